@@ -1,4 +1,5 @@
 /** Ready-made layers. To swap one service, provide yours closer to the program. */
-export { layerMemory, layerMemoryWith, type MemoryOptions } from "../layers/memory/index.ts"
+export type { MemoryOptions, StoreOptions } from "../layers/fleet/settings.ts"
+export { layerMemory, layerMemoryWith, layerStore } from "../layers/sets.ts"
 export { layerTelemetry, type TelemetryOptions } from "../layers/telemetry/buffered.ts"
 export { layerObservability } from "../layers/telemetry/observability.ts"

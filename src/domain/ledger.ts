@@ -1,37 +1,37 @@
 /**
- * The arithmetic of accounts and holds.
+ * The books of sessions, which live in the process.
  *
- * Each session has an account, inside its parent's. Each step has a hold, perhaps inside an enclosing step's. One rule
- * covers nesting: a step weighs the larger of its own figure and the sum of the steps inside it. So an inner step draws
- * on the outer hold before it takes anything new, and spend that both report counts once.
+ * Each session has an account, inside its parent's. Each step has a hold, perhaps inside an enclosing step's.
  */
+import { type Amount, nothing, plus } from "./amount.ts"
 import {
-  type Amount,
-  type Dimension,
-  dimensions,
-  figureOf,
-  least,
-  limitName,
-  minus,
-  nothing,
-  plus,
-  type Returnable,
-  returnable,
-  unlimited
-} from "./amount.ts"
-import { BudgetExceeded, StepLimitExceeded } from "./reasons.ts"
+  type Balance,
+  boundless,
+  graver,
+  judgeCharge,
+  narrow,
+  probe,
+  type Room,
+  type Shortfall,
+  shortfallAt,
+  type Verdict,
+  withinLimits
+} from "./balance.ts"
+import { add, type Charge, charged, empty, holding, subtract, type Tally, weight } from "./tally.ts"
 
-export interface Tally {
-  /** Spent plus held. */
-  readonly committed: Amount
-  readonly spent: Amount
-  /** The part of the spent money that a usage report vouches for. */
-  readonly confirmedNanoUsd: number
+/** An agent's account or a shared one, as this process last saw it in the store. */
+export interface NamedAccount extends Balance {
+  readonly name: string
+  /** Grows whenever a hold on it ends, in any process. */
+  readonly holdsEnded: number
 }
 
-export interface Account {
-  readonly limits: Amount
+export interface Account extends Balance {
   readonly parent: Account | undefined
+  /** The named accounts that the session spends from, its ancestors' included, in the order of their names. */
+  readonly named: ReadonlyArray<NamedAccount>
+  /** The innermost agent, to whom reports ascribe the spend. */
+  readonly agent: string | undefined
   tally: Tally
 }
 
@@ -55,54 +55,10 @@ export interface Hold {
   inner: Tally
 }
 
-/** What a step ends up costing. `confirmed` is false when the money is a worst case standing in for an unknown cost. */
-export interface Charge {
-  readonly amount: Amount
-  readonly confirmed: boolean
-}
-
-export type LimitReason = BudgetExceeded | StepLimitExceeded
-
-/** Why a claim does not fit: for good, or only while other holds are open. */
-export type Shortfall =
-  | { readonly _tag: "Exceeded"; readonly reason: LimitReason }
-  | { readonly _tag: "Contended"; readonly account: Account; readonly dimension: Returnable; readonly needed: Amount }
-
-/** The largest worst case that fits: beside the open holds, once they have ended at no cost, and with nothing spent. */
-export interface Room {
-  readonly free: Amount
-  readonly left: Amount
-  readonly whole: Amount
-}
-
-export interface Settlement {
+export interface Settlement extends Verdict {
   /** What the step's own account gained: its cost, less what the steps inside it were already charged. */
   readonly added: Amount
-  /** The limit that this charge crossed, or that it went further past by more than the step's worst case. */
-  readonly overrun: LimitReason | undefined
-  /** False if the step kept to its worst case, and crossed the limit only because an earlier step did not. */
-  readonly atFault: boolean
 }
-
-const empty: Tally = { committed: nothing, spent: nothing, confirmedNanoUsd: 0 }
-
-const merge = (a: Tally, b: Tally, amounts: typeof plus, confirmedNanoUsd: number): Tally => ({
-  committed: amounts(a.committed, b.committed),
-  spent: amounts(a.spent, b.spent),
-  confirmedNanoUsd
-})
-const add = (a: Tally, b: Tally) => merge(a, b, plus, a.confirmedNanoUsd + b.confirmedNanoUsd)
-const subtract = (a: Tally, b: Tally) => merge(a, b, minus, a.confirmedNanoUsd - b.confirmedNanoUsd)
-
-const covering = (own: Amount, inner: Amount): Amount => ({
-  // Only outermost steps count toward `steps`.
-  steps: own.steps,
-  nanoUsd: Math.max(own.nanoUsd, inner.nanoUsd),
-  tokens: Math.max(own.tokens, inner.tokens),
-  modelCalls: Math.max(own.modelCalls, inner.modelCalls)
-})
-const weight = (own: Tally, inner: Tally) =>
-  merge(own, inner, covering, Math.max(own.confirmedNanoUsd, inner.confirmedNanoUsd))
 
 /** Carries a change in one step's weight outward, telling each enclosing hold and account how much reaches it. */
 const carry = (
@@ -136,82 +92,48 @@ const post = (hold: Hold, own: Tally, posted?: (account: Account, change: Tally)
   )
 }
 
-const limitReason = (limits: Amount, dimension: Dimension, spent: Amount, needed: Amount): LimitReason =>
-  dimension === "steps"
-    ? new StepLimitExceeded({ max: limits.steps })
-    : new BudgetExceeded({
-        limit: limitName(dimension),
-        max: figureOf(limits, dimension),
-        spent: figureOf(spent, dimension),
-        needed: figureOf(needed, dimension)
-      })
+export const openAccount = (
+  limits: Amount,
+  parent: Account | undefined,
+  named = parent?.named ?? [],
+  agent = parent?.agent
+): Account => ({ limits, parent, named, agent, tally: empty })
 
-const passes = (limits: Amount, before: Amount, change: Amount) => (dimension: Dimension) =>
-  change[dimension] > 0 && before[dimension] + change[dimension] > limits[dimension]
-
-export const openAccount = (limits: Amount, parent?: Account): Account => ({ limits, parent, tally: empty })
-
-/** Finds what stands in a claim's way. A limit that is passed for good outranks the innermost contended one. */
 export const shortfallOf = (claim: Claim): Shortfall | undefined => {
   let found: Shortfall | undefined
-  carry(claim, { committed: claim.worst, spent: claim.worst, confirmedNanoUsd: 0 }, (account, change) => {
-    if (found?._tag === "Exceeded") return
-    const { limits, tally } = account
-    const exceeded = dimensions.find(passes(limits, tally.spent, change.spent))
-    const contended = returnable.find(passes(limits, tally.committed, change.committed))
-    if (exceeded) found = { _tag: "Exceeded", reason: limitReason(limits, exceeded, tally.spent, change.spent) }
-    else if (contended) found ??= { _tag: "Contended", account, dimension: contended, needed: change.committed }
+  carry(claim, holding(claim.worst, claim.worst), (account, change) => {
+    found = graver(found, shortfallAt(account, change))
   })
   return found
 }
 
-/** More than any hold, and small enough to stay exact. */
-const plenty: Amount = { steps: 0, nanoUsd: 2 ** 51, tokens: 2 ** 51, modelCalls: 2 ** 51 }
-
 export const roomFor = (from: Place): Room => {
-  let room: Room = { free: unlimited, left: unlimited, whole: unlimited }
-  // What the enclosing holds take out of an enormous claim is what they have to spare.
-  carry(from, { committed: plenty, spent: plenty, confirmedNanoUsd: 0 }, ({ limits, tally }, change) => {
-    const within = (side: "committed" | "spent") => plus(minus(limits, tally[side]), minus(plenty, change[side]))
-    room = {
-      free: least(room.free, within("committed")),
-      left: least(room.left, within("spent")),
-      whole: least(room.whole, limits)
-    }
-  })
+  let room = boundless
+  carry(from, probe, (account, reaching) => (room = narrow(room, account, reaching)))
   return room
 }
 
 /** Places a hold whether or not it fits. */
 export const place = (claim: Claim): Hold => {
   const hold: Hold = { claim, open: true, own: empty, inner: empty }
-  post(hold, { committed: claim.worst, spent: claim.certain, confirmedNanoUsd: 0 })
+  post(hold, holding(claim.worst, claim.certain))
   return hold
 }
 
 /** Ends a hold. Ending it again changes nothing. */
-export const settle = (hold: Hold, { amount, confirmed }: Charge): Settlement => {
-  let settlement: Settlement = { added: nothing, overrun: undefined, atFault: false }
-  if (!hold.open) return settlement
-  hold.open = false
-
-  const { worst, certain } = hold.claim
-  const own = { committed: amount, spent: amount, confirmedNanoUsd: confirmed ? amount.nanoUsd : 0 }
-  post(hold, own, (account, change) => {
-    const { limits, tally } = account
-    if (account === hold.claim.account) settlement = { ...settlement, added: plus(change.spent, certain) }
-    const before = minus(tally.spent, change.spent)
-    for (const dimension of dimensions.filter(passes(limits, before, change.spent))) {
-      const atFault = amount[dimension] > worst[dimension]
-      if (settlement.atFault || !(atFault || before[dimension] <= limits[dimension])) continue
-      settlement = { ...settlement, overrun: limitReason(limits, dimension, before, change.spent), atFault }
-    }
-  })
-  return settlement
+export const settle = (hold: Hold, charge: Charge): Settlement => {
+  let verdict = withinLimits
+  let added = nothing
+  if (hold.open) {
+    hold.open = false
+    const { claim } = hold
+    post(hold, charged(charge), (account, change) => {
+      if (account === claim.account) added = plus(change.spent, claim.certain)
+      verdict = judgeCharge(verdict, account, change.spent, charge.amount, claim.worst)
+    })
+  }
+  return { overrun: verdict.overrun, atFault: verdict.atFault, added }
 }
-
-/** The charge of a step that never started. */
-export const noCharge: Charge = { amount: nothing, confirmed: true }
 
 /** The money that a step stands for, the steps inside it included. */
 export const chargedNanoUsd = (hold: Hold): number => weight(hold.own, hold.inner).spent.nanoUsd

@@ -1,7 +1,7 @@
 /** What a step is, what it may cost, and what it did cost. */
 import type { Amount } from "./amount.ts"
-import type { Charge } from "./ledger.ts"
 import type { Call } from "./loops/rule.ts"
+import type { Charge } from "./tally.ts"
 
 export interface Described extends Call {
   readonly model?: string | undefined
@@ -14,6 +14,8 @@ export interface Quote {
   readonly certain: Amount
   /** What is charged if the real cost is never learnt. */
   readonly fallback: Bill
+  /** It was sized to the room in the budget, and would be smaller in less. */
+  readonly elastic?: boolean
 }
 
 export interface Bill extends Charge {

@@ -1,14 +1,33 @@
 /** Why a step was stopped. Each reason has the figures behind it, and a message that says what to do next. */
 import * as Schema from "effect/Schema"
-import { formatUsd } from "./money.ts"
-import { formatMillis, quote, showMessage } from "./text.ts"
+import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./text.ts"
 
 const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
 
-const formatFigure = (limit: typeof BudgetLimit.Type, figure: number): string =>
-  limit === "usd"
-    ? formatUsd(figure)
-    : `${figure} ${limit === "tokens" ? "token" : "model call"}${figure === 1 ? "" : "s"}`
+const owner = {
+  /** The agent or shared account whose budget it is. Absent for a session's own limit. */
+  account: Schema.optional(Schema.String),
+  /** When that budget's window turns. */
+  renewsAtMillis: Schema.optional(Schema.Number)
+}
+
+interface OfLimit {
+  readonly limit: typeof BudgetLimit.Type
+  readonly max: number
+  readonly account?: string | undefined
+  readonly renewsAtMillis?: number | undefined
+}
+
+const theLimit = ({ limit, max, account }: OfLimit): string =>
+  `${account === undefined ? "limit" : `${quote(account)} budget`} of ${formatFigure(limit, max)}`
+
+const flags = { usd: "--usd", tokens: "--tokens", modelCalls: "--model-calls" }
+
+const raiseIt = ({ limit, account, renewsAtMillis }: OfLimit): string => {
+  if (account === undefined) return `Raise limits.${limit}`
+  const wait = renewsAtMillis === undefined ? "Run" : `Wait until ${new Date(renewsAtMillis).toISOString()}, or run`
+  return `${wait} \`breakwater budget set ${shellWord(account)} ${flags[limit]} N\``
+}
 
 /** What is spent plus what the step needs is more than a limit. Figures are in the limit's own unit. */
 export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("BudgetExceeded", {
@@ -21,17 +40,18 @@ export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("Budget
   /** Set if the guard wrote an output limit into a model call, and the answer was cut at it. */
   cutAtTokens: Schema.optional(Schema.Number),
   /** That output limit was low because the model's own maximum is unknown. */
-  unknownMaximum: Schema.optional(Schema.Boolean)
+  unknownMaximum: Schema.optional(Schema.Boolean),
+  ...owner
 }) {
   override get message(): string {
-    const [max, spent, needed] = [this.max, this.spent, this.needed].map((figure) => formatFigure(this.limit, figure))
+    const [spent, needed] = [this.spent, this.needed].map((figure) => formatFigure(this.limit, figure))
     if (this.cutAtTokens !== undefined) {
-      const remedy = this.unknownMaximum ? "Give the model's price a maxOutputTokens" : `Raise limits.${this.limit}`
-      return `Its answer was cut at ${this.cutAtTokens} tokens, the output limit that the guard set to keep the limit of ${max}. ${remedy}, or set your own output limit in the request.`
+      const remedy = this.unknownMaximum ? "Give the model's price a maxOutputTokens" : raiseIt(this)
+      return `Its answer was cut at ${this.cutAtTokens} tokens, the output limit that the guard set to keep the ${theLimit(this)}. ${remedy}, or set your own output limit in the request.`
     }
     return this.spent >= this.max
-      ? `The limit of ${max} is used up, with ${spent} spent. Raise limits.${this.limit} if the work needs more.`
-      : `${needed} on top of the ${spent} spent is over the limit of ${max}. Raise limits.${this.limit}, or lower the step's worst case, such as a model call's output limit.`
+      ? `The ${theLimit(this)} is used up, with ${spent} spent. ${raiseIt(this)} if the work needs more.`
+      : `${needed} on top of the ${spent} spent is over the ${theLimit(this)}. ${raiseIt(this)}, or lower the step's worst case, such as a model call's output limit.`
   }
 }
 
@@ -43,15 +63,15 @@ export class BudgetContended extends Schema.TaggedError<BudgetContended>()("Budg
   held: Schema.Number,
   needed: Schema.Number,
   /** How long the queue stood still. Absent if the step was not allowed to wait. */
-  stalledMillis: Schema.optional(Schema.Number)
+  stalledMillis: Schema.optional(Schema.Number),
+  ...owner
 }) {
   override get message(): string {
-    const [max, held] = [this.max, this.held].map((figure) => formatFigure(this.limit, figure))
     const advice =
       this.stalledMillis === undefined
         ? "A manual check, or a step inside one that has a hold, cannot wait for them. Run fewer at once, or declare no cost on the outer step."
         : `None has ended for ${formatMillis(this.stalledMillis)}. Try again later, give those steps a timeout, or raise queueTimeout.`
-    return `Steps in flight hold ${held} of the limit of ${max}, which leaves too little. ${advice}`
+    return `Steps in flight hold ${formatFigure(this.limit, this.held)} of the ${theLimit(this)}, which leaves too little. ${advice}`
   }
 }
 
@@ -59,7 +79,7 @@ export class BudgetContended extends Schema.TaggedError<BudgetContended>()("Budg
 export class UnpricedModel extends Schema.TaggedError<UnpricedModel>()("UnpricedModel", { model: Schema.String }) {
   override get message(): string {
     const price = `{ ${quote(this.model)}: { inputPerMillion, outputPerMillion } }`
-    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Give it one: prices: ${price}, in createShield or Breakwater.layerMemoryWith.`
+    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Give it one: prices: ${price}, in createShield or the layer's options.`
   }
 }
 
@@ -137,6 +157,17 @@ export class CircuitOpen extends Schema.TaggedError<CircuitOpen>()("CircuitOpen"
   }
 }
 
+/** The agent, or a shared account that the session names, has been killed. */
+export class Killed extends Schema.TaggedError<Killed>()("Killed", {
+  agent: Schema.String,
+  /** Why, in the words of whoever killed it. */
+  note: Schema.String
+}) {
+  override get message(): string {
+    return `${quote(this.agent)} was killed${this.note && `: ${quote(this.note)}`}. To let it work again, run \`breakwater revive ${shellWord(this.agent)}\`.`
+  }
+}
+
 /** The step outlived its session. */
 export class SessionEnded extends Schema.TaggedError<SessionEnded>()("SessionEnded", {
   by: Schema.Literals(["body", "close"])
@@ -168,6 +199,7 @@ export const Reason = Schema.Union([
   ToolRepetitionDetected,
   StagnationDetected,
   CircuitOpen,
+  Killed,
   SessionEnded,
   GuardUnavailable
 ])

@@ -1,4 +1,5 @@
 import type { Amount } from "./amount.ts"
+import { accountNames, agentName } from "./fleet/options.ts"
 import { toNanoUsd } from "./money.ts"
 import * as Check from "./validation.ts"
 import type { TimeSpan } from "./validation.ts"
@@ -42,6 +43,10 @@ export interface CircuitOptions {
 export interface SessionOptions {
   /** Shown in events and spans. */
   readonly name?: string | undefined
+  /** The agent whose budget and kill switch apply. They are in the store, and outlast the process. */
+  readonly agent?: string | undefined
+  /** Shared accounts, such as a team's or a customer's, that each step is charged to as well. */
+  readonly accounts?: ReadonlyArray<string> | undefined
   readonly limits?: Limits | undefined
   readonly detector?: DetectorOptions | undefined
   readonly circuit?: CircuitOptions | undefined
@@ -56,18 +61,15 @@ export interface SessionOptions {
   readonly queueTimeout?: TimeSpan | undefined
 }
 
-const countLimit = Check.numberOption(
-  "a whole number, zero or more",
-  (n) => n >= 0 && (Number.isInteger(n) || n === Infinity)
-)
-
 const sessionFields = {
   name: Check.name,
+  agent: agentName,
+  accounts: accountNames,
   limits: Check.group({
     usd: Check.numberOption("a number of dollars, zero or more", (n) => n >= 0),
-    tokens: countLimit,
-    modelCalls: countLimit,
-    steps: countLimit,
+    tokens: Check.countLimit,
+    modelCalls: Check.countLimit,
+    steps: Check.countLimit,
     duration: Check.timeSpan
   }),
   detector: Check.group({

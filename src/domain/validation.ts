@@ -36,6 +36,11 @@ export const isCount = (value: unknown, min = 0, max = MAX_COUNT): boolean =>
 export const wholeNumber = (min: number, max = MAX_COUNT) =>
   option<number>(`a whole number from ${min} to ${max}`, (value) => isCount(value, min, max))
 
+export const countLimit = numberOption(
+  "a whole number, zero or more",
+  (n) => n >= 0 && (Number.isInteger(n) || n === Infinity)
+)
+
 export const dollars = numberOption(`a number of dollars from 0 to ${MAX_STEP_USD}`, (n) => n >= 0 && n <= MAX_STEP_USD)
 
 export const share = numberOption("a number above 0 and at most 1", (n) => n > 0 && n <= 1)
@@ -51,12 +56,19 @@ export const requiredCallback = Schema.declare(Predicate.isFunction, { expected:
 
 export const anything = option<unknown>("anything", () => true)
 
-export const timeSpan = option<TimeSpan>('zero or more milliseconds, or a text such as "60 seconds"', (value) =>
+const isTimeSpan = (value: unknown): value is TimeSpan =>
   Predicate.isNumber(value)
     ? value >= 0
     : (Predicate.isString(value) || Duration.isDuration(value)) &&
       Option.exists(Duration.fromInput(value as TimeSpan), (duration) => !Duration.isNegative(duration))
-)
+
+export const timeSpan = option<TimeSpan>('zero or more milliseconds, or a text such as "60 seconds"', isTimeSpan)
+
+export const timeSpanBetween = (min: TimeSpan & string, max: TimeSpan & string) =>
+  option<TimeSpan>(
+    `a time from "${min}" to "${max}"`,
+    (value) => isTimeSpan(value) && toMillis(value) >= toMillis(min) && toMillis(value) <= toMillis(max)
+  )
 
 const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice("[object ".length, -1)
 

@@ -1,11 +1,10 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import { Clock } from "../services/Clock.ts"
+import type { Clock } from "../services/Clock.ts"
 
 /** Asks Effect's own clock at each use, so `TestClock` drives it wherever that is provided. */
-export const layerClock = Layer.succeed(Clock, {
+export const effectClock: Clock["Service"] = {
   wallMillis: Effect.clockWith((clock) => clock.currentTimeMillis),
   monotonicMillis: Effect.clockWith((clock) => Effect.succeed(Number(clock.monotonicTimeNanosUnsafe()) / 1e6)),
   sleep: (millis) => Effect.sleep(Duration.millis(millis))
-})
+}

@@ -14,7 +14,7 @@ import { checkUsage, hasTokens, type Usage } from "../domain/usage.ts"
 import { InvalidOptions, toMillis } from "../domain/validation.ts"
 import type { Plan } from "./plan.ts"
 import { warnOnce } from "./report.ts"
-import { hasMoneyCap, priceOf, type SessionState } from "./state.ts"
+import { hasMoneyCap, priceOf, type Pricer, type SessionState } from "./state.ts"
 
 const oneStep = { ...nothing, steps: 1 }
 
@@ -57,13 +57,13 @@ const quoteOf = Effect.fnUntraced(function* (options: StepOptions<never, never>,
 export const billFor = Effect.fnUntraced(function* (
   usage: Usage,
   fallback: Bill,
-  session: SessionState
+  pricer: Pricer
 ): Effect.fn.Return<Bill> {
   const model = usage.model ?? fallback.model
   const counted = hasTokens(usage)
   let nanoUsd = usage.usd === undefined ? undefined : toNanoUsd(usage.usd)
   if (nanoUsd === undefined && counted && model !== undefined) {
-    const price = yield* priceOf(session, { model, inputTokens: usage.inputTokens ?? 0 })
+    const price = yield* priceOf(pricer, { model, inputTokens: usage.inputTokens ?? 0 })
     if (price && !lacksFee(price, usage)) nanoUsd = costNanoUsd(price, usage)
   }
   const uncountedTokens = nanoUsd === 0 ? 0 : fallback.amount.tokens

@@ -6,6 +6,8 @@ import * as MutableList from "effect/MutableList"
 export interface Turn {
   readonly woken: Latch.Latch
   left: boolean
+  /** How often it has looked again without being woken. */
+  looks: number
 }
 
 /** The steps that wait for one account, first come first served. Only the one in front is ever woken. */
@@ -13,10 +15,11 @@ export class Line {
   front: Turn | undefined
   /** When the step in front first found that nothing had moved. */
   stillSinceMillis: number | undefined
+  private holdsEnded: number | undefined
   private readonly behind = MutableList.make<Turn>()
 
   join(): Turn {
-    const turn = { woken: Latch.makeUnsafe(), left: false }
+    const turn = { woken: Latch.makeUnsafe(), left: false, looks: 0 }
     if (this.front) MutableList.append(this.behind, turn)
     else this.front = turn
     return turn
@@ -31,6 +34,12 @@ export class Line {
     }
     if (!this.front) this.stillSinceMillis = undefined
     return this.front?.woken.open ?? Effect.void
+  }
+
+  /** Holds that end in other processes move the line too. */
+  notice(holdsEnded: number | undefined): void {
+    if (holdsEnded !== this.holdsEnded) this.stillSinceMillis = undefined
+    this.holdsEnded = holdsEnded
   }
 
   /** A hold on the account has ended. */

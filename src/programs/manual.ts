@@ -8,10 +8,10 @@ import type { Bill, Described } from "../domain/quote.ts"
 import { UnboundedCost, UnpricedModel } from "../domain/reasons.ts"
 import type { StepDeclaration } from "../domain/stepOptions.ts"
 import type { Usage } from "../domain/usage.ts"
+import { refuse, submit } from "./claim.ts"
 import { billFor, declaredPlan } from "./declaredPlan.ts"
 import { checkDeadlines, ownsBreaker, passGates, tripCircuit } from "./gates.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts } from "./report.ts"
-import { claimOf, refuse } from "./reserve.ts"
 import { block, countCharge, giveBack } from "./settle.ts"
 import { beginStep, hasMoneyCap, inFlight, labelOf, Session, type SessionState } from "./state.ts"
 
@@ -28,9 +28,12 @@ export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) 
     yield* passGates(state)
     const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
     if (unknownCost) return yield* unknownCost
-    const quote = yield* plan.quote(state)
-    const claim = claimOf(state, quote.fallback.confirmed ? { ...quote, worst: someOfEverything } : quote)
-    yield* Effect.catch(session.budget.check(claim), (shortfall) => refuse(session, shortfall))
+    const quote = () =>
+      Effect.map(plan.quote(state), (quoted) =>
+        quoted.fallback.confirmed ? { ...quoted, worst: someOfEverything } : quoted
+      )
+    const { shortfall } = yield* submit(state, { quote }, () => true)
+    if (shortfall) return yield* refuse(session, shortfall)
   })
   yield* gates.pipe(
     Effect.ensuring(giveBack(state)),
@@ -62,7 +65,10 @@ export const record = Effect.fnUntraced(function* (fact: Fact) {
   const bill = usage ? yield* billFor(usage, counted, session) : counted
   // A step that was cut off has been charged its worst case for the very work that is now reporting.
   const covering = step?.lifetime.reason ? step : inFlight(step)
-  const settlement = yield* session.budget.record(session.account, covering?.reserved?.hold, bill)
+  const settlement = yield* session.budget.record(
+    { account: session.account, enclosing: covering?.reserved?.hold },
+    bill
+  )
   countCharge(session, bill, settlement)
   if (steps > 0) for (const state of ["started", "completed"] as const) count(session, state)
   yield* emit(session, () => ({ _tag: "Recorded", name: call.name, tool: call.tool, ...costFields(bill, settlement) }))

@@ -1,21 +1,45 @@
 import * as Effect from "effect/Effect"
+import type { NamedAccount } from "../domain/ledger.ts"
 import { toNanoUsd } from "../domain/money.ts"
 import { amountOf, type SessionOptions } from "../domain/sessionOptions.ts"
-import { toMillis } from "../domain/validation.ts"
+import { invalid, toMillis } from "../domain/validation.ts"
 import { Budget } from "../services/Budget.ts"
 import { Circuit } from "../services/Circuit.ts"
 import { Clock } from "../services/Clock.ts"
 import { Detector } from "../services/Detector.ts"
+import { KillSwitch } from "../services/KillSwitch.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { Lifetime } from "./lifetime.ts"
 import { Line } from "./line.ts"
-import { depthInside, type Position, type SessionState } from "./state.ts"
+import { depthInside, type Position, type Purse, type SessionState } from "./state.ts"
 
 const DEFAULT_ALERT_SHARE = 0.8
 const DEFAULT_COOLDOWN_MILLIS = 30_000
 /** Above the length of most model calls, since a burst's first calls must end before the line can move. */
 const DEFAULT_QUEUE_TIMEOUT_MILLIS = 120_000
+
+const namedPurses = new WeakMap<NamedAccount, Purse>()
+
+/** All of a process's sessions wait for a named account in one line. */
+const purseOf = (account: NamedAccount): Purse => {
+  if (!namedPurses.has(account)) namedPurses.set(account, { account, line: new Line() })
+  return namedPurses.get(account)!
+}
+
+/** Inside a session with named accounts, its store keeps the books, so that another layer or shield is no way out. */
+const keepersFor = Effect.fnUntraced(function* (
+  { agent, accounts = [] }: SessionOptions,
+  parent: SessionState | undefined
+) {
+  const own = { budget: yield* Budget, killSwitch: yield* KillSwitch }
+  if (!parent?.account.named.length || parent.budget === own.budget) return own
+  if (agent === undefined && accounts.length === 0) return parent
+  throw invalid(
+    "nesting",
+    "a session that names accounts is inside one of another shield or layer. Use the same for both"
+  )
+})
 
 /** Gathers a session's state from the services. It stays among its owners' members until the scope closes. */
 export const openSession = Effect.fnUntraced(function* (
@@ -25,7 +49,8 @@ export const openSession = Effect.fnUntraced(function* (
 ) {
   const { limits, circuit = {}, queueTimeout } = options
   const parent = around?.session
-  const budget = yield* Budget
+  const { budget, killSwitch } = yield* keepersFor(options, parent)
+  const account = yield* budget.open(amountOf(limits), parent?.account, options)
   const clock = yield* Clock
 
   const sharer = circuit.key === undefined ? undefined : parent?.lineage.find((each) => each.circuitKey === circuit.key)
@@ -38,15 +63,18 @@ export const openSession = Effect.fnUntraced(function* (
     }))
 
   const lineage: Array<SessionState> = []
+  const purses: Array<Purse> = account.named.length > 0 ? [] : lineage
   const session: SessionState = {
     id: crypto.randomUUID(),
     lineage,
+    purses,
     depth: depthInside(around),
     budget,
+    killSwitch,
     clock,
     pricing: yield* Pricing,
     telemetry: yield* Telemetry,
-    account: yield* budget.open(amountOf(limits), parent?.account),
+    account,
     line: new Line(),
     queueTimeoutMillis: toMillis(queueTimeout ?? parent?.queueTimeoutMillis ?? DEFAULT_QUEUE_TIMEOUT_MILLIS),
     allowanceNanoUsd: options.allowanceUsd === undefined ? parent?.allowanceNanoUsd : toNanoUsd(options.allowanceUsd),
@@ -64,6 +92,8 @@ export const openSession = Effect.fnUntraced(function* (
     lifetime: new Lifetime(parent?.lifetime, around?.step?.lifetime, owner)
   }
   lineage.push(session, ...(parent?.lineage ?? []))
+  if (account.named.length > 0) purses.push(...lineage, ...account.named.map(purseOf))
   yield* Effect.addFinalizer(() => Effect.sync(() => session.lifetime.end()))
+  for (const { name } of account.named) yield* killSwitch.watch(name, (reason) => session.lifetime.cut(reason))
   return session
 })

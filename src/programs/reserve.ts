@@ -2,110 +2,73 @@
  * Takes a step's hold, waiting in line while open holds are all that stands in its way.
  *
  * Every account has a line. A step joins the innermost one that stops it. It keeps that place while it waits further
- * out, and gives up outer places while it waits further in, so a full nested session never holds up its siblings.
+ * out, and gives up outer places while it waits further in, so a full nested session never holds up its siblings. Named
+ * accounts are outermost, and a step waits for one of them at a time, so one customer never holds up the others.
  */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
-import { type Amount, figureOf, limitName, minus, returnable } from "../domain/amount.ts"
-import type { Claim, Room, Shortfall } from "../domain/ledger.ts"
-import type { Quote } from "../domain/quote.ts"
-import { BudgetContended, type GuardUnavailable, type Reason } from "../domain/reasons.ts"
+import { competes, type Contended } from "../domain/balance.ts"
+import type { Reason } from "../domain/reasons.ts"
+import { mayWaitFor, refuse, submit } from "./claim.ts"
 import type { Restore } from "./lifetime.ts"
 import type { Turn } from "./line.ts"
 import type { Plan } from "./plan.ts"
-import { inFlight, type SessionState, type StepState } from "./state.ts"
+import { isNamed, type Purse, type StepState } from "./state.ts"
 
-type Contended = Extract<Shortfall, { _tag: "Contended" }>
+/** Nothing wakes a step when another process frees room, so it looks again: soon at first, then less often. */
+const FIRST_LOOK_MILLIS = 10
+const LAST_LOOK_MILLIS = 250
 
-/** Whether a worst case takes anything that the session limits and that others could be waiting for. */
-export const competes = (worst: Amount, { account }: SessionState): boolean =>
-  returnable.some((dimension) => worst[dimension] > 0 && account.limits[dimension] !== Infinity)
-
-/** Waiting for an account while a step around this one holds part of it, or of one inside it, could deadlock. */
-const mayWaitFor = (session: SessionState, enclosing: StepState | undefined): boolean => {
-  const step = inFlight(enclosing)
-  if (!step?.reserved) return true
-  const { worst } = step.reserved.quote
-  const { lineage } = step.session
-  if (lineage.includes(session) && lineage.some((each) => competes(worst, each))) return false
-  return mayWaitFor(session, step.enclosing)
+interface Obstacle {
+  readonly purse: Purse
+  /** Absent if it is only that others came first. */
+  readonly contended: Contended | undefined
 }
 
-const openHoldOf = (step: StepState | undefined) => inFlight(step)?.reserved?.hold
-
-/** How much a step could reserve now, and how much once the holds that it may wait for have ended. */
-export const roomFor = ({ session, enclosing }: StepState): Effect.Effect<Room> =>
-  Effect.map(session.budget.room(session.account, openHoldOf(enclosing)), (room) =>
-    session.lineage.every((each) => mayWaitFor(each, enclosing)) ? room : { ...room, left: room.free }
-  )
-
-export const claimOf = (step: StepState, { worst, certain }: Quote): Claim => ({
-  account: step.session.account,
-  enclosing: openHoldOf(step.enclosing),
-  worst,
-  certain
-})
-
-/** Fails with the reason for a shortfall that will not be waited out. */
-export const refuse = Effect.fnUntraced(function* (
-  session: SessionState,
-  shortfall: Shortfall | GuardUnavailable,
-  stalledMillis?: number
-): Effect.fn.Return<never, Reason> {
-  if (shortfall._tag !== "Contended") return yield* shortfall._tag === "Exceeded" ? shortfall.reason : shortfall
-  const { account, dimension, needed } = shortfall
-  const { committed, spent } = yield* session.budget.tally(account)
-  return yield* new BudgetContended({
-    limit: limitName(dimension),
-    max: figureOf(account.limits, dimension),
-    spent: figureOf(spent, dimension),
-    held: figureOf(minus(committed, spent), dimension),
-    needed: figureOf(needed, dimension),
-    stalledMillis
-  })
-})
-
-/** Tries once. Gives the session whose line the step must wait in, or nothing once the step has its hold. */
+/** Tries once. Gives the line that the step must wait in, or nothing once the step has its hold. */
 const attempt = Effect.fnUntraced(function* (
   step: StepState,
   plan: Pick<Plan, "quote">,
-  turns: ReadonlyMap<SessionState, Turn> | undefined
-): Effect.fn.Return<{ readonly session: SessionState; readonly contended: Contended | undefined } | undefined, Reason> {
-  const { budget, lineage } = step.session
-  const quote = yield* plan.quote(step)
-  const claim = claimOf(step, quote)
-  const othersFirst = (session: SessionState) =>
-    session.line.front !== undefined &&
-    session.line.front !== turns?.get(session) &&
-    competes(quote.worst, session) &&
-    mayWaitFor(session, step.enclosing)
+  turns: ReadonlyMap<Purse, Turn> | undefined
+): Effect.fn.Return<Obstacle | undefined, Reason> {
+  const { purses } = step.session
+  // Sent from the front of each named line to the back of another, it could go round for ever.
+  const hasHadItsTurn = turns !== undefined && [...turns.keys()].some(isNamed)
+  let behind: Purse | undefined
 
-  const behind = lineage.find(othersFirst)
-  const answer = yield* Effect.result(behind ? Effect.as(budget.check(claim), undefined) : budget.reserve(claim))
-  if (Result.isSuccess(answer)) {
-    if (answer.success) step.reserved = { quote, hold: answer.success }
-    return behind && { session: behind, contended: undefined }
-  }
+  const { shortfall } = yield* submit(step, plan, ({ worst }) => {
+    behind = purses.find(
+      (purse) =>
+        purse.line.front !== undefined &&
+        purse.line.front !== turns?.get(purse) &&
+        !(hasHadItsTurn && isNamed(purse)) &&
+        competes(worst, purse.account) &&
+        mayWaitFor(purse, step.enclosing)
+    )
+    return behind !== undefined
+  })
+  if (!shortfall) return behind && { purse: behind, contended: undefined }
 
-  const shortfall = answer.failure
   if (shortfall._tag === "Contended") {
-    const session = lineage.find((each) => each === behind || each.account === shortfall.account)
-    if (session && mayWaitFor(session, step.enclosing)) {
-      return { session, contended: session.account === shortfall.account ? shortfall : undefined }
+    const purse = purses.find((each) => each === behind || each.account === shortfall.account)
+    if (purse && mayWaitFor(purse, step.enclosing)) {
+      return { purse, contended: purse.account === shortfall.account ? shortfall : undefined }
     }
   }
   return yield* refuse(step.session, shortfall)
 })
 
 /** Waits until the step is woken. The one in front gives up when the line has stood still for too long. */
-const waitInLine = Effect.fnUntraced(function* (session: SessionState, turn: Turn, contended: Contended | undefined) {
-  const { line, clock, queueTimeoutMillis } = session
+const waitInLine = Effect.fnUntraced(function* ({ session }: StepState, { purse, contended }: Obstacle, turn: Turn) {
+  const { line, queueTimeoutMillis = session.queueTimeoutMillis } = purse
   if (line.front !== turn) return yield* turn.woken.await
   if (!contended) return
-  const nowMillis = yield* clock.monotonicMillis
+  line.notice(session.account.named.find((account) => account === purse.account)?.holdsEnded)
+  const nowMillis = yield* session.clock.monotonicMillis
   const patienceMillis = (line.stillSinceMillis ??= nowMillis) + queueTimeoutMillis - nowMillis
   if (patienceMillis <= 0) return yield* refuse(session, contended, queueTimeoutMillis)
-  yield* Effect.raceFirst(turn.woken.await, clock.sleep(patienceMillis))
+  const lookMillis =
+    session.account.named.length > 0 ? Math.min(LAST_LOOK_MILLIS, FIRST_LOOK_MILLIS * 1.5 ** turn.looks++) : Infinity
+  yield* Effect.raceFirst(turn.woken.await, session.clock.sleep(Math.min(patienceMillis, lookMillis)))
 })
 
 /** Succeeds with whether the step had to wait. */
@@ -117,28 +80,29 @@ export const reserve = Effect.fnUntraced(function* (
   let obstacle = yield* attempt(step, plan, undefined)
   if (!obstacle) return false
 
-  const turns = new Map<SessionState, Turn>()
-  const leave = Effect.fnUntraced(function* (sessions: ReadonlyArray<SessionState>) {
-    for (const session of sessions) {
-      const turn = turns.get(session)
-      if (turn && turns.delete(session)) yield* session.line.leave(turn)
+  const { purses } = step.session
+  const turns = new Map<Purse, Turn>()
+  const leave = Effect.fnUntraced(function* (left: ReadonlyArray<Purse>) {
+    for (const purse of left) {
+      const turn = turns.get(purse)
+      if (turn && turns.delete(purse)) yield* purse.line.leave(turn)
     }
   })
 
   return yield* Effect.gen(function* () {
     while (obstacle) {
-      const { session, contended } = obstacle
-      const isNew = !turns.has(session)
-      const turn = turns.get(session) ?? session.line.join()
-      turns.set(session, turn)
-      yield* leave(session.lineage.slice(1))
+      const { purse } = obstacle
       // A hold may have ended between the attempt and the joining, so a step that lands in front looks again first.
-      const waited = yield* step.lifetime.run(waitInLine(session, turn, isNew ? undefined : contended), restore)
+      const awaited = turns.has(purse) ? obstacle : { purse, contended: undefined }
+      const turn = turns.get(purse) ?? purse.line.join()
+      turns.set(purse, turn)
+      yield* leave(purses.filter((each, index) => each !== purse && (isNamed(each) || index > purses.indexOf(purse))))
+      const waited = yield* step.lifetime.run(waitInLine(step, awaited, turn), restore)
       if (step.lifetime.reason) return yield* step.lifetime.reason
       yield* waited
       turn.woken.closeUnsafe()
       obstacle = yield* attempt(step, plan, turns)
     }
     return true
-  }).pipe(Effect.ensuring(leave(step.session.lineage)))
+  }).pipe(Effect.ensuring(leave(purses)))
 })

@@ -36,7 +36,10 @@ export const session = <A, E, R>(
       Effect.gen(function* () {
         const { around } = hosting
 
-        const state = yield* openSession(options, around, hosting.owner)
+        const state = yield* Effect.mapError(
+          openSession(options, around, hosting.owner),
+          (reason) => new StepBlocked({ reason })
+        )
         const { lifetime } = state
         yield* checkDeadlines(state)
         if (lifetime.reason) return yield* new StepBlocked({ reason: lifetime.reason })

@@ -4,20 +4,21 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
+import { competes } from "../domain/balance.ts"
 import type { Health } from "../domain/circuit.ts"
 import { isStop, StepBlocked, StepInterrupted, StepOverran } from "../domain/errors.ts"
-import { type Charge, chargedNanoUsd, type Hold, noCharge, type Settlement } from "../domain/ledger.ts"
+import { chargedNanoUsd, type Hold, type Settlement } from "../domain/ledger.ts"
 import { toUsd } from "../domain/money.ts"
 import type { Bill } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
+import { type Charge, noCharge } from "../domain/tally.ts"
 import type { Plan } from "./plan.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts, stepFields, warnOnce } from "./report.ts"
-import { competes } from "./reserve.ts"
 import { isOutermostIn, labelOf, type SessionState, type StepState } from "./state.ts"
 
 const endHold = Effect.fnUntraced(function* ({ session }: StepState, hold: Hold, charge: Charge) {
   const settlement = yield* session.budget.settle(hold, charge)
-  for (const each of session.lineage) if (competes(hold.claim.worst, each)) yield* each.line.moved()
+  for (const { account, line } of session.purses) if (competes(hold.claim.worst, account)) yield* line.moved()
   return settlement
 })
 

@@ -1,6 +1,7 @@
 /** What the interpreter remembers of a running session and of a running step. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import type { Balance } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
 import type { Account, Hold } from "../domain/ledger.ts"
 import type { Described, Quote } from "../domain/quote.ts"
@@ -11,6 +12,7 @@ import type { Budget } from "../services/Budget.ts"
 import type { Breaker } from "../services/Circuit.ts"
 import type { Clock } from "../services/Clock.ts"
 import type { Watch } from "../services/Detector.ts"
+import type { KillSwitch } from "../services/KillSwitch.ts"
 import type { PriceQuery, Pricing } from "../services/Pricing.ts"
 import type { Telemetry } from "../services/Telemetry.ts"
 import { Lifetime } from "./lifetime.ts"
@@ -21,18 +23,28 @@ export type Count = keyof Pick<
   "blocked" | "started" | "completed" | "failed" | "interrupted" | "overruns" | "unpriced"
 >
 
-export interface SessionState {
+/** An account that a step must fit in, and this process's line for it. */
+export interface Purse {
+  readonly account: Balance
+  readonly line: Line
+  /** A named account has none, and each step brings its session's. */
+  readonly queueTimeoutMillis?: number
+}
+
+export interface SessionState extends Purse {
   readonly id: string
   /** This session, then its ancestors. A step answers to all of them. */
   readonly lineage: ReadonlyArray<SessionState>
+  /** The lineage, then the named accounts. */
+  readonly purses: ReadonlyArray<Purse>
   /** How many sessions and steps it is inside, itself included. */
   readonly depth: number
   readonly budget: Budget["Service"]
+  readonly killSwitch: KillSwitch["Service"]
   readonly clock: Clock["Service"]
   readonly pricing: Pricing["Service"]
   readonly telemetry: Telemetry["Service"]
   readonly account: Account
-  readonly line: Line
   readonly queueTimeoutMillis: number
   readonly allowanceNanoUsd: number | undefined
   readonly circuitKey: string | undefined
@@ -113,10 +125,14 @@ export const beginStep = (position: Position, call: Described): StepState => ({
 export const isOutermostIn = (step: StepState, session: SessionState): boolean =>
   !step.enclosing?.session.lineage.includes(session)
 
-export const hasMoneyCap = (session: SessionState): boolean =>
-  session.lineage.some(({ account }) => account.limits.nanoUsd !== Infinity)
+export const isNamed = ({ account }: Purse): boolean => account.name !== undefined
 
-export const priceOf = ({ clock, pricing }: SessionState, query: Omit<PriceQuery, "atMillis">) =>
+export const hasMoneyCap = (session: SessionState): boolean =>
+  session.purses.some(({ account }) => account.limits.nanoUsd !== Infinity)
+
+export type Pricer = Pick<SessionState, "clock" | "pricing">
+
+export const priceOf = ({ clock, pricing }: Pricer, query: Omit<PriceQuery, "atMillis">) =>
   Effect.flatMap(clock.wallMillis, (atMillis) => pricing.priceOf({ ...query, atMillis }))
 
 export const labelOf = (call: Described): string | undefined => call.name ?? call.tool ?? call.model

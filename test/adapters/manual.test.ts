@@ -131,7 +131,7 @@ describe("the manual controls", () => {
   })
 
   it.each([
-    ["says that it is asynchronous", { synchronous: false }],
+    ["says that it is asynchronous", { isSynchronous: () => false }],
     ["turns out to be", { check: () => Effect.yieldNow }]
   ])("refuse, naming session.step, on a store that %s", (_how, changes) =>
     testShield({ layer: withBudget(changes) }).shield.session({}, (session) => {

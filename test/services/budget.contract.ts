@@ -52,7 +52,7 @@ export const budgetContract = (layer) => {
 
   test("records spend past a limit, and says so", function* (budget) {
     const account = yield* budget.open(amountOf({ usd: 1 }), undefined)
-    expect((yield* budget.record(account, undefined, charge(3))).overrun).toMatchObject({ max: 1, needed: 3 })
+    expect((yield* budget.record({ account }, charge(3))).overrun).toMatchObject({ max: 1, needed: 3 })
     expect((yield* budget.tally(account)).spent).toEqual(usd(3))
   })
 }

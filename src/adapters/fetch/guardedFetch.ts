@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { isStop } from "../../domain/errors.ts"
+import { endpointOf } from "../../domain/providers/endpoints.ts"
 import type { Exchange } from "../../programs/modelCall/exchange.ts"
 import { modelCall } from "../../programs/modelCall/modelCall.ts"
 import { Session } from "../../programs/state.ts"
@@ -60,17 +61,26 @@ const exchangeOf = (
   }
 }
 
+const mayCost = ({ method, url }: Exchange<unknown, never>): boolean => {
+  const endpoint = endpointOf(method, url)
+  return endpoint._tag !== "Free" || endpoint.unless !== undefined
+}
+
 const guardedFetches = new WeakSet<Fetch>()
 
 export const isGuarded = (fetch: Fetch): boolean => guardedFetches.has(fetch)
 
-/** A fetch whose calls are steps of the session at `whereNow()`. A stop comes back as a 402 response. */
-export const guardedFetch = (base: Fetch, whereNow: () => Ambient | undefined): Fetch => {
+/**
+ * A fetch whose calls are steps of the session at `whereNow()`. With none there, a request that may cost money goes to
+ * `outside`. A stop comes back as a 402 response.
+ */
+export const guardedFetch = (base: Fetch, whereNow: () => Ambient | undefined, outside?: Fetch): Fetch => {
   const guarded: Fetch = async (input, init) => {
     const place = whereNow()
     const exchange = exchangeOf(base, place, input, init)
     const call = modelCall(exchange)
     try {
+      if (!place && outside && mayCost(exchange)) return await outside(input, init)
       return await toPromise(place ? fork(place, call) : Effect.runFork(call))
     } catch (error) {
       if (isStop(error)) return stopResponse(error)

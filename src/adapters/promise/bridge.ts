@@ -10,20 +10,29 @@ import { StepBlocked } from "../../domain/errors.ts"
 import { isAbandoned, type Position, Session } from "../../programs/state.ts"
 import { type Ambient, storage } from "./ambient.ts"
 
-/** Calls user code at a place. What it throws or rejects with becomes the failure, unchanged. */
-export const call = <A>(place: Ambient, code: () => A | PromiseLike<A>): Effect.Effect<A, unknown> =>
+/**
+ * Calls user code at a place. What it throws or rejects with becomes the failure, unchanged. `onAbandon` is called if
+ * the wait for it is interrupted, and what that returns is called once the code has really ended.
+ */
+export const call = <A>(
+  place: Ambient,
+  code: () => A | PromiseLike<A>,
+  onAbandon?: () => () => void
+): Effect.Effect<A, unknown> =>
   Effect.callback((resume) => {
-    const fail = (error: unknown) => resume(Effect.fail(error))
+    let end: (outcome: Effect.Effect<A, unknown>) => void = resume
+    const fail = (error: unknown) => end(Effect.fail(error))
     try {
       storage.run(place, () => {
         const result = code()
         // Inside, since a lazy thenable, such as a query builder, starts its work here.
-        if (Predicate.isPromiseLike(result)) result.then((value) => resume(Effect.succeed(value as A)), fail)
-        else resume(Effect.succeed(result))
+        if (Predicate.isPromiseLike(result)) result.then((value) => end(Effect.succeed(value as A)), fail)
+        else end(Effect.succeed(result))
       })
     } catch (error) {
       fail(error)
     }
+    return onAbandon && Effect.sync(() => void (end = onAbandon()))
   })
 
 export const fork = <A, E>(place: Ambient, effect: Effect.Effect<A, E, Session>): Fiber.Fiber<A, E> =>

@@ -38,7 +38,8 @@ export const manualControls = (place: () => Ambient): ManualControls => {
       const detail = "The manual controls are synchronous, and this store is not. Use session.step instead."
       return new StepBlocked({ reason: new GuardUnavailable({ detail }) })
     }
-    if (!here.position.session.budget.synchronous) throw refuse()
+    const { budget, account } = here.position.session
+    if (!budget.isSynchronous(account)) throw refuse()
     runAtOnce(here, effect, refuse)
   }
 

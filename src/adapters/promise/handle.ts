@@ -4,7 +4,7 @@ import type { Summary } from "../../domain/summary.ts"
 import { invalid } from "../../domain/validation.ts"
 import { declaredPlan } from "../../programs/declaredPlan.ts"
 import { summaryOf } from "../../programs/report.ts"
-import { Session as InSession } from "../../programs/state.ts"
+import { Session as InSession, type SessionState } from "../../programs/state.ts"
 import { step } from "../../programs/step.ts"
 import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
 import { type Ambient, placeFor } from "./ambient.ts"
@@ -31,6 +31,12 @@ export interface Session extends ManualControls {
   readonly summary: () => Promise<Summary>
 }
 
+/** A promise cannot be stopped. Until it has settled, a kill must not be reported as confirmed. */
+const outlive = ({ account, killSwitch }: SessionState) => {
+  const ends = account.named.map(({ name }) => killSwitch.stillRunning(name))
+  return () => ends.forEach((end) => end())
+}
+
 const runStep = <A>(
   place: Ambient,
   operation: (signal: AbortSignal) => A | PromiseLike<A>,
@@ -39,7 +45,11 @@ const runStep = <A>(
   const guarded = Effect.suspend(() => {
     if (typeof operation !== "function") throw invalid("step", "pass a function, since a promise has already started")
     const work = InSession.use((position) =>
-      call({ ...place, position }, () => operation(position.step!.lifetime.signal))
+      call(
+        { ...place, position },
+        () => operation(position.step!.lifetime.signal),
+        () => outlive(position.session)
+      )
     )
     return step(work, declaredPlan(options))
   })

@@ -27,6 +27,8 @@ export interface ShieldSessionOptions extends SessionOptions {
 /** What sessions need of their shield. */
 export interface Host {
   readonly lifetime: Lifetime
+  /** The agent of a session that neither names one nor is inside one that does. */
+  readonly agent: string | undefined
   /** What really sends a request. */
   readonly fetch: Fetch
   readonly fork: <A, E>(effect: Effect.Effect<A, E, Services>) => Fiber.Fiber<A, unknown>
@@ -57,7 +59,8 @@ const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Se
       checkOptions(options)
       checkBody(body)
       const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
-      return session(inSession, options, { around, graceMillis, owner: host.lifetime })
+      const agent = options.agent ?? (around?.session.account.agent === undefined ? host.agent : undefined)
+      return session(inSession, { ...options, agent }, { around, graceMillis, owner: host.lifetime })
     })
   )
   return { fiber, promise: () => toPromise(fiber, around) }
@@ -68,6 +71,19 @@ export const runSession = <A>(
   options: ShieldSessionOptions,
   body: (session: Session) => A | PromiseLike<A>
 ): Promise<A> => launch(host, options, body).promise()
+
+/** Gives one request a session of its own, which lasts until its stream has ended. */
+export const aloneIn =
+  (host: Host): Fetch =>
+  (input, init) =>
+    new Promise((resolve, reject) => {
+      let hasBegun = false
+      const send = (alone: Session) => {
+        hasBegun = true
+        return alone.fetch(input, init).then(resolve, reject)
+      }
+      runSession(host, { grace: Infinity }, send).catch((error) => hasBegun || reject(error))
+    })
 
 export type AnyFunction = (this: never, ...args: Array<never>) => unknown
 
@@ -89,7 +105,8 @@ export const wrap = <Fn extends AnyFunction>(host: Host, options: ShieldSessionO
     const exit = fiber.pollUnsafe() ?? called
     if (exit) return unwrap(exit)
     fiber.interruptUnsafe()
-    const detail = "This shield's services are asynchronous. Declare the function async, or use shield.session."
+    const detail =
+      "This session's store or services are asynchronous. Declare the function async, or use shield.session."
     throw new StepBlocked({ reason: new GuardUnavailable({ detail }) })
   }
 

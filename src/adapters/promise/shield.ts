@@ -4,23 +4,25 @@ import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { StepBlocked } from "../../domain/errors.ts"
 import type { GuardEvent } from "../../domain/events.ts"
-import { type Prices, pricesField } from "../../domain/price.ts"
+import { agentName } from "../../domain/fleet/options.ts"
 import { SessionEnded } from "../../domain/reasons.ts"
 import * as Check from "../../domain/validation.ts"
-import { layerMemoryWith } from "../../layers/memory/index.ts"
+import { storeFields, type StoreOptions, storeSettings } from "../../layers/fleet/settings.ts"
+import { layerOf } from "../../layers/sets.ts"
+import { fromEnvironment } from "../../layers/store/location.ts"
 import { layerTelemetry } from "../../layers/telemetry/buffered.ts"
 import { Lifetime } from "../../programs/lifetime.ts"
 import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
 import { patch } from "../fetch/patch.ts"
 import { storage } from "./ambient.ts"
+import { toPromise } from "./bridge.ts"
+import { type FleetControls, fleetControls } from "./fleet.ts"
 import type { Session } from "./handle.ts"
-import { type AnyFunction, type Host, runSession, type ShieldSessionOptions, wrap } from "./launch.ts"
+import { aloneIn, type AnyFunction, type Host, runSession, type ShieldSessionOptions, wrap } from "./launch.ts"
 
-export interface ShieldOptions {
-  /** Where the books are kept. */
-  readonly store?: "memory" | undefined
-  /** Your own prices, which come before the list prices. */
-  readonly prices?: Prices | undefined
+export interface ShieldOptions extends StoreOptions {
+  /** The agent of sessions that name none, and of model calls outside any session. By default `BREAKWATER_AGENT`. */
+  readonly agent?: string | undefined
   /** What the guarded fetches send with. By default, the global `fetch` as it is when the shield is made. */
   readonly fetch?: Fetch | undefined
   /** Turns telemetry on. It is called off the agent's path, and may throw, reject or hang at no cost to the agent. */
@@ -35,10 +37,10 @@ export interface MethodDecorator {
   (target: object, key: string | symbol, descriptor: PropertyDescriptor): PropertyDescriptor
 }
 
-export interface Shield extends AsyncDisposable {
+export interface Shield extends FleetControls, AsyncDisposable {
   /** Runs `body` under limits. Inside another session it spends from that one too. */
   readonly session: <A>(options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => Promise<A>
-  /** Like `session.fetch`, for whichever session the caller is in. Outside any session, model calls are refused. */
+  /** Like `session.fetch`, for whichever session the caller is in. Outside any, a model call needs the shield's `agent`. */
   readonly fetch: Fetch
   /** Guards an OpenAI or Anthropic client that already exists, as if it had been given `shield.fetch`, and returns it. */
   readonly patch: <Client extends object>(client: Client) => Client
@@ -46,21 +48,31 @@ export interface Shield extends AsyncDisposable {
   readonly wrap: <Fn extends AnyFunction>(options: ShieldSessionOptions, fn: Fn) => Fn
   /** `wrap` as a method decorator. */
   readonly guarded: (options: ShieldSessionOptions) => MethodDecorator
-  /** Cuts off the sessions that are still running, and delivers the events that are waiting. */
+  /** Cuts off the sessions that are still running, delivers what is waiting, and closes the store. */
   readonly close: () => Promise<void>
 }
 
 const checkOptions = Check.validator("shield options", {
-  store: Check.option('"memory"', (store) => store === "memory"),
-  prices: pricesField,
+  ...storeFields,
+  agent: agentName,
   fetch: Check.callback,
   onEvent: Check.callback,
   layer: Check.option("an Effect Layer", Layer.isLayer)
 })
 
-const layerFor = ({ prices, onEvent, layer = Layer.empty }: ShieldOptions) => {
+const checkEnvironment = Check.validator("environment", { BREAKWATER_AGENT: agentName })
+
+/** A callback runs in no session, whichever one's step set it off. */
+const outside = <A>(callback: ((notice: A) => unknown) | undefined) =>
+  callback && ((notice: A) => storage.exit(callback, notice))
+
+const layerFor = (options: ShieldOptions) => {
+  const { onEvent, layer = Layer.empty } = options
+  const own = layerOf(storeSettings({ ...options, onAlert: outside(options.onAlert), onKill: outside(options.onKill) }))
   // Standard output belongs to the program.
-  const services = Layer.mergeAll(layerMemoryWith({ prices }), Layer.succeed(Logger.LogToStderr, true), layer)
+  const around = Layer.merge(Layer.succeed(Logger.LogToStderr, true), layer)
+  // Under the shield's own services, for the store to use its Clock, and over them, to replace them.
+  const services = Layer.merge(Layer.provide(own, around), around)
   if (!onEvent) return services
   return Layer.provideMerge(
     layerTelemetry({ sink: (event) => Effect.promise(async () => storage.exit(onEvent, event)) }),
@@ -71,10 +83,13 @@ const layerFor = ({ prices, onEvent, layer = Layer.empty }: ShieldOptions) => {
 /** The entry to Breakwater for code that does not use Effect. One shield can serve any number of sessions. */
 export const createShield = (options: ShieldOptions = {}): Shield => {
   checkOptions(options)
+  const agent = options.agent ?? fromEnvironment("BREAKWATER_AGENT")
+  checkEnvironment({ BREAKWATER_AGENT: agent })
   const runtime = ManagedRuntime.make(layerFor(options))
   const lifetime = new Lifetime()
   const host: Host = {
     lifetime,
+    agent,
     fetch: options.fetch ?? globalThis.fetch,
     fork: (effect) =>
       lifetime.reason
@@ -89,8 +104,9 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   }
 
   return {
+    ...fleetControls((effect) => toPromise(host.fork(effect))),
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
-    fetch: guardedFetch(host.fetch, () => storage.getStore()),
+    fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
     patch,
     wrap: (sessionOptions, fn) => wrap(host, sessionOptions, fn),
     guarded: (sessionOptions) =>

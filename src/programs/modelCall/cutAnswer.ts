@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { figureOf, limitName, minus, nothing, type Returnable } from "../../domain/amount.ts"
+import { ownerOf } from "../../domain/balance.ts"
 import { StepOverran } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/providers/json.ts"
 import { BudgetExceeded } from "../../domain/reasons.ts"
@@ -19,21 +20,22 @@ export const stopIfCut = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, 
     step: attempt.request?.model,
     reason: new BudgetExceeded({
       limit: limitName(by),
-      max: figureOf(tightest.limits, by),
+      max: figureOf(tightest.account.limits, by),
       spent: figureOf(minus(tightest.spent, cost), by),
       needed: figureOf(cost, by),
       cutAtTokens: tokens,
-      unknownMaximum
+      unknownMaximum,
+      ...ownerOf(tightest.account)
     }),
     value: Redacted.make(attempt.body && parseJson(attempt.body))
   })
 })
 
 /** The account that has the least left of something. */
-const tightestOf = Effect.fnUntraced(function* ({ lineage }: SessionState, dimension: Returnable) {
-  const accounts = yield* Effect.forEach(lineage, ({ budget, account }) =>
+const tightestOf = Effect.fnUntraced(function* ({ purses, budget }: SessionState, dimension: Returnable) {
+  const accounts = yield* Effect.forEach(purses, ({ account }) =>
     Effect.map(budget.tally(account), ({ spent }) => ({
-      limits: account.limits,
+      account,
       spent,
       left: minus(account.limits, spent)[dimension]
     }))

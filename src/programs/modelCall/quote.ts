@@ -1,13 +1,13 @@
 /** The worst case of a model call, and the output limit that makes one affordable. */
 import * as Effect from "effect/Effect"
 import { type Amount, nothing } from "../../domain/amount.ts"
-import type { Room } from "../../domain/ledger.ts"
+import type { Room } from "../../domain/balance.ts"
 import { dearest, type ModelPrice, worstNanoUsd, type WorstRates } from "../../domain/price.ts"
 import { contextWindowOf, maxOutputTokensOf } from "../../domain/providers/modelLimits.ts"
 import { LOWEST_FLOOR_TOKENS, type OutputLimit, outputLimitFor } from "../../domain/providers/outputLimit.ts"
 import type { Quote } from "../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
-import { roomFor } from "../reserve.ts"
+import { roomFor } from "../claim.ts"
 import { hasMoneyCap, priceOf, type SessionState, type StepState } from "../state.ts"
 import { accountTiersOf, keyOf, type Memory } from "./memory.ts"
 import { type ModelRequest, priceQueryOf } from "./request.ts"
@@ -152,5 +152,5 @@ export const quoteRequest = Effect.fnUntraced(function* (
     nanoUsd: Math.max(at(input.likely).nanoUsd, Math.min(possible.nanoUsd, room.left.nanoUsd))
   }
   const fallback = { amount: worst, confirmed: false, model: request.model, unpriced: !input.price }
-  return { worst, certain: oneCall, fallback, written: answer?.write ? answer : undefined }
+  return { worst, certain: oneCall, fallback, elastic: true, written: answer?.write ? answer : undefined }
 })

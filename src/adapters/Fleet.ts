@@ -1,0 +1,125 @@
+/** Agents and shared accounts: their budgets, their kill switch, and what they have spent. */
+import * as Effect from "effect/Effect"
+import type { StepOverran } from "../domain/errors.ts"
+import type { UnknownAgent } from "../domain/fleet/errors.ts"
+import { reasonFrom } from "../domain/fleet/operations.ts"
+import {
+  type Adjustment,
+  type BudgetOptions,
+  checkAdjustment,
+  checkAgent,
+  checkBudget,
+  checkReason
+} from "../domain/fleet/options.ts"
+import { checkReportOptions, type ReportOptions, type ReportRow } from "../domain/fleet/report.ts"
+import type { AgentStatus } from "../domain/fleet/status.ts"
+import type { GuardUnavailable } from "../domain/reasons.ts"
+import { recordSpend as record, type Spend } from "../programs/recordSpend.ts"
+import { Accounts } from "../services/Accounts.ts"
+import type { Clock } from "../services/Clock.ts"
+import { KillSwitch } from "../services/KillSwitch.ts"
+import type { Pricing } from "../services/Pricing.ts"
+
+type Stored<A, Service, E = never> = Effect.Effect<A, E | GuardUnavailable, Service>
+
+const about = <A, E, R>(agent: string, effect: Effect.Effect<A, E, R>, checkRest?: () => void) =>
+  Effect.suspend(() => {
+    checkAgent(agent)
+    checkRest?.()
+    return effect
+  })
+
+/** Call it at every start. It never resets spend, revives the agent or replaces a budget that an operator has set. */
+export const register = (agent: string, budget: BudgetOptions = {}): Stored<AgentStatus, Accounts> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.register(agent, budget)),
+    () => checkBudget(budget)
+  )
+
+/** Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is. */
+export const setBudget = (agent: string, budget: BudgetOptions): Stored<AgentStatus, Accounts> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.setBudget(agent, budget)),
+    () => checkBudget(budget)
+  )
+
+/** Goes back to the budget that was last registered. */
+export const restoreBudget = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.restoreBudget(agent))
+  )
+
+/** Counts the current window from zero again. Reports keep the history. */
+export const resetSpend = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.resetSpend(agent))
+  )
+
+/** Corrects what is spent, or moves the dollar limit, by an amount. */
+export const adjust = (agent: string, adjustment: Adjustment): Stored<AgentStatus, Accounts, UnknownAgent> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.adjust(agent, adjustment)),
+    () => checkAdjustment(adjustment)
+  )
+
+/** Books spend that was made elsewhere, and then fails if that crossed the budget or the agent is killed. */
+export const recordSpend = (
+  agent: string,
+  spend: Spend
+): Effect.Effect<void, StepOverran, Accounts | Clock | Pricing> => about(agent, record(agent, spend))
+
+/** Every agent and shared account, in the order of their names. */
+export const status: Stored<ReadonlyArray<AgentStatus>, Accounts> = Accounts.use((accounts) => accounts.status)
+
+/** One agent or shared account. */
+export const statusOf = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.statusOf(agent))
+  )
+
+/** Spend by day, agent and model. */
+export const report = (options: ReportOptions = {}): Stored<ReadonlyArray<ReportRow>, Accounts> =>
+  Accounts.use((accounts) => {
+    checkReportOptions(options)
+    return accounts.report(options)
+  })
+
+/** Blocks the agent's later steps and cuts off those in flight, in every process. It succeeds once that is durable. */
+export const kill = (agent: string, reason?: string): Stored<AgentStatus, KillSwitch> =>
+  about(
+    agent,
+    KillSwitch.use((killSwitch) => killSwitch.kill(agent, reasonFrom(reason))),
+    () => checkReason(reason)
+  )
+
+/** Lets new sessions of the agent work. Those that the kill ended stay ended. */
+export const revive = (agent: string): Stored<AgentStatus, KillSwitch, UnknownAgent> =>
+  about(
+    agent,
+    KillSwitch.use((killSwitch) => killSwitch.revive(agent))
+  )
+
+/** Kills every agent and shared account, and each that appears before `reviveAll`. */
+export const killAll = (reason?: string): Stored<ReadonlyArray<AgentStatus>, KillSwitch> =>
+  KillSwitch.use((killSwitch) => {
+    checkReason(reason)
+    return killSwitch.killAll(reasonFrom(reason))
+  })
+
+/** Lifts `killAll`. Agents that were killed by name stay killed. */
+export const reviveAll: Stored<ReadonlyArray<AgentStatus>, KillSwitch> = KillSwitch.use(
+  (killSwitch) => killSwitch.reviveAll
+)
+
+/** Whether the agent is neither killed nor exhausted. */
+export const isAlive = (agent: string): Stored<boolean, KillSwitch> =>
+  about(
+    agent,
+    KillSwitch.use((killSwitch) => killSwitch.isAlive(agent))
+  )

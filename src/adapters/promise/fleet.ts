@@ -1,0 +1,58 @@
+/** `Fleet`, as a shield's methods. */
+import type * as Effect from "effect/Effect"
+import { flow } from "effect/Function"
+import type { Adjustment, BudgetOptions } from "../../domain/fleet/options.ts"
+import type { ReportOptions, ReportRow } from "../../domain/fleet/report.ts"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import type { Spend } from "../../programs/recordSpend.ts"
+import type { Services } from "../../services/index.ts"
+import * as Fleet from "../Fleet.ts"
+
+/** Each rejects with `GuardUnavailable` if the store cannot be reached. */
+export interface FleetControls {
+  /** Call it at every start. It never resets spend, revives the agent or replaces a budget that an operator has set. */
+  readonly register: (agent: string, budget?: BudgetOptions) => Promise<AgentStatus>
+  /** Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is. */
+  readonly setBudget: (agent: string, budget: BudgetOptions) => Promise<AgentStatus>
+  /** Goes back to the budget that was last registered. */
+  readonly restoreBudget: (agent: string) => Promise<AgentStatus>
+  /** Counts the current window from zero again. Reports keep the history. */
+  readonly resetSpend: (agent: string) => Promise<AgentStatus>
+  /** Corrects what is spent, or moves the dollar limit, by an amount. */
+  readonly adjust: (agent: string, adjustment: Adjustment) => Promise<AgentStatus>
+  /** Books spend that was made elsewhere, and then rejects if that crossed the budget or the agent is killed. */
+  readonly recordSpend: (agent: string, spend: Spend) => Promise<void>
+  /** Every agent and shared account, in the order of their names. */
+  readonly status: () => Promise<ReadonlyArray<AgentStatus>>
+  /** One agent or shared account. */
+  readonly statusOf: (agent: string) => Promise<AgentStatus>
+  /** Spend by day, agent and model. */
+  readonly report: (options?: ReportOptions) => Promise<ReadonlyArray<ReportRow>>
+  /** Blocks the agent's later steps and cuts off those in flight, in every process. It resolves once that is durable. */
+  readonly kill: (agent: string, reason?: string) => Promise<AgentStatus>
+  /** Lets new sessions of the agent work. Those that the kill ended stay ended. */
+  readonly revive: (agent: string) => Promise<AgentStatus>
+  /** Kills every agent and shared account, and each that appears before `reviveAll`. */
+  readonly killAll: (reason?: string) => Promise<ReadonlyArray<AgentStatus>>
+  /** Lifts `killAll`. Agents that were killed by name stay killed. */
+  readonly reviveAll: () => Promise<ReadonlyArray<AgentStatus>>
+  /** Whether the agent is neither killed nor exhausted. */
+  readonly isAlive: (agent: string) => Promise<boolean>
+}
+
+export const fleetControls = (run: <A>(effect: Effect.Effect<A, unknown, Services>) => Promise<A>): FleetControls => ({
+  register: flow(Fleet.register, run),
+  setBudget: flow(Fleet.setBudget, run),
+  restoreBudget: flow(Fleet.restoreBudget, run),
+  resetSpend: flow(Fleet.resetSpend, run),
+  adjust: flow(Fleet.adjust, run),
+  recordSpend: flow(Fleet.recordSpend, run),
+  status: () => run(Fleet.status),
+  statusOf: flow(Fleet.statusOf, run),
+  report: flow(Fleet.report, run),
+  kill: flow(Fleet.kill, run),
+  revive: flow(Fleet.revive, run),
+  killAll: flow(Fleet.killAll, run),
+  reviveAll: () => run(Fleet.reviveAll),
+  isAlive: flow(Fleet.isAlive, run)
+})

@@ -1,0 +1,63 @@
+/** Where a named account stands. */
+import { type Amount, type Returnable, returnable } from "../amount.ts"
+import { amountOf } from "../sessionOptions.ts"
+import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
+import { noSpend, sumOf } from "./spend.ts"
+import { bucketOf, windowAt } from "./window.ts"
+
+export const noBudget: StoredBudget = {
+  usd: null,
+  tokens: null,
+  modelCalls: null,
+  per: "life",
+  timeZone: "UTC",
+  alertAt: [0.8]
+}
+
+export const newAccount = (name: string): AccountRecord => ({
+  name,
+  revision: 0,
+  budget: noBudget,
+  registered: noBudget,
+  overridden: false,
+  window: windowAt(0, noBudget.per, noBudget.timeZone),
+  spent: noSpend,
+  lifetime: noSpend,
+  resetAtMillis: 0,
+  refused: false,
+  said: [],
+  kill: null,
+  leases: [],
+  waiters: [],
+  holdsEnded: 0,
+  activeAtMillis: null
+})
+
+export const limitsOf = ({ usd, tokens, modelCalls }: StoredBudget): Amount =>
+  amountOf({ usd: usd ?? undefined, tokens: tokens ?? undefined, modelCalls: modelCalls ?? undefined })
+
+/** A hold belongs to the window in which it was placed, however long it stays open. */
+export const isInWindow = ({ window }: AccountRecord, bucket: number): boolean => bucket >= window.startMillis
+
+/** Never before the window, or a clock that was set back would hide spend from it. */
+export const currentBucket = ({ window }: AccountRecord, nowMillis: number): number =>
+  Math.max(bucketOf(nowMillis), window.startMillis)
+
+export const heldOn = (account: AccountRecord): Spend =>
+  sumOf(account.leases.flatMap(({ holds }) => holds.filter(({ bucket }) => isInWindow(account, bucket))))
+
+/** The limit that is passed, if any. */
+export const overspentOn = ({ budget, spent }: AccountRecord): Returnable | undefined => {
+  const limits = limitsOf(budget)
+  return returnable.find((dimension) => spent[dimension] > limits[dimension])
+}
+
+export const isExhausted = (account: AccountRecord): boolean => account.refused || overspentOn(account) !== undefined
+
+/** Starts counting in the window that `nowMillis` falls in. */
+export const openWindow = (account: AccountRecord, nowMillis: number): void => {
+  account.window = windowAt(nowMillis, account.budget.per, account.budget.timeZone)
+  account.spent = noSpend
+  account.refused = false
+  account.said = []
+}

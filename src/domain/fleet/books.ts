@@ -1,0 +1,133 @@
+/**
+ * One transaction's working copy of some named accounts.
+ *
+ * Time acts on an account when it is read: its window turns, and the holds of a silent process are charged. So there is
+ * no sweeper, and a reader sees what the next writer will.
+ */
+import { isInWindow, newAccount, openWindow } from "./account.ts"
+import {
+  type AccountRecord,
+  decodeAccount,
+  decodeFleet,
+  type Entry,
+  FLEET,
+  type FleetRecord,
+  type Lease
+} from "./record.ts"
+import { addSpend, isNoSpend, noSpend, withoutCredit } from "./spend.ts"
+
+/** What a store has read. Records are JSON, which a store never looks into. */
+export interface Snapshot {
+  /** By the store's clock. */
+  readonly nowMillis: number
+  readonly records: ReadonlyMap<string, string>
+}
+
+export interface Posting extends Entry {
+  readonly account: string
+}
+
+/** What a store must write, all or nothing. No two postings have the same account, bucket, agent and model. */
+export interface Changes {
+  readonly records: ReadonlyArray<readonly [name: string, record: string]>
+  readonly postings: ReadonlyArray<Posting>
+}
+
+export const keyOf = (...parts: ReadonlyArray<string | number>): string => parts.join("\n")
+
+export class Books {
+  readonly nowMillis: number
+  private readonly stored: Snapshot["records"]
+  private readonly accounts = new Map<string, AccountRecord>()
+  private readonly postings = new Map<string, Posting>()
+  private fleetRecord: FleetRecord | undefined
+
+  constructor({ nowMillis, records }: Snapshot) {
+    this.nowMillis = nowMillis
+    this.stored = records
+  }
+
+  get names(): Array<string> {
+    return [...this.stored.keys()].filter((name) => name !== FLEET)
+  }
+
+  /** The accounts that have been asked for. */
+  get opened(): Array<AccountRecord> {
+    return [...this.accounts.values()]
+  }
+
+  /** What is posted, and not yet in the store's history. */
+  get unwritten(): Array<Posting> {
+    return [...this.postings.values()].filter((posting) => !isNoSpend(posting))
+  }
+
+  /** Only for books that were read with it. */
+  get fleet(): FleetRecord {
+    const text = this.stored.get(FLEET)
+    return (this.fleetRecord ??= text ? decodeFleet(text) : { changes: 0, killAll: null })
+  }
+
+  has(name: string): boolean {
+    return this.stored.has(name)
+  }
+
+  /** An account that does not exist is made, with no budget. */
+  account(name: string): AccountRecord {
+    let account = this.accounts.get(name)
+    if (account) return account
+    const text = this.stored.get(name)
+    account = text === undefined ? this.create(name) : decodeAccount(text)
+    this.accounts.set(name, account)
+
+    const isOver = ({ expiresAtMillis }: { expiresAtMillis: number }) => expiresAtMillis <= this.nowMillis
+    if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
+    for (const lease of account.leases.filter(isOver)) this.chargeLease(account, lease, 1)
+    account.leases = account.leases.filter((lease) => !isOver(lease))
+    account.waiters = account.waiters.filter((waiter) => !isOver(waiter))
+    return account
+  }
+
+  post(account: AccountRecord, entry: Entry, inWindow = isInWindow(account, entry.bucket)): void {
+    const key = keyOf(account.name, entry.bucket, entry.agent, entry.model)
+    const sum = addSpend(this.postings.get(key) ?? noSpend, entry)
+    this.postings.set(key, { ...entry, ...sum, account: account.name })
+    account.lifetime = addSpend(account.lifetime, entry)
+    if (inWindow) account.spent = withoutCredit(addSpend(account.spent, entry))
+  }
+
+  /** Takes back what a lease was charged when it ran out, since its process turns out to be alive. */
+  refundLease(account: AccountRecord, lease: Lease): void {
+    this.chargeLease(account, lease, -1)
+    if (lease.holds.length > 0) account.refused = false
+  }
+
+  changes(): Changes {
+    const records: Array<[string, string]> = []
+    for (const [name, account] of this.accounts) {
+      if (JSON.stringify(account) === this.stored.get(name)) continue
+      account.revision++
+      records.push([name, JSON.stringify(account)])
+    }
+    const fleet = this.fleetRecord && JSON.stringify(this.fleetRecord)
+    if (fleet && fleet !== this.stored.get(FLEET)) records.push([FLEET, fleet])
+    return { records, postings: this.unwritten }
+  }
+
+  private create(name: string): AccountRecord {
+    const { killAll } = this.fleet
+    const kill = killAll && { serial: 1, active: true, ...killAll, all: true, lost: 0 }
+    return { ...newAccount(name), kill }
+  }
+
+  private chargeLease(account: AccountRecord, { holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {
+    // A reset has already forgiven what ran out before it.
+    const counts = expiresAtMillis > account.resetAtMillis
+    for (const hold of holds) {
+      this.post(account, { ...hold, ...addSpend(noSpend, hold, sign) }, counts && isInWindow(account, hold.bucket))
+    }
+    const { kill } = account
+    if (kill && expiresAtMillis > kill.atMillis)
+      account.kill = { ...kill, lost: Math.max(0, kill.lost + sign * running) }
+    if (holds.length > 0) account.holdsEnded++
+  }
+}

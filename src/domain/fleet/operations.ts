@@ -1,0 +1,124 @@
+/** What operators, and programs at their start, do to a named account. */
+import { isDeepStrictEqual } from "node:util"
+import { returnable } from "../amount.ts"
+import { formatUsd, toNanoUsd, toUsd } from "../money.ts"
+import { invalid } from "../validation.ts"
+import { currentBucket, isInWindow, limitsOf, noBudget, openWindow } from "./account.ts"
+import type { Books } from "./books.ts"
+import { EXHAUSTED } from "./notices.ts"
+import { type Adjustment, type BudgetOptions, checkBudget, MAX_REASON_LENGTH } from "./options.ts"
+import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
+import { noSpend, sumOf, withoutCredit } from "./spend.ts"
+
+/** An account's spend in each recent bucket. */
+export type History = ReadonlyArray<Spend & { readonly bucket: number }>
+
+/** The model under which an adjustment is reported. */
+const ADJUSTMENT = "(adjustment)"
+
+/** What `options` leaves out stays as it is in `base`. */
+export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudget => {
+  const limit = (name: "usd" | "tokens" | "modelCalls") =>
+    options[name] === Infinity ? null : (options[name] ?? base[name])
+  return {
+    usd: limit("usd"),
+    tokens: limit("tokens"),
+    modelCalls: limit("modelCalls"),
+    per: options.per ?? base.per,
+    timeZone: options.timeZone ?? base.timeZone,
+    alertAt: [...new Set([options.alertAt ?? base.alertAt].flat())].toSorted((a, b) => a - b)
+  }
+}
+
+const giveAnotherChance = (account: AccountRecord): void => {
+  account.refused = false
+  account.said = account.said.filter((notice) => notice !== EXHAUSTED)
+}
+
+const putInForce = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
+  const before = account.budget
+  account.budget = budget
+  if (budget.per !== before.per || (budget.per !== "life" && budget.timeZone !== before.timeZone)) {
+    openWindow(account, books.nowMillis)
+    const entries = [...history, ...books.unwritten].filter(({ bucket }) => isInWindow(account, bucket))
+    account.spent = withoutCredit(budget.per === "life" ? account.lifetime : sumOf(entries))
+    account.resetAtMillis = 0
+  }
+  const [old, now] = [limitsOf(before), limitsOf(budget)]
+  if (returnable.some((dimension) => now[dimension] > old[dimension])) giveAnotherChance(account)
+}
+
+export const isRegistered = (account: AccountRecord, budget: StoredBudget): boolean =>
+  isDeepStrictEqual(account.registered, budget)
+
+/** A program's budget never replaces an operator's. */
+export const register = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
+  account.registered = budget
+  if (!account.overridden) putInForce(books, account, budget, history)
+}
+
+export const setBudget = (books: Books, account: AccountRecord, options: BudgetOptions, history: History): void => {
+  account.overridden = true
+  putInForce(books, account, budgetFrom(options, account.budget), history)
+}
+
+export const restoreBudget = (books: Books, account: AccountRecord, history: History): void => {
+  account.overridden = false
+  putInForce(books, account, account.registered, history)
+}
+
+/** Forgives what is spent in this window. The history, and holds that are open, stay. */
+export const resetSpend = (books: Books, account: AccountRecord): void => {
+  openWindow(account, books.nowMillis)
+  account.resetAtMillis = books.nowMillis
+}
+
+const signedNanoUsd = (usd: number): number => Math.sign(usd) * toNanoUsd(Math.abs(usd))
+
+export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUsd }: Adjustment): void => {
+  const refuse = (problem: string) => invalid("adjustment", problem)
+  if (limitUsd) {
+    if (account.budget.usd === null) throw refuse("there is no dollar limit to change. Set one first")
+    const usd = toUsd(toNanoUsd(account.budget.usd) + signedNanoUsd(limitUsd))
+    if (usd < 0) throw refuse(`the limit is only ${formatUsd(account.budget.usd)}`)
+    checkBudget({ usd })
+    setBudget(books, account, { usd }, [])
+  }
+  if (spentUsd) {
+    const { spent } = account
+    const nanoUsd = signedNanoUsd(spentUsd)
+    if (spent.nanoUsd + nanoUsd < 0) throw refuse(`only ${formatUsd(toUsd(spent.nanoUsd))} is spent in this window`)
+    // Worst cases are what an invoice usually corrects, so they go first.
+    const unconfirmedNanoUsd = nanoUsd > 0 ? 0 : Math.max(nanoUsd, -spent.unconfirmedNanoUsd)
+    const place = { bucket: currentBucket(account, books.nowMillis), agent: account.name, model: ADJUSTMENT }
+    books.post(account, { ...noSpend, nanoUsd, unconfirmedNanoUsd, ...place })
+    if (nanoUsd < 0) giveAnotherChance(account)
+  }
+}
+
+/** A long reason is cut rather than refused: nothing should stand in the way of a kill. */
+export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
+
+export const kill = (books: Books, account: AccountRecord, reason: string, all = false): void => {
+  const last = account.kill
+  if (!last?.active) {
+    account.kill = { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, all, lost: 0 }
+  } else if (!all) {
+    // Killed by name, it now outlasts the lifting of a kill-all.
+    account.kill = { ...last, reason: reason || last.reason, all }
+  }
+}
+
+export const revive = (account: AccountRecord): void => {
+  account.kill &&= { ...account.kill, active: false }
+}
+
+export const killAll = (books: Books, reason: string): void => {
+  books.fleet.killAll = { reason, atMillis: books.nowMillis }
+  for (const name of books.names) kill(books, books.account(name), reason, true)
+}
+
+export const reviveAll = (books: Books): void => {
+  books.fleet.killAll = null
+  for (const name of books.names) if (books.account(name).kill?.all) revive(books.account(name))
+}

@@ -1,0 +1,94 @@
+/** What a store keeps. These shapes are the stored format: changing one takes a migration. */
+import * as Schema from "effect/Schema"
+import { periods } from "./window.ts"
+
+const { Boolean, Number, String } = Schema
+
+const cost = { nanoUsd: Number, tokens: Number, modelCalls: Number }
+
+const Cost = Schema.Struct(cost)
+export type Cost = typeof Cost.Type
+
+const Spend = Schema.Struct({ ...cost, unconfirmedNanoUsd: Number })
+export type Spend = typeof Spend.Type
+
+/** One line of an account's history. `model` is empty for spend that names none. */
+const Entry = Schema.Struct({ ...Spend.fields, bucket: Number, agent: String, model: String })
+export type Entry = typeof Entry.Type
+
+/** All that one process has open on an account. */
+const Lease = Schema.Struct({
+  writer: String,
+  expiresAtMillis: Number,
+  /** Operations that have started and not ended. */
+  running: Number,
+  /** Its open holds, as they are charged if the lease runs out. */
+  holds: Schema.Array(Entry)
+})
+export type Lease = typeof Lease.Type
+
+const Limit = Schema.NullOr(Number)
+
+const StoredBudget = Schema.Struct({
+  usd: Limit,
+  tokens: Limit,
+  modelCalls: Limit,
+  per: Schema.Literals(periods),
+  timeZone: String,
+  alertAt: Schema.Array(Number)
+})
+export type StoredBudget = typeof StoredBudget.Type
+
+const Kill = Schema.Struct({
+  /** Grows with each kill, so that one which was lifted before a process looked is still noticed. */
+  serial: Number,
+  active: Boolean,
+  reason: String,
+  atMillis: Number,
+  /** It came from a kill-all, and is lifted with it. */
+  all: Boolean,
+  /** Operations whose process has since gone silent. */
+  lost: Number
+})
+export type Kill = typeof Kill.Type
+
+const AccountFields = Schema.Struct({
+  name: String,
+  revision: Number,
+  budget: StoredBudget,
+  /** What a program last asked for. It is in force unless an operator has `overridden` it. */
+  registered: StoredBudget,
+  overridden: Boolean,
+  window: Schema.Struct({ startMillis: Number, endMillis: Schema.NullOr(Number) }),
+  /** In this window. */
+  spent: Spend,
+  lifetime: Spend,
+  resetAtMillis: Number,
+  /** A step was refused for what is spent, and none has fitted since. */
+  refused: Boolean,
+  /** The notices given in this window. */
+  said: Schema.Array(String),
+  kill: Schema.NullOr(Kill),
+  leases: Schema.Array(Lease),
+  /** For each process that is waiting for room, in order, what its first step needs. */
+  waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, expiresAtMillis: Number })),
+  holdsEnded: Number,
+  activeAtMillis: Schema.NullOr(Number)
+})
+
+const FleetFields = Schema.Struct({
+  /** Grows with each kill and change of budget. It is all that running processes need to poll. */
+  changes: Number,
+  killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number }))
+})
+
+type Draft<Fields> = { -readonly [Key in keyof Fields]: Fields[Key] }
+
+export type AccountRecord = Draft<typeof AccountFields.Type>
+export type FleetRecord = Draft<typeof FleetFields.Type>
+
+/** The name under which the fleet's record is kept. No account can have it. */
+export const FLEET = ""
+
+export const decodeAccount: (text: string) => AccountRecord = Schema.decodeSync(Schema.fromJsonString(AccountFields))
+export const decodeFleet: (text: string) => FleetRecord = Schema.decodeSync(Schema.fromJsonString(FleetFields))

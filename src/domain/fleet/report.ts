@@ -1,0 +1,51 @@
+/** Spend by day, agent and model. */
+import { toUsd } from "../money.ts"
+import * as Check from "../validation.ts"
+import { agentName, timeZone } from "./options.ts"
+import type { Entry } from "./record.ts"
+
+export interface ReportOptions {
+  /** Only what was spent from this agent's or shared account's budget. */
+  readonly account?: string | undefined
+  /** The first and last day, as `2027-01-31`. By default, all of the history. */
+  readonly since?: string | undefined
+  readonly until?: string | undefined
+  /** Where days begin. By default UTC. */
+  readonly timeZone?: string | undefined
+}
+
+export interface ReportRow {
+  readonly day: string
+  readonly agent: string
+  /** `null` for spend that named no model. */
+  readonly model: string | null
+  readonly spentUsd: number
+  readonly unconfirmedUsd: number
+  readonly tokens: number
+  readonly modelCalls: number
+}
+
+export type Total = Omit<Entry, "bucket">
+
+export const reportRow = (day: string, total: Total): ReportRow => ({
+  day,
+  agent: total.agent,
+  model: total.model || null,
+  spentUsd: toUsd(total.nanoUsd),
+  unconfirmedUsd: toUsd(total.unconfirmedNanoUsd),
+  tokens: total.tokens,
+  modelCalls: total.modelCalls
+})
+
+const day = Check.option(
+  "a date such as 2027-01-31",
+  (value) => value === new Date(`${value}T00:00Z`).toJSON()?.slice(0, 10)
+)
+
+const checkFields = Check.validator("report options", { account: agentName, since: day, until: day, timeZone })
+
+export const checkReportOptions = (options: ReportOptions): void => {
+  checkFields(options)
+  const { since, until } = options
+  if (since && until && since > until) throw Check.invalid("report options", "since is after until")
+}

@@ -1,0 +1,79 @@
+/** A named account as people and programs are shown it. */
+import { toUsd } from "../money.ts"
+import { heldOn, isExhausted } from "./account.ts"
+import type { Books } from "./books.ts"
+import type { AccountRecord, Kill } from "./record.ts"
+import type { Period } from "./window.ts"
+
+export interface KillStatus {
+  readonly reason: string
+  readonly at: string
+  /**
+   * `requested` while an operation is still running, and `confirmed` once none is. It is `unknown` if a process went
+   * silent with operations running.
+   */
+  readonly stop: "requested" | "confirmed" | "unknown"
+}
+
+/** Figures are for the current window. Times are in ISO 8601. */
+export interface AgentStatus {
+  /** The name of the agent or shared account. */
+  readonly agent: string
+  readonly state: "alive" | "killed" | "exhausted"
+  readonly spentUsd: number
+  /** Reserved for steps in flight. */
+  readonly heldUsd: number
+  /** The part of `spentUsd` that is worst cases, charged because the real cost was never learnt. */
+  readonly unconfirmedUsd: number
+  readonly tokens: number
+  readonly modelCalls: number
+  /** Operations that have started and not ended, in all processes. */
+  readonly running: number
+  /** A limit of `null` is none. */
+  readonly budget: {
+    readonly usd: number | null
+    readonly tokens: number | null
+    readonly modelCalls: number | null
+    readonly per: Period
+    readonly timeZone: string
+    readonly alertAt: ReadonlyArray<number>
+    readonly setBy: "program" | "operator"
+  }
+  /** When the window turns. */
+  readonly renewsAt: string | null
+  /** All that it has ever spent, whatever the windows and resets. */
+  readonly lifetimeUsd: number
+  readonly lastActiveAt: string | null
+  readonly kill: KillStatus | null
+}
+
+const timeOf = (millis: number | null) => (millis === null ? null : new Date(millis).toISOString())
+
+const killStatusOf = ({ reason, atMillis, lost }: Kill, running: number): KillStatus => ({
+  reason,
+  at: new Date(atMillis).toISOString(),
+  stop: running > 0 ? "requested" : lost > 0 ? "unknown" : "confirmed"
+})
+
+export const statusOf = (account: AccountRecord): AgentStatus => {
+  const { spent, kill } = account
+  const running = account.leases.reduce((sum, lease) => sum + lease.running, 0)
+  return {
+    agent: account.name,
+    state: kill?.active ? "killed" : isExhausted(account) ? "exhausted" : "alive",
+    spentUsd: toUsd(spent.nanoUsd),
+    heldUsd: toUsd(heldOn(account).nanoUsd),
+    unconfirmedUsd: toUsd(spent.unconfirmedNanoUsd),
+    tokens: spent.tokens,
+    modelCalls: spent.modelCalls,
+    running,
+    budget: { ...account.budget, setBy: account.overridden ? "operator" : "program" },
+    renewsAt: timeOf(account.window.endMillis),
+    lifetimeUsd: toUsd(account.lifetime.nanoUsd),
+    lastActiveAt: timeOf(account.activeAtMillis),
+    kill: kill?.active ? killStatusOf(kill, running) : null
+  }
+}
+
+export const statusOfAll = (books: Books): Array<AgentStatus> =>
+  books.names.toSorted().map((name) => statusOf(books.account(name)))

@@ -1,0 +1,147 @@
+/**
+ * A named account as one process works with it. It is brought up to date by `begin`, inside a transaction that has
+ * locked the account, and `finish` gives what that transaction must write.
+ */
+import { type Amount, nothing, plus, unlimited } from "../amount.ts"
+import { competes, judgeCharge, type Shortfall, shortfallAt, type Verdict } from "../balance.ts"
+import type { NamedAccount } from "../ledger.ts"
+import { add, type Charge, charged, empty, holding, type Tally } from "../tally.ts"
+import { currentBucket, heldOn, limitsOf, newAccount } from "./account.ts"
+import type { Books } from "./books.ts"
+import { type Leg, Position, reaching } from "./position.ts"
+import type { AccountRecord, Entry, Kill, Lease } from "./record.ts"
+import { amountOfCost, costOf, tallyOf } from "./spend.ts"
+
+/** A waiting process looks again several times within this, and loses its place if it stops. */
+const PLACE_IN_LINE_MILLIS = 1500
+
+/** What a commit carries for one tab. */
+export interface Draft {
+  readonly tab: Tab
+  readonly spent: ReadonlyArray<Entry>
+  readonly lease: Lease | undefined
+}
+
+export class Tab implements NamedAccount {
+  readonly name: string
+  limits: Amount = unlimited
+  tally: Tally = empty
+  /** This process's operations that have started and not ended. */
+  running = 0
+  /** This process's lease as it was last committed. */
+  lease: Lease | undefined
+  private readonly writer: string
+  private readonly position = new Position()
+  private record: AccountRecord
+  private nowMillis = 0
+
+  constructor(name: string, writer: string) {
+    this.name = name
+    this.writer = writer
+    this.record = newAccount(name)
+  }
+
+  get kill(): Kill | null {
+    return this.record.kill
+  }
+
+  get holdsEnded(): number {
+    return this.record.holdsEnded
+  }
+
+  get renewsAtMillis(): number | undefined {
+    return this.record.window.endMillis ?? undefined
+  }
+
+  /** Takes in a record that was read without a lock, unless a later one is already known. */
+  see(record: AccountRecord): void {
+    if (record.revision >= this.record.revision) this.adopt(record, empty)
+  }
+
+  begin(books: Books): void {
+    const record = books.account(this.name)
+    const others = record.leases.filter(({ writer }) => writer !== this.writer)
+    const ranOut = this.lease && others.length === record.leases.length && this.lease.expiresAtMillis <= books.nowMillis
+    if (ranOut) books.refundLease(record, this.lease!)
+    record.leases = others
+    this.nowMillis = books.nowMillis
+    this.adopt(record, this.position.tallySince(record.window.startMillis))
+  }
+
+  reaching(enclosing: Leg | undefined, change: Tally): Tally {
+    return reaching(enclosing, change, this.record.window.startMillis)
+  }
+
+  /** A claim that can wait leaves room for the processes that were waiting before this one. */
+  shortfall(worst: Amount, enclosing: Leg | undefined, patient: boolean): Shortfall | undefined {
+    let promised = nothing
+    for (const { writer, needs } of patient ? this.record.waiters : []) {
+      if (writer === this.writer) break
+      promised = plus(promised, amountOfCost(needs))
+    }
+    return shortfallAt(this, this.reaching(enclosing, holding(worst, worst)), promised)
+  }
+
+  /** Takes or keeps this process's place among those that wait for the account. */
+  wait(needs: Amount): void {
+    const { record, writer, nowMillis } = this
+    const place = record.waiters.find((waiter) => waiter.writer === writer)
+    if (place && place.expiresAtMillis - nowMillis > PLACE_IN_LINE_MILLIS / 2) return
+    const renewed = { writer, needs: costOf(needs), expiresAtMillis: nowMillis + PLACE_IN_LINE_MILLIS }
+    record.waiters = place ? record.waiters.with(record.waiters.indexOf(place), renewed) : [...record.waiters, renewed]
+  }
+
+  /** A claim that needed some of the budget has had its final answer. */
+  answered(fitted: boolean): void {
+    const { record } = this
+    record.refused = !fitted
+    if (record.waiters.length > 0) record.waiters = record.waiters.filter(({ writer }) => writer !== this.writer)
+  }
+
+  /** Places a hold whether or not it fits. */
+  place(worst: Amount, certain: Amount, enclosing: Leg | undefined, agent: string, model: string): Leg {
+    const slot = { bucket: currentBucket(this.record, this.nowMillis), agent, model }
+    const leg: Leg = { slot, enclosing, own: empty, inner: empty }
+    this.post(leg, holding(worst, certain))
+    this.running++
+    return leg
+  }
+
+  settle(leg: Leg, charge: Charge, model: string | undefined, verdict: Verdict): Verdict {
+    const worst = leg.own.committed
+    const added = this.post(leg, charged(charge), model)
+    this.running--
+    this.record.activeAtMillis = this.nowMillis
+    if (competes(worst, this)) this.record.holdsEnded++
+    return judgeCharge(verdict, this, added.spent, charge.amount, worst)
+  }
+
+  finish(books: Books, leaseMillis: number): Draft {
+    const { record, writer, running, position } = this
+    const spent = position.takeSpent()
+    for (const entry of spent) books.post(record, entry)
+    const holds = position.holds()
+    if (running === 0 && holds.length === 0) return { tab: this, spent, lease: undefined }
+    const lease = { writer, expiresAtMillis: this.nowMillis + leaseMillis, running, holds }
+    record.leases = [...record.leases, lease]
+    record.activeAtMillis = this.nowMillis
+    return { tab: this, spent, lease }
+  }
+
+  /** The commit that carried `draft` did not happen. */
+  putBack(draft: Draft): void {
+    this.position.putBack(draft.spent)
+  }
+
+  private adopt(record: AccountRecord, unwritten: Tally): void {
+    this.record = record
+    this.limits = limitsOf(record.budget)
+    this.tally = add(tallyOf(record.spent, heldOn(record)), unwritten)
+  }
+
+  private post(leg: Leg, own: Tally, model?: string): Tally {
+    const change = this.position.post(leg, own, this.record.window.startMillis, model)
+    this.tally = add(this.tally, change)
+    return change
+  }
+}

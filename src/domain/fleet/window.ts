@@ -1,0 +1,60 @@
+/** The stretches of time that a budget is counted over. */
+import * as DateTime from "effect/DateTime"
+
+export const periods = ["life", "hour", "day", "week", "month"] as const
+
+export type Period = (typeof periods)[number]
+
+export interface Window {
+  readonly startMillis: number
+  /** The start of the next one. A budget for life has none. */
+  readonly endMillis: number | null
+}
+
+const HOUR_MILLIS = 3_600_000
+const DAY_MILLIS = 24 * HOUR_MILLIS
+
+/** Spend is kept by the quarter hour. Every zone's offset is a multiple of that, so any window is made of whole buckets. */
+const BUCKET_MILLIS = HOUR_MILLIS / 4
+
+/** Longer than any window that ends. */
+export const LONGEST_WINDOW_MILLIS = 32 * DAY_MILLIS
+
+export const bucketOf = (millis: number): number => Math.floor(millis / BUCKET_MILLIS) * BUCKET_MILLIS
+
+const offsetAt = (millis: number, timeZone: string): number =>
+  DateTime.zonedOffset(DateTime.makeZonedUnsafe(millis, { timeZone }))
+
+/** The date on a calendar in that zone, as `2027-01-31`. */
+export const dateAt = (millis: number, timeZone: string): string =>
+  new Date(millis + offsetAt(millis, timeZone)).toISOString().slice(0, 10)
+
+/** 1 January 1970 was a Thursday. */
+const DAYS_SINCE_MONDAY = 3
+
+/** From the local time, a label that all moments of one window share. */
+const labels: Record<Exclude<Period, "life">, (localMillis: number, offsetMillis: number) => number> = {
+  // With the offset, so that the hour which comes twice in autumn is two windows.
+  hour: (local, offset) => Math.floor(local / HOUR_MILLIS) * HOUR_MILLIS - offset,
+  day: (local) => Math.floor(local / DAY_MILLIS),
+  week: (local) => Math.floor((local / DAY_MILLIS + DAYS_SINCE_MONDAY) / 7),
+  month: (local) => new Date(local).getUTCMonth()
+}
+
+/** Searches for where the label changes, since in some zones a midnight is skipped or comes twice. */
+export const windowAt = (millis: number, per: Period, timeZone: string): Window => {
+  if (per === "life") return { startMillis: 0, endMillis: null }
+  const labelAt = (bucket: number) => {
+    const offset = offsetAt(bucket, timeZone)
+    return labels[per](bucket + offset, offset)
+  }
+  const label = labelAt(bucketOf(millis))
+  const lastBucket = (direction: 1 | -1) => {
+    let inside = bucketOf(millis)
+    for (let stride = 2 ** 11 * BUCKET_MILLIS * direction; Math.abs(stride) >= BUCKET_MILLIS; stride /= 2) {
+      if (labelAt(inside + stride) === label) inside += stride
+    }
+    return inside
+  }
+  return { startMillis: lastBucket(-1), endMillis: lastBucket(1) + BUCKET_MILLIS }
+}

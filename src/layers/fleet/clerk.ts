@@ -1,0 +1,191 @@
+/**
+ * Takes everything that this process's steps want of the store, and does it in one transaction at a time.
+ *
+ * A commit whose answer is lost is not guessed at. The next transaction asks the store whether it happened, so spend is
+ * written exactly once.
+ */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Result from "effect/Result"
+import type { Books, Changes } from "../../domain/fleet/books.ts"
+import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
+import type { Draft, Tab } from "../../domain/fleet/tab.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import type { Access } from "./access.ts"
+import type { Notifier } from "./notifier.ts"
+import type { Tabs } from "./tabs.ts"
+
+interface Errand<A = unknown> {
+  readonly tabs: ReadonlyArray<Tab>
+  readonly decide: () => A
+  /** Undoes a decision that could not be committed. An errand without it is a fact, which is decided once and kept. */
+  withdraw?(decision: A): void
+  answer(exit: Exit.Exit<A, GuardUnavailable>): void
+  decision?: A
+}
+
+interface Commit {
+  readonly number: number
+  readonly drafts: ReadonlyArray<Draft>
+  readonly notices: ReadonlyArray<Notice>
+}
+
+interface Parts {
+  readonly access: Access
+  readonly tabs: Tabs
+  readonly notifier: Notifier
+  readonly leaseMillis: number
+  /** Called after each transaction, whatever came of it. */
+  readonly onRest: () => void
+}
+
+export class Clerk {
+  /** The tabs on which this process has a lease to renew. */
+  readonly leased = new Set<Tab>()
+  /** The tabs that differ from the store. */
+  private readonly unwritten = new Set<Tab>()
+  private facts: Array<Errand> = []
+  private requests: Array<Errand> = []
+  /** The errands of the transaction that is under way. */
+  private decided: Array<Errand> = []
+  private inDoubt: Commit | undefined
+  private commits = 0
+  private isBusy = false
+  /** Set from a failure until the next success. */
+  private outage: GuardUnavailable | undefined
+  private readonly parts: Parts
+
+  constructor(parts: Parts) {
+    this.parts = parts
+  }
+
+  get isBehind(): boolean {
+    return this.facts.length > 0 || this.unwritten.size > 0 || this.inDoubt !== undefined
+  }
+
+  /** Decides something on the locked accounts. It is tried again after a failure, and dropped when time runs out. */
+  ask<A>(tabs: ReadonlyArray<Tab>, decide: () => A, withdraw: (decision: A) => void = () => {}) {
+    return Effect.callback<A, GuardUnavailable>((answer) => {
+      this.requests.push({ tabs, decide, withdraw, answer } as Errand<A>)
+      this.wake()
+    })
+  }
+
+  /** Books something that has happened. If this fails, it is still booked once the store is back. */
+  tell<A>(tabs: ReadonlyArray<Tab>, decide: () => A) {
+    return Effect.callback<A, GuardUnavailable>((answer) => {
+      this.facts.push({ tabs, decide, answer } as Errand<A>)
+      if (this.outage) answer(Exit.fail(this.outage))
+      this.wake()
+    })
+  }
+
+  /** Has these tabs written, without waiting for it. */
+  write(tabs: Iterable<Tab>): void {
+    for (const tab of tabs) this.unwritten.add(tab)
+    if (this.isBehind) this.wake()
+  }
+
+  private wake(): void {
+    if (this.isBusy) return
+    this.isBusy = true
+    // One turn later, so that the steps which are ready now share the commit.
+    if (this.parts.access.store.isLocal) this.work()
+    else setImmediate(() => this.work())
+  }
+
+  private work(): void {
+    const {
+      access,
+      tabs: { writer }
+    } = this.parts
+    let tabs = new Set<Tab>()
+    const attempt = Effect.suspend(() => {
+      tabs = new Set([...this.unwritten, ...(this.inDoubt?.drafts.map(({ tab }) => tab) ?? [])])
+      for (const errand of [...this.facts, ...this.requests]) for (const tab of errand.tabs) tabs.add(tab)
+      const stamp = { writer, commit: this.commits + 1 }
+      const transaction = {
+        names: Array.from(tabs, ({ name }) => name),
+        stamp,
+        exclusive: false,
+        inDoubt: !!this.inDoubt
+      }
+      return access.transact(transaction, (books, { lastCommit }) => this.decide(books, tabs, stamp.commit, lastCommit))
+    })
+    access.start(
+      attempt,
+      (result) => (Result.isSuccess(result) ? this.succeed(tabs) : this.giveUp(result.failure)),
+      (failure) => this.setBack(failure)
+    )
+  }
+
+  private decide(books: Books, tabs: ReadonlySet<Tab>, number: number, lastCommit: number): Changes {
+    // A damaged record throws, and must do so before anything has changed.
+    for (const { name } of tabs) books.account(name)
+    if (this.inDoubt) this.conclude(this.inDoubt, lastCommit >= this.inDoubt.number)
+    for (const tab of tabs) {
+      tab.begin(books)
+      this.unwritten.delete(tab)
+    }
+
+    // Errands that arrived while the locks were being taken come along if they can. Facts go first, to free room.
+    const take = (errands: ReadonlyArray<Errand>) =>
+      errands.filter((errand) => {
+        if (!errand.tabs.every((tab) => tabs.has(tab))) return true
+        errand.decision = errand.decide()
+        this.decided.push(errand)
+        return false
+      })
+    this.facts = take(this.facts)
+    this.requests = take(this.requests)
+
+    const drafts = Array.from(tabs, (tab) => tab.finish(books, this.parts.leaseMillis))
+    const notices = drafts.flatMap(({ tab }) => takeNotices(books.account(tab.name), books.nowMillis))
+    const changes = books.changes()
+    if (changes.records.length > 0) this.commits = number
+    this.inDoubt = { number, drafts, notices }
+    return changes
+  }
+
+  private conclude({ drafts, notices }: Commit, happened: boolean): void {
+    this.inDoubt = undefined
+    for (const draft of drafts) {
+      if (!happened) draft.tab.putBack(draft)
+      else if ((draft.tab.lease = draft.lease)) this.leased.add(draft.tab)
+      else this.leased.delete(draft.tab)
+    }
+    for (const notice of happened ? notices : []) {
+      this.parts.notifier.call(notice)
+      this.parts.notifier.post(notice)
+    }
+  }
+
+  private succeed(tabs: ReadonlySet<Tab>): void {
+    this.conclude(this.inDoubt!, true)
+    const decided = this.decided.splice(0)
+    this.outage = undefined
+    this.isBusy = false
+    this.parts.onRest()
+    for (const tab of tabs) this.parts.tabs.passOnKill(tab)
+    for (const errand of decided) errand.answer(Exit.succeed(errand.decision))
+    if (this.requests.length > 0 || this.isBehind) this.wake()
+  }
+
+  /** Requests go back to be decided again. Those who told a fact have their step's value to deliver, and wait no more. */
+  private setBack(failure: GuardUnavailable): void {
+    this.outage = failure
+    const decided = this.decided.splice(0)
+    const requests = decided.filter(({ withdraw }) => withdraw)
+    for (const request of requests.toReversed()) request.withdraw!(request.decision)
+    this.requests = [...requests, ...this.requests]
+    for (const fact of [...decided.filter(({ withdraw }) => !withdraw), ...this.facts]) fact.answer(Exit.fail(failure))
+  }
+
+  private giveUp(failure: GuardUnavailable): void {
+    this.setBack(failure)
+    const requests = this.requests.splice(0)
+    this.isBusy = false
+    this.parts.onRest()
+    for (const request of requests) request.answer(Exit.fail(failure))
+  }
+}

@@ -1,0 +1,40 @@
+/** The parts that Budget, KillSwitch and Accounts share, whichever store is under them. */
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { lazyStore } from "../store/lazy.ts"
+import { Access } from "./access.ts"
+import { Clerk } from "./clerk.ts"
+import { makeNotifier, type Notifier } from "./notifier.ts"
+import type { Settings } from "./settings.ts"
+import { Tabs } from "./tabs.ts"
+import { Upkeep } from "./upkeep.ts"
+
+export interface Fleet {
+  readonly access: Access
+  readonly clerk: Clerk
+  readonly notifier: Notifier
+  readonly tabs: Tabs
+  readonly upkeep: Upkeep
+}
+
+/** `wallMillis` is the clock of a store that has none of its own. */
+export const makeFleet = Effect.fnUntraced(function* (
+  settings: Settings,
+  wallMillis: Effect.Effect<number>
+): Effect.fn.Return<Fleet, never, Scope.Scope> {
+  const { location, leaseMillis, timeoutMillis } = settings
+  const now = location.kind === "postgres" ? Effect.sync(Date.now) : wallMillis
+  const notifier = yield* makeNotifier(settings)
+  const access = new Access(yield* lazyStore(location, now), timeoutMillis)
+  const tabs = new Tabs(notifier, yield* now)
+  const clerk = new Clerk({
+    access,
+    tabs,
+    notifier,
+    leaseMillis,
+    onRest: () => access.store.isLocal || upkeep.ensure()
+  })
+  const upkeep: Upkeep = new Upkeep(clerk, now, leaseMillis)
+  yield* Effect.addFinalizer(() => upkeep.close)
+  return { access, clerk, notifier, tabs, upkeep }
+})

@@ -1,0 +1,50 @@
+/** While sessions run, asks the store ten times a second whether anything has been killed or given a new budget. */
+import * as Effect from "effect/Effect"
+import { FLEET } from "../../domain/fleet/record.ts"
+import type { KillSwitch } from "../../services/KillSwitch.ts"
+import type { Fleet } from "./fleet.ts"
+import { killedReason } from "./tabs.ts"
+
+const POLL_MILLIS = 100
+
+export const makeWatch = ({ access, tabs }: Fleet): KillSwitch["Service"]["watch"] => {
+  const { watches } = tabs
+  let timer: NodeJS.Timeout | undefined
+  let isPolling = false
+
+  // A poll, unlike a notification, needs nothing of a connection pooler, and misses nothing over a reconnect.
+  const poll = Effect.gen(function* () {
+    const changes = yield* access.look([FLEET], (books) => books.fleet.changes)
+    const stale = [...watches].filter(([, watch]) => watch.polledAt !== changes)
+    if (stale.length === 0) return
+    const names = stale.map(([tab]) => tab.name)
+    const accounts = yield* access.look(names, (books) => books.names.map((name) => books.account(name)))
+    for (const [, watch] of stale) watch.polledAt = changes
+    for (const account of accounts) tabs.see(account)
+  })
+
+  const beat = () => {
+    if (isPolling) return
+    isPolling = true
+    Effect.runFork(poll).addObserver(() => (isPolling = false))
+  }
+
+  return (agent, onKill) =>
+    Effect.suspend(() => {
+      const tab = tabs.of(agent)
+      if (tab.kill?.active) return Effect.sync(() => onKill(killedReason(tab)))
+      const watch = watches.get(tab) ?? { listeners: new Set(), killSerial: tab.kill?.serial ?? 0, polledAt: undefined }
+      watches.set(tab, watch)
+      watch.listeners.add(onKill)
+      if (!access.store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
+
+      return Effect.addFinalizer(() =>
+        Effect.sync(() => {
+          if (watch.listeners.delete(onKill) && watch.listeners.size === 0) watches.delete(tab)
+          if (watches.size > 0) return
+          clearInterval(timer)
+          timer = undefined
+        })
+      )
+    })
+}

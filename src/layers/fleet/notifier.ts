@@ -1,0 +1,79 @@
+/** Delivers alerts and kills to the callbacks and the webhook. Neither can fail or hold up a step. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
+import * as Schedule from "effect/Schedule"
+import * as Semaphore from "effect/Semaphore"
+import type { Notice } from "../../domain/fleet/notices.ts"
+import type { Settings } from "./settings.ts"
+
+export interface Notifier {
+  readonly call: (notice: Notice) => void
+  readonly post: (notice: Notice) => void
+}
+
+const POST_TIMEOUT = "5 seconds"
+const POST_RETRIES = 3
+const POSTS_AT_ONCE = 8
+const CLOSE_TIMEOUT = "2 seconds"
+
+/** Chat services show `text`, and would take `<!channel>` in a name for a command. */
+const bodyOf = (notice: Notice): string =>
+  JSON.stringify({
+    ...notice,
+    text: notice.message.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
+  })
+
+// A webhook's URL is its password, so a failure is told without the error's own text.
+const send = Effect.fnUntraced(
+  function* ({ url, fetch }: NonNullable<Settings["webhook"]>, notice: Notice) {
+    const request = { method: "POST", headers: { "content-type": "application/json" }, body: bodyOf(notice) }
+    const { ok, status } = yield* Effect.tryPromise({
+      try: async (signal) => {
+        const response = await fetch(url, { ...request, redirect: "manual", signal })
+        await response.body?.cancel()
+        return response
+      },
+      catch: () => ({ why: "could not be reached", lasting: false })
+    })
+    if (!ok) return yield* Effect.fail({ why: `answered ${status}`, lasting: status < 500 && status !== 429 })
+  },
+  Effect.timeoutOrElse({
+    duration: POST_TIMEOUT,
+    orElse: () => Effect.fail({ why: "gave no answer", lasting: false })
+  }),
+  Effect.retry({ times: POST_RETRIES, until: ({ lasting }) => lasting, schedule: Schedule.exponential("250 millis") })
+)
+
+const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue())
+
+export const makeNotifier = Effect.fnUntraced(function* ({ onAlert, onKill, webhook }: Settings) {
+  const deliveries = yield* FiberSet.make()
+  const fork = yield* FiberSet.runtime(deliveries)()
+  const posting = Semaphore.makeUnsafe(POSTS_AT_ONCE)
+  yield* Effect.addFinalizer(() => inRealTime(Effect.timeoutOption(FiberSet.awaitEmpty(deliveries), CLOSE_TIMEOUT)))
+
+  const missed = (notice: Notice, why: string) => Effect.logWarning(`Breakwater: ${why}. ${notice.message}`)
+
+  return {
+    call: (notice) => {
+      if (!(notice.type === "alert" ? onAlert : onKill)) return
+      const called = Promise.resolve().then(() => (notice.type === "alert" ? onAlert?.(notice) : onKill?.(notice)))
+      const name = notice.type === "alert" ? "onAlert" : "onKill"
+      fork(
+        Effect.catch(
+          Effect.tryPromise(() => called),
+          () => missed(notice, `The ${name} callback threw`)
+        )
+      )
+    },
+    post: (notice) => {
+      if (!webhook) return
+      const posted = posting.withPermit(send(webhook, notice)).pipe(
+        Effect.catch(({ why }) => missed(notice, `The webhook ${why}`)),
+        Effect.onInterrupt(() => missed(notice, "The webhook had not answered when the program closed"))
+      )
+      fork(inRealTime(posted))
+    }
+  } satisfies Notifier
+})

@@ -1,0 +1,43 @@
+import * as Effect from "effect/Effect"
+import { keyOf } from "../../domain/fleet/books.ts"
+import { type ReportOptions, reportRow, type ReportRow, type Total } from "../../domain/fleet/report.ts"
+import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
+import { dateAt, windowAt } from "../../domain/fleet/window.ts"
+import type { Access } from "./access.ts"
+
+/** No zone is further ahead of UTC. */
+const MAX_OFFSET_MILLIS = 15 * 3_600_000
+
+/** Asks for one day at a time, since only this side knows where a zone's days begin. */
+export const report = Effect.fnUntraced(function* (access: Access, options: ReportOptions) {
+  const { account, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
+  const { store } = access
+  const sums = new Map<string, { readonly day: string; readonly total: Total }>()
+  const count = (day: string, total: Total) => {
+    const key = keyOf(day, total.agent, total.model)
+    const sum = addSpend(sums.get(key)?.total ?? noSpend, total)
+    if (day >= since && day <= until) sums.set(key, { day, total: { ...total, ...sum } })
+  }
+
+  for (let fromMillis = Date.parse(since) - MAX_OFFSET_MILLIS; ;) {
+    const bucket = yield* access.run(store.firstBucket({ account, fromMillis }))
+    if (bucket === undefined || dateAt(bucket, timeZone) > until) break
+    fromMillis = windowAt(bucket, "day", timeZone).endMillis!
+    const day = dateAt(bucket, timeZone)
+    for (const total of yield* access.run(store.totals({ account, fromMillis: bucket }, fromMillis))) count(day, total)
+  }
+
+  // A lease that has run out is in the history only once somebody writes its account.
+  const unwritten = yield* access.look(account === undefined ? "all" : [account], (books) => {
+    for (const name of books.names) books.account(name)
+    return books.unwritten
+  })
+  for (const posting of unwritten) {
+    if (posting.account === (account ?? posting.agent)) count(dateAt(posting.bucket, timeZone), posting)
+  }
+
+  return [...sums]
+    .filter(([, { total }]) => !isNoSpend(total))
+    .toSorted(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, { day, total }]): ReportRow => reportRow(day, total))
+})

@@ -1,0 +1,76 @@
+import * as Predicate from "effect/Predicate"
+import type { AlertNotice, KillNotice } from "../../domain/fleet/notices.ts"
+import { type Prices, pricesField } from "../../domain/price.ts"
+import * as Check from "../../domain/validation.ts"
+import { fromEnvironment, inMemory, locate, type Location } from "../store/location.ts"
+
+export interface MemoryOptions {
+  /** Your own prices, which come before the list prices. */
+  readonly prices?: Prices | undefined
+  /** Called once in the whole fleet for each threshold and window, in the process whose spend reached it. */
+  readonly onAlert?: ((alert: AlertNotice) => unknown) | undefined
+  /** Called when an agent that this process runs is killed by hand, or is found by it to be exhausted. */
+  readonly onKill?: ((kill: KillNotice) => unknown) | undefined
+}
+
+export interface StoreOptions extends MemoryOptions {
+  /** `"memory"`, a SQLite file or a `postgres://` URL. By default `BREAKWATER_STORE`, or a file in the user's state folder. */
+  readonly store?: string | undefined
+  /** A URL that is posted each alert and kill, as JSON. By default `BREAKWATER_WEBHOOK`. */
+  readonly webhook?: string | undefined
+  /** How long a process may be silent before its holds are charged. By default 30 seconds. */
+  readonly lease?: Check.TimeSpan | undefined
+  /** How long a step waits for a store that does not answer before it is blocked. By default 5 seconds. */
+  readonly storeTimeout?: Check.TimeSpan | undefined
+}
+
+export interface Settings extends MemoryOptions {
+  readonly location: Location
+  readonly webhook: { readonly url: string; readonly fetch: typeof fetch } | undefined
+  readonly leaseMillis: number
+  readonly timeoutMillis: number
+}
+
+const DEFAULT_LEASE_MILLIS = 30_000
+const DEFAULT_TIMEOUT_MILLIS = 5000
+/** Holds in memory end with their process, so their lease never has to. */
+const ENDLESS_MILLIS = 2 ** 52
+
+const webhook = Check.option(
+  "an http:// or https:// URL with no password in it",
+  (url) => Predicate.isString(url) && URL.canParse(url) && /^https?:\/\/[^/@]+(\/|$)/i.test(url)
+)
+
+export const memoryFields = { prices: pricesField, onAlert: Check.callback, onKill: Check.callback }
+
+export const storeFields = {
+  ...memoryFields,
+  store: Check.option("a text that is not empty", (store) => Predicate.isString(store) && store.trim() !== ""),
+  webhook,
+  lease: Check.timeSpanBetween("1 second", "1 day"),
+  storeTimeout: Check.timeSpanBetween("100 millis", "1 hour")
+}
+
+const checkEnvironment = Check.validator("environment", { BREAKWATER_WEBHOOK: webhook })
+
+export const memorySettings = (options: MemoryOptions): Settings => ({
+  ...options,
+  location: inMemory,
+  webhook: undefined,
+  leaseMillis: ENDLESS_MILLIS,
+  timeoutMillis: DEFAULT_TIMEOUT_MILLIS
+})
+
+export const storeSettings = (options: StoreOptions): Settings => {
+  const location = locate(options.store)
+  const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
+  checkEnvironment({ BREAKWATER_WEBHOOK: url })
+  return {
+    ...options,
+    location,
+    // As it is now, since the program may go on to put a guarded fetch in its place.
+    webhook: url === undefined ? undefined : { url, fetch },
+    leaseMillis: location.kind === "memory" ? ENDLESS_MILLIS : Check.toMillis(options.lease ?? DEFAULT_LEASE_MILLIS),
+    timeoutMillis: Check.toMillis(options.storeTimeout ?? DEFAULT_TIMEOUT_MILLIS)
+  }
+}

@@ -1,0 +1,63 @@
+/** Keeps this process's leases alive, and writes what an outage left unwritten. */
+import * as Effect from "effect/Effect"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import type { Clerk } from "./clerk.ts"
+
+const BEAT_MILLIS = 100
+/** Two renewals can fail before a lease runs out. */
+const RENEWALS_PER_LEASE = 3
+
+export class Upkeep {
+  private readonly clerk: Clerk
+  private readonly now: Effect.Effect<number>
+  private readonly leaseMillis: number
+  private renewedAtMillis = 0
+  private timer: NodeJS.Timeout | undefined
+  private isClosed = false
+
+  constructor(clerk: Clerk, now: Effect.Effect<number>, leaseMillis: number) {
+    this.clerk = clerk
+    this.now = now
+    this.leaseMillis = leaseMillis
+  }
+
+  /** Beats for as long as there is something to keep up. The timer does not keep the process alive. */
+  ensure(): void {
+    if (this.isClosed || !this.isNeeded) return
+    this.timer ??= setInterval(() => (this.isNeeded ? Effect.runFork(this.renew) : this.stop()), BEAT_MILLIS).unref()
+  }
+
+  /** Waits until the store has all that this process knows. */
+  get catchUp(): Effect.Effect<void, GuardUnavailable> {
+    return Effect.flatMap(this.renew, () => (this.clerk.isBehind ? this.clerk.ask([], () => {}) : Effect.void))
+  }
+
+  get close(): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      this.isClosed = true
+      this.stop()
+      return Effect.catch(this.catchUp, ({ detail }) =>
+        Effect.logWarning(
+          `Breakwater: Closed with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
+        )
+      )
+    })
+  }
+
+  private get isNeeded(): boolean {
+    return this.clerk.leased.size > 0 || this.clerk.isBehind
+  }
+
+  private get renew(): Effect.Effect<void> {
+    return Effect.map(this.now, (nowMillis) => {
+      const isDue = Math.abs(nowMillis - this.renewedAtMillis) >= this.leaseMillis / RENEWALS_PER_LEASE
+      if (isDue) this.renewedAtMillis = nowMillis
+      this.clerk.write(isDue ? this.clerk.leased : [])
+    })
+  }
+
+  private stop(): void {
+    clearInterval(this.timer)
+    this.timer = undefined
+  }
+}

@@ -1,0 +1,29 @@
+import type * as Effect from "effect/Effect"
+import type { SqlClient } from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
+import type { Fragment, Statement } from "effect/sql/Statement"
+
+/** All that differs between SQLite and PostgreSQL. */
+export interface Dialect {
+  readonly sql: SqlClient
+  /** The names of the tables that would be in the way of ours. */
+  readonly tables: Statement<{ readonly name: string }>
+  /** Makes other processes wait to migrate until this transaction ends. */
+  readonly lockMigrations: Effect.Effect<unknown, SqlError>
+  /** A transaction that will write. */
+  readonly transaction: <A, E>(body: Effect.Effect<A, E>) => Effect.Effect<A, E | SqlError>
+  /** The store's time in milliseconds, as a column. */
+  readonly now: Effect.Effect<Fragment>
+  /** What ends a query whose rows are to be locked. */
+  readonly forUpdate: Fragment
+  /** More columns for that query, which set its transaction up. It may hold its locks idle for `idleMillis`. */
+  readonly settings: (idleMillis: number) => Fragment
+  /** A test of the column `name`. */
+  readonly nameIsIn: (names: ReadonlyArray<string>) => Fragment
+  /** A table whose column `value` has each item of a JSON list. */
+  readonly rowsOf: (json: string) => Fragment
+  /** Runs three writes in as few round trips as it can. */
+  readonly writeAll: (
+    writes: readonly [Statement<unknown>, Statement<unknown>, Statement<unknown>]
+  ) => Effect.Effect<unknown, SqlError>
+}

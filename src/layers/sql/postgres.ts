@@ -1,0 +1,60 @@
+import * as PgClient from "@effect/sql-pg/PgClient"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Reactivity from "effect/reactivity/Reactivity"
+import * as Redacted from "effect/Redacted"
+import type * as Scope from "effect/Scope"
+import { BeginTransaction } from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
+import { StoreError } from "../store/Store.ts"
+import type { Dialect } from "./Dialect.ts"
+import { migrate } from "./migrations.ts"
+import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
+
+/** Bad data, a wrong password, no such database or schema, no such table or right. Waiting mends none of these. */
+const lastingStates = /^(22|28|3D|3F|42)...$/
+
+const explain = (error: SqlError): StoreError => {
+  const root = rootCause(error)
+  const isLasting = Predicate.hasProperty(root, "code") && lastingStates.test(String(root.code))
+  return new StoreError({
+    problem: `failed: ${describe(error)}`,
+    transient: !isLasting && error.reason._tag !== "AuthenticationError"
+  })
+}
+
+const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) => explained(query, explain)
+
+export const openPostgres = Effect.fnUntraced(function* (
+  url: string
+): Effect.fn.Return<Operations, StoreError, Scope.Scope> {
+  const sql = yield* PgClient.make({
+    url: Redacted.make(url),
+    applicationName: "breakwater",
+    // One commits, and one listens for kills meanwhile.
+    maxConnections: 2,
+    // So that a program which never closes its shield still ends.
+    idleTimeout: "3 seconds"
+  }).pipe(Effect.provide(Reactivity.layer), run)
+
+  const dialect: Dialect = {
+    sql,
+    tables: sql`
+      SELECT relname::text AS name FROM pg_class
+      WHERE relname LIKE 'breakwater\\_%' AND relkind = 'r' AND relnamespace = to_regnamespace(quote_ident(current_schema()))`,
+    lockMigrations: sql`SELECT 1 FROM pg_advisory_xact_lock(hashtext('breakwater migrations'))`,
+    // Whatever the server's default, a statement must see what was committed while it waited for a lock.
+    transaction: (body) =>
+      Effect.provideService(sql.withTransaction(body), BeginTransaction, "BEGIN ISOLATION LEVEL READ COMMITTED"),
+    now: Effect.succeed(sql`date_part('epoch', clock_timestamp()) * 1000`),
+    forUpdate: sql`FOR UPDATE`,
+    settings: (idleMillis) => sql`,
+      set_config('idle_in_transaction_session_timeout', ${String(idleMillis)}, true) AS idle,
+      CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END AS sync`,
+    nameIsIn: (names) => sql`name = ANY (ARRAY(SELECT json_array_elements_text(${JSON.stringify(names)}::text::json)))`,
+    rowsOf: (json) => sql`jsonb_array_elements(${json}::text::jsonb)`,
+    writeAll: ([first, second, third]) => sql`WITH first AS (${first}), second AS (${second}) ${third}`
+  }
+  yield* run(migrate(dialect))
+  return operationsOf(dialect, run)
+})

@@ -1,0 +1,127 @@
+/** A store's operations, in the SQL that both databases take. */
+import * as Effect from "effect/Effect"
+import type { Changes } from "../../domain/fleet/books.ts"
+import type { History } from "../../domain/fleet/operations.ts"
+import { FLEET } from "../../domain/fleet/record.ts"
+import type { Total } from "../../domain/fleet/report.ts"
+import { LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
+import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
+import type { Dialect } from "./Dialect.ts"
+import { checkFormat } from "./migrations.ts"
+
+/** A process that freezes in a transaction keeps the others waiting for this long at most. */
+const IDLE_MILLIS = 1000
+/** Deciding over every account of a large fleet takes longer. */
+const IDLE_OVER_ALL_MILLIS = 30_000
+
+const DAY_MILLIS = 86_400_000
+/** A writer must learn the fate of its last commit within this many days, or its spend is booked again. */
+const WRITER_DAYS = 30
+
+interface Row {
+  readonly name: string | null
+  readonly record: string | null
+  readonly version: number
+  readonly now: number
+}
+
+const SUMS = `
+  CAST(SUM(nano_usd) AS DOUBLE PRECISION) AS "nanoUsd",
+  CAST(SUM(unconfirmed_nano_usd) AS DOUBLE PRECISION) AS "unconfirmedNanoUsd",
+  CAST(SUM(tokens) AS DOUBLE PRECISION) AS "tokens",
+  CAST(SUM(model_calls) AS DOUBLE PRECISION) AS "modelCalls"`
+
+/** The time comes with each row, so the latest is from after the last lock was won. */
+export const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, idleMillis?: number) {
+  const { sql } = dialect
+  const rows = yield* sql<Row>`
+    SELECT name, record, version, ${yield* dialect.now} AS now ${idleMillis ? dialect.settings(idleMillis) : sql``}
+    FROM breakwater_format LEFT JOIN (
+      SELECT name, record FROM breakwater_accounts WHERE ${names === "all" ? sql`true` : dialect.nameIsIn(names)}
+      ORDER BY name ${idleMillis ? dialect.forUpdate : sql``}
+    ) AS accounts ON true`
+  // A newer release may have migrated the store since it was opened.
+  yield* checkFormat(rows[0]?.version)
+  return {
+    nowMillis: rows.reduce((latest, { now }) => Math.max(latest, Math.floor(now)), 0),
+    records: new Map(rows.flatMap(({ name, record }) => (name === null ? [] : [[name, record!] as const])))
+  }
+})
+
+const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
+  const { sql } = dialect
+  const { names, stamp, exclusive, inDoubt, historyOf } = transaction
+  // Each in a statement of its own, which sees what was committed while the one before it waited for a lock.
+  if (exclusive) {
+    yield* sql`INSERT INTO breakwater_accounts VALUES (${FLEET}, '') ON CONFLICT (name) DO NOTHING`
+    yield* read(dialect, [FLEET], IDLE_MILLIS)
+  }
+  const snapshot = yield* names === "all"
+    ? read(dialect, names, IDLE_OVER_ALL_MILLIS)
+    : read(dialect, exclusive ? [FLEET, ...names] : names, IDLE_MILLIS)
+  const [last] = inDoubt
+    ? yield* sql<{
+        last_commit: number | bigint
+      }>`SELECT last_commit FROM breakwater_writers WHERE writer = ${stamp.writer}`
+    : []
+  const history: History = historyOf
+    ? yield* sql<History[number]>`
+        SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, ${sql.literal(SUMS)} FROM breakwater_spend
+        WHERE account = ${historyOf} AND bucket >= CAST(${snapshot.nowMillis - LONGEST_WINDOW_MILLIS} AS BIGINT)
+        GROUP BY bucket`
+    : []
+  return { ...snapshot, lastCommit: Number(last?.last_commit ?? 0), history }
+})
+
+const write = ({ sql, rowsOf, writeAll }: Dialect, { records, postings }: Changes, stamp: Stamp, day: number) =>
+  writeAll([
+    sql`
+      INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE true
+      ON CONFLICT (name) DO UPDATE SET record = excluded.record`,
+    sql`
+      INSERT INTO breakwater_spend AS spend
+      SELECT
+        value ->> 'account', CAST(value ->> 'bucket' AS BIGINT), value ->> 'agent', value ->> 'model',
+        CAST(value ->> 'nanoUsd' AS BIGINT), CAST(value ->> 'unconfirmedNanoUsd' AS BIGINT),
+        CAST(value ->> 'tokens' AS BIGINT), CAST(value ->> 'modelCalls' AS BIGINT)
+      FROM ${rowsOf(JSON.stringify(postings))} WHERE true
+      ON CONFLICT (account, bucket, agent, model) DO UPDATE SET
+        nano_usd = spend.nano_usd + excluded.nano_usd,
+        unconfirmed_nano_usd = spend.unconfirmed_nano_usd + excluded.unconfirmed_nano_usd,
+        tokens = spend.tokens + excluded.tokens,
+        model_calls = spend.model_calls + excluded.model_calls`,
+    sql`
+      INSERT INTO breakwater_writers VALUES (${stamp.writer}, ${stamp.commit}, ${day})
+      ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
+  ])
+
+export const transact = (dialect: Dialect, transaction: Transaction, decide: (locked: Locked) => Changes | undefined) =>
+  dialect.transaction(
+    Effect.gen(function* () {
+      const locked = yield* lock(dialect, transaction)
+      const changes = decide(locked)
+      if (!changes?.records.length) return
+      const day = Math.floor(locked.nowMillis / DAY_MILLIS)
+      yield* write(dialect, changes, transaction.stamp, day)
+      if (transaction.stamp.commit === 1) yield* forgetWriters(dialect, day - WRITER_DAYS)
+    })
+  )
+
+/** They are locked in order, so that two processes which start together cannot deadlock. */
+const forgetWriters = ({ sql, forUpdate }: Dialect, beforeDay: number) => sql`
+  DELETE FROM breakwater_writers WHERE writer IN (
+    SELECT writer FROM breakwater_writers WHERE last_day < ${beforeDay} ORDER BY writer ${forUpdate}
+  )`
+
+const matching = ({ sql }: Dialect, { account, fromMillis }: SpendQuery) =>
+  sql`breakwater_spend WHERE account = ${account ?? sql`agent`} AND bucket >= CAST(${fromMillis} AS BIGINT)`
+
+export const firstBucket = (dialect: Dialect, query: SpendQuery) =>
+  Effect.map(
+    dialect.sql<{ bucket: number | bigint }>`SELECT bucket FROM ${matching(dialect, query)} ORDER BY bucket LIMIT 1`,
+    ([row]) => row && Number(row.bucket)
+  )
+
+export const totals = (dialect: Dialect, query: SpendQuery, toMillis: number) => dialect.sql<Total>`
+  SELECT agent, model, ${dialect.sql.literal(SUMS)}
+  FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY agent, model`

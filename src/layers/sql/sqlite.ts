@@ -1,0 +1,71 @@
+import { existsSync, mkdirSync } from "node:fs"
+import { dirname } from "node:path"
+import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Reactivity from "effect/reactivity/Reactivity"
+import * as Schedule from "effect/Schedule"
+import * as Scheduler from "effect/Scheduler"
+import type * as Scope from "effect/Scope"
+import { isSqlError, type SqlError } from "effect/sql/SqlError"
+import { StoreError } from "../store/Store.ts"
+import type { Dialect } from "./Dialect.ts"
+import { formatOf, migrate, notOurs } from "./migrations.ts"
+import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
+
+const SQLITE_NOTADB = 26
+
+const explain = (error: SqlError): StoreError => {
+  const root = rootCause(error)
+  if (Predicate.hasProperty(root, "errcode") && root.errcode === SQLITE_NOTADB)
+    return notOurs("it is not a SQLite file")
+  return new StoreError({ problem: `failed: ${describe(error)}`, transient: false })
+}
+
+const whileBusy = {
+  while: (error: unknown) => isSqlError(error) && error.reason._tag === "LockTimeoutError",
+  schedule: Schedule.jittered(Schedule.spaced("2 millis"))
+}
+
+/**
+ * The driver is synchronous. Waiting in it for another process's lock would stop this one's event loop, so a busy store
+ * is tried again later. And a query never yields, or the program's own code could run while it holds the lock.
+ */
+const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) =>
+  explained(Effect.retry(Effect.provideService(query, Scheduler.PreventSchedulerYield, true), whileBusy), explain)
+
+const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean) =>
+  SqliteClient.make({ filename, readonly, disableWAL: true, busyTimeout: 0 }).pipe(
+    Effect.provide(Reactivity.layer),
+    Effect.map((sql): Dialect => ({
+      sql,
+      tables: sql`SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')`,
+      lockMigrations: Effect.void,
+      transaction: sql.withTransaction,
+      now: Effect.map(now, (millis) => sql`${millis}`),
+      forUpdate: sql``,
+      settings: () => sql``,
+      nameIsIn: (names) => sql`name IN (SELECT value FROM json_each(${JSON.stringify(names)}))`,
+      rowsOf: (json) => sql`json_each(${json})`,
+      writeAll: (writes) => Effect.all(writes, { discard: true })
+    }))
+  )
+
+export const openSqlite = Effect.fnUntraced(function* (
+  path: string,
+  now: Effect.Effect<number>
+): Effect.fn.Return<Operations, StoreError, Scope.Scope> {
+  yield* Effect.try({
+    try: () => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }),
+    catch: (error) => new StoreError({ problem: `has no folder: ${(error as Error).message}`, transient: false })
+  })
+  // Closing a connection that may write would move a log that was left behind into the file, whoever's it is.
+  if (existsSync(`${path}-wal`) && existsSync(path)) {
+    yield* run(Effect.scoped(Effect.flatMap(connect(path, now, true), formatOf)))
+  }
+  const dialect = yield* run(connect(path, now, false))
+  yield* run(migrate(dialect))
+  yield* run(dialect.sql`PRAGMA journal_mode = WAL`)
+  yield* run(dialect.sql`PRAGMA synchronous = FULL`)
+  return operationsOf(dialect, run)
+})

@@ -1,0 +1,60 @@
+/** What the fleet's services need of memory, SQLite or PostgreSQL. A store has no rules: it makes them atomic. */
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type { Changes, Snapshot } from "../../domain/fleet/books.ts"
+import type { History } from "../../domain/fleet/operations.ts"
+import type { Total } from "../../domain/fleet/report.ts"
+
+export class StoreError extends Data.TaggedError("StoreError")<{
+  /** Completes "The store …". */
+  readonly problem: string
+  /** Trying again may help. */
+  readonly transient: boolean
+}> {}
+
+export type Selection = ReadonlyArray<string> | "all"
+
+/** Says which commit of which writer this is, so that a writer who never heard back can find out whether it happened. */
+export interface Stamp {
+  readonly writer: string
+  readonly commit: number
+}
+
+export interface Transaction {
+  readonly names: Selection
+  readonly stamp: Stamp
+  /** Locks and reads the fleet's record first. Whoever adds an account must. */
+  readonly exclusive: boolean
+  /** Reads the writer's last commit. */
+  readonly inDoubt: boolean
+  /** Reads this account's recent history. */
+  readonly historyOf?: string | undefined
+}
+
+export interface Locked extends Snapshot {
+  readonly lastCommit: number
+  readonly history: History
+}
+
+/** With no account, each cost is counted once: on the account of the agent that incurred it. */
+export interface SpendQuery {
+  readonly account: string | undefined
+  readonly fromMillis: number
+}
+
+export interface Store {
+  /** Where it is, for people. It holds no password. */
+  readonly label: string
+  /** It is in this process's memory: nothing suspends, and nobody else can write. */
+  readonly isLocal: boolean
+  /** Reads records under a lock, and durably writes what `decide` makes of them. */
+  readonly transact: (
+    transaction: Transaction,
+    decide: (locked: Locked) => Changes | undefined
+  ) => Effect.Effect<void, StoreError>
+  readonly read: (names: Selection) => Effect.Effect<Snapshot, StoreError>
+  /** The first bucket with any history. */
+  readonly firstBucket: (query: SpendQuery) => Effect.Effect<number | undefined, StoreError>
+  /** By agent and model, up to but not including `toMillis`. */
+  readonly totals: (query: SpendQuery, toMillis: number) => Effect.Effect<ReadonlyArray<Total>, StoreError>
+}

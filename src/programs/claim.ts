@@ -1,0 +1,95 @@
+/** Turns a step's quote into a claim, and puts it to the Budget once. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { figureOf, limitName } from "../domain/amount.ts"
+import { competes, ownerOf, type Room, type Shortfall } from "../domain/balance.ts"
+import type { Place } from "../domain/ledger.ts"
+import type { Quote } from "../domain/quote.ts"
+import { BudgetContended, type GuardUnavailable, type Reason } from "../domain/reasons.ts"
+import { heldOf } from "../domain/tally.ts"
+import type { Plan } from "./plan.ts"
+import { hasMoneyCap, inFlight, isNamed, type Purse, type SessionState, type StepState } from "./state.ts"
+
+/**
+ * Waiting for an account while a step around this one holds part of it, or of one inside it, could deadlock. Named
+ * accounts are inside each other in no order, so a hold on one rules out waiting for any.
+ */
+export const mayWaitFor = (purse: Purse, enclosing: StepState | undefined): boolean => {
+  const step = inFlight(enclosing)
+  if (!step?.reserved) return true
+  const { purses } = step.session
+  const held = purses.filter(({ account }) => competes(step.reserved!.quote.worst, account))
+  if (held.length > 0 && (purses.includes(purse) || (isNamed(purse) && held.some(isNamed)))) return false
+  return mayWaitFor(purse, step.enclosing)
+}
+
+const placeOf = ({ session, enclosing }: StepState): Place => ({
+  account: session.account,
+  enclosing: inFlight(enclosing)?.reserved?.hold
+})
+
+/** How much a step could reserve now, and how much once the holds that it may wait for have ended. */
+export const roomFor = (step: StepState): Effect.Effect<Room, GuardUnavailable> =>
+  Effect.map(step.session.budget.room(placeOf(step)), (room) =>
+    step.session.purses.every((purse) => mayWaitFor(purse, step.enclosing)) ? room : { ...room, left: room.free }
+  )
+
+const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
+  worst.nanoUsd < before.nanoUsd || (worst.nanoUsd === before.nanoUsd && worst.tokens < before.tokens)
+
+/** Takes the step's hold, or says what is short. It quotes again for as long as other processes outdate the quote. */
+export const submit = Effect.fnUntraced(function* (
+  step: StepState,
+  plan: Pick<Plan, "quote">,
+  onlyCheck: (quote: Quote) => boolean
+): Effect.fn.Return<{ readonly shortfall?: Shortfall }, Reason> {
+  const { session } = step
+  const { budget, purses } = session
+  for (let outdated: Quote | undefined; ;) {
+    const capped = hasMoneyCap(session)
+    const quote = yield* plan.quote(step)
+    const { account, enclosing } = placeOf(step)
+    const claim = { account, enclosing, worst: quote.worst, certain: quote.certain }
+    const terms =
+      account.named.length === 0
+        ? undefined
+        : {
+            model: step.call.model,
+            capped,
+            provisional: Boolean(quote.elastic) && (!outdated || isSmaller(quote, outdated)),
+            patient: purses.every((purse) => !isNamed(purse) || mayWaitFor(purse, step.enclosing))
+          }
+
+    const answer = yield* Effect.result(
+      onlyCheck(quote) ? Effect.as(budget.check(claim, terms), undefined) : budget.reserve(claim, terms)
+    )
+    if (Result.isSuccess(answer)) {
+      if (answer.success) step.reserved = { quote, hold: answer.success }
+      return {}
+    }
+    const refusal = answer.failure
+    if (refusal._tag === "Exceeded" || refusal._tag === "Contended") return { shortfall: refusal }
+    if (refusal._tag !== "Outdated") return yield* step.lifetime.reason ?? refusal
+    outdated = quote
+  }
+})
+
+/** Fails with the reason for a shortfall that will not be waited out. */
+export const refuse = Effect.fnUntraced(function* (
+  session: SessionState,
+  shortfall: Shortfall,
+  stalledMillis?: number
+): Effect.fn.Return<never, Reason> {
+  if (shortfall._tag === "Exceeded") return yield* shortfall.reason
+  const { account, dimension, needed } = shortfall
+  const tally = yield* session.budget.tally(account)
+  return yield* new BudgetContended({
+    limit: limitName(dimension),
+    max: figureOf(account.limits, dimension),
+    spent: figureOf(tally.spent, dimension),
+    held: figureOf(heldOf(tally), dimension),
+    needed: figureOf(needed, dimension),
+    stalledMillis,
+    ...ownerOf(account)
+  })
+})

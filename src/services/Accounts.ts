@@ -1,0 +1,30 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type { UnknownAgent } from "../domain/fleet/errors.ts"
+import type { Adjustment, BudgetOptions } from "../domain/fleet/options.ts"
+import type { ReportOptions, ReportRow } from "../domain/fleet/report.ts"
+import type { AgentStatus } from "../domain/fleet/status.ts"
+import type { Bill } from "../domain/quote.ts"
+import type { GuardUnavailable, Reason } from "../domain/reasons.ts"
+
+type Changed<E = never> = Effect.Effect<AgentStatus, E | GuardUnavailable>
+
+/** The budgets of agents and shared accounts, and what they have spent. */
+export class Accounts extends Context.Service<
+  Accounts,
+  {
+    /** A program's budget. It keeps the spend, a kill, and a budget that an operator has set. */
+    readonly register: (agent: string, budget: BudgetOptions) => Changed
+    /** An operator's budget. What it leaves out stays as it is. */
+    readonly setBudget: (agent: string, budget: BudgetOptions) => Changed
+    readonly restoreBudget: (agent: string) => Changed<UnknownAgent>
+    readonly resetSpend: (agent: string) => Changed<UnknownAgent>
+    readonly adjust: (agent: string, adjustment: Adjustment) => Changed<UnknownAgent>
+    /** Books spend that had no hold. It gives the reason, if there is one, why the agent should now stop. */
+    readonly record: (agent: string, bill: Bill) => Effect.Effect<Reason | undefined>
+    readonly statusOf: (agent: string) => Changed<UnknownAgent>
+    /** In the order of their names. */
+    readonly status: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
+    readonly report: (options: ReportOptions) => Effect.Effect<ReadonlyArray<ReportRow>, GuardUnavailable>
+  }
+>()("breakwater/Accounts") {}

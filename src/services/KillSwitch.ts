@@ -1,0 +1,26 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { UnknownAgent } from "../domain/fleet/errors.ts"
+import type { AgentStatus } from "../domain/fleet/status.ts"
+import type { GuardUnavailable, Killed } from "../domain/reasons.ts"
+
+/** Stops agents in every process. Each change is durable by the time it succeeds. */
+export class KillSwitch extends Context.Service<
+  KillSwitch,
+  {
+    /** A name that is new to the store is added, killed. */
+    readonly kill: (agent: string, reason: string) => Effect.Effect<AgentStatus, GuardUnavailable>
+    readonly revive: (agent: string) => Effect.Effect<AgentStatus, UnknownAgent | GuardUnavailable>
+    /** Also kills those that first appear later. */
+    readonly killAll: (reason: string) => Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
+    /** Those that were killed by name stay killed. */
+    readonly reviveAll: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
+    /** Neither killed nor exhausted. */
+    readonly isAlive: (agent: string) => Effect.Effect<boolean, GuardUnavailable>
+    /** Calls back when the agent is killed, or at once if it is known to be. */
+    readonly watch: (agent: string, onKill: (reason: Killed) => void) => Effect.Effect<void, never, Scope.Scope>
+    /** Counts an operation that has outlived its step as running, until the function that it returns is called. */
+    readonly stillRunning: (agent: string) => () => void
+  }
+>()("breakwater/KillSwitch") {}
