@@ -1,0 +1,38 @@
+import type { Code, Value } from "./values.ts"
+
+/** Gives the value at a path such as `configuration.fetch` among a call's arguments, or the first argument for `""`. */
+export type OptionReader = (open: number, path: string) => Value | undefined
+
+const MAX_SPREAD_DEPTH = 8
+
+export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
+  // Many calls can share one large object.
+  const known = new Map<string, Value | undefined>()
+
+  const itemValue = (item: number, key: string, depth: number): Value | undefined => {
+    if (tokens.text(item) === "...") return property(valueAt(item + 1), key, depth + 1)
+    if (tokens.text(item) !== key && tokens.text(item) !== `"${key}`) return undefined
+    return valueAt(/^[:=]$/.test(tokens.text(item + 1)) ? item + 2 : item)
+  }
+
+  const property = ({ literal, varies }: Value, key: string, depth = 0): Value | undefined => {
+    if (literal === undefined || depth > MAX_SPREAD_DEPTH) return undefined
+    const id = `${literal} ${key}`
+    if (!known.has(id)) {
+      known.set(id, undefined)
+      const values = tokens.items(literal).map((item) => itemValue(item, key, depth))
+      known.set(id, values.findLast(Boolean))
+    }
+    const value = known.get(id)
+    return value && varies ? { ...value, varies } : value
+  }
+
+  return (open, path) => {
+    if (path === "") return valueAt(open + 1)
+    const [key = "", ...rest] = path.split(".")
+    const values = tokens
+      .items(open)
+      .map((item) => (tokens.text(item + 1) === "=" ? itemValue(item, key, 0) : property(valueAt(item), key)))
+    return rest.reduce((value, name) => value && property(value, name), values.find(Boolean))
+  }
+}
