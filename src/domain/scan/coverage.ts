@@ -1,0 +1,16 @@
+/** Some guards cover a stretch of code and not a client: a step, an Effect layer's pipeline, or a Python check. */
+import type { Site } from "./sites.ts"
+import type { Code } from "./values.ts"
+
+/** The other names are those of calls that spend at once, so that what becomes of their result does not matter. */
+const construction = /(^|[ .])([A-Z]\w+|create\w+|client|layer|layerConfig|make|init_chat_model|from_\w+)$/
+
+/** A site is covered if it stands in such a stretch, or if the variable that holds it is used only in them. */
+export const coverage = ({ uses }: Code, covers: (token: number) => boolean): ((site: Site) => boolean) => {
+  const everyUse = new Map<number | undefined, boolean>()
+  for (const [token, { madeBy, origin = "" }] of uses) {
+    const isClient = !/\(\).*\(\)/.test(origin.replace(/\.(pipe|Session)\(\)/g, ""))
+    if (madeBy !== undefined && isClient) everyUse.set(madeBy, (everyUse.get(madeBy) ?? true) && covers(token))
+  }
+  return ({ start, open, name }) => covers(start) || (construction.test(name) && everyUse.get(open) === true)
+}

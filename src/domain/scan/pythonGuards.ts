@@ -1,0 +1,32 @@
+import { coverage } from "./coverage.ts"
+import type { OptionReader } from "./options.ts"
+import type { Site } from "./sites.ts"
+import type { Span } from "./tokens.ts"
+import type { Call, Code } from "./values.ts"
+
+const MAX_COMMAND_TOKENS = 40
+
+/** A site looks guarded after `breakwater status --check`, run in the same function in a way that raises if it fails. */
+export const pythonGuards = (
+  code: Code,
+  option: OptionReader,
+  sites: ReadonlyArray<Site>,
+  functions: ReadonlyArray<Span>
+): Array<Site> => {
+  const { tokens, valueAt } = code
+
+  const isCheck = ({ callee, open }: Call) => {
+    const raises =
+      /^subprocess\.check_(call|output)$/.test(callee) ||
+      (callee === "subprocess.run" && option(open, "check")?.origin === "?True")
+    if (!raises) return false
+    const { literal, text = "" } = valueAt(open + 1)
+    const isShort = literal !== undefined && tokens.at(literal).next - literal < MAX_COMMAND_TOKENS
+    const words = isShort ? tokens.items(literal).map((item) => valueAt(item).text ?? "_") : [text]
+    return /^(npx |\S*\/)?breakwater status .*--check( |$)/.test(words.join(" "))
+  }
+
+  const firstChecks = new Map<Span | undefined, number>()
+  for (const { open } of [...code.calls.values()].filter(isCheck).toReversed()) firstChecks.set(functions[open], open)
+  return sites.filter(coverage(code, (token) => (firstChecks.get(functions[token]) ?? Infinity) < token))
+}
