@@ -5,7 +5,8 @@ const NANO_PER_USD = 1e9
 export const MAX_STEP_USD = 1_000_000
 
 /** Rounds to the nearest billionth, but never turns a cost into nothing. */
-export const toNanoUsd = (usd: number): number => (usd > 0 ? Math.max(1, Math.round(usd * NANO_PER_USD)) : 0)
+export const toNanoUsd = (usd: number): number =>
+  usd === 0 ? 0 : Math.sign(usd) * Math.max(1, Math.round(Math.abs(usd) * NANO_PER_USD))
 
 export const toUsd = (nanoUsd: number): number => nanoUsd / NANO_PER_USD
 

@@ -73,20 +73,18 @@ export const resetSpend = (books: Books, account: AccountRecord): void => {
   account.resetAtMillis = books.nowMillis
 }
 
-const signedNanoUsd = (usd: number): number => Math.sign(usd) * toNanoUsd(Math.abs(usd))
-
 export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUsd }: Adjustment): void => {
   const refuse = (problem: string) => invalid("adjustment", problem)
   if (limitUsd) {
     if (account.budget.usd === null) throw refuse("there is no dollar limit to change. Set one first")
-    const usd = toUsd(toNanoUsd(account.budget.usd) + signedNanoUsd(limitUsd))
+    const usd = toUsd(toNanoUsd(account.budget.usd) + toNanoUsd(limitUsd))
     if (usd < 0) throw refuse(`the limit is only ${formatUsd(account.budget.usd)}`)
     checkBudget({ usd })
     setBudget(books, account, { usd }, [])
   }
   if (spentUsd) {
     const { spent } = account
-    const nanoUsd = signedNanoUsd(spentUsd)
+    const nanoUsd = toNanoUsd(spentUsd)
     if (spent.nanoUsd + nanoUsd < 0) throw refuse(`only ${formatUsd(toUsd(spent.nanoUsd))} is spent in this window`)
     // Worst cases are what an invoice usually corrects, so they go first.
     const unconfirmedNanoUsd = nanoUsd > 0 ? 0 : Math.max(nanoUsd, -spent.unconfirmedNanoUsd)

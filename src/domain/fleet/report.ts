@@ -1,6 +1,7 @@
 /** Spend by day, agent and model. */
-import { toUsd } from "../money.ts"
+import { toNanoUsd, toUsd } from "../money.ts"
 import * as Check from "../validation.ts"
+import { keyOf } from "./books.ts"
 import { agentName, timeZone } from "./options.ts"
 import type { Entry } from "./record.ts"
 
@@ -48,4 +49,28 @@ export const checkReportOptions = (options: ReportOptions): void => {
   checkFields(options)
   const { since, until } = options
   if (since && until && since > until) throw Check.invalid("report options", "since is after until")
+}
+
+export const groups = ["day", "agent", "model"] as const
+
+export type Group = (typeof groups)[number]
+
+export type GroupedRow = Omit<ReportRow, Group> & Partial<Pick<ReportRow, Group>>
+
+/** Sums rows that agree in `by`, in the order of those columns. */
+export const regroup = (rows: ReadonlyArray<GroupedRow>, by: ReadonlyArray<Group>): Array<GroupedRow> => {
+  const sums = new Map<string, GroupedRow>()
+  const addUsd = (a = 0, b = 0) => toUsd(toNanoUsd(a) + toNanoUsd(b))
+  for (const row of rows) {
+    const key = keyOf(...by.map((group) => row[group] ?? ""))
+    const sum = sums.get(key)
+    sums.set(key, {
+      ...Object.fromEntries(by.map((group) => [group, row[group]])),
+      spentUsd: addUsd(sum?.spentUsd, row.spentUsd),
+      unconfirmedUsd: addUsd(sum?.unconfirmedUsd, row.unconfirmedUsd),
+      tokens: (sum?.tokens ?? 0) + row.tokens,
+      modelCalls: (sum?.modelCalls ?? 0) + row.modelCalls
+    })
+  }
+  return [...sums.keys()].toSorted().map((key) => sums.get(key)!)
 }

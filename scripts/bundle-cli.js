@@ -1,0 +1,26 @@
+// Effect's cli and sql modules can change in a minor release, so the command carries the versions that it was tested with.
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { build } from "esbuild"
+
+const { metafile } = await build({
+  entryPoints: ["src/cli/main.ts"],
+  outdir: "dist/cli",
+  bundle: true,
+  splitting: true,
+  platform: "node",
+  format: "esm",
+  target: "node20",
+  // Prices come from the installed package, so that they are the library's.
+  external: ["@pydantic/genai-prices"],
+  metafile: true,
+  logLevel: "warning"
+})
+chmodSync("dist/cli/main.js", 0o755)
+
+const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs))
+const packages = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []))
+const licences = [...packages].toSorted().map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name))
+  return `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${file}`, "utf8").trim()}\n`
+})
+writeFileSync("dist/cli/LICENSES.txt", licences.join("\n\n"))

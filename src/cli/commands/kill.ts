@@ -1,0 +1,75 @@
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Effect from "effect/Effect"
+import * as Fleet from "../../adapters/Fleet.ts"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { quote } from "../../domain/text.ts"
+import { usage } from "../exit.ts"
+import { stopOf } from "../output/agents.ts"
+import { plural } from "../output/figures.ts"
+import { inStore, optional, optionalAgent, print, storeLabel, toggle } from "../root.ts"
+
+const DEFAULT_WAIT_SECONDS = 1
+
+const isStopping = ({ kill }: AgentStatus): boolean => kill?.stop === "requested"
+
+/** The kill is durable already, so nothing that goes wrong while waiting is a failure. */
+const awaitStop = Effect.fnUntraced(function* <E, R>(
+  killed: ReadonlyArray<AgentStatus>,
+  look: Effect.Effect<ReadonlyArray<AgentStatus>, E, R>,
+  seconds: number
+) {
+  let latest = killed
+  const poll = Effect.gen(function* () {
+    while (latest.some(isStopping)) latest = yield* Effect.delay(look, "50 millis")
+  })
+  yield* Effect.ignore(Effect.timeout(poll, seconds * 1000))
+  return latest
+})
+
+const stopLine = ({ kill, running }: AgentStatus): string =>
+  kill ? stopOf(kill, running) : "It has since been revived."
+
+const killOne = Effect.fnUntraced(function* (agent: string, reason: string | undefined, seconds: number) {
+  // A mistyped name must not be taken for a new agent, while the real one runs on.
+  const before = yield* Fleet.statusOf(agent)
+  const [status] = yield* awaitStop([yield* Fleet.kill(agent, reason)], Effect.all([Fleet.statusOf(agent)]), seconds)
+  yield* print(
+    status,
+    () => `${before.kill ? `${quote(agent)} was already killed` : `Killed ${quote(agent)}`}. ${stopLine(status!)}`
+  )
+})
+
+const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {
+  const statuses = yield* awaitStop(yield* Fleet.killAll(reason), Fleet.status, seconds)
+  const label = yield* storeLabel
+  const open = statuses.filter(({ kill }) => kill?.stop !== "confirmed")
+  yield* print(statuses, () =>
+    [
+      `Killed ${plural(statuses.length, "agent")} in ${label}, and any new one until \`breakwater revive --all\`.`,
+      ...(open.length > 0
+        ? open.map((status) => `${quote(status.agent)}: ${stopLine(status)}`)
+        : ["Confirmed stopped."])
+    ].join("\n")
+  )
+})
+
+export const kill = Command.make(
+  "kill",
+  {
+    agent: optionalAgent,
+    all: toggle("all", "Kill every agent, and each new one, until `revive --all`"),
+    reason: optional(Flag.String("reason"), "TEXT", "Why. It is shown in the status and in the agent's error"),
+    wait: optional(Flag.Finite("wait"), "SECONDS", "How long to wait for the stop to be confirmed. By default 1")
+  },
+  ({ agent, all, reason, wait = DEFAULT_WAIT_SECONDS }) =>
+    inStore(
+      Effect.gen(function* () {
+        if (all === (agent !== undefined)) return yield* usage("Name one agent, or give --all.")
+        yield* agent === undefined ? killEvery(reason, wait) : killOne(agent, reason, wait)
+      })
+    )
+).pipe(
+  Command.withDescription("Block an agent's steps and cut off those in flight, on every machine"),
+  Command.withExamples([{ command: 'breakwater kill researcher --reason "stuck in a loop"' }])
+)

@@ -1,0 +1,32 @@
+import * as Command from "effect/cli/Command"
+import * as Effect from "effect/Effect"
+import * as Fleet from "../../adapters/Fleet.ts"
+import { quote, shellWord } from "../../domain/text.ts"
+import { usage } from "../exit.ts"
+import { inStore, optionalAgent, print, toggle } from "../root.ts"
+
+const reviveOne = Effect.fnUntraced(function* (agent: string) {
+  const before = yield* Fleet.statusOf(agent)
+  const status = yield* Fleet.revive(agent)
+  const done = before.kill ? `Revived ${quote(agent)}.` : `${quote(agent)} was not killed.`
+  const exhausted = ` Its budget is exhausted: see \`breakwater budget show ${shellWord(agent)}\`.`
+  yield* print(status, () => (status.state === "exhausted" ? done + exhausted : done))
+})
+
+const reviveEvery = Effect.flatMap(Fleet.reviveAll, (statuses) => {
+  const killed = statuses.filter(({ kill }) => kill).map(({ agent }) => quote(agent))
+  const rest = killed.length > 0 ? ` Still killed, by name: ${killed.join(", ")}.` : " No agent is killed."
+  return print(statuses, () => `No kill-all is in force now.${rest}`)
+})
+
+export const revive = Command.make(
+  "revive",
+  { agent: optionalAgent, all: toggle("all", "Lift `kill --all`. Agents that were killed by name stay killed") },
+  ({ agent, all }) =>
+    inStore(
+      Effect.gen(function* () {
+        if (all === (agent !== undefined)) return yield* usage("Name one agent, or give --all.")
+        yield* agent === undefined ? reviveEvery : reviveOne(agent)
+      })
+    )
+).pipe(Command.withDescription("Let a killed agent work again"))

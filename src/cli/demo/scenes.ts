@@ -1,0 +1,87 @@
+import { execFile } from "node:child_process"
+import { promisify } from "node:util"
+import type { Fetch } from "../../adapters/fetch/guardedFetch.ts"
+import { createShield } from "../../adapters/promise/shield.ts"
+import { stopOf } from "../../adapters/stopOf.ts"
+import { formatUsd } from "../../domain/money.ts"
+import { agentsTable } from "../output/agents.ts"
+import { ENDPOINT, request, type ScriptedProvider } from "./provider.ts"
+
+interface Stage {
+  readonly store: string
+  readonly provider: ScriptedProvider
+}
+
+interface Scene {
+  readonly title: string
+  /** Gives what to show, and the figures behind it. */
+  readonly run: (stage: Stage) => Promise<{ readonly lines: ReadonlyArray<string>; readonly [figure: string]: unknown }>
+}
+
+const burst = (fetch: Fetch) => Promise.all(Array.from({ length: 200 }, () => fetch(ENDPOINT, request(false))))
+
+/** One run of a program, from its start to its end. */
+const runResearcher = async ({ store, provider }: Stage) => {
+  await using shield = createShield({ store, fetch: provider.fetch })
+  await shield.register("researcher", { usd: 1 })
+  return await provider.billFor(() => shield.session({ agent: "researcher" }, (session) => burst(session.fetch)))
+}
+
+export const scenes: ReadonlyArray<Scene> = [
+  {
+    title: "A burst of 200 calls at $0.05 each",
+    run: async (stage) => {
+      const unguardedUsd = await stage.provider.billFor(() => burst(stage.provider.fetch))
+      const billedUsd = await runResearcher(stage)
+      const lines = [
+        `With no guard, the provider billed ${formatUsd(unguardedUsd)}.`,
+        `Under a budget of $1, it billed ${formatUsd(billedUsd)}.`
+      ]
+      return { lines, unguardedUsd, billedUsd }
+    }
+  },
+  {
+    title: "The program starts again, and sends the same burst",
+    run: async (stage) => {
+      const billedUsd = await runResearcher(stage)
+      return { lines: [`The provider billed ${formatUsd(billedUsd)}. The spend is in the store.`], billedUsd }
+    }
+  },
+  {
+    title: "An answer streams without end, until another process kills its agent",
+    run: async ({ store, provider }) => {
+      await using shield = createShield({ store, fetch: provider.fetch })
+      await shield.register("writer", { usd: 5, per: "day" })
+      const command = [process.argv[1]!, "kill", "writer", "--reason", "rambling", "--store", store]
+      let killing: Promise<{ stdout: string }> | undefined
+      const error = await shield
+        .session({ agent: "writer" }, async (session) => {
+          const response = await session.fetch(ENDPOINT, request(true))
+          killing = promisify(execFile)(process.execPath, command)
+          await Promise.all([killing, response.text()])
+        })
+        .catch((error: unknown) => error)
+      const stoppedAtMillis = Date.now()
+      const stop = stopOf(error)
+      const { kill } = await shield.statusOf("writer")
+      if (!stop || !killing || !kill) throw error
+
+      const afterMillis = stoppedAtMillis - Date.parse(kill.at)
+      const lines = [
+        "$ breakwater kill writer --reason rambling",
+        (await killing).stdout.trim(),
+        `The stream ended ${afterMillis} ms after the kill, with ${stop._tag}: ${stop.reason._tag}.`,
+        "Its real cost was never learnt, so its worst case is charged, as unconfirmed."
+      ]
+      return { lines, stop: stop.reason._tag, afterMillis }
+    }
+  },
+  {
+    title: "breakwater status",
+    run: async ({ store }) => {
+      await using shield = createShield({ store })
+      const agents = await shield.status()
+      return { lines: [agentsTable(agents)], agents }
+    }
+  }
+]

@@ -1,0 +1,45 @@
+/** How the command ends. Errors go to standard error, so that standard output is only ever the answer. */
+import * as Cause from "effect/Cause"
+import * as CliError from "effect/cli/CliError"
+import * as CliOutput from "effect/cli/CliOutput"
+import * as Console from "effect/Console"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import { GuardUnavailable } from "../domain/reasons.ts"
+import { visible } from "../domain/text.ts"
+import { InvalidOptions } from "../domain/validation.ts"
+
+const exitCodes = { fault: 1, usage: 2, unknownAgent: 3, store: 4, check: 5 }
+
+export class Failure extends Data.TaggedError("Failure")<{
+  readonly exit: keyof typeof exitCodes
+  readonly message: string
+}> {}
+
+export const usage = (message: string): Failure => new Failure({ exit: "usage", message })
+
+export const presenter: CliOutput.Presenter = {
+  present: (event) => {
+    if (event._tag !== "InvalidInvocation") return CliOutput.defaultPresenter.present(event)
+    const problems = event.errors.flatMap(({ message }) => message.split("\n").map(visible))
+    return Console.error([...problems, `See \`${event.commandPath.join(" ")} --help\`.`].join("\n"))
+  }
+}
+
+const failureOf = (cause: Cause.Cause<unknown>): Failure | undefined => {
+  const error = Cause.squash(cause)
+  if (error instanceof Failure) return error
+  if (error instanceof InvalidOptions) return usage(error.message)
+  if (error instanceof GuardUnavailable) return new Failure({ exit: "store", message: error.detail })
+  // The presenter has said what was wrong, or shown the help.
+  if (error instanceof CliError.ShowHelp) return error.errors.length > 0 ? usage("") : undefined
+  return new Failure({ exit: "fault", message: Cause.pretty(cause) })
+}
+
+/** Sets the code and lets the process end by itself, since exiting could cut a long output short. */
+export const exitWith = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    const failure = failureOf(cause)
+    if (failure) process.exitCode = exitCodes[failure.exit]
+    return failure?.message ? Console.error(failure.message) : Effect.void
+  })

@@ -1,0 +1,93 @@
+/** Agents for people: all of them as a table, and one in full. */
+import { styleText } from "node:util"
+import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
+import { formatUsd } from "../../domain/money.ts"
+import { quote, visible } from "../../domain/text.ts"
+import { count, dollarsFor, plural, time } from "./figures.ts"
+import { fields, table } from "./table.ts"
+
+const BAR_CELLS = 12
+
+const colours = { alive: "green", exhausted: "yellow", killed: "red" } as const
+
+/** Each limit that is set, with the shares of it that are spent and held. */
+const gaugesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) =>
+  [
+    { max: budget.usd, spent: spentUsd, held: heldUsd, label: formatUsd },
+    { max: budget.tokens, spent: tokens, held: 0, label: (max: number) => plural(max, "token") },
+    { max: budget.modelCalls, spent: modelCalls, held: 0, label: (max: number) => plural(max, "call") }
+  ].flatMap(({ max, spent, held, label }) =>
+    max === null ? [] : [{ label: label(max), spent: max === 0 ? 1 : spent / max, held: max === 0 ? 0 : held / max }]
+  )
+
+export const budgetOf = (status: AgentStatus): string => {
+  const limits = gaugesOf(status).map(({ label }) => label)
+  const { per } = status.budget
+  return limits.length === 0 ? "none" : `${limits.join(", ")}${per === "life" ? "" : ` per ${per}`}`
+}
+
+/** Against the limit that is nearest to being used up. */
+const barOf = (status: AgentStatus): string => {
+  const [gauge] = gaugesOf(status).toSorted((a, b) => b.spent + b.held - a.spent - a.held)
+  if (!gauge) return ""
+  const cells = (share: number) => (share >= 1 ? BAR_CELLS : Math.min(BAR_CELLS - 1, Math.ceil(share * BAR_CELLS)))
+  const [spent, committed] = [cells(gauge.spent), cells(gauge.spent + gauge.held)]
+  const colour = gauge.spent >= 1 ? "red" : gauge.spent >= 0.8 ? "yellow" : "green"
+  const filled = styleText(colour, "█".repeat(spent) + "▒".repeat(committed - spent))
+  const percent = Math.floor(Number((gauge.spent * 100).toFixed(6)))
+  return `${filled}${styleText("dim", "·".repeat(BAR_CELLS - committed))} ${String(percent).padStart(3)}%`
+}
+
+export const stopOf = ({ stop }: KillStatus, running: number): string =>
+  ({
+    confirmed: "Confirmed stopped.",
+    requested: `Stop requested: ${plural(running, "operation")} still running.`,
+    unknown: "Stop not confirmed: a process went silent with work in flight."
+  })[stop]
+
+const killOf = (kill: KillStatus, running: number): string =>
+  `${time(kill.at)}${kill.reason && `: ${quote(kill.reason)}`}. ${stopOf(kill, running)}`
+
+export const agentsTable = (statuses: ReadonlyArray<AgentStatus>): string => {
+  const money = (title: string, key: "spentUsd" | "heldUsd" | "unconfirmedUsd") => {
+    const dollars = dollarsFor(statuses.map((status) => status[key]))
+    return { title, cell: (status: AgentStatus) => dollars(status[key]), align: "right" as const }
+  }
+  const rows = table<AgentStatus>(
+    [
+      { title: "AGENT", cell: ({ agent }) => visible(agent) },
+      { title: "STATE", cell: ({ state }) => styleText(colours[state], state) },
+      money("SPENT", "spentUsd"),
+      money("HELD", "heldUsd"),
+      money("UNCONFIRMED", "unconfirmedUsd"),
+      { title: "BUDGET", cell: budgetOf },
+      { title: "USED", cell: barOf }
+    ],
+    statuses
+  )
+  const kills = statuses.flatMap(({ agent, kill, running }) =>
+    kill ? `${visible(agent)} was killed at ${killOf(kill, running)}` : []
+  )
+  return kills.length > 0 ? `${rows}\n\n${kills.join("\n")}` : rows
+}
+
+export const agentInFull = (status: AgentStatus): string => {
+  const { agent, state, budget, kill, renewsAt, running, lastActiveAt } = status
+  const unconfirmed = status.unconfirmedUsd > 0 ? `, of which ${formatUsd(status.unconfirmedUsd)} is unconfirmed` : ""
+  const pairs: ReadonlyArray<readonly [string, string | null]> = [
+    ["Killed", kill && killOf(kill, running)],
+    ["Budget", `${budgetOf(status)}${budget.setBy === "operator" ? ", set by an operator" : ""}`],
+    ["Used", barOf(status)],
+    [
+      "Renews",
+      renewsAt && `${time(renewsAt)}${budget.timeZone === "UTC" ? "" : `, by the calendar of ${budget.timeZone}`}`
+    ],
+    ["Spent", `${formatUsd(status.spentUsd)}${unconfirmed}`],
+    ["Held", `${formatUsd(status.heldUsd)}, with ${plural(running, "operation")} running`],
+    ["Tokens", `${count(status.tokens)} in ${plural(status.modelCalls, "model call")}`],
+    ["Ever spent", formatUsd(status.lifetimeUsd)],
+    ["Last active", lastActiveAt ? time(lastActiveAt) : "never"]
+  ]
+  const heading = `${styleText("bold", visible(agent))} is ${styleText(colours[state], state)}`
+  return `${heading}\n${fields(pairs.filter((pair): pair is [string, string] => Boolean(pair[1])))}`
+}

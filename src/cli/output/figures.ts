@@ -1,0 +1,16 @@
+const SMALLEST_USD = 0.0001
+
+export const count = (figure: number): string => figure.toLocaleString("en-US")
+
+export const plural = (figure: number, noun: string): string => `${count(figure)} ${noun}${figure === 1 ? "" : "s"}`
+
+/** Formats a column of dollars alike: in cents, or to four places if any needs them. A cost never shows as nothing. */
+export const dollarsFor = (amounts: ReadonlyArray<number>) => {
+  const digits = amounts.every((usd) => Number(usd.toFixed(2)) === usd) ? 2 : 4
+  const format = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits })
+  return (usd: number): string =>
+    usd > 0 && usd < SMALLEST_USD ? `<${format.format(SMALLEST_USD)}` : format.format(usd)
+}
+
+/** From ISO 8601 to the second, which is as near as people need. */
+export const time = (iso: string): string => `${iso.slice(0, 10)} ${iso.slice(11, 19)} UTC`

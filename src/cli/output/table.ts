@@ -1,0 +1,33 @@
+import { stripVTControlCharacters, styleText } from "node:util"
+import { displayWidth } from "effect/cli/CliOutput"
+
+export interface Column<Row> {
+  readonly title: string
+  /** Text from the store must have been through `visible`. */
+  readonly cell: (row: Row) => string
+  readonly align?: "right"
+}
+
+const widthOf = (cell: string): number => displayWidth(stripVTControlCharacters(cell))
+
+export const table = <Row>(columns: ReadonlyArray<Column<Row>>, rows: ReadonlyArray<Row>): string => {
+  const padded = columns.map(({ title, cell, align }) => {
+    const cells = [styleText("dim", title), ...rows.map(cell)].map((text) => ({ text, width: widthOf(text) }))
+    const widest = cells.reduce((most, { width }) => Math.max(most, width), 0)
+    return cells.map(({ text, width }) =>
+      align ? " ".repeat(widest - width) + text : text + " ".repeat(widest - width)
+    )
+  })
+  return Array.from({ length: rows.length + 1 }, (_, line) =>
+    padded
+      .map((cells) => cells[line])
+      .join("  ")
+      .trimEnd()
+  ).join("\n")
+}
+
+/** Labels on the left, and their values beside them. */
+export const fields = (pairs: ReadonlyArray<readonly [label: string, value: string]>): string => {
+  const widest = Math.max(...pairs.map(([label]) => label.length))
+  return pairs.map(([label, value]) => `  ${styleText("dim", label.padEnd(widest))}  ${value}`).join("\n")
+}

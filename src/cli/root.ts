@@ -1,0 +1,79 @@
+/** What every command shares: the store, and the choice between text and JSON. */
+import * as Argument from "effect/cli/Argument"
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { closest, distance } from "fastest-levenshtein"
+import * as Fleet from "../adapters/Fleet.ts"
+import { UnknownAgent } from "../domain/fleet/errors.ts"
+import { quote, visible } from "../domain/text.ts"
+import { layerStore } from "../layers/sets.ts"
+import { locate } from "../layers/store/location.ts"
+import { Failure } from "./exit.ts"
+
+/** A flag that may be left out. */
+export const optional = <A>(flag: Flag.Flag<A>, metavar: string, description: string): Flag.Flag<A | undefined> =>
+  flag.pipe(
+    Flag.withMetavar(metavar),
+    Flag.withDescription(description),
+    Flag.optional,
+    Flag.map(Option.getOrUndefined)
+  )
+
+export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
+  Flag.Boolean(name).pipe(Flag.withoutNegation, Flag.withDescription(description), Flag.withDefault(false))
+
+export const agentArgument = Argument.String("agent").pipe(Argument.withDescription("An agent or a shared account"))
+
+export const optionalAgent = agentArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined))
+
+export const root = Command.make("breakwater").pipe(
+  Command.withDescription("Budgets and a kill switch for AI agents."),
+  Command.withSharedFlags({
+    store: optional(
+      Flag.String("store"),
+      "STORE",
+      "A SQLite file or a postgres:// URL. By default BREAKWATER_STORE, or a file in your state folder"
+    ),
+    json: toggle("json", "Print JSON")
+  })
+)
+
+export const storeLabel = Effect.map(root, ({ store }) => visible(locate(store).label))
+
+/** JSON escapes only some of what can steer a terminal. */
+export const toJson = (value: unknown, indent = 0): string =>
+  JSON.stringify(value, null, indent).split("\n").map(visible).join("\n")
+
+export const print = (value: unknown, text: () => string) =>
+  Effect.flatMap(root, ({ json }) => Console.log(json ? toJson(value, 2) : text()))
+
+const nearest = (name: string, names: ReadonlyArray<string>): string | undefined => {
+  const [wanted, lowered] = [name.toLowerCase(), names.map((each) => each.toLowerCase())]
+  const best = closest(wanted, lowered)
+  const isNear = distance(wanted, best) <= Math.max(wanted.length, best.length) / 2
+  return names[isNear ? lowered.indexOf(best) : lowered.findIndex((each) => each.includes(wanted))]
+}
+
+const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
+  const names = (yield* Fleet.status).map((status) => status.agent)
+  const near = names.length > 0 ? nearest(agent, names) : undefined
+  const hint = near
+    ? `Did you mean ${quote(near)}?`
+    : names.length > 0
+      ? "`breakwater status` lists them."
+      : "It has none yet."
+  return yield* new Failure({
+    exit: "unknownAgent",
+    message: `There is no agent named ${quote(agent)} in ${yield* storeLabel}. ${hint}`
+  })
+})
+
+const isUnknownAgent = (error: unknown): error is UnknownAgent => error instanceof UnknownAgent
+
+export const inStore = <A, R>(command: Effect.Effect<A, unknown, R>) =>
+  Effect.flatMap(root, ({ store }) =>
+    command.pipe(Effect.catchIf(isUnknownAgent, suggest), Effect.provide(layerStore({ store })))
+  )
