@@ -36,7 +36,7 @@ interface Parts {
   readonly notifier: Notifier
   readonly leaseMillis: number
   /** Called after each transaction, whatever came of it. */
-  readonly onRest: () => void
+  readonly onRest: (hasFailed: boolean) => void
 }
 
 export class Clerk {
@@ -165,7 +165,7 @@ export class Clerk {
     const decided = this.decided.splice(0)
     this.outage = undefined
     this.isBusy = false
-    this.parts.onRest()
+    this.parts.onRest(false)
     for (const tab of tabs) this.parts.tabs.passOnKill(tab)
     for (const errand of decided) errand.answer(Exit.succeed(errand.decision))
     if (this.requests.length > 0 || this.isBehind) this.wake()
@@ -185,7 +185,7 @@ export class Clerk {
     this.setBack(failure)
     const requests = this.requests.splice(0)
     this.isBusy = false
-    this.parts.onRest()
+    this.parts.onRest(true)
     for (const request of requests) request.answer(Exit.fail(failure))
   }
 }

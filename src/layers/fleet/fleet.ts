@@ -32,7 +32,7 @@ export const makeFleet = Effect.fnUntraced(function* (
     tabs,
     notifier,
     leaseMillis,
-    onRest: () => access.store.isLocal || upkeep.ensure()
+    onRest: (hasFailed) => access.store.isLocal || upkeep.ensure(hasFailed)
   })
   const upkeep: Upkeep = new Upkeep(clerk, now, leaseMillis)
   yield* Effect.addFinalizer(() => upkeep.close)

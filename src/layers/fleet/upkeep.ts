@@ -4,6 +4,8 @@ import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Clerk } from "./clerk.ts"
 
 const BEAT_MILLIS = 100
+/** After the store has failed for good. It is long enough for a program with nothing else to do to end. */
+const PAUSE_MILLIS = 3000
 /** Two renewals can fail before a lease runs out. */
 const RENEWALS_PER_LEASE = 3
 
@@ -13,6 +15,7 @@ export class Upkeep {
   private readonly leaseMillis: number
   private renewedAtMillis = 0
   private timer: NodeJS.Timeout | undefined
+  private beatsToSkip = 0
   private isClosed = false
 
   constructor(clerk: Clerk, now: Effect.Effect<number>, leaseMillis: number) {
@@ -22,9 +25,14 @@ export class Upkeep {
   }
 
   /** Beats for as long as there is something to keep up. The timer does not keep the process alive. */
-  ensure(): void {
-    if (this.isClosed || !this.isNeeded) return
-    this.timer ??= setInterval(() => (this.isNeeded ? Effect.runFork(this.renew) : this.stop()), BEAT_MILLIS).unref()
+  ensure(hasFailed: boolean): void {
+    this.beatsToSkip = hasFailed ? PAUSE_MILLIS / BEAT_MILLIS : 0
+    if (this.timer || this.isClosed || !this.isNeeded) return
+    Effect.runFork(Effect.map(this.now, (nowMillis) => (this.renewedAtMillis = nowMillis)))
+    this.timer = setInterval(() => {
+      if (!this.isNeeded) this.stop()
+      else if (this.beatsToSkip-- <= 0) Effect.runFork(this.renew)
+    }, BEAT_MILLIS).unref()
   }
 
   /** Waits until the store has all that this process knows. */

@@ -32,9 +32,7 @@ export const openPostgres = Effect.fnUntraced(function* (
     url: Redacted.make(url),
     applicationName: "breakwater",
     // One commits, and one listens for kills meanwhile.
-    maxConnections: 2,
-    // So that a program which never closes its shield still ends.
-    idleTimeout: "3 seconds"
+    maxConnections: 2
   }).pipe(Effect.provide(Reactivity.layer), run)
 
   const dialect: Dialect = {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs"
+import { existsSync, mkdirSync, statSync } from "node:fs"
 import { dirname } from "node:path"
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Effect from "effect/Effect"
@@ -15,10 +15,11 @@ import { describe, explained, type Operations, operationsOf, rootCause } from ".
 
 const SQLITE_NOTADB = 26
 
+const notSqlite = notOurs("it is not a SQLite file")
+
 const explain = (error: SqlError): StoreError => {
   const root = rootCause(error)
-  if (Predicate.hasProperty(root, "errcode") && root.errcode === SQLITE_NOTADB)
-    return notOurs("it is not a SQLite file")
+  if (Predicate.hasProperty(root, "errcode") && root.errcode === SQLITE_NOTADB) return notSqlite
   return new StoreError({ problem: `failed: ${describe(error)}`, transient: false })
 }
 
@@ -59,6 +60,8 @@ export const openSqlite = Effect.fnUntraced(function* (
     try: () => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }),
     catch: (error) => new StoreError({ problem: `has no folder: ${(error as Error).message}`, transient: false })
   })
+  // SQLite takes a file of one byte for an empty one.
+  if (existsSync(path) && statSync(path).size === 1) return yield* notSqlite
   // Closing a connection that may write would move a log that was left behind into the file, whoever's it is.
   if (existsSync(`${path}-wal`) && existsSync(path)) {
     yield* run(Effect.scoped(Effect.flatMap(connect(path, now, true), formatOf)))

@@ -1,13 +1,16 @@
 /** Opens a store at its first use. Until then nothing touches the disk or the network, and no driver is loaded. */
 import { existsSync } from "node:fs"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Scope from "effect/Scope"
-import * as Semaphore from "effect/Semaphore"
+import * as RcRef from "effect/RcRef"
+import type * as Scope from "effect/Scope"
 import type { Operations } from "../sql/store.ts"
 import type { Location } from "./location.ts"
 import { memoryStore } from "./memory.ts"
 import { type Store, StoreError } from "./Store.ts"
+
+/** An open pool keeps the process alive, and a program that never closes its shield must still end. */
+const IDLE_POOL = "2 seconds"
 
 const load = <Driver>(driver: () => Promise<Driver>) =>
   Effect.tryPromise({
@@ -37,26 +40,18 @@ export const lazyStore = Effect.fnUntraced(function* (
           ({ openPostgres }) => openPostgres(location.url)
         )
 
-  const scope = yield* Effect.scope
-  const opening = Semaphore.makeUnsafe(1)
-  let opened: Operations | undefined
-
-  // A failure is not remembered: the store may be there at the next try.
-  const openOnce = Effect.gen(function* () {
-    if (opened) return opened
-    const own = yield* Scope.fork(scope)
-    return (opened = yield* Effect.onError(Scope.provide(open, own), (cause) =>
-      Scope.close(own, Exit.failCause(cause))
-    ))
-  })
+  const connection = yield* RcRef.make({
+    acquire: Effect.withTracerEnabled(open, false),
+    idleTimeToLive: location.kind === "sqlite" ? Infinity : IDLE_POOL
+  }).pipe(Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()))
 
   const using = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
-    Effect.suspend(() => (opened ? operation(opened) : Effect.flatMap(opening.withPermit(openOnce), operation)))
+    Effect.scoped(Effect.flatMap(RcRef.get(connection), operation))
 
   /** Looking at a store that does not exist does not create it. */
   const reading = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
     Effect.suspend(() =>
-      !opened && location.kind === "sqlite" && !existsSync(location.path) ? operation(blank) : using(operation)
+      location.kind === "sqlite" && !existsSync(location.path) ? operation(blank) : using(operation)
     )
 
   return {
