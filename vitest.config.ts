@@ -12,9 +12,12 @@ export default defineConfig({
   },
   test: {
     testTimeout: 60_000,
-    setupFiles: ["test/support/loopbackOnly.ts"],
+    setupFiles: ["test/support/loopbackOnly.ts", "test/support/ownEnvironment.ts"],
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["test/**/*.test.ts"], globalSetup: "test/support/globalSetup.ts" }
+      },
       { extends: true, test: { name: "conformance", include: ["conformance/**/*.test.ts"] } }
     ]
   }

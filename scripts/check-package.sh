@@ -12,4 +12,7 @@ for source in "$tarball" "git+file://$root"; do
   npm install --loglevel=error "$source"
   cp "$root/scripts/smoke.js" .
   node smoke.js
+  # The stores need the Node that the project does.
+  PATH=$root/node_modules/.bin:$PATH node_modules/.bin/breakwater demo | grep 'Under a budget of $1, it billed $0.95'
+
 done

@@ -40,6 +40,8 @@ it.concurrent.for(examples)("example $name prints what it says", async ({ name, 
   await using provider = await startProvider()
   const env = {
     NO_COLOR: "1",
+    NODE_OPTIONS: "--disable-warning=ExperimentalWarning",
+    XDG_STATE_HOME: resolve(scratch, name),
     OPENAI_BASE_URL: provider.url,
     ANTHROPIC_BASE_URL: provider.url,
     OPENAI_API_KEY: "test",

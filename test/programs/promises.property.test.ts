@@ -1,6 +1,6 @@
 /** Random trees of sessions and steps, with failures, timeouts, deadlines and interruptions, against the promises. */
 import { expect, it } from "@effect/vitest"
-import { Breakwater, Budget, Guard } from "breakwater"
+import { Breakwater, Budget, Fleet, Guard } from "breakwater"
 import { Cause, Effect, Exit, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { nameOf, start } from "../support/kernel.ts"
@@ -61,9 +61,9 @@ const watchedBudget = (seed, holds, faults) =>
         })
       return {
         ...budget,
-        reserve: (claim) =>
+        reserve: (claim, terms) =>
           lag.pipe(
-            Effect.andThen(budget.reserve(claim)),
+            Effect.andThen(budget.reserve(claim, terms)),
             Effect.tap((hold) => Effect.sync(() => holds.set(hold, 0))),
             Effect.tap(audit),
             Effect.tap(lag)
@@ -93,7 +93,12 @@ const perform = (node, name, faults, endings) => {
   )
   // With no time limit on the line, a deadlock shows as a run that never ends.
   if (node.kind === "session")
-    return Guard.session(children, { limits: node.limits, circuit: node.circuit, queueTimeout: Infinity })
+    return Guard.session(children, {
+      agent: node.agent,
+      limits: node.agent ? { ...node.limits, usd: undefined } : node.limits,
+      circuit: node.circuit,
+      queueTimeout: Infinity
+    })
 
   const operation = Effect.gen(function* () {
     node.ran = true
@@ -129,15 +134,32 @@ const overspent = (node) => owedCents(node) / 100 > (node.limits?.usd ?? Infinit
 
 const ranCount = (node) => node.children.reduce((sum, child) => sum + ranCount(child), node.ran ? 1 : 0)
 
-it.effect(`keeps its promises on ${SEEDS} random trees`, () =>
+/** Turns most sessions' dollar limits into agents' budgets, whose names are in no order. */
+const nameAgents = (node, random) => {
+  const isAgent = node.kind === "session" && random.chance(0.7)
+  if (isAgent) node.agent = `agent-${random.int(0, 1e9)}`
+  return [...(isAgent ? [node] : []), ...node.children.flatMap((child) => nameAgents(child, random))]
+}
+
+it.effect.each(["sessions", "agents"])(`keeps its promises on ${SEEDS} random trees of %s`, (kind) =>
   Effect.gen(function* () {
     const endings = new Set()
     for (let seed = 1; seed <= SEEDS; seed++) {
       const tree = growSession(seeded(seed), 0)
+      const agents = kind === "agents" ? nameAgents(tree, seeded(seed)) : []
       const [holds, faults] = [new Map(), []]
+      let statuses
       const fiber = yield* start(
-        Effect.andThen(Effect.exit(perform(tree, "root", faults, endings)), Guard.summary).pipe(
+        Effect.forEach(agents, ({ agent, limits }) => Fleet.register(agent, { usd: limits?.usd })).pipe(
+          Effect.andThen(Effect.exit(perform(tree, "root", faults, endings))),
+          Effect.andThen(Guard.summary),
           Guard.session(),
+          Effect.tap(
+            Effect.map(
+              Effect.forEach(agents, ({ agent }) => Fleet.statusOf(agent)),
+              (all) => (statuses = all)
+            )
+          ),
           Effect.provide(watchedBudget(seed, holds, faults)),
           Effect.provide(Breakwater.layerMemory)
         )
@@ -158,6 +180,9 @@ it.effect(`keeps its promises on ${SEEDS} random trees`, () =>
         started: ranCount(tree),
         overruns: 0
       })
+      expect(statuses, `seed ${seed}`).toMatchObject(
+        agents.map((node) => ({ spentUsd: (owedCents(node) * NANO_PER_CENT) / 1e9, heldUsd: 0, running: 0 }))
+      )
       expect(summary.completed + summary.failed + summary.interrupted, `seed ${seed}`).toBe(summary.started)
     }
 

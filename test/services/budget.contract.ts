@@ -1,17 +1,36 @@
 import { expect, it } from "@effect/vitest"
-import { Budget } from "breakwater"
-import { Effect } from "effect"
-import { nothing } from "../../src/domain/amount.ts"
+import { Accounts, Budget } from "breakwater"
+import { Effect, Layer } from "effect"
+import { nothing, unlimited } from "../../src/domain/amount.ts"
 import { amountOf } from "../../src/domain/sessionOptions.ts"
 
 const usd = (dollars) => ({ ...nothing, nanoUsd: dollars * 1e9 })
 const claim = (account, dollars) => ({ account, enclosing: undefined, worst: usd(dollars), certain: nothing })
 const charge = (dollars) => ({ amount: usd(dollars), confirmed: true })
 
-/** What every Budget layer must do. */
-export const budgetContract = (layer) => {
+/**
+ * What every Budget layer must do. With `named`, each outermost account is an agent's in the store, and the session's own
+ * has no limit.
+ */
+export const budgetContract = (makeLayer, { named = false } = {}) => {
+  const onAgent = (budget, accounts) => ({
+    ...budget,
+    open: (limits, parent) =>
+      parent
+        ? budget.open(limits, parent)
+        : Effect.andThen(
+            accounts.register("a", { usd: limits.nanoUsd / 1e9 }),
+            budget.open(unlimited, undefined, { agent: "a" })
+          ),
+    tally: (account) => budget.tally(account.parent ? account : account.named[0])
+  })
   const test = (name, body) =>
-    it.effect(name, () => Budget.use((budget) => Effect.gen(() => body(budget))).pipe(Effect.provide(layer)))
+    it.effect(name, () =>
+      Effect.gen(function* () {
+        const budget = yield* Budget
+        yield* body(named ? onAgent(budget, yield* Accounts) : budget)
+      }).pipe(Effect.provide(Layer.unwrap(Effect.promise(async () => makeLayer()))))
+    )
 
   test("reserves on an account and its ancestors, all or none", function* (budget) {
     const parent = yield* budget.open(amountOf({ usd: 1 }), undefined)

@@ -1,0 +1,116 @@
+import { DatabaseSync } from "node:sqlite"
+import { stopOf } from "breakwater/promise"
+import { describe, expect, it } from "vitest"
+import { startProxy } from "../support/proxy.ts"
+import { seeded } from "../support/random.ts"
+import { outcome } from "../support/shield.ts"
+import { begin, costing, spend } from "../support/steps.ts"
+import { emptyPostgres, emptySqlite, postgresUrl } from "../support/stores.ts"
+
+const storeTimeout = "300 millis"
+const patiently = { timeout: 20_000 }
+
+const throughProxy = (state) => async () => {
+  const { open, store } = await emptyPostgres()
+  const proxy = await startProxy(store)
+  const setState = (next) => {
+    proxy.state = next
+    if (next !== "silent") proxy.dropAll()
+  }
+  return {
+    shield: open({ store: proxy.store, storeTimeout }),
+    leave: () => setState(state),
+    back: () => setState("open")
+  }
+}
+
+const locked = async () => {
+  const { open, store } = await emptySqlite()
+  const other = new DatabaseSync(store, { timeout: 5000 })
+  return { shield: open({ storeTimeout }), leave: () => other.exec("BEGIN IMMEDIATE"), back: () => other.close() }
+}
+
+for (const [name, setUp, skip] of [
+  ["SQLite is locked", locked, false],
+  ["PostgreSQL refuses connections", throughProxy("refusing"), !postgresUrl],
+  ["PostgreSQL says nothing", throughProxy("silent"), !postgresUrl]
+]) {
+  it.skipIf(skip)(`while ${name}, steps are blocked and no value or spend is lost, and then work resumes`, async () => {
+    const { shield, leave, back } = await setUp()
+    await shield.register("a", { usd: 1 })
+    await shield.session({ agent: "a" }, async (session) => {
+      const work = () => (leave(), "paid for")
+      expect(await session.step(work, costing(0.5, 0.1))).toBe("paid for")
+      expect(await outcome(session.step(expect.unreachable, costing(0.5)))).toBe("StepBlocked GuardUnavailable")
+      expect(await spend(shield, { agent: "b", detached: true }, 0.5)).toBe("StepBlocked GuardUnavailable")
+      await expect(shield.recordSpend("a", { usd: 0.2 })).rejects.toThrow("Do not record it again")
+      expect(await spend(shield, { detached: true }, 0.5)).toBe("ok")
+
+      back()
+      await expect.poll(() => outcome(session.step(() => {}, costing(0.5, 0))), patiently).toBe("ok")
+      expect(await session.summary()).toMatchObject({ spentUsd: 0.1, heldUsd: 0 })
+    })
+    await expect
+      .poll(shield.status, patiently)
+      .toMatchObject([{ spentUsd: 0.3, unconfirmedUsd: 0, heldUsd: 0, running: 0 }])
+  })
+}
+
+describe.skipIf(!postgresUrl)("PostgreSQL", () => {
+  it.each([1, 2, 3])(
+    "books each cost and gives each alert once, whichever commits or replies are lost (seed %i)",
+    async (seed) => {
+      const { open, store } = await emptyPostgres()
+      const [proxy, random, alerts] = [await startProxy(store), seeded(seed), []]
+      const options = {
+        store: proxy.store,
+        storeTimeout: "30 seconds",
+        onAlert: ({ threshold }) => alerts.push(threshold)
+      }
+      const shields = [open(options), open(options)]
+      await shields[0].register("team", { usd: 100, alertAt: [0.1, 0.2, 0.3] })
+      let losses = 0
+      proxy.loseCommit = () => (random.chance(0.3) ? (++losses % 2 ? "request" : "reply") : undefined)
+
+      const work = (shield, agent) =>
+        shield.session({ agent, accounts: ["team"] }, async (session) => {
+          for (let step = 0; step < 5; step++) await session.step(() => {}, costing(2, 1, { model: "gpt-4o" }))
+        })
+      const adjustments = [1, 2, 3, 4].map(() => shields[0].adjust("team", { spentUsd: 0.25 }))
+      await Promise.all([
+        ...adjustments,
+        ...["a", "b", "c"].flatMap((agent) => shields.map((shield) => work(shield, agent)))
+      ])
+      await Promise.all(shields.map((shield) => shield.close()))
+
+      const settled = { heldUsd: 0, unconfirmedUsd: 0, running: 0 }
+      const agent = { ...settled, spentUsd: 10, modelCalls: 10 }
+      expect(await open().status()).toMatchObject([agent, agent, agent, { ...settled, spentUsd: 31, modelCalls: 30 }])
+      expect((await open().report()).map(({ spentUsd }) => spentUsd)).toEqual([10, 10, 10, 1])
+      expect([alerts.toSorted(), losses > 1]).toEqual([[0.1, 0.2, 0.3], true])
+    }
+  )
+
+  it("is not held up for long by a process that froze with an account locked", async () => {
+    const { open, store } = await emptyPostgres()
+    const proxy = await startProxy(store)
+    const frozen = await begin(open({ store: proxy.store, storeTimeout }), "a", 1)
+    const froze = Promise.withResolvers()
+    proxy.loseCommit = () => froze.resolve((proxy.state = "silent"))
+    const ended = frozen.finish()
+    await froze.promise
+    expect([await spend(open(), "a", 1), await ended]).toEqual(["ok", "ok"])
+    proxy.loseCommit = () => undefined
+    proxy.state = "open"
+    proxy.dropAll()
+  })
+
+  it("says what is wrong with a database that is not there, and keeps its password to itself", async () => {
+    const { open } = await emptyPostgres()
+    const url = Object.assign(new URL(postgresUrl), { pathname: "/no_such_database" })
+    url.password ||= "hunter2"
+    const stop = await open({ store: url.href }).session({ agent: "a" }, expect.unreachable).catch(stopOf)
+    expect(stop.message).toContain('database "no_such_database" does not exist')
+    expect(JSON.stringify(stop)).not.toContain(url.password)
+  })
+})

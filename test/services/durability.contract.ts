@@ -1,0 +1,170 @@
+import { readFileSync } from "node:fs"
+import { stopOf } from "breakwater/promise"
+import { expect, it } from "vitest"
+import { tally } from "../support/kernel.ts"
+import { outcome } from "../support/shield.ts"
+import { begin, costing, spend } from "../support/steps.ts"
+
+/** What a store that outlasts its processes must do. Each shield stands for one process. */
+export const durabilityContract = (emptyStore) => {
+  const test = (name, body) => it(name, async () => body(await emptyStore()))
+
+  test("keeps spend, kills and alerts over a restart", async ({ open }) => {
+    const notices = []
+    const run = async (work) => {
+      await using shield = open({ onAlert: (alert) => notices.push(alert) })
+      await shield.register("a", { usd: 1 })
+      return await work(shield)
+    }
+    const step = (shield) => spend(shield, "a", 0.45)
+    expect([await run(step), await run(step), await run(step)]).toEqual(["ok", "ok", "StepBlocked BudgetExceeded"])
+    await run((shield) => shield.kill("a"))
+    expect(await run(step)).toBe("StepBlocked Killed")
+    expect(notices).toHaveLength(1)
+  })
+
+  test("has a hold in the store before its step starts", async ({ open }) => {
+    const seen = await open().session({ agent: "a" }, (session) => session.step(open().status, costing(0.25)))
+    expect(seen).toMatchObject([{ heldUsd: 0.25, running: 1 }])
+  })
+
+  test("waits for another process's hold, and is not starved by its small steps", async ({ open }) => {
+    const [busy, patient] = [open(), open()]
+    await busy.register("a", { usd: 1 })
+    let running = await begin(busy, "a", 0.5, 0)
+    const endings = []
+    const big = spend(patient, "a", 0.9, 0).then((ended) => endings.push(ended))
+    // Each small step starts before the last ends, so the budget is never free unless one of them is made to wait.
+    while (endings.length === 0) {
+      const next = begin(busy, "a", 0.5, 0)
+      await Promise.race([next, busy.status().then(busy.status).then(busy.status)])
+      await running.finish()
+      running = await next
+    }
+    await big
+    expect([...endings, await running.finish()]).toEqual(["ok", "ok"])
+  })
+
+  test("does not let a process that has not heard of a new cap pass it", async ({ open }) => {
+    const ended = await open().session({ agent: "a" }, async (session) => {
+      await open().setBudget("a", { usd: 1 })
+      return outcome(session.step(expect.unreachable, { usage: () => ({ usd: 5 }) }))
+    })
+    expect(ended).toBe("StepBlocked UnboundedCost")
+  })
+
+  test("charges a silent process's holds, and corrects that in their own window", async ({ open, setTime }) => {
+    await setTime("2027-01-31T23:59:00Z")
+    const [silent, other] = [open({ asleep: true }), open()]
+    await other.register("a", { usd: 1, per: "day" })
+    const [late, later] = [await begin(silent, "a", 0.5, 0.1), await begin(silent, "a", 0.25, 0.2)]
+
+    await setTime("2027-01-31T23:59:29Z")
+    expect(await other.statusOf("a")).toMatchObject({ heldUsd: 0.75, spentUsd: 0 })
+    await setTime("2027-01-31T23:59:31Z")
+    expect(await other.statusOf("a")).toMatchObject({ heldUsd: 0, spentUsd: 0.75, unconfirmedUsd: 0.75, running: 0 })
+    expect(await other.report()).toMatchObject([{ unconfirmedUsd: 0.75 }])
+    expect(await spend(other, "a", 0.5)).toBe("StepBlocked BudgetExceeded")
+
+    silent.wake()
+    expect(await late.finish()).toBe("ok")
+    expect(await other.statusOf("a")).toMatchObject({ state: "alive", heldUsd: 0.25, spentUsd: 0.1, unconfirmedUsd: 0 })
+
+    await setTime("2027-02-01T00:05:00Z")
+    expect(await spend(other, "a", 1)).toBe("ok")
+    expect(await later.finish()).toBe("ok")
+    expect(await other.report()).toMatchObject([
+      { day: "2027-01-31", spentUsd: 0.3, unconfirmedUsd: 0 },
+      { day: "2027-02-01", spentUsd: 1 }
+    ])
+    expect((await other.statusOf("a")).spentUsd).toBe(1)
+  })
+
+  test("does not refund a late settle out of what was spent since a reset", async ({ open, setTime }) => {
+    await setTime("2027-01-01T00:00:00Z")
+    const [silent, other] = [open({ asleep: true }), open()]
+    const late = await begin(silent, "a", 0.5, 0)
+    await setTime("2027-01-01T00:01:00Z")
+    await other.resetSpend("a")
+    await spend(other, "a", 0.8)
+    silent.wake()
+    await late.finish()
+    expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.8, lifetimeUsd: 0.8 })
+  })
+
+  test("renews a lease while its step runs", async ({ open, query }) => {
+    const long = await begin(open({ lease: "1 second" }), "a", 0.5)
+    const expiry = async () => {
+      const [{ record }] = await query("SELECT record FROM breakwater_accounts WHERE name = 'a'")
+      return JSON.parse(record).leases[0].expiresAtMillis
+    }
+    const first = await expiry()
+    await expect.poll(expiry, { timeout: 10_000 }).toBeGreaterThan(first + 1000)
+    expect(await open().statusOf("a")).toMatchObject({ heldUsd: 0.5, unconfirmedUsd: 0 })
+    await long.finish()
+  })
+
+  test("does not confirm a kill that a silent process may not have heard", async ({ open, setTime }) => {
+    await setTime("2027-01-01T00:00:00Z")
+    const [silent, operator] = [open({ asleep: true }), open()]
+    const stubborn = await begin(silent, "a", 1)
+    await operator.kill("a")
+    await stubborn.ended
+    await setTime("2027-01-01T00:01:00Z")
+    expect((await operator.statusOf("a")).kill.stop).toBe("unknown")
+    silent.wake()
+    await stubborn.finish()
+    await expect.poll(async () => (await operator.statusOf("a")).kill.stop).toBe("confirmed")
+  })
+
+  test("is set up once by processes that start together", async ({ open, query }) => {
+    const ended = await Promise.all(Array.from({ length: 8 }, () => spend(open(), "a", 1)))
+    expect(tally(ended)).toEqual({ ok: 8 })
+    expect(await query("SELECT version FROM breakwater_format")).toEqual([{ version: 1 }])
+    expect((await open().statusOf("a")).spentUsd).toBe(8)
+  })
+
+  test("opens format 1 whole", async ({ open, query, setTime }) => {
+    await query(readFileSync(new URL("../fixtures/format-1.sql", import.meta.url), "utf8"))
+    await setTime("2027-01-15T12:05:00Z")
+    const shield = open()
+    expect(await shield.status()).toMatchObject([
+      {
+        agent: "researcher",
+        state: "alive",
+        spentUsd: 1.75,
+        unconfirmedUsd: 0.5,
+        budget: { usd: 5, per: "day", setBy: "operator" }
+      },
+      { agent: "rogue", state: "killed", kill: { reason: "it loops" } }
+    ])
+    expect(await shield.report()).toMatchObject([{ day: "2027-01-15", model: "gpt-4o", spentUsd: 1.75 }])
+    expect(await spend(shield, "researcher", 3.25)).toBe("ok")
+  })
+
+  test("refuses a newer format, even one that arrives while it runs, and writes nothing", async ({ open, query }) => {
+    const running = open()
+    await spend(running, "a", 1)
+    await query("UPDATE breakwater_format SET version = 99")
+    const before = await query("SELECT * FROM breakwater_accounts")
+    for (const shield of [running, open()]) {
+      const stop = await shield.session({ agent: "b" }, expect.unreachable).catch(stopOf)
+      expect(stop.message).toMatch(/has format 99, from a newer release, and this one reads up to format 1/)
+      expect(await outcome(shield.kill("a"))).toBe("GuardUnavailable")
+    }
+    expect(await query("SELECT * FROM breakwater_accounts")).toEqual(before)
+  })
+
+  test("refuses a table of somebody else's in the place of ours", async ({ open, query }) => {
+    await query("CREATE TABLE breakwater_accounts (id INTEGER)")
+    await expect(open().register("a")).rejects.toThrow("is not a Breakwater store")
+  })
+
+  test("blocks the steps of an account whose record is damaged", async ({ open, query }) => {
+    await open().register("a", { usd: 1 })
+    await query(`UPDATE breakwater_accounts SET record = '{}' WHERE name = 'a'`)
+    const shield = open()
+    expect((await shield.session({ agent: "a" }, expect.unreachable).catch(stopOf)).message).toContain("damaged record")
+    expect(await spend(shield, "b", 1)).toBe("ok")
+  })
+}

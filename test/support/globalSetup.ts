@@ -1,0 +1,12 @@
+import { findPostgres, NO_POSTGRES, serverFolder } from "./postgres.ts"
+
+export default async ({ provide }) => {
+  if (process.env.BREAKWATER_TEST_NO_SKIP && !serverFolder) throw new Error("PostgreSQL's server is not installed.")
+  const server = await findPostgres()
+  provide("postgres", server?.url)
+  return async () => {
+    if (!server) console.warn(`\n${NO_POSTGRES}`)
+    else if (!serverFolder) console.warn("\nThe PostgreSQL restart was skipped: it needs the server's binaries.")
+    await server?.[Symbol.asyncDispose]()
+  }
+}

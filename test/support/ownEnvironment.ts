@@ -1,0 +1,11 @@
+// No test may touch the store or the webhook of whoever runs it.
+import { mkdtempSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { afterAll } from "vitest"
+
+for (const name of ["STORE", "AGENT", "WEBHOOK"]) delete process.env[`BREAKWATER_${name}`]
+
+const stateFolder = mkdtempSync(join(tmpdir(), "breakwater-state-"))
+process.env.XDG_STATE_HOME = stateFolder
+afterAll(() => rmSync(stateFolder, { recursive: true, force: true }))

@@ -1,0 +1,48 @@
+/** Stands between a shield and PostgreSQL on loopback, and fails as networks do. */
+import { once } from "node:events"
+import { connect, createServer } from "node:net"
+import { onTestFinished } from "vitest"
+
+export const startProxy = async (store) => {
+  const target = new URL(store)
+  const sockets = new Set()
+  const proxy = {
+    /** `"open"`, `"refusing"`, or `"silent"`: connected, with nothing getting through. */
+    state: "open",
+    /** Asked at each commit. `"request"` loses the commit, and `"reply"` the news that it happened. */
+    loseCommit: () => undefined,
+    dropAll: () => sockets.forEach((socket) => socket.destroy())
+  }
+
+  const server = createServer({ noDelay: true }, (client) => {
+    if (proxy.state === "refusing") return client.destroy()
+    const upstream = connect({ port: Number(target.port || 5432), host: target.hostname, noDelay: true })
+    let hasWritten = false
+    let lost
+    for (const socket of [client, upstream]) {
+      sockets.add(socket)
+      socket
+        .on("error", () => {})
+        .on("close", () => [client, upstream].forEach((each) => sockets.delete(each.destroy())))
+    }
+    client.on("data", (bytes) => {
+      if (proxy.state === "silent") return
+      // What follows the statement that carries the records is the commit.
+      lost = hasWritten ? proxy.loseCommit() : undefined
+      hasWritten = bytes.includes("holdsEnded")
+      if (lost === "request") client.destroy()
+      else if (proxy.state !== "silent") upstream.write(bytes)
+    })
+    upstream.on("data", (bytes) =>
+      lost === "reply" ? client.destroy() : proxy.state === "silent" || client.write(bytes)
+    )
+  })
+  await once(server.listen(0, "127.0.0.1"), "listening")
+  onTestFinished(() => {
+    server.close()
+    proxy.dropAll()
+  })
+  return Object.assign(proxy, {
+    store: Object.assign(new URL(store), { host: `127.0.0.1:${server.address().port}` }).href
+  })
+}
