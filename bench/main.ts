@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { cpus } from "node:os"
 import { createShield } from "breakwater/promise"
 import { measureOverhead } from "./overhead.ts"
+import { measureStores } from "./stores.ts"
 import { measureStreamMemory } from "./streamMemory.ts"
 
 const provider = fork(new URL("provider.ts", import.meta.url))
@@ -10,6 +11,7 @@ const [baseURL] = await once(provider, "message")
 const shield = createShield()
 
 const rows = [...(await measureOverhead(shield, baseURL)), ...(await measureStreamMemory(shield, baseURL))]
+rows.push(...(await measureStores()))
 // Loaded last, so that six SDKs are not on the heap while calls are timed.
 const { measureBursts } = await import("./bursts.ts")
 rows.push(...(await measureBursts(shield)))

@@ -8,6 +8,7 @@ import { Client, Pool } from "pg"
 import { RateLimiterPostgres } from "rate-limiter-flexible"
 import { findPostgres, inSchema, NO_POSTGRES } from "../test/support/postgres.ts"
 import { measureHistory } from "./history.ts"
+import { measureKills } from "./kills.ts"
 import { IN_FLIGHT, medianRatio, stepOptions, stepsPerSecond, work } from "./pace.ts"
 
 const compare = async (store, peerStep) => {
@@ -42,8 +43,9 @@ const measureSqlite = async () => {
   const result = await compare(join(folder, "hot.db"), bareSqlite(database))
   database.close()
   const history = await measureHistory("SQLite", join(folder, "new.db"), join(folder, "old.db"))
+  const kills = await measureKills("SQLite", join(folder, "hot.db"))
   rmSync(folder, { recursive: true })
-  return [{ measure: `SQLite, ${IN_FLIGHT} in flight`, result, target: "at least 5 times" }, ...history]
+  return [{ measure: `SQLite, ${IN_FLIGHT} in flight`, result, target: "at least 5 times" }, ...history, kills]
 }
 
 const limiterOn = async (pool) => {
@@ -71,9 +73,10 @@ const measurePostgres = async () => {
   const result = await compare(hot, await limiterOn(pool))
   await pool.end()
   const history = await measureHistory("PostgreSQL", fresh, old)
+  const kills = await measureKills("PostgreSQL", hot)
   await admin.query(`DROP SCHEMA ${schemas} CASCADE`)
   await admin.end()
-  return [{ measure, result, target: "at least 10 times" }, ...history]
+  return [{ measure, result, target: "at least 10 times" }, ...history, kills]
 }
 
 export const measureStores = async () => [...(await measureSqlite()), ...(await measurePostgres())]
