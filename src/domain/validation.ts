@@ -21,11 +21,15 @@ export const toMillis = (span: TimeSpan): number => Duration.toMillis(span)
 export const MAX_NAME_LENGTH = 1024
 const MAX_COUNT = 1e12
 
+const tests = new WeakMap<object, (value: unknown) => boolean>()
+
 /** An option that may be left out, and otherwise passes `test`. */
-export const option = <A>(expected: string, test: (value: unknown) => boolean) =>
-  Schema.optionalKey(
-    Schema.declare((value): value is A | undefined => value === undefined || test(value), { expected })
-  )
+export const option = <A>(expected: string, test: (value: unknown) => boolean) => {
+  const passes = (value: unknown): value is A | undefined => value === undefined || test(value)
+  const schema = Schema.optionalKey(Schema.declare(passes, { expected }))
+  tests.set(schema, passes)
+  return schema
+}
 
 export const numberOption = (expected: string, test: (value: number) => boolean) =>
   option<number>(expected, (value) => Predicate.isNumber(value) && test(value))
@@ -112,7 +116,16 @@ export const validator = (subject: string, fields: Fields): ((input: unknown) =>
     onExcessProperty: "error",
     reportInput: true
   })
+  // Every step's options are checked, so plain ones skip Schema. It is needed for groups, and for the message.
+  const quickTests = new Map(Object.entries(fields).map(([key, schema]) => [key, tests.get(schema)]))
+  const isFlat = [...quickTests.values()].every(Predicate.isFunction)
+  const passesQuickly = (input: unknown): boolean =>
+    Predicate.isObject(input) &&
+    Object.getPrototypeOf(input) === Object.prototype &&
+    Object.keys(input).every((key) => quickTests.get(key)?.(input[key]))
+
   return (input) => {
+    if (isFlat && passesQuickly(input)) return
     const result = decode(input)
     if (Result.isSuccess(result)) return
     const { path, message } = format(result.failure).issues[0]!

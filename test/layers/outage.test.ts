@@ -70,7 +70,7 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
       const shields = [open(options), open(options)]
       await shields[0].register("team", { usd: 100, alertAt: [0.1, 0.2, 0.3] })
       let losses = 0
-      proxy.loseCommit = () => (random.chance(0.3) ? (++losses % 2 ? "request" : "reply") : undefined)
+      proxy.loseCommit = () => (random.chance(0.15) ? (++losses % 2 ? "request" : "reply") : undefined)
 
       const work = (shield, agent) =>
         shield.session({ agent, accounts: ["team"] }, async (session) => {
@@ -90,6 +90,19 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
       expect([alerts.toSorted(), losses > 1]).toEqual([[0.1, 0.2, 0.3], true])
     }
   )
+
+  it("books each cost once for a busy process that has its account to itself, and loses some commits", async () => {
+    const { open, store } = await emptyPostgres()
+    const proxy = await startProxy(store)
+    let commits = 0
+    proxy.loseCommit = () => ({ 0: "request", 11: "reply" })[++commits % 23]
+    await using shield = open({ store: proxy.store })
+    await shield.session({ agent: "a" }, async (session) => {
+      for (let step = 0; step < 60; step++) await session.step(() => {}, costing(2, 1))
+    })
+    expect(await shield.status()).toMatchObject([{ spentUsd: 60, heldUsd: 0, running: 0 }])
+    expect(await shield.report()).toMatchObject([{ spentUsd: 60 }])
+  })
 
   it("is not held up for long by a process that froze with an account locked", async () => {
     const { open, store } = await emptyPostgres()

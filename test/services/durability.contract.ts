@@ -45,6 +45,25 @@ export const durabilityContract = (emptyStore) => {
     expect([...endings, await running.finish()]).toEqual(["ok", "ok"])
   })
 
+  test("shows a busy process what another has just spent, and the turn of the window", async ({ open, setTime }) => {
+    await setTime("2027-01-01T23:59:59.990Z")
+    const [busy, other] = [open(), open()]
+    await other.register("a", { usd: 1, per: "day" })
+    await busy.session({ agent: "a" }, async (session) => {
+      const warmUp = async () => {
+        for (let step = 0; step < 5; step++) await session.step(() => {}, costing(0.01, 0))
+      }
+      await warmUp()
+      const overran = session.step(() => other.recordSpend("a", { usd: 0.7 }), costing(0.1, 0.4))
+      expect(await outcome(overran)).toBe("StepOverran BudgetExceeded")
+      await other.resetSpend("a")
+      await warmUp()
+      await setTime("2027-01-02T00:00:00.000Z")
+      await session.step(() => {}, costing(0.5))
+    })
+    expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.5, lifetimeUsd: 1.6 })
+  })
+
   test("does not let a process that has not heard of a new cap pass it", async ({ open }) => {
     const ended = await open().session({ agent: "a" }, async (session) => {
       await open().setBudget("a", { usd: 1 })

@@ -27,9 +27,10 @@ export const startProxy = async (store) => {
     }
     client.on("data", (bytes) => {
       if (proxy.state === "silent") return
-      // What follows the statement that carries the records is the commit.
-      lost = hasWritten ? proxy.loseCommit() : undefined
-      hasWritten = bytes.includes("holdsEnded")
+      // The commit is the statement that carries the records, or the one after it.
+      const writes = bytes.includes("holdsEnded")
+      lost = writes || hasWritten ? proxy.loseCommit() : undefined
+      hasWritten = writes
       if (lost === "request") client.destroy()
       else if (proxy.state !== "silent") upstream.write(bytes)
     })

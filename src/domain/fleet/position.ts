@@ -5,7 +5,6 @@
  */
 import { nothing } from "../amount.ts"
 import { add, empty, heldOf, holding, subtract, type Tally, weight } from "../tally.ts"
-import { keyOf } from "./books.ts"
 import { MAX_STORED_NAME_LENGTH } from "./options.ts"
 import type { Entry } from "./record.ts"
 import { isNoSpend, spendOf, tallyOf } from "./spend.ts"
@@ -15,7 +14,7 @@ export type Slot = Pick<Entry, "bucket" | "agent" | "model">
 
 /** One step's hold on one named account. */
 export interface Leg {
-  readonly slot: Slot
+  slot: Slot
   readonly enclosing: Leg | undefined
   own: Tally
   inner: Tally
@@ -47,9 +46,14 @@ export class Position {
     }
 
     let weighed = weight(leg.own, leg.inner)
-    book(leg.slot, subtract(empty, shareOf(leg)))
+    const before = shareOf(leg)
     leg.own = own
-    book(model === leg.slot.model ? leg.slot : { ...leg.slot, model }, shareOf(leg))
+    if (model === leg.slot.model) {
+      book(leg.slot, subtract(shareOf(leg), before))
+    } else {
+      book(leg.slot, subtract(empty, before))
+      book((leg.slot = { ...leg.slot, model }), shareOf(leg))
+    }
 
     for (let inside = leg, outer = leg.enclosing; outer; inside = outer, outer = outer.enclosing) {
       const change = subtract(weight(inside.own, inside.inner), weighed)
@@ -88,7 +92,7 @@ export class Position {
   }
 
   private book(slot: Slot, change: Tally): void {
-    const key = keyOf(slot.bucket, slot.agent, slot.model)
+    const key = `${slot.bucket}\n${slot.agent}\n${slot.model}`
     const found = this.slots.get(key)
     if (found) found.tally = add(found.tally, change)
     else this.slots.set(key, { slot, tally: change })

@@ -32,6 +32,8 @@ export class Tab implements NamedAccount {
   lease: Lease | undefined
   private readonly writer: string
   private readonly position = new Position()
+  /** Undoes what this transaction has done to legs, last first. */
+  private undo: Array<() => void> = []
   private record: AccountRecord
   private nowMillis = 0
 
@@ -64,6 +66,7 @@ export class Tab implements NamedAccount {
     const ranOut = this.lease && others.length === record.leases.length && this.lease.expiresAtMillis <= books.nowMillis
     if (ranOut) books.refundLease(record, this.lease!)
     record.leases = others
+    this.undo = []
     this.nowMillis = books.nowMillis
     this.adopt(record, this.position.tallySince(record.window.startMillis))
   }
@@ -102,15 +105,13 @@ export class Tab implements NamedAccount {
   place(worst: Amount, certain: Amount, enclosing: Leg | undefined, agent: string, model: string): Leg {
     const slot = { bucket: currentBucket(this.record, this.nowMillis), agent, model }
     const leg: Leg = { slot, enclosing, own: empty, inner: empty }
-    this.post(leg, holding(worst, certain))
-    this.running++
+    this.post(leg, holding(worst, certain), 1)
     return leg
   }
 
   settle(leg: Leg, charge: Charge, model: string | undefined, verdict: Verdict): Verdict {
     const worst = leg.own.committed
-    const added = this.post(leg, charged(charge), model)
-    this.running--
+    const added = this.post(leg, charged(charge), -1, model)
     this.record.activeAtMillis = this.nowMillis
     if (competes(worst, this)) this.record.holdsEnded++
     return judgeCharge(verdict, this, added.spent, charge.amount, worst)
@@ -128,6 +129,11 @@ export class Tab implements NamedAccount {
     return { tab: this, spent, lease }
   }
 
+  /** Takes back every hold that was placed or settled since `begin`, so that it can be decided again. */
+  rollBack(): void {
+    for (const undo of this.undo.splice(0).toReversed()) undo()
+  }
+
   /** The commit that carried `draft` did not happen. */
   putBack(draft: Draft): void {
     this.position.putBack(draft.spent)
@@ -139,9 +145,15 @@ export class Tab implements NamedAccount {
     this.tally = add(tallyOf(record.spent, heldOn(record)), unwritten)
   }
 
-  private post(leg: Leg, own: Tally, model?: string): Tally {
+  private post(leg: Leg, own: Tally, starts: 1 | -1, model?: string): Tally {
+    const [before, slot] = [leg.own, leg.slot]
+    this.undo.push(() => {
+      this.position.post(leg, before, 0, slot.model)
+      this.running -= starts
+    })
     const change = this.position.post(leg, own, this.record.window.startMillis, model)
     this.tally = add(this.tally, change)
+    this.running += starts
     return change
   }
 }

@@ -15,7 +15,7 @@ const HOUR_MILLIS = 3_600_000
 const DAY_MILLIS = 24 * HOUR_MILLIS
 
 /** Spend is kept by the quarter hour. Every zone's offset is a multiple of that, so any window is made of whole buckets. */
-const BUCKET_MILLIS = HOUR_MILLIS / 4
+export const BUCKET_MILLIS = HOUR_MILLIS / 4
 
 /** Longer than any window that ends. */
 export const LONGEST_WINDOW_MILLIS = 32 * DAY_MILLIS

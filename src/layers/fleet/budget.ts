@@ -12,7 +12,7 @@ import { killedReason } from "./tabs.ts"
 
 interface NamedHold extends Ledger.Hold {
   /** In the order of its account's `named`. */
-  legs?: ReadonlyArray<Leg>
+  readonly legs?: ReadonlyArray<Leg>
 }
 
 const outdated: Refusal = { _tag: "Outdated" }
@@ -47,8 +47,9 @@ const placeLegs = ({ account, enclosing, worst, certain }: Ledger.Claim, model =
     tab.place(worst, certain, legOn(tab, enclosing), account.agent ?? first!.name, model)
   )
 
-const settleLegs = ({ claim, legs }: NamedHold, charge: ModelCharge, verdict: Verdict): Verdict =>
-  tabsOf(claim.account).reduce((so, tab, index) => tab.settle(legs![index]!, charge, charge.model, so), verdict)
+/** Spend that is recorded after the fact has had no legs until now. */
+const settleLegs = ({ claim, legs = placeLegs(claim) }: NamedHold, charge: ModelCharge, verdict: Verdict): Verdict =>
+  tabsOf(claim.account).reduce((so, tab, index) => tab.settle(legs[index]!, charge, charge.model, so), verdict)
 
 const ifItFits = <A>(claim: Ledger.Claim, take: (claim: Ledger.Claim) => Effect.Effect<A, Refusal>) =>
   Effect.suspend((): Effect.Effect<A, Refusal> => {
@@ -63,7 +64,7 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     const decide = (): NamedHold | Refusal =>
       refusalOf(claim, terms, true) ?? Object.assign(Ledger.place(claim), { legs: placeLegs(claim, terms.model) })
     const withdraw = (hold: NamedHold | Refusal) => {
-      if ("claim" in hold) settleLegs(hold, noCharge, Ledger.settle(hold, noCharge))
+      if ("claim" in hold) Ledger.settle(hold, noCharge)
     }
     return Effect.flatMap(clerk.ask(tabsOf(claim.account), decide, withdraw), (decision) =>
       "claim" in decision ? Effect.succeed(decision) : Effect.fail(decision)
@@ -81,10 +82,7 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     const { claim, open } = hold
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
-    const told = clerk.tell(tabsOf(claim.account), () => {
-      hold.legs ??= placeLegs(claim)
-      return { ...settlement, ...settleLegs(hold, charge, settlement) }
-    })
+    const told = clerk.tell(tabsOf(claim.account), () => ({ ...settlement, ...settleLegs(hold, charge, settlement) }))
     return Effect.orElseSucceed(told, () => settlement)
   }
 

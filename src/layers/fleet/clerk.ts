@@ -18,8 +18,10 @@ import type { Tabs } from "./tabs.ts"
 interface Errand<A = unknown> {
   readonly tabs: ReadonlyArray<Tab>
   readonly decide: () => A
-  /** Undoes a decision that could not be committed. An errand without it is a fact, which is decided once and kept. */
+  /** Undoes what a decision did outside its tabs, if it is not committed. */
   withdraw?(decision: A): void
+  /** It has happened, so it is kept for as long as it takes. */
+  readonly isFact: boolean
   answer(exit: Exit.Exit<A, GuardUnavailable>): void
   decision?: A
 }
@@ -64,9 +66,9 @@ export class Clerk {
   }
 
   /** Decides something on the locked accounts. It is tried again after a failure, and dropped when time runs out. */
-  ask<A>(tabs: ReadonlyArray<Tab>, decide: () => A, withdraw: (decision: A) => void = () => {}) {
+  ask<A>(tabs: ReadonlyArray<Tab>, decide: () => A, withdraw?: (decision: A) => void) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
-      this.requests.push({ tabs, decide, withdraw, answer } as Errand<A>)
+      this.requests.push({ tabs, decide, withdraw, answer, isFact: false } as Errand<A>)
       this.wake()
     })
   }
@@ -74,7 +76,7 @@ export class Clerk {
   /** Books something that has happened. If this fails, it is still booked once the store is back. */
   tell<A>(tabs: ReadonlyArray<Tab>, decide: () => A) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
-      this.facts.push({ tabs, decide, answer } as Errand<A>)
+      this.facts.push({ tabs, decide, answer, isFact: true } as Errand<A>)
       if (this.outage) answer(Exit.fail(this.outage))
       this.wake()
     })
@@ -122,7 +124,12 @@ export class Clerk {
   private decide(books: Books, tabs: ReadonlySet<Tab>, number: number, lastCommit: number): Changes {
     // A damaged record throws, and must do so before anything has changed.
     for (const { name } of tabs) books.account(name)
-    if (this.inDoubt) this.conclude(this.inDoubt, lastCommit >= this.inDoubt.number)
+    this.takeBack()
+    if (this.inDoubt) {
+      // Changing its records shuts out a commit that is still on its way.
+      for (const { tab } of this.inDoubt.drafts) books.account(tab.name).revision++
+      this.conclude(this.inDoubt, lastCommit >= this.inDoubt.number)
+    }
     for (const tab of tabs) {
       tab.begin(books)
       this.unwritten.delete(tab)
@@ -171,14 +178,21 @@ export class Clerk {
     if (this.requests.length > 0 || this.isBehind) this.wake()
   }
 
-  /** Requests go back to be decided again. Those who told a fact have their step's value to deliver, and wait no more. */
+  /** Puts the errands of a transaction that may not have been committed back, to be decided again. */
+  private takeBack(): void {
+    const decided = this.decided.splice(0)
+    if (decided.length === 0) return
+    for (const { tab } of this.inDoubt!.drafts) tab.rollBack()
+    for (const errand of decided.toReversed()) errand.withdraw?.(errand.decision)
+    this.facts = [...decided.filter(({ isFact }) => isFact), ...this.facts]
+    this.requests = [...decided.filter(({ isFact }) => !isFact), ...this.requests]
+  }
+
+  /** Those who told a fact have their step's value to deliver, and wait no more. */
   private setBack(failure: GuardUnavailable): void {
     this.outage = failure
-    const decided = this.decided.splice(0)
-    const requests = decided.filter(({ withdraw }) => withdraw)
-    for (const request of requests.toReversed()) request.withdraw!(request.decision)
-    this.requests = [...requests, ...this.requests]
-    for (const fact of [...decided.filter(({ withdraw }) => !withdraw), ...this.facts]) fact.answer(Exit.fail(failure))
+    this.takeBack()
+    for (const fact of this.facts.slice()) fact.answer(Exit.fail(failure))
   }
 
   private giveUp(failure: GuardUnavailable): void {

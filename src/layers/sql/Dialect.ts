@@ -3,6 +3,8 @@ import type { SqlClient } from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment, Statement } from "effect/sql/Statement"
 
+export type Writes = readonly [Statement<unknown>, Statement<unknown>, Statement<unknown>]
+
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
   readonly sql: SqlClient
@@ -23,7 +25,5 @@ export interface Dialect {
   /** A table whose column `value` has each item of a JSON list. */
   readonly rowsOf: (json: string) => Fragment
   /** Runs three writes in as few round trips as it can. */
-  readonly writeAll: (
-    writes: readonly [Statement<unknown>, Statement<unknown>, Statement<unknown>]
-  ) => Effect.Effect<unknown, SqlError>
+  readonly writeAll: (writes: Writes) => Effect.Effect<unknown, SqlError>
 }

@@ -9,6 +9,7 @@ import type { SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../store/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 import { migrate } from "./migrations.ts"
+import { makeShortcut } from "./shortcut.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
 /** Bad data, a wrong password, no such database or schema, no such table or right. Waiting mends none of these. */
@@ -54,5 +55,6 @@ export const openPostgres = Effect.fnUntraced(function* (
     writeAll: ([first, second, third]) => sql`WITH first AS (${first}), second AS (${second}) ${third}`
   }
   yield* run(migrate(dialect))
-  return operationsOf(dialect, run)
+  const transact = makeShortcut(dialect)
+  return { ...operationsOf(dialect, run), transact: (transaction, decide) => run(transact(transaction, decide)) }
 })

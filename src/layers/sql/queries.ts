@@ -1,12 +1,13 @@
 /** A store's operations, in the SQL that both databases take. */
 import * as Effect from "effect/Effect"
+import type { Fragment } from "effect/sql/Statement"
 import type { Changes } from "../../domain/fleet/books.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import { LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
 import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
-import type { Dialect } from "./Dialect.ts"
+import type { Dialect, Writes } from "./Dialect.ts"
 import { checkFormat } from "./migrations.ts"
 
 /** A process that freezes in a transaction keeps the others waiting for this long at most. */
@@ -73,27 +74,35 @@ const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transac
   return { ...snapshot, lastCommit: Number(last?.last_commit ?? 0), history }
 })
 
-const write = ({ sql, rowsOf, writeAll }: Dialect, { records, postings }: Changes, stamp: Stamp, day: number) =>
-  writeAll([
-    sql`
-      INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE true
+const dayOf = (millis: number): number => Math.floor(millis / DAY_MILLIS)
+
+/** The statements of a commit. They write nothing unless `condition` holds. */
+export const writesOf = (
+  { sql, rowsOf }: Dialect,
+  { records, postings }: Changes,
+  stamp: Stamp,
+  nowMillis: number,
+  condition: Fragment
+): Writes => [
+  sql`
+      INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE ${condition}
       ON CONFLICT (name) DO UPDATE SET record = excluded.record`,
-    sql`
+  sql`
       INSERT INTO breakwater_spend AS spend
       SELECT
         value ->> 'account', CAST(value ->> 'bucket' AS BIGINT), value ->> 'agent', value ->> 'model',
         CAST(value ->> 'nanoUsd' AS BIGINT), CAST(value ->> 'unconfirmedNanoUsd' AS BIGINT),
         CAST(value ->> 'tokens' AS BIGINT), CAST(value ->> 'modelCalls' AS BIGINT)
-      FROM ${rowsOf(JSON.stringify(postings))} WHERE true
+      FROM ${rowsOf(JSON.stringify(postings))} WHERE ${condition}
       ON CONFLICT (account, bucket, agent, model) DO UPDATE SET
         nano_usd = spend.nano_usd + excluded.nano_usd,
         unconfirmed_nano_usd = spend.unconfirmed_nano_usd + excluded.unconfirmed_nano_usd,
         tokens = spend.tokens + excluded.tokens,
         model_calls = spend.model_calls + excluded.model_calls`,
-    sql`
-      INSERT INTO breakwater_writers VALUES (${stamp.writer}, ${stamp.commit}, ${day})
+  sql`
+      INSERT INTO breakwater_writers SELECT ${stamp.writer}, ${stamp.commit}, ${dayOf(nowMillis)} WHERE ${condition}
       ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
-  ])
+]
 
 export const transact = (dialect: Dialect, transaction: Transaction, decide: (locked: Locked) => Changes | undefined) =>
   dialect.transaction(
@@ -101,9 +110,8 @@ export const transact = (dialect: Dialect, transaction: Transaction, decide: (lo
       const locked = yield* lock(dialect, transaction)
       const changes = decide(locked)
       if (!changes?.records.length) return
-      const day = Math.floor(locked.nowMillis / DAY_MILLIS)
-      yield* write(dialect, changes, transaction.stamp, day)
-      if (transaction.stamp.commit === 1) yield* forgetWriters(dialect, day - WRITER_DAYS)
+      yield* dialect.writeAll(writesOf(dialect, changes, transaction.stamp, locked.nowMillis, dialect.sql`true`))
+      if (transaction.stamp.commit === 1) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
     })
   )
 

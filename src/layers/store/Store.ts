@@ -47,7 +47,10 @@ export interface Store {
   readonly label: string
   /** It is in this process's memory: nothing suspends, and nobody else can write. */
   readonly isLocal: boolean
-  /** Reads records under a lock, and durably writes what `decide` makes of them. */
+  /**
+   * Durably writes what `decide` makes of some records, with nobody else changing them in between. If `decide` is called
+   * again, what it returned before was not written.
+   */
   readonly transact: (
     transaction: Transaction,
     decide: (locked: Locked) => Changes | undefined

@@ -1,0 +1,86 @@
+/**
+ * One round trip to PostgreSQL in place of four, for a busy process that has its accounts to itself.
+ *
+ * It decides on the records as it last wrote them, and writes only if they are still so, and if the server's time is
+ * what it took it to be. Otherwise it takes the locks and decides again.
+ */
+import * as Effect from "effect/Effect"
+import type { Changes, Snapshot } from "../../domain/fleet/books.ts"
+import { BUCKET_MILLIS, bucketOf } from "../../domain/fleet/window.ts"
+import type { Locked, Stamp, Transaction } from "../store/Store.ts"
+import type { Dialect } from "./Dialect.ts"
+import { FORMAT } from "./migrations.ts"
+import { transact, writesOf } from "./queries.ts"
+
+/** How old the last commit may be, and how far the server's time may be from the guess. */
+const FRESH_MILLIS = 100
+
+interface Known extends Snapshot {
+  /** When `nowMillis` was learnt, by this process's own clock. */
+  readonly learntAt: number
+  /** Nobody else had written them since the time before. */
+  readonly isAlone: boolean
+}
+
+/** Gives the server's time if it wrote. */
+const writeIfUnchanged = Effect.fnUntraced(function* (
+  dialect: Dialect,
+  seen: Snapshot,
+  changes: Changes,
+  stamp: Stamp
+) {
+  const { sql } = dialect
+  const { nowMillis, records } = seen
+  const from = Math.max(nowMillis - FRESH_MILLIS, bucketOf(nowMillis))
+  const to = Math.min(nowMillis + FRESH_MILLIS, bucketOf(nowMillis) + BUCKET_MILLIS)
+  const [first, second, third] = writesOf(dialect, changes, stamp, nowMillis, sql`EXISTS (SELECT FROM unchanged)`)
+  const [row] = yield* sql<{ now: number }>`
+    WITH locked AS (
+      SELECT FROM breakwater_accounts JOIN ${dialect.rowsOf(JSON.stringify([...records]))} ON name = value ->> 0
+      WHERE ${dialect.nameIsIn([...records.keys()])} AND record = value ->> 1 ORDER BY name FOR UPDATE OF breakwater_accounts
+    ), found AS (
+      SELECT count(*) AS records, ${yield* dialect.now} AS now ${dialect.settings(FRESH_MILLIS)} FROM locked
+    ), unchanged AS (
+      SELECT now FROM found, breakwater_format
+      WHERE records = ${records.size} AND now >= ${from} AND now < ${to} AND version = ${FORMAT}
+    ), first AS (${first}), second AS (${second}), third AS (${third})
+    SELECT now FROM unchanged`
+  return row && Math.floor(row.now)
+})
+
+export const makeShortcut = (dialect: Dialect) => {
+  let known: Known | undefined
+
+  const after = ({ nowMillis, records }: Snapshot, changes: Changes | undefined, isAlone: boolean): Known => ({
+    nowMillis,
+    records: new Map([...records, ...(changes?.records ?? [])]),
+    learntAt: performance.now(),
+    isAlone
+  })
+
+  return Effect.fnUntraced(function* (transaction: Transaction, decide: (locked: Locked) => Changes | undefined) {
+    const { names, exclusive, inDoubt, stamp } = transaction
+    const last = known
+    known = undefined
+    if (names === "all" || exclusive || inDoubt) return yield* transact(dialect, transaction, decide)
+
+    const ageMillis = Math.floor(performance.now() - (last?.learntAt ?? 0))
+    const mayGuess = last?.isAlone && ageMillis < FRESH_MILLIS && names.every((name) => last.records.has(name))
+    if (mayGuess) {
+      const records = new Map(names.map((name) => [name, last.records.get(name)!]))
+      const guess = { nowMillis: last.nowMillis + ageMillis, records, lastCommit: 0, history: [] }
+      const changes = decide(guess)
+      const nowMillis = changes && (yield* writeIfUnchanged(dialect, guess, changes, stamp))
+      if (nowMillis !== undefined) return void (known = after({ nowMillis, records }, changes, true))
+    }
+
+    let next: Known | undefined
+    yield* transact(dialect, transaction, (locked) => {
+      const changes = decide(locked)
+      const isAlone = !mayGuess && names.every((name) => last?.records.get(name) === locked.records.get(name))
+      next = after(locked, changes, isAlone)
+      return changes
+    })
+    known = next
+  })
+}
