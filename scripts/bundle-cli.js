@@ -24,3 +24,6 @@ const licences = [...packages].toSorted().map((folder) => {
   return `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${file}`, "utf8").trim()}\n`
 })
 writeFileSync("dist/cli/LICENSES.txt", licences.join("\n\n"))
+
+const { policySchema } = await import("../dist/domain/policy/format.js")
+writeFileSync("dist/policy.schema.json", `${JSON.stringify(policySchema, null, 2)}\n`)

@@ -17,7 +17,7 @@ export const stepPrinter = () => {
         )
       )
     }
-    if (!("stepId" in event) || event._tag === "StepStarted") return
+    if (!("stepId" in event) || event._tag === "StepStarted" || event._tag === "PolicyDecided") return
     const state = event._tag.slice("Step".length).toLowerCase()
     const charged = "chargedUsd" in event ? event.chargedUsd : 0
     const label = stripVTControlCharacters(event.tool ?? event.model ?? "")

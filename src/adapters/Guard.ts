@@ -14,6 +14,8 @@ import { Session } from "../programs/state.ts"
 import { step as runStep } from "../programs/step.ts"
 import type { Services } from "../services/index.ts"
 
+export { check, recover, retry, tool } from "./effectTool.ts"
+
 const isDataFirst = (args: IArguments): boolean => Effect.isEffect(args[0])
 
 /**

@@ -5,6 +5,7 @@ import * as CliOutput from "effect/cli/CliOutput"
 import * as Console from "effect/Console"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { InvalidPolicy } from "../domain/policy/errors.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
 import { visible } from "../domain/text.ts"
 import { InvalidOptions } from "../domain/validation.ts"
@@ -29,7 +30,7 @@ export const presenter: CliOutput.Presenter = {
 const failureOf = (cause: Cause.Cause<unknown>): Failure | undefined => {
   const error = Cause.squash(cause)
   if (error instanceof Failure) return error
-  if (error instanceof InvalidOptions) return usage(error.message)
+  if (error instanceof InvalidOptions || error instanceof InvalidPolicy) return usage(error.message)
   if (error instanceof GuardUnavailable) return new Failure({ exit: "store", message: error.detail })
   // The presenter has said what was wrong, or shown the help.
   if (error instanceof CliError.ShowHelp) return error.errors.length > 0 ? usage("") : undefined

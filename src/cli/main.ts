@@ -1,40 +1,19 @@
 #!/usr/bin/env node
-import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
-import * as NodeServices from "@effect/platform-node/NodeServices"
-import * as CliConfig from "effect/cli/CliConfig"
-import * as CliOutput from "effect/cli/CliOutput"
-import * as Command from "effect/cli/Command"
-import * as GlobalFlag from "effect/cli/GlobalFlag"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as Logger from "effect/Logger"
-import { budget } from "./commands/budget.ts"
-import { demo } from "./commands/demo.ts"
-import { kill } from "./commands/kill.ts"
-import { report } from "./commands/report.ts"
-import { revive } from "./commands/revive.ts"
-import { scan } from "./commands/scan.ts"
-import { status } from "./commands/status.ts"
-import { version, VERSION } from "./commands/version.ts"
-import { exitWith, presenter } from "./exit.ts"
-import { root } from "./root.ts"
+/** The hook has a way in of its own, since loading the whole command would take most of its time. */
+import { parseArgs } from "node:util"
+import { failClosed } from "./hook/failClosed.ts"
 
 // Node 22 warns that its SQLite is experimental, which is nothing that an operator can act on.
 process.removeAllListeners("warning")
 
-const plainLogger = Logger.make(({ message }) => console.error([message].flat().join(" ")))
+const args = process.argv.slice(2)
 
-root.pipe(
-  Command.withSubcommands([status, kill, revive, budget, report, scan, demo, version]),
-  Command.run({ version: VERSION }),
-  Effect.catchCause(exitWith),
-  Effect.provide(
-    Layer.mergeAll(
-      NodeServices.layer,
-      Logger.layer([plainLogger]),
-      CliOutput.layerPresenter(presenter),
-      CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions] })
-    )
-  ),
-  NodeRuntime.runMain
-)
+if (args[0] === "hook" && args[1] === "claude-code" && !args.includes("--help") && !args.includes("-h")) {
+  await failClosed(async () => {
+    const text = { type: "string" } as const
+    const { values } = parseArgs({ args: args.slice(2), options: { agent: text, policy: text, store: text } })
+    await (await import("./hook/claudeCode.ts")).runHook(values)
+  })
+} else {
+  await import("./program.ts")
+}

@@ -29,8 +29,17 @@ export const agentArgument = Argument.String("agent").pipe(Argument.withDescript
 
 export const optionalAgent = agentArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined))
 
+export const firewallFlags = {
+  agent: optional(Flag.String("agent"), "NAME", "The agent that makes the calls. By default BREAKWATER_AGENT"),
+  policy: optional(
+    Flag.String("policy"),
+    "FILE",
+    "A policy file. By default BREAKWATER_POLICY, or the built-in rules alone"
+  )
+}
+
 export const root = Command.make("breakwater").pipe(
-  Command.withDescription("Budgets and a kill switch for AI agents."),
+  Command.withDescription("Budgets, a kill switch and a tool-call firewall for AI agents."),
   Command.withSharedFlags({
     store: optional(
       Flag.String("store"),
@@ -75,5 +84,8 @@ const isUnknownAgent = (error: unknown): error is UnknownAgent => error instance
 
 export const inStore = <A, R>(command: Effect.Effect<A, unknown, R>) =>
   Effect.flatMap(root, ({ store }) =>
-    command.pipe(Effect.catchIf(isUnknownAgent, suggest), Effect.provide(layerStore({ store })))
+    command.pipe(
+      Effect.catchIf(isUnknownAgent, suggest), // With no policy, so that a broken one cannot stand in the way of a kill.
+      Effect.provide(layerStore({ store, policy: {} }))
+    )
   )

@@ -21,6 +21,8 @@ export interface Balance {
   readonly tally: Tally
   /** Set for an agent or a shared account. */
   readonly name?: string
+  /** A step was refused for what is spent, and none has fitted since. */
+  readonly refused?: boolean
   /** When its window turns. */
   readonly renewsAtMillis?: number | undefined
 }
@@ -67,6 +69,21 @@ export const limitReason = (balance: Balance, dimension: Dimension, spent: Amoun
         needed: figureOf(needed, dimension),
         ...ownerOf(balance)
       })
+
+/** Set if the dollars are used up, another limit is passed, or the account is exhausted by a refusal. */
+export const spentReason = (balance: Balance): LimitReason | undefined => {
+  const {
+    limits,
+    tally: { spent },
+    refused
+  } = balance
+  const limited = returnable.filter((dimension) => limits[dimension] !== Infinity)
+  const shareOf = (dimension: Returnable) => spent[dimension] / limits[dimension] || Number(limits[dimension] === 0)
+  const [tightest] = limited.toSorted((a, b) => shareOf(b) - shareOf(a))
+  const isSpent =
+    refused || spent.nanoUsd >= limits.nanoUsd || limited.some((dimension) => spent[dimension] > limits[dimension])
+  return isSpent && tightest ? limitReason(balance, tightest, spent, nothing) : undefined
+}
 
 const passes = (limits: Amount, before: Amount, change: Amount) => (dimension: Dimension) =>
   change[dimension] > 0 && before[dimension] + change[dimension] > limits[dimension]

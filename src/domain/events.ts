@@ -1,5 +1,6 @@
 /** What the guard reports. Events hold names, figures and tags: never prompts, responses, arguments or error texts. */
 import * as Schema from "effect/Schema"
+import { outcomes } from "./policy/decision.ts"
 import { Summary } from "./summary.ts"
 
 const optionalText = Schema.optional(Schema.String)
@@ -49,6 +50,18 @@ export const GuardEvent = Schema.Union([
   Schema.TaggedStruct("StepFailed", ended),
   /** With no `reason`, it was the caller that interrupted it. */
   Schema.TaggedStruct("StepInterrupted", { ...ended, reason: optionalText }),
+  /** With no `stepId`, it was only a check. `shadowOutcome` is what a rule in shadow mode would have made of it. */
+  Schema.TaggedStruct("PolicyDecided", {
+    ...inSession,
+    stepId: Schema.optional(Schema.Number),
+    tool: Schema.String,
+    outcome: Schema.Literals(outcomes),
+    rule: Schema.String,
+    receiptId: Schema.String,
+    retryOf: optionalText,
+    shadowOutcome: Schema.optional(Schema.Literals(outcomes)),
+    shadowRule: optionalText
+  }),
   /** A manual control reported something that had already happened. */
   Schema.TaggedStruct("Recorded", { ...inSession, ...described, ...cost }),
   Schema.TaggedStruct("CircuitOpened", { ...inSession, key: optionalText, trippedBy: Schema.String }),

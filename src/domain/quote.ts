@@ -1,10 +1,14 @@
 /** What a step is, what it may cost, and what it did cost. */
 import type { Amount } from "./amount.ts"
 import type { Call } from "./loops/rule.ts"
+import type { Kinds } from "./policy/decision.ts"
 import type { Charge } from "./tally.ts"
 
 export interface Described extends Call {
   readonly model?: string | undefined
+  readonly kinds?: Kinds | undefined
+  readonly cwd?: string | undefined
+  readonly retryOf?: string | undefined
 }
 
 export interface Quote {

@@ -49,7 +49,7 @@ export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("Budget
       const remedy = this.unknownMaximum ? "Give the model's price a maxOutputTokens" : raiseIt(this)
       return `Its answer was cut at ${this.cutAtTokens} tokens, the output limit that the guard set to keep the ${theLimit(this)}. ${remedy}, or set your own output limit in the request.`
     }
-    return this.spent >= this.max
+    return this.spent >= this.max || this.needed === 0
       ? `The ${theLimit(this)} is used up, with ${spent} spent. ${raiseIt(this)} if the work needs more.`
       : `${needed} on top of the ${spent} spent is over the ${theLimit(this)}. ${raiseIt(this)}, or lower the step's worst case, such as a model call's output limit.`
   }
@@ -168,6 +168,32 @@ export class Killed extends Schema.TaggedError<Killed>()("Killed", {
   }
 }
 
+const decided = {
+  /** The rule's id, or `default`. */
+  rule: Schema.String,
+  reason: Schema.String,
+  /** For the model: what was unsafe, and how to revise the call. */
+  challenge: Schema.String,
+  safePath: Schema.optional(Schema.String),
+  receiptId: Schema.String
+}
+
+const saferWay = (safePath: string | undefined): string => (safePath ? ` A safer way: \`${safePath}\`.` : "")
+
+/** The policy does not allow this tool call. */
+export class PolicyDenied extends Schema.TaggedError<PolicyDenied>()("PolicyDenied", decided) {
+  override get message(): string {
+    return `The rule ${quote(this.rule)} denies it. ${this.reason}${saferWay(this.safePath)} Revise the call.`
+  }
+}
+
+/** The policy wants a person to decide on this tool call. */
+export class ApprovalRequired extends Schema.TaggedError<ApprovalRequired>()("ApprovalRequired", decided) {
+  override get message(): string {
+    return `The rule ${quote(this.rule)} wants a person's approval. ${this.reason}${saferWay(this.safePath)} Revise the call, or let the policy allow it.`
+  }
+}
+
 /** The step outlived its session. */
 export class SessionEnded extends Schema.TaggedError<SessionEnded>()("SessionEnded", {
   by: Schema.Literals(["body", "close"])
@@ -200,6 +226,8 @@ export const Reason = Schema.Union([
   StagnationDetected,
   CircuitOpen,
   Killed,
+  PolicyDenied,
+  ApprovalRequired,
   SessionEnded,
   GuardUnavailable
 ])

@@ -1,3 +1,5 @@
+import * as Predicate from "effect/Predicate"
+import { type ArgumentKind, argumentKinds, type Kinds } from "./policy/decision.ts"
 import type { Usage } from "./usage.ts"
 import * as Check from "./validation.ts"
 import type { TimeSpan } from "./validation.ts"
@@ -6,10 +8,16 @@ import type { TimeSpan } from "./validation.ts"
 export interface StepDeclaration {
   /** Shown in errors and events, and watched by `detector.maxLoops`. */
   readonly name?: string | undefined
-  /** The tool that this step calls, watched by `detector.maxToolRepetitions`. */
+  /** The tool that this step calls. The policy judges the call, and `detector.maxToolRepetitions` watches it. */
   readonly tool?: string | undefined
-  /** The tool's arguments. Only the detector sees them. */
+  /** The tool's arguments. Only the policy and the detector see them. */
   readonly args?: unknown
+  /** What the arguments are, where their names do not say: `{ body: "shell" }`. */
+  readonly kinds?: Kinds | undefined
+  /** The absolute path of the folder in which the tool runs, for judging relative paths. */
+  readonly cwd?: string | undefined
+  /** The `receiptId` of the block that this call is a retry of. */
+  readonly retryOf?: string | undefined
   /** The worst case in dollars. */
   readonly maxUsd?: number | undefined
   /** Makes this a model call, and prices its tokens. */
@@ -28,14 +36,25 @@ export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   readonly response?: ((value: A) => string | null | undefined) | undefined
   /** The step's own time limit, counted from its start. */
   readonly timeout?: TimeSpan | undefined
+  /** Blocks even a free step once the dollars are used up or the agent is exhausted, so that a run ends there. */
+  readonly stopWhenSpent?: boolean | undefined
 }
 
 const subject = "step options"
+
+export const kindsOption = Check.option(
+  `an object whose values are ${argumentKinds.join(", ")}`,
+  (kinds) =>
+    Predicate.isObject(kinds) && Object.values(kinds).every((kind) => argumentKinds.includes(kind as ArgumentKind))
+)
 
 const checkFields = Check.validator(subject, {
   name: Check.name,
   tool: Check.name,
   args: Check.anything,
+  kinds: kindsOption,
+  cwd: Check.path,
+  retryOf: Check.name,
   maxUsd: Check.dollars,
   model: Check.name,
   maxInputTokens: Check.wholeNumber(0),
@@ -43,7 +62,8 @@ const checkFields = Check.validator(subject, {
   usage: Check.callback,
   usageOnFailure: Check.callback,
   response: Check.callback,
-  timeout: Check.timeSpan
+  timeout: Check.timeSpan,
+  stopWhenSpent: Check.flag
 })
 
 export const checkStepOptions = (options: StepDeclaration): void => {

@@ -54,6 +54,13 @@ export const name = option<string>(
   (value) => Predicate.isString(value) && value.length > 0 && value.length <= MAX_NAME_LENGTH
 )
 
+export const path = option<string>(
+  "an absolute path",
+  (value) => Predicate.isString(value) && /^([/\\]|[a-z]:)/i.test(value)
+)
+
+export const flag = option<boolean>("true or false", Predicate.isBoolean)
+
 export const callback = option<never>("a function", Predicate.isFunction)
 
 export const requiredCallback = Schema.declare(Predicate.isFunction, { expected: "a function" })

@@ -9,17 +9,18 @@ import { Budget } from "../services/Budget.ts"
 import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
+import { Policy } from "../services/Policy.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
 import { makeBudget } from "./fleet/budget.ts"
 import { makeFleet } from "./fleet/fleet.ts"
 import { makeKillSwitch } from "./fleet/killSwitch.ts"
-import * as Settings from "./fleet/settings.ts"
 import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
+import * as Settings from "./settings.ts"
 
 /** A service that is already provided around the layer is kept: hiding telemetry would lose events without a word. */
 const unlessProvided = <Id, Service>(key: Context.Key<Id, Service>, fallback: Service) =>
@@ -48,6 +49,7 @@ export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> =>
     Layer.provideMerge(layerFleet(settings), unlessProvided(Clock, effectClock)),
     layerCircuit,
     layerDetector,
+    Layer.succeed(Policy, settings.policy),
     unlessProvided(Telemetry, { enabled: false, emit: () => {} }),
     layerOwnPrices(settings.prices ?? {}, makeListPrices())
   )

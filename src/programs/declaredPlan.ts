@@ -118,9 +118,10 @@ const billOf = Effect.fnUntraced(function* <A, E>(
 
 export const declaredPlan = <A, E>(options: StepOptions<A, E>): Plan<A, E> => {
   checkStepOptions(options)
-  const { name, tool, args, model, timeout, response } = options
+  const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, stopWhenSpent } = options
   return {
-    call: { name, tool, args, model },
+    call: { name, tool, args, kinds, cwd, retryOf, model },
+    stopWhenSpent,
     timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
     quote: ({ session }) => quoteOf(options, session),
     bill: (exit, quote, session) => billOf(options, exit, quote, session),

@@ -1,5 +1,6 @@
 /** What a step must pass before it may reserve anything, in its own session and in every ancestor. */
 import * as Effect from "effect/Effect"
+import { spentReason } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
 import type { LoopReason } from "../domain/loops/rule.ts"
 import { DurationLimitExceeded, type Reason, SessionEnded } from "../domain/reasons.ts"
@@ -51,3 +52,9 @@ export const passDetectors = Effect.fnUntraced(function* ({ session, call }: Ste
     return yield* loop
   }
 })
+
+/** For a step that needs no money, in a run that should end when there is none. It comes after the store has been read. */
+export const passSpentBudgets = ({ session }: StepState): Effect.Effect<void, Reason> => {
+  const reason = session.purses.map(({ account }) => spentReason(account)).find(Boolean)
+  return reason ? Effect.fail(reason) : Effect.void
+}

@@ -12,6 +12,7 @@ import { refuse, submit } from "./claim.ts"
 import { billFor, declaredPlan } from "./declaredPlan.ts"
 import { checkDeadlines, ownsBreaker, passGates, tripCircuit } from "./gates.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts } from "./report.ts"
+import { passPolicy } from "./screen.ts"
 import { block, countCharge, giveBack } from "./settle.ts"
 import { beginStep, hasMoneyCap, inFlight, labelOf, Session, type SessionState } from "./state.ts"
 
@@ -26,6 +27,7 @@ export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) 
 
   const gates = Effect.gen(function* () {
     yield* passGates(state)
+    yield* passPolicy(state)
     const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
     if (unknownCost) return yield* unknownCost
     const quote = () =>

@@ -8,6 +8,7 @@ import { Circuit } from "../services/Circuit.ts"
 import { Clock } from "../services/Clock.ts"
 import { Detector } from "../services/Detector.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
+import { Policy } from "../services/Policy.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { Lifetime } from "./lifetime.ts"
@@ -72,6 +73,7 @@ export const openSession = Effect.fnUntraced(function* (
     budget,
     killSwitch,
     clock,
+    policy: yield* Policy,
     pricing: yield* Pricing,
     telemetry: yield* Telemetry,
     account,

@@ -8,6 +8,7 @@ import type { SessionState, StepState } from "./state.ts"
 export interface Plan<A = unknown, E = unknown> {
   readonly call: Described
   readonly timeoutMillis: number
+  readonly stopWhenSpent?: boolean | undefined
   /** Asked again at each try in the line. The last answer is the one that is reserved. */
   readonly quote: (step: StepState) => Effect.Effect<Quote, Reason>
   /** What a step that completed or failed cost. An interrupted one is always charged the fallback. */

@@ -13,6 +13,7 @@ import type { Breaker } from "../services/Circuit.ts"
 import type { Clock } from "../services/Clock.ts"
 import type { Watch } from "../services/Detector.ts"
 import type { KillSwitch } from "../services/KillSwitch.ts"
+import type { Policy } from "../services/Policy.ts"
 import type { PriceQuery, Pricing } from "../services/Pricing.ts"
 import type { Telemetry } from "../services/Telemetry.ts"
 import { Lifetime } from "./lifetime.ts"
@@ -42,6 +43,7 @@ export interface SessionState extends Purse {
   readonly budget: Budget["Service"]
   readonly killSwitch: KillSwitch["Service"]
   readonly clock: Clock["Service"]
+  readonly policy: Policy["Service"]
   readonly pricing: Pricing["Service"]
   readonly telemetry: Telemetry["Service"]
   readonly account: Account

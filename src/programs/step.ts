@@ -7,11 +7,12 @@ import * as Effect from "effect/Effect"
 import type { Stop } from "../domain/errors.ts"
 import { toUsd } from "../domain/money.ts"
 import { DurationLimitExceeded, type Reason } from "../domain/reasons.ts"
-import { passDetectors, passGates } from "./gates.ts"
+import { passDetectors, passGates, passSpentBudgets } from "./gates.ts"
 import type { Restore } from "./lifetime.ts"
 import type { Plan } from "./plan.ts"
 import { count, emit, stepFields } from "./report.ts"
 import { reserve } from "./reserve.ts"
+import { passPolicy } from "./screen.ts"
 import { block, giveBack, returnPasses, settle } from "./settle.ts"
 import { beginStep, Session, type StepState } from "./state.ts"
 
@@ -42,7 +43,9 @@ const admit = Effect.fnUntraced(function* <A, E>(
 ): Effect.fn.Return<void, Reason> {
   if (plan.timeoutMillis === 0) return yield* timedOut(0)
   yield* passGates(state)
+  yield* passPolicy(state)
   const waited = yield* reserve(state, plan, restore)
+  if (plan.stopWhenSpent) yield* passSpentBudgets(state)
   if (waited) {
     // The deadline may have passed meanwhile, or the circuit opened.
     yield* returnPasses(state, "unknown")

@@ -4,8 +4,9 @@ import type { Circuit } from "./Circuit.ts"
 import type { Clock } from "./Clock.ts"
 import type { Detector } from "./Detector.ts"
 import type { KillSwitch } from "./KillSwitch.ts"
+import type { Policy } from "./Policy.ts"
 import type { Pricing } from "./Pricing.ts"
 import type { Telemetry } from "./Telemetry.ts"
 
 /** Everything that a session needs. */
-export type Services = Accounts | Budget | Circuit | Clock | Detector | KillSwitch | Pricing | Telemetry
+export type Services = Accounts | Budget | Circuit | Clock | Detector | KillSwitch | Policy | Pricing | Telemetry

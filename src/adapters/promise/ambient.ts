@@ -1,12 +1,15 @@
 /** Carries the current session and step through plain async code, as a fiber's context does in Effect. */
 import { AsyncLocalStorage } from "node:async_hooks"
 import type * as Context from "effect/Context"
+import type { Lifetime } from "../../programs/lifetime.ts"
 import type { Position } from "../../programs/state.ts"
 import type { Session } from "./handle.ts"
 
 export interface Ambient {
   readonly handle: Session
   readonly position: Position
+  /** Tells one shield's sessions from another's. */
+  readonly shield: Lifetime
   /** The shield's services. */
   readonly context: Context.Context<never>
 }

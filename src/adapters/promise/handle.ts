@@ -37,6 +37,16 @@ const outlive = ({ account, killSwitch }: SessionState) => {
   return () => ends.forEach((end) => end())
 }
 
+/** User code as the operation of a step. */
+export const operationAt = <A>(place: Ambient, operation: (signal: AbortSignal) => A | PromiseLike<A>) =>
+  InSession.use((position) =>
+    call(
+      { ...place, position },
+      () => operation(position.step!.lifetime.signal),
+      () => outlive(position.session)
+    )
+  )
+
 const runStep = <A>(
   place: Ambient,
   operation: (signal: AbortSignal) => A | PromiseLike<A>,
@@ -44,14 +54,7 @@ const runStep = <A>(
 ): Promise<A> => {
   const guarded = Effect.suspend(() => {
     if (typeof operation !== "function") throw invalid("step", "pass a function, since a promise has already started")
-    const work = InSession.use((position) =>
-      call(
-        { ...place, position },
-        () => operation(position.step!.lifetime.signal),
-        () => outlive(position.session)
-      )
-    )
-    return step(work, declaredPlan(options))
+    return step(operationAt(place, operation), declaredPlan(options))
   })
   return toPromise(fork(place, guarded), place.position)
 }

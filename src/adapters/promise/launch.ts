@@ -38,7 +38,7 @@ const DEFAULT_GRACE_MILLIS = 5000
 
 const checkOptions = sessionValidator({
   grace: Check.timeSpan,
-  detached: Check.option("true or false", Predicate.isBoolean)
+  detached: Check.flag
 })
 
 /** A generator's body runs after the call has returned, and so after its session has ended. */
@@ -51,7 +51,10 @@ const checkBody = (body: unknown): void => {
 const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
   const around = options?.detached ? undefined : storage.getStore()?.position
   const inSession = Effect.gen(function* () {
-    const place = enter({ position: yield* InSession, context: yield* Effect.context<never>() }, host.fetch)
+    const place = enter(
+      { shield: host.lifetime, position: yield* InSession, context: yield* Effect.context<never>() },
+      host.fetch
+    )
     return yield* call(place, () => body(place.handle))
   })
   const fiber = host.fork(

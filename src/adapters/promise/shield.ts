@@ -5,11 +5,13 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import { StepBlocked } from "../../domain/errors.ts"
 import type { GuardEvent } from "../../domain/events.ts"
 import { agentName } from "../../domain/fleet/options.ts"
+import type { Decision } from "../../domain/policy/decision.ts"
 import { SessionEnded } from "../../domain/reasons.ts"
+import type { CheckOptions } from "../../domain/toolOptions.ts"
 import * as Check from "../../domain/validation.ts"
-import { storeFields, type StoreOptions, storeSettings } from "../../layers/fleet/settings.ts"
+import { fromEnvironment } from "../../layers/environment.ts"
 import { layerOf } from "../../layers/sets.ts"
-import { fromEnvironment } from "../../layers/store/location.ts"
+import { storeFields, type StoreOptions, storeSettings } from "../../layers/settings.ts"
 import { layerTelemetry } from "../../layers/telemetry/buffered.ts"
 import { Lifetime } from "../../programs/lifetime.ts"
 import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
@@ -19,9 +21,10 @@ import { toPromise } from "./bridge.ts"
 import { type FleetControls, fleetControls } from "./fleet.ts"
 import type { Session } from "./handle.ts"
 import { aloneIn, type AnyFunction, type Host, runSession, type ShieldSessionOptions, wrap } from "./launch.ts"
+import { checker, type ToolMaker, toolMaker } from "./tool.ts"
 
 export interface ShieldOptions extends StoreOptions {
-  /** The agent of sessions that name none, and of model calls outside any session. By default `BREAKWATER_AGENT`. */
+  /** The agent of sessions that name none, and of calls outside any session. By default `BREAKWATER_AGENT`. */
   readonly agent?: string | undefined
   /** What the guarded fetches send with. By default, the global `fetch` as it is when the shield is made. */
   readonly fetch?: Fetch | undefined
@@ -44,6 +47,10 @@ export interface Shield extends FleetControls, AsyncDisposable {
   readonly fetch: Fetch
   /** Guards an OpenAI or Anthropic client that already exists, as if it had been given `shield.fetch`, and returns it. */
   readonly patch: <Client extends object>(client: Client) => Client
+  /** Makes each call of a function a step that faces the policy first. A blocked call never reaches the function. */
+  readonly tool: ToolMaker
+  /** What the policy says of a call, without running anything. */
+  readonly check: (tool: string, args?: unknown, options?: CheckOptions) => Promise<Decision>
   /** Makes each call of a sync or async function a session, which it reaches through `currentSession()`. */
   readonly wrap: <Fn extends AnyFunction>(options: ShieldSessionOptions, fn: Fn) => Fn
   /** `wrap` as a method decorator. */
@@ -108,6 +115,8 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
     fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
     patch,
+    tool: toolMaker(host),
+    check: checker(host),
     wrap: (sessionOptions, fn) => wrap(host, sessionOptions, fn),
     guarded: (sessionOptions) =>
       ((method: AnyFunction, _context: unknown, descriptor?: PropertyDescriptor) =>

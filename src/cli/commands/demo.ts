@@ -18,7 +18,7 @@ const play = Effect.gen(function* () {
   const { json } = yield* root
   const say = (text: string) => (json ? Effect.void : Console.log(text))
   // Make-believe must not reach the real fleet's books or its alerts.
-  for (const name of ["BREAKWATER_AGENT", "BREAKWATER_WEBHOOK"]) delete process.env[name]
+  for (const name of ["BREAKWATER_AGENT", "BREAKWATER_POLICY", "BREAKWATER_WEBHOOK"]) delete process.env[name]
   const stage = { store: join(yield* temporaryFolder, "demo.db"), provider: new ScriptedProvider() }
 
   yield* say("A scripted provider at the list price of gpt-4o, and a temporary store. No key, no network, no cost.")

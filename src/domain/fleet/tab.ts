@@ -47,6 +47,10 @@ export class Tab implements NamedAccount {
     return this.record.kill
   }
 
+  get refused(): boolean {
+    return this.record.refused
+  }
+
   get holdsEnded(): number {
     return this.record.holdsEnded
   }

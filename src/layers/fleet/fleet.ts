@@ -1,11 +1,11 @@
 /** The parts that Budget, KillSwitch and Accounts share, whichever store is under them. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
 import { Access } from "./access.ts"
 import { Clerk } from "./clerk.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
-import type { Settings } from "./settings.ts"
 import { Tabs } from "./tabs.ts"
 import { Upkeep } from "./upkeep.ts"
 

@@ -5,7 +5,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import type { Notice } from "../../domain/fleet/notices.ts"
-import type { Settings } from "./settings.ts"
+import type { Settings } from "../settings.ts"
 
 export interface Notifier {
   readonly call: (notice: Notice) => void

@@ -1,8 +1,8 @@
 /** Reads the `store` option. */
-import { homedir } from "node:os"
-import { join, resolve } from "node:path"
+
 import { fileURLToPath } from "node:url"
 import { invalid } from "../../domain/validation.ts"
+import { absolutePath, defaultStore, fromEnvironment } from "../environment.ts"
 
 export type Location =
   | { readonly kind: "memory"; readonly label: string }
@@ -11,16 +11,8 @@ export type Location =
 
 export const inMemory: Location = { kind: "memory", label: "memory" }
 
-/** One that is set but empty, or ends in a `.env` file's carriage return, is read as its writer meant it. */
-export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined
-
-const stateFolder = (): string =>
-  fromEnvironment("XDG_STATE_HOME") ??
-  (process.platform === "win32" ? fromEnvironment("LOCALAPPDATA") : undefined) ??
-  join(homedir(), process.platform === "darwin" ? "Library/Application Support" : ".local/state")
-
 const sqliteAt = (given: string): Location => {
-  const path = resolve(given.replace(/^~(?=[/\\])/, homedir))
+  const path = absolutePath(given)
   return { kind: "sqlite", label: path, path }
 }
 
@@ -28,7 +20,7 @@ const refuse = (problem: string) =>
   invalid("store", `${problem}. Give "memory", the path of a SQLite file, or a postgres:// URL`)
 
 export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location => {
-  if (store === undefined) return sqliteAt(join(stateFolder(), "breakwater", "breakwater.db"))
+  if (store === undefined) return sqliteAt(defaultStore())
   if (/^(memory|:memory:)$/i.test(store)) return inMemory
 
   // One letter before a colon is a Windows drive.

@@ -11,6 +11,7 @@ const spentUsd = counter("spent_usd_total", "Dollars charged")
 const tokens = counter("tokens_total", "Tokens charged")
 const overruns = counter("overruns_total", "Charges that went past a limit")
 const trips = counter("circuit_trips_total", "Times that a circuit has opened")
+const decisions = counter("policy_decisions_total", "Tool calls that the policy has judged, by outcome and rule")
 const alerts = counter("alerts_total", "Limits that reached their alert share")
 const stepSeconds = Metric.histogram("breakwater_step_duration_seconds", {
   description: "How long started steps ran",
@@ -35,5 +36,6 @@ export const updateMetrics = (event: GuardEvent, context: Context.Context<never>
   if ("durationMillis" in event) stepSeconds.updateUnsafe(event.durationMillis / 1000, context)
   if (event._tag === "SessionFinished") count(sessions, { outcome: event.outcome })
   if (event._tag === "CircuitOpened") count(trips, { tripped_by: event.trippedBy })
+  if (event._tag === "PolicyDecided") count(decisions, { outcome: event.outcome, rule: event.rule })
   if (event._tag === "LimitAlert") count(alerts, { limit: event.limit })
 }

@@ -1,12 +1,18 @@
 import * as Predicate from "effect/Predicate"
-import type { AlertNotice, KillNotice } from "../../domain/fleet/notices.ts"
-import { type Prices, pricesField } from "../../domain/price.ts"
-import * as Check from "../../domain/validation.ts"
-import { fromEnvironment, inMemory, locate, type Location } from "../store/location.ts"
+import type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
+import type { PolicyDocument } from "../domain/policy/format.ts"
+import { type Prices, pricesField } from "../domain/price.ts"
+import * as Check from "../domain/validation.ts"
+import type { Policy } from "../services/Policy.ts"
+import { fromEnvironment } from "./environment.ts"
+import { makePolicy } from "./policy/policy.ts"
+import { inMemory, locate, type Location } from "./store/location.ts"
 
 export interface MemoryOptions {
   /** Your own prices, which come before the list prices. */
   readonly prices?: Prices | undefined
+  /** The path of a policy file, or what one would hold. By default `BREAKWATER_POLICY`, or the built-in rules alone. */
+  readonly policy?: string | PolicyDocument | undefined
   /** Called once in the whole fleet for each threshold and window, in the process whose spend reached it. */
   readonly onAlert?: ((alert: AlertNotice) => unknown) | undefined
   /** Called when an agent that this process runs is killed by hand, or is found by it to be exhausted. */
@@ -24,7 +30,8 @@ export interface StoreOptions extends MemoryOptions {
   readonly storeTimeout?: Check.TimeSpan | undefined
 }
 
-export interface Settings extends MemoryOptions {
+export interface Settings extends Omit<MemoryOptions, "policy"> {
+  readonly policy: Policy["Service"]
   readonly location: Location
   readonly webhook: { readonly url: string; readonly fetch: typeof fetch } | undefined
   readonly leaseMillis: number
@@ -41,7 +48,14 @@ const webhook = Check.option(
   (url) => Predicate.isString(url) && URL.canParse(url) && /^https?:\/\/[^/@]+(\/|$)/i.test(url)
 )
 
-export const memoryFields = { prices: pricesField, onAlert: Check.callback, onKill: Check.callback }
+export const memoryFields = {
+  prices: pricesField,
+  policy: Check.option("a path or an object", (policy) =>
+    Predicate.isString(policy) ? policy !== "" : Predicate.isObject(policy)
+  ),
+  onAlert: Check.callback,
+  onKill: Check.callback
+}
 
 export const storeFields = {
   ...memoryFields,
@@ -55,6 +69,7 @@ const checkEnvironment = Check.validator("environment", { BREAKWATER_WEBHOOK: we
 
 export const memorySettings = (options: MemoryOptions): Settings => ({
   ...options,
+  policy: makePolicy(options.policy),
   location: inMemory,
   webhook: undefined,
   leaseMillis: ENDLESS_MILLIS,
@@ -67,6 +82,7 @@ export const storeSettings = (options: StoreOptions): Settings => {
   checkEnvironment({ BREAKWATER_WEBHOOK: url })
   return {
     ...options,
+    policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined),
     location,
     // As it is now, since the program may go on to put a guarded fetch in its place.
     webhook: url === undefined ? undefined : { url, fetch },

@@ -1,0 +1,60 @@
+/** The firewall for `effect/ai` toolkits. */
+import * as AiError from "effect/ai/AiError"
+import type * as Tool from "effect/ai/Tool"
+import type * as Toolkit from "effect/ai/Toolkit"
+import type * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Result from "effect/Result"
+import * as Stream from "effect/Stream"
+import { isStop, type Stop } from "../../domain/errors.ts"
+import { Session } from "../../programs/state.ts"
+import { tryTool } from "../../programs/tool.ts"
+import { finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
+
+type AnyResult = Tool.HandlerResult<Tool.Any>
+
+/** Every tool's results may hold this, whatever its own schemas say. */
+const notRun = (type: "execution-denied" | "execution-interrupted", reason: string): AnyResult => ({
+  result: { type, reason },
+  encodedResult: { type, reason },
+  isFailure: true,
+  preliminary: false
+})
+
+/** A toolkit may fail only with an `AiError`. `unwrapStop` and `stopOf` find the stop in it. */
+const asAiError = (stop: Stop) => {
+  const reason = Object.assign(new AiError.UnknownError({ description: stop.message }), { cause: stop })
+  return AiError.make({ module: "Breakwater", method: "guardToolkit", reason })
+}
+
+/** Give the result to `LanguageModel` or `Chat` as the `toolkit`. Each call of a tool is then a step of the current session. */
+export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
+  toolkit: Effect.Effect<Toolkit.WithHandler<Tools>, E, R>,
+  options: FrameworkOptions = {}
+): Effect.Effect<Toolkit.WithHandler<Tools>, E, R | Session> =>
+  Effect.zipWith(toolkit, Effect.service(Session), (inner, position) => {
+    const handle = (...call: Parameters<typeof inner.handle>) => {
+      const [name, parameters] = [String(call[0]), [call[1]]]
+      const run = (results: Queue.Enqueue<AnyResult, unknown>) => {
+        let last: unknown
+        const forward = (result: AnyResult) => Queue.offer(results, ((last = result.result), result))
+        const operation = () => Effect.map(Stream.runForEach(Stream.unwrap(inner.handle(...call)), forward), () => last)
+        return tryTool(name, optionsFor(options, name), { parameters, retryOf: undefined }, operation).pipe(
+          Effect.provideService(Session, position),
+          Effect.flatMap((tried) =>
+            Result.isFailure(tried) ? forward(notRun("execution-denied", tried.failure.reason.challenge)) : Effect.void
+          ),
+          Effect.catch((error): Effect.Effect<unknown, unknown> => {
+            if (!isStop(error)) return Effect.fail(error)
+            return finalStopOf(error)
+              ? Effect.fail(asAiError(error))
+              : forward(notRun("execution-interrupted", error.message))
+          }),
+          Queue.into(results as Queue.Queue<AnyResult, unknown | Cause.Done>)
+        )
+      }
+      return Effect.succeed(Stream.callback<AnyResult, unknown, unknown>(run))
+    }
+    return { tools: inner.tools, handle: handle as typeof inner.handle }
+  })

@@ -1,0 +1,47 @@
+/** What the adapters for agent frameworks have in common. */
+import type { Block } from "../../domain/block.ts"
+import type { Stop } from "../../domain/errors.ts"
+import type { ToolOptions } from "../../domain/toolOptions.ts"
+import { storage } from "../promise/ambient.ts"
+import type { Shield } from "../promise/shield.ts"
+import { stopOf } from "../stopOf.ts"
+
+export interface FrameworkOptions {
+  /** For each tool by name, its cost, its time limit, or what its arguments are. */
+  readonly tools?: Readonly<Record<string, Omit<ToolOptions, "onBlock" | "parameters">>> | undefined
+}
+
+export const optionsFor = (
+  { tools = {} }: FrameworkOptions,
+  name: string
+): ToolOptions & { readonly onBlock: "return" } => ({
+  stopWhenSpent: true,
+  ...(Object.hasOwn(tools, name) && tools[name]),
+  onBlock: "return"
+})
+
+/** Runs one call of a framework's tool as a step. `run` gets the step's signal. */
+export const guardCall = <A>(
+  shield: Shield,
+  options: FrameworkOptions,
+  call: { readonly name: string; readonly args: unknown },
+  run: (signal: AbortSignal) => A | PromiseLike<A>
+): Promise<A | Block> => {
+  const operation = (_args: unknown) => run(storage.getStore()!.position.step!.lifetime.signal)
+  return shield.tool(call.name, operation, optionsFor(options, call.name))(call.args)
+}
+
+export const eitherSignal = (own: AbortSignal, given: AbortSignal | undefined): AbortSignal =>
+  given ? AbortSignal.any([own, given]) : own
+
+/** The stop in an error, if the model can do nothing about it. It can revise a call that was denied or took too long. */
+export const finalStopOf = (error: unknown): Stop | undefined => {
+  const stop = stopOf(error)
+  if (!stop) return undefined
+  const { reason } = stop
+  const isOfTheCall =
+    reason._tag === "PolicyDenied" ||
+    reason._tag === "ApprovalRequired" ||
+    (reason._tag === "DurationLimitExceeded" && reason.scope === "step")
+  return isOfTheCall ? undefined : stop
+}

@@ -1,0 +1,49 @@
+/** Runs an MCP server behind a relay, on this process's standard input and output. */
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { constants } from "node:os"
+import type { Readable, Writable } from "node:stream"
+import { linesOf } from "../lines.ts"
+import type { Shield } from "../promise/shield.ts"
+import { Relay } from "./relay.ts"
+
+const writerTo = (output: Writable) => {
+  // The other side may leave at any time, and that shows where its own output ends.
+  output.on("error", () => {})
+  return (line: string) => void (output.writable && output.write(`${line}\n`))
+}
+
+const pump = async (input: Readable, handle: (line: string) => void, output: Writable) => {
+  for await (const line of linesOf(input)) {
+    handle(line)
+    if (output.writableNeedDrain) await once(output, "drain").catch(() => {})
+  }
+}
+
+/** Gives the server's exit code once it has ended. It rejects if the server cannot be started. */
+export const proxy = async (
+  shield: Shield,
+  [program, ...args]: ReadonlyArray<string>,
+  signal: AbortSignal
+): Promise<number> => {
+  // The address of the store can hold its password.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("BREAKWATER_")))
+  const server = spawn(program!, args, { env, signal, stdio: ["pipe", "pipe", "inherit"] })
+  await once(server, "spawn")
+  const closed = once(server, "close") as Promise<[number | null, NodeJS.Signals]>
+  const relay = new Relay(shield, writerTo(process.stdout), writerTo(server.stdin))
+
+  const fromClient = pump(process.stdin, (line) => relay.fromClient(line), server.stdin).then(async () => {
+    await relay.drain()
+    server.stdin.end()
+  })
+  const fromServer = pump(server.stdout, (line) => relay.fromServer(line), process.stdout)
+  try {
+    const ended = Promise.all([closed, fromServer])
+    const [[code, killedBy]] = await Promise.race([ended, fromClient.then(() => ended)])
+    return code ?? 128 + constants.signals[killedBy]
+  } finally {
+    server.kill()
+    process.stdin.destroy()
+  }
+}

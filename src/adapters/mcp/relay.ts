@@ -1,0 +1,132 @@
+/** Stands between an MCP client and its server. Each `tools/call` is a step, and every other message passes as it is. */
+import * as Predicate from "effect/Predicate"
+import { isBlock } from "../../domain/block.ts"
+import { parseJson } from "../../domain/providers/json.ts"
+import { guardCall } from "../frameworks/shared.ts"
+import type { Shield } from "../promise/shield.ts"
+
+type Id = string | number
+
+interface Message {
+  readonly id?: Id | null
+  readonly method?: unknown
+  readonly params?: { readonly name?: unknown; readonly arguments?: unknown; readonly requestId?: Id }
+  readonly result?: unknown
+}
+
+interface Call {
+  isCancelled: boolean
+  /** Set once the server has the call. */
+  end?: (result: unknown) => void
+}
+
+/** JSON-RPC's own codes, and one from outside its reserved range. */
+const errorCodes = { parse: -32700, request: -32600, params: -32602, stopped: 402 }
+
+const isToolCall = (message: unknown): message is Message =>
+  Predicate.hasProperty(message, "method") && message.method === "tools/call"
+
+export class Relay {
+  private readonly shield: Shield
+  private readonly toClient: (line: string) => void
+  private readonly toServer: (line: string) => void
+  private readonly calls = new Map<Id, Call>()
+  /** Each settles once its call has been passed on or answered. */
+  private readonly undecided = new Set<Promise<void>>()
+
+  constructor(shield: Shield, toClient: (line: string) => void, toServer: (line: string) => void) {
+    this.shield = shield
+    this.toClient = toClient
+    this.toServer = toServer
+  }
+
+  fromClient(line: string): void {
+    if (line.trim() === "") return
+    const message = parseJson(line) as Message | undefined
+    // A more lenient server might find a call in it.
+    if (message === undefined) return this.fail(null, errorCodes.parse, "The message is not JSON.")
+    if (Array.isArray(message) && message.some(isToolCall))
+      return this.fail(null, errorCodes.request, "A tool call cannot be part of a batch.")
+    if (isToolCall(message)) return this.call(message, line)
+    const cancelled =
+      (message as Message | null)?.method === "notifications/cancelled"
+        ? this.calls.get((message as Message).params?.requestId ?? "")
+        : undefined
+    if (cancelled) {
+      cancelled.isCancelled = true
+      cancelled.end?.(undefined)
+    }
+    this.toServer(line)
+  }
+
+  fromServer(line: string): void {
+    const { id, method, result } = (this.calls.size > 0 ? (parseJson(line) ?? {}) : {}) as Message
+    const call = method === undefined && Predicate.isNotNullish(id) ? this.calls.get(id) : undefined
+    if (call) {
+      this.calls.delete(id!)
+      call.end?.(result)
+    }
+    if (!call?.isCancelled) this.toClient(line)
+  }
+
+  /** Waits until no call is left that may still be passed on. */
+  async drain(): Promise<void> {
+    await Promise.all(this.undecided)
+  }
+
+  private call({ id, params }: Message, line: string): void {
+    if (Predicate.isNullish(id) || this.calls.has(id))
+      return this.fail(null, errorCodes.request, "A tool call needs an id of its own.")
+    const name = params?.name
+    if (!Predicate.isString(name)) return this.fail(id, errorCodes.params, "A tool call needs a name.")
+
+    const call: Call = { isCancelled: false }
+    this.calls.set(id, call)
+    let decide!: () => void
+    const decided = new Promise<void>((resolve) => (decide = resolve))
+    this.undecided.add(decided)
+    void decided.then(() => this.undecided.delete(decided))
+
+    const forward = () =>
+      new Promise<unknown>((end) => {
+        if (call.isCancelled) return end(undefined)
+        call.end = end
+        this.toServer(line)
+        decide()
+      })
+
+    void guardCall(this.shield, {}, { name, args: params?.arguments }, forward)
+      .then(
+        (result) => {
+          // Clients of the 2026 protocol need `resultType`, and older ones pass over it.
+          if (isBlock(result))
+            this.send(id, {
+              result: { content: [{ type: "text", text: result.challenge }], isError: true, resultType: "complete" }
+            })
+        },
+        // An error of the protocol, unlike a result, is not for the model to work round.
+        (error: Error) => this.stop(id, call, error)
+      )
+      .finally(() => {
+        if (!call.end) this.calls.delete(id)
+        decide()
+      })
+  }
+
+  /** A call that the server has stays listed, so that it counts as running and its late answer is dropped. */
+  private stop(id: Id, call: Call, error: Error): void {
+    if (call.isCancelled || this.calls.get(id) !== call) return
+    call.isCancelled = true
+    if (call.end)
+      this.toServer(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } }))
+    this.fail(id, errorCodes.stopped, error.message)
+  }
+
+  private fail(id: Id | null, code: number, message: string): void {
+    this.send(id, { error: { code, message: `Breakwater: ${message}` } })
+  }
+
+  private send(id: Id | null, answer: object): void {
+    this.toClient(JSON.stringify({ jsonrpc: "2.0", id, ...answer }))
+  }
+}

@@ -1,0 +1,126 @@
+/** The firewall on the Promise face. */
+import { AsyncLocalStorage } from "node:async_hooks"
+import * as Effect from "effect/Effect"
+import type { Block } from "../../domain/block.ts"
+import type { Decision } from "../../domain/policy/decision.ts"
+import {
+  type CheckOptions,
+  checkRecoverOptions,
+  checkTool,
+  type RecoverOptions,
+  type Revision,
+  type ToolOptions
+} from "../../domain/toolOptions.ts"
+import * as Tool from "../../programs/tool.ts"
+import { Policy } from "../../services/Policy.ts"
+import { check as checkEffect } from "../effectTool.ts"
+import { makeRegistry } from "../guardedTools.ts"
+import { type Ambient, storage } from "./ambient.ts"
+import { fork, toPromise, unwrap } from "./bridge.ts"
+import { operationAt } from "./handle.ts"
+import { type Host, runSession } from "./launch.ts"
+
+type Fn<Args extends ReadonlyArray<unknown>, Result> = (...args: Args) => Result
+
+export interface ToolMaker {
+  <Args extends ReadonlyArray<unknown>, Result>(
+    name: string,
+    fn: Fn<Args, Result>,
+    options: ToolOptions<Awaited<NoInfer<Result>>> & { readonly onBlock: "return" }
+  ): Fn<Args, Promise<Awaited<Result> | Block>>
+  <Args extends ReadonlyArray<unknown>, Result>(
+    name: string,
+    fn: Fn<Args, Result>,
+    options?: ToolOptions<Awaited<NoInfer<Result>>> & { readonly onBlock?: "throw" | undefined }
+  ): Fn<Args, Promise<Awaited<Result>>>
+}
+
+const registry = makeRegistry<{
+  readonly attempt: (
+    self: unknown,
+    parameters: ReadonlyArray<unknown>,
+    retryOf?: string
+  ) => Promise<Tool.Tried<unknown>>
+  readonly deliver: (tried: Tool.Tried<unknown>) => unknown
+}>("shield.tool")
+
+/** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
+const inSessionOf = <A>(host: Host, work: (place: Ambient) => Promise<A>): Promise<A> => {
+  const place = storage.getStore()
+  return place?.shield === host.lifetime ? work(place) : runSession(host, {}, () => work(storage.getStore()!))
+}
+
+export const toolMaker = (host: Host): ToolMaker =>
+  ((name: string, fn: Fn<never, unknown>, options: ToolOptions = {}) => {
+    checkTool(name, fn, options)
+    const run = <A>(
+      self: unknown,
+      parameters: ReadonlyArray<unknown>,
+      retryOf: string | undefined,
+      then: (tried: Tool.Tried<unknown>) => Effect.Effect<A, unknown>
+    ) =>
+      inSessionOf(host, (place) => {
+        const operation = () => operationAt(place, () => Reflect.apply(fn, self, parameters))
+        return toPromise(
+          fork(place, Effect.flatMap(Tool.tryTool(name, options, { parameters, retryOf }, operation), then)),
+          place.position
+        )
+      })
+    const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
+
+    function guarded(this: unknown, ...parameters: ReadonlyArray<unknown>) {
+      return run(this, parameters, undefined, deliver)
+    }
+    Object.defineProperties(guarded, { name: { value: fn.name }, length: { value: fn.length } })
+    return registry.add(guarded, {
+      attempt: (self, parameters, retryOf) => run(self, parameters, retryOf, Effect.succeed),
+      deliver: (tried) => unwrap(Effect.runSyncExit(deliver(tried)))
+    })
+  }) as ToolMaker
+
+/** The same tool, with its calls marked as retries of the block that has this receipt. */
+export const retry = <Args extends ReadonlyArray<unknown>, A>(
+  tool: Fn<Args, Promise<A>>,
+  receiptId: string
+): Fn<Args, Promise<A>> => {
+  const { attempt, deliver } = registry.behind(tool)
+  return async function (this: unknown, ...parameters) {
+    return deliver(await attempt(this, parameters, receiptId)) as A
+  }
+}
+
+/** The same tool, which has a blocked call revised and tries again. When it gives up, the last block stands. */
+export const recover = <Args extends ReadonlyArray<unknown>, A>(
+  tool: Fn<Args, Promise<A>>,
+  options: RecoverOptions<
+    NoInfer<Args>,
+    Revision<NoInfer<Args>> | undefined | PromiseLike<Revision<NoInfer<Args>> | undefined>
+  >
+): Fn<Args, Promise<A>> => {
+  checkRecoverOptions(options)
+  const { attempt, deliver } = registry.behind(tool)
+  return async function (this: unknown, ...first) {
+    // Each try and each revision runs where the caller stands, so the model's calls count toward its session.
+    const here = AsyncLocalStorage.snapshot()
+    const awaited = <B>(code: () => B | PromiseLike<B>) =>
+      Effect.tryPromise({ try: async () => here(code), catch: (error) => error })
+    const loop = Tool.recover(
+      (parameters, retryOf) => awaited(() => attempt(this, parameters, retryOf)),
+      (block, parameters) => awaited(() => options.revise(block, ...(parameters as Args))),
+      first,
+      options.maxRetries
+    )
+    return deliver(await toPromise(Effect.runFork(loop))) as A
+  }
+}
+
+export const checker =
+  (host: Host) =>
+  (tool: string, args?: unknown, options: CheckOptions = {}): Promise<Decision> => {
+    const place = storage.getStore()
+    if (place?.shield === host.lifetime)
+      return toPromise(
+        fork(place, Effect.provideService(checkEffect(tool, args, options), Policy, place.position.session.policy))
+      )
+    return toPromise(host.fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })))
+  }

@@ -1,0 +1,113 @@
+import { once } from "node:events"
+import { styleText } from "node:util"
+import * as Argument from "effect/cli/Argument"
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { linesOf } from "../../adapters/lines.ts"
+import { createShield, type Shield } from "../../adapters/promise/shield.ts"
+import type { Decision } from "../../domain/policy/decision.ts"
+import { isRecord } from "../../domain/policy/plainData.ts"
+import { parseJson } from "../../domain/providers/json.ts"
+import { visible } from "../../domain/text.ts"
+import { InvalidOptions } from "../../domain/validation.ts"
+import { absolutePath, fromEnvironment } from "../../layers/environment.ts"
+import { Failure, usage } from "../exit.ts"
+import { plural } from "../output/figures.ts"
+import { outcomeColours } from "../output/policy.ts"
+import { fields } from "../output/table.ts"
+import { firewallFlags, optional, print, root, toggle, toJson } from "../root.ts"
+
+const explain = (
+  { outcome, rule, reason, challenge, safePath, shadow }: Decision,
+  policy: string | undefined
+): string => {
+  const pairs = [
+    ["Why", reason],
+    ["Safer", safePath],
+    ["To the model", challenge],
+    ["In shadow", shadow && `${shadow.outcome} by ${shadow.rule}. ${shadow.reason}`],
+    ["Policy", policy ?? "the built-in rules alone"]
+  ] as const
+  const heading = `${styleText(["bold", outcomeColours[outcome]], outcome)}${rule === "default" ? "" : ` by ${visible(rule)}`}`
+  return `${heading}\n${fields(pairs.flatMap(([label, text]) => (text ? [[label, visible(text)] as const] : [])))}`
+}
+
+const decideLine = async (shield: Shield, line: string, cwd: string | undefined) => {
+  const call = parseJson(line)
+  if (!isRecord(call) || !("args" in call))
+    throw new InvalidOptions({ message: 'It is not a JSON object with "tool" and "args".' })
+  const { id, tool, args, agent } = call
+  return {
+    id,
+    ...(await shield.check(tool as string, args, { agent: (agent ?? undefined) as string | undefined, cwd }))
+  }
+}
+
+/** A line that cannot be read is denied, so that the answers stay in step with the calls. Gives the number of those. */
+const checkLines = async (shield: Shield, cwd: string | undefined): Promise<number> => {
+  let [number, faults] = [0, 0]
+  process.stdout.on("error", () => process.exit())
+  for await (const line of linesOf(process.stdin)) {
+    number++
+    if (line.trim() === "") continue
+    const answer = await decideLine(shield, line, cwd).catch(({ message }: Error) => {
+      faults++
+      return { outcome: "deny", rule: "invalid-input", reason: `Line ${number}: ${message}` }
+    })
+    if (!process.stdout.write(`${toJson(answer)}\n`)) await once(process.stdout, "drain")
+  }
+  return faults
+}
+
+const optionalText = (name: string, description: string) =>
+  Argument.String(name).pipe(
+    Argument.withDescription(description),
+    Argument.optional,
+    Argument.map(Option.getOrUndefined)
+  )
+
+export const check = Command.make(
+  "check",
+  {
+    tool: optionalText("tool", "The tool's name"),
+    args: optionalText("args", "Its arguments as JSON, or its one argument as plain text"),
+    ...firewallFlags,
+    cwd: optional(
+      Flag.map(Flag.String("cwd"), absolutePath),
+      "DIR",
+      "Where the tool would run. By default, in some project"
+    ),
+    jsonl: toggle(
+      "jsonl",
+      "Read a line of { tool, args } for each call on standard input, and write one for its decision"
+    )
+  },
+  Effect.fnUntraced(function* ({ tool, args = "{}", jsonl, cwd, ...options }) {
+    if (jsonl === (tool !== undefined)) return yield* usage("Name a tool and its arguments, or give --jsonl.")
+    const shield = createShield({ ...options, store: (yield* root).store })
+    if (tool === undefined) {
+      const faults = yield* Effect.tryPromise({
+        try: () => checkLines(shield, cwd),
+        catch: (error) => usage((error as Error).message)
+      })
+      return faults > 0
+        ? yield* usage(`${plural(faults, "line")} could not be read. Each has the rule "invalid-input".`)
+        : undefined
+    }
+
+    const json = /^\s*[[{]/.test(args) ? parseJson(args) : undefined
+    if (json === undefined && /^\s*\{(?! \w+ )/.test(args))
+      return yield* usage("The arguments start like JSON, and are not valid JSON.")
+    const decision = yield* Effect.promise(() => shield.check(tool, json ?? args, { cwd }))
+    yield* print(decision, () => explain(decision, options.policy ?? fromEnvironment("BREAKWATER_POLICY")))
+    if (decision.outcome !== "allow") return yield* new Failure({ exit: "check", message: "" })
+  })
+).pipe(
+  Command.withDescription("Say what the policy makes of a tool call, without running it"),
+  Command.withExamples([
+    { command: "breakwater check bash 'git push --force'" },
+    { command: `breakwater check refund '{"amount": 500}' --policy breakwater.policy.yaml` }
+  ])
+)

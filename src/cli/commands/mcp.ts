@@ -1,0 +1,32 @@
+import * as Argument from "effect/cli/Argument"
+import * as Command from "effect/cli/Command"
+import * as Effect from "effect/Effect"
+import { proxy } from "../../adapters/mcp/proxy.ts"
+import { createShield } from "../../adapters/promise/shield.ts"
+import { visible } from "../../domain/text.ts"
+import { usage } from "../exit.ts"
+import { firewallFlags, root } from "../root.ts"
+
+const command = Argument.String("command").pipe(
+  Argument.withDescription("The server's command, after --"),
+  Argument.atLeast(1)
+)
+
+export const mcp = Command.make(
+  "mcp",
+  { ...firewallFlags, command },
+  Effect.fnUntraced(function* ({ command, ...options }) {
+    const { store } = yield* root
+    const shield = yield* Effect.acquireRelease(
+      Effect.sync(() => createShield({ ...options, store })),
+      (shield) => Effect.promise(shield.close)
+    )
+    process.exitCode = yield* Effect.tryPromise({
+      try: (signal) => proxy(shield, command, signal),
+      catch: (error) => usage(`The MCP server cannot be run: ${visible((error as Error).message)}`)
+    })
+  }, Effect.scoped)
+).pipe(
+  Command.withDescription("Run an MCP server on standard input and output, with its tool calls guarded"),
+  Command.withExamples([{ command: "breakwater mcp --agent desktop -- npx some-mcp-server --its-flag" }])
+)

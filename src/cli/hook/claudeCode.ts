@@ -1,0 +1,79 @@
+/**
+ * Claude Code's PreToolUse hook. It runs before every tool call, so it loads only what that call needs: no Effect unless
+ * there is an agent to look up, and no parser unless there is a policy file.
+ */
+import { text } from "node:stream/consumers"
+import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
+import { isRecord } from "../../domain/policy/plainData.ts"
+import { builtInOnly, RuleSet } from "../../domain/policy/ruleSet.ts"
+import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
+
+export interface HookOptions {
+  readonly agent?: string | undefined
+  readonly policy?: string | undefined
+  readonly store?: string | undefined
+}
+
+/** A stop that is not the policy's ends the run. */
+export type Answer = Pick<Verdict, "outcome" | "challenge" | "shadow"> & { readonly endsRun?: string }
+
+/** In these modes nobody is asked. */
+const unattended = ["bypassPermissions", "dontAsk"]
+
+const eventIn = (input: string) => {
+  try {
+    const event: unknown = JSON.parse(input)
+    if (isRecord(event)) return event
+  } catch {
+    // Its message would quote the input.
+  }
+  throw new Error("Its input is not a JSON object.")
+}
+
+const decide = async (call: ToolCall, options: HookOptions): Promise<Answer> => {
+  const {
+    agent = fromEnvironment("BREAKWATER_AGENT"),
+    policy = fromEnvironment("BREAKWATER_POLICY"),
+    store = fromEnvironment("BREAKWATER_STORE")
+  } = options
+  if (agent !== undefined) return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store })
+  const path = policy === undefined ? undefined : absolutePath(policy)
+  const contents = path === undefined ? builtInOnly : (await import("../../layers/policy/file.ts")).loadPolicy(path)
+  return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
+}
+
+/** It never answers "allow", which would skip the host's own permissions. It says nothing instead. */
+const outputOf = ({ outcome, challenge, shadow, endsRun }: Answer, mode: unknown) => {
+  const report = shadow && {
+    systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`
+  }
+  if (outcome === "allow") return report
+  const permissionDecision = unattended.includes(String(mode)) ? "deny" : outcome
+  return {
+    ...report,
+    ...(endsRun && { continue: false, stopReason: `Breakwater: ${endsRun}` }),
+    hookSpecificOutput: {
+      hookEventName: "PreToolUse",
+      permissionDecision,
+      permissionDecisionReason: `Breakwater: ${endsRun ?? challenge}`
+    }
+  }
+}
+
+export const runHook = async (options: HookOptions): Promise<void> => {
+  const {
+    hook_event_name,
+    tool_name: tool,
+    tool_input: args,
+    cwd,
+    permission_mode
+  } = eventIn(await text(process.stdin))
+  if (hook_event_name !== "PreToolUse")
+    throw new Error("It is a hook for PreToolUse, and was called for something else.")
+  if (typeof tool !== "string" || !isRecord(args)) throw new Error("Its input has no tool_name or tool_input.")
+  const output = outputOf(
+    await decide({ tool, args, cwd: typeof cwd === "string" ? cwd : undefined }, options),
+    permission_mode
+  )
+  if (output) console.log(JSON.stringify(output))
+}

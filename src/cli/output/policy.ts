@@ -1,0 +1,1 @@
+export const outcomeColours = { allow: "green", ask: "yellow", deny: "red" } as const

@@ -1,0 +1,40 @@
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
+import * as NodeServices from "@effect/platform-node/NodeServices"
+import * as CliConfig from "effect/cli/CliConfig"
+import * as CliOutput from "effect/cli/CliOutput"
+import * as Command from "effect/cli/Command"
+import * as GlobalFlag from "effect/cli/GlobalFlag"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import { budget } from "./commands/budget.ts"
+import { check } from "./commands/check.ts"
+import { demo } from "./commands/demo.ts"
+import { hook } from "./commands/hook.ts"
+import { kill } from "./commands/kill.ts"
+import { mcp } from "./commands/mcp.ts"
+import { policy } from "./commands/policy.ts"
+import { report } from "./commands/report.ts"
+import { revive } from "./commands/revive.ts"
+import { scan } from "./commands/scan.ts"
+import { status } from "./commands/status.ts"
+import { version, VERSION } from "./commands/version.ts"
+import { exitWith, presenter } from "./exit.ts"
+import { root } from "./root.ts"
+
+const plainLogger = Logger.make(({ message }) => console.error([message].flat().join(" ")))
+
+root.pipe(
+  Command.withSubcommands([status, kill, revive, budget, report, check, policy, mcp, hook, scan, demo, version]),
+  Command.run({ version: VERSION }),
+  Effect.catchCause(exitWith),
+  Effect.provide(
+    Layer.mergeAll(
+      NodeServices.layer,
+      Logger.layer([plainLogger]),
+      CliOutput.layerPresenter(presenter),
+      CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions] })
+    )
+  ),
+  NodeRuntime.runMain
+)

@@ -1,0 +1,86 @@
+/** From what a policy file holds to rules that can decide. Its examples are tried on the way. */
+import { quote } from "../text.ts"
+import { builtInRules } from "./catalogue.ts"
+import { compileCondition, summaryOf } from "./condition.ts"
+import { conform, Fault, type Path } from "./conform.ts"
+import { verdictOf } from "./decision.ts"
+import { POLICY_FORMAT, type PolicyDocument, type PolicyException, type PolicyRule, policyShape } from "./format.ts"
+import { namesLike } from "./glob.ts"
+import { isRecord, plainData } from "./plainData.ts"
+import { applies, type Contents, type Exception, factsOf, type Rule, type Selector } from "./ruleSet.ts"
+
+/** Says where a path is written, as in "on line 12". */
+export type PlaceOf = (path: Path) => string
+
+const conditionOf = (source: string, path: Path, placeOf: PlaceOf) => {
+  try {
+    return compileCondition(source, placeOf(path))
+  } catch (error) {
+    throw new Fault(path, `The condition is not valid: ${summaryOf(error)}`)
+  }
+}
+
+const firstOf = (patterns: PolicyRule["tool"]): string => [patterns ?? ""].flat()[0]!
+
+const selectorOf = (item: PolicyRule | PolicyException, path: Path, placeOf: PlaceOf): Selector => {
+  // It would be one name that no tool has, and the rule would never match.
+  if (/[,|]/.test([item.tool].flat().join("")))
+    throw new Fault([...path, "tool"], "Several tools must be a list, as in [bash, shell]")
+  const when = item.when === undefined ? undefined : conditionOf(item.when, [...path, "when"], placeOf)
+  const selector = { tool: namesLike(item.tool), agent: namesLike(item.agent), when }
+
+  item.examples?.forEach(({ tool = firstOf(item.tool), agent = firstOf(item.agent), args, matches }, index) => {
+    const answer = selector.tool(tool) && applies(selector, factsOf({ tool, agent, args }, plainData(args) ?? null))
+    if (answer === matches) return
+    const problem =
+      typeof answer === "string"
+        ? `On this example, ${answer}`
+        : `This example ${matches ? "should match, and does not" : "should not match, and does"}`
+    throw new Fault([...path, "examples", index], problem)
+  })
+  return selector
+}
+
+const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`)
+
+const ruleOf = (rule: PolicyRule, path: Path, placeOf: PlaceOf): Rule => {
+  const { id, outcome, reason = `The policy's rule ${quote(id)} matches this call`, challenge, safePath, mode } = rule
+  const verdict = verdictOf(outcome, id, sentence(reason), challenge && sentence(challenge), safePath)
+  return { ...selectorOf(rule, path, placeOf), verdict, isShadow: mode === "shadow" }
+}
+
+const exceptionOf = (exception: PolicyException, path: Path, placeOf: PlaceOf): Exception => {
+  const unknown = [exception.rule].flat().find((pattern) => !builtInRules.some(({ id }) => namesLike(pattern)(id)))
+  if (unknown)
+    throw new Fault(
+      [...path, "rule"],
+      `No built-in rule is called ${quote(unknown)}. \`breakwater policy rules\` lists them`
+    )
+  return { ...selectorOf(exception, path, placeOf), rule: namesLike(exception.rule) }
+}
+
+/** Throws a `Fault`. */
+export const compile = (written: unknown, placeOf: PlaceOf): Contents & { readonly examples: number } => {
+  if (isRecord(written) && Number(written["version"]) > POLICY_FORMAT) {
+    throw new Fault(
+      ["version"],
+      `This format is from a newer release, and this one reads version ${POLICY_FORMAT}. Upgrade Breakwater`
+    )
+  }
+  const { rules = [], exceptions = [], tools = {}, ...document } = conform(written, policyShape) as PolicyDocument
+
+  const ids = new Set(["default", ...builtInRules.map(({ id }) => id)])
+  rules.forEach(({ id }, index) => {
+    if (ids.has(id)) throw new Fault(["rules", index, "id"], `The id ${quote(id)} is taken`)
+    ids.add(id)
+  })
+
+  return {
+    otherwise: document.default ?? "allow",
+    isShadow: document.mode === "shadow",
+    rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], placeOf)),
+    exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], placeOf)),
+    tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: namesLike(tool), kinds })),
+    examples: [...rules, ...exceptions].reduce((sum, { examples = [] }) => sum + examples.length, 0)
+  }
+}

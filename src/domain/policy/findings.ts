@@ -1,0 +1,72 @@
+/** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
+import { posix } from "node:path"
+import { judgeCode, judgeDatastore, judgeShell, judgeShellInText } from "../shell/judge.ts"
+import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
+import type { BuiltInRule, Surroundings } from "./builtIn.ts"
+import { isAboutAnalysis } from "./catalogue.ts"
+
+/** A value that only its look marks as a command is one line. */
+const LONGEST_GUESS = 1000
+
+export type Command = string | ReadonlyArray<string>
+
+export class Findings {
+  readonly rules: Set<BuiltInRule>
+  private readonly where: Surroundings
+
+  constructor(where: Surroundings, rules = new Set<BuiltInRule>()) {
+    this.where = where
+    this.rules = rules
+  }
+
+  /** The same findings, for what runs in another folder. */
+  inFolder(folder: string): Findings {
+    const { cwd, home } = this.where
+    const path = home ? folder.replace(/^~(?=\/|$)/, home) : folder
+    return path.startsWith("/") || cwd
+      ? new Findings({ ...this.where, cwd: posix.resolve(cwd ?? "/", path) }, this.rules)
+      : this
+  }
+
+  shell(command: Command): void {
+    this.add(judgeShell(command, this.where))
+  }
+
+  /** It may as well be English, which no shell could parse. */
+  perhapsShell(command: Command): void {
+    this.add(judgeShell(command, this.where).filter((rule) => !isAboutAnalysis(rule)))
+  }
+
+  sql(text: string): void {
+    this.add(judgeSql(text))
+  }
+
+  perhapsSql(text: string): void {
+    if (isSqlStatement(text)) this.sql(text)
+  }
+
+  datastore(text: string): void {
+    this.add(judgeDatastore(text))
+  }
+
+  code(text: string): void {
+    this.add(judgeCode(text, this.where))
+  }
+
+  text(text: string): void {
+    this.add(judgeSqlInText(text))
+    this.add(judgeShellInText(text, this.where))
+  }
+
+  /** Nothing but the value says what it is, so only a command that is never wanted counts. */
+  anything(text: string): void {
+    if (isSqlStatement(text)) return this.sql(text)
+    this.text(text)
+    if (text.length > LONGEST_GUESS || /[\n`]/.test(text)) return
+    this.add(judgeShell(text, this.where).filter(({ outcome }) => outcome === "deny"))
+  }
+
+  private add(rules: ReadonlyArray<BuiltInRule>): void {
+    for (const rule of rules) this.rules.add(rule)
+  }
+}

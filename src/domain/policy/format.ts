@@ -1,0 +1,137 @@
+/** The policy file's format, as a type and as the JSON Schema that both editors and the loader check it against. */
+import { argumentKinds, type Kinds, type Outcome, outcomes } from "./decision.ts"
+
+type Patterns = string | ReadonlyArray<string>
+
+interface Selection {
+  /** By default, any. `*` stands for anything, and letter case does not count. */
+  readonly tool?: Patterns
+  readonly agent?: Patterns
+  /** A CEL condition on `tool`, `agent` and `args`. */
+  readonly when?: string
+  readonly examples?: ReadonlyArray<Example>
+}
+
+export interface Example {
+  readonly tool?: string
+  readonly agent?: string
+  readonly args?: unknown
+  readonly matches: boolean
+}
+
+type Mode = "enforce" | "shadow"
+
+export interface PolicyRule extends Selection {
+  readonly id: string
+  readonly outcome: Outcome
+  readonly reason?: string
+  readonly challenge?: string
+  readonly safePath?: string
+  readonly mode?: Mode
+}
+
+export interface PolicyException extends Selection {
+  /** The ids of built-in rules. */
+  readonly rule: Patterns
+  readonly reason?: string
+}
+
+/** What a policy file holds. */
+export interface PolicyDocument {
+  readonly version?: 1
+  readonly mode?: Mode
+  readonly default?: Outcome
+  readonly rules?: ReadonlyArray<PolicyRule>
+  readonly exceptions?: ReadonlyArray<PolicyException>
+  readonly tools?: Readonly<Record<string, Kinds>>
+}
+
+export const POLICY_FORMAT = 1
+
+/** The part of JSON Schema that the format needs. */
+export interface Shape {
+  readonly description?: string
+  readonly type?: "string" | "boolean" | "array" | "object" | readonly ["string", "array"]
+  readonly enum?: ReadonlyArray<string | number>
+  readonly items?: Shape
+  readonly minItems?: 1
+  readonly minLength?: 1
+  readonly properties?: Readonly<Record<string, Shape>>
+  readonly required?: ReadonlyArray<string>
+  readonly additionalProperties?: false | Shape
+}
+
+const text = (description: string): Shape => ({ description, type: "string", minLength: 1 })
+
+const patterns = (what: string): Shape => ({
+  ...text(`${what}: one or a list. * stands for anything.`),
+  type: ["string", "array"],
+  items: text(what),
+  minItems: 1
+})
+
+const object = (properties: Readonly<Record<string, Shape>>, required: ReadonlyArray<string> = []): Shape => ({
+  type: "object",
+  properties,
+  required,
+  additionalProperties: false
+})
+
+const list = (description: string, items: Shape): Shape => ({ description, type: "array", items })
+
+const mode: Shape = { description: "In shadow mode, calls are reported and not stopped.", enum: ["enforce", "shadow"] }
+
+const example = object(
+  {
+    tool: text("By default, the first that the rule names."),
+    agent: text("By default, the first that the rule names."),
+    args: { description: "The call's arguments." },
+    matches: { description: "Whether the rule must match this call.", type: "boolean" }
+  },
+  ["matches"]
+)
+
+const selection = {
+  tool: patterns("The tools"),
+  agent: patterns("The agents"),
+  when: text("A CEL condition on tool, agent and args. If it fails, the call is denied."),
+  examples: list("Calls that are checked when the policy is loaded.", example)
+}
+
+const rule = object(
+  {
+    id: text("Names the rule in decisions."),
+    outcome: { description: "Of all rules that match, the strictest wins.", enum: outcomes },
+    ...selection,
+    reason: text("Why, for people and for the model."),
+    challenge: text("Tells the model how to revise the call."),
+    safePath: text("A call that does the usual job safely."),
+    mode
+  },
+  ["id", "outcome"]
+)
+
+const exception = object(
+  { rule: patterns("The ids of built-in rules"), ...selection, reason: text("Why, for people.") },
+  ["rule"]
+)
+
+export const policyShape = object({
+  $schema: text("Where editors find this schema."),
+  version: { description: "The format of this file.", enum: [POLICY_FORMAT] },
+  mode,
+  default: { description: "The outcome of a call that none of your rules matches. By default, allow.", enum: outcomes },
+  rules: list("Your own rules.", rule),
+  exceptions: list("Calls that a built-in rule is to leave alone.", exception),
+  tools: {
+    description: "For each tool, what its arguments are, where their names do not say.",
+    type: "object",
+    additionalProperties: { type: "object", additionalProperties: { enum: argumentKinds } }
+  }
+})
+
+export const policySchema = {
+  $schema: "http://json-schema.org/draft-07/schema#",
+  title: "Breakwater policy",
+  ...policyShape
+}

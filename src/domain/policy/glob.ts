@@ -1,0 +1,20 @@
+/** Whether a name is matched by any of some patterns, in which `*` stands for anything. Letter case does not count. */
+export type Names = (name: string) => boolean
+
+/** Each part is taken at its first place, which never needs going back. */
+const matches = (parts: ReadonlyArray<string>, name: string): boolean => {
+  const [first, last] = [parts[0]!, parts.at(-1)!]
+  if (parts.length === 1) return name === first
+  let from = first.length
+  for (const part of parts.slice(1, -1)) {
+    const at = name.indexOf(part, from)
+    if (at < 0) return false
+    from = at + part.length
+  }
+  return from <= name.length - last.length && name.startsWith(first) && name.endsWith(last)
+}
+
+export const namesLike = (patterns: string | ReadonlyArray<string> = "*"): Names => {
+  const split = [patterns].flat().map((pattern) => pattern.toLowerCase().split("*"))
+  return (name) => split.some((parts) => matches(parts, name.toLowerCase()))
+}

@@ -1,0 +1,112 @@
+/** What the names of a tool and of its arguments say about them. */
+import { Recent } from "../recent.ts"
+
+const setOf = (words: string): ReadonlySet<string> => new Set(words.split(/\s+/))
+
+const wordsOf = (name: string): Array<string> =>
+  name
+    .slice(-200)
+    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .split(/[^a-z\d]+/)
+    .filter(Boolean)
+
+const remembered = <A>(compute: (name: string) => A) => {
+  const results = new Recent<string, A>(5000)
+  return (name: string): A => results.get(name) ?? results.set(name, compute(name)).get(name)!
+}
+
+const toolWords = {
+  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn cli command commands tmux"),
+  sql: setOf(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
+    clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
+  datastore: setOf("redis valkey mongo mongodb mongosh"),
+  code: setOf("python python3 ipython py jupyter repl interpreter javascript js typescript node ruby perl eval"),
+  runs: setOf("run exec execute system process"),
+  writes: setOf("write create edit editor multiedit append save patch replace insert put update upload push overwrite"),
+  deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
+  moves: setOf("move rename mv"),
+  files: setOf("file files editor notebook patch fs filesystem dir directory folder path tree"),
+  searches: setOf("search grep rg ripgrep find glob"),
+  inText: setOf("grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"),
+  talksOfCode: setOf("commit pr pull think thinking"),
+  programs: setOf("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
+}
+
+export interface ToolTraits {
+  /** What its main argument is, if its name says. */
+  readonly runs: "shell" | "sql" | "datastore" | "code" | "something" | undefined
+  /** The program that it stands for, whose name its command may leave out. */
+  readonly program: string | undefined
+  readonly onFiles: "write" | "delete" | "move" | undefined
+  /** It is for files even if no argument is a path. */
+  readonly namesFiles: boolean
+  readonly searches: boolean
+  /** Its arguments are only ever stored or compared: a commit message, a thought, a search in code or on the web. */
+  readonly takesData: boolean
+}
+
+export const traitsOf = remembered((tool): ToolTraits => {
+  // Of `mcp__server__tool`, the server's name says what is run, and only the tool's own says what is done to files.
+  const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
+  const has = (group: keyof typeof toolWords, among = words) => among.some((word) => toolWords[group].has(word))
+  const searches = has("searches", own)
+  const runsCode = has("code") || (own.includes("code") && has("runs", own))
+  const named = (among: ReadonlyArray<string>) => (["sql", "datastore"] as const).find((kind) => has(kind, [...among]))
+  return {
+    runs: searches
+      ? undefined
+      : (named(own) ??
+        (runsCode ? "code" : has("shell", own) ? "shell" : named(words)) ??
+        (has("runs", own) ? "something" : undefined)),
+    program: words.find((word) => toolWords.programs.has(word)),
+    onFiles: (["delete", "move", "write"] as const).find((verb) => has(`${verb}s`, own)),
+    namesFiles: has("files") || own.length === 1 || own.join("") === "multiedit",
+    searches,
+    takesData: (searches && has("inText")) || (has("talksOfCode", own) && !has("runs", own) && !has("sql"))
+  }
+})
+
+/** `main` is whatever its tool runs, and `vague` may be anything. */
+export type KeyRole =
+  | "command"
+  | "arguments"
+  | "sql"
+  | "main"
+  | "vague"
+  | "bound"
+  | "content"
+  | "data"
+  | "path"
+  | "cwd"
+  | "stdin"
+  | "other"
+
+const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
+  [
+    "data",
+    setOf(`pattern patterns regex regexp glob diff patch commitmessage thought filetext filecontent filecontents
+    oldstr newstr oldstring newstring oldtext newtext newsource`)
+  ],
+  ["command", setOf("command commands cmd cmds cmdline commandline argv bash sh shell entrypoint program executable")],
+  ["arguments", setOf("args arguments flags")],
+  ["sql", setOf("sql ddl dml cql")],
+  ["vague", setOf("query queries q input statement statements stmt script expression action")],
+  ["main", setOf("code text line keys keystrokes chars migration up cell")],
+  ["bound", setOf("params parameters values bindings binds")],
+  ["content", setOf("content contents body data lines edits")],
+  ["cwd", setOf("cwd workdir workingdir workingdirectory")],
+  [
+    "path",
+    setOf("path paths file files filepath filename dir directory folder target source src from destination dest to")
+  ],
+  ["stdin", setOf("stdin")]
+]
+
+/** By the whole name, and then by its last word, as in `setup_command`. */
+export const roleOfKey = remembered((key): KeyRole => {
+  const words = wordsOf(key)
+  const roleOf = (word = "") => keyWords.find(([, names]) => names.has(word))?.[0]
+  if (words[0] === "sql" && roleOf(words.at(-1)) !== "path") return "sql"
+  return roleOf(words.join("")) ?? roleOf(words.at(-1)) ?? "other"
+})

@@ -1,0 +1,61 @@
+/** Reads a policy from YAML, from JSON, which is YAML too, or from code. */
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
+import { compile } from "./compile.ts"
+import { Fault, type Path } from "./conform.ts"
+import { InvalidPolicy } from "./errors.ts"
+
+export type Compiled = ReturnType<typeof compile>
+
+/** The offset of the nearest node that a path leads to. */
+const offsetOf = (node: unknown, [step, ...rest]: Path): number | undefined => {
+  const sameKey = (key: unknown) => isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase()
+  const pair = isMap(node) && step !== undefined ? node.items.find(({ key }) => sameKey(key)) : undefined
+  const inner = pair ? (rest.length > 0 ? pair.value : pair.key) : isSeq(node) ? node.items[Number(step)] : undefined
+  return (inner ? offsetOf(inner, rest) : undefined) ?? (isNode(node) ? node.range?.[0] : undefined)
+}
+
+const QUOTE_IT = "Put a value that starts with ! or *, or has a colon in it, in quotes"
+
+export const parsePolicy = (text: string, file: string): Compiled => {
+  const lineCounter = new LineCounter()
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true })
+  const refuse = (problem: string, offset = 0) => new InvalidPolicy(problem, file, lineCounter.linePos(offset).line)
+
+  // A warning counts too: `when: !has(args.x)` reads as a tag, and the condition would lose its first part.
+  const [error] = [...document.errors, ...document.warnings]
+  if (error) {
+    const hint =
+      /TAG|IMPLICIT_KEY|UNEXPECTED_TOKEN|BAD_ALIAS/.test(error.code) && !file.endsWith(".json") ? `. ${QUOTE_IT}` : ""
+    throw refuse(
+      error.code === "MULTIPLE_DOCS" ? "A policy is one document, and a second starts here" : error.message + hint,
+      error.pos[0]
+    )
+  }
+  visit(document, {
+    Node: (_, node) => {
+      if (node.tag === "!") throw refuse(`YAML drops a ! that stands alone. ${QUOTE_IT}`, node.range?.[0])
+    },
+    Alias: (_, alias) => {
+      if (!alias.resolve(document)) throw refuse(`*${alias.source} names no anchor. ${QUOTE_IT}`, alias.range?.[0])
+    }
+  })
+  // An editor that is in the middle of saving leaves this too, and it must not switch every rule off.
+  if (!document.contents) throw refuse("The file is empty. For the built-in rules alone, write version: 1")
+
+  try {
+    const lineOf = (path: Path) => lineCounter.linePos(offsetOf(document.contents, path) ?? 0).line
+    return compile(document.toJS(), (path) => `on line ${lineOf(path)}`)
+  } catch (error) {
+    throw refuse((error as Error).message, error instanceof Fault ? offsetOf(document.contents, error.path) : 0)
+  }
+}
+
+export const policyFrom = (written: unknown): Compiled => {
+  try {
+    return compile(written, (path) => `at ${path.join(".")}`)
+  } catch (error) {
+    throw error instanceof Fault
+      ? new InvalidPolicy(`${error.message}${error.path.length > 0 ? `, at ${error.path.join(".")}` : ""}`)
+      : error
+  }
+}

@@ -1,0 +1,69 @@
+/** Copies the plain data out of a call's arguments, without running any of their code. */
+import { types } from "node:util"
+
+export type Data = null | boolean | number | bigint | string | ReadonlyArray<Data> | { readonly [key: string]: Data }
+
+export const MAX_DEPTH = 200
+export const MAX_VALUES = 1_000_000
+
+export const isList = (data: unknown): data is ReadonlyArray<Data> => Array.isArray(data)
+
+export const isRecord = (data: unknown): data is Readonly<Record<string, Data>> =>
+  typeof data === "object" && data !== null && !Array.isArray(data)
+
+/** Whatever a class made may be live, such as a database connection. Objects from another realm are plain too. */
+export const isPlainObject = (value: unknown): value is Readonly<Record<string, unknown>> => {
+  if (typeof value !== "object" || value === null || types.isProxy(value)) return false
+  const prototype: unknown = Object.getPrototypeOf(value)
+  return prototype === null || Object.getPrototypeOf(prototype) === null
+}
+
+/** A getter has no `value`, and so is never called. */
+const ownValue = (object: object, key: PropertyKey): unknown => Object.getOwnPropertyDescriptor(object, key)?.value
+
+class TooMuch extends Error {}
+
+/** What is not plain data becomes `null`, and so does a way back into a cycle. Past the limits, it gives `undefined`. */
+export const plainData = (root: unknown): Data | undefined => {
+  const open = new Set<unknown>()
+  let values = 0
+
+  const record = (entries: ReadonlyArray<readonly [string, unknown]>): Data =>
+    Object.fromEntries(entries.filter(([, value]) => value !== undefined).map(([key, value]) => [key, copy(value)]))
+
+  const inside = (value: object): Data => {
+    if (Array.isArray(value)) {
+      if (value.length > MAX_VALUES) throw new TooMuch()
+      const items = Array.from({ length: value.length }, (_, index) => copy(ownValue(value, index)))
+      // The parts of a tagged template are one text, with a parameter between each two.
+      return ownValue(value, "raw") ? items.join("?") : items
+    }
+    if (types.isSet(value)) return Array.from(value, copy)
+    if (types.isMap(value))
+      return record([...value].filter((entry): entry is [string, unknown] => typeof entry[0] === "string"))
+    return isPlainObject(value) ? record(Object.keys(value).map((key) => [key, ownValue(value, key)])) : null
+  }
+
+  const copy = (value: unknown): Data => {
+    if (++values > MAX_VALUES || open.size > MAX_DEPTH) throw new TooMuch()
+    if (
+      typeof value === "string" ||
+      typeof value === "number" ||
+      typeof value === "boolean" ||
+      typeof value === "bigint"
+    )
+      return value
+    if (typeof value !== "object" || value === null || open.has(value) || types.isProxy(value)) return null
+    open.add(value)
+    const data = inside(value)
+    open.delete(value)
+    return data
+  }
+
+  try {
+    return copy(root)
+  } catch (error) {
+    if (error instanceof TooMuch) return undefined
+    throw error
+  }
+}

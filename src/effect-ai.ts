@@ -1,0 +1,1 @@
+export { guardToolkit } from "./adapters/frameworks/effectAi.ts"

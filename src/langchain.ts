@@ -1,0 +1,1 @@
+export { guardMiddleware } from "./adapters/frameworks/langchain.ts"

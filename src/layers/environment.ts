@@ -1,0 +1,23 @@
+/** What the process's environment says. It imports nothing of Effect, so that a hook starts quickly. */
+import { homedir } from "node:os"
+import { join, resolve } from "node:path"
+import type { Surroundings } from "../domain/policy/builtIn.ts"
+
+/** One that is set but empty, or ends in a `.env` file's carriage return, is read as its writer meant it. */
+export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined
+
+/** A `~` in a configuration file has had no shell to expand it. */
+export const absolutePath = (given: string): string => resolve(given.replace(/^~(?=[/\\])/, homedir))
+
+const stateFolder = (): string =>
+  fromEnvironment("XDG_STATE_HOME") ??
+  (process.platform === "win32" ? fromEnvironment("LOCALAPPDATA") : undefined) ??
+  join(homedir(), process.platform === "darwin" ? "Library/Application Support" : ".local/state")
+
+export const defaultStore = (): string => join(stateFolder(), "breakwater", "breakwater.db")
+
+/** The working folder is left unknown: a tool often runs its commands somewhere else than this process does. */
+export const surroundingsOf = (...ownFiles: ReadonlyArray<string | undefined>): Surroundings => ({
+  home: homedir(),
+  ownFiles: ownFiles.filter((path) => path !== undefined)
+})

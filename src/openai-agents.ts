@@ -1,0 +1,1 @@
+export { guardTools } from "./adapters/frameworks/openaiAgents.ts"

@@ -1,0 +1,62 @@
+/** A tool call is a step whose policy block can be handed back as a value, and tried again. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { Block, type PolicyStop } from "../domain/block.ts"
+import { StepBlocked, type Stop } from "../domain/errors.ts"
+import { argsOf } from "../domain/policy/parameters.ts"
+import type { ToolOptions } from "../domain/toolOptions.ts"
+import { declaredPlan } from "./declaredPlan.ts"
+import type { Session } from "./state.ts"
+import { step } from "./step.ts"
+
+/** The tool's value, or this call's own block. The block of a tool inside it is an error like any other. */
+export type Tried<A> = Result.Result<A, PolicyStop>
+
+const isPolicyStop = (error: unknown): error is PolicyStop =>
+  error instanceof StepBlocked && (error.reason._tag === "PolicyDenied" || error.reason._tag === "ApprovalRequired")
+
+export const tryTool = <A, E, R>(
+  tool: string,
+  { parameters: names, onBlock: _, ...options }: ToolOptions<A, E>,
+  call: { readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
+  operation: () => Effect.Effect<A, E, R>
+): Effect.Effect<Tried<A>, E | Stop, R | Session> =>
+  Effect.suspend(() => {
+    let hasStarted = false
+    const started = Effect.suspend(() => {
+      hasStarted = true
+      return operation()
+    })
+    const plan = declaredPlan({ ...options, tool, args: argsOf(call.parameters, names), retryOf: call.retryOf })
+    return Effect.matchEffect(step(started, plan), {
+      onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
+      onFailure: (error) =>
+        !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)
+    })
+  })
+
+export const deliver = <A>(
+  tried: Tried<A>,
+  { onBlock }: ToolOptions<never, never>
+): Effect.Effect<A | Block, PolicyStop> =>
+  Result.isFailure(tried) && onBlock === "return" ? Effect.succeed(new Block(tried.failure)) : Effect.fromResult(tried)
+
+const DEFAULT_RETRIES = 2
+
+/** Challenge, revise and retry. Each retry faces the whole policy, and names the block that it follows. */
+export const recover = Effect.fnUntraced(function* <A, E, R, E2, R2>(
+  attempt: (parameters: ReadonlyArray<unknown>, retryOf: string | undefined) => Effect.Effect<Tried<A>, E, R>,
+  revise: (block: Block, parameters: ReadonlyArray<unknown>) => Effect.Effect<unknown, E2, R2>,
+  parameters: ReadonlyArray<unknown>,
+  maxRetries = DEFAULT_RETRIES
+) {
+  let tried = yield* attempt(parameters, undefined)
+  for (let retries = 0; retries < maxRetries && Result.isFailure(tried); retries++) {
+    const block = new Block(tried.failure)
+    const revised = yield* revise(block, parameters)
+    if (revised === undefined || revised === null) break
+    parameters = Array.isArray(revised) ? revised : [revised]
+    tried = yield* attempt(parameters, block.receiptId)
+  }
+  return tried
+})
