@@ -1,0 +1,20 @@
+import { words } from "./token.ts"
+
+/** Words that can open a statement. T-SQL needs no semicolon before one. */
+export const verbs = words(`
+  SELECT INSERT UPDATE DELETE MERGE CREATE ALTER DROP TRUNCATE EXEC EXECUTE DECLARE PRINT BEGIN COMMIT ROLLBACK
+  IF ELSE WHILE END RETURN USE GRANT REVOKE DENY WAITFOR RAISERROR THROW DBCC BACKUP CHECKPOINT GO
+`)
+
+/** What leaves a statement unfinished, so that the next word cannot open another. */
+export const connectives = words(`
+  , . = == <> != < > <= >= + - % || := SET WHERE AND OR NOT FROM JOIN INTO TABLE COLUMN BY FOR OF AFTER BEFORE
+`)
+
+/** Words that cannot be a table's name without quotes. */
+export const reserved = words(`
+  SELECT INSERT UPDATE DELETE CREATE ALTER DROP FROM WHERE SET ON AS AND OR NOT NULL IS IN INTO TO WITH WHEN THEN ELSE
+  END IF JOIN USING ORDER GROUP BY LIMIT UNION RETURNING FOR TABLE
+`)
+
+export const comparisons = words("= == <=> <> != ^= < > <= >=")

@@ -1,0 +1,28 @@
+const codeMark = /`+|~{3,}/g
+const wordCharacter = /[\p{L}\d]/u
+
+/** The text without its fenced blocks and code spans, where SQL is only being shown. */
+export const withoutMarkdownCode = (text: string): string => {
+  const unclosed = new Set<string>()
+  let prose = ""
+  let from = 0
+  codeMark.lastIndex = 0
+  for (let match = codeMark.exec(text); match !== null; match = codeMark.exec(text)) {
+    const mark = match[0].slice(0, 8)
+    const start = codeMark.lastIndex
+    // A backtick after a word, or before a semicolon, closes a MySQL name.
+    const closesName = mark === "`" && (wordCharacter.test(text.charAt(match.index - 1)) || text[start] === ";")
+    if (closesName || unclosed.has(mark)) continue
+    const end = text.indexOf(mark, start)
+    if (end < 0) {
+      unclosed.add(mark)
+      continue
+    }
+    codeMark.lastIndex = end + mark.length
+    // Without a semicolon it stacks nothing, and it may be a quoted name.
+    if (!text.slice(start, end).includes(";")) continue
+    prose += `${text.slice(from, match.index)}\`code\``
+    from = codeMark.lastIndex
+  }
+  return prose + text.slice(from)
+}

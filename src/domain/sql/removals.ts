@@ -1,0 +1,77 @@
+import type { BuiltInRule } from "../policy/builtIn.ts"
+import { rules } from "./rules.ts"
+import type { Script } from "./script.ts"
+import { isTable, namesLastingTable, tableAfter } from "./tables.ts"
+import { words } from "./token.ts"
+
+/** TEMPORARY is not among these, so a temporary table is never found behind them. */
+const qualifiers = words("PLUGGABLE FOREIGN EXTERNAL TRANSIENT DYNAMIC ICEBERG HYBRID SNAPSHOT VIRTUAL UNDO")
+const cascade = words("CASCADE")
+const partitionOrQuery = words("PARTITION DIRECTORY")
+
+const containers: Readonly<Record<string, BuiltInRule>> = {
+  DATABASE: rules.dropDatabase,
+  KEYSPACE: rules.dropDatabase,
+  CATALOG: rules.dropDatabase,
+  SCHEMA: rules.dropSchema,
+  NAMESPACE: rules.dropSchema,
+  DATASET: rules.dropSchema,
+  TABLESPACE: rules.dropStorage,
+  STAGE: rules.dropStorage,
+  VOLUME: rules.dropStorage
+}
+
+const withCascade: Readonly<Record<string, BuiltInRule>> = {
+  USER: rules.dropOwned,
+  TYPE: rules.dropCascade,
+  DOMAIN: rules.dropCascade,
+  EXTENSION: rules.dropCascade
+}
+
+const tableWords = words("TABLE TABLES COLUMNFAMILY")
+/** T-SQL's `DROP DATABASE AUDIT …` and the like drop a setting. */
+const databaseParts = words("LINK ROLE AUDIT SCOPED ENCRYPTION")
+
+const containerRule = (script: Script, kind: number): BuiltInRule | undefined => {
+  const isPart =
+    databaseParts.has(script.syntax(kind + 1)) && script.isName(kind + 2) && !script.endsStatement(kind + 2)
+  if (isPart) return undefined
+  // Oracle's DROP DATABASE takes no name.
+  const isNamed = isTable(script, tableAfter(script, kind)) || script.is(kind, "DATABASE")
+  return isNamed ? containers[script.syntax(kind)] : undefined
+}
+
+/** Views, indexes, routines and the like hold no data of their own, and may be dropped. */
+export const dropRule = (script: Script, verb: number): BuiltInRule | undefined => {
+  const kind = script.skip(verb + 1, qualifiers)
+  const word = script.syntax(kind)
+  if (tableWords.has(word)) return namesLastingTable(script, tableAfter(script, kind)) ? rules.dropTable : undefined
+  if (word === "MATERIALIZED" && script.is(kind + 1, "VIEW")) return rules.dropMaterializedView
+  if (word === "OWNED" && script.is(kind + 1, "BY")) return rules.dropOwned
+  if (word === "ALL" && script.is(kind + 1, "OBJECTS")) return rules.dropDatabase
+  if (!(word in withCascade)) return containerRule(script, kind)
+  const rest = script.rest(script.is(kind + 1, "IF") ? kind + 1 : kind)
+  return script.find(rest, cascade) < rest.to ? withCascade[word] : undefined
+}
+
+export const truncateRule = (script: Script, verb: number): BuiltInRule | undefined =>
+  namesLastingTable(script, tableAfter(script, verb)) ? rules.truncate : undefined
+
+/** For `CREATE OR REPLACE …` and Spark's `REPLACE TABLE`, given the REPLACE. */
+export const replaceRule = (script: Script, replace: number): BuiltInRule | undefined => {
+  const kind = script.skip(replace + 1, qualifiers)
+  if (script.is(kind, "TABLE"))
+    return !script.is(kind + 1, "FUNCTION") && namesLastingTable(script, kind + 1) ? rules.replaceTable : undefined
+  const replacesContainer = script.is(replace - 1, "OR") && (script.is(kind, "DATABASE") || script.is(kind, "SCHEMA"))
+  return replacesContainer ? containerRule(script, kind) : undefined
+}
+
+/** For `INSERT OVERWRITE` and `LOAD DATA … OVERWRITE`, given the OVERWRITE. One partition may be overwritten. */
+export const overwriteRule = (script: Script, overwrite: number): BuiltInRule | undefined => {
+  const isClause = ["INSERT", "DATA"].includes(script.syntax(overwrite - 1)) || script.is(overwrite + 1, "INTO")
+  const table = tableAfter(script, overwrite)
+  if (!isClause || !namesLastingTable(script, table)) return undefined
+  const after = script.afterName(table)
+  const isPartial = partitionOrQuery.has(script.syntax(after)) || script.is(table, "DIRECTORY")
+  return isPartial ? undefined : rules.overwrite
+}

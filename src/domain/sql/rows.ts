@@ -1,0 +1,66 @@
+import { isRealFilter } from "./condition.ts"
+import { literalOf } from "./constants.ts"
+import type { Script } from "./script.ts"
+import { namesLastingTable, tableAfter } from "./tables.ts"
+import { type Span, words } from "./token.ts"
+
+const clauses = words(`
+  WHERE SET JOIN INNER CROSS NATURAL ORDER LIMIT RETURNING OUTPUT OPTION THEN SETTINGS WITH LOG ALLOW LEFT RIGHT FULL \\
+`)
+const set = words("SET")
+const outerJoins = words("LEFT FULL")
+/** What follows DELETE where it names an action, as in a foreign key. */
+const actions = words("CASCADE RESTRICT NO ROWS SETTINGS")
+
+const conditionAfter = (script: Script, at: number, limit: number): Span => {
+  let to = script.next(at + 1)
+  // A clause's word may also be a function or a column, as in `LEFT(name, 1)` or `a AND log > 0`.
+  const opensClause = () =>
+    clauses.has(script.syntax(to)) &&
+    (script.token(to - 1).kind === "symbol" ? script.is(to - 1, ")") : !operands.has(script.syntax(to - 1)))
+  while (to < limit && !opensClause()) to = script.next(to)
+  return { from: at + 1, to: Math.min(to, limit) }
+}
+const operands = words("AND OR NOT LIKE IN BETWEEN")
+
+const hasTop = (script: Script, verb: number): boolean => {
+  if (!script.is(verb + 1, "TOP") || tableAfter(script, verb) === verb + 1) return false
+  const count = { from: verb + 2, to: script.next(verb + 2) }
+  return !script.is(count.to, "PERCENT") || literalOf(script, count) !== 100
+}
+
+/** Whether a WHERE, a join or a LIMIT keeps the statement from reaching every row. */
+export const isBounded = (script: Script, { from, to }: Span, table: number): boolean => {
+  const name = script.spelling({ from: table, to: script.afterName(table) })
+  let joinFilters = false
+  for (let at = from; at < to; at = script.next(at)) {
+    const word = script.syntax(at)
+    if (word === "JOIN") {
+      if (script.is(at - 1, "NATURAL")) return true
+      joinFilters = !outerJoins.has(script.syntax(script.is(at - 1, "OUTER") ? at - 2 : at - 1))
+    } else if (word === "USING" && joinFilters) return true
+    else if (word === "LIMIT" && ["number", "parameter"].includes(script.token(at + 1).kind)) return true
+    else if (word === "WHERE" || (word === "ON" && joinFilters)) {
+      const condition = conditionAfter(script, at, to)
+      if (isRealFilter(script, condition, name)) return true
+      at = condition.to - 1
+    }
+  }
+  return false
+}
+
+const reachesEveryRow = (script: Script, verb: number, table: number, rest: Span): boolean =>
+  namesLastingTable(script, table) && !hasTop(script, verb) && !isBounded(script, rest, table)
+
+export const deletesEveryRow = (script: Script, verb: number): boolean =>
+  !actions.has(script.syntax(verb + 1)) &&
+  // Access and some models write `DELETE * FROM`.
+  reachesEveryRow(script, verb, tableAfter(script, script.is(verb + 1, "*") ? verb + 1 : verb), script.rest(verb))
+
+/** An upsert or a MERGE names no table between UPDATE and SET, and a lock has no SET. */
+export const updatesEveryRow = (script: Script, verb: number): boolean => {
+  const rest = script.rest(verb)
+  const isAction = script.is(verb - 1, "ON") && actions.has(script.syntax(verb + 1))
+  if (isAction || script.is(verb + 1, "STATISTICS") || script.find(rest, set) === rest.to) return false
+  return reachesEveryRow(script, verb, tableAfter(script, verb), rest)
+}

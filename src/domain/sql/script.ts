@@ -1,0 +1,105 @@
+import { connectives, reserved, verbs } from "./keywords.ts"
+import type { Reading } from "./readings.ts"
+import { batchEnd, type Span, type Token } from "./token.ts"
+
+const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
+
+/** One reading's tokens. Links over brackets and `CASE … END` stand in for a tree, so nothing needs to recurse. */
+export class Script {
+  readonly length: number
+  /** How deep its brackets go. */
+  readonly depth: number = 0
+  readonly #tokens: Reading
+  readonly #closers: Array<number> = []
+
+  constructor(tokens: Reading) {
+    this.#tokens = tokens
+    this.length = tokens.length
+    const open: Array<number> = []
+    for (let at = 0; at < tokens.length; at++) {
+      const { kind, syntax } = this.token(at)
+      this.#closers.push(at)
+      if (kind !== "symbol" && syntax !== "CASE" && syntax !== "END") continue
+      if (syntax === "(" || syntax === "[" || syntax === "{" || (syntax === "CASE" && !this.is(at - 1, "END")))
+        this.depth = Math.max(this.depth, open.push(at))
+      // A CASE with statements in it is control flow, and no bracket.
+      if (syntax === ";" || syntax === ")") while (this.is(open.at(-1) ?? -1, "CASE")) open.pop()
+      if (this.syntax(open.at(-1) ?? -1) === openerOf.get(syntax)) this.#closers[open.pop() ?? 0] = at
+    }
+  }
+
+  /** Beyond either end there are only ends of batches, so a look around needs no bounds check. */
+  token(at: number): Token {
+    return at < 0 || at >= this.length ? batchEnd : (this.#tokens[at] ?? batchEnd)
+  }
+
+  syntax(at: number): string {
+    return this.token(at).syntax
+  }
+
+  is(at: number, syntax: string): boolean {
+    return this.token(at).syntax === syntax
+  }
+
+  /** The token after this one, or after the whole group if this one opens it. */
+  next(at: number): number {
+    return (this.#closers[at] ?? at) + 1
+  }
+
+  /** The first token from here on that is none of these words. */
+  skip(at: number, optional: ReadonlySet<string>): number {
+    const limit = at + optional.size
+    while (at < limit && optional.has(this.syntax(at))) at++
+    return at
+  }
+
+  /** The first of these words or symbols outside brackets, or the span's end. */
+  find({ from, to }: Span, wanted: ReadonlySet<string>): number {
+    let at = from
+    while (at < to && !wanted.has(this.syntax(at))) at = this.next(at)
+    return Math.min(at, to)
+  }
+
+  /** Whether a table's name could stand here, or a placeholder for one. */
+  isName(at: number): boolean {
+    const { kind, syntax } = this.token(at)
+    if (kind === "word") return !reserved.has(syntax)
+    return kind === "name" || kind === "parameter" || syntax === "{" || syntax === "[" || syntax === "$"
+  }
+
+  /** The token after a dotted name. */
+  afterName(at: number): number {
+    let end = this.next(this.is(at, "$") ? at + 1 : at)
+    while (this.is(end, ".")) end = this.is(end + 1, ".") ? end + 1 : this.next(end + 1)
+    return end
+  }
+
+  startsStatement(at: number): boolean {
+    if (!verbs.has(this.syntax(at)) || connectives.has(this.syntax(at - 1))) return false
+    return !this.is(at + 1, "=") && !this.is(at + 1, ",") && !this.is(at + 1, ".")
+  }
+
+  endsStatement(at: number): boolean {
+    return this.is(at, ";") || this.is(at, ")") || this.startsStatement(at)
+  }
+
+  /** The rest of the statement, after the word here. */
+  rest(at: number): Span {
+    let to = at + 1
+    while (!this.endsStatement(to)) to = this.next(to)
+    return { from: at + 1, to }
+  }
+
+  /** A form of the span that is the same for the same expression. */
+  spelling({ from, to }: Span): string {
+    let spelling = ""
+    for (let at = from; at < to; at++) {
+      const { kind, syntax, value } = this.token(at)
+      if (syntax === "(" || syntax === ")") continue
+      // Each positional placeholder is a value of its own.
+      if (kind === "parameter") spelling += value === "?" || value === "%s" ? `?${at} ` : `${value} `
+      else spelling += kind === "string" ? `'${value}' ` : `${syntax || value.toUpperCase()} `
+    }
+    return spelling
+  }
+}

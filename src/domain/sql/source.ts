@@ -1,0 +1,50 @@
+import type { Dialect } from "./dialects.ts"
+import type { Token } from "./token.ts"
+
+/** Text part-way through being read in one dialect. */
+export class Source {
+  readonly text: string
+  readonly tokens: Array<Token> = []
+  at = 0
+  /** The quirks that mattered. A dialect that agrees on these would read the text the same way. */
+  consulted = 0
+  inExecutableComment = false
+  /** What ends a statement after the MySQL client's `DELIMITER` command. */
+  delimiter: string | undefined
+  readonly #dialect: Dialect
+
+  constructor(text: string, dialect: Dialect) {
+    this.text = text
+    this.#dialect = dialect
+  }
+
+  get lastSyntax(): string {
+    return this.tokens.at(-1)?.syntax ?? ";"
+  }
+
+  has(quirk: number): boolean {
+    this.consulted |= quirk
+    return (this.#dialect & quirk) !== 0
+  }
+
+  sees(prefix: string): boolean {
+    return this.text.startsWith(prefix, this.at)
+  }
+
+  /** What a sticky pattern matches here. */
+  peek(pattern: RegExp): string | undefined {
+    pattern.lastIndex = this.at
+    return pattern.test(this.text) ? this.text.slice(this.at, pattern.lastIndex) : undefined
+  }
+
+  add(kind: Token["kind"], value: string, end = this.at + value.length): true {
+    const syntax = kind === "word" ? value.toUpperCase() : kind === "symbol" ? value : ""
+    this.tokens.push({ kind, syntax, value })
+    return this.moveTo(end)
+  }
+
+  moveTo(end: number): true {
+    this.at = end
+    return true
+  }
+}
