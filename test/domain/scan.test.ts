@@ -28,6 +28,13 @@ it("describes a finding without its arguments, whatever the line endings", () =>
   }
 })
 
+it.each([
+  "const client = await session.step(() => new OpenAI()); await client.responses.create({})",
+  "(options) => new OpenAI({ fetch: shield.fetch, ...options })"
+])("does not take %s for guarded", (code) => {
+  expect(verdicts(`${openai}export const run = async (shield, session) => { ${code} }`)).toEqual([false])
+})
+
 describe("JavaScript", () => {
   it.each([
     'import Client from "openai"; new Client()',

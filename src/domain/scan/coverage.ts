@@ -6,11 +6,19 @@ import type { Code } from "./values.ts"
 const construction = /(^|[ .])([A-Z]\w+|create\w+|client|layer|layerConfig|make|init_chat_model|from_\w+)$/
 
 /** A site is covered if it stands in such a stretch, or if the variable that holds it is used only in them. */
-export const coverage = ({ uses }: Code, covers: (token: number) => boolean): ((site: Site) => boolean) => {
+export const coverage = ({ tokens, uses }: Code, covers: (token: number) => boolean): ((site: Site) => boolean) => {
   const everyUse = new Map<number | undefined, boolean>()
   for (const [token, { madeBy, origin = "" }] of uses) {
     const isClient = !/\(\).*\(\)/.test(origin.replace(/\.(pipe|Session)\(\)/g, ""))
     if (madeBy !== undefined && isClient) everyUse.set(madeBy, (everyUse.get(madeBy) ?? true) && covers(token))
   }
-  return ({ start, open, name }) => covers(start) || (construction.test(name) && everyUse.get(open) === true)
+  const isReturned = ({ start, open }: Site) =>
+    /^(=>|return)$/.test(tokens.text(start - (tokens.text(start - 1) === "new" ? 2 : 1))) &&
+    tokens.at(tokens.at(open).next).kind !== "member"
+
+  return (site) => {
+    if (!construction.test(site.name)) return covers(site.start)
+    // A client that is made in a step and handed out of it spends elsewhere.
+    return everyUse.get(site.open) ?? (covers(site.start) && !isReturned(site))
+  }
 }

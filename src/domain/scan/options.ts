@@ -20,8 +20,14 @@ export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
     const id = `${literal} ${key}`
     if (!known.has(id)) {
       known.set(id, undefined)
-      const values = tokens.items(literal).map((item) => itemValue(item, key, depth))
-      known.set(id, values.findLast(Boolean))
+      const items = tokens.items(literal)
+      const values = items.map((item) => itemValue(item, key, depth))
+      const last = values.findLastIndex(Boolean)
+      // A later spread of something unknown may replace it.
+      const mayBeReplaced = items
+        .slice(last + 1)
+        .some((item) => tokens.text(item) === "..." && valueAt(item + 1).literal === undefined)
+      known.set(id, values[last] && mayBeReplaced ? { ...values[last], varies: true } : values[last])
     }
     const value = known.get(id)
     return value && varies ? { ...value, varies } : value
