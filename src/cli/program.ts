@@ -22,11 +22,14 @@ import { version, VERSION } from "./commands/version.ts"
 import { exitWith, presenter } from "./exit.ts"
 import { root } from "./root.ts"
 
+const [first, ...rest] = process.argv.slice(2)
+
 const plainLogger = Logger.make(({ message }) => console.error([message].flat().join(" ")))
 
 root.pipe(
   Command.withSubcommands([status, kill, revive, budget, report, check, policy, mcp, hook, scan, demo, version]),
-  Command.run({ version: VERSION }),
+  (command) =>
+    Command.runWith(command, { version: VERSION })(first === "help" ? [...rest, "--help"] : process.argv.slice(2)),
   Effect.catchCause(exitWith),
   Effect.provide(
     Layer.mergeAll(

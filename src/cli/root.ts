@@ -8,6 +8,7 @@ import * as Option from "effect/Option"
 import { closest, distance } from "fastest-levenshtein"
 import * as Fleet from "../adapters/Fleet.ts"
 import { UnknownAgent } from "../domain/fleet/errors.ts"
+import { isTimeZone } from "../domain/fleet/options.ts"
 import { quote, visible } from "../domain/text.ts"
 import { layerStore } from "../layers/sets.ts"
 import { locate } from "../layers/store/location.ts"
@@ -28,6 +29,12 @@ export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
 export const agentArgument = Argument.String("agent").pipe(Argument.withDescription("An agent or a shared account"))
 
 export const optionalAgent = agentArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined))
+
+export const timeZoneFlag = Flag.filter(
+  Flag.String("time-zone"),
+  isTimeZone,
+  () => "an IANA time zone such as Europe/Paris"
+)
 
 export const firewallFlags = {
   agent: optional(Flag.String("agent"), "NAME", "The agent that makes the calls. By default BREAKWATER_AGENT"),

@@ -65,8 +65,6 @@ export const storeFields = {
   storeTimeout: Check.timeSpanBetween("100 millis", "1 hour")
 }
 
-const checkEnvironment = Check.validator("environment", { BREAKWATER_WEBHOOK: webhook })
-
 export const memorySettings = (options: MemoryOptions): Settings => ({
   ...options,
   policy: makePolicy(options.policy),
@@ -78,8 +76,9 @@ export const memorySettings = (options: MemoryOptions): Settings => ({
 
 export const storeSettings = (options: StoreOptions): Settings => {
   const location = locate(options.store)
+  // A bad one in the environment fails each post, with a warning. It must not stop an agent, or a kill.
   const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
-  checkEnvironment({ BREAKWATER_WEBHOOK: url })
+
   return {
     ...options,
     policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined),

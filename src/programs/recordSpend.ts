@@ -34,5 +34,5 @@ export const recordSpend = Effect.fnUntraced(function* (agent: string, spend: Sp
   const bill = yield* billFor(usage, noBill, { clock: yield* Clock, pricing: yield* Pricing })
   const confirmed = bill.confirmed && !(isUnsplit && usage.usd === undefined)
   const reason = yield* Accounts.use((accounts) => accounts.record(agent, { ...bill, confirmed }))
-  if (reason) return yield* new StepOverran({ step: usage.model, reason, value: Redacted.make(undefined) })
+  if (reason) return yield* new StepOverran({ reason, value: Redacted.make(undefined) })
 })

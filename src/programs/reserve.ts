@@ -18,6 +18,9 @@ import { isNamed, type Purse, type StepState } from "./state.ts"
 const FIRST_LOOK_MILLIS = 10
 const LAST_LOOK_MILLIS = 250
 
+/** How many more may try at once for each step that gets through. Only a store makes that worth it. */
+const INVITATIONS = 2
+
 interface Obstacle {
   readonly purse: Purse
   /** Absent if it is only that others came first. */
@@ -38,8 +41,7 @@ const attempt = Effect.fnUntraced(function* (
   const { shortfall } = yield* submit(step, plan, ({ worst }) => {
     behind = purses.find(
       (purse) =>
-        purse.line.front !== undefined &&
-        purse.line.front !== turns?.get(purse) &&
+        purse.line.isAheadOf(turns?.get(purse)) &&
         !(hasHadItsTurn && isNamed(purse)) &&
         competes(worst, purse.account) &&
         mayWaitFor(purse, step.enclosing)
@@ -57,18 +59,26 @@ const attempt = Effect.fnUntraced(function* (
   return yield* refuse(step.session, shortfall)
 })
 
-/** Waits until the step is woken. The one in front gives up when the line has stood still for too long. */
+/** Waits until the step is woken. It gives up when the line has stood still for too long. */
 const waitInLine = Effect.fnUntraced(function* ({ session }: StepState, { purse, contended }: Obstacle, turn: Turn) {
   const { line, queueTimeoutMillis = session.queueTimeoutMillis } = purse
-  if (line.front !== turn) return yield* turn.woken.await
-  if (!contended) return
-  line.notice(session.account.named.find((account) => account === purse.account)?.holdsEnded)
+  const isFront = line.front === turn
+  // In a session's line all are as patient as the one in front.
+  if (!isFront && !isNamed(purse)) return yield* turn.woken.await
   const nowMillis = yield* session.clock.monotonicMillis
-  const patienceMillis = (line.stillSinceMillis ??= nowMillis) + queueTimeoutMillis - nowMillis
-  if (patienceMillis <= 0) return yield* refuse(session, contended, queueTimeoutMillis)
-  const lookMillis =
-    session.account.named.length > 0 ? Math.min(LAST_LOOK_MILLIS, FIRST_LOOK_MILLIS * 1.5 ** turn.looks++) : Infinity
-  yield* Effect.raceFirst(turn.woken.await, session.clock.sleep(Math.min(patienceMillis, lookMillis)))
+  if (isFront) {
+    if (!contended) return
+    line.notice(session.account.named.find((account) => account === purse.account)?.holdsEnded)
+    line.stalled = { sinceMillis: line.stalled?.sinceMillis ?? nowMillis, contended }
+  }
+  const patienceMillis = (line.stalled?.sinceMillis ?? nowMillis) + queueTimeoutMillis - nowMillis
+  if (line.stalled && patienceMillis <= 0) return yield* refuse(session, line.stalled.contended, queueTimeoutMillis)
+  const mustLook = isFront && session.account.named.length > 0
+  const lookMillis = mustLook ? Math.min(LAST_LOOK_MILLIS, FIRST_LOOK_MILLIS * 1.5 ** turn.looks++) : Infinity
+  yield* Effect.raceFirst(
+    turn.woken.await,
+    session.clock.sleep(Math.min(patienceMillis || FIRST_LOOK_MILLIS, lookMillis))
+  )
 })
 
 /** Succeeds with whether the step had to wait. */
@@ -85,7 +95,7 @@ export const reserve = Effect.fnUntraced(function* (
   const leave = Effect.fnUntraced(function* (left: ReadonlyArray<Purse>) {
     for (const purse of left) {
       const turn = turns.get(purse)
-      if (turn && turns.delete(purse)) yield* purse.line.leave(turn)
+      if (turn && turns.delete(purse)) yield* purse.line.leave(turn, step.reserved && isNamed(purse) ? INVITATIONS : 0)
     }
   })
 
@@ -96,6 +106,7 @@ export const reserve = Effect.fnUntraced(function* (
       const awaited = turns.has(purse) ? obstacle : { purse, contended: undefined }
       const turn = turns.get(purse) ?? purse.line.join()
       turns.set(purse, turn)
+      if (obstacle.contended) purse.line.close(turn)
       yield* leave(purses.filter((each, index) => each !== purse && (isNamed(each) || index > purses.indexOf(purse))))
       const waited = yield* step.lifetime.run(waitInLine(step, awaited, turn), restore)
       if (step.lifetime.reason) return yield* step.lifetime.reason

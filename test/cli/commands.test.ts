@@ -1,26 +1,14 @@
 /** The built command, as an operator runs it. */
-import { execFile, spawn } from "node:child_process"
+import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, readFileSync, writeFileSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { existsSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { createInterface } from "node:readline"
 import { describe, expect, it, onTestFinished } from "vitest"
+import { command, manifest, run } from "../support/command.ts"
 import { freePort } from "../support/postgres.ts"
 import { begin, spend } from "../support/steps.ts"
 import { durableStores, emptySqlite, temporaryFolder } from "../support/stores.ts"
-
-const manifest = JSON.parse(readFileSync("package.json", "utf8"))
-const command = resolve(manifest.bin.breakwater)
-
-const run = (args, env = {}) =>
-  new Promise((done) =>
-    execFile(
-      process.execPath,
-      [command, ...args],
-      { env: { XDG_STATE_HOME: process.env.XDG_STATE_HOME, ...env } },
-      (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr })
-    )
-  )
 
 const fleetOn = async (empty = emptySqlite) => {
   const place = await empty()
@@ -84,7 +72,10 @@ free      alive  $12.25  $0.00        $0.00  none
       `No agents in ${store} yet.`,
       []
     ])
-    expect([(await cli("kill", "a")).code, existsSync(store)]).toEqual([3, false])
+    const codes = [await cli("kill", "a"), await cli("kill", "--all"), await cli("status", "--check")].map(
+      ({ code }) => code
+    )
+    expect([codes, existsSync(store)]).toEqual([[3, 3, 3], false])
   })
 
   it("watches until it is interrupted", async () => {
@@ -117,6 +108,17 @@ it("changes only what it is told to of a budget", async () => {
   expect(await json("budget", "reset", "a")).toMatchObject({ spentUsd: 0, lifetimeUsd: 1.5 })
   await json("budget", "restore", "a")
   expect((await json("budget", "show", "a")).budget).toMatchObject({ usd: 5, tokens: 100, setBy: "program" })
+})
+
+it("kills in spite of a broken webhook and policy", async () => {
+  const { shield, store } = await fleetOn()
+  await shield.register("a")
+  const { code, stderr } = await run(["kill", "a"], {
+    BREAKWATER_STORE: store,
+    BREAKWATER_WEBHOOK: "hooks/x",
+    BREAKWATER_POLICY: "missing.yaml"
+  })
+  expect([code, stderr, await shield.isAlive("a")]).toEqual([0, expect.stringContaining("The webhook"), false])
 })
 
 it("kills and revives all", async () => {
@@ -185,8 +187,9 @@ it.each([
   [2, 'Invalid value for flag --usd: "1,5"', "budget", "set", "researcher", "--usd", "1,5"],
   [2, "Missing value for flag --usd", "budget", "set", "researcher", "--usd", ""],
   [2, "usd must be a number of dollars from 0", "budget", "set", "researcher", "--usd", "-1"],
-  [2, "timeZone must be an IANA time zone", "budget", "set", "researcher", "--time-zone", "Mars/Olympus"],
+  [2, "an IANA time zone such as", "budget", "set", "researcher", "--time-zone", "Mars/Olympus"],
   [2, "no such file or directory", "scan", "/no/such/folder"],
+  [4, "cannot be read and written", "status", "--store", "package.json/fleet.db"],
   [4, "is not a Breakwater store", "status", "--store", "package.json"]
 ])("exits with %i and says: %s", async (code, message, ...args) => {
   const { cli, shield } = await fleetOn()

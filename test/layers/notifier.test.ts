@@ -1,12 +1,10 @@
 import { createShield, currentSession } from "breakwater/promise"
-import { Logger } from "effect"
 import { expect, it } from "vitest"
+import { logging } from "../support/firewall.ts"
 import { serve } from "../support/server.ts"
 import { forever } from "../support/shield.ts"
 import { begin, spend } from "../support/steps.ts"
 import { emptySqlite } from "../support/stores.ts"
-
-const logging = (lines) => Logger.layer([Logger.make(({ message }) => lines.push(String(message)))])
 
 it("posts each alert and kill once for the fleet, tries again after a 5xx, and keeps names as text", async () => {
   const posted = []
@@ -32,6 +30,16 @@ it("posts each alert and kill once for the fleet, tries again after a 5xx, and k
     '"&lt;!channel&gt;" was killed: "enough".'
   ])
   expect(posted).toContainEqual(expect.objectContaining({ type: "alert", agent, limit: "usd", threshold: 0.8 }))
+})
+
+it("posts a kill-all once", async () => {
+  const posted = []
+  await using server = await serve(({ body }, response) => response.end(String(posted.push(JSON.parse(body)))))
+  const shield = createShield({ store: "memory", webhook: server.url })
+  for (const agent of ["a", "b", "c"]) await shield.register(agent)
+  await shield.killAll("incident")
+  await shield.close()
+  expect(posted).toMatchObject([{ agent: "*", text: 'Every agent was killed: "incident".' }])
 })
 
 it("lets no callback or webhook fail a step, and says so without the webhook's address", async () => {

@@ -104,6 +104,18 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
     expect(await shield.report()).toMatchObject([{ spentUsd: 60 }])
   })
 
+  it("does not take a lost commit for the one before it, which changed nothing", async () => {
+    const { open, store } = await emptyPostgres()
+    const proxy = await startProxy(store)
+    await using shield = open({ store: proxy.store })
+    for (let round = 0; round < 3; round++) {
+      for (let session = 0; session < 5; session++) await shield.session({ agent: "a" }, () => {})
+      proxy.loseCommit = () => ((proxy.loseCommit = () => undefined), "request")
+      await outcome(shield.recordSpend("a", { usd: 1 }))
+    }
+    expect(await shield.status()).toMatchObject([{ spentUsd: 3 }])
+  })
+
   it("is not held up for long by a process that froze with an account locked", async () => {
     const { open, store } = await emptyPostgres()
     const proxy = await startProxy(store)

@@ -23,15 +23,23 @@ describe("the store option", () => {
     ["Memory", "memory"],
     [":memory:", "memory"],
     ["data/fleet.db", resolve("data/fleet.db")],
+    ["postgres://me:12/secret@db/fleet", "postgres://…"],
     ["~/fleet.db", join(homedir(), "fleet.db")],
     ["file:///var/my%20fleet.db", "/var/my fleet.db"],
     ["PostgreSQL://me:secret@db:5433/fleet?password=secret", "postgres://db:5433/fleet"]
   ])("reads %s", (store, label) => expect(locate(store).label).toBe(label))
 
-  it.each(["", "redis://db", "postgres://me:se/cret@db:x", '"postgres://db/fleet"', "host=db password=secret"])(
-    "refuses %j without repeating it",
-    (store) => expect(() => createShield({ store })).toThrow(/^Invalid (?!.*cret)/)
-  )
+  it.each([
+    "",
+    "redis://db",
+    "postgres://me:se/cret@db:x",
+    '"postgres://db/fleet"',
+    "host=db password=secret",
+    "postgres:/me:secret@db/x",
+    "postgres//me:secret@db/x",
+    "127.0.0.1:5432/fleet",
+    "file://rel/x.db"
+  ])("refuses %j without repeating it", (store) => expect(() => createShield({ store })).toThrow(/^Invalid (?!.*cret)/))
 
   it("touches the disk only for an agent, and then keeps its folder private", async () => {
     const state = temporaryFolder()
@@ -120,6 +128,14 @@ describe("a file that is not ours", () => {
     ["a long text", (path) => writeFileSync(path, "Dear diary. ".repeat(1000))],
     ["another program's database", (path) => otherDatabase(path, "DELETE").close()],
     ["one with a write-ahead log", (path) => otherDatabase(path, "WAL").close()],
+    [
+      "an empty one that another program has marked",
+      (path) => {
+        const database = new DatabaseSync(path)
+        database.exec("PRAGMA application_id = 7")
+        database.close()
+      }
+    ],
     ["one whose program crashed", withLogLeftBehind]
   ])("is refused untouched: %s", async (_what, create) => {
     const folder = temporaryFolder()

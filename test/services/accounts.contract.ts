@@ -92,7 +92,11 @@ export const accountsContract = (emptyStore) => {
       .catch(stopOf)
     expect(stop.reason).toMatchObject({ _tag: "BudgetContended", account: "a", held: 1 })
     expect(await shield.isAlive("a")).toBe(true)
-    await stuck.finish()
+
+    const patient = spend(shield, "a", 0.5, 0)
+    await shield.session({ agent: "b" }, (session) => session.step(() => {}))
+    expect(await spend(shield, { agent: "a", queueTimeout: 1 }, 0.5)).toBe("StepBlocked BudgetContended")
+    await Promise.all([stuck.finish(), patient])
   })
 
   test("draws nested steps on the outer hold, and charges a nested agent's spend to both", async ({ shield }) => {
@@ -117,6 +121,7 @@ export const accountsContract = (emptyStore) => {
     notices
   }) => {
     await shield.register("a", { usd: 1, alertAt: [] })
+    expect([await spend(shield, "a", 2), await shield.isAlive("a")]).toEqual([REFUSED, true])
     await spend(shield, "a", 0.9)
     const stop = await shield.session({ agent: "a" }, (session) => session.step(() => {}, costing(0.2))).catch(stopOf)
     expect(stop.reason).toMatchObject({ account: "a", max: 1, spent: 0.9, needed: 0.2 })
@@ -189,6 +194,16 @@ export const accountsContract = (emptyStore) => {
     expect(await shield.restoreBudget("a")).toMatchObject({
       spentUsd: 1,
       budget: { usd: 50, per: "month", setBy: "program" }
+    })
+  })
+
+  test("keeps a program's cap when an operator has set only something else", async ({ shield }) => {
+    await shield.setBudget("a", { alertAt: 0.5 })
+    await expect(shield.restoreBudget("a")).rejects.toThrow("no program has registered a budget")
+    expect((await shield.register("a", { usd: 1, per: "day" })).budget).toMatchObject({
+      usd: 1,
+      per: "day",
+      alertAt: [0.5]
     })
   })
 

@@ -23,6 +23,36 @@ export const durabilityContract = (emptyStore) => {
     expect(notices).toHaveLength(1)
   })
 
+  test("finishes what it was asked, and lets a killed operation end, before it closes", async ({ open }) => {
+    const shield = open()
+    const slowToEnd = await begin(shield, "c", 1)
+    await shield.kill("c")
+    const asked = [
+      shield.recordSpend("a", { usd: 1 }),
+      shield.status().then(() => {}),
+      shield.recordSpend("b", { usd: 1 })
+    ]
+    await Promise.all([shield.close(), ...asked, open().status().then(slowToEnd.finish)])
+    expect(await open().status()).toMatchObject([
+      { spentUsd: 1 },
+      { spentUsd: 1 },
+      { running: 0, kill: { stop: "confirmed" } }
+    ])
+  })
+
+  test("lets a line through in a few commits once there is room", async ({ open, query }) => {
+    const shield = open()
+    await shield.register("a", { usd: 1 })
+    const all = await begin(shield, "a", 1, 0)
+    await shield.session({ agent: "a" }, async (session) => {
+      const waiting = Array.from({ length: 500 }, () => session.step(() => {}, costing(0.001, 0)))
+      await shield.session({ agent: "b" }, () => {})
+      await Promise.all([all.finish(), ...waiting])
+    })
+    const [{ commits }] = await query("SELECT CAST(MAX(last_commit) AS INTEGER) AS commits FROM breakwater_writers")
+    expect(commits).toBeLessThan(100)
+  })
+
   test("has a hold in the store before its step starts", async ({ open }) => {
     const seen = await open().session({ agent: "a" }, (session) => session.step(open().status, costing(0.25)))
     expect(seen).toMatchObject([{ heldUsd: 0.25, running: 1 }])
@@ -111,6 +141,18 @@ export const durabilityContract = (emptyStore) => {
     expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.8, lifetimeUsd: 0.8 })
   })
 
+  test("does not refund what an operator has already corrected", async ({ open, setTime }) => {
+    await setTime("2027-01-01T00:00:00Z")
+    const [silent, other] = [open({ asleep: true }), open()]
+    await spend(other, "a", 0.5)
+    const late = await begin(silent, "a", 0.5, 0.1)
+    await setTime("2027-01-01T00:01:00Z")
+    await other.adjust("a", { spentUsd: -0.4 })
+    silent.wake()
+    await late.finish()
+    expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.6, unconfirmedUsd: 0 })
+  })
+
   test("renews a lease while its step runs", async ({ open, query }) => {
     const long = await begin(open({ lease: "1 second" }), "a", 0.5)
     const expiry = async () => {
@@ -134,6 +176,21 @@ export const durabilityContract = (emptyStore) => {
     silent.wake()
     await stubborn.finish()
     await expect.poll(async () => (await operator.statusOf("a")).kill.stop).toBe("confirmed")
+  })
+
+  test("does not confirm the kill of an agent whose process went silent shortly before", async ({ open, setTime }) => {
+    await setTime("2027-01-01T00:00:00Z")
+    const operator = open()
+    const stalled = await begin(open({ asleep: true }), "a", 1)
+    await setTime("2027-01-01T00:01:00Z")
+    expect((await operator.kill("a")).kill.stop).toBe("unknown")
+    await stalled.finish()
+  })
+
+  test("is left empty by a look", async ({ open, query }) => {
+    await query("CREATE TABLE passing (id INTEGER); DROP TABLE passing")
+    expect([await open().status(), await open().report()]).toEqual([[], []])
+    await expect(query("SELECT * FROM breakwater_format")).rejects.toThrow("breakwater_format")
   })
 
   test("is set up once by processes that start together", async ({ open, query }) => {

@@ -64,6 +64,20 @@ export const killSwitchContract = (emptyStore) => {
     expect(await operator.status()).toMatchObject([{ kill: { stop: "confirmed" } }, { state: "alive", running: 0 }])
   })
 
+  it("counts a request whose fetch ignores its signal as running", async () => {
+    const [sent, reply] = [gate(), gate()]
+    const shield = (await emptyStore()).open({ agent: "a", fetch: () => (sent.resolve(), reply.promise) })
+    const response = shield.fetch("http://127.0.0.1/v1/chat/completions", {
+      method: "POST",
+      body: '{ "model": "gpt-4o" }'
+    })
+    await sent.promise
+    await shield.kill("a")
+    expect([(await response).status, (await shield.statusOf("a")).kill.stop]).toEqual([402, "requested"])
+    reply.resolve(Response.json({}))
+    await expect.poll(async () => (await shield.statusOf("a")).kill.stop).toBe("confirmed")
+  })
+
   test("ends a body between steps and a step in line, and spares the session around them", async ({
     shield,
     operator

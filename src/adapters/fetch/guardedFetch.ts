@@ -6,8 +6,8 @@ import { endpointOf } from "../../domain/providers/endpoints.ts"
 import type { Exchange } from "../../programs/modelCall/exchange.ts"
 import { modelCall } from "../../programs/modelCall/modelCall.ts"
 import { Session } from "../../programs/state.ts"
-import { type Ambient, storage } from "../promise/ambient.ts"
-import { fork, toPromise } from "../promise/bridge.ts"
+import type { Ambient } from "../promise/ambient.ts"
+import { call, fork, outlive, toPromise } from "../promise/bridge.ts"
 import { stopResponse } from "../stopResponse.ts"
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>
@@ -46,17 +46,16 @@ const exchangeOf = (
       : Effect.tryPromise({ try: readBody, catch: (error) => error }),
     pass: Effect.tryPromise({ try: () => base(input, init), catch: (error) => error }),
     send: (body) =>
-      Session.use((position) =>
-        Effect.tryPromise({
-          // Inside the step, so that a guarded fetch further down is nested in this one and counts once.
-          try: (signal) =>
-            storage.run({ ...place!, position }, base, input, {
-              ...(body === undefined ? init : replacing(body)),
-              signal
-            }),
-          catch: (error) => error
-        })
-      ),
+      Session.use((position) => {
+        const controller = new AbortController()
+        const sent = { ...(body === undefined ? init : replacing(body)), signal: controller.signal }
+        const hangUp = () => {
+          controller.abort()
+          return outlive(position.session)
+        }
+        // Inside the step, so that a guarded fetch further down is nested in this one and counts once.
+        return call({ ...place!, position }, () => base(input, sent), hangUp)
+      }),
     lost: (error) => error
   }
 }
@@ -78,10 +77,10 @@ export const guardedFetch = (base: Fetch, whereNow: () => Ambient | undefined, o
   const guarded: Fetch = async (input, init) => {
     const place = whereNow()
     const exchange = exchangeOf(base, place, input, init)
-    const call = modelCall(exchange)
+    const guardedCall = modelCall(exchange)
     try {
       if (!place && outside && mayCost(exchange)) return await outside(input, init)
-      return await toPromise(place ? fork(place, call) : Effect.runFork(call))
+      return await toPromise(place ? fork(place, guardedCall) : Effect.runFork(guardedCall))
     } catch (error) {
       if (isStop(error)) return stopResponse(error)
       throw exchange.signal?.aborted ? exchange.signal.reason : error

@@ -45,7 +45,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
           Effect.flatMap((tried) =>
             Result.isFailure(tried) ? forward(notRun("execution-denied", tried.failure.reason.challenge)) : Effect.void
           ),
-          Effect.catch((error): Effect.Effect<unknown, unknown> => {
+          Effect.catch((error: unknown): Effect.Effect<unknown, unknown> => {
             if (!isStop(error)) return Effect.fail(error)
             return finalStopOf(error)
               ? Effect.fail(asAiError(error))

@@ -7,7 +7,7 @@ import type * as Fiber from "effect/Fiber"
 import * as Predicate from "effect/Predicate"
 import * as Scheduler from "effect/Scheduler"
 import { StepBlocked } from "../../domain/errors.ts"
-import { isAbandoned, type Position, Session } from "../../programs/state.ts"
+import { isAbandoned, type Position, Session, type SessionState } from "../../programs/state.ts"
 import { type Ambient, storage } from "./ambient.ts"
 
 /**
@@ -34,6 +34,12 @@ export const call = <A>(
     }
     return onAbandon && Effect.sync(() => void (end = onAbandon()))
   })
+
+/** A promise cannot be stopped. Until it has settled, a kill must not be reported as confirmed. */
+export const outlive = ({ account, killSwitch }: SessionState): (() => void) => {
+  const ends = account.named.map(({ name }) => killSwitch.stillRunning(name))
+  return () => ends.forEach((end) => end())
+}
 
 export const fork = <A, E>(place: Ambient, effect: Effect.Effect<A, E, Session>): Fiber.Fiber<A, E> =>
   Effect.runForkWith(Context.add(place.context, Session, place.position))(effect)

@@ -4,11 +4,11 @@ import type { Summary } from "../../domain/summary.ts"
 import { invalid } from "../../domain/validation.ts"
 import { declaredPlan } from "../../programs/declaredPlan.ts"
 import { summaryOf } from "../../programs/report.ts"
-import { Session as InSession, type SessionState } from "../../programs/state.ts"
+import { Session as InSession } from "../../programs/state.ts"
 import { step } from "../../programs/step.ts"
 import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
 import { type Ambient, placeFor } from "./ambient.ts"
-import { call, fork, toPromise } from "./bridge.ts"
+import { call, fork, outlive, toPromise } from "./bridge.ts"
 import { type ManualControls, manualControls } from "./controls.ts"
 
 /** A running session. Its functions need no `this`, so they can be passed around. */
@@ -29,12 +29,6 @@ export interface Session extends ManualControls {
   readonly fetch: Fetch
   /** The figures so far. It works after the session has ended, too. */
   readonly summary: () => Promise<Summary>
-}
-
-/** A promise cannot be stopped. Until it has settled, a kill must not be reported as confirmed. */
-const outlive = ({ account, killSwitch }: SessionState) => {
-  const ends = account.named.map(({ name }) => killSwitch.stillRunning(name))
-  return () => ends.forEach((end) => end())
 }
 
 /** User code as the operation of a step. */

@@ -111,7 +111,11 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   }
 
   return {
-    ...fleetControls((effect) => toPromise(host.fork(effect))),
+    ...fleetControls((effect) => {
+      // So that closing waits for it.
+      const call = new Lifetime(lifetime)
+      return toPromise(host.fork(effect)).finally(() => call.end())
+    }),
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
     fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
     patch,

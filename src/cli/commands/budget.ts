@@ -8,7 +8,7 @@ import { periods } from "../../domain/fleet/window.ts"
 import { quote } from "../../domain/text.ts"
 import { usage } from "../exit.ts"
 import { agentInFull } from "../output/agents.ts"
-import { agentArgument as agent, inStore, optional, optionalAgent, print } from "../root.ts"
+import { agentArgument as agent, inStore, optional, optionalAgent, print, timeZoneFlag } from "../root.ts"
 import { showAgents } from "./status.ts"
 
 /** `Number` would also read an empty text as zero. A comma could mark thousands or decimals, so it is refused. */
@@ -26,8 +26,13 @@ const limit = (name: string) =>
 
 const shares = Flag.filterMap(
   Flag.String("alert-at"),
-  (text) => Option.all(text.toLowerCase() === "none" ? [] : text.split(",").map((share) => decimal(share.trim()))),
-  () => 'shares such as 0.5,0.8, or "none"'
+  (text) =>
+    Option.all(
+      text.toLowerCase() === "none"
+        ? []
+        : text.split(",").map((share) => Option.filter(decimal(share.trim()), (n) => n > 0 && n <= 1))
+    ),
+  () => 'shares of up to 1, such as 0.5,0.8, or "none"'
 )
 
 const shown = <E, R>(change: Effect.Effect<AgentStatus, E, R>, heading = "") =>
@@ -43,7 +48,7 @@ const set = Command.make(
     tokens: optional(limit("tokens"), "N", 'The limit in tokens, or "none"'),
     modelCalls: optional(limit("model-calls"), "N", 'The limit in model calls, or "none"'),
     per: optional(Flag.Literals("per", periods), "PERIOD", "The window. A new agent's is life"),
-    timeZone: optional(Flag.String("time-zone"), "ZONE", "Whose calendar the window follows. A new agent's is UTC"),
+    timeZone: optional(timeZoneFlag, "ZONE", "Whose calendar the window follows. A new agent's is UTC"),
     alertAt: optional(shares, "SHARES", 'The shares of each limit that raise an alert, such as 0.5,0.8, or "none"')
   },
   ({ agent, ...options }) =>

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/text.ts"
-import { usage } from "../exit.ts"
+import { Failure, usage } from "../exit.ts"
 import { stopOf } from "../output/agents.ts"
 import { plural } from "../output/figures.ts"
 import { inStore, optional, optionalAgent, print, storeLabel, toggle } from "../root.ts"
@@ -41,8 +41,14 @@ const killOne = Effect.fnUntraced(function* (agent: string, reason: string | und
 })
 
 const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {
-  const statuses = yield* awaitStop(yield* Fleet.killAll(reason), Fleet.status, seconds)
   const label = yield* storeLabel
+  // Most likely it is the wrong store, and the fleet runs on.
+  if ((yield* Fleet.status).length === 0)
+    return yield* new Failure({
+      exit: "unknownAgent",
+      message: `There are no agents in ${label}, so nothing was killed.`
+    })
+  const statuses = yield* awaitStop(yield* Fleet.killAll(reason), Fleet.status, seconds)
   const open = statuses.filter(({ kill }) => kill?.stop !== "confirmed")
   yield* print(statuses, () =>
     [

@@ -11,7 +11,7 @@ import { visible } from "../../domain/text.ts"
 import { usage } from "../exit.ts"
 import { count, dollarsFor } from "../output/figures.ts"
 import { table } from "../output/table.ts"
-import { inStore, optional, print, root, storeLabel, toggle } from "../root.ts"
+import { inStore, optional, print, root, storeLabel, timeZoneFlag, toggle } from "../root.ts"
 
 const figures = ["spentUsd", "unconfirmedUsd", "tokens", "modelCalls"] as const
 
@@ -68,7 +68,7 @@ export const report = Command.make(
     ),
     since: optional(Flag.String("since"), "DATE", "The first day, as 2027-01-31"),
     until: optional(Flag.String("until"), "DATE", "The last day"),
-    timeZone: optional(Flag.String("time-zone"), "ZONE", "Where days begin. By default UTC"),
+    timeZone: optional(timeZoneFlag, "ZONE", "Where days begin. By default UTC"),
     csv: toggle("csv", "Print CSV")
   },
   ({ by = groups, csv, ...options }) =>

@@ -66,7 +66,10 @@ export const status = Command.make(
     function* ({ agent, watch, check }) {
       if (watch && check) return yield* usage("Give --watch or --check, not both.")
       if (watch) return yield* watchAgents(agent)
-      const stopped = (yield* showAgents(agent)).find(({ state }) => state !== "alive")
+      const statuses = yield* showAgents(agent)
+      if (check && statuses.length === 0)
+        return yield* new Failure({ exit: "unknownAgent", message: "There is no agent to check." })
+      const stopped = statuses.find(({ state }) => state !== "alive")
       if (check && stopped)
         return yield* new Failure({ exit: "check", message: `${quote(stopped.agent)} is ${stopped.state}.` })
     },

@@ -48,6 +48,15 @@ export const stopOf = ({ stop }: KillStatus, running: number): string =>
 const killOf = (kill: KillStatus, running: number): string =>
   `${time(kill.at)}${kill.reason && `: ${quote(kill.reason)}`}. ${stopOf(kill, running)}`
 
+const exhaustionOf = (status: AgentStatus): string =>
+  gaugesOf(status).some(({ spent }) => spent >= 1) ? "its budget is used up" : "a step needed more than is left"
+
+const noteOn = (status: AgentStatus): string | undefined => {
+  const { agent, state, kill, running } = status
+  if (kill) return `${visible(agent)} was killed at ${killOf(kill, running)}`
+  return state === "exhausted" ? `${visible(agent)} is exhausted: ${exhaustionOf(status)}.` : undefined
+}
+
 export const agentsTable = (statuses: ReadonlyArray<AgentStatus>): string => {
   const money = (title: string, key: "spentUsd" | "heldUsd" | "unconfirmedUsd") => {
     const dollars = dollarsFor(statuses.map((status) => status[key]))
@@ -65,10 +74,8 @@ export const agentsTable = (statuses: ReadonlyArray<AgentStatus>): string => {
     ],
     statuses
   )
-  const kills = statuses.flatMap(({ agent, kill, running }) =>
-    kill ? `${visible(agent)} was killed at ${killOf(kill, running)}` : []
-  )
-  return kills.length > 0 ? `${rows}\n\n${kills.join("\n")}` : rows
+  const notes = statuses.flatMap((status) => noteOn(status) ?? [])
+  return notes.length > 0 ? `${rows}\n\n${notes.join("\n")}` : rows
 }
 
 export const agentInFull = (status: AgentStatus): string => {
@@ -76,8 +83,10 @@ export const agentInFull = (status: AgentStatus): string => {
   const unconfirmed = status.unconfirmedUsd > 0 ? `, of which ${formatUsd(status.unconfirmedUsd)} is unconfirmed` : ""
   const pairs: ReadonlyArray<readonly [string, string | null]> = [
     ["Killed", kill && killOf(kill, running)],
+    ["Because", state === "exhausted" ? exhaustionOf(status) : null],
     ["Budget", `${budgetOf(status)}${budget.setBy === "operator" ? ", set by an operator" : ""}`],
     ["Used", barOf(status)],
+    ["Alerts at", barOf(status) && budget.alertAt.map((share) => `${Number((share * 100).toFixed(6))}%`).join(", ")],
     [
       "Renews",
       renewsAt && `${time(renewsAt)}${budget.timeZone === "UTC" ? "" : `, by the calendar of ${budget.timeZone}`}`

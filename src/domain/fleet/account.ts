@@ -18,8 +18,8 @@ export const newAccount = (name: string): AccountRecord => ({
   name,
   revision: 0,
   budget: noBudget,
-  registered: noBudget,
-  overridden: false,
+  registered: null,
+  overridden: [],
   window: windowAt(0, noBudget.per, noBudget.timeZone),
   spent: noSpend,
   lifetime: noSpend,
@@ -28,6 +28,7 @@ export const newAccount = (name: string): AccountRecord => ({
   said: [],
   kill: null,
   leases: [],
+  silent: [],
   waiters: [],
   holdsEnded: 0,
   activeAtMillis: null
@@ -53,6 +54,16 @@ export const overspentOn = ({ budget, spent }: AccountRecord): Returnable | unde
 }
 
 export const isExhausted = (account: AccountRecord): boolean => account.refused || overspentOn(account) !== undefined
+
+/** A process that went silent longer than this before a kill is taken to be dead. */
+const SILENCE_MILLIS = 3_600_000
+const MAX_SILENT = 200
+
+/** Those that stand between a kill, or one made now, and its confirmation. */
+export const silentOn = ({ kill, silent }: AccountRecord, nowMillis: number): AccountRecord["silent"] =>
+  silent
+    .filter(({ sinceMillis }) => sinceMillis > (kill?.active ? kill.atMillis : nowMillis) - SILENCE_MILLIS)
+    .slice(-MAX_SILENT)
 
 /** Starts counting in the window that `nowMillis` falls in. */
 export const openWindow = (account: AccountRecord, nowMillis: number): void => {

@@ -4,7 +4,7 @@
  * Time acts on an account when it is read: its window turns, and the holds of a silent process are charged. So there is
  * no sweeper, and a reader sees what the next writer will.
  */
-import { isInWindow, newAccount, openWindow } from "./account.ts"
+import { isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
 import {
   type AccountRecord,
   decodeAccount,
@@ -83,6 +83,7 @@ export class Books {
     if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
     for (const lease of account.leases.filter(isOver)) this.chargeLease(account, lease, 1)
     account.leases = account.leases.filter((lease) => !isOver(lease))
+    account.silent = silentOn(account, this.nowMillis)
     account.waiters = account.waiters.filter((waiter) => !isOver(waiter))
     return account
   }
@@ -97,7 +98,14 @@ export class Books {
 
   /** Takes back what a lease was charged when it ran out, since its process turns out to be alive. */
   refundLease(account: AccountRecord, lease: Lease): void {
-    this.chargeLease(account, lease, -1)
+    // What an operator has already corrected is no longer unconfirmed, and is not refunded twice.
+    let unconfirmed = account.lifetime.unconfirmedNanoUsd
+    const holds = lease.holds.map((hold) => {
+      const nanoUsd = Math.max(0, Math.min(hold.nanoUsd, unconfirmed))
+      unconfirmed -= nanoUsd
+      return { ...hold, nanoUsd, unconfirmedNanoUsd: nanoUsd }
+    })
+    this.chargeLease(account, { ...lease, holds }, -1)
     if (lease.holds.length > 0) account.refused = false
   }
 
@@ -115,19 +123,18 @@ export class Books {
 
   private create(name: string): AccountRecord {
     const { killAll } = this.fleet
-    const kill = killAll && { serial: 1, active: true, ...killAll, all: true, lost: 0 }
+    const kill = killAll && { serial: 1, active: true, ...killAll, all: true }
     return { ...newAccount(name), kill }
   }
 
-  private chargeLease(account: AccountRecord, { holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {
+  private chargeLease(account: AccountRecord, { writer, holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {
     // A reset has already forgiven what ran out before it.
     const counts = expiresAtMillis > account.resetAtMillis
     for (const hold of holds) {
       this.post(account, { ...hold, ...addSpend(noSpend, hold, sign) }, counts && isInWindow(account, hold.bucket))
     }
-    const { kill } = account
-    if (kill && expiresAtMillis > kill.atMillis)
-      account.kill = { ...kill, lost: Math.max(0, kill.lost + sign * running) }
+    const others = account.silent.filter((each) => each.writer !== writer)
+    account.silent = sign > 0 && running > 0 ? [...others, { writer, sinceMillis: expiresAtMillis }] : others
     if (holds.length > 0) account.holdsEnded++
   }
 }

@@ -1,5 +1,5 @@
 /** What `onAlert`, `onKill` and the webhook are told. */
-import { figureOf, limitName, returnable } from "../amount.ts"
+import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
 import { formatFigure, quote } from "../text.ts"
 import { isExhausted, limitsOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
@@ -43,26 +43,42 @@ export const killNotice = (agent: string, { reason, atMillis }: Kill): KillNotic
   message: `${quote(agent)} was killed${reason && `: ${quote(reason)}`}.`
 })
 
-/** The notices that an account has come to owe. They are marked in its record, so the whole fleet gives each once. */
-export const takeNotices = (account: AccountRecord, nowMillis: number): Array<Notice> => {
-  const { name: agent, budget } = account
-  const notices: Array<Notice> = []
-  const at = () => new Date(nowMillis).toISOString()
-  const isNew = (key: string) => !account.said.includes(key) && Boolean((account.said = [...account.said, key]))
-  const whose = budget.per === "life" ? "its budget" : `its budget for the ${budget.per}`
-  const [limits, spent] = [limitsOf(budget), amountOfCost(account.spent)]
+export const killAllNotice = (kill: Kill): KillNotice => ({
+  ...killNotice("*", kill),
+  message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
+})
 
+/** Near its end an agent goes in and out of being exhausted, and that is one exhaustion. */
+const NEAR_THE_END = 0.8
+
+/**
+ * The notices that an account has come to owe. They are marked in its record, so the whole fleet gives each once. A mark
+ * goes when a refund has taken the spend back below it.
+ */
+export const takeNotices = (account: AccountRecord, nowMillis: number): Array<Notice> => {
+  const { name: agent, budget, said } = account
+  const [limits, spent] = [limitsOf(budget), amountOfCost(account.spent)]
+  const hasReached = (dimension: Returnable, share: number) => spent[dimension] / limits[dimension] >= share
+  const about = (what: string) => ({
+    agent,
+    at: new Date(nowMillis).toISOString(),
+    message: `${quote(agent)} has ${what} its budget${budget.per === "life" ? "" : ` for the ${budget.per}`}.`
+  })
+
+  const due = new Map<string, () => Notice>()
   for (const dimension of returnable) {
     const [limit, used, max] = [limitName(dimension), figureOf(spent, dimension), figureOf(limits, dimension)]
-    for (const threshold of budget.alertAt) {
-      if (!(spent[dimension] / limits[dimension] >= threshold && isNew(`${limit} ${threshold} of ${max}`))) continue
-      const message = `${quote(agent)} has used ${formatFigure(limit, used)} of ${formatFigure(limit, max)}, ${whose}.`
-      notices.push({ type: "alert", agent, limit, threshold, used, max, at: at(), message })
+    for (const threshold of budget.alertAt.filter((share) => hasReached(dimension, share))) {
+      const what = `used ${formatFigure(limit, used)} of ${formatFigure(limit, max)},`
+      due.set(`${limit} ${threshold} of ${max}`, () => ({ type: "alert", limit, threshold, used, max, ...about(what) }))
     }
   }
-  if (isExhausted(account) && isNew(EXHAUSTED)) {
-    const message = `${quote(agent)} has exhausted ${whose}.`
-    notices.push({ type: "kill", agent, by: "budget", reason: "BudgetExceeded", at: at(), message })
+  if (
+    isExhausted(account) ||
+    (said.includes(EXHAUSTED) && returnable.some((dimension) => hasReached(dimension, NEAR_THE_END)))
+  ) {
+    due.set(EXHAUSTED, () => ({ type: "kill", by: "budget", reason: "BudgetExceeded", ...about("exhausted") }))
   }
-  return notices
+  account.said = [...due.keys()]
+  return [...due].flatMap(([key, notice]) => (said.includes(key) ? [] : notice()))
 }

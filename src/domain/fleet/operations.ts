@@ -9,6 +9,7 @@ import { EXHAUSTED } from "./notices.ts"
 import { type Adjustment, type BudgetOptions, checkBudget, MAX_REASON_LENGTH } from "./options.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
 import { noSpend, sumOf, withoutCredit } from "./spend.ts"
+import { windowAt } from "./window.ts"
 
 /** An account's spend in each recent bucket. */
 export type History = ReadonlyArray<Spend & { readonly bucket: number }>
@@ -38,7 +39,12 @@ const giveAnotherChance = (account: AccountRecord): void => {
 const putInForce = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
   const before = account.budget
   account.budget = budget
-  if (budget.per !== before.per || (budget.per !== "life" && budget.timeZone !== before.timeZone)) {
+  if (
+    !isDeepStrictEqual(
+      windowAt(Math.max(books.nowMillis, account.window.startMillis), budget.per, budget.timeZone),
+      account.window
+    )
+  ) {
     openWindow(account, books.nowMillis)
     const entries = [...history, ...books.unwritten].filter(({ bucket }) => isInWindow(account, bucket))
     account.spent = withoutCredit(budget.per === "life" ? account.lifetime : sumOf(entries))
@@ -51,19 +57,24 @@ const putInForce = (books: Books, account: AccountRecord, budget: StoredBudget, 
 export const isRegistered = (account: AccountRecord, budget: StoredBudget): boolean =>
   isDeepStrictEqual(account.registered, budget)
 
-/** A program's budget never replaces an operator's. */
+/** A program's budget never replaces what an operator has set. */
 export const register = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
   account.registered = budget
-  if (!account.overridden) putInForce(books, account, budget, history)
+  const kept = Object.entries(account.budget).filter(([option]) => account.overridden.includes(option))
+  putInForce(books, account, { ...budget, ...Object.fromEntries(kept) }, history)
 }
 
 export const setBudget = (books: Books, account: AccountRecord, options: BudgetOptions, history: History): void => {
-  account.overridden = true
+  const given = Object.entries(options).flatMap(([option, value]) => (value === undefined ? [] : option))
+  // A limit means little without its window, so a program cannot change that under it either.
+  const window = (options.usd ?? options.tokens ?? options.modelCalls) === undefined ? [] : ["per", "timeZone"]
+  account.overridden = [...new Set([...account.overridden, ...given, ...window])]
   putInForce(books, account, budgetFrom(options, account.budget), history)
 }
 
 export const restoreBudget = (books: Books, account: AccountRecord, history: History): void => {
-  account.overridden = false
+  if (!account.registered) throw invalid("restore", "no program has registered a budget to go back to")
+  account.overridden = []
   putInForce(books, account, account.registered, history)
 }
 
@@ -100,8 +111,8 @@ export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LE
 export const kill = (books: Books, account: AccountRecord, reason: string, all = false): void => {
   const last = account.kill
   if (!last?.active) {
-    account.kill = { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, all, lost: 0 }
-  } else if (!all) {
+    account.kill = { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, all }
+  } else if (last.all && !all) {
     // Killed by name, it now outlasts the lifting of a kill-all.
     account.kill = { ...last, reason: reason || last.reason, all }
   }

@@ -62,11 +62,11 @@ export const checkAgent = (agent: string): void => checkArguments({ agent: agent
 
 export const checkReason = (reason: string | undefined): void => checkArguments({ reason })
 
-export const timeZone = Check.option(
-  'an IANA time zone such as "Europe/Paris"',
-  // An offset could fall between two quarter hours.
-  (value) => Predicate.isString(value) && /^[a-z]/i.test(value) && Option.isSome(DateTime.zoneMakeNamed(value))
-)
+/** Not an offset, which could fall between two quarter hours. */
+export const isTimeZone = (value: unknown): boolean =>
+  Predicate.isString(value) && /^[a-z]/i.test(value) && Option.isSome(DateTime.zoneMakeNamed(value))
+
+export const timeZone = Check.option('an IANA time zone such as "Europe/Paris"', isTimeZone)
 
 export const checkBudget = Check.validator("budget", {
   usd: Check.numberOption(

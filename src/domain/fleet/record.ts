@@ -46,9 +46,7 @@ const Kill = Schema.Struct({
   reason: String,
   atMillis: Number,
   /** It came from a kill-all, and is lifted with it. */
-  all: Boolean,
-  /** Operations whose process has since gone silent. */
-  lost: Number
+  all: Boolean
 })
 export type Kill = typeof Kill.Type
 
@@ -56,9 +54,9 @@ const AccountFields = Schema.Struct({
   name: String,
   revision: Number,
   budget: StoredBudget,
-  /** What a program last asked for. It is in force unless an operator has `overridden` it. */
-  registered: StoredBudget,
-  overridden: Boolean,
+  /** What a program last asked for. It is in force but for the options that an operator has `overridden`. */
+  registered: Schema.NullOr(StoredBudget),
+  overridden: Schema.Array(String),
   window: Schema.Struct({ startMillis: Number, endMillis: Schema.NullOr(Number) }),
   /** In this window. */
   spent: Spend,
@@ -70,6 +68,8 @@ const AccountFields = Schema.Struct({
   said: Schema.Array(String),
   kill: Schema.NullOr(Kill),
   leases: Schema.Array(Lease),
+  /** The processes whose lease has lately run out with operations running. They may be dead, or only stalled. */
+  silent: Schema.Array(Schema.Struct({ writer: String, sinceMillis: Number })),
   /** For each process that is waiting for room, in order, what its first step needs. */
   waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, expiresAtMillis: Number })),
   holdsEnded: Number,

@@ -49,10 +49,10 @@ export interface AgentStatus {
 
 const timeOf = (millis: number | null) => (millis === null ? null : new Date(millis).toISOString())
 
-const killStatusOf = ({ reason, atMillis, lost }: Kill, running: number): KillStatus => ({
+const killStatusOf = ({ reason, atMillis }: Kill, running: number, silent: number): KillStatus => ({
   reason,
   at: new Date(atMillis).toISOString(),
-  stop: running > 0 ? "requested" : lost > 0 ? "unknown" : "confirmed"
+  stop: running > 0 ? "requested" : silent > 0 ? "unknown" : "confirmed"
 })
 
 export const statusOf = (account: AccountRecord): AgentStatus => {
@@ -67,11 +67,11 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
     tokens: spent.tokens,
     modelCalls: spent.modelCalls,
     running,
-    budget: { ...account.budget, setBy: account.overridden ? "operator" : "program" },
+    budget: { ...account.budget, setBy: account.overridden.length > 0 ? "operator" : "program" },
     renewsAt: timeOf(account.window.endMillis),
     lifetimeUsd: toUsd(account.lifetime.nanoUsd),
     lastActiveAt: timeOf(account.activeAtMillis),
-    kill: kill?.active ? killStatusOf(kill, running) : null
+    kill: kill?.active ? killStatusOf(kill, running, account.silent.length) : null
   }
 }
 

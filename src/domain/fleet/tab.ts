@@ -61,7 +61,9 @@ export class Tab implements NamedAccount {
 
   /** Takes in a record that was read without a lock, unless a later one is already known. */
   see(record: AccountRecord): void {
-    if (record.revision >= this.record.revision) this.adopt(record, empty)
+    // A store that was restored from a backup has gone back in its revisions, and a new kill must still get through.
+    const isNewKill = (record.kill?.atMillis ?? 0) > (this.record.kill?.atMillis ?? 0)
+    if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
   }
 
   begin(books: Books): void {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { withinLimits } from "../../domain/balance.ts"
@@ -38,9 +39,9 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
     const status = yield* changeOrAdd(agent, (books, account, history) =>
       Operations.register(books, account, budget, history)
     )
-    if (status.budget.setBy === "operator") {
+    if (!isDeepStrictEqual(status.budget, { ...budget, setBy: status.budget.setBy })) {
       yield* Effect.logWarning(
-        `Breakwater: ${quote(agent)} keeps the budget that an operator gave it. To use this program's: breakwater budget restore ${shellWord(agent)}`
+        `Breakwater: ${quote(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
       )
     }
     return status

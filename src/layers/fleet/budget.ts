@@ -24,6 +24,12 @@ const tabsOf = (account: Ledger.Account) => account.named as ReadonlyArray<Tab>
 const legOn = (tab: Tab, hold: NamedHold | undefined): Leg | undefined =>
   hold?.legs?.[tabsOf(hold.claim.account).indexOf(tab)]
 
+/** A step that is too large for a budget which nothing has touched says nothing about the agent. */
+const isForSettledSpend = (shortfall: Shortfall | undefined): boolean =>
+  shortfall?._tag === "Exceeded" &&
+  shortfall.reason._tag === "BudgetExceeded" &&
+  (shortfall.reason.spent > 0 || shortfall.reason.max === 0)
+
 const refusalOf = (claim: Ledger.Claim, terms: Terms, willPlace: boolean): Refusal | undefined => {
   const { worst, enclosing } = claim
   const tabs = tabsOf(claim.account)
@@ -35,7 +41,7 @@ const refusalOf = (claim: Ledger.Claim, terms: Terms, willPlace: boolean): Refus
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, Ledger.shortfallOf(claim))
   if (refusal?._tag === "Exceeded" && terms.provisional) return outdated
   tabs.forEach((tab, index) => {
-    if (shortfalls[index]?._tag === "Exceeded") tab.answered(false)
+    if (isForSettledSpend(shortfalls[index])) tab.answered(false)
     else if (willPlace && !refusal && competes(worst, tab)) tab.answered(true)
     else if (willPlace && terms.patient && refusal?._tag === "Contended" && refusal.account === tab) tab.wait(worst)
   })

@@ -32,6 +32,9 @@ interface Commit {
   readonly notices: ReadonlyArray<Notice>
 }
 
+/** For this long after a failure, the store is taken to be still away. */
+const OUTAGE_MILLIS = 1000
+
 interface Parts {
   readonly access: Access
   readonly tabs: Tabs
@@ -53,8 +56,9 @@ export class Clerk {
   private inDoubt: Commit | undefined
   private commits = 0
   private isBusy = false
-  /** Set from a failure until the next success. */
-  private outage: GuardUnavailable | undefined
+  /** The failures since the last success, and the last of them. */
+  private setbacks = 0
+  private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
   private readonly parts: Parts
 
   constructor(parts: Parts) {
@@ -77,9 +81,16 @@ export class Clerk {
   tell<A>(tabs: ReadonlyArray<Tab>, decide: () => A) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
       this.facts.push({ tabs, decide, answer, isFact: true } as Errand<A>)
-      if (this.outage) answer(Exit.fail(this.outage))
+      if (this.outage && performance.now() - this.outage.at < OUTAGE_MILLIS) answer(Exit.fail(this.outage.failure))
       this.wake()
     })
+  }
+
+  /** Waits until all that has been told so far is in the store. */
+  flush(): Effect.Effect<void, GuardUnavailable> {
+    return this.isBehind
+      ? this.ask([...this.unwritten, ...this.facts.flatMap(({ tabs }) => tabs)], () => {})
+      : Effect.void
   }
 
   /** Has these tabs written, without waiting for it. */
@@ -105,12 +116,14 @@ export class Clerk {
     const attempt = Effect.suspend(() => {
       tabs = new Set([...this.unwritten, ...(this.inDoubt?.drafts.map(({ tab }) => tab) ?? [])])
       for (const errand of [...this.facts, ...this.requests]) for (const tab of errand.tabs) tabs.add(tab)
-      const stamp = { writer, commit: this.commits + 1 }
+      // No number is used twice, so the store's last one says whether a commit happened.
+      const stamp = { writer, commit: ++this.commits }
       const transaction = {
         names: Array.from(tabs, ({ name }) => name),
         stamp,
         exclusive: false,
-        inDoubt: !!this.inDoubt
+        inDoubt: !!this.inDoubt,
+        setbacks: this.setbacks
       }
       return access.transact(transaction, (books, { lastCommit }) => this.decide(books, tabs, stamp.commit, lastCommit))
     })
@@ -148,18 +161,18 @@ export class Clerk {
 
     const drafts = Array.from(tabs, (tab) => tab.finish(books, this.parts.leaseMillis))
     const notices = drafts.flatMap(({ tab }) => takeNotices(books.account(tab.name), books.nowMillis))
-    const changes = books.changes()
-    if (changes.records.length > 0) this.commits = number
     this.inDoubt = { number, drafts, notices }
-    return changes
+    return books.changes()
   }
 
   private conclude({ drafts, notices }: Commit, happened: boolean): void {
     this.inDoubt = undefined
     for (const draft of drafts) {
-      if (!happened) draft.tab.putBack(draft)
-      else if ((draft.tab.lease = draft.lease)) this.leased.add(draft.tab)
-      else this.leased.delete(draft.tab)
+      const { tab, lease } = draft
+      if (happened) tab.lease = lease
+      else tab.putBack(draft)
+      if (tab.lease) this.leased.add(tab)
+      else this.leased.delete(tab)
     }
     for (const notice of happened ? notices : []) {
       this.parts.notifier.call(notice)
@@ -171,6 +184,7 @@ export class Clerk {
     this.conclude(this.inDoubt!, true)
     const decided = this.decided.splice(0)
     this.outage = undefined
+    this.setbacks = 0
     this.isBusy = false
     this.parts.onRest(false)
     for (const tab of tabs) this.parts.tabs.passOnKill(tab)
@@ -190,7 +204,8 @@ export class Clerk {
 
   /** Those who told a fact have their step's value to deliver, and wait no more. */
   private setBack(failure: GuardUnavailable): void {
-    this.outage = failure
+    this.outage = { failure, at: performance.now() }
+    this.setbacks++
     this.takeBack()
     for (const fact of this.facts.slice()) fact.answer(Exit.fail(failure))
   }

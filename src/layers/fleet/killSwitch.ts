@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Books } from "../../domain/fleet/books.ts"
-import { killNotice } from "../../domain/fleet/notices.ts"
+import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { statusOf, statusOfAll } from "../../domain/fleet/status.ts"
@@ -22,10 +22,9 @@ export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
       })
     ).pipe(
       Effect.map(({ result, killed }) => {
-        for (const account of killed) {
-          tabs.announce(account)
-          notifier.post(killNotice(account.name, account.kill!))
-        }
+        for (const account of killed) tabs.announce(account)
+        const [first] = killed
+        if (first) notifier.post(target === "all" ? killAllNotice(first.kill!) : killNotice(first.name, first.kill!))
         return result
       })
     )

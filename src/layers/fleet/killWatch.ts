@@ -2,12 +2,16 @@
 import * as Effect from "effect/Effect"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
+import { Access } from "./access.ts"
 import type { Fleet } from "./fleet.ts"
 import { killedReason } from "./tabs.ts"
 
 const POLL_MILLIS = 100
+/** Short, so that a dead connection does not keep a kill away for long. */
+const POLL_TIMEOUT_MILLIS = 1000
 
-export const makeWatch = ({ access, tabs }: Fleet): KillSwitch["Service"]["watch"] => {
+export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Service"]["watch"] => {
+  const access = new Access(store, POLL_TIMEOUT_MILLIS)
   const { watches } = tabs
   let timer: NodeJS.Timeout | undefined
   let isPolling = false

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises"
 /** Keeps this process's leases alive, and writes what an outage left unwritten. */
 import * as Effect from "effect/Effect"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -6,6 +7,7 @@ import type { Clerk } from "./clerk.ts"
 const BEAT_MILLIS = 100
 /** After the store has failed for good. It is long enough for a program with nothing else to do to end. */
 const PAUSE_MILLIS = 3000
+const LAST_OPERATION_MILLIS = 1000
 /** Two renewals can fail before a lease runs out. */
 const RENEWALS_PER_LEASE = 3
 
@@ -37,19 +39,28 @@ export class Upkeep {
 
   /** Waits until the store has all that this process knows. */
   get catchUp(): Effect.Effect<void, GuardUnavailable> {
-    return Effect.flatMap(this.renew, () => (this.clerk.isBehind ? this.clerk.ask([], () => {}) : Effect.void))
+    return Effect.flatMap(this.renew, () => this.clerk.flush())
   }
 
+  /** An operation that was cut off gets a moment to end, or its kill could never be confirmed. */
   get close(): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      this.isClosed = true
-      this.stop()
-      return Effect.catch(this.catchUp, ({ detail }) =>
+    const isRunning = () => [...this.clerk.leased].some(({ running }) => running > 0)
+    const lastOperations = Effect.promise(async () => {
+      for (let beats = LAST_OPERATION_MILLIS / BEAT_MILLIS; beats > 0 && isRunning(); beats--)
+        await setTimeout(BEAT_MILLIS)
+    })
+    return Effect.suspend(() => (isRunning() ? lastOperations : Effect.void)).pipe(
+      Effect.andThen(() => {
+        this.isClosed = true
+        this.stop()
+        return this.catchUp
+      }),
+      Effect.catch(({ detail }) =>
         Effect.logWarning(
           `Breakwater: Closed with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
         )
       )
-    })
+    )
   }
 
   private get isNeeded(): boolean {

@@ -42,7 +42,7 @@ export const checkFormat = (version: number | undefined): Effect.Effect<number, 
 export const formatOf = Effect.fnUntraced(function* ({ sql, tables }: Dialect) {
   const names = (yield* tables).map(({ name }) => name)
   if (names.length === 0) return 0
-  if (!names.includes("breakwater_format")) return yield* notOurs(`it has a table named ${quote(names[0]!)}`)
+  if (!names.includes("breakwater_format")) return yield* notOurs(`it has another program's ${quote(names[0]!)}`)
   const [row] = yield* sql<{ version: number }>`SELECT version FROM breakwater_format`
   return yield* checkFormat(row?.version)
 })

@@ -54,7 +54,5 @@ export const openPostgres = Effect.fnUntraced(function* (
     rowsOf: (json) => sql`jsonb_array_elements(${json}::text::jsonb)`,
     writeAll: ([first, second, third]) => sql`WITH first AS (${first}), second AS (${second}) ${third}`
   }
-  yield* run(migrate(dialect))
-  const transact = makeShortcut(dialect)
-  return { ...operationsOf(dialect, run), transact: (transaction, decide) => run(transact(transaction, decide)) }
+  return operationsOf(dialect, run, run(migrate(dialect)), makeShortcut(dialect))
 })

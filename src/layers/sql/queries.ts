@@ -10,10 +10,9 @@ import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store
 import type { Dialect, Writes } from "./Dialect.ts"
 import { checkFormat } from "./migrations.ts"
 
-/** A process that freezes in a transaction keeps the others waiting for this long at most. */
+/** A process that freezes in a transaction keeps the others waiting for this long, if it has not failed before. */
 const IDLE_MILLIS = 1000
-/** Deciding over every account of a large fleet takes longer. */
-const IDLE_OVER_ALL_MILLIS = 30_000
+const LONGEST_IDLE_MILLIS = 30_000
 
 const DAY_MILLIS = 86_400_000
 /** A writer must learn the fate of its last commit within this many days, or its spend is booked again. */
@@ -51,15 +50,18 @@ export const read = Effect.fnUntraced(function* (dialect: Dialect, names: Select
 
 const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
   const { sql } = dialect
-  const { names, stamp, exclusive, inDoubt, historyOf } = transaction
+  const { names, stamp, exclusive, inDoubt, historyOf, setbacks = 0 } = transaction
+  // A millisecond more for each account, and twice as long at each new try.
+  const idleMillis = Math.min(
+    LONGEST_IDLE_MILLIS,
+    names === "all" ? Infinity : (IDLE_MILLIS + names.length) * 2 ** setbacks
+  )
   // Each in a statement of its own, which sees what was committed while the one before it waited for a lock.
   if (exclusive) {
     yield* sql`INSERT INTO breakwater_accounts VALUES (${FLEET}, '') ON CONFLICT (name) DO NOTHING`
-    yield* read(dialect, [FLEET], IDLE_MILLIS)
+    yield* read(dialect, [FLEET], idleMillis)
   }
-  const snapshot = yield* names === "all"
-    ? read(dialect, names, IDLE_OVER_ALL_MILLIS)
-    : read(dialect, exclusive ? [FLEET, ...names] : names, IDLE_MILLIS)
+  const snapshot = yield* read(dialect, exclusive && names !== "all" ? [FLEET, ...names] : names, idleMillis)
   const [last] = inDoubt
     ? yield* sql<{
         last_commit: number | bigint
@@ -104,6 +106,9 @@ export const writesOf = (
       ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
 ]
 
+/** Once for each time that a store is opened is enough. */
+const tidied = new WeakSet<Dialect>()
+
 export const transact = (dialect: Dialect, transaction: Transaction, decide: (locked: Locked) => Changes | undefined) =>
   dialect.transaction(
     Effect.gen(function* () {
@@ -111,7 +116,8 @@ export const transact = (dialect: Dialect, transaction: Transaction, decide: (lo
       const changes = decide(locked)
       if (!changes?.records.length) return
       yield* dialect.writeAll(writesOf(dialect, changes, transaction.stamp, locked.nowMillis, dialect.sql`true`))
-      if (transaction.stamp.commit === 1) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
+      if (!tidied.has(dialect)) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
+      tidied.add(dialect)
     })
   )
 

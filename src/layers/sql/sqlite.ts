@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from "node:fs"
+import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs"
 import { dirname } from "node:path"
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Effect from "effect/Effect"
@@ -40,7 +40,9 @@ const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean
     Effect.provide(Reactivity.layer),
     Effect.map((sql): Dialect => ({
       sql,
-      tables: sql`SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')`,
+      tables: sql`
+        SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')
+        UNION ALL SELECT 'application_id' FROM pragma_application_id WHERE application_id <> 0`,
       lockMigrations: Effect.void,
       transaction: sql.withTransaction,
       now: Effect.map(now, (millis) => sql`${millis}`),
@@ -57,9 +59,18 @@ export const openSqlite = Effect.fnUntraced(function* (
   now: Effect.Effect<number>
 ): Effect.fn.Return<Operations, StoreError, Scope.Scope> {
   yield* Effect.try({
-    try: () => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }),
-    catch: (error) => new StoreError({ problem: `has no folder: ${(error as Error).message}`, transient: false })
+    try: () => {
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+      // Even a reader leaves files of its own beside the store, which its owner could then not write.
+      accessSync(existsSync(path) ? path : dirname(path), constants.R_OK | constants.W_OK)
+    },
+    catch: (error) =>
+      new StoreError({
+        problem: `cannot be read and written by this user: ${(error as Error).message}`,
+        transient: false
+      })
   })
+  if (existsSync(path) && !statSync(path).isFile()) return yield* notOurs("it is not a file")
   // SQLite takes a file of one byte for an empty one.
   if (existsSync(path) && statSync(path).size === 1) return yield* notSqlite
   // Closing a connection that may write would move a log that was left behind into the file, whoever's it is.
@@ -67,8 +78,10 @@ export const openSqlite = Effect.fnUntraced(function* (
     yield* run(Effect.scoped(Effect.flatMap(connect(path, now, true), formatOf)))
   }
   const dialect = yield* run(connect(path, now, false))
-  yield* run(migrate(dialect))
-  yield* run(dialect.sql`PRAGMA journal_mode = WAL`)
-  yield* run(dialect.sql`PRAGMA synchronous = FULL`)
-  return operationsOf(dialect, run)
+  const setUp = Effect.all([
+    run(migrate(dialect)),
+    run(dialect.sql`PRAGMA journal_mode = WAL`),
+    run(dialect.sql`PRAGMA synchronous = FULL`)
+  ])
+  return operationsOf(dialect, run, setUp)
 })

@@ -4,6 +4,7 @@ import * as Predicate from "effect/Predicate"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import { type Store, StoreError } from "../store/Store.ts"
 import type { Dialect } from "./Dialect.ts"
+import { formatOf } from "./migrations.ts"
 import * as queries from "./queries.ts"
 
 export type Operations = Omit<Store, "label" | "isLocal">
@@ -30,12 +31,29 @@ export const explained = <A, R>(
     return error instanceof StoreError ? Effect.fail(error) : Effect.failCause(cause as Cause.Cause<never>)
   })
 
+type Run = <A>(query: Effect.Effect<A, SqlError | StoreError>) => Effect.Effect<A, StoreError>
+
+/** `setUp` comes before the first write. Looking at an empty database leaves it empty. */
 export const operationsOf = (
   dialect: Dialect,
-  run: <A>(query: Effect.Effect<A, SqlError | StoreError>) => Effect.Effect<A, StoreError>
-): Operations => ({
-  transact: (transaction, decide) => run(queries.transact(dialect, transaction, decide)),
-  read: (names) => run(queries.read(dialect, names)),
-  firstBucket: (query) => run(queries.firstBucket(dialect, query)),
-  totals: (query, toMillis) => run(queries.totals(dialect, query, toMillis))
-})
+  run: Run,
+  setUp: Effect.Effect<unknown, StoreError>,
+  transact = queries.transact.bind(undefined, dialect)
+): Operations => {
+  let isReady = false
+  const ready = <A>(query: Effect.Effect<A, SqlError | StoreError>) =>
+    Effect.suspend(() => (isReady ? run(query) : Effect.flatMap(setUp, () => ((isReady = true), run(query)))))
+  const reading = <A>(query: Effect.Effect<A, SqlError | StoreError>, ifEmpty: () => A) =>
+    Effect.suspend(() =>
+      isReady
+        ? run(query)
+        : Effect.flatMap(run(formatOf(dialect)), (format) => (format === 0 ? Effect.sync(ifEmpty) : ready(query)))
+    )
+
+  return {
+    transact: (transaction, decide) => ready(transact(transaction, decide)),
+    read: (names) => reading(queries.read(dialect, names), () => ({ nowMillis: Date.now(), records: new Map() })),
+    firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
+    totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])
+  }
+}

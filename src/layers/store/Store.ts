@@ -27,6 +27,8 @@ export interface Transaction {
   readonly exclusive: boolean
   /** Reads the writer's last commit. */
   readonly inDoubt: boolean
+  /** How many tries have failed in a row. Perhaps this process needs longer than a store gives it. */
+  readonly setbacks?: number
   /** Reads this account's recent history. */
   readonly historyOf?: string | undefined
 }

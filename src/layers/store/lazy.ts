@@ -1,5 +1,5 @@
 /** Opens a store at its first use. Until then nothing touches the disk or the network, and no driver is loaded. */
-import { existsSync } from "node:fs"
+import { statSync } from "node:fs"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as RcRef from "effect/RcRef"
@@ -11,6 +11,15 @@ import { type Store, StoreError } from "./Store.ts"
 
 /** An open pool keeps the process alive, and a program that never closes its shield must still end. */
 const IDLE_POOL = "2 seconds"
+
+/** A file that may not be looked at is not missing. Opening it says what is wrong. */
+const isMissing = (path: string): boolean => {
+  try {
+    return !statSync(path)
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ENOENT"
+  }
+}
 
 const load = <Driver>(driver: () => Promise<Driver>) =>
   Effect.tryPromise({
@@ -46,13 +55,14 @@ export const lazyStore = Effect.fnUntraced(function* (
   }).pipe(Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()))
 
   const using = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
-    Effect.scoped(Effect.flatMap(RcRef.get(connection), operation))
+    Effect.scoped(Effect.flatMap(RcRef.get(connection), operation)).pipe(
+      // It has timed out. If its connection is dead, the pool's others will be too.
+      Effect.onInterrupt(() => (location.kind === "postgres" ? RcRef.invalidate(connection) : Effect.void))
+    )
 
   /** Looking at a store that does not exist does not create it. */
   const reading = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
-    Effect.suspend(() =>
-      location.kind === "sqlite" && !existsSync(location.path) ? operation(blank) : using(operation)
-    )
+    Effect.suspend(() => (location.kind === "sqlite" && isMissing(location.path) ? operation(blank) : using(operation)))
 
   return {
     label: location.label,

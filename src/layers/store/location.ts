@@ -19,6 +19,16 @@ const sqliteAt = (given: string): Location => {
 const refuse = (problem: string) =>
   invalid("store", `${problem}. Give "memory", the path of a SQLite file, or a postgres:// URL`)
 
+const pathOf = (fileUrl: string): string => {
+  try {
+    return /^file:\//i.test(fileUrl) ? fileURLToPath(fileUrl) : fileUrl.slice("file:".length)
+  } catch (error) {
+    throw refuse((error as Error).message)
+  }
+}
+
+const looksLikeAddress = /:\/\/|\b(host|dbname)=|:[^/\\]*@|^[\w.-]+:\d+(\/|$)|^postgres(ql)?\/\//i
+
 export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location => {
   if (store === undefined) return sqliteAt(defaultStore())
   if (/^(memory|:memory:)$/i.test(store)) return inMemory
@@ -26,13 +36,20 @@ export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location =>
   // One letter before a colon is a Windows drive.
   const scheme = /^\s*([a-z][a-z\d+.-]+):/i.exec(store)?.[1]?.toLowerCase()
   if (scheme === undefined) {
-    // Taken for a path, either would quietly give each machine a budget of its own.
-    if (/:\/\/|\b(host|dbname)=/.test(store)) throw refuse("it looks like a database's address, and is not a URL")
+    // Taken for a path, it would quietly give each machine a budget of its own.
+    if (looksLikeAddress.test(store)) throw refuse("it looks like a database's address, and is not a URL")
     return sqliteAt(store)
   }
   if (!["file", "postgres", "postgresql"].includes(scheme)) throw refuse(`it starts with "${scheme}:"`)
-  if (!URL.canParse(store)) throw refuse("its URL is malformed. A password's special characters need percent-encoding")
+  if (scheme === "file") return sqliteAt(pathOf(store))
+  if (!URL.canParse(store) || !store.includes("://")) {
+    throw refuse("its URL is malformed. A password's special characters need percent-encoding")
+  }
   const url = new URL(store)
-  if (scheme === "file") return sqliteAt(store.startsWith("file:/") ? fileURLToPath(url) : store.slice("file:".length))
-  return { kind: "postgres", label: `postgres://${url.host}${url.pathname}`, url: url.href }
+  // An @ with no user means that a password has been cut short at a slash or a question mark.
+  return {
+    kind: "postgres",
+    label: `postgres://${!url.username && store.includes("@") ? "…" : url.host + url.pathname}`,
+    url: url.href
+  }
 }
