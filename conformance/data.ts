@@ -1,4 +1,4 @@
-/** The recorded provider data. It is public data that lives outside the project, beside it in `shared/data`. */
+/** The recorded replies, runs and tool calls. They are public data that lives outside the project, beside it in `shared/data`. */
 import { existsSync, readFileSync } from "node:fs"
 import { resolve } from "node:path"
 
@@ -10,10 +10,13 @@ export const readData = (path) => {
   return readFileSync(file)
 }
 
-export const usageRows = String(readData("providers/usage-cases.jsonl"))
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line))
+export const readLines = (path) =>
+  String(readData(path))
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line))
+
+export const usageRows = readLines("providers/usage-cases.jsonl")
 
 export const recordedUsd = ({ expected }) =>
   Number(expected.total_price ?? Number(expected.input_price) + Number(expected.output_price))

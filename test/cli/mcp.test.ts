@@ -1,0 +1,99 @@
+import { resolve } from "node:path"
+import { Client } from "@modelcontextprotocol/client"
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
+import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js"
+import { StdioClientTransport as OldTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
+import { describe, expect, it, onTestFinished } from "vitest"
+import { command, run } from "../support/command.ts"
+import { RESET, WIPE } from "../support/firewall.ts"
+import { emptySqlite } from "../support/stores.ts"
+
+const info = { name: "test", version: "1.0.0" }
+const server = [process.execPath, "--disable-warning=ExperimentalWarning", resolve("test/support/mcpServer.ts")]
+
+describe.each([
+  ["the first SDK", () => new OldClient(info), OldTransport],
+  ["protocol 2025-11-25", () => new Client(info), StdioClientTransport],
+  ["protocol 2026-07-28", () => new Client(info, { versionNegotiation: { mode: "auto" } }), StdioClientTransport]
+])("a client of %s", (name, makeClient, Transport) => {
+  it("gets a result for a blocked call, and an error once its agent is killed or out of budget", async () => {
+    const { store, open } = await emptySqlite()
+    const [operator, client] = [open(), makeClient()]
+    await client.connect(
+      new Transport({
+        command: process.execPath,
+        args: [command, "mcp", "--agent", "a", "--store", store, "--", ...server]
+      })
+    )
+    onTestFinished(() => client.close())
+    if (name.startsWith("protocol")) expect(`protocol ${client.getNegotiatedProtocolVersion()}`).toBe(name)
+    const bash = (command) => client.callTool({ name: "bash", arguments: { command } })
+    const seen = async (command) => JSON.parse((await bash(command)).content[0].text)
+
+    expect((await client.listTools()).tools).toMatchObject([{ name: "bash" }])
+    for (const blocked of [WIPE, RESET])
+      expect(await bash(blocked)).toMatchObject({
+        isError: true,
+        content: [{ text: expect.stringContaining("not run") }]
+      })
+    expect(await seen("echo \u2028")).toEqual(["echo \u2028"])
+
+    const hanging = bash("hang").catch(({ message }) => message)
+    await expect.poll(async () => (await operator.statusOf("a")).running, { timeout: 10_000 }).toBe(1)
+    await operator.kill("a", "enough")
+    expect(await hanging).toMatch(/cut off.*"enough"/)
+    await expect(bash("ls")).rejects.toThrow("was killed")
+
+    await operator.revive("a")
+    expect((await seen("pwd")).slice(1)).toEqual(["hang", "cancelled", "pwd"])
+    await operator.setBudget("a", { usd: 0 })
+    await expect(bash("ls")).rejects.toThrow("used up")
+  })
+})
+
+describe("the relay", () => {
+  const echo = [process.execPath, "--eval", "process.stdin.pipe(process.stderr); process.exitCode = 7"]
+  const call = (id, command) => ({
+    jsonrpc: "2.0",
+    id,
+    method: "tools/call",
+    params: { name: "bash", arguments: { command } }
+  })
+
+  it("passes other messages on unchanged, passes on no call that it has not judged, and ends as its server does", async () => {
+    const passed = ['{"jsonrpc":"2.0","id":12345678901234567890,"method":"ping"}', JSON.stringify(call("a", "ls"))]
+    const refused = [call(0, WIPE), [call(1, WIPE)], call(undefined, WIPE), { ...call(2, WIPE), params: {} }].map(
+      (message) => JSON.stringify(message)
+    )
+    const input = [...refused, `${JSON.stringify(call(3, WIPE))} // not JSON`, "", ...passed].join("\r\n")
+    const { code, stdout, stderr } = await run(["mcp", "--", ...echo], {}, { input })
+    expect([code, stderr.trim().split(/\r?\n/)]).toEqual([7, passed])
+    const answers = stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+    expect(answers.map(({ id, error }) => `${id} ${error?.code ?? "result"}`)).toEqual(
+      expect.arrayContaining(["0 result", "null -32600", "2 -32602", "null -32700"])
+    )
+  })
+
+  it("keeps its own settings from the server", async () => {
+    const { stdout } = await run(["mcp", "--", process.execPath, "--print", "JSON.stringify(process.env)"], {
+      BREAKWATER_STORE: "postgres://me:secret@127.0.0.1/x",
+      ITS_OWN: "kept"
+    })
+    expect([stdout.includes("secret"), JSON.parse(stdout).ITS_OWN]).toEqual([false, "kept"])
+  })
+
+  it("does not start with a broken policy or no server", async () => {
+    expect(await run(["mcp", "--policy", "missing.yaml", "--", ...echo])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("no such file")
+    })
+    expect(await run(["mcp", "--", "/no/such/server"])).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("ENOENT")
+    })
+  })
+})
