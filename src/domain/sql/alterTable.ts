@@ -5,6 +5,7 @@ import type { Script } from "./script.ts"
 import { tableAfter } from "./tables.ts"
 import { words } from "./token.ts"
 
+const manners = words("ONLINE IGNORE FOREIGN EXTERNAL ICEBERG")
 const ifExists = words("IF EXISTS")
 const partitions = words("PARTITION PARTITIONS SUBPARTITION PART DETACHED")
 const properties = words("DEFAULT IDENTITY EXPRESSION GENERATED TTL PERIOD MASKED SPARSE PERSISTED ROWGUIDCOL")
@@ -31,6 +32,9 @@ const clauseRule = (script: Script, at: number, table: number, end: number): Bui
   switch (script.syntax(at)) {
     case "DROP":
       return droppedPart(script, at)
+    // T-SQL lists what it drops: `DROP CONSTRAINT a, COLUMN b`.
+    case "COLUMN":
+      return script.is(at - 1, ",") && script.is(at - 3, "CONSTRAINT") ? rules.dropColumn : undefined
     case "CLEAR":
       return script.is(at + 1, "COLUMN") ? rules.dropColumn : undefined
     case "UNUSED":
@@ -49,12 +53,15 @@ const clauseRule = (script: Script, at: number, table: number, end: number): Bui
   }
 }
 
+const altersTable = (script: Script, alter: number): boolean => script.is(script.skip(alter + 1, manners), "TABLE")
+
 const endsAlter = (script: Script, at: number): boolean =>
-  script.is(at, "ALTER") ? script.is(at + 1, "TABLE") : script.endsStatement(at) && !clauseVerbs.has(script.syntax(at))
+  script.is(at, "ALTER") ? altersTable(script, at) : script.endsStatement(at) && !clauseVerbs.has(script.syntax(at))
 
 /** The rules that the clauses of an ALTER TABLE break. */
 export const alterTableRules = (script: Script, verb: number): Array<BuiltInRule> => {
-  const table = tableAfter(script, verb)
+  if (!altersTable(script, verb)) return []
+  const table = tableAfter(script, script.skip(verb + 1, manners))
   if (script.token(table).value.startsWith("#")) return []
   let end = table
   while (!endsAlter(script, end)) end = script.next(end)

@@ -3,7 +3,8 @@ import type { Source } from "./source.ts"
 import { flaw, words } from "./token.ts"
 
 const executableOpener = /\/\*M?!\d*/y
-const jsonOperator = /#(?:>>?|-)\s{0,8}(?:['$:?]|array)/iy
+const remark = /[-#/]{1,4} ?\p{L}+[ ':]/uy
+const hashOperator = /#(?:>>?|-)\s{0,8}(?:['$:?]|array)|(?<=\w)# ?[=,)]/iy
 const temporaryName = /##?\w/y
 const beforeTable = words("FROM JOIN INTO TABLE EXISTS UPDATE DELETE USING = ,")
 
@@ -31,28 +32,37 @@ const skipBlock = (source: Source): true => {
   return source.moveTo(text.length)
 }
 
-const skipHashLine = (source: Source): true => {
-  // PostgreSQL's `data #- '{a}'` and T-SQL's `FROM #rows` were not written as comments.
-  if (source.peek(jsonOperator) || (source.peek(temporaryName) && beforeTable.has(source.lastSyntax)))
-    source.tokens.push(flaw)
-  return skipLine(source)
+/** In a dialect that lacks this kind of comment, the words that were meant as one are a syntax error. */
+const skipLineIf = (source: Source, isComment: boolean): boolean => {
+  if (isComment) return skipLine(source)
+  const isTemporaryTable = source.peek(temporaryName) !== undefined && source.lastSyntax !== ";"
+  if (source.peek(remark) && !isTemporaryTable) source.tokens.push(flaw)
+  return false
 }
+
+/** PostgreSQL's `data #- '{a}'`, Oracle's `part# = 1` and T-SQL's `FROM #rows` were not written as comments. */
+const isHashCode = (source: Source): boolean =>
+  source.peek(hashOperator) !== undefined ||
+  (source.peek(temporaryName) !== undefined && beforeTable.has(source.lastSyntax))
 
 /** Moves past a comment, if one starts here. MySQL runs what is in `/*!`, so only its marks are skipped. */
 export const skipComment = (source: Source): boolean => {
   const { text, at } = source
   switch (text[at]) {
-    case "-":
+    case "-": {
       if (text[at + 1] !== "-") return false
-      return !(text.charCodeAt(at + 2) > 32 && source.has(Quirk.dashesNeedSpace)) && skipLine(source)
+      const mayBeMinus = text.charCodeAt(at + 2) > 32 && source.lastSyntax !== ";"
+      return skipLineIf(source, !(mayBeMinus && source.has(Quirk.dashesNeedSpace)))
+    }
     case "#":
-      return source.has(Quirk.hashComments) && skipHashLine(source)
+      if (source.has(Quirk.hashComments) && isHashCode(source)) source.tokens.push(flaw)
+      return skipLineIf(source, source.has(Quirk.hashComments))
     case "*":
       if (!source.inExecutableComment || text[at + 1] !== "/") return false
       source.inExecutableComment = false
       return source.moveTo(at + 2)
     case "/": {
-      if (text[at + 1] === "/") return source.has(Quirk.slashComments) && skipLine(source)
+      if (text[at + 1] === "/") return skipLineIf(source, source.has(Quirk.slashComments))
       if (text[at + 1] !== "*") return false
       const opener = source.peek(executableOpener)
       if (opener === undefined || !source.has(Quirk.executableComments)) return skipBlock(source)

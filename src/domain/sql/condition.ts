@@ -1,5 +1,6 @@
 import { unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
+import { maxBracketDepth } from "./limits.ts"
 import { opposite, type Picks, picksOfPredicate } from "./predicate.ts"
 import type { Script } from "./script.ts"
 import type { Span } from "./token.ts"
@@ -18,14 +19,34 @@ const split = (script: Script, { from, to }: Span, joiner: string): Array<Span> 
   return [...parts, { from, to }]
 }
 
-/** MySQL's `||` is OR. Between comparisons it cannot be the joining of strings that it is elsewhere. */
-const alternatives = (script: Script, span: Span): Array<Span> => {
-  const parts = split(script, span, "OR")
-  if (parts.length > 1) return parts
-  const piped = split(script, span, "||")
-  const isTest = (part: Span) => script.find(part, comparisons) < part.to || script.is(part.from, "TRUE")
-  return piped.length > 1 && piped.every(isTest) ? piped : parts
+const isTest = (script: Script, part: Span): boolean => {
+  const inner = unwrap(script, part)
+  return script.find(inner, comparisons) < inner.to || script.is(inner.from, "TRUE")
 }
+
+/** MySQL also writes OR as `||` and AND as `&&`. Between comparisons they can mean nothing else. */
+const operandsOf = (script: Script, span: Span, word: string, symbol: string): Array<Span> => {
+  const byWord = split(script, span, word)
+  if (byWord.length > 1) return byWord
+  const bySymbol = split(script, span, symbol)
+  return bySymbol.length > 1 && bySymbol.every((part) => isTest(script, part)) ? bySymbol : byWord
+}
+
+/** The operands of OR, however they are grouped by brackets. */
+const alternatives = (script: Script, span: Span): Array<Span> => {
+  const found: Array<Span> = []
+  const pending = [span]
+  for (const candidate of pending) {
+    const inner = unwrap(script, candidate)
+    const parts = script.is(inner.from, "SELECT") ? [] : operandsOf(script, inner, "OR", "||")
+    if (parts.length > 1) for (const part of parts) pending.push(part)
+    else found.push(candidate)
+  }
+  return found
+}
+
+/** A claim that matches no other. */
+const unknown = ({ from, to }: Span): Picks => ({ claim: `${from}-${to}`, negated: false })
 
 const either = (options: ReadonlyArray<Picks>, span: Span): Picks => {
   if (options.includes("all")) return "all"
@@ -33,7 +54,7 @@ const either = (options: ReadonlyArray<Picks>, span: Span): Picks => {
   const denied = new Set(claims.filter(({ negated }) => negated).map(({ claim }) => claim))
   if (claims.some(({ claim, negated }) => !negated && denied.has(claim))) return "all"
   if (options.includes("all-or-none")) return claims.length === 0 ? "all-or-none" : "all"
-  return claims.length > 1 ? { claim: `@${span.from}`, negated: false } : (claims[0] ?? "none")
+  return claims.length > 1 ? unknown(span) : (claims[0] ?? "none")
 }
 
 const both = (parts: ReadonlyArray<Picks>, span: Span): Picks => {
@@ -42,13 +63,15 @@ const both = (parts: ReadonlyArray<Picks>, span: Span): Picks => {
   return picks === "all" && filters.length < parts.length ? "all-or-none" : picks
 }
 
-const picksOf = (script: Script, whole: Span, table: string): Picks => {
+const picksOf = (script: Script, whole: Span, table: string, depth = 0): Picks => {
+  // The walk reports such depth. Each bracket can hold an OR, an AND and a NOT.
+  if (depth > 3 * maxBracketDepth) return unknown(whole)
   const span = unwrap(script, whole)
-  const judge = (part: Span) => picksOf(script, part, table)
+  const judge = (part: Span) => picksOf(script, part, table, depth + 1)
   if (script.is(span.from, "SELECT")) return picksOfPredicate(script, whole, table)
   const options = alternatives(script, span)
   if (options.length > 1) return either(options.map(judge), span)
-  const parts = split(script, span, "AND")
+  const parts = operandsOf(script, span, "AND", "&&")
   if (parts.length > 1) return both(parts.map(judge), span)
 
   let { from, to } = span

@@ -1,116 +1,96 @@
+import { Assembler } from "./assembler.ts"
 import type { Script } from "./script.ts"
 import { words } from "./token.ts"
 
-const joiners = words("|| +")
 const assignments = words("= := += DEFAULT")
-const assigners = words("SET SELECT DECLARE LET ,")
-const runners = words(`
-  SP_EXECUTESQL SP_MSFOREACHTABLE SP_MSFOREACHDB DBLINK DBLINK_EXEC EXEC_DDL_STATEMENT OPENQUERY
-`)
-const formatSlot = /%(?:\d+\$)?[sIL]/g
-const maxAssembledCharacters = 100_000
-const maxDeclarationTokens = 4
+const declarers = words("SET DECLARE LET")
+const runsFirstArgument = words("SP_EXECUTESQL EXEC_DDL_STATEMENT")
+const runsAnyArgument = words("SP_MSFOREACHTABLE SP_MSFOREACHDB DBLINK DBLINK_EXEC OPENQUERY")
+const maxTypeTokens = 4
 
-/** Finds the SQL that a script builds from strings and then runs. A part that is not known becomes a made-up name. */
+export interface Runner {
+  /** Takes SQL that would run, to be judged in its turn. */
+  readonly run: (sql: string) => void
+  /** Accounts for work on so many characters, and says whether it is within the limit. */
+  readonly spend: (characters: number) => boolean
+}
+
+/** Follows the strings that a script builds, and reports those that it runs as SQL. */
 export class DynamicSql {
   readonly #script: Script
-  readonly #run: (sql: string) => void
-  readonly #variables = new Map<string, string>()
+  readonly #runner: Runner
+  readonly #strings: Assembler
+  /** The first column of the last SELECT, which INTO stores and psql's `\gexec` runs. */
+  #selected: number | undefined
   /** No expression is put together twice, which keeps time linear. */
   #readUpTo = 0
 
-  constructor(script: Script, run: (sql: string) => void) {
+  constructor(script: Script, runner: Runner) {
     this.#script = script
-    this.#run = run
+    this.#runner = runner
+    this.#strings = new Assembler(script, runner.spend)
   }
 
   visit(at: number): void {
-    if (at < this.#readUpTo) return
     const script = this.#script
     const { kind, syntax, value } = script.token(at)
-    if (kind === "parameter" && assigners.has(script.syntax(at - 1))) this.#assign(at)
+    const word = kind === "name" ? value.toUpperCase() : syntax
+    if (at < this.#readUpTo) return
+    if (runsFirstArgument.has(word) || runsAnyArgument.has(word)) this.#runArguments(at, runsAnyArgument.has(word))
+    else if (this.#isDeclared(at)) this.#assignAfter(at)
     else if (syntax === ":=") this.#assignBefore(at)
     else if (syntax === "EXEC" || syntax === "EXECUTE") this.#runAt(script.is(at + 1, "IMMEDIATE") ? at + 2 : at + 1)
     else if (syntax === "DO") this.#runAt(script.is(at + 1, "LANGUAGE") ? at + 3 : at + 1)
     else if (syntax === "PREPARE" && script.is(at + 2, "FROM")) this.#runAt(at + 3)
-    else if (runners.has(kind === "name" ? value.toUpperCase() : syntax)) this.#runArguments(at + 1)
+    else if (syntax === "SELECT" && !script.is(at - 1, "(")) this.#selected = at + 1
+    else if (syntax === "INTO" && this.#selected !== undefined) this.#strings.assign(at + 1, this.#takeSelected())
+    else if (syntax === "GEXEC") this.#runner.run(this.#takeSelected())
   }
 
-  #assign(variable: number): void {
-    const script = this.#script
-    let at = variable + 1
-    for (let seen = 0; !assignments.has(script.syntax(at)); at = script.next(at))
-      if (++seen > maxDeclarationTokens || script.is(at, ",") || script.endsStatement(at)) return
-    const name = script.token(variable).value.toUpperCase()
-    const before = script.is(at, "+=") ? (this.#variables.get(name) ?? "") : ""
-    this.#variables.set(name, before + this.#expression(at + 1))
+  #isDeclared(at: number): boolean {
+    const before = this.#script.syntax(at - 1)
+    if (declarers.has(before)) return this.#script.isName(at)
+    return this.#script.token(at).kind === "parameter" && (before === "SELECT" || before === ",")
   }
 
-  /** `name := …`, or a declaration with a type between the two. */
-  #assignBefore(sign: number): void {
-    const script = this.#script
-    const text = this.#expression(sign + 1)
-    const last = script.is(sign - 1, ")") ? sign - 4 : sign - 1
-    for (const at of [last, last - 1])
-      if (script.isName(at)) this.#variables.set(script.token(at).value.toUpperCase(), text)
-  }
-
-  #runAt(at: number): void {
-    const { kind, value } = this.#script.token(at)
-    const isProcedure = kind === "word" && !this.#script.is(at + 1, "(") && !this.#variables.has(value.toUpperCase())
-    if (!isProcedure && !runners.has(value.toUpperCase())) this.#run(this.#expression(at))
-  }
-
-  #runArguments(first: number): void {
-    const script = this.#script
-    let at = script.is(first, "(") ? first + 1 : first
-    do {
-      this.#run(this.#expression(script.is(at + 1, "=") ? at + 2 : at))
-      at = this.#readUpTo + 1
-    } while (script.is(at - 1, ","))
-  }
-
-  #expression(from: number, depth = 0): string {
-    const script = this.#script
-    let text = ""
-    let at = from
-    for (;;) {
-      const part = this.#operand(at, depth)
-      if (script.token(at).kind === "string" || text.length + part.length <= maxAssembledCharacters) text += part
-      at = script.is(at, "(") ? script.next(at) : script.afterName(at)
-      if (script.is(at, "(") && script.isName(at - 1)) at = script.next(at)
-      if (joiners.has(script.syntax(at))) at++
-      else if (script.token(at).kind !== "string") break
-    }
-    this.#readUpTo = at
+  #read(at: number): string {
+    const { text, end } = this.#strings.expression(at)
+    this.#readUpTo = Math.max(this.#readUpTo, end)
     return text
   }
 
-  #operand(at: number, depth: number): string {
-    const script = this.#script
-    const { kind, syntax, value } = script.token(at)
-    // MySQL's strings can be in double quotes.
-    if (kind === "string" || kind === "number" || (kind === "name" && value.includes(" "))) return value
-    if (depth < 8) {
-      if (syntax === "(") return this.#expression(at + 1, depth + 1)
-      if (syntax === "CONCAT" && script.is(at + 1, "(")) return this.#arguments(at + 1, depth).join("")
-      if (syntax === "FORMAT" && script.is(at + 1, "(")) {
-        const [template = "", ...values] = this.#arguments(at + 1, depth)
-        let used = 0
-        return template.replace(formatSlot, () => values[used++] ?? `unknown_${used}`)
-      }
-    }
-    return this.#variables.get(value.toUpperCase()) ?? `unknown_${at}`
+  #takeSelected(): string {
+    const column = this.#selected
+    this.#selected = undefined
+    return column === undefined ? "" : this.#read(column)
   }
 
-  #arguments(bracket: number, depth: number): Array<string> {
-    const values = [this.#expression(bracket + 1, depth + 1)]
-    let length = 0
-    while (this.#script.is(this.#readUpTo, ",") && length < maxAssembledCharacters) {
-      const value = this.#expression(this.#readUpTo + 1, depth + 1)
-      length += value.length
-      values.push(value)
-    }
-    return values
+  #assignAfter(variable: number): void {
+    const script = this.#script
+    let at = variable + 1
+    for (let seen = 0; !assignments.has(script.syntax(at)); at = script.next(at))
+      if (++seen > maxTypeTokens || script.is(at, ",") || script.endsStatement(at)) return
+    const before = script.is(at, "+=") ? (this.#strings.lookUp(variable) ?? "") : ""
+    this.#strings.assign(variable, before + this.#read(at + 1))
+  }
+
+  /** `name := …`, with perhaps a type such as `text` or `varchar(99)` between the two. */
+  #assignBefore(sign: number): void {
+    const text = this.#read(sign + 1)
+    const last = this.#script.is(sign - 1, ")") ? sign - 4 : sign - 1
+    for (const at of [last, last - 1]) if (this.#script.isName(at)) this.#strings.assign(at, text)
+  }
+
+  #runAt(at: number): void {
+    const script = this.#script
+    const isText = script.token(at).kind === "string" || script.token(at).value.includes(" ")
+    const isExpression = script.is(at, "(") || (script.is(at + 1, "(") && script.isName(at))
+    if (isText || isExpression || this.#strings.lookUp(at) !== undefined) this.#runner.run(this.#read(at))
+  }
+
+  #runArguments(procedure: number, all: boolean): void {
+    const items = this.#strings.list(procedure + (this.#script.is(procedure + 1, "(") ? 2 : 1))
+    for (const { text } of all ? items : items.slice(0, 1)) this.#runner.run(text)
+    this.#readUpTo = items.at(-1)?.end ?? procedure
   }
 }

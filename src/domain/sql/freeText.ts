@@ -1,19 +1,25 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
-import { opensWithHarmlessStatement, opensWithWrite, outlineTokens } from "./grammar.ts"
+import { type Look, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
 import { maxSqlCharacters, maxStackedCandidates } from "./limits.ts"
 import { withoutMarkdownCode } from "./markdown.ts"
+import { outlineTokens } from "./outline.ts"
 import { isFlawed, readingsOf } from "./readings.ts"
 import { rules } from "./rules.ts"
 import { judgeSql } from "./statements.ts"
 
-/** A semicolon, and then a comment or a word that a destructive statement can start with. */
+/** No rule can be broken without one of these. */
+const alarming = /drop|delete|truncate|update|alter|replace|overwrite|exec|breakwater_/i
+/** A semicolon, and then a comment or a word that a statement can start with. */
 const candidates =
-  /;[\s\u0085\p{Cf}]*(?:\/\*|--|#|(?:drop|delete|truncate|update|alter|create|insert|replace|merge|with|exec|execute|do|prepare|begin|explain|if)\b)/giu
-const breaksOutOfValue = /(?:['"`]\)*|\d\)+) ?$/
-const endsAsSql = /--|\/\*|#|;\s*$/
+  /;[\s\u0085\p{Cf}]*(?:\/\*|--|#|(?:drop|delete|truncate|update|alter|create|insert|replace|merge|with|exec|execute|do|prepare|begin|explain|if|select|declare|set)\b)/giu
+const leavesValue = /(?:['"`]\)*|\d\)+) ?$/
+const sqlPunctuation = /--|\/\*|#|\w[_.]\w|;\s*$/
+const capitalVerb = /^\s*[A-Z]{2,}\b/
+const shouting = /^[^a-z]*[A-Z]{2}[^a-z]*$/
+const firstSentence = /^\s*.*?(?=\.(?:\s|$)|$)/m
 /** How many semicolons inside its strings and comments a stacked statement is followed through. */
 const maxInnerSemicolons = 4
-const none: ReadonlyArray<BuiltInRule> = []
+const maxPayloadCharacters = 1000
 
 /** The text from here to the semicolon that ends the statement. */
 const statementAt = (text: string, from: number): string => {
@@ -27,30 +33,42 @@ const statementAt = (text: string, from: number): string => {
   }
 }
 
-const isWrite = (statement: string, punctuated: boolean): boolean => {
-  for (const reading of readingsOf(statement, outlineTokens)) if (opensWithWrite(reading, punctuated)) return true
-  return false
+const lookOf = (before: string, text: string): Look => {
+  const punctuated = leavesValue.test(before) || sqlPunctuation.test(text)
+  // Capitals mean nothing in a note that is all in capitals.
+  if (capitalVerb.test(text) && (punctuated || !shouting.test(before) || /[a-z]/.test(text))) return "capitals"
+  return punctuated ? "punctuated" : "plain"
+}
+
+/** The SQL that is stacked after this semicolon, if what follows it is SQL. */
+const stackedSql = (text: string, semicolon: number, statement: string): string | undefined => {
+  const before = text.slice(Math.max(0, semicolon - 16), semicolon)
+  const from = semicolon + 1
+  const look = lookOf(before, text.slice(from, from + statement.length + 8))
+  if (opensWithWrite(statement, look)) return statement
+  // In capitals it is SQL even if the prose goes on after it.
+  if (look === "capitals" && opensWithWrite(firstSentence.exec(statement)?.[0] ?? "", look)) return statement
+  // `'; DECLARE @a …; EXEC(@a) --` opens harmlessly, and is all SQL from the quote to the comment.
+  if (!leavesValue.test(before) || !opensWithHarmlessStatement(statement)) return undefined
+  const payload = text.slice(from, from + maxPayloadCharacters)
+  return payload.includes("--") ? payload.slice(0, payload.indexOf("--")) : undefined
 }
 
 /** Free text breaks a rule only if a destructive statement is stacked into it, after a semicolon. */
 export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
-  if (!text.includes(";") || text.search(candidates) < 0) return none
+  if (!text.includes(";") || text.search(candidates) < 0 || !alarming.test(text)) return []
   const prose = withoutMarkdownCode(text)
   const broken = new Set<BuiltInRule>()
   let count = 0
   let characters = 0
   for (const { index } of prose.matchAll(candidates)) {
     const statement = statementAt(prose, index + 1)
-    characters += statement.length
+    const sql = stackedSql(prose, index, statement)
+    characters += sql?.length ?? 0
     if (++count > maxStackedCandidates || characters > maxSqlCharacters) return [...broken.add(rules.tooComplex)]
-    const end = index + 1 + statement.length
-    const punctuated =
-      breaksOutOfValue.test(prose.slice(Math.max(0, index - 8), index)) ||
-      endsAsSql.test(statement + prose.slice(end, end + 8))
-    if (!isWrite(statement, punctuated)) continue
-    for (const rule of judgeSql(statement)) {
+    for (const rule of sql === undefined ? [] : judgeSql(sql)) {
       broken.add(rule === rules.tooComplex ? rule : rules.injected)
-      // An exception for injection in some field should not let through what is never wanted anywhere.
+      // An exception for injection must not let through what is denied everywhere.
       if (rule.outcome === "deny") broken.add(rule)
     }
   }
@@ -59,8 +77,7 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
 
 /** Whether a value is SQL from its first word, rather than English or a search phrase. */
 export const isSqlStatement = (text: string): boolean => {
-  const punctuated = text.includes(";")
-  for (const reading of readingsOf(text, outlineTokens))
-    if (opensWithWrite(reading, punctuated) || opensWithHarmlessStatement(reading)) return true
-  return false
+  // What follows the first semicolon changes nothing, so it is taken for the end.
+  const opening = text.slice(0, maxPayloadCharacters).replace(/;.*/s, ";")
+  return opensWithWrite(text, lookOf("", opening)) || opensWithHarmlessStatement(text)
 }

@@ -5,7 +5,7 @@ import type { Script } from "./script.ts"
 import { words } from "./token.ts"
 
 const routines = words("FUNCTION PROCEDURE PROC TRIGGER PACKAGE RULE POLICY MACRO")
-const headerEnds = words("; ( AS TABLE VIEW INDEX EVENT TASK SCHEMA DATABASE USER ROLE TYPE SEQUENCE")
+const headerEnds = words("; ( AS TABLE VIEW INDEX EVENT TASK SCHEMA DATABASE USER ROLE TYPE SEQUENCE DROP")
 const transactionWords = words("; TRAN TRANSACTION WORK DISTRIBUTED")
 const otherEnds = words("IF LOOP WHILE REPEAT FOR CASE")
 const grantEnds = words("; ON TO FROM")
@@ -16,39 +16,53 @@ const maxHeaderTokens = 12
 
 /** Where `CREATE` or `ALTER` says which kind of routine it defines, if it does. */
 export const routineKindAt = (script: Script, verb: number): number | undefined => {
-  if (!script.startsStatement(verb) || script.is(verb - 1, "SHOW")) return undefined
+  if (!script.startsStatement(verb)) return undefined
   for (let at = verb + 1; at < verb + maxHeaderTokens; at++) {
     if (routines.has(script.syntax(at))) return at
-    const isDefinerCall = script.is(at - 1, "CURRENT_USER")
-    if ((headerEnds.has(script.syntax(at)) && !isDefinerCall) || script.is(at, "DROP")) break
+    if (script.is(at, "CURRENT_USER")) at = script.is(at + 1, "(") ? at + 2 : at
+    else if (headerEnds.has(script.syntax(at))) break
   }
   return undefined
 }
 
-/** T-SQL's bodies need no BEGIN and Oracle's declare before it, so a semicolon does not end either. */
-const opensLooseBody = (script: Script, at: number, kind: string): boolean => {
+/** T-SQL needs no BEGIN around a body, which then runs to the end of the batch. */
+const opensBareBody = (script: Script, at: number, kind: string): boolean => {
+  if (!script.is(at, "AS") || !(kind === "TRIGGER" || kind.startsWith("PROC"))) return false
+  const first = script.syntax(at + 1)
+  if (first === "BEGIN") return script.is(at + 2, "TRY") || transactionWords.has(script.syntax(at + 2))
+  if (first === "DECLARE") return script.token(at + 2).kind === "parameter"
+  return verbs.has(first) || first === "SET" || first === "WITH"
+}
+
+/** Oracle declares variables before BEGIN, each with a semicolon. */
+const opensDeclarations = (script: Script, at: number, kind: string): boolean => {
   if (script.is(at, "DECLARE")) return true
-  if (!script.is(at, "AS") && !script.is(at, "IS")) return false
-  if (script.token(at + 1).kind !== "word") return false
-  if (kind === "TRIGGER") return verbs.has(script.syntax(at + 1)) || script.is(at + 1, "SET")
-  return kind === "FUNCTION" ? script.is(at - 2, "RETURN") : kind.startsWith("PROC")
+  if (script.is(at - 1, "EXECUTE")) return false
+  if (!(script.is(at, "AS") || script.is(at, "IS")) || script.token(at + 1).kind !== "word") return false
+  return kind === "FUNCTION" ? script.is(at - 2, "RETURN") : kind === "PROCEDURE"
+}
+
+const afterBatch = (script: Script, at: number): number => {
+  while (script.token(at).kind !== "batch") at++
+  return at
 }
 
 export const afterDefinition = (script: Script, kindAt: number): number => {
   const kind = script.syntax(kindAt)
+  if (kind === "PACKAGE") return afterBatch(script, kindAt)
   let blocks = 0
-  let awaitsBlock = false
+  let declaring = false
   let at = kindAt + 1
   for (; script.token(at).kind !== "batch"; at = script.next(at)) {
     const word = script.syntax(at)
     if (word === "BEGIN" && !transactionWords.has(script.syntax(at + 1))) blocks++
-    else if (word === "END" && blocks > 0 && !otherEnds.has(script.syntax(at + 1))) {
-      awaitsBlock = false
-      const goesOn = kind === "PACKAGE" || script.is(at + 1, "TRY")
-      if (--blocks === 0 && !goesOn) return at + 1
-    } else if (blocks > 0 || awaitsBlock || kind === "PACKAGE") continue
-    else if (word === ";") break
-    else awaitsBlock = opensLooseBody(script, at, kind)
+    else if (blocks > 0) {
+      if (word === "END" && !otherEnds.has(script.syntax(at + 1)) && --blocks === 0) return at + 1
+    } else if (!declaring) {
+      if (word === ";") break
+      if (opensBareBody(script, at, kind)) return afterBatch(script, at)
+      declaring = opensDeclarations(script, at, kind)
+    }
   }
   return at
 }

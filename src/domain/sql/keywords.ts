@@ -8,13 +8,13 @@ export const verbs = words(`
 
 /** What leaves a statement unfinished, so that the next word cannot open another. */
 export const connectives = words(`
-  , . = == <> != < > <= >= + - % || := SET WHERE AND OR NOT FROM JOIN INTO TABLE COLUMN BY FOR OF AFTER BEFORE
+  , = == <> != < > <= >= + - % || := SET WHERE AND OR NOT FROM JOIN INTO TABLE COLUMN BY FOR OF AFTER BEFORE SHOW
 `)
 
 /** Words that cannot be a table's name without quotes. */
 export const reserved = words(`
   SELECT INSERT UPDATE DELETE CREATE ALTER DROP FROM WHERE SET ON AS AND OR NOT NULL IS IN INTO TO WITH WHEN THEN ELSE
-  END IF JOIN USING ORDER GROUP BY LIMIT UNION RETURNING FOR TABLE
+  END IF JOIN USING ORDER GROUP BY LIMIT UNION RETURNING FOR TABLE EXISTS
 `)
 
 export const comparisons = words("= == <=> <> != ^= < > <= >=")

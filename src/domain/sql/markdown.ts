@@ -10,11 +10,15 @@ export const withoutMarkdownCode = (text: string): string => {
   for (let match = codeMark.exec(text); match !== null; match = codeMark.exec(text)) {
     const mark = match[0].slice(0, 8)
     const start = codeMark.lastIndex
-    // A backtick after a word, or before a semicolon, closes a MySQL name.
-    const closesName = mark === "`" && (wordCharacter.test(text.charAt(match.index - 1)) || text[start] === ";")
+    // A backtick straight after a word, or a leading one before a semicolon, closes a MySQL name.
+    const closesName =
+      mark === "`" && (match.index === 0 ? text[1] === ";" : wordCharacter.test(text.charAt(match.index - 1)))
     if (closesName || unclosed.has(mark)) continue
     const end = text.indexOf(mark, start)
     if (end < 0) {
+      // A fence that is never closed runs to the end.
+      if (mark.length >= 3 && (match.index === 0 || text[match.index - 1] === "\n"))
+        return prose + text.slice(from, match.index)
       unclosed.add(mark)
       continue
     }

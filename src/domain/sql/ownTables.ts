@@ -15,7 +15,7 @@ const listsOwn = (script: Script, word: number): boolean =>
 
 /** As in `DELETE a FROM breakwater_accounts a`, or MySQL's `UPDATE x JOIN breakwater_accounts … SET`. */
 const joinsOwn = (script: Script, verb: number): boolean => {
-  const first = tableAfter(script, script.is(verb + 1, "*") ? verb + 1 : verb)
+  const first = tableAfter(script, verb)
   const targets = new Set(tableList(script, first).map((at) => script.token(at).value.toUpperCase()))
   const { to } = script.rest(verb)
   let beforeSet = script.is(verb, "UPDATE")
@@ -54,7 +54,7 @@ export const writesOwnTable = (script: Script, at: number): boolean => {
     case "TABLE":
     case "VIEW":
     case "INDEX":
-      return definers.has(script.syntax(at - 1)) && listsOwn(script, at)
+      return definers.has(script.syntax(at - 1)) && !script.is(at - 2, "SHOW") && listsOwn(script, at)
     case "RENAME":
       return script.is(at + 1, "TO") && isOwn(script, at + 2)
     case "COPY": {

@@ -17,6 +17,7 @@ export const opposite = (picks: Picks): Picks => {
 const operators = new Set([...comparisons, ...words("IS IN LIKE ILIKE GLOB REGEXP RLIKE ~ BETWEEN")])
 const synonyms: Readonly<Record<string, string>> = { "==": "=", "<=>": "=", ILIKE: "LIKE", RLIKE: "~", REGEXP: "~" }
 const negations: Readonly<Record<string, string>> = { "<>": "=", "!=": "=", "^=": "=", ">=": "<", "<=": ">" }
+const mirrors: Readonly<Record<string, string>> = { "=": "=", "<": ">", ">": "<" }
 const wildcards: Readonly<Record<string, RegExp>> = { LIKE: /^%+$/, GLOB: /^\*+$/, "~": /^\^?(?:\.\*\$?)?$/ }
 const rowKeys = words("ID ROWID CTID")
 const filters = words("WHERE JOIN HAVING LIMIT TOP FETCH EXCEPT INTERSECT")
@@ -26,19 +27,28 @@ const picksByKey = (operator: string, bound: unknown): Picks | undefined => {
   if (operator === "IS") return bound === null ? "none" : undefined
   if (typeof bound !== "number") return undefined
   if (operator === ">") return bound <= 0 ? "all" : undefined
-  return (operator === "<" && bound <= 1) || (operator === "=" && bound < 0) ? "none" : undefined
+  return (operator === "<" && bound <= 1) || (operator === "=" && bound <= 0) ? "none" : undefined
+}
+
+/** A column is the same with or without its table's name. */
+const spell = (script: Script, span: Span, table: string): string => {
+  const spelling = script.spelling(unwrap(script, span))
+  return spelling.startsWith(`${table}. `) ? spelling.slice(table.length + 2) : spelling
 }
 
 const picksByComparison = (script: Script, left: Span, operator: string, right: Span, table: string): Picks => {
-  const [subject, object] = [script.spelling(left), script.spelling(right)]
   const [value, bound] = [literalOf(script, left), literalOf(script, right)]
+  if (value !== undefined && bound === undefined && operator in mirrors)
+    return picksByComparison(script, right, mirrors[operator] ?? operator, left, table)
+  const [subject, object] = [spell(script, left, table), spell(script, right, table)]
   if (value !== undefined && bound !== undefined && comparisons.has(operator)) {
     const holds = compare(value, operator, bound)
     if (holds !== undefined) return holds ? "all" : "none"
   }
   if (subject === object) return operator === "<" || operator === ">" ? "none" : "all"
   if (isRowless(script, left) && isRowless(script, right)) return "all-or-none"
-  if (typeof bound === "string" && wildcards[operator]?.test(bound)) return "all"
+  // MySQL's strings can be in double quotes, so the pattern may have been read as a name.
+  if (right.to === right.from + 1 && wildcards[operator]?.test(script.token(right.from).value)) return "all"
   if (operator === "IN" && object === `SELECT ${subject}FROM ${table}`) return "all"
   if (operator === "BETWEEN" && object === `${subject}AND ${subject}`) return "all"
   const byKey = rowKeys.has(subject.trimEnd()) ? picksByKey(operator, bound) : undefined

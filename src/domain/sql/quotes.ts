@@ -4,7 +4,7 @@ import { flaw } from "./token.ts"
 
 const dollarTag = /\$(?:[\p{L}_][\p{L}\d_]{0,62})?\$/uy
 const dollarName = /\$\w*\$\s{0,8}[;,]/y
-const wordCharacter = /[\p{L}\d\\]/u
+const gluedWord = /^(?!(?:or|and|where)\b)[\p{L}\d\\]/iu
 const escapes: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t" }
 const partners: Readonly<Record<string, string>> = { "(": ")", "[": "]", "{": "}", "<": ">" }
 
@@ -37,9 +37,11 @@ const readEscaped = (source: Source, kind: "string" | "name", closer: string, al
         start = at + 1
         continue
       }
-      // In `'it\'s'` the backslash was meant as an escape.
-      if (text[at - 1] === "\\" && wordCharacter.test(text.charAt(at + 1))) source.tokens.push(flaw)
-      return source.add(kind, value + text.slice(start, at), at + closer.length)
+      // A string that ends in the middle of a word, as `'it\'s'` can, was not meant to end there.
+      const end = at + closer.length
+      if ((kind === "string" || text[at - 1] === "\\") && gluedWord.test(text.slice(end, end + 6)))
+        source.tokens.push(flaw)
+      return source.add(kind, value + text.slice(start, at), end)
     }
   }
   return unclosed(source)

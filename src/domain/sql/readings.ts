@@ -18,7 +18,7 @@ export function* readingsOf(text: string, maxTokens?: number): Generator<Reading
 export const isFlawed = (reading: Reading): boolean => reading.includes(flaw)
 
 /** What could still run, given that a statement with a flaw is a syntax error. */
-export const withoutFlawedStatements = (reading: Reading): Reading => {
+const withoutFlawedStatements = (reading: Reading): Reading => {
   const kept: Array<Token> = []
   let start = 0
   let depth = 0
@@ -37,4 +37,15 @@ export const withoutFlawedStatements = (reading: Reading): Reading => {
   }
   if (flawed) kept.length = start
   return kept
+}
+
+/** What could run in each dialect. Text that no dialect can read is taken as far as it goes, flaws and all. */
+export function* plausibleReadingsOf(text: string): Generator<Reading> {
+  let makesSense = false
+  for (const reading of readingsOf(text)) {
+    const flawed = isFlawed(reading)
+    makesSense ||= !flawed
+    yield flawed ? withoutFlawedStatements(reading) : reading
+  }
+  if (!makesSense) for (const reading of readingsOf(text)) yield reading.filter((token) => token !== flaw)
 }

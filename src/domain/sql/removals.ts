@@ -7,7 +7,6 @@ import { words } from "./token.ts"
 /** TEMPORARY is not among these, so a temporary table is never found behind them. */
 const qualifiers = words("PLUGGABLE FOREIGN EXTERNAL TRANSIENT DYNAMIC ICEBERG HYBRID SNAPSHOT VIRTUAL UNDO")
 const cascade = words("CASCADE")
-const partitionOrQuery = words("PARTITION DIRECTORY")
 
 const containers: Readonly<Record<string, BuiltInRule>> = {
   DATABASE: rules.dropDatabase,
@@ -32,10 +31,13 @@ const tableWords = words("TABLE TABLES COLUMNFAMILY")
 /** T-SQL's `DROP DATABASE AUDIT …` and the like drop a setting. */
 const databaseParts = words("LINK ROLE AUDIT SCOPED ENCRYPTION")
 
+const options = words("CASCADE RESTRICT SYNC")
+/** Dropping a table from one of these only takes it off a list. */
+const collections = words("PUBLICATION EXTENSION")
+
 const containerRule = (script: Script, kind: number): BuiltInRule | undefined => {
-  const isPart =
-    databaseParts.has(script.syntax(kind + 1)) && script.isName(kind + 2) && !script.endsStatement(kind + 2)
-  if (isPart) return undefined
+  const goesOn = script.isName(kind + 2) && !script.endsStatement(kind + 2) && !options.has(script.syntax(kind + 2))
+  if (databaseParts.has(script.syntax(kind + 1)) && goesOn) return undefined
   // Oracle's DROP DATABASE takes no name.
   const isNamed = isTable(script, tableAfter(script, kind)) || script.is(kind, "DATABASE")
   return isNamed ? containers[script.syntax(kind)] : undefined
@@ -43,6 +45,7 @@ const containerRule = (script: Script, kind: number): BuiltInRule | undefined =>
 
 /** Views, indexes, routines and the like hold no data of their own, and may be dropped. */
 export const dropRule = (script: Script, verb: number): BuiltInRule | undefined => {
+  if (script.is(verb - 3, "ALTER") && collections.has(script.syntax(verb - 2))) return undefined
   const kind = script.skip(verb + 1, qualifiers)
   const word = script.syntax(kind)
   if (tableWords.has(word)) return namesLastingTable(script, tableAfter(script, kind)) ? rules.dropTable : undefined
@@ -71,7 +74,6 @@ export const overwriteRule = (script: Script, overwrite: number): BuiltInRule | 
   const isClause = ["INSERT", "DATA"].includes(script.syntax(overwrite - 1)) || script.is(overwrite + 1, "INTO")
   const table = tableAfter(script, overwrite)
   if (!isClause || !namesLastingTable(script, table)) return undefined
-  const after = script.afterName(table)
-  const isPartial = partitionOrQuery.has(script.syntax(after)) || script.is(table, "DIRECTORY")
-  return isPartial ? undefined : rules.overwrite
+  const toFiles = script.is(table, "DIRECTORY") || script.is(table + 1, "DIRECTORY")
+  return toFiles || script.is(script.afterName(table), "PARTITION") ? undefined : rules.overwrite
 }

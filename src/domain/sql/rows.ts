@@ -1,27 +1,27 @@
 import { isRealFilter } from "./condition.ts"
 import { literalOf } from "./constants.ts"
 import type { Script } from "./script.ts"
-import { namesLastingTable, tableAfter } from "./tables.ts"
+import { isTable, namesLastingTable, tableAfter } from "./tables.ts"
 import { type Span, words } from "./token.ts"
 
 const clauses = words(`
   WHERE SET JOIN INNER CROSS NATURAL ORDER LIMIT RETURNING OUTPUT OPTION THEN SETTINGS WITH LOG ALLOW LEFT RIGHT FULL \\
 `)
+const beforeOperand = words("AND OR NOT LIKE IN BETWEEN")
 const set = words("SET")
 const outerJoins = words("LEFT FULL")
-/** What follows DELETE where it names an action, as in a foreign key. */
-const actions = words("CASCADE RESTRICT NO ROWS SETTINGS")
+/** What follows DELETE where it names an action, as in a foreign key or a MERGE. */
+const actions = words("CASCADE RESTRICT NO ROWS SETTINGS OUTPUT OPTION")
 
 const conditionAfter = (script: Script, at: number, limit: number): Span => {
   let to = script.next(at + 1)
   // A clause's word may also be a function or a column, as in `LEFT(name, 1)` or `a AND log > 0`.
   const opensClause = () =>
     clauses.has(script.syntax(to)) &&
-    (script.token(to - 1).kind === "symbol" ? script.is(to - 1, ")") : !operands.has(script.syntax(to - 1)))
+    (script.token(to - 1).kind === "symbol" ? script.is(to - 1, ")") : !beforeOperand.has(script.syntax(to - 1)))
   while (to < limit && !opensClause()) to = script.next(to)
   return { from: at + 1, to: Math.min(to, limit) }
 }
-const operands = words("AND OR NOT LIKE IN BETWEEN")
 
 const hasTop = (script: Script, verb: number): boolean => {
   if (!script.is(verb + 1, "TOP") || tableAfter(script, verb) === verb + 1) return false
@@ -49,18 +49,20 @@ export const isBounded = (script: Script, { from, to }: Span, table: number): bo
   return false
 }
 
-const reachesEveryRow = (script: Script, verb: number, table: number, rest: Span): boolean =>
-  namesLastingTable(script, table) && !hasTop(script, verb) && !isBounded(script, rest, table)
+const reachesEveryRow = (script: Script, verb: number, table: number): boolean =>
+  namesLastingTable(script, table) && !hasTop(script, verb) && !isBounded(script, script.rest(table), table)
 
 export const deletesEveryRow = (script: Script, verb: number): boolean =>
-  !actions.has(script.syntax(verb + 1)) &&
-  // Access and some models write `DELETE * FROM`.
-  reachesEveryRow(script, verb, tableAfter(script, script.is(verb + 1, "*") ? verb + 1 : verb), script.rest(verb))
+  !actions.has(script.syntax(verb + 1)) && reachesEveryRow(script, verb, tableAfter(script, verb))
 
 /** An upsert or a MERGE names no table between UPDATE and SET, and a lock has no SET. */
 export const updatesEveryRow = (script: Script, verb: number): boolean => {
-  const rest = script.rest(verb)
-  const isAction = script.is(verb - 1, "ON") && actions.has(script.syntax(verb + 1))
-  if (isAction || script.is(verb + 1, "STATISTICS") || script.find(rest, set) === rest.to) return false
-  return reachesEveryRow(script, verb, tableAfter(script, verb), rest)
+  const table = tableAfter(script, verb)
+  if (!isTable(script, table)) return false
+  const rest = script.rest(table)
+  const setAt = script.find(rest, set)
+  // Neither `ON UPDATE now()` nor `UPDATE STATISTICS t` is an UPDATE, whatever SET comes later.
+  const mayBeOther = script.is(verb - 1, "ON") || script.is(table, "STATISTICS")
+  if (setAt === rest.to || (mayBeOther && setAt !== script.afterName(table))) return false
+  return reachesEveryRow(script, verb, table)
 }

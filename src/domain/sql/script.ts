@@ -1,7 +1,8 @@
 import { connectives, reserved, verbs } from "./keywords.ts"
 import type { Reading } from "./readings.ts"
-import { batchEnd, type Span, type Token } from "./token.ts"
+import { batchEnd, type Span, type Token, words } from "./token.ts"
 
+const inExpressionOnly = words("CASE [ {")
 const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
 
 /** One reading's tokens. Links over brackets and `CASE … END` stand in for a tree, so nothing needs to recurse. */
@@ -23,7 +24,7 @@ export class Script {
       if (syntax === "(" || syntax === "[" || syntax === "{" || (syntax === "CASE" && !this.is(at - 1, "END")))
         this.depth = Math.max(this.depth, open.push(at))
       // A CASE with statements in it is control flow, and no bracket.
-      if (syntax === ";" || syntax === ")") while (this.is(open.at(-1) ?? -1, "CASE")) open.pop()
+      if (syntax === ";" || syntax === ")") while (inExpressionOnly.has(this.syntax(open.at(-1) ?? -1))) open.pop()
       if (this.syntax(open.at(-1) ?? -1) === openerOf.get(syntax)) this.#closers[open.pop() ?? 0] = at
     }
   }
@@ -76,6 +77,8 @@ export class Script {
 
   startsStatement(at: number): boolean {
     if (!verbs.has(this.syntax(at)) || connectives.has(this.syntax(at - 1))) return false
+    if (this.is(at, "IF")) return !this.is(at - 1, "*") && !this.is(at - 1, "/")
+    if (this.is(at, "USE")) return !this.is(at + 1, "INDEX") && !this.is(at + 1, "KEY")
     return !this.is(at + 1, "=") && !this.is(at + 1, ",") && !this.is(at + 1, ".")
   }
 
@@ -85,7 +88,7 @@ export class Script {
 
   /** The rest of the statement, after the word here. */
   rest(at: number): Span {
-    let to = at + 1
+    let to = this.next(at)
     while (!this.endsStatement(to)) to = this.next(to)
     return { from: at + 1, to }
   }
@@ -95,7 +98,7 @@ export class Script {
     let spelling = ""
     for (let at = from; at < to; at++) {
       const { kind, syntax, value } = this.token(at)
-      if (syntax === "(" || syntax === ")") continue
+
       // Each positional placeholder is a value of its own.
       if (kind === "parameter") spelling += value === "?" || value === "%s" ? `?${at} ` : `${value} `
       else spelling += kind === "string" ? `'${value}' ` : `${syntax || value.toUpperCase()} `

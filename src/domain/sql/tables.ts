@@ -6,22 +6,26 @@ const modifiers = words(`
   LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK IGNORE OR ROLLBACK ABORT REPLACE FAIL OVERWRITE FROM INTO TABLE TABLES ONLY
   IF NOT EXISTS
 `)
-const temporarySchemas = words("TEMP PG_TEMP")
 
 /** Where the table is named, given the word that leads up to it. */
 export const tableAfter = (script: Script, verb: number): number => {
-  let at = verb + 1
+  // Access writes `DELETE * FROM`.
+  let at = script.is(verb + 1, "*") ? verb + 2 : verb + 1
+  if (script.is(at, "ALL") && script.is(at + 1, "TABLES")) at++
   if (script.is(at, "TOP") && (script.is(at + 1, "(") || script.token(at + 1).kind === "number")) {
     at = script.next(at + 1)
     if (script.is(at, "PERCENT")) at++
   }
-  return script.skip(at, modifiers)
+  const table = script.skip(at, modifiers)
+  // The last of them may be the table itself, as in `DELETE FROM tables`.
+  return table > at && !isTable(script, table) && script.isName(table - 1) ? table - 1 : table
 }
 
 /** SQLite takes a string for a name, and some names start with a digit. */
 export const isTable = (script: Script, at: number): boolean => {
   const { kind } = script.token(at)
-  return script.isName(at) || ((kind === "string" || kind === "number") && !script.is(at - 1, "TRUNCATE"))
+  // `ON OVERFLOW TRUNCATE '…'` is part of an aggregate.
+  return script.isName(at) || kind === "number" || (kind === "string" && !script.is(at - 1, "TRUNCATE"))
 }
 
 /** Where each table of a list such as `a, b.c AS d` is named. */
@@ -39,7 +43,8 @@ export const tableList = (script: Script, first: number): Array<number> => {
 
 const isTemporary = (script: Script, at: number): boolean => {
   const { value } = script.token(at)
-  if (script.is(at + 1, ".")) return temporarySchemas.has(value.toUpperCase())
+  // SQLite's `temp` is an ordinary schema elsewhere.
+  if (script.is(at + 1, ".")) return script.is(at, "PG_TEMP")
   return value.startsWith("#") || value.startsWith("@")
 }
 

@@ -13,8 +13,7 @@ const delimiterCommand = /delimiter[ \t]+[^\s\w'"]\S{0,15}/iy
 
 const isDigit = (code: number): boolean => code >= 48 && code <= 57
 
-export const isSpace = (code: number): boolean =>
-  code <= 32 || (code > 127 && unicodeSpace.test(String.fromCharCode(code)))
+const isSpace = (code: number): boolean => code <= 32 || (code > 127 && unicodeSpace.test(String.fromCharCode(code)))
 
 const startsWord = (code: number): boolean =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || code === 95 || (code > 127 && !isSpace(code))

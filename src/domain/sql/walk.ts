@@ -1,6 +1,6 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { alterTableRules } from "./alterTable.ts"
-import { DynamicSql } from "./dynamic.ts"
+import { DynamicSql, type Runner } from "./dynamic.ts"
 import { afterDefinition, afterExplain, afterPrivileges, routineKindAt } from "./inert.ts"
 import { maxBracketDepth } from "./limits.ts"
 import { writesOwnTable } from "./ownTables.ts"
@@ -9,18 +9,29 @@ import { dropRule, overwriteRule, replaceRule, truncateRule } from "./removals.t
 import { deletesEveryRow, updatesEveryRow } from "./rows.ts"
 import { rules } from "./rules.ts"
 import { Script } from "./script.ts"
+import { TemporaryTables } from "./temporaryTables.ts"
 
-const ruleAt = (script: Script, at: number): BuiltInRule | undefined => {
-  const word = script.syntax(at)
-  if (word === "REPLACE") return replaceRule(script, at)
-  if (word === "OVERWRITE") return overwriteRule(script, at)
-  if (!script.startsStatement(at)) return undefined
-  if (word === "DROP") return dropRule(script, at)
-  if (word === "TRUNCATE") return truncateRule(script, at)
-  // Conditions are judged by recursion, which only a bounded depth makes safe.
-  if (script.depth > maxBracketDepth) return undefined
-  if (word === "DELETE") return deletesEveryRow(script, at) ? rules.deleteAll : undefined
-  return word === "UPDATE" && updatesEveryRow(script, at) ? rules.updateAll : undefined
+const statementRules = (script: Script, verb: number): ReadonlyArray<BuiltInRule | undefined> => {
+  switch (script.syntax(verb)) {
+    case "DROP":
+      return [dropRule(script, verb)]
+    case "TRUNCATE":
+      return [truncateRule(script, verb)]
+    case "DELETE":
+      return deletesEveryRow(script, verb) ? [rules.deleteAll] : []
+    case "UPDATE":
+      return updatesEveryRow(script, verb) ? [rules.updateAll] : []
+    case "ALTER":
+      return alterTableRules(script, verb)
+    default:
+      return []
+  }
+}
+
+const rulesAt = (script: Script, at: number): ReadonlyArray<BuiltInRule | undefined> => {
+  if (script.is(at, "REPLACE")) return [replaceRule(script, at)]
+  if (script.is(at, "OVERWRITE")) return [overwriteRule(script, at)]
+  return script.startsStatement(at) ? statementRules(script, at) : []
 }
 
 /** The next token that could run. */
@@ -31,6 +42,8 @@ const advance = (script: Script, at: number): number => {
       const kind = routineKindAt(script, at)
       return kind === undefined ? at + 1 : afterDefinition(script, kind)
     }
+    case "[":
+      return script.next(at)
     case "GRANT":
     case "REVOKE":
     case "DENY":
@@ -48,20 +61,18 @@ const advance = (script: Script, at: number): number => {
  * Looks for a statement at every word, inside brackets too, rather than only after semicolons. So WITH, IF, blocks and
  * batches need no grammar of their own, and syntax that is not known here cannot hide what follows it.
  */
-export const walk = (reading: Reading, run: (sql: string) => void): Set<BuiltInRule> => {
+export const walk = (reading: Reading, runner: Runner): Set<BuiltInRule> => {
   const script = new Script(reading)
-  const dynamic = new DynamicSql(script, run)
-  const broken = new Set<BuiltInRule>()
-  const tooDeep = script.depth > maxBracketDepth
-  if (tooDeep) broken.add(rules.tooComplex)
+  const dynamic = new DynamicSql(script, runner)
+  const temporaryTables = new TemporaryTables(script)
+  const broken = new Set<BuiltInRule>(script.depth > maxBracketDepth ? [rules.tooComplex] : [])
   for (let at = 0; at < script.length; at = advance(script, at)) {
     dynamic.visit(at)
     if (script.token(at).kind !== "word") continue
+    temporaryTables.visit(at)
     if (writesOwnTable(script, at)) broken.add(rules.breakwaterTables)
-    const rule = ruleAt(script, at)
-    if (rule !== undefined) broken.add(rule)
-    if (script.is(at, "ALTER") && script.is(at + 1, "TABLE") && !tooDeep)
-      for (const clauseRule of alterTableRules(script, at)) broken.add(clauseRule)
+    for (const rule of rulesAt(script, at))
+      if (rule !== undefined && !broken.has(rule) && !temporaryTables.excuse(rule, at)) broken.add(rule)
   }
   return broken
 }

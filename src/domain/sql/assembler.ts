@@ -1,0 +1,84 @@
+import type { Script } from "./script.ts"
+import { words } from "./token.ts"
+
+const joiners = words("|| +")
+const aggregates = words("STRING_AGG GROUP_CONCAT LISTAGG")
+const formatSlot = /%(?:\d+\$)?[sIL]/g
+const maxDepth = 16
+
+/** The text that an expression makes, and the token after it. */
+export interface Assembled {
+  readonly text: string
+  readonly end: number
+}
+
+/** Works out string expressions. A part that is not known becomes a made-up name. */
+export class Assembler {
+  readonly #script: Script
+  readonly #spend: (characters: number) => boolean
+  readonly #variables = new Map<string, string>()
+
+  constructor(script: Script, spend: (characters: number) => boolean) {
+    this.#script = script
+    this.#spend = spend
+  }
+
+  lookUp(variable: number): string | undefined {
+    return this.#variables.get(this.#nameOf(variable))
+  }
+
+  assign(variable: number, text: string): void {
+    this.#variables.set(this.#nameOf(variable), text)
+  }
+
+  expression(from: number, depth = 0): Assembled {
+    const script = this.#script
+    let text = ""
+    let at = from
+    while (!script.is(at, ";")) {
+      text += this.#operand(at, depth)
+      at = script.afterName(at)
+      if (script.is(at, "(") && script.isName(at - 1)) at = script.next(at)
+      if (joiners.has(script.syntax(at))) at++
+      else if (script.token(at).kind !== "string") break
+    }
+    return { text, end: at }
+  }
+
+  /** A list of expressions. T-SQL may name each: `@command = '…'`. */
+  list(from: number, depth = 0): Array<Assembled> {
+    const items: Array<Assembled> = []
+    for (let at = from; ; at++) {
+      const item = this.expression(this.#script.is(at + 1, "=") ? at + 2 : at, depth)
+      items.push(item)
+      at = item.end
+      if (!this.#script.is(at, ",")) return items
+    }
+  }
+
+  #operand(at: number, depth: number): string {
+    const script = this.#script
+    const { kind, syntax, value } = script.token(at)
+    // MySQL's and BigQuery's strings can be in double quotes.
+    if (kind === "string" || kind === "number" || (kind === "name" && value.includes(" "))) return value
+    if (depth < maxDepth && syntax === "(") return this.expression(at + 1, depth + 1).text
+    const known = depth < maxDepth && script.is(at + 1, "(") ? this.#call(at, depth + 1) : this.lookUp(at)
+    // A variable can be doubled again and again, so each use is paid for.
+    return known !== undefined && this.#spend(known.length) ? known : `unknown_${at}`
+  }
+
+  #call(at: number, depth: number): string | undefined {
+    const name = this.#script.syntax(at)
+    if (aggregates.has(name)) return this.expression(at + 2, depth).text
+    if (name !== "CONCAT" && name !== "FORMAT") return undefined
+    const [first = "", ...others] = this.list(at + 2, depth).map(({ text }) => text)
+    if (name === "CONCAT") return first + others.join("")
+    let used = 0
+    return first.replace(formatSlot, () => others[used++] ?? `unknown_${used}`)
+  }
+
+  /** Snowflake sets `a` and reads it as `$a` or `:a`. */
+  #nameOf(variable: number): string {
+    return this.#script.token(variable).value.replace(/^[$:]/, "").toUpperCase()
+  }
+}

@@ -1,0 +1,33 @@
+/**
+ * An outline is a statement's first tokens with a space after each: `DROP TABLE <name> , PETS ; `. Comments, quoting
+ * and letter case are gone from it, so a statement's grammar can be a regular expression, built from the pieces here.
+ */
+
+import { reserved } from "./keywords.ts"
+import type { Reading } from "./readings.ts"
+
+export const outlineTokens = 96
+
+export const outlineOf = (reading: Reading): string => {
+  const tokens = reading.slice(0, outlineTokens)
+  return `${tokens.map(({ kind, syntax }) => syntax.slice(0, 64) || `<${kind}>`).join(" ")} ; `
+}
+
+export const r = String.raw
+export const oneOf = (...forms: Array<string>): string => `(?:${forms.join("|")})`
+/** One of the choices, which are set apart by `|`. */
+export const word = (choices: string): string => `(?:(?:${choices}) )`
+
+/** Words that show English or a search phrase, where a table would be named. */
+const english =
+  "THE|MY|YOUR|OUR|THEIR|HIS|HER|ITS|THIS|THAT|THESE|THOSE|IT|THEM|HERE|THERE|BOTH|ALL|EACH|ANY|AN|VS|SYNTAX"
+const bareName = r`(?!${word(`${[...reserved].join("|")}|${english}`)})[\p{L}_#][^ ]* `
+const placeholder = r`(?:\$ )?(?:\{ ){1,2}[^ ]+ (?:\} ){1,2}`
+export const part = oneOf("<name> ", "<parameter> ", r`\[ [^ ]+ \] `, placeholder, "<number> _[^ ]* ", bareName)
+const hyphenatedProject = r`[A-Z]+ (?:- [^ ]+ ){1,4}(?=\. )`
+export const name = r`(?:${oneOf(hyphenatedProject, part)}(?:(?:\. ){1,2}${part})*)`
+export const table = r`(?:(?:ONLY )?(?:${name}|<string> )(?:\* )?)`
+export const tables = `(?:IF EXISTS )?${table}(?:, ${table})*`
+export const alias = r`(?:AS ${part}|[A-Z]\d? )?`
+/** What can follow a whole statement. */
+export const end = word(r`;|<flaw>|END|SELECT|COMMIT|(?:DROP|TRUNCATE|CREATE|ALTER) TABLE|DELETE FROM|INSERT INTO|\\`)
