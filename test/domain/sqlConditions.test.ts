@@ -71,6 +71,7 @@ const alwaysTrue = lines(`
   id != 0
   id IS NOT NULL
   id IN (SELECT id FROM pets)
+  id = ANY (SELECT id FROM pets)
 `)
 
 const real = lines(`

@@ -79,6 +79,7 @@ const prose = [
   "Late; update records set aside",
   "Late; UPDATE JO SET A TIME",
   "TIDY UP; DELETE DUPLICATES",
+  "Wobbly; create or replace table legs",
   "Party; alter table settings for six",
   "Fine; if not, delete duplicates",
   "Fine; if asked (rarely) delete from calendar the lot",

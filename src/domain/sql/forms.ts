@@ -24,7 +24,8 @@ export const distinct = oneOf(
   r`UPDATE ${top}${modifiers}${table}(?:(?:AS )?${part})?SET (?:${name}(?:\+?= |\[ |<name> = )|\( ${name}[,)] )`,
   r`UPDATE ${table}${alias}(?:, ${table}${alias}SET ${name}= |${word("LEFT|INNER|CROSS")}?JOIN .* SET ${name}= )`,
   `ALTER TABLE ${tables}(?:ON CLUSTER [^ ]+ )?${word("DROP|DELETE WHERE|UPDATE|TRUNCATE|ADD|ALTER|RENAME|MODIFY|CLEAR")}`,
-  r`CREATE OR REPLACE (?:TRANSIENT )?${word("TABLE|SCHEMA|DATABASE")}${table}${word(r`AS|LIKE|CLONE|\(|;`)}`,
+  r`CREATE OR REPLACE (?:TRANSIENT )?TABLE ${table}${word(r`AS|LIKE|CLONE|\(`)}`,
+  `CREATE OR REPLACE ${word("SCHEMA|DATABASE")}${table}${word("CLONE|;")}`,
   r`${word("INSERT|REPLACE|MERGE")}${modifiers}${word("INTO|OVERWRITE|TABLE")}{1,3}${table}${alias}` +
     word(r`VALUES|SELECT|SET|USING|\(`),
   r`WITH (?:RECURSIVE )?${part}(?:\( [^()]*\) )?AS (?:NOT )?(?:MATERIALIZED )?\( `,

@@ -50,6 +50,7 @@ const picksByComparison = (script: Script, left: Span, operator: string, right: 
   // MySQL's strings can be in double quotes, so the pattern may have been read as a name.
   if (right.to === right.from + 1 && wildcards[operator]?.test(script.token(right.from).value)) return "all"
   if (operator === "IN" && object === `SELECT ${subject}FROM ${table}`) return "all"
+  if (operator === "=" && object === `ANY ( SELECT ${subject}FROM ${table}) `) return "all"
   if (operator === "BETWEEN" && object === `${subject}AND ${subject}`) return "all"
   const byKey = rowKeys.has(subject.trimEnd()) ? picksByKey(operator, bound) : undefined
   return byKey ?? { claim: `${subject}${operator} ${object}`, negated: false }

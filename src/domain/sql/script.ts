@@ -2,6 +2,7 @@ import { connectives, reserved, verbs } from "./keywords.ts"
 import type { Reading } from "./readings.ts"
 import { batchEnd, type Span, type Token, words } from "./token.ts"
 
+const maxSpelledTokens = 128
 const inExpressionOnly = words("CASE [ {")
 const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
 
@@ -93,8 +94,9 @@ export class Script {
     return { from: at + 1, to }
   }
 
-  /** A form of the span that is the same for the same expression. */
+  /** A form that is the same for the same expression. A long one matches no other, which keeps time linear. */
   spelling({ from, to }: Span): string {
+    if (to - from > maxSpelledTokens) return `${from}-${to} `
     let spelling = ""
     for (let at = from; at < to; at++) {
       const { kind, syntax, value } = this.token(at)
