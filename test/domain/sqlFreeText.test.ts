@@ -122,6 +122,8 @@ const statements = [
   "DROP TABLE 2024_pets",
   "DROP TABLE a\nTRUNCATE TABLE b",
   "drop database zoo",
+  "drop table питомцы",
+  `drop table ${"a, ".repeat(80)}b`,
   "TRUNCATE pets",
   "truncate pets;",
   "delete from pets",

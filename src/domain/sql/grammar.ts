@@ -1,25 +1,42 @@
 /** Tells SQL from English that starts with the same words. */
 
-import { distinct, harmless, shouted, terse, wrapper } from "./forms.ts"
-import { oneOf, outlineOf, outlineTokens } from "./outline.ts"
+import { distinct, type Forms, harmless, shouted, terse, wrapper } from "./forms.ts"
+import { outlineOf, outlineTokens } from "./outline.ts"
 import { readingsOf } from "./readings.ts"
 
-const opening = (...forms: Array<string>): RegExp => new RegExp(`^${wrapper}{0,2}${oneOf(...forms)}`, "u")
-const grammars = {
-  plain: opening(distinct),
-  punctuated: opening(distinct, terse),
-  capitals: opening(distinct, terse, shouted)
+type Grammar = ReadonlyMap<string, ReadonlyArray<RegExp>>
+
+/** A pattern is compiled when first used. Kept apart by first word, few are, and a short-lived process starts fast. */
+const grammarOf = (forms: Forms): Grammar => {
+  const grammar = new Map<string, Array<RegExp>>()
+  for (const [verbs, patterns] of Object.entries(forms))
+    for (const verb of verbs.split(" "))
+      grammar.set(verb, [...(grammar.get(verb) ?? []), ...patterns.map((rest) => new RegExp(`^${verb} ${rest}`))])
+  return grammar
 }
-const harmlessGrammar = opening(harmless)
+
+const wrappers = new RegExp(`^${wrapper}{1,3}`)
+const plain = [grammarOf(distinct)]
+const punctuated = [...plain, grammarOf(terse)]
+const writes = { plain, punctuated, capitals: [...punctuated, grammarOf(shouted)] }
+const others = [grammarOf(harmless)]
 
 /** The more a text looks like SQL in other ways, the more forms count. */
-export type Look = keyof typeof grammars
+export type Look = keyof typeof writes
 
-const opensWith = (grammar: RegExp, text: string): boolean => {
-  for (const reading of readingsOf(text, outlineTokens)) if (grammar.test(outlineOf(reading))) return true
+const fits = (grammars: ReadonlyArray<Grammar>, outline: string): boolean => {
+  const verb = outline.slice(0, outline.indexOf(" "))
+  return grammars.some((grammar) => grammar.get(verb)?.some((form) => form.test(outline)))
+}
+
+const opensWith = (grammars: ReadonlyArray<Grammar>, text: string): boolean => {
+  for (const reading of readingsOf(text, outlineTokens)) {
+    const outline = outlineOf(reading)
+    if (fits(grammars, outline) || fits(grammars, outline.replace(wrappers, ""))) return true
+  }
   return false
 }
 
-export const opensWithWrite = (text: string, look: Look): boolean => opensWith(grammars[look], text)
+export const opensWithWrite = (text: string, look: Look): boolean => opensWith(writes[look], text)
 
-export const opensWithHarmlessStatement = (text: string): boolean => opensWith(harmlessGrammar, text)
+export const opensWithHarmlessStatement = (text: string): boolean => opensWith(others, text)

@@ -10,6 +10,8 @@ export const outlineTokens = 96
 
 export const outlineOf = (reading: Reading): string => {
   const tokens = reading.slice(0, outlineTokens)
+  // A long list of tables must not be cut in the middle.
+  if (tokens.length === outlineTokens && [",", "."].includes(tokens.at(-1)?.syntax ?? "")) tokens.pop()
   return `${tokens.map(({ kind, syntax }) => syntax.slice(0, 64) || `<${kind}>`).join(" ")} ; `
 }
 
@@ -21,7 +23,7 @@ export const word = (choices: string): string => `(?:(?:${choices}) )`
 /** Words that show English or a search phrase, where a table would be named. */
 const english =
   "THE|MY|YOUR|OUR|THEIR|HIS|HER|ITS|THIS|THAT|THESE|THOSE|IT|THEM|HERE|THERE|BOTH|ALL|EACH|ANY|AN|VS|SYNTAX"
-const bareName = r`(?!${word(`${[...reserved].join("|")}|${english}`)})[\p{L}_#][^ ]* `
+const bareName = r`(?!${word(`${[...reserved].join("|")}|${english}`)})[A-Z_#\x80-\uffff][^ ]* `
 const placeholder = r`(?:\$ )?(?:\{ ){1,2}[^ ]+ (?:\} ){1,2}`
 export const part = oneOf("<name> ", "<parameter> ", r`\[ [^ ]+ \] `, placeholder, "<number> _[^ ]* ", bareName)
 const hyphenatedProject = r`[A-Z]+ (?:- [^ ]+ ){1,4}(?=\. )`
