@@ -12,6 +12,8 @@ const { metafile } = await build({
   target: "node20",
   // Prices come from the installed package, so that they are the library's.
   external: ["@pydantic/genai-prices"],
+  // The YAML parser is CommonJS, and requires Node's own modules.
+  banner: { js: "const require = (name) => process.getBuiltinModule(name);" },
   metafile: true,
   logLevel: "warning"
 })

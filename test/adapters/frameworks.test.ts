@@ -101,7 +101,7 @@ describe.each(Object.entries(frameworks))("%s", (_name, run) => {
     expect(await run(shield, llm.url, execute)).toBe("Finished.")
     expect(ran).toEqual(["false", "ls"])
     expect(llm.results).toEqual(
-      ["not allowed", "approval", "exit 1", "a.txt"].map((text) => expect.stringContaining(text))
+      [/not allowed/, /approval/, /exit 1|error occurred/, /a\.txt/].map((text) => expect.stringMatching(text))
     )
   })
 

@@ -32,7 +32,7 @@ describe("events", () => {
       yield* inSession(options, body, layer)
 
       expect(tags(events).join(" ")).toBe(
-        "SessionStarted StepStarted StepCompleted StepBlocked StepStarted StepFailed StepStarted StepInterrupted " +
+        "SessionStarted PolicyDecided StepStarted StepCompleted StepBlocked StepStarted StepFailed StepStarted StepInterrupted " +
           "CircuitOpened StepStarted StepCompleted CircuitClosed SessionFinished"
       )
       expect(ofTag("StepCompleted")[0]).toMatchObject({ tool: "search", chargedUsd: 0.1, confirmed: true })

@@ -12,7 +12,7 @@ export const callTooComplex: BuiltInRule = {
 
 export const builtInRules: ReadonlyArray<BuiltInRule> = [...shellRules, ...sqlRules, callTooComplex]
 
-/** Whether a rule says that a text could not be read, rather than what it would do. */
-export const isAboutAnalysis = ({ id }: BuiltInRule): boolean => ANALYSIS.includes(id)
+const aboutAnalysis = new Set(["shell.computed-command", "shell.syntax-error"])
 
-const ANALYSIS = ["shell.too-complex"]
+/** Whether a rule says only that a text does not read as shell, which is true of most English. */
+export const isAboutAnalysis = ({ id }: BuiltInRule): boolean => aboutAnalysis.has(id)

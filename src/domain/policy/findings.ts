@@ -53,8 +53,12 @@ export class Findings {
     this.add(judgeCode(text, this.where))
   }
 
-  text(text: string): void {
+  stackedSql(text: string): void {
     this.add(judgeSqlInText(text))
+  }
+
+  text(text: string): void {
+    this.stackedSql(text)
     this.add(judgeShellInText(text, this.where))
   }
 

@@ -21,8 +21,8 @@ export const commandIn = (data: Data | undefined, key: string): Command | undefi
 export interface Parts {
   /** What the tool's name says is run. */
   readonly program: string | undefined
-  readonly rest: Data | undefined
-  readonly stdin: Data | undefined
+  readonly rest?: Data | undefined
+  readonly stdin?: Data | undefined
 }
 
 /** The ways in which it could be run. A tool for a program may or may not put that program's name in front. */

@@ -17,25 +17,33 @@ const remembered = <A>(compute: (name: string) => A) => {
 }
 
 const toolWords = {
-  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn cli command commands tmux"),
+  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn  cli tmux"),
   sql: setOf(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
     clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
   datastore: setOf("redis valkey mongo mongodb mongosh"),
-  code: setOf("python python3 ipython py jupyter repl interpreter javascript js typescript node ruby perl eval"),
-  runs: setOf("run exec execute system process"),
+  code: setOf("python python3 ipython jupyter repl interpreter javascript"),
+  // These say what is run only beside a word for running, or alone.
+  commands: setOf("command commands process system"),
+  languages: setOf("code py js typescript node ruby perl eval"),
+  runs: setOf("run exec execute"),
   writes: setOf("write create edit editor multiedit append save patch replace insert put update upload push overwrite"),
   deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
   moves: setOf("move rename mv"),
-  files: setOf("file files editor notebook patch fs filesystem dir directory folder path tree"),
+  files: setOf("file files editor notebook fs filesystem dir directory folder path tree"),
   searches: setOf("search grep rg ripgrep find glob"),
   inText: setOf("grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"),
-  talksOfCode: setOf("commit pr pull think thinking"),
+  talksOfCode: setOf("commit think thinking"),
   programs: setOf("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
 }
+
+/** Tools for files that do not say so. */
+const fileTools = setOf("write edit multiedit applypatch strreplace rm rmdir rmtree unlink mv")
 
 export interface ToolTraits {
   /** What its main argument is, if its name says. */
   readonly runs: "shell" | "sql" | "datastore" | "code" | "something" | undefined
+  /** Its name is no more than `run` or `execute`. */
+  readonly onlyRuns: boolean
   /** The program that it stands for, whose name its command may leave out. */
   readonly program: string | undefined
   readonly onFiles: "write" | "delete" | "move" | undefined
@@ -51,17 +59,19 @@ export const traitsOf = remembered((tool): ToolTraits => {
   const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
   const has = (group: keyof typeof toolWords, among = words) => among.some((word) => toolWords[group].has(word))
   const searches = has("searches", own)
-  const runsCode = has("code") || (own.includes("code") && has("runs", own))
-  const named = (among: ReadonlyArray<string>) => (["sql", "datastore"] as const).find((kind) => has(kind, [...among]))
+  const isRun = (group: "commands" | "languages") => has(group, own) && (has("runs", own) || own.length === 1)
+  const runsCode = has("code") || isRun("languages")
+  const onFiles = (["delete", "move", "write"] as const).find((verb) => has(`${verb}s`, own))
+  const namesFiles = has("files") || fileTools.has(own.join(""))
+  const store = (among: Array<string>) => (["sql", "datastore"] as const).find((kind) => has(kind, among))
+  const language = store(own) ?? (runsCode ? "code" : has("shell", own) || isRun("commands") ? "shell" : store(words))
+  const onlyHandlesText = searches || (onFiles && namesFiles && !has("runs", own))
   return {
-    runs: searches
-      ? undefined
-      : (named(own) ??
-        (runsCode ? "code" : has("shell", own) ? "shell" : named(words)) ??
-        (has("runs", own) ? "something" : undefined)),
+    runs: onlyHandlesText ? undefined : (language ?? (has("runs", own) ? "something" : undefined)),
+    onlyRuns: own.every((word) => toolWords.runs.has(word)),
     program: words.find((word) => toolWords.programs.has(word)),
-    onFiles: (["delete", "move", "write"] as const).find((verb) => has(`${verb}s`, own)),
-    namesFiles: has("files") || own.length === 1 || own.join("") === "multiedit",
+    onFiles,
+    namesFiles,
     searches,
     takesData: (searches && has("inText")) || (has("talksOfCode", own) && !has("runs", own) && !has("sql"))
   }
@@ -75,7 +85,6 @@ export type KeyRole =
   | "main"
   | "vague"
   | "bound"
-  | "content"
   | "data"
   | "path"
   | "cwd"
@@ -88,13 +97,16 @@ const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
     setOf(`pattern patterns regex regexp glob diff patch commitmessage thought filetext filecontent filecontents
     oldstr newstr oldstring newstring oldtext newtext newsource`)
   ],
-  ["command", setOf("command commands cmd cmds cmdline commandline argv bash sh shell entrypoint program executable")],
+  [
+    "command",
+    setOf("command commands cmd cmds cmdline commandline argv bash sh shell entrypoint run program executable")
+  ],
   ["arguments", setOf("args arguments flags")],
   ["sql", setOf("sql ddl dml cql")],
   ["vague", setOf("query queries q input statement statements stmt script expression action")],
   ["main", setOf("code text line keys keystrokes chars migration up cell")],
   ["bound", setOf("params parameters values bindings binds")],
-  ["content", setOf("content contents body data lines edits")],
+
   ["cwd", setOf("cwd workdir workingdir workingdirectory")],
   [
     "path",
