@@ -46,7 +46,7 @@ it.each([
     name,
     callsIn(name)
   ])
-])("stops at most 0.2%% of %s", async (name, calls) => {
+])("stops at most 2 in 1,000 of %s", async (name, calls) => {
   const stopped = await stoppedOf(name, calls)
   expect(stopped.length / calls.length, JSON.stringify(stopped.map(({ args }) => args))).toBeLessThanOrEqual(0.002)
 })
