@@ -23,7 +23,7 @@ interface Call {
 /** JSON-RPC's own codes, and one from outside its reserved range. */
 const errorCodes = { parse: -32700, request: -32600, params: -32602, stopped: 402 }
 
-const isToolCall = (message: unknown): message is Message =>
+const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
 
 export class Relay {
@@ -42,20 +42,13 @@ export class Relay {
 
   fromClient(line: string): void {
     if (line.trim() === "") return
-    const message = parseJson(line) as Message | undefined
+    const message = parseJson(line) as Message | null | undefined
     // A more lenient server might find a call in it.
     if (message === undefined) return this.fail(null, errorCodes.parse, "The message is not JSON.")
     if (Array.isArray(message) && message.some(isToolCall))
       return this.fail(null, errorCodes.request, "A tool call cannot be part of a batch.")
-    if (isToolCall(message)) return this.call(message, line)
-    const cancelled =
-      (message as Message | null)?.method === "notifications/cancelled"
-        ? this.calls.get((message as Message).params?.requestId ?? "")
-        : undefined
-    if (cancelled) {
-      cancelled.isCancelled = true
-      cancelled.end?.(undefined)
-    }
+    if (message && isToolCall(message)) return this.call(message, line)
+    if (message?.method === "notifications/cancelled") this.cancel(message.params?.requestId ?? "")
     this.toServer(line)
   }
 
@@ -111,6 +104,15 @@ export class Relay {
         if (!call.end) this.calls.delete(id)
         decide()
       })
+  }
+
+  /** A server need not answer a call that is cancelled. */
+  private cancel(id: Id): void {
+    const call = this.calls.get(id)
+    if (!call) return
+    call.isCancelled = true
+    this.calls.delete(id)
+    call.end?.(undefined)
   }
 
   /** A call that the server has stays listed, so that it counts as running and its late answer is dropped. */
