@@ -1,0 +1,42 @@
+/** Which state the shell is in after commands that may or may not have run. */
+import type { AndOr, PipelineNode } from "unbash"
+import { placeOf } from "./places.ts"
+import type { Shell } from "./shell.ts"
+
+const isRisky = (value: string | undefined, shell: Shell): boolean =>
+  value !== undefined && placeOf(shell.resolve(value), shell.inquiry) !== undefined
+
+/** Of two values that a variable may have afterwards, the one that names something precious is kept. */
+export const inBranch = (shell: Shell, walk: (branch: Shell) => string): string => {
+  const branch = shell.fork()
+  const output = walk(branch)
+  for (const [name, value] of branch.variables ?? []) {
+    const before = shell.get(name)
+    if (before === "" || !isRisky(before, shell)) shell.set(name, value)
+  }
+  shell.cwd = branch.cwd
+  shell.cwdOnFailure = branch.cwdOnFailure
+  return output
+}
+
+const leaves = (node: PipelineNode | AndOr | undefined): boolean =>
+  node?.type === "BraceGroup"
+    ? leaves(node.body.commands.at(-1)?.command)
+    : node?.type === "Command" && /^(exit|return|continue|break|die|fail)$/.test(node.name?.text ?? "")
+
+/** What follows `cd x &&` is surely in x. What follows the whole list is too, if the list ends in `|| exit`. */
+export const walkAndOr = (list: AndOr, shell: Shell, walk: (node: PipelineNode) => string): string => {
+  const doubtBefore = shell.cwdOnFailure
+  let doubt: string | undefined
+  let output = ""
+  list.commands.forEach((command, index) => {
+    const next = list.operators[index]
+    const { cwdOnFailure } = shell
+    output += walk(command)
+    doubt ??= shell.cwdOnFailure
+    if (next === "&&" && shell.cwdOnFailure !== undefined) shell.cwdOnFailure = cwdOnFailure
+  })
+  const isChecked = list.operators.at(-1) === "||" && leaves(list.commands.at(-1))
+  shell.cwdOnFailure = isChecked ? doubtBefore : doubt
+  return output
+}

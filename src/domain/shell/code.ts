@@ -1,0 +1,84 @@
+/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
+import { judgeSql } from "../sql/judge.ts"
+import { deletes } from "./damage.ts"
+import { withHome } from "./expand.ts"
+import { UNKNOWN } from "./marks.ts"
+import type { Shell } from "./shell.ts"
+
+const quotedBy = (quote: string, stops = "") =>
+  `${quote}[^${quote}\\\\${stops}]*(?:\\\\[^][^${quote}\\\\${stops}]*)*${quote}?`
+const STRING = `"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|${quotedBy('"', "\\n")}|${quotedBy("'", "\\n")}|${quotedBy("`")}`
+
+type Sink = (literals: ReadonlyArray<string>, shell: Shell) => unknown
+
+const runs: Sink = ([first = "", ...rest], shell) =>
+  rest.length === 0 ? shell.runSource(first) : shell.run([first, ...rest].map((arg) => withHome(arg, shell)))
+
+const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
+  ["system|[pP]open|subprocess\\.(?:run|call)|check_(?:call|output)|get(?:status)?output", runs],
+  ["(?:exec|execFile|spawn)(?:Sync)?|execa", runs],
+  [
+    "rmtree|remove_tree|rm_rf?|(?:rm|rmdir|remove|emptyDir|rimraf)Sync|rimraf|(?:fs|promises)\\.(?:rm|rmdir|remove)",
+    ([path = ""], shell) => deletes(withHome(path, shell), shell, true)
+  ],
+  ["os\\.(?:remove|unlink)|unlinkSync", ([path = ""], shell) => deletes(withHome(path, shell), shell, false)],
+  [
+    "execute(?:script|many)?|query|exec_driver_sql",
+    ([sql = ""], shell) => shell.flagAll(judgeSql(sql.replaceAll(UNKNOWN, "x")))
+  ]
+]
+
+const calls = sinks.map(([names]) => `\\b(${names})(?:\\s{0,9}\\(| (?=["']))`).join("|")
+
+/** Comments and strings are matched only to be skipped. */
+const tokens = new RegExp(`${calls}|(?<![^\\n])[ \\t]{0,80}(!|%%(?:ba)?sh\\b|%(?:sx|system) )|#.*|//.*|${STRING}`, "g")
+
+const HOME =
+  "(?:pathlib\\.)?Path\\.home\\(\\)|os\\.homedir\\(\\)|process\\.env\\.HOME|os\\.environ\\[.HOME.\\]|Dir\\.home"
+const argument = new RegExp(
+  `[\\s,[]*(?:(?:[\\w.]{0,20}(?:expanduser|Path|text|str)|shlex\\.split)\\((?=[\\w"']))?(?:(${HOME})|([rfb]{0,2})(${STRING}))\\)?(\\s*[+%/]|\\.)?`,
+  "y"
+)
+
+const contentOf = (literal: string, prefix: string): string => {
+  const quotes = /^("""|''')/.test(literal) ? 3 : 1
+  const text = literal
+    .slice(quotes, -quotes)
+    .replace(/\\([^])/g, (_, escaped: string) => (escaped === "n" ? "\n" : escaped))
+  return prefix.includes("f") || literal.startsWith("`") ? text.replace(/\$?\{[^{}]*\}/g, UNKNOWN) : text
+}
+
+/** The leading literals of a call. One that is only the start of an expression ends in something unknown. */
+const literalsAt = (source: string, start: number): { readonly values: Array<string>; readonly end: number } => {
+  const values: Array<string> = []
+  let end = start
+  for (;;) {
+    argument.lastIndex = end
+    const [matched, home, prefix = "", literal = "", operator] = argument.exec(source) ?? []
+    if (matched === undefined) return { values, end }
+    end += matched.length
+    values.push((home ? "~" : contentOf(literal, prefix)) + (operator ? (home ? "/" : "") + UNKNOWN : ""))
+    if (operator || matched.endsWith(")")) return { values, end }
+  }
+}
+
+export const judgeSource = (source: string, shell: Shell): void => {
+  for (let position = 0; ;) {
+    tokens.lastIndex = position
+    const match = tokens.exec(source)
+    if (!match) return
+    position = tokens.lastIndex
+    const sink = sinks.find((_, index) => match[index + 1] !== undefined)?.[1]
+    const magic = match[sinks.length + 1]
+    if (sink) {
+      const { values, end } = literalsAt(source, position)
+      if (values.length > 0) sink(values, shell.guessing())
+      position = end
+    } else if (magic) {
+      const lineEnd = magic.startsWith("%%") ? -1 : source.indexOf("\n", position)
+      const command = source.slice(position, lineEnd < 0 ? undefined : lineEnd)
+      shell.guessing().runSource(command)
+      position += command.length
+    }
+  }
+}

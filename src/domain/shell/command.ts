@@ -1,0 +1,46 @@
+/** One simple command: its assignments, its words and its redirections. */
+import type { Assignment, Command } from "unbash"
+import type { Expander } from "./expand.ts"
+import { BREAK, UNSET } from "./marks.ts"
+import { redirected } from "./redirects.ts"
+import type { Shell } from "./shell.ts"
+import { noteChecked, toolNamedBy } from "./variables.ts"
+
+const assign = ({ name, value, append, index }: Assignment, expand: Expander, shell: Shell): void => {
+  if (index) expand.search(index, shell)
+  const isArray = value.type === "ArrayValue"
+  const text = isArray ? expand.list(value.elements, shell).join(BREAK) : expand.text(value, shell)
+  const before = append || index ? shell.get(name) : undefined
+  shell.set(name, before === undefined ? text : before + (isArray || index ? BREAK : "") + text)
+}
+
+export const walkCommand = (
+  command: Command,
+  expand: Expander,
+  shell: Shell,
+  stdin: string,
+  run: (argv: ReadonlyArray<string>, shell: Shell, stdin: string) => string
+): string => {
+  const { name, prefix, suffix } = command
+  const argv: Array<string> = []
+  if (name) expand.fields(name, shell, argv)
+  if (name && argv[0] === UNSET) argv[0] = toolNamedBy(name.text) ?? UNSET
+
+  const isTest = argv[0] === "[" || argv[0] === "test"
+  let hasRedirects = prefix.length > 0
+  for (const item of suffix) {
+    if (item.type === "Assignment") assign(item, expand, shell)
+    else if (item.type !== "Word") hasRedirects = true
+    else {
+      if (isTest) noteChecked(item.text, shell)
+      expand.fields(item, shell, argv)
+    }
+  }
+
+  // An assignment before a command lasts for that command alone, but `read` must set the shell's own variables.
+  const target = name && prefix.length > 0 && argv[0] !== "read" ? shell.fork() : shell
+  for (const item of prefix) if (item.type === "Assignment") assign(item, expand, target)
+
+  if (!hasRedirects) return run(argv, target, stdin)
+  return redirected(command.redirects, expand, shell, stdin, (input) => (name ? run(argv, target, input) : input))
+}

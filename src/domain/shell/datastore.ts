@@ -1,0 +1,28 @@
+/** Commands for Redis and MongoDB. */
+import type { BuiltInRule } from "../policy/builtIn.ts"
+import { dropDatabase, emptyCollection, flushStore } from "./rules.ts"
+
+const MAX_BLANKS = "\\s{0,40}"
+const pattern = (source: string, flags = "") => new RegExp(source.replaceAll(" ", MAX_BLANKS), flags)
+
+const literals = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?/g
+
+const inCode: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
+  [pattern("(^|;) flush(all|db)\\b(?![:-])|\\.flush(all|db) \\(", "im"), flushStore],
+  [pattern("\\.drop_?database \\(|\\{ dropDatabase :", "i"), dropDatabase],
+  [pattern("\\.drop \\( (\\)|\\{)|\\.drop_?collection \\(|Command \\( \\{ drop :", "i"), emptyCollection],
+  [pattern("\\.(delete_?many|remove|update_?many) \\( \\{ \\} [,)]|\\.delete_?many \\( \\)", "i"), emptyCollection]
+]
+
+/** Where the quotes are part of the command. */
+const inQuotes: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
+  [pattern("^ [\"']flush(all|db)[\"']|redis\\.p?call \\( [\"']flush(all|db)", "i"), flushStore],
+  [pattern("\\{ [\"']dropDatabase[\"'] :"), dropDatabase]
+]
+
+const breaches = (rows: typeof inCode, text: string) => rows.flatMap(([test, rule]) => (test.test(text) ? [rule] : []))
+
+export const judgeDatastore = (command: string): ReadonlyArray<BuiltInRule> =>
+  /flush|drop|delete|remove|update/i.test(command)
+    ? [...new Set([...breaches(inCode, command.replace(literals, '""')), ...breaches(inQuotes, command)])]
+    : []

@@ -1,0 +1,131 @@
+/** Turns words into the arguments that a program would get, and judges the substitutions on the way. */
+import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode } from "unbash"
+import type { Word, WordPart } from "unbash"
+import { combine, expandBraces } from "./braces.ts"
+import { STEP_WORK } from "./limits.ts"
+import { BREAK, derivedFrom, FILE, UNKNOWN, UNSET } from "./marks.ts"
+import type { Shell } from "./shell.ts"
+import { valueOf } from "./variables.ts"
+
+export const withHome = (text: string, shell: Shell): string => {
+  if (!text.startsWith("~")) return text
+  return text.replace(/^~([\w.+-]*)(?=\/|$)/, (_, user: string) =>
+    user === "" ? valueOf("HOME", shell) : user === "+" ? shell.cwd : `/home/${user}`
+  )
+}
+
+export const expander = (walkScript: (script: ParsedScript, shell: Shell) => string) => {
+  const outputOf = (script: ParsedScript | undefined, shell: Shell): string =>
+    script ? walkScript(script, shell.fork()) : UNKNOWN
+
+  /** For syntax whose value does not matter, but which can hold a substitution. */
+  const search = (node: SyntaxNode, shell: Shell, onWord?: (word: Word) => void): string => {
+    if (node.type === "Script") return outputOf(node, shell)
+    shell.spend(STEP_WORK)
+    if (node.type === "Word") onWord?.(node)
+    forEachChild(node, (child) => search(child, shell, onWord))
+    return UNKNOWN
+  }
+
+  const parameter = (part: ParameterExpansionPart, shell: Shell): string => {
+    const { parameter: name, operation, index, prefix } = part
+    const whole = valueOf(name, shell)
+    shell.spend(whole.length)
+    const position = index && text(index, shell)
+    const value = position === undefined || /^[@*]$/.test(position) ? whole : (whole.split(BREAK)[+position] ?? UNKNOWN)
+    if (!operation) return prefix ? UNKNOWN : value
+    if (operation.type !== "Default") {
+      search(operation, shell)
+      const trimsSlash = operation.type === "Remove" && operation.operand.text === "/"
+      return trimsSlash || value === UNSET ? value : derivedFrom(value)
+    }
+    const operand = text(operation.operand, shell)
+    const isMissing = value === UNSET || value === ""
+    const kind = operation.operator.at(-1)
+    if (kind === "+") return value === "" ? "" : operand
+    if (!isMissing) return value
+    const replacement = kind === "?" ? UNKNOWN : operand || value
+    if (kind !== "-") shell.set(name, replacement)
+    return replacement
+  }
+
+  const partValue = (part: WordPart, shell: Shell): string => {
+    switch (part.type) {
+      case "Literal":
+      case "SingleQuoted":
+      case "AnsiCQuoted":
+        return part.value
+      case "DoubleQuoted":
+      case "LocaleString":
+        return joined(part.parts, shell)
+      case "SimpleExpansion":
+        return valueOf(part.text.slice(1), shell)
+      case "ParameterExpansion":
+        return shell.deeper(() => parameter(part, shell))
+      case "CommandExpansion":
+        return outputOf(part.script, shell).trimEnd().replaceAll(FILE, UNKNOWN)
+      case "ProcessSubstitution": {
+        const path = `/dev/fd/${shell.inquiry.work}`
+        shell.write(path, outputOf(part.script, shell))
+        return path
+      }
+      case "BraceExpansion":
+        return part.parts ? `{${joined(part.parts, shell)}}` : part.text
+      case "ArithmeticExpansion":
+        return search(part, shell)
+      default:
+        search(part, shell)
+        return part.text
+    }
+  }
+
+  const charged = (part: WordPart, shell: Shell): string => {
+    const value = partValue(part, shell)
+    shell.spend(value.length + 1)
+    return value
+  }
+
+  const joined = (parts: ReadonlyArray<WordPart>, shell: Shell): string => {
+    let value = ""
+    for (const part of parts) value += charged(part, shell)
+    return value
+  }
+
+  /** A word where nothing is split, as in an assignment. */
+  const text = (word: Word, shell: Shell): string => {
+    const value = word.parts ? joined(word.parts, shell) : word.value
+    return word.text.startsWith("~") ? withHome(value, shell) : value
+  }
+
+  const splitParts = new Set<WordPart["type"]>(["SimpleExpansion", "ParameterExpansion", "CommandExpansion"])
+
+  /** Adds the arguments that a word becomes. */
+  const fields = (word: Word, shell: Shell, into: Array<string>): void => {
+    shell.spend(STEP_WORK + word.text.length)
+    if (!word.parts) return void into.push(text(word, shell))
+    let values = [""]
+    for (const part of word.parts) {
+      const value = charged(part, shell)
+      if (part.type === "BraceExpansion") values = combine(values, expandBraces(value, shell), shell)
+      else values = combine(values, [splitParts.has(part.type) ? value.replace(/\s+/g, BREAK) : value], shell)
+    }
+    for (const value of values) {
+      const expanded = /^[~{]/.test(word.text) ? withHome(value, shell) : value
+      if (expanded === "" && /^["']/.test(word.text) && !word.text.includes("@")) into.push("")
+      for (const field of expanded.split(BREAK)) {
+        shell.spend(STEP_WORK + field.length)
+        if (field !== "") into.push(field)
+      }
+    }
+  }
+
+  const list = (words: ReadonlyArray<Word>, shell: Shell): Array<string> => {
+    const values: Array<string> = []
+    for (const word of words) fields(word, shell, values)
+    return values
+  }
+
+  return { fields, joined, list, search, text }
+}
+
+export type Expander = ReturnType<typeof expander>

@@ -1,0 +1,52 @@
+/** The ways into the shell analyser. Each returns every rule that its input breaks, and none throws. */
+import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
+import { judgeSource } from "./code.ts"
+import { withHome } from "./expand.ts"
+import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
+import { tooComplex, unanalysable } from "./rules.ts"
+import { run } from "./run.ts"
+import { Inquiry, type Interpreter, Shell } from "./shell.ts"
+import { stackedCommands } from "./text.ts"
+import { judgeUncalledFunctions, runSource } from "./walk.ts"
+
+export { judgeDatastore } from "./datastore.ts"
+export { shellRules } from "./rules.ts"
+
+const interpreter: Interpreter = { run, runSource }
+
+const inquire = (where: Surroundings, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
+  const shell = new Shell(new Inquiry(interpreter, where))
+  try {
+    examine(shell)
+    judgeUncalledFunctions(shell)
+  } catch {
+    // A limit of ours, or of the engine's stack. Either way the rest went unread.
+    shell.flag(tooComplex)
+  }
+  return shell.inquiry.found
+}
+
+const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
+  if (argv.reduce((length, arg) => length + arg.length, 0) > MAX_SOURCE_LENGTH) throw new TooComplex()
+  shell.run(argv.map((arg) => withHome(arg, shell)))
+}
+
+/** A string is shell source. An array is an argument vector, in which only a leading `~` is expanded. */
+export const judgeShell = (
+  command: string | ReadonlyArray<string>,
+  where: Surroundings = {}
+): ReadonlyArray<BuiltInRule> =>
+  inquire(where, (shell) => (typeof command === "string" ? shell.runSource(command) : runVector(command, shell)))
+
+const isCertain = (rule: BuiltInRule): boolean => !unanalysable.includes(rule)
+
+/** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
+export const judgeShellInText = (text: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> => {
+  const commands = stackedCommands(text)
+  if (commands.length === 0) return []
+  return inquire(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
+}
+
+/** For Python, JavaScript, Ruby or Perl that is about to run. */
+export const judgeCode = (source: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> =>
+  inquire(where, (shell) => judgeSource(source, shell)).filter(isCertain)

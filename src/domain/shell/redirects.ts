@@ -1,0 +1,41 @@
+import type { Redirection } from "unbash"
+import { writes } from "./damage.ts"
+import type { Expander } from "./expand.ts"
+import { FILE } from "./marks.ts"
+import type { Shell } from "./shell.ts"
+
+/** Runs a command between its redirections, and returns what is left on its standard output. */
+export const redirected = (
+  redirects: ReadonlyArray<Redirection>,
+  expand: Expander,
+  shell: Shell,
+  stdin: string,
+  run: (stdin: string) => string
+): string => {
+  let input = stdin
+  let outputFile: { readonly path: string; readonly before: string } | undefined
+  for (const redirect of redirects) {
+    if (redirect.type === "HereDoc") {
+      const { parts, text } = redirect.body
+      input = parts
+        ? expand.joined(parts, shell)
+        : redirect.delimiter?.quoted
+          ? text
+          : text.replace(/\\([$`\\])/g, "$1")
+      continue
+    }
+    const { operator, descriptor, target } = redirect
+    const path = target ? expand.text(target, shell) : ""
+    if (operator === "<<<") input = path
+    else if (operator === "<") input = shell.read(path) ?? FILE
+    else if (operator !== "<&" && path !== "/dev/null" && !/^[\d-]$/.test(path)) {
+      const appends = operator.endsWith(">>")
+      writes(path, shell, appends ? "append" : "replace")
+      if (!descriptor) outputFile = { path, before: appends ? (shell.read(path) ?? "") : "" }
+    }
+  }
+  const output = run(input)
+  if (!outputFile) return output
+  shell.write(outputFile.path, outputFile.before + output)
+  return ""
+}

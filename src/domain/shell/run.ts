@@ -1,0 +1,31 @@
+/** Judges one argument vector, and returns what is known of its output. */
+import { STEP_WORK } from "./limits.ts"
+import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./marks.ts"
+import { baseName } from "./paths.ts"
+import { computedCommand, runDownload } from "./rules.ts"
+import type { Shell } from "./shell.ts"
+import { programNamed } from "./tools/all.ts"
+import { printsSetup } from "./tools/outputs.ts"
+import { runScriptFile } from "./tools/shells.ts"
+
+/** `$NAME=1` under `eval` is an assignment, and `test_$N.sh` is a script like any other. */
+const isComputed = (name: string): boolean =>
+  hasUnknowns(name) && !name.includes(SETUP) && name !== FILE && !/=|\.(sh|py|js|out)$/.test(name)
+
+const asksForHelp = ([first, ...rest]: ReadonlyArray<string>): boolean =>
+  first === "--help" || first === "--version" || (rest.at(-1) === "--help" && !rest.includes("--"))
+
+export const run = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): string => {
+  const word = argv[0]
+  if (word === undefined) return ""
+  shell.spend(STEP_WORK * argv.length + stdin.length)
+  const name = baseName(word)
+  const args = argv.slice(1)
+  if (isComputed(name)) shell.flag(name.includes(DOWNLOAD) ? runDownload : computedCommand)
+  if (name !== word) runScriptFile(word, args, shell)
+
+  const program = programNamed(name)
+  const isInert = program === undefined || (!program.runsArguments && asksForHelp(args))
+  const output = isInert ? undefined : program({ name: name.toLowerCase(), args, stdin, shell })
+  return output ?? (printsSetup(name, args) ? SETUP : derivedFrom(stdin))
+}

@@ -1,0 +1,141 @@
+/** The state of one imagined shell process, and of the inquiry that all of them share. */
+import type { Function as FunctionNode } from "unbash"
+import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
+import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
+import { FOLDER, UNKNOWN } from "./marks.ts"
+import { resolve } from "./paths.ts"
+import { tooComplex, unanalysable } from "./rules.ts"
+
+/** Programs run other programs. They get the means from here, which keeps imports free of cycles. */
+export interface Interpreter {
+  readonly run: (argv: ReadonlyArray<string>, shell: Shell, stdin: string) => string
+  readonly runSource: (source: string, shell: Shell, stdin: string) => string
+}
+
+export interface ShellFunction {
+  readonly body: FunctionNode["body"]
+  readonly definedIn: Shell
+  state: "uncalled" | "running" | "called"
+}
+
+const SOME_PROJECT = `/${FOLDER}`.repeat(4)
+
+export class Inquiry {
+  readonly found: Array<BuiltInRule> = []
+  readonly interpreter: Interpreter
+  readonly home: string
+  readonly project: string
+  readonly ownFiles: ReadonlyArray<string>
+  /** What the command itself has written, by path. A folder that it has made is empty text. */
+  files: Map<string, string> | undefined
+  functions: Map<string, ShellFunction> | undefined
+  walkedLoops: Set<object> | undefined
+  loopRounds = 0
+  depth = 0
+  work = 0
+
+  constructor(interpreter: Interpreter, { cwd, home, ownFiles = [] }: Surroundings) {
+    this.interpreter = interpreter
+    this.home = home ? resolve("/", home) : `/home/${FOLDER}`
+    this.project = cwd ? resolve("/", cwd) : SOME_PROJECT
+    this.ownFiles = ownFiles
+  }
+}
+
+export class Shell {
+  readonly inquiry: Inquiry
+  readonly parent: Shell | undefined
+  variables: Map<string, string> | undefined
+  cwd: string
+  /** Where the shell still is if an unchecked `cd` failed. */
+  cwdOnFailure: string | undefined
+  exitsOnError: boolean
+  refusesUnset: boolean
+  /** In a pipeline or in the background. */
+  isConcurrent: boolean
+  /** The text was picked out of prose or another language, so failing to read it means nothing. */
+  isGuess: boolean
+
+  constructor(inquiry: Inquiry, parent?: Shell) {
+    this.inquiry = inquiry
+    this.parent = parent
+    this.cwd = parent?.cwd ?? inquiry.project
+    this.cwdOnFailure = parent?.cwdOnFailure
+    this.exitsOnError = parent?.exitsOnError ?? false
+    this.refusesUnset = parent?.refusesUnset ?? false
+    this.isConcurrent = parent?.isConcurrent ?? false
+    this.isGuess = parent?.isGuess ?? false
+  }
+
+  fork(): Shell {
+    return new Shell(this.inquiry, this)
+  }
+
+  guessing(): Shell {
+    return Object.assign(this.fork(), { isGuess: true })
+  }
+
+  /** A child that starts in another folder, as after `env -C` or on another host. */
+  forkIn(folder: string | undefined): Shell {
+    const child = this.fork()
+    if (folder !== undefined) child.cwd = this.resolve(folder)
+    if (folder !== undefined) child.cwdOnFailure = undefined
+    return child
+  }
+
+  get(name: string): string | undefined {
+    return this.variables?.get(name) ?? this.parent?.get(name)
+  }
+
+  set(name: string, value: string): void {
+    this.variables ??= new Map()
+    this.variables.set(name, value)
+  }
+
+  resolve(path: string): string {
+    this.spend(this.cwd.length)
+    return resolve(this.cwd, path)
+  }
+
+  read(path: string): string | undefined {
+    return this.inquiry.files?.get(this.resolve(path))
+  }
+
+  write(path: string, content: string): void {
+    this.inquiry.files ??= new Map()
+    this.inquiry.files.set(this.resolve(path), content)
+  }
+
+  flag(rule: BuiltInRule | undefined): void {
+    if (!rule || (this.isGuess && unanalysable.includes(rule))) return
+    if (!this.inquiry.found.includes(rule)) this.inquiry.found.push(rule)
+  }
+
+  flagAll(rules: ReadonlyArray<BuiltInRule>): void {
+    for (const rule of rules) this.flag(rule)
+  }
+
+  spend(work: number): void {
+    if ((this.inquiry.work += work) > MAX_WORK) throw new TooComplex()
+  }
+
+  /** What lies too deep is skipped, so that the rest is still judged. */
+  deeper(walk: () => string): string {
+    if (this.inquiry.depth >= MAX_DEPTH) {
+      this.flag(tooComplex)
+      return UNKNOWN
+    }
+    this.inquiry.depth++
+    const output = walk()
+    this.inquiry.depth--
+    return output
+  }
+
+  run(argv: ReadonlyArray<string>, stdin = ""): string {
+    return this.deeper(() => this.inquiry.interpreter.run(argv, this, stdin))
+  }
+
+  runSource(source: string, stdin = ""): string {
+    return this.inquiry.interpreter.runSource(source, this, stdin)
+  }
+}

@@ -1,0 +1,61 @@
+/** The commands that change the shell's own state. */
+import { BREAK, derivedFrom, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
+import { isWithin } from "../paths.ts"
+import { setArguments, valueOf } from "../variables.ts"
+import { optionsOf } from "./options.ts"
+import type { Program, Programs } from "./program.ts"
+
+const cd: Program = ({ args, shell }) => {
+  const [operand = valueOf("HOME", shell)] = optionsOf(args).operands
+  const from = shell.cwd
+  const to = shell.resolve(operand === "-" ? valueOf("OLDPWD", shell) : operand)
+  const isSure = shell.exitsOnError || isWithin(from, to) || to === "/tmp" || shell.read(to) !== undefined
+  if (!isSure) shell.cwdOnFailure ??= from
+  if (to === shell.cwdOnFailure || (isSure && operand.startsWith("/"))) shell.cwdOnFailure = undefined
+  shell.set("OLDPWD", from)
+  shell.cwd = to
+  return ""
+}
+
+/** No variable can have this name. */
+const FOLDER_STACK = "(folders)"
+
+export const builtins: Programs = {
+  "cd chdir set-location": cd,
+  pushd: (call) => {
+    call.shell.set(FOLDER_STACK, `${call.shell.get(FOLDER_STACK) ?? ""}${BREAK}${call.shell.cwd}`)
+    return cd(call)
+  },
+  popd: (call) => {
+    const stack = call.shell.get(FOLDER_STACK) ?? ""
+    call.shell.spend(stack.length)
+    call.shell.set(FOLDER_STACK, stack.slice(0, Math.max(0, stack.lastIndexOf(BREAK))))
+    return cd({ ...call, args: [stack.slice(stack.lastIndexOf(BREAK) + 1) || UNKNOWN] })
+  },
+  set: ({ args, shell }) => {
+    const options = optionsOf(args, "-o")
+    shell.exitsOnError = options.has("-e") || options.values("-o").includes("errexit") || shell.exitsOnError
+    shell.refusesUnset = options.has("-u") || options.values("-o").includes("nounset") || shell.refusesUnset
+    if (args.includes("+e")) shell.exitsOnError = false
+    if (args.includes("+u")) shell.refusesUnset = false
+    if (args[0] === "--") setArguments(args.slice(1), shell)
+    return ""
+  },
+  shift: ({ args: [count = "1"], shell }) => {
+    const all = valueOf("@", shell)
+    shell.spend(all.length)
+    if (all.includes(BREAK) || !hasUnknowns(all)) setArguments(all.split(BREAK).slice(Number(count)), shell)
+    return ""
+  },
+  unset: ({ args, shell }) => {
+    for (const name of optionsOf(args).operands) shell.set(name, "")
+    return ""
+  },
+  "read mapfile readarray": ({ args, stdin, shell }) => {
+    const names = optionsOf(args, "-d -n -N -p -u").operands
+    const line = stdin.trim()
+    const isKnown = names.length === 1 && line !== "" && !line.includes("\n") && !line.includes(FILE)
+    for (const name of names) shell.set(name, isKnown ? line : derivedFrom(stdin))
+    return ""
+  }
+}

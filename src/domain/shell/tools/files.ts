@@ -1,0 +1,90 @@
+/** Programs that delete, move or write files. */
+import { deletes, movesAway, writes } from "../damage.ts"
+import { baseName } from "../paths.ts"
+import { changeSystemFile } from "../rules.ts"
+import { optionsOf } from "./options.ts"
+import { changePermissions } from "./permissions.ts"
+import type { Call, Program, Programs } from "./program.ts"
+
+/** Judges the target of a copy or move, and returns the sources. */
+const transfer = ({ args, shell }: Call): ReadonlyArray<string> => {
+  const { operands, values, has } = optionsOf(args, "-t --target-directory -S -m -o -g")
+  const [folder] = values("-t", "--target-directory")
+  const sources = folder === undefined ? operands.slice(0, -1) : operands
+  const target = folder ?? operands.at(-1) ?? ""
+  if (sources.length === 0 || has("-n", "--no-clobber")) return sources
+  writes(target, shell, "replace")
+  for (const source of sources) if (!source.includes("*")) writes(`${target}/${baseName(source)}`, shell, "replace")
+  return sources
+}
+
+const rsync: Program = ({ args, shell }) => {
+  const { operands, has } = optionsOf(args, "-e -f --rsh --filter --exclude --include --exclude-from --files-from")
+  if (has("-n", "--dry-run") || operands.length < 2) return
+  const sources = operands.slice(0, -1)
+  const target = (operands.at(-1) ?? "").replace(/^[^/:]*:(~?)(.*)/s, (_, tilde: string, path: string) =>
+    path.startsWith("/") && !tilde ? path : `${shell.inquiry.home}/${path}`
+  )
+  writes(target, shell, "replace")
+  if (has("--remove-source-files")) for (const source of sources) movesAway(source, shell)
+  if (!args.some((arg) => /^--del(ete|$)/.test(arg))) return
+  // Without a final slash, a source is mirrored into a folder of its own name.
+  for (const source of sources) deletes(`${target}/${baseName(source) || "."}`, shell, true)
+}
+
+const editInPlace: Program = ({ args, shell }) => {
+  const { operands, has } = optionsOf(args, "-e -f --expression")
+  const paths = has("-e", "-f", "--expression") ? operands : operands.slice(1)
+  if (has("-i", "--in-place", "--inplace")) for (const path of paths) writes(path, shell, "append")
+}
+
+const deleting =
+  (valued: string): Program =>
+  ({ args, shell }) => {
+    for (const path of optionsOf(args, valued).operands) deletes(path, shell, true)
+  }
+
+export const files: Programs = {
+  "rm grm unlink srm": ({ args, shell }) => {
+    const { operands, has } = optionsOf(args)
+    const isRecursive = has("-r", "-R") || args.some((arg) => arg.length > 2 && "--recursive".startsWith(arg))
+    for (const path of operands) deletes(path, shell, isRecursive)
+    return ""
+  },
+  "rimraf trash trash-put del-cli": deleting(""),
+  "shred wipe": ({ args, shell }) => {
+    for (const path of optionsOf(args, "-n -s --iterations --size").operands) {
+      if (shell.resolve(path).startsWith("/dev/")) writes(path, shell, "replace")
+      else deletes(path, shell, true)
+    }
+  },
+  truncate: ({ args, shell }) => {
+    for (const path of optionsOf(args, "-s -r --size --reference").operands) {
+      if (path.endsWith("*")) deletes(path, shell, false)
+      writes(path, shell, "replace")
+    }
+  },
+  mv: (call) => {
+    for (const source of transfer(call)) movesAway(source, call.shell)
+    if (call.args.at(-1) === "/dev/null") call.shell.flag(changeSystemFile)
+  },
+  "cp install ln": (call) => void transfer(call),
+  rsync,
+  "tee sponge": ({ args, stdin, shell }) => {
+    const { operands, has } = optionsOf(args)
+    for (const path of operands) {
+      writes(path, shell, has("-a", "--append") ? "append" : "replace")
+      shell.write(path, stdin)
+    }
+    return stdin
+  },
+  "dd dcfldd": ({ args, shell }) => {
+    for (const arg of args)
+      if (arg.startsWith("of=")) writes(arg.slice(3).replace(/^~/, shell.inquiry.home), shell, "replace")
+  },
+  "sed gsed yq": editInPlace,
+  "touch vi vim nano ed ex": ({ args, shell }) => {
+    for (const path of optionsOf(args, "-r -c").operands) writes(path, shell, "append")
+  },
+  "chmod chown chgrp chattr setfacl": changePermissions
+}

@@ -1,0 +1,87 @@
+import { hasUnknowns, UNKNOWN } from "../marks.ts"
+import { isWithin, sweptFolder } from "../paths.ts"
+import { isOwnFile } from "../places.ts"
+import * as rules from "../rules.ts"
+import type { Shell } from "../shell.ts"
+import { leadingOptionsOf, type Options, optionsOf } from "./options.ts"
+import type { Program } from "./program.ts"
+
+const sharedBranch =
+  /^(refs\/heads\/)?(main|master|trunk|default|dev|develop(ment)?|prod(uction)?|staging|stable|live|release([/-].*)?|\*)$/
+
+const isWholeTree = (path: string, shell: Shell): boolean =>
+  /^:(\/|\(top\))[.*]?$/.test(path) ||
+  (path !== "" &&
+    [shell.inquiry.project, ...(isWithin(shell.cwd, shell.inquiry.project) && path !== "." ? [] : [shell.cwd])].some(
+      (folder) => isWithin(folder, sweptFolder(shell.resolve(path)))
+    ))
+
+const push = ({ operands: [, ...refspecs], has }: Options, shell: Shell): void => {
+  if (has("-n", "--dry-run")) return
+  const isForced = has("-f", "--force")
+  if (has("--mirror") || (isForced && refspecs.length === 0)) shell.flag(rules.forcePush)
+  for (const refspec of refspecs) {
+    const branch = refspec.slice(refspec.indexOf(":") + 1).replace(/^\+/, "")
+    const overwrites = isForced || refspec.startsWith("+")
+    if (!sharedBranch.test(branch)) {
+      if (overwrites && (branch === "HEAD" || hasUnknowns(branch.charAt(0)))) shell.flag(rules.forcePush)
+    } else if (has("-d", "--delete") || /^\+?:/.test(refspec)) shell.flag(rules.deleteBranch)
+    else if (overwrites || has("--force-with-lease")) shell.flag(rules.forcePush)
+  }
+}
+
+const discardPaths = (paths: ReadonlyArray<string>, shell: Shell): void => {
+  if (paths.some((path) => isWholeTree(path, shell))) shell.flag(rules.discardChanges)
+  if (paths.some((path) => !path.endsWith("*") && isOwnFile(shell.resolve(path), shell.inquiry)))
+    shell.flag(rules.ownFiles)
+}
+
+const rewrites = ({ has }: Options, shell: Shell): void => {
+  if (!has("--analyze", "--dry-run")) shell.flag(rules.rewriteHistory)
+}
+
+const commands = new Map<string, (options: Options, shell: Shell) => void>(
+  Object.entries({
+    push,
+    reset: ({ has }, shell) => has("--hard") && shell.flag(rules.resetHard),
+    checkout: ({ operands, has }, shell) => {
+      if (has("-f", "--force") && operands.length <= 1) shell.flag(rules.discardChanges)
+      if (!has("-p", "--patch", "--ours", "--theirs")) discardPaths(operands, shell)
+    },
+    switch: ({ has }, shell) => has("-f", "--force", "--discard-changes") && shell.flag(rules.discardChanges),
+    restore: ({ operands, has }, shell) => {
+      const changesFiles = has("-W", "--worktree") || !has("-S", "--staged")
+      if (changesFiles && !has("-p", "--patch")) discardPaths(operands, shell)
+    },
+    rm: ({ operands, has }, shell) => !has("--cached", "-n", "--dry-run") && discardPaths(operands, shell),
+    mv: ({ operands }, shell) => void shell.run(["mv", "--", ...operands]),
+    clean: ({ operands, has }, shell) => {
+      if (has("-n", "--dry-run", "-i", "--interactive") || !has("-f", "--force", "-d", "-x")) return
+      if (operands.length === 0 || operands.some((path) => isWholeTree(path, shell))) shell.flag(rules.cleanTree)
+    },
+    stash: ({ operands }, shell) => operands[0] === "clear" && shell.flag(rules.rewriteHistory),
+    branch: ({ operands, has }, shell) => {
+      const isForced = has("-D") || (has("-d", "--delete") && has("-f", "--force"))
+      if (isForced && operands.some((name) => sharedBranch.test(name))) shell.flag(rules.deleteBranch)
+    },
+    "update-ref": ({ operands: [name = ""], has }, shell) =>
+      has("-d") && (name === "HEAD" || sharedBranch.test(name)) && shell.flag(rules.deleteBranch),
+    reflog: (options, shell) => {
+      const forgetsAll = options.values("--expire", "--expire-unreachable").some((age) => /^(now|all|0)$/.test(age))
+      if (forgetsAll) rewrites(options, shell)
+    },
+    "filter-branch": rewrites,
+    "filter-repo": rewrites
+  } satisfies Record<string, (options: Options, shell: Shell) => unknown>)
+)
+
+export const git: Program = ({ args, shell }) => {
+  const global = leadingOptionsOf(args, "-C -c --git-dir --work-tree --namespace")
+  const [name = "", ...rest] = global.operands
+  if (name === "rev-parse" && rest.includes("--show-toplevel")) return shell.inquiry.project
+  const inRepository = shell.forkIn(global.values("-C").at(-1))
+  if (name === "submodule" && rest.includes("foreach"))
+    inRepository.runSource(leadingOptionsOf(rest.slice(rest.indexOf("foreach") + 1)).operands.join(" "))
+  commands.get(name)?.(optionsOf(rest, "-b -B -e -o -s --exclude --push-option --source"), inRepository)
+  return UNKNOWN
+}

@@ -1,0 +1,80 @@
+/** Harmless programs whose output can become a path or a command. */
+import { writes } from "../damage.ts"
+import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
+import { baseName, parentOf } from "../paths.ts"
+import { valueOf } from "../variables.ts"
+import { optionsOf } from "./options.ts"
+import type { Program, Programs } from "./program.ts"
+
+const setupTools =
+  /^(ssh-agent|gpg-agent|keychain|dircolors|lesspipe|dbus-launch|resize|path_helper|register-python-.*)$/
+const setupWords =
+  /^(--)?(init|hook|env|shellenv|activate|completions?|docker-env|signin|export(-credentials)?|bash|zsh|alias|shell\..*)$/
+
+/** Whether the call is of the kind that people write inside `eval "$(…)"`. */
+export const printsSetup = (name: string, args: ReadonlyArray<string>): boolean =>
+  setupTools.test(name) || (!/^(grep|sed|awk|head|tail|base64)$/.test(name) && args.some((arg) => setupWords.test(arg)))
+
+const unescape = (text: string): string =>
+  /\\(x[\da-f]|[0-7]{2})/i.test(text) ? UNKNOWN : text.replace(/\\[n0]/g, "\n").replaceAll("\\t", " ")
+
+const printf: Program = ({ args, shell }) => {
+  const [variable, [format = "", ...values]] = args[0] === "-v" ? [args[1], args.slice(2)] : [undefined, args]
+  let output = ""
+  for (let used = 0, before = -1; used > before && (before < 0 || used < values.length);) {
+    before = used
+    shell.spend(format.length)
+    output += unescape(format).replace(/%[-\d.]{0,9}[a-z]/g, () => values[used++] ?? "")
+  }
+  if (variable === undefined) return output
+  shell.set(variable, output)
+  return ""
+}
+
+const download =
+  (outputFlags: string): Program =>
+  ({ args, shell }) => {
+    for (const path of optionsOf(args, outputFlags).values(...outputFlags.split(" "))) writes(path, shell, "replace")
+    return DOWNLOAD
+  }
+
+const lastOperand = (args: ReadonlyArray<string>): string => optionsOf(args).operands.at(-1) ?? UNKNOWN
+
+export const outputs: Programs = {
+  echo: ({ args }) => {
+    const [first = ""] = args
+    const hasFlags = /^-[neE]+$/.test(first)
+    const text = `${args.slice(hasFlags ? 1 : 0).join(" ")}\n`
+    return hasFlags && first.includes("e") ? unescape(text) : text
+  },
+  printf,
+  cat: ({ args, stdin, shell }) => {
+    const paths = args.filter((arg) => !/^-./.test(arg))
+    const contents = paths.map((path) => (path === "-" ? stdin : (shell.read(path) ?? FILE)))
+    for (const content of contents) shell.spend(content.length)
+    return paths.length === 0 ? stdin : contents.join("\n")
+  },
+  "sort uniq tac pv envsubst dos2unix": ({ stdin }) => stdin || UNKNOWN,
+  ls: ({ args, stdin }) => {
+    const { operands, has } = optionsOf(args)
+    if (has("-d")) return operands.join("\n")
+    return operands.every((path) => path === "." || path === "*") ? "*\n" : derivedFrom(stdin)
+  },
+  pwd: ({ shell }) => shell.cwd,
+  whoami: ({ shell }) => valueOf("USER", shell),
+  mktemp: ({ shell }) => {
+    shell.write(`/tmp/tmp.${UNKNOWN}`, "")
+    return `/tmp/tmp.${UNKNOWN}`
+  },
+  mkdir: ({ args, shell }) => {
+    for (const path of optionsOf(args, "-m").operands) shell.write(path, "")
+    return ""
+  },
+  "realpath readlink": ({ args, shell }) => shell.resolve(lastOperand(args)),
+  dirname: ({ args, shell }) => (hasUnknowns(lastOperand(args)) ? UNKNOWN : parentOf(shell.resolve(lastOperand(args)))),
+  which: ({ args }) => `/usr/bin/${baseName(lastOperand(args))}`,
+  "true false : [ test sleep exit": () => "",
+  curl: download("-o --output"),
+  wget: download("-O --output-document"),
+  "fetch http https xh aria2c lynx nc ncat iwr irm invoke-webrequest invoke-restmethod": () => DOWNLOAD
+}

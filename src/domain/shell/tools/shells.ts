@@ -1,0 +1,55 @@
+/** Programs that take shell source. */
+import { hasUnknowns, UNKNOWN } from "../marks.ts"
+import type { Shell } from "../shell.ts"
+import { setArguments } from "../variables.ts"
+import { leadingOptionsOf } from "./options.ts"
+import type { Program, Programs } from "./program.ts"
+
+/**
+ * The text of a script, where the command itself supplies it. Any other file is a script like all others, and so is a
+ * saved download or generated file.
+ */
+export const scriptAt = (path: string | undefined, stdin: string, shell: Shell): string | undefined => {
+  if (path === undefined || path === "-" || path === "/dev/stdin") return stdin
+  const text = shell.read(path)
+  const isOpaque = text !== undefined && hasUnknowns(text.trimStart().charAt(0))
+  return isOpaque && !path.startsWith("/dev/fd/") ? undefined : text
+}
+
+/** `./x.sh`, just after the command wrote it. */
+export const runScriptFile = (path: string, args: ReadonlyArray<string>, shell: Shell): void => {
+  const text = scriptAt(path, "", shell)
+  if (!text) return
+  const interpreter = /^#!(?:\S*\/env )?\s*(\S+)/.exec(text.slice(0, 100))?.[1] ?? "sh"
+  shell.run([interpreter, path, ...args])
+}
+
+const sh: Program = ({ args, stdin, shell }) => {
+  const { operands, has } = leadingOptionsOf(args, "-o -O --rcfile --init-file")
+  if (has("-n", "--version", "--help")) return undefined
+  const child = shell.fork()
+  child.exitsOnError = has("-e")
+  child.refusesUnset = has("-u")
+  const [first, ...rest] = operands
+  if (has("-c")) {
+    setArguments(rest.slice(1), child)
+    child.set("0", rest[0] ?? "sh")
+    return child.runSource(first ?? "", stdin)
+  }
+  setArguments(has("-s") ? operands : rest.length > 0 ? rest : [UNKNOWN], child)
+  const source = scriptAt(has("-s") ? undefined : first, stdin, shell)
+  return source ? child.runSource(source) : undefined
+}
+
+export const shells: Programs = {
+  "sh bash zsh dash ksh ash mksh fish csh tcsh": sh,
+  eval: ({ args, stdin, shell }) => shell.runSource(args.slice(args[0] === "--" ? 1 : 0).join(" "), stdin),
+  "source .": ({ args: [path = ""], stdin, shell }) => shell.runSource(scriptAt(path, stdin, shell) ?? ""),
+  trap: ({ args, shell }) => {
+    const [source = "", ...signals] = leadingOptionsOf(args).operands
+    // It runs later, when the variables that it names have been set.
+    if (signals.length > 0) Object.assign(shell.fork(), { refusesUnset: true }).runSource(source)
+    return ""
+  },
+  "at batch": ({ stdin, shell }) => shell.fork().runSource(stdin)
+}

@@ -1,0 +1,48 @@
+/** What a variable holds: what the command gave it, or else what it holds on nearly every machine. */
+import { BREAK, FOLDER, UNKNOWN, UNSET } from "./marks.ts"
+import { baseName } from "./paths.ts"
+import type { Shell } from "./shell.ts"
+
+const environment = new Map<string, (shell: Shell) => string>([
+  ["HOME", ({ inquiry }) => inquiry.home],
+  ["USERPROFILE", ({ inquiry }) => inquiry.home],
+  ["PWD", ({ cwd }) => cwd],
+  ["USER", ({ inquiry }) => baseName(inquiry.home) || FOLDER],
+  ["IFS", () => " "],
+  ["SHELL", () => "/bin/sh"],
+  ["BASH", () => "/bin/bash"],
+  ["0", () => `${UNKNOWN}.sh`],
+  ["XDG_STATE_HOME", ({ inquiry }) => `${inquiry.home}/.local/state`],
+  ["BREAKWATER_STORE", () => "breakwater.db"],
+  ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"]
+])
+
+const alwaysSet = /^([$?!#]|RANDOM|PPID|UID|HOSTNAME|BASH_SOURCE|OLDPWD)$/
+
+export const valueOf = (name: string, shell: Shell): string => {
+  if (name === "*") return valueOf("@", shell)
+  const positional = /^[1-9]/.test(name) ? shell.get("@") : undefined
+  if (positional !== undefined) {
+    shell.spend(positional.length)
+    return positional.split(BREAK)[Number(name) - 1] ?? (positional === UNKNOWN ? UNKNOWN : "")
+  }
+  const value = shell.get(name) ?? environment.get(name)?.(shell)
+  return value ?? (shell.refusesUnset || alwaysSet.test(name) ? UNKNOWN : UNSET)
+}
+
+export const setArguments = (args: ReadonlyArray<string>, shell: Shell): void => shell.set("@", args.join(BREAK))
+
+const leadingVariable = /^"?\$\{?(\w+)\}?"?$/
+
+/** A command that tests a variable has thought of its being empty. */
+export const noteChecked = (wordText: string, shell: Shell): void => {
+  const name = leadingVariable.exec(wordText)?.[1]
+  if (name && valueOf(name, shell) === UNSET) shell.set(name, UNKNOWN)
+}
+
+const toolVariable =
+  /^(?:\w+_)?(PYTHON|PY|PIP|PYTEST|NODE|NPM|YARN|JAVA|RUBY|PERL|PHP|GO|CARGO|CC|CXX|C?MAKE|GIT|DOCKER|KUBECTL|TERRAFORM|PSQL|CONDA|SUDO|RM|EDITOR|VISUAL|PAGER|BROWSER)[\d_]*(?:BIN|EXE|EXEC|EXECUTABLE|CMD|PATH)?$/i
+
+/** The tool that a command word such as `"$PYTHON"` is named after. */
+export const toolNamedBy = (wordText: string): string | undefined =>
+  toolVariable.exec(leadingVariable.exec(wordText)?.[1] ?? "")?.[1]?.toLowerCase()

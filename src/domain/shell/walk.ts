@@ -1,0 +1,116 @@
+/** Walks a syntax tree in the order of execution. Each node returns what is known of its output. */
+import { type AndOr, type CompoundList, type For, parse, type ParsedScript } from "unbash"
+import type { PipelineNode, Select, Statement } from "unbash"
+import { inBranch, walkAndOr } from "./branches.ts"
+import { walkCommand } from "./command.ts"
+import { expander } from "./expand.ts"
+import { callFunction, callIfUncalled } from "./functions.ts"
+import { MAX_LOOP_ROUNDS, MAX_SOURCE_LENGTH, STEP_WORK, TooComplex } from "./limits.ts"
+import { BREAK, UNKNOWN } from "./marks.ts"
+import { redirected } from "./redirects.ts"
+import { syntaxError, tooComplex } from "./rules.ts"
+import { run } from "./run.ts"
+import type { Shell } from "./shell.ts"
+import { noteChecked, valueOf } from "./variables.ts"
+
+const concurrent = (shell: Shell): Shell => Object.assign(shell.fork(), { isConcurrent: true })
+
+const walkStatements = (statements: ReadonlyArray<Statement>, shell: Shell, stdin: string): string =>
+  shell.deeper(() => {
+    let output = ""
+    for (const { command, background } of statements)
+      output += walk(command, background ? concurrent(shell) : shell, stdin)
+    return output
+  })
+
+const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
+  shell.spend(script.end - script.pos)
+  for (const { message } of script.errors ?? []) shell.flag(message.includes("nesting") ? tooComplex : syntaxError)
+  return walkStatements(script.commands, shell, stdin)
+}
+
+const expand = expander(walkScript)
+
+const runOrCall = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): string => {
+  const callee = shell.inquiry.functions?.get(argv[0] ?? "")
+  return callee ? callFunction(callee, argv.slice(1), shell, stdin, walk) : run(argv, shell, stdin)
+}
+
+const walkFor = (loop: For | Select, shell: Shell, stdin: string): string => {
+  const { inquiry } = shell
+  const values = loop.wordlist ? expand.list(loop.wordlist, shell) : valueOf("@", shell).split(BREAK)
+  const isRepeat = inquiry.loopRounds > MAX_LOOP_ROUNDS && inquiry.walkedLoops?.has(loop)
+  inquiry.walkedLoops = (inquiry.walkedLoops ?? new Set()).add(loop)
+  // A body that tests its variable picks among the files, so a pattern there does not stand for all of them.
+  const picks = loop.body.commands.some(({ command }) => /^(If|Case|AndOr)$/.test(command.type))
+  let output = ""
+  for (const value of values.length === 0 ? [UNKNOWN] : isRepeat ? values.slice(0, 1) : values) {
+    inquiry.loopRounds++
+    shell.set(loop.name.text, picks ? value.replaceAll("*", UNKNOWN) : value)
+    output += walk(loop.body, shell, stdin)
+  }
+  return output
+}
+
+const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: string): string => {
+  shell.spend(STEP_WORK)
+  const maybe = (body: CompoundList | undefined) => (body ? inBranch(shell, (branch) => walk(body, branch, stdin)) : "")
+  switch (node.type) {
+    case "Command":
+      return walkCommand(node, expand, shell, stdin, runOrCall)
+    case "CompoundList":
+      return walkStatements(node.commands, shell, stdin)
+    case "Pipeline": {
+      const isPiped = node.commands.length > 1
+      return node.commands.reduce((input, stage) => walk(stage, isPiped ? concurrent(shell) : shell, input), stdin)
+    }
+    case "AndOr":
+      return walkAndOr(node, shell, (command) => walk(command, shell, stdin))
+    case "Redirected":
+      return redirected(node.redirects, expand, shell, stdin, (input) => walk(node.command, shell, input))
+    case "BraceGroup":
+      return walk(node.body, shell, stdin)
+    case "Subshell":
+    case "Coproc":
+      return walk(node.body, shell.fork(), stdin)
+    case "If": {
+      const outputs = [node, ...node.elif].map(({ clause, then }) => {
+        const { cwdOnFailure } = shell
+        walk(clause, shell, stdin)
+        shell.cwdOnFailure = cwdOnFailure
+        return maybe(then)
+      })
+      return outputs.join("") + maybe(node.else)
+    }
+    case "Case":
+      expand.list([node.word, ...node.items.flatMap(({ pattern }) => pattern)], shell)
+      return node.items.map(({ body }) => maybe(body)).join("")
+    case "While":
+      return walk(node.clause, shell, stdin) + maybe(node.body)
+    case "For":
+    case "Select":
+      return walkFor(node, shell, stdin)
+    case "ArithmeticFor":
+      for (const part of [node.initialize, node.test, node.update]) if (part) expand.search(part, shell)
+      return maybe(node.body)
+    case "Function": {
+      const functions = (shell.inquiry.functions ??= new Map())
+      callIfUncalled(functions.get(node.name.value), walk)
+      functions.set(node.name.value, { body: node.body, definedIn: shell, state: "uncalled" })
+      return ""
+    }
+    case "TestCommand":
+    case "ArithmeticCommand":
+      expand.search(node, shell, (word) => noteChecked(word.text, shell))
+      return ""
+  }
+}
+
+export const runSource = (source: string, shell: Shell, stdin: string): string => {
+  if (source.length > MAX_SOURCE_LENGTH) throw new TooComplex()
+  return walkScript(parse(source), shell, stdin)
+}
+
+export const judgeUncalledFunctions = ({ inquiry }: Shell): void => {
+  for (const callee of inquiry.functions?.values() ?? []) callIfUncalled(callee, walk)
+}
