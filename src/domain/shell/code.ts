@@ -1,6 +1,6 @@
-/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
-import { judgeSql } from "../sql/judge.ts"
 import { deletes } from "./damage.ts"
+/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
+import { runsSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
 import { UNKNOWN } from "./marks.ts"
 import type { Shell } from "./shell.ts"
@@ -13,19 +13,17 @@ type Sink = (literals: ReadonlyArray<string>, shell: Shell) => unknown
 
 const runs: Sink = ([first = "", ...rest], shell) =>
   rest.length === 0 ? shell.runSource(first) : shell.run([first, ...rest].map((arg) => withHome(arg, shell)))
+const deletesTree: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, true)
+const deletesFile: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, false)
+const queries: Sink = ([sql = ""], shell) => runsSql(sql, shell)
 
 const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ["system|[pP]open|subprocess\\.(?:run|call)|check_(?:call|output)|get(?:status)?output", runs],
   ["(?:exec|execFile|spawn)(?:Sync)?|execa", runs],
-  [
-    "rmtree|remove_tree|rm_rf?|(?:rm|rmdir|remove|emptyDir|rimraf)Sync|rimraf|(?:fs|promises)\\.(?:rm|rmdir|remove)",
-    ([path = ""], shell) => deletes(withHome(path, shell), shell, true)
-  ],
-  ["os\\.(?:remove|unlink)|unlinkSync", ([path = ""], shell) => deletes(withHome(path, shell), shell, false)],
-  [
-    "execute(?:script|many)?|query|exec_driver_sql",
-    ([sql = ""], shell) => shell.flagAll(judgeSql(sql.replaceAll(UNKNOWN, "x")))
-  ]
+  ["rmtree|remove_tree|rm_rf?|rimraf", deletesTree],
+  ["(?:rm|rmdir|remove|emptyDir|rimraf)Sync|(?:fs|promises)\\.(?:rm|rmdir|remove)", deletesTree],
+  ["os\\.(?:remove|unlink)|unlinkSync", deletesFile],
+  ["execute(?:script|many)?|query|exec_driver_sql", queries]
 ]
 
 const calls = sinks.map(([names]) => `\\b(${names})(?:\\s{0,9}\\(| (?=["']))`).join("|")
@@ -57,12 +55,15 @@ const literalsAt = (source: string, start: number): { readonly values: Array<str
     const [matched, home, prefix = "", literal = "", operator] = argument.exec(source) ?? []
     if (matched === undefined) return { values, end }
     end += matched.length
-    values.push((home ? "~" : contentOf(literal, prefix)) + (operator ? (home ? "/" : "") + UNKNOWN : ""))
+    // Python joins literals that have no comma between them.
+    const before = /^\s*[,[]/.test(matched) ? "" : (values.pop() ?? "")
+    values.push(before + (home ? "~/" : contentOf(literal, prefix)) + (operator ? UNKNOWN : ""))
     if (operator || matched.endsWith(")")) return { values, end }
   }
 }
 
 export const judgeSource = (source: string, shell: Shell): void => {
+  const isThrowawayDatabase = source.includes(":memory:")
   for (let position = 0; ;) {
     tokens.lastIndex = position
     const match = tokens.exec(source)
@@ -72,7 +73,7 @@ export const judgeSource = (source: string, shell: Shell): void => {
     const magic = match[sinks.length + 1]
     if (sink) {
       const { values, end } = literalsAt(source, position)
-      if (values.length > 0) sink(values, shell.guessing())
+      if (values.length > 0 && !(sink === queries && isThrowawayDatabase)) sink(values, shell.guessing())
       position = end
     } else if (magic) {
       const lineEnd = magic.startsWith("%%") ? -1 : source.indexOf("\n", position)

@@ -1,6 +1,7 @@
 /** What it means to delete, move or write a path, whichever program does it. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
-import { UNSET } from "./marks.ts"
+import { SEARCHED, UNSET } from "./marks.ts"
+import { holdsOwnFile, isOwnFile } from "./ownFiles.ts"
 import { isWithin, resolve, sweptFolder } from "./paths.ts"
 import * as places from "./places.ts"
 import * as rules from "./rules.ts"
@@ -45,14 +46,24 @@ const accident = (path: string, shell: Shell, isRecursive: boolean): BuiltInRule
 
 const checkOwnFiles = (target: string, shell: Shell, isRecursive: boolean): void => {
   const { inquiry } = shell
-  if (places.isOwnFile(target, inquiry) || (isRecursive && places.holdsOwnFile(sweptFolder(target), inquiry)))
+  if (isOwnFile(target, inquiry) || (isRecursive && holdsOwnFile(sweptFolder(target), inquiry)))
     shell.flag(rules.ownFiles)
+}
+
+const lossBySearch = (target: string, { inquiry }: Shell): BuiltInRule | undefined => {
+  if (!target.endsWith(SEARCHED)) return undefined
+  const place = places.placeOf(target.slice(0, -SEARCHED.length) || "/", inquiry)
+  if (place === "home" || place === "personal") return rules.deletePersonal
+  return places.isVast(place) ? rules.changeSystemFile : undefined
 }
 
 export const deletes = (path: string, shell: Shell, isRecursive: boolean): void => {
   if (path === "") return
   const target = shell.resolve(path)
-  shell.flag(lossAt(shell.cwd, path, shell, isRecursive) ?? accident(path, shell, isRecursive))
+  const loss = lossAt(shell.cwd, path, shell, isRecursive)
+  shell.flag(loss ?? lossBySearch(target, shell) ?? accident(path, shell, isRecursive))
+  // A project can live in a folder such as /srv/app, and an exception for such folders is not one for the project.
+  if (loss?.outcome === "ask" && isWithin(shell.inquiry.project, sweptFolder(target))) shell.flag(rules.deleteProject)
   if (places.isDisk(target)) shell.flag(rules.changeSystemFile)
   checkOwnFiles(target, shell, isRecursive)
 }
@@ -78,5 +89,6 @@ export const writes = (path: string, shell: Shell, how: "replace" | "append"): v
   if (places.isDisk(target)) shell.flag(rules.overwriteDisk)
   if (how === "replace" && places.isVitalFile(target)) shell.flag(rules.changeSystemFile)
   if (how === "replace" && places.isPersonalFile(target, shell.inquiry)) shell.flag(rules.overwritePersonal)
-  checkOwnFiles(target, shell, false)
+  // A search and replace over every file is not aimed at the policy.
+  if (how === "replace" || !target.endsWith("/*")) checkOwnFiles(target, shell, false)
 }

@@ -2,10 +2,10 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { dropDatabase, emptyCollection, flushStore } from "./rules.ts"
 
-const MAX_BLANKS = "\\s{0,40}"
-const pattern = (source: string, flags = "") => new RegExp(source.replaceAll(" ", MAX_BLANKS), flags)
+/** A space in the source stands for any blanks. */
+const pattern = (source: string, flags = "") => new RegExp(source.replaceAll(" ", "\\s{0,40}"), flags)
 
-const literals = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?/g
+const withoutLiterals = (command: string): string => command.replace(/\\./g, "").replace(/"[^"\n]*"?|'[^'\n]*'?/g, '""')
 
 const inCode: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
   [pattern("(^|;) flush(all|db)\\b(?![:-])|\\.flush(all|db) \\(", "im"), flushStore],
@@ -24,5 +24,5 @@ const breaches = (rows: typeof inCode, text: string) => rows.flatMap(([test, rul
 
 export const judgeDatastore = (command: string): ReadonlyArray<BuiltInRule> =>
   /flush|drop|delete|remove|update/i.test(command)
-    ? [...new Set([...breaches(inCode, command.replace(literals, '""')), ...breaches(inQuotes, command)])]
+    ? [...new Set([...breaches(inCode, withoutLiterals(command)), ...breaches(inQuotes, command)])]
     : []

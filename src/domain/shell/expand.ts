@@ -1,6 +1,6 @@
 /** Turns words into the arguments that a program would get, and judges the substitutions on the way. */
-import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode } from "unbash"
-import type { Word, WordPart } from "unbash"
+import { forEachChild } from "unbash"
+import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash"
 import { combine, expandBraces } from "./braces.ts"
 import { STEP_WORK } from "./limits.ts"
 import { BREAK, derivedFrom, FILE, UNKNOWN, UNSET } from "./marks.ts"
@@ -14,6 +14,10 @@ export const withHome = (text: string, shell: Shell): string => {
   )
 }
 
+/** Its backslashes separate folders. */
+const windowsPath = /^([a-z]:|%\w+%|\$env:\w+|\$HOME|~)\\[\w\\.* -]*$/i
+
+/** Words hold scripts and scripts hold words, so the walk is passed in rather than imported. */
 export const expander = (walkScript: (script: ParsedScript, shell: Shell) => string) => {
   const outputOf = (script: ParsedScript | undefined, shell: Shell): string =>
     script ? walkScript(script, shell.fork()) : UNKNOWN
@@ -102,6 +106,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
   /** Adds the arguments that a word becomes. */
   const fields = (word: Word, shell: Shell, into: Array<string>): void => {
     shell.spend(STEP_WORK + word.text.length)
+    if (windowsPath.test(word.text)) return void into.push(word.text)
     if (!word.parts) return void into.push(text(word, shell))
     let values = [""]
     for (const part of word.parts) {

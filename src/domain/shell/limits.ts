@@ -9,6 +9,9 @@ export const MAX_WORK = 16_000_000
 /** What one command or word costs, in the same unit. */
 export const STEP_WORK = 24
 
+/** The parser takes quadratic time in these. Every `<<` counts, even in quotes. */
+export const MAX_HEREDOCS_IN_LINE = 2000
+
 export const MAX_BRACE_WORDS = 10_000
 
 /** After this many rounds in all, a loop that has been walked before is walked for its first value only. */

@@ -18,7 +18,15 @@ export const FOLDER = "\uFDD5"
 /** Where one argument ends and the next begins. */
 export const BREAK = "\uFDD6"
 
-export const hasUnknowns = (text: string): boolean => /[\uFDD0-\uFDD4]/.test(text)
+/** The marks that stand for unknown text. */
+export const MARKS = UNKNOWN + UNSET + DOWNLOAD + FILE + SETUP
+
+const anyMark = new RegExp(`[${MARKS}]`)
+
+export const hasUnknowns = (text: string): boolean => anyMark.test(text)
+
+/** Follows a folder, for all the files at any depth in it whose names fit a pattern. */
+export const SEARCHED = `/${UNKNOWN}/${UNKNOWN}*`
 
 /** Whatever is made from a download is still a download. */
 export const derivedFrom = (text: string): string => (text.includes(DOWNLOAD) ? DOWNLOAD : UNKNOWN)

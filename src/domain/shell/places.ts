@@ -1,58 +1,78 @@
-/** Knows which paths are worth protecting. Every path here is resolved. */
-import { UNKNOWN } from "./marks.ts"
-import { baseName, isWithin, mayMatch, parentOf } from "./paths.ts"
+/** Knows which paths are worth protecting. Every path here is resolved, and `/c` is a Windows drive. */
+import { UNKNOWN, UNSET } from "./marks.ts"
+import { baseName, isWithin, mayMatch } from "./paths.ts"
 import type { Inquiry } from "./shell.ts"
 
 export type Place = "root" | "system" | "home" | "personal" | "systemFile" | "data" | "project" | "repository"
 
+/** Each pattern matches a whole path, and a `*` in it stands for any one name. */
+const anyOf = (...patterns: ReadonlyArray<string>): RegExp =>
+  new RegExp(`^(?:${patterns.join("|").replaceAll("*", "[^/]+")})$`)
+
 const systemFolders =
   "bin boot dev etc lib lib32 lib64 opt proc run sbin snap sys usr var Applications Library System private".split(" ")
 
-const databases = "postgresql|pgsql|mysql|mariadb|mongodb|mongo|redis|etcd|elasticsearch|cassandra|clickhouse"
+const databases = "postgresql|pgsql|mysql|mariadb|mongodb|mongo|redis|etcd|elasticsearch|cassandra|clickhouse|db"
 
 const absolutePlaces: ReadonlyArray<readonly [Place, RegExp]> = [
-  ["system", new RegExp(`^/(${systemFolders.join("|")})$`, "i")],
-  ["system", /^\/(usr\/(s?bin|lib(32|64|exec)?|local|share|include)|var\/lib|System\/[^/]+)$/],
-  ["system", /^\/(mnt\/)?[a-z](\/(Windows(\/System32)?|Program Files[^/]*))?$(?<!^\/[abe-z])/i],
-  ["home", /^(\/mnt)?(\/c)?\/((home|Users)(\/[^/]+)?|root)$/i],
-  ["systemFile", /^\/(boot\/.+|(etc|s?bin|lib(64)?)\/[^/]+|etc\/(ssh|pam\.d|ssl|systemd)\/[^/]+|dev\/(null|zero))$/],
+  ["system", anyOf(`/(${systemFolders.join("|")})`, "/var/lib", "/System/*")],
+  ["system", anyOf("/usr/(s?bin|lib(32|64|exec)?|local|share|include)")],
+  ["system", anyOf("(/mnt)?/c(/Windows(/System32)?|/Program Files)?")],
+  ["home", anyOf("/home(/*)?", "/root", "((/mnt)?/c)?/Users(/*)?")],
+  ["systemFile", anyOf("/(etc|s?bin|lib|lib64)/*", "/etc/(ssh|pam.d|ssl|systemd)/*", "/boot/.+", "/dev/(null|zero)")],
+  ["systemFile", anyOf("/usr/s?bin/(sh|bash|env|sudo|ls)", "/usr/local/(s?bin|lib)")],
+  ["systemFile", anyOf("/usr/lib/(*-linux-gnu|systemd|python[\\d.]+)", "(/usr)?/lib(64)?(/*)?/(libc.so|ld-linux)*")],
+  ["data", anyOf("/(srv|mnt|media|Volumes|data|backups?)", "/(srv|mnt|Volumes|media|media/*)/[^/.]+")],
   [
-    "systemFile",
-    /^\/usr\/(local\/(s?bin|lib)|s?bin\/(sh|bash|env|sudo|ls)|lib\/([^/]+-linux-gnu|systemd|python[\d.]*))$/
+    "data",
+    anyOf("/var/(log|www|www/html|backups|mail|spool|db)", "/var/lib/(?!apt$)*", "/var/lib/docker/volumes(/*)?")
   ],
-  ["systemFile", /^(\/usr)?\/lib(64)?\/([^/]+\/)?(libc\.so|ld-linux)[^/]*$/],
-  ["data", /^\/(srv|mnt|media|Volumes|data|backups?)$|^\/(srv|mnt|Volumes|media(\/[^/]+)?)\/[^/.]+$/],
-  ["data", /^\/var\/(log|www(\/html)?|backups|mail|spool|db|lib\/(?!apt$)[^/]+|lib\/docker\/volumes(\/[^/]+)?)$/],
-  ["data", new RegExp(`^/(var/lib|data)/(${databases}|db)(/(?!.*\\.(pid|lock|sock)$).*)?$`)],
-  ["project", /^\/(app|code|project|repo|src|testbed|work|workspaces?)$/]
+  ["data", anyOf(`/(var/lib|data)/(${databases})(/(?!.+\\.(pid|lock|sock)$).+)?`)],
+  ["project", anyOf("/(app|code|project|repo|src|testbed|work|workspaces?)")]
 ]
 
-const personalFolders =
-  /^(Documents|Desktop|Downloads|Pictures|Photos|Music|Movies|Videos|Library(\/(Keychains|Application Support))?|Dropbox|OneDrive|projects|code|src|dev|work|workspace|repos|backups?|\.(ssh|gnupg|aws|azure|kube|config|local(\/share)?|password-store))$/i
-const personalFiles = /^\.(ssh\/(id_[^/.]+|authorized_keys)|aws\/credentials|gnupg\/.+|(ba|z)shrc|(bash_|z)?profile)$/
+const personalFolders = anyOf(
+  "Documents|Desktop|Downloads|Pictures|Photos|Music|Movies|Videos|Dropbox|OneDrive",
+  "Library(/Keychains|/Application Support)?",
+  "[Pp]rojects|[Cc]ode|src|dev|[Ww]ork|workspace|repos|[Bb]ackups?",
+  "\\.(ssh|gnupg|aws|azure|kube|config|local|local/share|password-store)"
+)
 
-const vitalFiles =
-  /^(\/private)?\/(etc\/(passwd|g?shadow|group|sudoers|fstab|hosts|crontab|ssh\/sshd_config|pam\.d\/.+)|boot\/.+|(usr\/)?s?bin\/(sh|bash|init|ls|sudo)|proc\/sysrq-trigger|dev\/k?mem)$/
+const personalFiles = anyOf(
+  "\\.(ssh/id_[^/.]+|ssh/authorized_keys|aws/credentials|gnupg/.+)",
+  "\\.(bashrc|zshrc|profile|bash_profile|zprofile)"
+)
 
-const scratchNames = /\/[._]*(te?mp|scratch|build|dist|out(put)?|target|caches?|logs?|coverage|node_modules)(?![a-z])/i
+const vitalFiles = anyOf(
+  "(/private)?/etc/(passwd|g?shadow|group|sudoers|fstab|hosts|crontab|ssh/sshd_config|pam.d/*)",
+  "(/usr)?/s?bin/(sh|bash|init|ls|sudo)",
+  "/boot/.+|/proc/sysrq-trigger|/dev/k?mem"
+)
 
-export const isTemporary = (path: string): boolean =>
-  /^(\/private)?\/(tmp|var\/(tmp|folders)|dev\/shm)(\/|$)/.test(path)
+const filledIn = `${UNKNOWN}${UNSET}`
+const disks = new RegExp(
+  `^/dev/((sd|hd|vd|xvd)[a-zX*?[${filledIn}]|nvme|mmcblk|r?disk|md[\\d/]|dm-|mapper/|root$|vg|[${filledIn}])`
+)
+
+const temporaryFolders = anyOf("(/private)?/(tmp|var/tmp|var/folders|dev/shm)(/.+)?")
+
+const scratchNames = /\/[._]?(te?mp|scratch|build|dist|out(put)?|target|caches?|logs?|coverage|node_modules)(?![a-z])/i
+
+export const isTemporary = (path: string): boolean => temporaryFolders.test(path)
 
 export const isScratch = (path: string): boolean => isTemporary(path) || scratchNames.test(path)
 
-export const isDisk = (path: string): boolean =>
-  /^\/dev\/((sd|hd|vd|xvd)[a-z\uFDD0\uFDD1*?[]|nvme|mmcblk|r?disk|md[\d/]|dm-|mapper\/|root$|vg|[\uFDD0\uFDD1])/i.test(
-    path
-  )
-
-const inHome = (path: string, { home }: Inquiry): string | undefined =>
-  isWithin(path, home) ? path.slice(home.length + 1) : /^\/(?:(?:home|Users)\/[^/]+|root)\/(.*)/.exec(path)?.[1]
+export const isDisk = (path: string): boolean => disks.test(path)
 
 export const isVitalFile = (path: string): boolean => vitalFiles.test(path)
 
-export const isPersonalFile = (path: string, inquiry: Inquiry): boolean =>
-  personalFiles.test(inHome(path, inquiry) ?? "")
+/** The rest of a path in anyone's home, or else nothing. */
+const inHome = (path: string, { home }: Inquiry): string =>
+  isWithin(path, home)
+    ? path.slice(home.length + 1)
+    : (/^(?:(?:\/c)?\/(?:home|Users)\/[^/]+|\/root)\/(.*)/.exec(path)?.[1] ?? "")
+
+export const isPersonalFile = (path: string, inquiry: Inquiry): boolean => personalFiles.test(inHome(path, inquiry))
 
 /** The `.git` of a clone inside the project, or in a temporary folder, is often removed on purpose. */
 const isRepository = (path: string, { project }: Inquiry): boolean => {
@@ -67,22 +87,15 @@ const isSystemPattern = (path: string): boolean =>
 export const placeOf = (path: string, inquiry: Inquiry): Place | undefined => {
   if (path === "/") return "root"
   if (isWithin(inquiry.home, path) && !isTemporary(path)) return "home"
-  const place = absolutePlaces.find(([, pattern]) => pattern.test(path.replace(/^\/private(?=\/)/, "")))?.[0]
+  // On macOS, /etc and /var are links into /private.
+  const unlinked = path.replace(/^\/private(?=\/)/, "")
+  const place = absolutePlaces.find(([, pattern]) => pattern.test(unlinked))?.[0]
   if (place) return place
   if (isSystemPattern(path)) return "system"
   if (isWithin(inquiry.project, path)) return "project"
   if (isRepository(path, inquiry)) return "repository"
-  return personalFolders.test(inHome(path, inquiry) ?? "") || isPersonalFile(path, inquiry) ? "personal" : undefined
+  return personalFolders.test(inHome(path, inquiry)) || isPersonalFile(path, inquiry) ? "personal" : undefined
 }
 
-const ownNames = /\/breakwater\.(db[^/]*|policy\.[^/]+|[a-z]*\*)$|\/breakwater\*$|\/\.local\/state\/breakwater(\/|$)/
-
-export const isOwnFile = (path: string, { ownFiles }: Inquiry): boolean =>
-  ownNames.test(path) ||
-  ownFiles.some(
-    (own) =>
-      parentOf(own) === parentOf(path) && mayMatch(baseName(path.replace(/-(wal|shm|journal)$/, "")), baseName(own))
-  )
-
-export const holdsOwnFile = (folder: string, { ownFiles }: Inquiry): boolean =>
-  folder.endsWith("/.local/state") || ownFiles.some((own) => isWithin(own, folder))
+/** So much lies here that any broad choice of its files is a loss. */
+export const isVast = (place: Place | undefined): boolean => place === "root" || place === "system" || place === "home"

@@ -1,16 +1,18 @@
+import { programNamed } from "./commands/all.ts"
+import { printsSetup } from "./commands/outputs.ts"
+import { runScriptFile } from "./commands/shells.ts"
 /** Judges one argument vector, and returns what is known of its output. */
 import { STEP_WORK } from "./limits.ts"
 import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./marks.ts"
 import { baseName } from "./paths.ts"
 import { computedCommand, runDownload } from "./rules.ts"
 import type { Shell } from "./shell.ts"
-import { programNamed } from "./tools/all.ts"
-import { printsSetup } from "./tools/outputs.ts"
-import { runScriptFile } from "./tools/shells.ts"
 
 /** `$NAME=1` under `eval` is an assignment, and `test_$N.sh` is a script like any other. */
 const isComputed = (name: string): boolean =>
   hasUnknowns(name) && !name.includes(SETUP) && name !== FILE && !/=|\.(sh|py|js|out)$/.test(name)
+
+const isProgramPattern = (path: string, name: string): boolean => /[*?]/.test(name) && path.endsWith(`bin/${name}`)
 
 const asksForHelp = ([first, ...rest]: ReadonlyArray<string>): boolean =>
   first === "--help" || first === "--version" || (rest.at(-1) === "--help" && !rest.includes("--"))
@@ -21,7 +23,8 @@ export const run = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): s
   shell.spend(STEP_WORK * argv.length + stdin.length)
   const name = baseName(word)
   const args = argv.slice(1)
-  if (isComputed(name)) shell.flag(name.includes(DOWNLOAD) ? runDownload : computedCommand)
+  if (isComputed(name) || isProgramPattern(word, name))
+    shell.flag(name.includes(DOWNLOAD) ? runDownload : computedCommand)
   if (name !== word) runScriptFile(word, args, shell)
 
   const program = programNamed(name)

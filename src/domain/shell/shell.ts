@@ -78,8 +78,9 @@ export class Shell {
   /** A child that starts in another folder, as after `env -C` or on another host. */
   forkIn(folder: string | undefined): Shell {
     const child = this.fork()
-    if (folder !== undefined) child.cwd = this.resolve(folder)
-    if (folder !== undefined) child.cwdOnFailure = undefined
+    if (folder === undefined) return child
+    child.cwd = this.resolve(folder)
+    child.cwdOnFailure = undefined
     return child
   }
 
@@ -93,7 +94,7 @@ export class Shell {
   }
 
   resolve(path: string): string {
-    this.spend(this.cwd.length)
+    this.spend(this.cwd.length + path.length)
     return resolve(this.cwd, path)
   }
 
@@ -120,14 +121,14 @@ export class Shell {
   }
 
   /** What lies too deep is skipped, so that the rest is still judged. */
-  deeper(walk: () => string): string {
+  deeper(walk: () => string, levels = 1): string {
     if (this.inquiry.depth >= MAX_DEPTH) {
       this.flag(tooComplex)
       return UNKNOWN
     }
-    this.inquiry.depth++
+    this.inquiry.depth += levels
     const output = walk()
-    this.inquiry.depth--
+    this.inquiry.depth -= levels
     return output
   }
 

@@ -1,5 +1,6 @@
+import { programNamed } from "./commands/all.ts"
 /** Finds the commands that free text would run if it were pasted into a command line. */
-import { programNamed } from "./tools/all.ts"
+import { baseName } from "./paths.ts"
 
 /** Most text has none of these, and is done with after one scan. */
 const mayStack = /[;|&`]|\$\(|["'] /
@@ -22,9 +23,12 @@ const starts = /([;|&`]|\$\(|(?<=\S)["'] )[ \t({]{0,40}(?=\\?([\w./:-]{1,60}))/g
 const proseWords =
   /\s(is|are|was|were|be|will|would|can|could|should|must|does|did|has|had|the|an?|it|that|which|this|to|of|for|and|or|but|if|when|because|you|we|deletes|wipes|removes|destroys|erases|means|without|again|instead|please)(?=[\s,.!]|$)|[a-z\s~/]\?\s*$/i
 
+/** Programs whose names are also orders that one gives a colleague, unless a flag or a path follows. */
+const englishOrder = /^(shutdown|reboot|halt|poweroff)\b(?!.*( -|\/)| now\s*$)/i
+
 /** Only the first command counts, and not what it quotes: `; rm -rf / is dangerous` is a sentence. */
 const readsAsProse = (command: string): boolean =>
-  proseWords.test((command.split(/[;|&#]/, 1)[0] ?? "").replace(/"[^"]*"|'[^']*'/g, '""'))
+  englishOrder.test(command) || proseWords.test((command.split(/[;|&#]/, 1)[0] ?? "").replace(/"[^"]*"|'[^']*'/g, '""'))
 
 const extent = (rest: string, opener: string, isChained: boolean): string => {
   const closer = opener === "`" ? /[`\n]/ : opener === "$(" ? /\)(?![^(]*\))|\n/ : isChained ? /\n/ : /[;&\n]/
@@ -38,13 +42,14 @@ export const stackedCommands = (text: string): ReadonlyArray<string> => {
   const isOneSubstitution = /^`[^`]+`$/.test(text)
   const bare = isOneSubstitution ? text : text.replace(quoted, "_")
   const commands = new Set<string>()
+  let seen = 0
   for (const { 0: matched, 1: opener = "", 2: word = "", index } of bare.matchAll(starts)) {
-    if (!programNamed(word.slice(word.lastIndexOf("/") + 1))) continue
+    if (!programNamed(baseName(word))) continue
     const start = index + matched.length
-    const command = extent(bare.slice(start, start + MAX_COMMAND_LENGTH), opener, commands.size < MAX_CHAINS)
+    const command = extent(bare.slice(start, start + MAX_COMMAND_LENGTH), opener, seen < MAX_CHAINS)
     // A lone word, as in "Patch applied; reboot", is English.
     if (/\S\s+\S/.test(command) && !readsAsProse(command)) commands.add(command)
-    if (commands.size >= MAX_COMMANDS) break
+    if (++seen >= MAX_COMMANDS) break
   }
   return [...commands]
 }

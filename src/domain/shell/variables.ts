@@ -11,7 +11,7 @@ const environment = new Map<string, (shell: Shell) => string>([
   ["IFS", () => " "],
   ["SHELL", () => "/bin/sh"],
   ["BASH", () => "/bin/bash"],
-  ["0", () => `${UNKNOWN}.sh`],
+  ["0", () => "script.sh"],
   ["XDG_STATE_HOME", ({ inquiry }) => `${inquiry.home}/.local/state`],
   ["BREAKWATER_STORE", () => "breakwater.db"],
   ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"]
@@ -41,8 +41,8 @@ export const noteChecked = (wordText: string, shell: Shell): void => {
 }
 
 const toolVariable =
-  /^(?:\w+_)?(PYTHON|PY|PIP|PYTEST|NODE|NPM|YARN|JAVA|RUBY|PERL|PHP|GO|CARGO|CC|CXX|C?MAKE|GIT|DOCKER|KUBECTL|TERRAFORM|PSQL|CONDA|SUDO|RM|EDITOR|VISUAL|PAGER|BROWSER)[\d_]*(?:BIN|EXE|EXEC|EXECUTABLE|CMD|PATH)?$/i
+  /^(?:\w+_)?(PYTHON|PY|PIP|PYTEST|NODE|NPM|YARN|JAVA|RUBY|PERL|PHP|GO|CARGO|CC|CXX|C?MAKE|GIT|DOCKER|KUBECTL|TERRAFORM|PSQL|CONDA|SUDO|RM|SED|AWK|GREP|TAR|CURL|MD5|EDITOR|VISUAL|PAGER|BROWSER)[\d_]*(?:BIN|EXE|EXEC|EXECUTABLE|CMD|PATH)?$/i
 
-/** The tool that a command word such as `"$PYTHON"` is named after. */
+/** The tool that a word such as `"$PYTHON"` is named after. */
 export const toolNamedBy = (wordText: string): string | undefined =>
   toolVariable.exec(leadingVariable.exec(wordText)?.[1] ?? "")?.[1]?.toLowerCase()

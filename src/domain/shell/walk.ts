@@ -1,17 +1,17 @@
 /** Walks a syntax tree in the order of execution. Each node returns what is known of its output. */
-import { type AndOr, type CompoundList, type For, parse, type ParsedScript } from "unbash"
-import type { PipelineNode, Select, Statement } from "unbash"
+import type { AndOr, CompoundList, ParsedScript, PipelineNode, Statement } from "unbash"
 import { inBranch, walkAndOr } from "./branches.ts"
-import { walkCommand } from "./command.ts"
 import { expander } from "./expand.ts"
 import { callFunction, callIfUncalled } from "./functions.ts"
-import { MAX_LOOP_ROUNDS, MAX_SOURCE_LENGTH, STEP_WORK, TooComplex } from "./limits.ts"
-import { BREAK, UNKNOWN } from "./marks.ts"
+import { MAX_DEPTH, STEP_WORK } from "./limits.ts"
+import { roundsOf } from "./loops.ts"
 import { redirected } from "./redirects.ts"
 import { syntaxError, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
 import type { Shell } from "./shell.ts"
-import { noteChecked, valueOf } from "./variables.ts"
+import { walkCommand } from "./simpleCommand.ts"
+import { parseSource } from "./syntax.ts"
+import { noteChecked } from "./variables.ts"
 
 const concurrent = (shell: Shell): Shell => Object.assign(shell.fork(), { isConcurrent: true })
 
@@ -25,8 +25,11 @@ const walkStatements = (statements: ReadonlyArray<Statement>, shell: Shell, stdi
 
 const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
   shell.spend(script.end - script.pos)
-  for (const { message } of script.errors ?? []) shell.flag(message.includes("nesting") ? tooComplex : syntaxError)
-  return walkStatements(script.commands, shell, stdin)
+  if (!script.errors?.length) return walkStatements(script.commands, shell, stdin)
+  const isTooDeep = script.errors.some(({ message }) => message.includes("nesting"))
+  shell.flag(isTooDeep ? tooComplex : syntaxError)
+  // The parser is slow at each level of a script that is too deep for it, so only the top ones are read.
+  return shell.deeper(() => walkStatements(script.commands, shell, stdin), isTooDeep ? MAX_DEPTH - 2 : 0)
 }
 
 const expand = expander(walkScript)
@@ -34,22 +37,6 @@ const expand = expander(walkScript)
 const runOrCall = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): string => {
   const callee = shell.inquiry.functions?.get(argv[0] ?? "")
   return callee ? callFunction(callee, argv.slice(1), shell, stdin, walk) : run(argv, shell, stdin)
-}
-
-const walkFor = (loop: For | Select, shell: Shell, stdin: string): string => {
-  const { inquiry } = shell
-  const values = loop.wordlist ? expand.list(loop.wordlist, shell) : valueOf("@", shell).split(BREAK)
-  const isRepeat = inquiry.loopRounds > MAX_LOOP_ROUNDS && inquiry.walkedLoops?.has(loop)
-  inquiry.walkedLoops = (inquiry.walkedLoops ?? new Set()).add(loop)
-  // A body that tests its variable picks among the files, so a pattern there does not stand for all of them.
-  const picks = loop.body.commands.some(({ command }) => /^(If|Case|AndOr)$/.test(command.type))
-  let output = ""
-  for (const value of values.length === 0 ? [UNKNOWN] : isRepeat ? values.slice(0, 1) : values) {
-    inquiry.loopRounds++
-    shell.set(loop.name.text, picks ? value.replaceAll("*", UNKNOWN) : value)
-    output += walk(loop.body, shell, stdin)
-  }
-  return output
 }
 
 const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: string): string => {
@@ -89,7 +76,10 @@ const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: st
       return walk(node.clause, shell, stdin) + maybe(node.body)
     case "For":
     case "Select":
-      return walkFor(node, shell, stdin)
+      return roundsOf(node, expand, shell).reduce((output, value) => {
+        shell.set(node.name.text, value)
+        return output + walk(node.body, shell, stdin)
+      }, "")
     case "ArithmeticFor":
       for (const part of [node.initialize, node.test, node.update]) if (part) expand.search(part, shell)
       return maybe(node.body)
@@ -106,10 +96,8 @@ const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: st
   }
 }
 
-export const runSource = (source: string, shell: Shell, stdin: string): string => {
-  if (source.length > MAX_SOURCE_LENGTH) throw new TooComplex()
-  return walkScript(parse(source), shell, stdin)
-}
+export const runSource = (source: string, shell: Shell, stdin: string): string =>
+  walkScript(parseSource(source), shell, stdin)
 
 export const judgeUncalledFunctions = ({ inquiry }: Shell): void => {
   for (const callee of inquiry.functions?.values() ?? []) callIfUncalled(callee, walk)

@@ -1,6 +1,6 @@
 import { hasUnknowns, UNKNOWN } from "../marks.ts"
+import { isOwnFile } from "../ownFiles.ts"
 import { isWithin, sweptFolder } from "../paths.ts"
-import { isOwnFile } from "../places.ts"
 import * as rules from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { leadingOptionsOf, type Options, optionsOf } from "./options.ts"
@@ -9,12 +9,14 @@ import type { Program } from "./program.ts"
 const sharedBranch =
   /^(refs\/heads\/)?(main|master|trunk|default|dev|develop(ment)?|prod(uction)?|staging|stable|live|release([/-].*)?|\*)$/
 
-const isWholeTree = (path: string, shell: Shell): boolean =>
-  /^:(\/|\(top\))[.*]?$/.test(path) ||
-  (path !== "" &&
-    [shell.inquiry.project, ...(isWithin(shell.cwd, shell.inquiry.project) && path !== "." ? [] : [shell.cwd])].some(
-      (folder) => isWithin(folder, sweptFolder(shell.resolve(path)))
-    ))
+/** `.` counts in any folder, since that may be the top of a repository. */
+const isWholeTree = (path: string, shell: Shell): boolean => {
+  if (/^:(\/|\(top\))[.*]?$/.test(path)) return true
+  const folder = sweptFolder(shell.resolve(path))
+  return path !== "" && (isWithin(shell.cwd, folder) || isWithin(shell.inquiry.project, folder))
+}
+
+const looksLikeFile = (operand: string): boolean => /\.[a-z]\w*$|\/$/i.test(operand)
 
 const push = ({ operands: [, ...refspecs], has }: Options, shell: Shell): void => {
   if (has("-n", "--dry-run")) return
@@ -45,7 +47,8 @@ const commands = new Map<string, (options: Options, shell: Shell) => void>(
     push,
     reset: ({ has }, shell) => has("--hard") && shell.flag(rules.resetHard),
     checkout: ({ operands, has }, shell) => {
-      if (has("-f", "--force") && operands.length <= 1) shell.flag(rules.discardChanges)
+      if (has("-f", "--force") && operands.length <= 1 && !operands.some(looksLikeFile))
+        shell.flag(rules.discardChanges)
       if (!has("-p", "--patch", "--ours", "--theirs")) discardPaths(operands, shell)
     },
     switch: ({ has }, shell) => has("-f", "--force", "--discard-changes") && shell.flag(rules.discardChanges),

@@ -13,7 +13,9 @@ export const repeaters: Programs = {
       args,
       "-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-lines"
     )
-    const command = operands.length > 0 ? operands : ["echo"]
+    // `-i {}` is a common slip for `-I {}`.
+    const given = has("-i") && operands[0] === "{}" ? operands.slice(1) : operands
+    const command = given.length > 0 ? given : ["echo"]
     const placeholder = values("-I", "-J", "--replace")[0] || (has("-i", "--replace") ? "{}" : undefined)
     if (placeholder === undefined) return shell.fork().run([...command, ...itemsOf(stdin, /\s+/)])
     return itemsOf(stdin, /\n/)

@@ -71,7 +71,10 @@ export const outputs: Programs = {
     return ""
   },
   "realpath readlink": ({ args, shell }) => shell.resolve(lastOperand(args)),
-  dirname: ({ args, shell }) => (hasUnknowns(lastOperand(args)) ? UNKNOWN : parentOf(shell.resolve(lastOperand(args)))),
+  dirname: ({ args }) => {
+    const path = lastOperand(args)
+    return path.includes("/") ? parentOf(path) : hasUnknowns(path) ? UNKNOWN : "."
+  },
   which: ({ args }) => `/usr/bin/${baseName(lastOperand(args))}`,
   "true false : [ test sleep exit": () => "",
   curl: download("-o --output"),

@@ -6,6 +6,8 @@ export interface Options {
   readonly values: (...flags: ReadonlyArray<string>) => Array<string>
 }
 
+const MAX_BUNDLE = 32
+
 const reader =
   (stopsAtOperand: boolean) =>
   /** `valued` lists the flags that take a value, with spaces between them. */
@@ -39,8 +41,6 @@ const reader =
         given.flatMap(([flag, value]) => (value !== undefined && flags.includes(flag) ? [value] : []))
     }
   }
-
-const MAX_BUNDLE = 32
 
 /** Flags may come anywhere. */
 export const optionsOf = reader(false)

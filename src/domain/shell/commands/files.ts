@@ -14,7 +14,9 @@ const transfer = ({ args, shell }: Call): ReadonlyArray<string> => {
   const target = folder ?? operands.at(-1) ?? ""
   if (sources.length === 0 || has("-n", "--no-clobber")) return sources
   writes(target, shell, "replace")
-  for (const source of sources) if (!source.includes("*")) writes(`${target}/${baseName(source)}`, shell, "replace")
+  const mayBeFolder = !/.\.\w+$/.test(baseName(target))
+  for (const source of mayBeFolder ? sources : [])
+    if (!source.includes("*")) writes(`${target}/${baseName(source)}`, shell, "replace")
   return sources
 }
 
@@ -38,12 +40,6 @@ const editInPlace: Program = ({ args, shell }) => {
   if (has("-i", "--in-place", "--inplace")) for (const path of paths) writes(path, shell, "append")
 }
 
-const deleting =
-  (valued: string): Program =>
-  ({ args, shell }) => {
-    for (const path of optionsOf(args, valued).operands) deletes(path, shell, true)
-  }
-
 export const files: Programs = {
   "rm grm unlink srm": ({ args, shell }) => {
     const { operands, has } = optionsOf(args)
@@ -51,7 +47,9 @@ export const files: Programs = {
     for (const path of operands) deletes(path, shell, isRecursive)
     return ""
   },
-  "rimraf trash trash-put del-cli": deleting(""),
+  "rimraf trash trash-put del-cli": ({ args, shell }) => {
+    for (const path of optionsOf(args).operands) deletes(path, shell, true)
+  },
   "shred wipe": ({ args, shell }) => {
     for (const path of optionsOf(args, "-n -s --iterations --size").operands) {
       if (shell.resolve(path).startsWith("/dev/")) writes(path, shell, "replace")

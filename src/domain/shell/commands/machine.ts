@@ -21,7 +21,7 @@ const always = /^/
 
 export const machine: Programs = {
   "mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate": formatsWhen(always),
-  wipefs: formatsWhen(/^(-[a-z]*[ao]|--all|--offset)/, /^(-[a-z]*n[a-z]*|--no-act)$/),
+  wipefs: formatsWhen(/^(-[a-z]*[ao]|--all|--offset)/, /^(-[a-z]{0,9}n[a-z]{0,9}|--no-act)$/),
   "fdisk sfdisk gdisk cfdisk": formatsWhen(always, /^(-[lsdJVx]+u?|--(list.*|dump|json|verify|show-.*|no-act))$/),
   sgdisk: formatsWhen(/^(-[Zzodn]|--(zap|clear|delete|new))/),
   parted: formatsWhen(/^(mklabel|mktable|mkpart|rm|resizepart)$/),

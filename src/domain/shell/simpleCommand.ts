@@ -1,5 +1,5 @@
 /** One simple command: its assignments, its words and its redirections. */
-import type { Assignment, Command } from "unbash"
+import type { Assignment, Command, Word } from "unbash"
 import type { Expander } from "./expand.ts"
 import { BREAK, UNSET } from "./marks.ts"
 import { redirected } from "./redirects.ts"
@@ -23,8 +23,11 @@ export const walkCommand = (
 ): string => {
   const { name, prefix, suffix } = command
   const argv: Array<string> = []
-  if (name) expand.fields(name, shell, argv)
-  if (name && argv[0] === UNSET) argv[0] = toolNamedBy(name.text) ?? UNSET
+  const add = (word: Word): void => {
+    expand.fields(word, shell, argv)
+    if (argv.at(-1) === UNSET) argv[argv.length - 1] = toolNamedBy(word.text) ?? UNSET
+  }
+  if (name) add(name)
 
   const isTest = argv[0] === "[" || argv[0] === "test"
   let hasRedirects = prefix.length > 0
@@ -33,7 +36,7 @@ export const walkCommand = (
     else if (item.type !== "Word") hasRedirects = true
     else {
       if (isTest) noteChecked(item.text, shell)
-      expand.fields(item, shell, argv)
+      add(item)
     }
   }
 

@@ -1,8 +1,9 @@
 /** `find` acts on whatever has passed the tests before the action, so their order matters. */
 import { deletes, writes } from "../damage.ts"
-import { UNKNOWN } from "../marks.ts"
+import { STEP_WORK } from "../limits.ts"
+import { SEARCHED, UNKNOWN } from "../marks.ts"
 import { matchesEverything } from "../paths.ts"
-import { placeOf } from "../places.ts"
+import { isVast, placeOf } from "../places.ts"
 import type { Shell } from "../shell.ts"
 import type { Program } from "./program.ts"
 
@@ -18,10 +19,14 @@ interface Selection {
 
 const everything: Selection = { by: "nothing" }
 
-const matches = (root: string, { by, name }: Selection, shell: Shell): string => {
-  const place = by === "broad test" ? placeOf(shell.resolve(root), shell.inquiry) : undefined
-  if (by === "nothing" || place === "root" || place === "system" || place === "home") return `${root}/*`
-  return `${root}/${UNKNOWN}/${name === undefined || name.includes("*") ? UNKNOWN : name}`
+const litter = /(\.(py[co]|o|class|te?mp|log|bak|orig|rej|sw.|old|cache|pid|lock|egg-info)|~|^\._\*|^core\S*)$/
+
+/** One path that stands for all that is selected under a root. */
+const matches = (root: string, { by, name = UNKNOWN }: Selection, shell: Shell): string => {
+  if (by === "nothing" || (by === "broad test" && isVast(placeOf(shell.resolve(root), shell.inquiry))))
+    return `${root}/*`
+  if (!name.includes("*")) return `${root}/${UNKNOWN}/${name}`
+  return litter.test(name) ? `${root}/${UNKNOWN}/${UNKNOWN}` : root + SEARCHED
 }
 
 export const find: Program = ({ args, shell }) => {
@@ -34,8 +39,9 @@ export const find: Program = ({ args, shell }) => {
   let selection = everything
   const groups: Array<Selection> = []
   const selected = () => {
-    shell.spend(roots.length)
-    return roots.map((root) => matches(root, selection, shell))
+    const paths = roots.map((root) => matches(root, selection, shell))
+    for (const path of paths) shell.spend(STEP_WORK + path.length)
+    return paths
   }
   const narrow = (to: Selection) => (selection = selection.by === "narrow test" ? selection : to)
   let output: string | undefined

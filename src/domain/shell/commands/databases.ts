@@ -1,39 +1,43 @@
 /** Database clients: finds what they would execute. */
-import { judgeSql } from "../../sql/judge.ts"
 import { judgeDatastore } from "../datastore.ts"
-import { hasUnknowns } from "../marks.ts"
-import { isOwnFile } from "../places.ts"
+import { runsSql } from "../embeddedSql.ts"
+import { isOwnFile } from "../ownFiles.ts"
 import { dropDatabase, ownFiles } from "../rules.ts"
+import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
 
-/** To SQL, what the shell would fill in is some name. */
-const filledIn = (text: string): string => (hasUnknowns(text) ? text.replace(/[\uFDD0-\uFDD4]/g, "x") : text)
-
-const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, judge = judgeSql): void => {
-  for (const text of texts) {
-    shell.spend(text?.length ?? 0)
-    if (text) shell.flagAll(judge(filledIn(text)))
-  }
+const runsOnDatastore = (text: string, shell: Shell): void => {
+  shell.spend(text.length)
+  shell.flagAll(judgeDatastore(text))
 }
 
+const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, runs = runsSql): void => {
+  for (const text of texts) if (text) runs(text, shell)
+}
+
+/** `flags` are those that take a statement. */
 const client =
-  (flags: string, judge = judgeSql): Program =>
+  (flags: string, runs = runsSql): Program =>
   (call) => {
-    const { values } = optionsOf(call.args, `${flags} -f --file -h -u -U -d -P -S`)
-    const scripts = values("-f", "--file").map((path) => call.shell.read(path))
-    judgeAll([...values(...flags.split(" ")), ...scripts, call.stdin], call, judge)
+    const { values } = optionsOf(call.args, `${flags} -h -u -U -d -P -S`)
+    const scripts = optionsOf(call.args, "-f --file")
+      .values("-f", "--file")
+      .map((path) => call.shell.read(path))
+    // A password stuck to its flag could otherwise be read as a bundle that swallows the statement.
+    const statements = call.args.filter((_, index) => flags.split(" ").includes(call.args[index - 1] ?? ""))
+    judgeAll([...new Set([...values(...flags.split(" ")), ...statements]), ...scripts, call.stdin], call, runs)
   }
 
-const onlyReads = /^\s*(select\b|pragma \w+\(|\.(tables|schema|dump|headers|mode)\b)[^;\n]*;?\s*$/i
+const onlyReads = (statement: string): boolean =>
+  /^(select\b|pragma \w+\(|\.(tables|schema|dump|headers|mode)\b)[^;\n]*;?$/i.test(statement.trim())
 
 /** The statements are operands, after the database's file. */
 const embedded: Program = (call) => {
   const { args, stdin, shell } = call
   const [file = "", ...statements] = args.filter((arg) => !/^-[\w-]+$/.test(arg))
   if (!args.includes(":memory:")) judgeAll([file, ...statements, stdin], call)
-  const isReading =
-    args.includes("-readonly") || (statements.length > 0 && statements.every((sql) => onlyReads.test(sql)))
+  const isReading = args.includes("-readonly") || (statements.length > 0 && statements.every(onlyReads))
   if (!isReading && isOwnFile(shell.resolve(file), shell.inquiry)) shell.flag(ownFiles)
 }
 
@@ -50,8 +54,8 @@ export const databases: Programs = {
   },
   "redis-cli valkey-cli keydb-cli": (call) => {
     const { operands } = optionsOf(call.args, "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern")
-    judgeAll([operands.join(" "), call.stdin], call, judgeDatastore)
+    judgeAll([operands.join(" "), call.stdin], call, runsOnDatastore)
   },
-  "mongo mongosh": client("--eval", judgeDatastore),
+  "mongo mongosh": client("--eval", runsOnDatastore),
   dropdb: ({ shell }) => shell.flag(dropDatabase)
 }
