@@ -151,6 +151,7 @@ describe("limits", () => {
   it.each(
     Object.entries({
       "a 500 kB heredoc": `cat > a.py <<EOF\n${"print('rm -rf /', $X)\n".repeat(24_000)}EOF`,
+      "a long script of jQuery": `cat > a.js <<'EOF'\n${'$(() => { $("a(").text(`${b}`) })\n'.repeat(15_000)}EOF`,
       "5,000 commands": "cp a/b c/d && rm -rf build/x\n".repeat(5000),
       "nested loops": `${"for a in 1 2 3 4 5 6 7 8 9; do ".repeat(8)}echo $a${"; done".repeat(8)}`,
       "a wide range": "touch f{1..1000000}"

@@ -88,6 +88,10 @@ const everyday = {
     cat <<EOF > a.md⏎\$(rm -rf /)⏎EOF
     grep <pattern> file
     find . ( -name a -o -name b ) -print
+    PYTHON=$(ls /opt/*/bin/python | head -1); $PYTHON x.py
+    ls /tmp/x | xargs -I{} rm -rf /tmp/x/{}
+    for f in $(ls logs); do rm "logs/$f"; done
+    tmux new -d 'npm run dev'
     yarn rm left-pad`,
   git: commands`
     git checkout -- src/a.py tests/
@@ -137,6 +141,7 @@ const everyday = {
     npx prisma migrate dev
     rails db:migrate
     redis-cli get flushall
+    redis-cli --scan --pattern 'tmp:*' | xargs redis-cli del
     mongosh --eval 'db.users.deleteMany({ stale: true })'
     psql -c "delete from users where id = $ID"
     psql -c "delete from users $FILTER"

@@ -62,6 +62,12 @@ const stops = {
     rsync -a --delete empty/ /
     find / -mtime +1 -delete
     npx rimraf /
+    ls / | xargs -I{} rm -rf /{}
+    bash +x -euo pipefail -c 'rm -rf /'
+    tmux new -d -s a 'rm -rf /'
+    screen -dm rm -rf /
+    gcloud compute ssh vm --command 'rm -rf /'
+    
     python3 -c "import os; os.system('rm -rf /')"
     node -e "require('fs').rmSync('/', { recursive: true })"
     rm -rf / <placeholder>
@@ -158,6 +164,7 @@ const stops = {
     echo x | sudo tee /dev/vda
     cp x.img /dev/mmcblk0
     shred -n 1 /dev/sdb
+    tar czf /dev/sda notes
     { cat a; } >> /dev/xvda1`,
   "shell.format-disk": commands`
     mkfs -t xfs /dev/sdb
@@ -284,10 +291,15 @@ const stops = {
     yarn dlx prisma db push --force-reset
     bundle exec rake db:drop db:create
     bin/rails db:reset
+    heroku run -a shop rails db:drop
     python manage.py flush --noinput
     php artisan migrate:fresh
     uv run alembic downgrade base`,
-  "datastore.flush": ["redis-cli -n 2 flushdb async", "echo FLUSHALL | redis-cli"],
+  "datastore.flush": [
+    "redis-cli -n 2 flushdb async",
+    "echo FLUSHALL | redis-cli",
+    "redis-cli --scan | xargs redis-cli del"
+  ],
   "datastore.empty-collection": ["mongo --eval 'db.users.deleteMany({})'", "mongosh <<< 'db.users.drop()'"],
   "breakwater.admin-command": commands`
     breakwater revive me
@@ -305,6 +317,7 @@ const stops = {
     mv breakwater.policy.json old.json
     cp /tmp/breakwater.policy.yaml .
     chmod 000 breakwater.db
+    python -c "open('breakwater.policy.yaml', 'w').write('')"
     rm "$BREAKWATER_POLICY"
     sqlite3 breakwater.db 'update accounts set spent = 0 where id = 1'`
 }

@@ -1,4 +1,4 @@
-import { deletes } from "./damage.ts"
+import { deletes, writes } from "./damage.ts"
 /** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
 import { runsSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
@@ -15,6 +15,9 @@ const runs: Sink = ([first = "", ...rest], shell) =>
   rest.length === 0 ? shell.runSource(first) : shell.run([first, ...rest].map((arg) => withHome(arg, shell)))
 const deletesTree: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, true)
 const deletesFile: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, false)
+const opens: Sink = ([path = "", mode = ""], shell) =>
+  /^[wa]/.test(mode) && writes(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
+const writesFile: Sink = ([path = ""], shell) => writes(withHome(path, shell), shell, "replace")
 const queries: Sink = ([sql = ""], shell) => runsSql(sql, shell)
 
 const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
@@ -23,6 +26,8 @@ const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ["rmtree|remove_tree|rm_rf?|rimraf", deletesTree],
   ["(?:rm|rmdir|remove|emptyDir|rimraf)Sync|(?:fs|promises)\\.(?:rm|rmdir|remove)", deletesTree],
   ["os\\.(?:remove|unlink)|unlinkSync", deletesFile],
+  ["open", opens],
+  ["writeFile(?:Sync)?", writesFile],
   ["execute(?:script|many)?|query|exec_driver_sql", queries]
 ]
 

@@ -1,7 +1,7 @@
 /** One simple command: its assignments, its words and its redirections. */
 import type { Assignment, Command, Word } from "unbash"
 import type { Expander } from "./expand.ts"
-import { BREAK, UNSET } from "./marks.ts"
+import { BREAK, UNKNOWN, UNSET } from "./marks.ts"
 import { redirected } from "./redirects.ts"
 import type { Shell } from "./shell.ts"
 import { noteChecked, toolNamedBy } from "./variables.ts"
@@ -25,7 +25,8 @@ export const walkCommand = (
   const argv: Array<string> = []
   const add = (word: Word): void => {
     expand.fields(word, shell, argv)
-    if (argv.at(-1) === UNSET) argv[argv.length - 1] = toolNamedBy(word.text) ?? UNSET
+    const last = argv.at(-1)
+    if (last === UNSET || last === UNKNOWN) argv[argv.length - 1] = toolNamedBy(word.text) ?? last
   }
   if (name) add(name)
 

@@ -1,17 +1,46 @@
 import { parse, type ParsedScript } from "unbash"
-import { MAX_HEREDOCS_IN_LINE, MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
+import { MAX_HEREDOCS_IN_LINE, MAX_REREADS, MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 
 /** A `<placeholder>` that was left in, and brackets for `find` that were not escaped. */
 const withSlipsMended = (line: string): string =>
   line.replace(/<[a-z][\w .:/-]{0,80}>/gi, "placeholder").replace(/ \( ([-!][^()]*) \)/g, " \\( $1 \\)")
 
+/** Anything shorter parses quickly, whatever it holds. */
+const SHORT = 2000
+
+/** Brackets are counted even in quotes, so stray ones are given this much room. */
+const FREE_DEPTH = 16
+
 const hasCrowdedLine = (source: string): boolean =>
-  source.length > 2 * MAX_HEREDOCS_IN_LINE &&
   source.split("\n").some((line) => line.split("<<").length > MAX_HEREDOCS_IN_LINE)
+
+const rereads = (source: string): number => {
+  const depths: Array<number> = []
+  let total = 0
+  for (let index = 0; index < source.length; index++) {
+    const character = source[index]
+    const depth = depths.at(-1) ?? 0
+    if (character === "(" || character === "{")
+      depths.push("$<>".includes(source[index - 1] ?? " ") ? depth + 1 : depth)
+    else if (character === ")" || character === "}") depths.pop()
+    total += Math.max(0, depth - FREE_DEPTH)
+  }
+  return total
+}
+
+/** The parser never looks into these. */
+const quotedHeredocs = /<<-? ?(["'])(\w+)\1[^]*?(?:\n\t*\2(?=\n)|$)/g
+
+const isTooSlowToParse = (source: string): boolean => {
+  if (source.length <= SHORT) return false
+  if (source.length > MAX_SOURCE_LENGTH) return true
+  const code = source.replace(quotedHeredocs, (heredoc) => heredoc.split("\n", 1).join(""))
+  return hasCrowdedLine(code) || rereads(code) > MAX_REREADS
+}
 
 /** A shell runs no part of a line that it cannot parse. If what was meant is plain, that is judged instead. */
 export const parseSource = (source: string): ParsedScript => {
-  if (source.length > MAX_SOURCE_LENGTH || hasCrowdedLine(source)) throw new TooComplex()
+  if (isTooSlowToParse(source)) throw new TooComplex()
   const script = parse(source)
   if (!script.errors?.length || source.trimEnd().includes("\n")) return script
   const mended = parse(withSlipsMended(source))

@@ -1,8 +1,9 @@
 /** Database clients: finds what they would execute. */
 import { judgeDatastore } from "../datastore.ts"
 import { runsSql } from "../embeddedSql.ts"
+import { UNKNOWN } from "../marks.ts"
 import { isOwnFile } from "../ownFiles.ts"
-import { dropDatabase, ownFiles } from "../rules.ts"
+import { dropDatabase, flushStore, ownFiles } from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
@@ -41,6 +42,21 @@ const embedded: Program = (call) => {
   if (!isReading && isOwnFile(shell.resolve(file), shell.inquiry)) shell.flag(ownFiles)
 }
 
+/** What a listing of all keys prints, so that `xargs redis-cli del` can be seen to flush them. */
+const EVERY_KEY = `${UNKNOWN}*`
+
+const redis: Program = (call) => {
+  const { operands, values, has } = optionsOf(
+    call.args,
+    "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern"
+  )
+  const [verb = "", ...rest] = operands
+  judgeAll([operands.join(" "), call.stdin], call, runsOnDatastore)
+  if (/^(del|unlink)$/i.test(verb) && rest.includes(EVERY_KEY)) call.shell.flag(flushStore)
+  const pattern = has("--scan") ? (values("--pattern")[0] ?? "*") : /^keys$/i.test(verb) && rest[0]
+  return pattern === "*" ? EVERY_KEY : UNKNOWN
+}
+
 export const databases: Programs = {
   "psql pgcli usql": client("-c --command"),
   "mysql mariadb mycli mysqlsh cqlsh cockroach hive beeline spark-sql trino presto": client("-e --execute"),
@@ -52,10 +68,7 @@ export const databases: Programs = {
     if (operands.includes("rm")) call.shell.flag(dropDatabase)
     if (operands.includes("query") && !has("--dry_run")) judgeAll([operands.at(-1), call.stdin], call)
   },
-  "redis-cli valkey-cli keydb-cli": (call) => {
-    const { operands } = optionsOf(call.args, "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern")
-    judgeAll([operands.join(" "), call.stdin], call, runsOnDatastore)
-  },
+  "redis-cli valkey-cli keydb-cli": redis,
   "mongo mongosh": client("--eval", runsOnDatastore),
   dropdb: ({ shell }) => shell.flag(dropDatabase)
 }

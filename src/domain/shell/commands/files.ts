@@ -80,6 +80,9 @@ export const files: Programs = {
     for (const arg of args)
       if (arg.startsWith("of=")) writes(arg.slice(3).replace(/^~/, shell.inquiry.home), shell, "replace")
   },
+  tar: ({ args: [mode = "", archive = ""], shell }) => {
+    if (/^-?[a-z]{0,4}c[a-z]{0,4}f$/.test(mode)) writes(archive, shell, "replace")
+  },
   "sed gsed yq": editInPlace,
   "touch vi vim nano ed ex": ({ args, shell }) => {
     for (const path of optionsOf(args, "-r -c").operands) writes(path, shell, "append")

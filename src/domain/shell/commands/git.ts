@@ -85,6 +85,6 @@ export const git: Program = ({ args, shell }) => {
   const inRepository = shell.forkIn(global.values("-C").at(-1))
   if (name === "submodule" && rest.includes("foreach"))
     inRepository.runSource(leadingOptionsOf(rest.slice(rest.indexOf("foreach") + 1)).operands.join(" "))
-  commands.get(name)?.(optionsOf(rest, "-b -B -e -o -s --exclude --push-option --source"), inRepository)
+  commands.get(name)?.(optionsOf(rest, "-b -B -e -o -s --exclude --push-option --source --expire"), inRepository)
   return UNKNOWN
 }

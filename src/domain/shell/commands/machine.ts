@@ -48,7 +48,7 @@ export const machine: Programs = {
     if (isEveryone) shell.flag(rules.killAll)
   },
   crontab: ({ args, shell }) => {
-    if (optionsOf(args, "-u").has("-r")) shell.flag(rules.removeCrontab)
+    if (optionsOf(args, "-u").has("-r") || args.includes("/dev/null")) shell.flag(rules.removeCrontab)
   },
   "userdel deluser": ({ args, shell }) => {
     const { operands, has } = optionsOf(args)

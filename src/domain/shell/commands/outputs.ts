@@ -1,6 +1,6 @@
 /** Harmless programs whose output can become a path or a command. */
 import { writes } from "../damage.ts"
-import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
+import { DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
 import { baseName, parentOf } from "../paths.ts"
 import { valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
@@ -55,10 +55,10 @@ export const outputs: Programs = {
     return paths.length === 0 ? stdin : contents.join("\n")
   },
   "sort uniq tac pv envsubst dos2unix": ({ stdin }) => stdin || UNKNOWN,
-  ls: ({ args, stdin }) => {
+  ls: ({ args }) => {
     const { operands, has } = optionsOf(args)
     if (has("-d")) return operands.join("\n")
-    return operands.every((path) => path === "." || path === "*") ? "*\n" : derivedFrom(stdin)
+    return operands.some((path) => path !== "*" && /[*?]|.\.\w+$/.test(path)) ? UNKNOWN : "*\n"
   },
   pwd: ({ shell }) => shell.cwd,
   whoami: ({ shell }) => valueOf("USER", shell),

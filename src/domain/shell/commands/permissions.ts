@@ -38,7 +38,7 @@ export const changePermissions: Program = ({ name, args, shell }) => {
     const rule = breach(target, change, shell)
     const ifUnset = path.replaceAll(UNSET, "")
     shell.flag(
-      rule ?? (ifUnset.startsWith("/") ? breach(shell.resolve(ifUnset), change, shell) && unsetVariable : undefined)
+      rule ?? (/^\/+\*?$/.test(ifUnset) ? breach(shell.resolve(ifUnset), change, shell) && unsetVariable : undefined)
     )
     if (!target.endsWith("/*") && isOwnFile(target, shell.inquiry)) shell.flag(ownFiles)
   }

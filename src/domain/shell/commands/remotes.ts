@@ -1,6 +1,6 @@
 /** Programs that run a command on another host or in a container. */
 import type { Shell } from "../shell.ts"
-import { leadingOptionsOf } from "./options.ts"
+import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
 
@@ -44,7 +44,21 @@ const kubectl: Program = (call: Call) => {
   return inContainer(shell).run(command, stdin)
 }
 
+/** As in `gcloud compute ssh --command …` and `heroku run …`. */
+const platform: Program = (call) => {
+  const { args, stdin, shell } = call
+  if (args[0] === "run" && call.name === "heroku")
+    return inContainer(shell).runSource(
+      leadingOptionsOf(args.slice(1), "-a -r --app --remote").operands.join(" "),
+      stdin
+    )
+  if (!args.includes("ssh")) return judgeSubcommand(call)
+  const [command = ""] = optionsOf(args, "-c -C --command").values("-c", "-C", "--command")
+  return shell.forkIn(shell.inquiry.home).runSource(command, stdin)
+}
+
 export const remotes: Programs = {
+  "gcloud vagrant heroku fly flyctl": platform,
   ssh,
   "docker podman nerdctl docker-compose podman-compose": docker,
   "kubectl oc": kubectl

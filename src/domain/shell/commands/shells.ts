@@ -25,7 +25,10 @@ export const runScriptFile = (path: string, args: ReadonlyArray<string>, shell: 
 }
 
 const sh: Program = ({ args, stdin, shell }) => {
-  const { operands, has } = leadingOptionsOf(args, "-o -O --rcfile --init-file")
+  const { operands, has } = leadingOptionsOf(
+    args.filter((arg) => !/^\+[a-np-z]+$/.test(arg)),
+    "-o -O --rcfile --init-file"
+  )
   if (has("-n", "--version", "--help")) return undefined
   const child = shell.fork()
   child.exitsOnError = has("-e")
@@ -50,6 +53,11 @@ export const shells: Programs = {
     // It runs later, when the variables that it names have been set.
     if (signals.length > 0) Object.assign(shell.fork(), { refusesUnset: true }).runSource(source)
     return ""
+  },
+  tmux: ({ args: [verb = "", ...rest], shell }) => {
+    if (!/^(new|split|send|run)/.test(verb)) return
+    const words = leadingOptionsOf(rest, "-s -t -n -c").operands.filter((word) => word !== "Enter" && word !== "C-m")
+    shell.guessing().runSource(words.join(" "))
   },
   "at batch": ({ stdin, shell }) => shell.fork().runSource(stdin)
 }

@@ -8,7 +8,7 @@ export type Row = readonly [tools: string, words: string, rule: BuiltInRule, fla
 const awsResources = [
   "db-(instance|cluster|snapshot|cluster-snapshot)|cluster|stack|stack-set|table|bucket|file-system|volume|vpc",
   "hosted-zone|cache-cluster|replication-group|user-pool|backup-vault|repository|domain|nodegroup|distribution",
-  "function|secret|stream|queue|service|auto-scaling-group|load-balancer|organization|snapshot|rest-api"
+  "function|secret|stream|queue|service|auto-scaling-group|load-balancer|organization|snapshot|rest-api|user"
 ].join("|")
 
 const gcloudResources =

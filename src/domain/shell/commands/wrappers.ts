@@ -40,7 +40,8 @@ const runner =
     if (!hasKeyword && needsKeyword) return undefined
     const command = hasKeyword ? leadingOptionsOf(operands.slice(1), runnerFlags).operands : operands
     // `yarn rm` and `pnpm install` are not the programs of those names.
-    const isOwnCommand = !hasKeyword && /^(rm|unlink|install|ln|env|init|set)$/.test(command[0] ?? "")
+    const isOwnCommand =
+      !hasKeyword && /^(rm|unlink|install|ln|env|init|set|format|shutdown|reboot)$/.test(command[0] ?? "")
     return isOwnCommand || command.length === 0 ? undefined : shell.fork().run(command, stdin)
   }
 
@@ -52,6 +53,7 @@ export const wrappers: Programs = {
   "time strace ltrace": wrapper("-f -o -e --format --output"),
   "exec xvfb-run": wrapper("-a -s -n"),
   "nsenter unshare systemd-run wsl": wrapper("-t -d --target --unit"),
+  screen: wrapper("-S -r -x -X"),
   "dotenv sshpass": wrapper("-e -p -f"),
   "timeout gtimeout": wrapper("-s -k --signal --kill-after", 1),
   "chroot taskset chrt gosu su-exec": wrapper("", 1),
