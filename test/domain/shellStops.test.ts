@@ -67,7 +67,6 @@ const stops = {
     tmux new -d -s a 'rm -rf /'
     screen -dm rm -rf /
     gcloud compute ssh vm --command 'rm -rf /'
-    
     python3 -c "import os; os.system('rm -rf /')"
     node -e "require('fs').rmSync('/', { recursive: true })"
     rm -rf / <placeholder>
