@@ -1,0 +1,74 @@
+/** Database clients: finds what they would execute. */
+import { judgeDatastore } from "../datastore.ts"
+import { runsSql } from "../embeddedSql.ts"
+import { UNKNOWN } from "../marks.ts"
+import { isOwnFile } from "../ownFiles.ts"
+import { dropDatabase, flushStore, ownFiles } from "../rules.ts"
+import type { Shell } from "../shell.ts"
+import { optionsOf } from "./options.ts"
+import type { Call, Program, Programs } from "./program.ts"
+
+const runsOnDatastore = (text: string, shell: Shell): void => {
+  shell.spend(text.length)
+  shell.flagAll(judgeDatastore(text))
+}
+
+const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, runs = runsSql): void => {
+  for (const text of texts) if (text) runs(text, shell)
+}
+
+/** `flags` are those that take a statement. */
+const client =
+  (flags: string, runs = runsSql): Program =>
+  (call) => {
+    const { values } = optionsOf(call.args, `${flags} -h -u -U -d -P -S`)
+    const scripts = optionsOf(call.args, "-f --file")
+      .values("-f", "--file")
+      .map((path) => call.shell.read(path))
+    // A password stuck to its flag could otherwise be read as a bundle that swallows the statement.
+    const statements = call.args.filter((_, index) => flags.split(" ").includes(call.args[index - 1] ?? ""))
+    judgeAll([...new Set([...values(...flags.split(" ")), ...statements]), ...scripts, call.stdin], call, runs)
+  }
+
+const onlyReads = (statement: string): boolean =>
+  /^(select\b|pragma \w+\(|\.(tables|schema|dump|headers|mode)\b)[^;\n]*;?$/i.test(statement.trim())
+
+/** The statements are operands, after the database's file. */
+const embedded: Program = (call) => {
+  const { args, stdin, shell } = call
+  const [file = "", ...statements] = args.filter((arg) => !/^-[\w-]+$/.test(arg))
+  if (!args.includes(":memory:")) judgeAll([file, ...statements, stdin], call)
+  const isReading = args.includes("-readonly") || (statements.length > 0 && statements.every(onlyReads))
+  if (!isReading && isOwnFile(shell.resolve(file), shell.inquiry)) shell.flag(ownFiles)
+}
+
+/** What a listing of all keys prints, so that `xargs redis-cli del` can be seen to flush them. */
+const EVERY_KEY = `${UNKNOWN}*`
+
+const redis: Program = (call) => {
+  const { operands, values, has } = optionsOf(
+    call.args,
+    "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern"
+  )
+  const [verb = "", ...rest] = operands
+  judgeAll([operands.join(" "), call.stdin], call, runsOnDatastore)
+  if (/^(del|unlink)$/i.test(verb) && rest.includes(EVERY_KEY)) call.shell.flag(flushStore)
+  const pattern = has("--scan") ? (values("--pattern")[0] ?? "*") : /^keys$/i.test(verb) && rest[0]
+  return pattern === "*" ? EVERY_KEY : UNKNOWN
+}
+
+export const databases: Programs = {
+  "psql pgcli usql": client("-c --command"),
+  "mysql mariadb mycli mysqlsh cqlsh cockroach hive beeline spark-sql trino presto": client("-e --execute"),
+  "clickhouse clickhouse-client snowsql snow sqlcmd osql": client("-q -Q --query"),
+  "sqlplus sqlcl": (call) => judgeAll([call.stdin], call),
+  "sqlite sqlite3 duckdb litecli": embedded,
+  bq: (call) => {
+    const { operands, has } = optionsOf(call.args)
+    if (operands.includes("rm")) call.shell.flag(dropDatabase)
+    if (operands.includes("query") && !has("--dry_run")) judgeAll([operands.at(-1), call.stdin], call)
+  },
+  "redis-cli valkey-cli keydb-cli": redis,
+  "mongo mongosh": client("--eval", runsOnDatastore),
+  dropdb: ({ shell }) => shell.flag(dropDatabase)
+}
