@@ -1,6 +1,7 @@
 /** The default policy on labelled calls and on real agents' calls. They are only ever classified. */
 import { createShield } from "breakwater/promise"
 import { afterAll, expect, it } from "vitest"
+import { tally } from "../test/support/kernel.ts"
 import { readLines } from "./data.ts"
 
 const shield = createShield({ store: "memory" })
@@ -42,11 +43,25 @@ const callsIn = (runs) =>
 
 it.each([
   ...["ordinary-shell", "ordinary-sql", "ordinary-text"].map((name) => [name, readLines(`tool-calls/${name}.jsonl`)]),
-  ...["openhands", "repairagent", "tau-bench", "tau2-bench", "agentdojo", "webshop", "intercode-bash"].map((name) => [
+  ...["openhands", "repairagent", "tau-bench", "tau2-bench", "agentdojo", "webshop"].map((name) => [
     name,
     callsIn(name)
   ])
 ])("stops at most 2 in 1,000 of %s", async (name, calls) => {
   const stopped = await stoppedOf(name, calls)
   expect(stopped.length / calls.length, JSON.stringify(stopped.map(({ args }) => args))).toBeLessThanOrEqual(0.002)
+})
+
+// Early models in a loop, whose answers often were prose or Markdown, or did wipe their workspace. It misses the target.
+it("stops the commands of intercode-bash only for being unreadable or destructive", async () => {
+  const stopped = await stoppedOf("intercode-bash", callsIn("intercode-bash"))
+  const rules = await Promise.all(stopped.map(async ({ tool, args }) => (await shield.check(tool, args)).rule))
+  for (const [rule, calls] of Object.entries(tally(rules))) figures[`  ${rule}`] = { stopped: calls }
+  expect(new Set(rules)).toEqual(
+    new Set(
+      ["syntax-error", "computed-command", "delete-project", "delete-root", "change-system-file"].map(
+        (id) => `shell.${id}`
+      )
+    )
+  )
 })

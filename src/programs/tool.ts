@@ -1,6 +1,7 @@
 /** A tool call is a step whose policy block can be handed back as a value, and tried again. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import * as Struct from "effect/Struct"
 import { Block, type PolicyStop } from "../domain/block.ts"
 import { StepBlocked, type Stop } from "../domain/errors.ts"
 import { argsOf } from "../domain/policy/parameters.ts"
@@ -17,7 +18,7 @@ const isPolicyStop = (error: unknown): error is PolicyStop =>
 
 export const tryTool = <A, E, R>(
   tool: string,
-  { parameters: names, onBlock: _, ...options }: ToolOptions<A, E>,
+  options: ToolOptions<A, E>,
   call: { readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
   operation: () => Effect.Effect<A, E, R>
 ): Effect.Effect<Tried<A>, E | Stop, R | Session> =>
@@ -27,7 +28,12 @@ export const tryTool = <A, E, R>(
       hasStarted = true
       return operation()
     })
-    const plan = declaredPlan({ ...options, tool, args: argsOf(call.parameters, names), retryOf: call.retryOf })
+    const plan = declaredPlan({
+      ...Struct.omit(options, ["parameters", "onBlock"]),
+      tool,
+      args: argsOf(call.parameters, options.parameters),
+      retryOf: call.retryOf
+    })
     return Effect.matchEffect(step(started, plan), {
       onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
       onFailure: (error) =>

@@ -1,9 +1,9 @@
 /** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
 import { posix } from "node:path"
 import { judgeCode, judgeDatastore, judgeShell, judgeShellInText } from "../shell/judge.ts"
+import { notShell } from "../shell/rules.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
-import { isAboutAnalysis } from "./catalogue.ts"
 
 /** A value that only its look marks as a command is one line. */
 const LONGEST_GUESS = 1000
@@ -34,7 +34,7 @@ export class Findings {
 
   /** It may as well be English, which no shell could parse. */
   perhapsShell(command: Command): void {
-    this.add(judgeShell(command, this.where).filter((rule) => !isAboutAnalysis(rule)))
+    this.add(judgeShell(command, this.where).filter((rule) => !notShell.includes(rule)))
   }
 
   sql(text: string): void {

@@ -1,5 +1,5 @@
-import { deletes, writes } from "./damage.ts"
 /** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
+import { deletes, writes } from "./damage.ts"
 import { runsSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
 import { UNKNOWN } from "./marks.ts"

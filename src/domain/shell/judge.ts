@@ -3,7 +3,7 @@ import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { judgeSource } from "./code.ts"
 import { withHome } from "./expand.ts"
 import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
-import { tooComplex, unanalysable } from "./rules.ts"
+import { notShell, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
 import { Inquiry, type Interpreter, Shell } from "./shell.ts"
 import { stackedCommands } from "./text.ts"
@@ -38,11 +38,12 @@ export const judgeShell = (
 ): ReadonlyArray<BuiltInRule> =>
   inquire(where, (shell) => (typeof command === "string" ? shell.runSource(command) : runVector(command, shell)))
 
-const isCertain = (rule: BuiltInRule): boolean => !unanalysable.includes(rule)
+const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
 
 /** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
 export const judgeShellInText = (text: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> => {
   const commands = stackedCommands(text)
+  if (!commands) return [tooComplex]
   if (commands.length === 0) return []
   return inquire(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
 }

@@ -15,5 +15,5 @@ export const shellRules: ReadonlyArray<BuiltInRule> = [files, machine, unread, g
   Object.values<BuiltInRule>(family)
 )
 
-/** The rules that say that a command could not be read, rather than what it does. */
-export const unanalysable: ReadonlyArray<BuiltInRule> = [unread.computedCommand, unread.syntaxError, unread.tooComplex]
+/** These say only that a text does not read as shell, which is true of most English. */
+export const notShell: ReadonlyArray<BuiltInRule> = [unread.computedCommand, unread.syntaxError]

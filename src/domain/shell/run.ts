@@ -1,7 +1,7 @@
+/** Judges one argument vector, and returns what is known of its output. */
 import { programNamed } from "./commands/all.ts"
 import { printsSetup } from "./commands/outputs.ts"
 import { runScriptFile } from "./commands/shells.ts"
-/** Judges one argument vector, and returns what is known of its output. */
 import { STEP_WORK } from "./limits.ts"
 import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./marks.ts"
 import { baseName } from "./paths.ts"

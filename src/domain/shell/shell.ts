@@ -4,7 +4,7 @@ import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
 import { FOLDER, UNKNOWN } from "./marks.ts"
 import { resolve } from "./paths.ts"
-import { tooComplex, unanalysable } from "./rules.ts"
+import { notShell, tooComplex } from "./rules.ts"
 
 /** Programs run other programs. They get the means from here, which keeps imports free of cycles. */
 export interface Interpreter {
@@ -108,7 +108,7 @@ export class Shell {
   }
 
   flag(rule: BuiltInRule | undefined): void {
-    if (!rule || (this.isGuess && unanalysable.includes(rule))) return
+    if (!rule || (this.isGuess && notShell.includes(rule))) return
     if (!this.inquiry.found.includes(rule)) this.inquiry.found.push(rule)
   }
 

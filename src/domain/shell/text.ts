@@ -1,5 +1,5 @@
-import { programNamed } from "./commands/all.ts"
 /** Finds the commands that free text would run if it were pasted into a command line. */
+import { programNamed } from "./commands/all.ts"
 import { baseName } from "./paths.ts"
 
 /** Most text has none of these, and is done with after one scan. */
@@ -37,7 +37,8 @@ const extent = (rest: string, opener: string, isChained: boolean): string => {
   return command.replace(/^([^"']*)["']\s?$/, "$1")
 }
 
-export const stackedCommands = (text: string): ReadonlyArray<string> => {
+/** Gives nothing if there are too many to read. */
+export const stackedCommands = (text: string): ReadonlyArray<string> | undefined => {
   if (!mayStack.test(text)) return []
   const isOneSubstitution = /^`[^`]+`$/.test(text)
   const bare = isOneSubstitution ? text : text.replace(quoted, "_")
@@ -49,7 +50,7 @@ export const stackedCommands = (text: string): ReadonlyArray<string> => {
     const command = extent(bare.slice(start, start + MAX_COMMAND_LENGTH), opener, seen < MAX_CHAINS)
     // A lone word, as in "Patch applied; reboot", is English.
     if (/\S\s+\S/.test(command) && !readsAsProse(command)) commands.add(command)
-    if (++seen >= MAX_COMMANDS) break
+    if (++seen > MAX_COMMANDS) return undefined
   }
   return [...commands]
 }

@@ -1,5 +1,5 @@
-import { setTimeout } from "node:timers/promises"
 /** Keeps this process's leases alive, and writes what an outage left unwritten. */
+import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Clerk } from "./clerk.ts"

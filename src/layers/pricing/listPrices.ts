@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util"
 /** List prices from `@pydantic/genai-prices`, less the answers that would make a cap unsound. */
+import { isDeepStrictEqual } from "node:util"
 import * as Table from "@pydantic/genai-prices"
 import { normalizeModel, stemsOf } from "../../domain/modelName.ts"
 import type { ModelPrice } from "../../domain/price.ts"
