@@ -14,6 +14,9 @@ const { metafile } = await build({
   external: ["@pydantic/genai-prices"],
   // The YAML parser is CommonJS, and requires Node's own modules.
   banner: { js: "const require = (name) => process.getBuiltinModule(name);" },
+  // Less to parse at each start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
   metafile: true,
   logLevel: "warning"
 })

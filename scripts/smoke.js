@@ -31,6 +31,7 @@ const charged = await shield.session({ limits: { usd: 1 } }, async (session) => 
   return session.summary()
 })
 assert.equal(charged.spentUsd, 0.0025)
+assert.equal((await shield.check("bash", { command: "git reset --hard" })).outcome, "ask")
 assert.ok(Layer.isLayer(layerGuardedClient))
 await shield.close()
 
