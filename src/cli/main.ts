@@ -1,10 +1,14 @@
 #!/usr/bin/env node
+import module from "node:module"
 /** The hook has a way in of its own, since loading the whole command would take most of its time. */
 import { parseArgs } from "node:util"
 import { failClosed } from "./hook/failClosed.ts"
 
 // Node 22 warns that its SQLite is experimental, which is nothing that an operator can act on.
 process.removeAllListeners("warning")
+
+// It takes an eighth off a start. Older Nodes, on which some commands work, do not have it.
+module.enableCompileCache?.()
 
 const args = process.argv.slice(2)
 

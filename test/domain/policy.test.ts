@@ -53,6 +53,7 @@ it.each([
     sample.replaceAll("outcome: deny", "Outcome: DENY").replace("safePath", "safe_path"),
     "policy.YAML"
   ],
+  ["YAML with carriage returns alone", sample.replaceAll("\n", "\r"), "policy.yaml"],
   ["JSON with tabs", JSON.stringify(parse(sample), null, "\t"), "policy.json"],
   ["JSON on one line", JSON.stringify(parse(sample)), "policy.json"]
 ])("lets the strictest match win, in %s", async (_kind, text, name) =>

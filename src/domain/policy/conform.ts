@@ -17,7 +17,11 @@ export class Fault extends Error {
 
 /** Letter case, and the choice between `safePath` and `safe_path`, leave no doubt of what is meant. */
 const sameWord = (a: unknown, b: unknown): boolean => {
-  const [first, second] = [a, b].map((word) => String(word).toLowerCase().replace(/[-_]/g, ""))
+  const [first, second] = [a, b].map((word) =>
+    String(word)
+      .toLowerCase()
+      .replace(/[-_\s]/g, "")
+  )
   return first === second
 }
 

@@ -16,5 +16,5 @@ const matches = (parts: ReadonlyArray<string>, name: string): boolean => {
 
 export const namesLike = (patterns: string | ReadonlyArray<string> = "*"): Names => {
   const split = [patterns].flat().map((pattern) => pattern.toLowerCase().split("*"))
-  return (name) => split.some((parts) => matches(parts, name.toLowerCase()))
+  return (name) => split.some((parts) => matches(parts, name.trim().toLowerCase()))
 }

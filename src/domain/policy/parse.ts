@@ -18,7 +18,8 @@ const QUOTE_IT = "Put a value that starts with ! or *, or has a colon in it, in 
 
 export const parsePolicy = (text: string, file: string): Compiled => {
   const lineCounter = new LineCounter()
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true })
+  // YAML counts a lone carriage return as a line break, and the parser does not.
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, prettyErrors: false, merge: true })
   const refuse = (problem: string, offset = 0) => new InvalidPolicy(problem, file, lineCounter.linePos(offset).line)
 
   // A warning counts too: `when: !has(args.x)` reads as a tag, and the condition would lose its first part.
