@@ -11,6 +11,7 @@ export interface Turn {
   invited: boolean
   /** How often it has looked again without being woken. */
   looks: number
+  joinedAtMillis?: number
 }
 
 /**

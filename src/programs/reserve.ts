@@ -3,9 +3,11 @@
  *
  * Every account has a line. A step joins the innermost one that stops it. It keeps that place while it waits further
  * out, and gives up outer places while it waits further in, so a full nested session never holds up its siblings. Named
- * accounts are outermost, and a step waits for one of them at a time, so one customer never holds up the others.
+ * accounts are outermost. A step keeps its place at one of them only if that one was itself short, so one customer never
+ * holds up the others, and a step that needs two busy accounts still gets both.
  */
 import * as Effect from "effect/Effect"
+import { type Amount, nothing } from "../domain/amount.ts"
 import { competes, type Contended } from "../domain/balance.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { mayWaitFor, refuse, submit } from "./claim.ts"
@@ -23,45 +25,57 @@ const INVITATIONS = 2
 
 interface Obstacle {
   readonly purse: Purse
+  readonly worst: Amount
   /** Absent if it is only that others came first. */
   readonly contended: Contended | undefined
 }
+
+type Turns = ReadonlyMap<Purse, Turn>
+
+/** Named accounts are in no order, so a step that leads one line defers to nobody in another, or two could wait for each other. */
+const leadsNamedLine = (turns: Turns | undefined): boolean =>
+  turns !== undefined && [...turns].some(([purse, turn]) => isNamed(purse) && purse.line.front === turn)
 
 /** Tries once. Gives the line that the step must wait in, or nothing once the step has its hold. */
 const attempt = Effect.fnUntraced(function* (
   step: StepState,
   plan: Pick<Plan, "quote">,
-  turns: ReadonlyMap<Purse, Turn> | undefined
+  turns: Turns | undefined
 ): Effect.fn.Return<Obstacle | undefined, Reason> {
   const { purses } = step.session
-  // Sent from the front of each named line to the back of another, it could go round for ever.
-  const hasHadItsTurn = turns !== undefined && [...turns.keys()].some(isNamed)
+  let worst = nothing
   let behind: Purse | undefined
 
-  const { shortfall } = yield* submit(step, plan, ({ worst }) => {
+  const { shortfall } = yield* submit(step, plan, (quote) => {
+    worst = quote.worst
     behind = purses.find(
       (purse) =>
         purse.line.isAheadOf(turns?.get(purse)) &&
-        !(hasHadItsTurn && isNamed(purse)) &&
+        !(isNamed(purse) && leadsNamedLine(turns)) &&
         competes(worst, purse.account) &&
         mayWaitFor(purse, step.enclosing)
     )
     return behind !== undefined
   })
-  if (!shortfall) return behind && { purse: behind, contended: undefined }
+  if (!shortfall) return behind && { purse: behind, worst, contended: undefined }
 
   if (shortfall._tag === "Contended") {
     const purse = purses.find((each) => each === behind || each.account === shortfall.account)
     if (purse && mayWaitFor(purse, step.enclosing)) {
-      return { purse, contended: purse.account === shortfall.account ? shortfall : undefined }
+      return { purse, worst, contended: purse.account === shortfall.account ? shortfall : undefined }
     }
   }
   return yield* refuse(step.session, shortfall)
 })
 
 /** Waits until the step is woken. It gives up when the line has stood still for too long. */
-const waitInLine = Effect.fnUntraced(function* ({ session }: StepState, { purse, contended }: Obstacle, turn: Turn) {
+const waitInLine = Effect.fnUntraced(function* (
+  { session }: StepState,
+  { purse, worst, contended }: Obstacle,
+  turns: Turns
+) {
   const { line, queueTimeoutMillis = session.queueTimeoutMillis } = purse
+  const turn = turns.get(purse)!
   const isFront = line.front === turn
   // In a session's line all are as patient as the one in front.
   if (!isFront && !isNamed(purse)) return yield* turn.woken.await
@@ -71,9 +85,15 @@ const waitInLine = Effect.fnUntraced(function* ({ session }: StepState, { purse,
     line.notice(session.account.named.find((account) => account === purse.account)?.holdsEnded)
     line.stalled = { sinceMillis: line.stalled?.sinceMillis ?? nowMillis, contended }
   }
-  const patienceMillis = (line.stalled?.sinceMillis ?? nowMillis) + queueTimeoutMillis - nowMillis
-  if (line.stalled && patienceMillis <= 0) return yield* refuse(session, line.stalled.contended, queueTimeoutMillis)
-  const mustLook = isFront && session.account.named.length > 0
+  const stillSinceMillis = line.stalled?.sinceMillis ?? nowMillis
+  const sinceMillis = isNamed(purse)
+    ? Math.max(stillSinceMillis, (turn.joinedAtMillis ??= nowMillis))
+    : stillSinceMillis
+  const patienceMillis = sinceMillis + queueTimeoutMillis - nowMillis
+  if (line.stalled && patienceMillis <= 0) {
+    return yield* refuse(session, contended ?? { ...line.stalled.contended, needed: worst }, queueTimeoutMillis)
+  }
+  const mustLook = (isFront && session.account.named.length > 0) || leadsNamedLine(turns)
   const lookMillis = mustLook ? Math.min(LAST_LOOK_MILLIS, FIRST_LOOK_MILLIS * 1.5 ** turn.looks++) : Infinity
   yield* Effect.raceFirst(
     turn.woken.await,
@@ -92,6 +112,7 @@ export const reserve = Effect.fnUntraced(function* (
 
   const { purses } = step.session
   const turns = new Map<Purse, Turn>()
+  const short = new Set<Purse>()
   const leave = Effect.fnUntraced(function* (left: ReadonlyArray<Purse>) {
     for (const purse of left) {
       const turn = turns.get(purse)
@@ -103,12 +124,19 @@ export const reserve = Effect.fnUntraced(function* (
     while (obstacle) {
       const { purse } = obstacle
       // A hold may have ended between the attempt and the joining, so a step that lands in front looks again first.
-      const awaited = turns.has(purse) ? obstacle : { purse, contended: undefined }
+      const awaited = turns.has(purse) ? obstacle : { ...obstacle, contended: undefined }
       const turn = turns.get(purse) ?? purse.line.join()
       turns.set(purse, turn)
-      if (obstacle.contended) purse.line.close(turn)
-      yield* leave(purses.filter((each, index) => each !== purse && (isNamed(each) || index > purses.indexOf(purse))))
-      const waited = yield* step.lifetime.run(waitInLine(step, awaited, turn), restore)
+      if (obstacle.contended) {
+        short.add(purse)
+        purse.line.close(turn)
+      }
+      yield* leave(
+        isNamed(purse)
+          ? purses.filter((each) => isNamed(each) && each !== purse && !short.has(each))
+          : purses.slice(purses.indexOf(purse) + 1)
+      )
+      const waited = yield* step.lifetime.run(waitInLine(step, awaited, turns), restore)
       if (step.lifetime.reason) return yield* step.lifetime.reason
       yield* waited
       turn.woken.closeUnsafe()

@@ -26,6 +26,11 @@ describe("shield.tool", () => {
     expect(fn.calls).toEqual([{ command: "ls" }])
   })
 
+  it.each([`${RESET}\r\n`, `\uFEFF${RESET}`, `${RESET}\0`, `if true; then\r\n ${RESET}\r\nfi\r\n`])(
+    "reads %j as a clean command",
+    async (command) => expect((await shieldWith().check("bash", { command })).rule).toBe("git.reset-hard")
+  )
+
   it("keeps this, the name, the parameters and the tool's own error", async () => {
     const error = new Error("mine")
     const tools = {

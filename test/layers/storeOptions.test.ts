@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 import { DatabaseSync } from "node:sqlite"
@@ -152,6 +152,14 @@ describe("a file that is not ours", () => {
     expect(await spend(shield, "a", 1)).toBe("StepBlocked GuardUnavailable")
     await shield.close()
     expect(contents()).toEqual(before)
+  })
+
+  it("is not taken for the one that was deleted", async () => {
+    const { store, open } = await emptySqlite()
+    const shield = open()
+    await shield.register("a", { usd: 1 })
+    rmSync(store)
+    await expect(shield.session({ agent: "a" }, expect.unreachable)).rejects.toThrow("deleted or replaced")
   })
 
   it("is not made out of a folder", async () => {

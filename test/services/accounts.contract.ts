@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises"
 import { paidValueOf, stopOf } from "breakwater/promise"
 import OpenAI from "openai"
 import { expect, it } from "vitest"
@@ -205,6 +206,26 @@ export const accountsContract = (emptyStore) => {
       per: "day",
       alertAt: [0.5]
     })
+  })
+
+  test("does not put a program's amount for a month into an operator's day", async ({ shield }) => {
+    await shield.register("a", { usd: 1, per: "day" })
+    await shield.setBudget("a", { tokens: 1000 })
+    expect((await shield.register("a", { usd: 2, per: "day" })).budget).toMatchObject({ usd: 2, tokens: 1000 })
+    expect((await shield.register("a", { usd: 300, per: "month" })).budget).toMatchObject({ usd: 2, per: "day" })
+  })
+
+  test("gives a step that needs two busy accounts its turn", async ({ shield }) => {
+    const endings = []
+    const keepBusy = async (agent) => {
+      while (endings.length === 0)
+        await shield.session({ agent }, (session) => session.step(() => setImmediate(), costing(0.4, 0)))
+    }
+    for (const agent of ["a", "b"]) await shield.register(agent, { usd: 1 })
+    const busy = [..."aaaabbbb"].map(keepBusy)
+    endings.push(await spend(shield, { accounts: ["a", "b"] }, 0.9, 0))
+    await Promise.all(busy)
+    expect(endings).toEqual(["ok"])
   })
 
   for (const [per, timeZone, first, last, next] of [

@@ -61,7 +61,15 @@ export const isRegistered = (account: AccountRecord, budget: StoredBudget): bool
 export const register = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
   account.registered = budget
   const kept = Object.entries(account.budget).filter(([option]) => account.overridden.includes(option))
-  putInForce(books, account, { ...budget, ...Object.fromEntries(kept) }, history)
+  const merged: StoredBudget = { ...budget, ...Object.fromEntries(kept) }
+  // An amount that is meant for a month must not become the limit of a day.
+  const inForce = Object.entries(account.budget).filter(([option, limit]) => option !== "alertAt" && limit !== null)
+  putInForce(
+    books,
+    account,
+    merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) },
+    history
+  )
 }
 
 export const setBudget = (books: Books, account: AccountRecord, options: BudgetOptions, history: History): void => {

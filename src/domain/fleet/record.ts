@@ -70,8 +70,8 @@ const AccountFields = Schema.Struct({
   leases: Schema.Array(Lease),
   /** The processes whose lease has lately run out with operations running. They may be dead, or only stalled. */
   silent: Schema.Array(Schema.Struct({ writer: String, sinceMillis: Number })),
-  /** For each process that is waiting for room, in order, what its first step needs. */
-  waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, expiresAtMillis: Number })),
+  /** For each process that is waiting for room, what its first step needs. */
+  waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, sinceMillis: Number, expiresAtMillis: Number })),
   holdsEnded: Number,
   activeAtMillis: Schema.NullOr(Number)
 })

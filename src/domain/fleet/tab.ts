@@ -81,23 +81,28 @@ export class Tab implements NamedAccount {
     return reaching(enclosing, change, this.record.window.startMillis)
   }
 
-  /** A claim that can wait leaves room for the processes that were waiting before this one. */
-  shortfall(worst: Amount, enclosing: Leg | undefined, patient: boolean): Shortfall | undefined {
+  /** Since when this process has waited for the account. For one that is not waiting, that is now. */
+  get waitingSinceMillis(): number {
+    return this.placeInLine?.sinceMillis ?? this.nowMillis
+  }
+
+  /** A claim that can wait leaves room for the processes that have waited longer. */
+  shortfall(worst: Amount, enclosing: Leg | undefined, waitingSinceMillis: number | undefined): Shortfall | undefined {
     let promised = nothing
-    for (const { writer, needs } of patient ? this.record.waiters : []) {
-      if (writer === this.writer) break
-      promised = plus(promised, amountOfCost(needs))
+    for (const { writer, needs, sinceMillis } of this.record.waiters) {
+      if (writer === this.writer || waitingSinceMillis === undefined) continue
+      const isAhead = sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.writer)
+      if (isAhead) promised = plus(promised, amountOfCost(needs))
     }
     return shortfallAt(this, this.reaching(enclosing, holding(worst, worst)), promised)
   }
 
-  /** Takes or keeps this process's place among those that wait for the account. */
-  wait(needs: Amount): void {
-    const { record, writer, nowMillis } = this
-    const place = record.waiters.find((waiter) => waiter.writer === writer)
-    if (place && place.expiresAtMillis - nowMillis > PLACE_IN_LINE_MILLIS / 2) return
-    const renewed = { writer, needs: costOf(needs), expiresAtMillis: nowMillis + PLACE_IN_LINE_MILLIS }
-    record.waiters = place ? record.waiters.with(record.waiters.indexOf(place), renewed) : [...record.waiters, renewed]
+  /** Takes a place among the processes that wait for the account if it `isShort`, and keeps one that it has. */
+  wait(needs: Amount, sinceMillis: number, isShort: boolean): void {
+    const { record, writer, nowMillis, placeInLine } = this
+    if (placeInLine ? placeInLine.expiresAtMillis - nowMillis > PLACE_IN_LINE_MILLIS / 2 : !isShort) return
+    const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis: nowMillis + PLACE_IN_LINE_MILLIS }
+    record.waiters = [...record.waiters.filter((waiter) => waiter !== placeInLine), renewed]
   }
 
   /** A claim that needed some of the budget has had its final answer. */
@@ -143,6 +148,10 @@ export class Tab implements NamedAccount {
   /** The commit that carried `draft` did not happen. */
   putBack(draft: Draft): void {
     this.position.putBack(draft.spent)
+  }
+
+  private get placeInLine() {
+    return this.record.waiters.find(({ writer }) => writer === this.writer)
   }
 
   private adopt(record: AccountRecord, unwritten: Tally): void {

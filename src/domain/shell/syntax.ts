@@ -39,8 +39,13 @@ const isTooSlowToParse = (source: string): boolean => {
 }
 
 /** A shell runs no part of a line that it cannot parse. If what was meant is plain, that is judged instead. */
-export const parseSource = (source: string): ParsedScript => {
-  if (isTooSlowToParse(source)) throw new TooComplex()
+export const parseSource = (written: string): ParsedScript => {
+  if (isTooSlowToParse(written)) throw new TooComplex()
+  // A terminal takes a carriage return for the end of a line, and a shell drops the other two.
+  const source = written
+    .replace(/\r\n?/g, "\n")
+    .replace(/^\uFEFF/, "")
+    .replaceAll("\0", "")
   const script = parse(source)
   if (!script.errors?.length || source.trimEnd().includes("\n")) return script
   const mended = parse(withSlipsMended(source))

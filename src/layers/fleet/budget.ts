@@ -37,13 +37,16 @@ const refusalOf = (claim: Ledger.Claim, terms: Terms, willPlace: boolean): Refus
   if (killed) return killedReason(killed)
   if (!terms.capped && tabs.some(({ limits }) => limits.nanoUsd !== Infinity)) return outdated
 
-  const shortfalls = tabs.map((tab) => tab.shortfall(worst, legOn(tab, enclosing), terms.patient))
+  // One time for all its accounts, so that two processes agree on which of them is first.
+  const sinceMillis = terms.patient ? Math.min(...tabs.map((tab) => tab.waitingSinceMillis)) : undefined
+  const shortfalls = tabs.map((tab) => tab.shortfall(worst, legOn(tab, enclosing), sinceMillis))
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, Ledger.shortfallOf(claim))
   if (refusal?._tag === "Exceeded" && terms.provisional) return outdated
   tabs.forEach((tab, index) => {
     if (isForSettledSpend(shortfalls[index])) tab.answered(false)
     else if (willPlace && !refusal && competes(worst, tab)) tab.answered(true)
-    else if (willPlace && terms.patient && refusal?._tag === "Contended" && refusal.account === tab) tab.wait(worst)
+    else if (willPlace && sinceMillis !== undefined && refusal?._tag === "Contended")
+      tab.wait(worst, sinceMillis, refusal.account === tab)
   })
   return refusal
 }

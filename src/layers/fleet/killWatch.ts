@@ -7,17 +7,19 @@ import type { Fleet } from "./fleet.ts"
 import { killedReason } from "./tabs.ts"
 
 const POLL_MILLIS = 100
-/** Short, so that a dead connection does not keep a kill away for long. */
-const POLL_TIMEOUT_MILLIS = 1000
+/** Short, so that a dead connection does not keep a kill away for long. It grows, since a new one may be slow to open. */
+const FIRST_TIMEOUT_MILLIS = 1000
+const LAST_TIMEOUT_MILLIS = 8000
 
 export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Service"]["watch"] => {
-  const access = new Access(store, POLL_TIMEOUT_MILLIS)
+  let timeoutMillis = FIRST_TIMEOUT_MILLIS
   const { watches } = tabs
   let timer: NodeJS.Timeout | undefined
   let isPolling = false
 
   // A poll, unlike a notification, needs nothing of a connection pooler, and misses nothing over a reconnect.
   const poll = Effect.gen(function* () {
+    const access = new Access(store, timeoutMillis)
     const changes = yield* access.look([FLEET], (books) => books.fleet.changes)
     const stale = [...watches].filter(([, watch]) => watch.polledAt !== changes)
     if (stale.length === 0) return
@@ -30,7 +32,10 @@ export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Servi
   const beat = () => {
     if (isPolling) return
     isPolling = true
-    Effect.runFork(poll).addObserver(() => (isPolling = false))
+    Effect.runFork(poll).addObserver((exit) => {
+      isPolling = false
+      timeoutMillis = exit._tag === "Success" ? FIRST_TIMEOUT_MILLIS : Math.min(LAST_TIMEOUT_MILLIS, timeoutMillis * 2)
+    })
   }
 
   return (agent, onKill) =>
@@ -40,7 +45,7 @@ export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Servi
       const watch = watches.get(tab) ?? { listeners: new Set(), killSerial: tab.kill?.serial ?? 0, polledAt: undefined }
       watches.set(tab, watch)
       watch.listeners.add(onKill)
-      if (!access.store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
+      if (!store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
 
       return Effect.addFinalizer(() =>
         Effect.sync(() => {

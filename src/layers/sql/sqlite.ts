@@ -83,5 +83,16 @@ export const openSqlite = Effect.fnUntraced(function* (
     run(dialect.sql`PRAGMA journal_mode = WAL`),
     run(dialect.sql`PRAGMA synchronous = FULL`)
   ])
-  return operationsOf(dialect, run, setUp)
+  // A file that was deleted can still be written, but nobody else would see it, and no kill would arrive.
+  const inode = () => statSync(path, { throwIfNoEntry: false })?.ino
+  const opened = inode()
+  const gone = new StoreError({
+    problem: "was deleted or replaced while in use. Start the program again",
+    transient: false
+  })
+  return operationsOf(
+    dialect,
+    (query) => Effect.suspend(() => (inode() === opened ? run(query) : Effect.fail(gone))),
+    setUp
+  )
 })
