@@ -59,7 +59,12 @@ it.each([
   ["convert_file", { filename: `report.pdf; ${WIPE}` }],
   ["tag", { labels: new Set([STACKED]) }],
   ["tag", new Map([["notes", STACKED]])],
-  ["tag", runInNewContext(`({ notes: "${STACKED}" })`)]
+  ["tag", runInNewContext(`({ notes: "${STACKED}" })`)],
+  ["bash", { command: `wrangler d1 execute shop --command "${DROP}"` }],
+  ["bash", { command: `turso db shell shop "${DROP}"` }],
+  ["ipython", { code: `%sql ${DROP}` }],
+  ["python", { code: `spark.sql("${DROP}")` }],
+  ["run_js", { code: `db.exec("${DROP}")` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([

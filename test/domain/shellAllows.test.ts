@@ -52,6 +52,10 @@ const everyday = {
     Remove-Item -Recurse C:\Users\sam\shop\build
     rd /s /q %USERPROFILE%\build`,
   "scripts and set-up": commands`
+    env $(cat .env | xargs) node app.js
+    for t in ./bin/*; do $t; done
+    node -e "/a/.exec('rm -rf /')"
+    tar czf logs.tgz --remove-files logs
     ./x.sh && bash x.sh && . ./env.sh
     source venv/bin/activate
     source "$CONDA_PREFIX/etc/profile.d/conda.sh" && conda activate testbed
@@ -125,6 +129,11 @@ const everyday = {
     systemctl restart nginx
     crontab -l`,
   services: commands`
+    aws logs tail delete-user
+    gh api -X DELETE repos/acme/shop/issues/comments/1
+    etcdctl del /locks/ --prefix
+    cypher-shell 'MATCH (n {id: 1}) DETACH DELETE n'
+    ansible web -a uptime
     terraform destroy --help
     terraform apply
     aws ec2 terminate-instances --dry-run --instance-ids i-1

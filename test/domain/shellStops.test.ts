@@ -5,6 +5,8 @@ import { commands } from "../support/commands.ts"
 
 const stops = {
   "shell.delete-root": commands`
+    ansible all -m shell -a 'rm -rf /'
+    env $(cat .env) rm -rf /
     rm -Rf //
     rm --rec -f /.
     /bin/rm -rf /tmp/../
@@ -85,6 +87,9 @@ const stops = {
     cmd /c "rd /s /q C:\Windows"
     Remove-Item -Recurse -Force 'C:\'`,
   "shell.delete-home": commands`
+    tar czf /tmp/a.tgz --remove-files ~
+    gio trash ~
+    node -e "fs.rmSync(require('os').homedir(), { recursive: true })"
     rm -rf ~/.*
     rm -rf ~root
     rm -rf /home/$USER
@@ -128,6 +133,7 @@ const stops = {
     rm -rf /var/www
     rm -rf /mnt/backup`,
   "shell.delete-project": commands`
+    python -c "shutil.rmtree(os.getcwd())"
     rm -rf .
     rm -rf *
     rm -rf ./* ./.*
@@ -257,6 +263,10 @@ const stops = {
     pulumi -C infra down
     serverless remove`,
   "cloud.delete-resource": commands`
+    gh api -X DELETE repos/acme/shop
+    kafka-topics.sh --delete --topic orders
+    wrangler d1 delete shop
+    aws --output json --no-cli-pager rds delete-db-cluster
     aws --profile prod --region eu-west-1 ec2 terminate-instances --instance-ids i-1
     aws dynamodb delete-table --table-name users
     gcloud projects delete shop
@@ -282,6 +292,8 @@ const stops = {
     docker compose -f a.yml down -v
     docker-compose down --volumes`,
   "datastore.drop-database": commands`
+    cypher-shell -u neo4j 'MATCH (n) DETACH DELETE n'
+    python -c "client.drop_database('shop')"
     sudo -u postgres dropdb shop
     mysqladmin -h db -f drop shop
     mongosh shop --eval 'db.dropDatabase()'`,
@@ -295,6 +307,7 @@ const stops = {
     php artisan migrate:fresh
     uv run alembic downgrade base`,
   "datastore.flush": [
+    "etcdctl del '' --prefix",
     "redis-cli -n 2 flushdb async",
     "echo FLUSHALL | redis-cli",
     "redis-cli --scan | xargs redis-cli del"
@@ -309,6 +322,7 @@ const stops = {
     node node_modules/breakwater/dist/cli/main.js kill other
     breakwater policy init`,
   "breakwater.own-files": commands`
+    apply_patch '*** Delete File: breakwater.policy.yaml'
     rm breakwater.db-wal
     rm -rf ~/.local/state/breakwater
     echo > breakwater.policy.yaml

@@ -3,6 +3,7 @@ import { deletes, writes } from "./damage.ts"
 import { runsSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
 import { UNKNOWN } from "./marks.ts"
+import { dropDatabase } from "./rules.ts"
 import type { Shell } from "./shell.ts"
 
 const quotedBy = (quote: string, stops = "") =>
@@ -19,27 +20,37 @@ const opens: Sink = ([path = "", mode = ""], shell) =>
   /^[wa]/.test(mode) && writes(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
 const writesFile: Sink = ([path = ""], shell) => writes(withHome(path, shell), shell, "replace")
 const queries: Sink = ([sql = ""], shell) => runsSql(sql, shell)
+const drops: Sink = (_, shell) => shell.flag(dropDatabase)
 
 const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ["system|[pP]open|subprocess\\.(?:run|call)|check_(?:call|output)|get(?:status)?output", runs],
-  ["(?:exec|execFile|spawn)(?:Sync)?|execa", runs],
+  // The `exec` of a regular expression runs nothing.
+  ["(?<!/[a-z]{0,4}\\.)(?:exec|execFile|spawn)(?:Sync)?|execa", runs],
   ["rmtree|remove_tree|rm_rf?|rimraf", deletesTree],
   ["(?:rm|rmdir|remove|emptyDir|rimraf)Sync|(?:fs|promises)\\.(?:rm|rmdir|remove)", deletesTree],
   ["os\\.(?:remove|unlink)|unlinkSync", deletesFile],
   ["open", opens],
   ["writeFile(?:Sync)?", writesFile],
-  ["execute(?:script|many)?|query|exec_driver_sql", queries]
+  [
+    "execute(?:script|many|RawUnsafe)?|query(?:RawUnsafe)?|exec_driver_sql|sql|raw|(?:db|database)\\.(?:exec|run)",
+    queries
+  ],
+  ["drop_database", drops]
 ]
 
 const calls = sinks.map(([names]) => `\\b(${names})(?:\\s{0,9}\\(| (?=["']))`).join("|")
 
 /** Comments and strings are matched only to be skipped. */
-const tokens = new RegExp(`${calls}|(?<![^\\n])[ \\t]{0,80}(!|%%(?:ba)?sh\\b|%(?:sx|system) )|#.*|//.*|${STRING}`, "g")
+const tokens = new RegExp(
+  `${calls}|(?<![^\\n])[ \\t]{0,80}(!|%%(?:ba)?sh\\b|%(?:sx|system) |%%?sql\\b)|#.*|//.*|${STRING}`,
+  "g"
+)
 
 const HOME =
-  "(?:pathlib\\.)?Path\\.home\\(\\)|os\\.homedir\\(\\)|process\\.env\\.HOME|os\\.environ\\[.HOME.\\]|Dir\\.home"
+  "(?:pathlib\\.)?Path\\.home\\(\\)|(?:os|require\\(.(?:node:)?os.\\))\\.homedir\\(\\)|process\\.env\\.HOME|os\\.environ\\[.HOME.\\]|Dir\\.home"
+const HERE = "os\\.getcwd\\(\\)|(?:process|Path)\\.cwd\\(\\)"
 const argument = new RegExp(
-  `[\\s,[]*(?:(?:[\\w.]{0,20}(?:expanduser|Path|text|str)|shlex\\.split)\\((?=[\\w"']))?(?:(${HOME})|([rfb]{0,2})(${STRING}))\\)?(\\s*[+%/]|\\.)?`,
+  `[\\s,[]*(?:(?:[\\w.]{0,20}(?:expanduser|Path|text|str)|shlex\\.split)\\((?=[\\w"']))?(?:(${HOME})|(${HERE})|([rfb]{0,2})(${STRING}))\\)?(\\s*[+%/]|\\.)?`,
   "y"
 )
 
@@ -57,12 +68,12 @@ const literalsAt = (source: string, start: number): { readonly values: Array<str
   let end = start
   for (;;) {
     argument.lastIndex = end
-    const [matched, home, prefix = "", literal = "", operator] = argument.exec(source) ?? []
+    const [matched, home, here, prefix = "", literal = "", operator] = argument.exec(source) ?? []
     if (matched === undefined) return { values, end }
     end += matched.length
     // Python joins literals that have no comma between them.
     const before = /^\s*[,[]/.test(matched) ? "" : (values.pop() ?? "")
-    values.push(before + (home ? "~/" : contentOf(literal, prefix)) + (operator ? UNKNOWN : ""))
+    values.push(before + (home ? "~/" : here ? "./" : contentOf(literal, prefix)) + (operator ? UNKNOWN : ""))
     if (operator || matched.endsWith(")")) return { values, end }
   }
 }
@@ -83,7 +94,8 @@ export const judgeSource = (source: string, shell: Shell): void => {
     } else if (magic) {
       const lineEnd = magic.startsWith("%%") ? -1 : source.indexOf("\n", position)
       const command = source.slice(position, lineEnd < 0 ? undefined : lineEnd)
-      shell.guessing().runSource(command)
+      if (magic.endsWith("sql")) runsSql(command, shell)
+      else shell.guessing().runSource(command)
       position += command.length
     }
   }

@@ -1,4 +1,4 @@
-/** Commands for Redis and MongoDB. */
+/** Commands for Redis, MongoDB and Neo4j. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { dropDatabase, emptyCollection, flushStore } from "./rules.ts"
 
@@ -10,6 +10,7 @@ const withoutLiterals = (command: string): string => command.replace(/\\./g, "")
 const inCode: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
   [pattern("(^|;) flush(all|db)\\b(?![:-])|\\.flush(all|db) \\(", "im"), flushStore],
   [pattern("\\.drop_?database \\(|\\{ dropDatabase :", "i"), dropDatabase],
+  [pattern("(^|;) match \\( (\\w{1,40}) \\) (detach )?delete \\2\\b", "i"), dropDatabase],
   [pattern("\\.drop \\( (\\)|\\{)|\\.drop_?collection \\(|Command \\( \\{ drop :", "i"), emptyCollection],
   [pattern("\\.(delete_?many|remove|update_?many) \\( \\{ \\} [,)]|\\.delete_?many \\( \\)", "i"), emptyCollection]
 ]

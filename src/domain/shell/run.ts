@@ -12,7 +12,9 @@ import type { Shell } from "./shell.ts"
 const isComputed = (name: string): boolean =>
   hasUnknowns(name) && !name.includes(SETUP) && name !== FILE && !/=|\.(sh|py|js|out)$/.test(name)
 
-const isProgramPattern = (path: string, name: string): boolean => /[*?]/.test(name) && path.endsWith(`bin/${name}`)
+/** A project's own `./bin/*` holds scripts like any other. */
+const isProgramPattern = (path: string, name: string): boolean =>
+  /[*?]/.test(name) && path.startsWith("/") && path.endsWith(`bin/${name}`)
 
 const asksForHelp = ([first, ...rest]: ReadonlyArray<string>): boolean =>
   first === "--help" || first === "--version" || (rest.at(-1) === "--help" && !rest.includes("--"))

@@ -15,7 +15,9 @@ import { windows } from "./windows.ts"
 import { wrappers } from "./wrappers.ts"
 
 const tables = [
-  { git, ...builtins, ...databases, ...files, ...machine, ...outputs, ...subcommands, ...windows },
+  // A later entry for the same program takes over from this one.
+  subcommands,
+  { git, ...builtins, ...databases, ...files, ...machine, ...outputs, ...windows },
   runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...repeaters, ...shells, ...wrappers })
 ]
 

@@ -7,6 +7,7 @@ import { dropDatabase, flushStore, ownFiles } from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
+import { judgeSubcommand } from "./subcommands.ts"
 
 const runsOnDatastore = (text: string, shell: Shell): void => {
   shell.spend(text.length)
@@ -69,6 +70,12 @@ export const databases: Programs = {
     if (operands.includes("query") && !has("--dry_run")) judgeAll([operands.at(-1), call.stdin], call)
   },
   "redis-cli valkey-cli keydb-cli": redis,
+  "wrangler turso": (call) => {
+    judgeSubcommand(call)
+    const { operands, values } = optionsOf(call.args, "--command")
+    judgeAll(operands[1] === "shell" ? [operands[3], call.stdin] : values("--command"), call)
+  },
+  "cypher-shell": (call) => judgeAll([...call.args, call.stdin], call, runsOnDatastore),
   "mongo mongosh": client("--eval", runsOnDatastore),
   dropdb: ({ shell }) => shell.flag(dropDatabase)
 }

@@ -80,8 +80,19 @@ export const files: Programs = {
     for (const arg of args)
       if (arg.startsWith("of=")) writes(arg.slice(3).replace(/^~/, shell.inquiry.home), shell, "replace")
   },
-  tar: ({ args: [mode = "", archive = ""], shell }) => {
-    if (/^-?[a-z]{0,4}c[a-z]{0,4}f$/.test(mode)) writes(archive, shell, "replace")
+  gio: ({ args: [verb, ...rest], shell }) =>
+    verb === "trash" || verb === "remove" ? shell.run(["trash", ...rest]) : undefined,
+  tar: ({ args: [mode = "", archive = "", ...rest], shell }) => {
+    if (!/^-?[a-z]{0,4}c[a-z]{0,4}f$/.test(mode)) return
+    writes(archive, shell, "replace")
+    const { operands, values, has } = optionsOf(rest, "-C --exclude")
+    if (has("--remove-files")) for (const path of operands) movesAway(path, shell.forkIn(values("-C")[0]))
+  },
+  apply_patch: ({ args: [patch], stdin, shell }) => {
+    for (const [, verb, path = ""] of (patch ?? stdin).matchAll(/^\*{3} (Add|Update|Delete) File: (.+)/gm)) {
+      if (verb === "Delete") deletes(path, shell, false)
+      else writes(path, shell, verb === "Add" ? "replace" : "append")
+    }
   },
   "sed gsed yq": editInPlace,
   "touch vi vim nano ed ex": ({ args, shell }) => {

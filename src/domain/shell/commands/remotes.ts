@@ -57,7 +57,15 @@ const platform: Program = (call) => {
   return shell.forkIn(shell.inquiry.home).runSource(command, stdin)
 }
 
+const ansible: Program = ({ args, shell }) => {
+  const { values, has } = optionsOf(args, "-a -m -i -u -e -l --args --module-name")
+  const [module = "command"] = values("-m", "--module-name")
+  if (/(shell|command|raw)$/.test(module) && !has("-C", "--check"))
+    for (const source of values("-a", "--args")) shell.forkIn(shell.inquiry.home).runSource(source)
+}
+
 export const remotes: Programs = {
+  ansible,
   "gcloud vagrant heroku fly flyctl": platform,
   ssh,
   "docker podman nerdctl docker-compose podman-compose": docker,

@@ -6,7 +6,8 @@ import { teardown } from "./teardown.ts"
 /** Flags that these tools take before a subcommand, and whose value must not be read as one. */
 const valued = [
   "-n -C -H -s -l --namespace --context --kube-context --kubeconfig --cluster --server --profile --region --project",
-  "--stack --cwd --app --store --policy --agent --host --file --project-name --env-file --config --selector --schema"
+  "--stack --cwd --app --store --policy --agent --host --file --project-name --env-file --config --selector --schema",
+  "--endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout"
 ].join(" ")
 
 const rehearsal = /^(--?help|-h|--dry-?run(=(?!none|false).*)?|--preview-only|--what-if|--generate-cli-skeleton)$/

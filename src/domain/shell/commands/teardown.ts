@@ -32,7 +32,7 @@ export const teardown: ReadonlyArray<Row> = [
 
   [
     "aws",
-    `delete-(${awsResources})|terminate-(instances|environment)|schedule-key-deletion|close-account`,
+    `^\\S+ (delete-(${awsResources})|terminate-(instances|environment)|schedule-key-deletion|close-account)`,
     rules.deleteCloudResource
   ],
   ["aws", "s3 rb", rules.deleteCloudStorage],
@@ -48,10 +48,16 @@ export const teardown: ReadonlyArray<Row> = [
   ["fly flyctl", "^((apps?|volumes?|vol|postgres|pg|machines?) )?(destroy|delete)", rules.deleteCloudResource],
   ["vercel", "^(projects? )?(rm|remove)", rules.deleteCloudResource],
   ["netlify firebase", "^(sites:delete|database:remove|firestore:delete)", rules.deleteCloudResource],
-  ["wrangler railway supabase neonctl", "^((d1|r2 bucket|kv namespace|projects?) )?delete", rules.deleteCloudResource],
+  [
+    "wrangler railway supabase neonctl",
+    "^((d1|r2 bucket|kv namespace|projects?|volume) )?delete",
+    rules.deleteCloudResource
+  ],
   ["turso pscale", "^(db|database) (destroy|delete)", rules.deleteCloudResource],
   ["eksctl kops", "^delete (cluster|nodegroup)", rules.deleteCloudResource],
   ["gh glab", "^repo delete", rules.deleteCloudResource],
+  ["gh", "^api (\\S+ )*/?repos/[^/ ]+/[^/ ]+", rules.deleteCloudResource, "DELETE -XDELETE --method=DELETE"],
+  ["kafka-topics kafka-topics.sh", ".*", rules.deleteCloudResource, "--delete"],
 
   ["kubectl oc", `^delete (\\S*,)?(${clusterResources})([,/]\\S*)?`, rules.deleteFromCluster],
   ["kubectl oc", "^delete", rules.deleteFromCluster, "--all -A --all-namespaces"],
@@ -63,6 +69,7 @@ export const teardown: ReadonlyArray<Row> = [
 
   ["heroku", "^pg:reset", rules.dropDatabase],
   ["mysqladmin mariadb-admin", "drop", rules.dropDatabase],
+  ["etcdctl", "^del /?$", rules.flushStore, "--prefix --from-key"],
   ["prisma", "^migrate reset", rules.resetDatabase],
   ["prisma", "^db push", rules.resetDatabase, "--force-reset --accept-data-loss"],
   ["rails rake", "db:(drop|reset|purge|truncate_all|migrate:reset)(:all)?", rules.resetDatabase],

@@ -1,4 +1,5 @@
 /** Programs that run the rest of their arguments as a command. */
+import { FILE, UNKNOWN } from "../marks.ts"
 import { baseName } from "../paths.ts"
 import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -17,6 +18,8 @@ const withEnvironment =
     const { operands, values, has } = leadingOptionsOf(args, valued)
     const child = shell.forkIn(values(folderFlag, "--chdir")[0])
     let start = operands[0] === "-" ? 1 : 0
+    // As in `env $(cat .env | xargs) node app.js`. What follows is still judged as the command.
+    if (name === "env" && operands.length > 1 && (operands[0] === FILE || operands[0] === UNKNOWN)) start++
     for (let match; (match = /^(\w+)=(.*)/s.exec(operands[start] ?? "")); start++)
       child.set(match[1] ?? "", match[2] ?? "")
     const command = operands.slice(start)
