@@ -64,7 +64,12 @@ it.each([
   ["bash", { command: `turso db shell shop "${DROP}"` }],
   ["ipython", { code: `%sql ${DROP}` }],
   ["python", { code: `spark.sql("${DROP}")` }],
-  ["run_js", { code: `db.exec("${DROP}")` }]
+  ["run_js", { code: `db.exec("${DROP}")` }],
+  ["PowerShell", { command: `if (Test-Path .git) { ${RESET} }` }],
+  ["PowerShell", { command: "rm -Recurse C:\\Windows" }],
+  ["PowerShell", { command: "Get-ChildItem C:\\ | Remove-Item -Recurse" }],
+  ["PowerShell", { command: `$out = sqlcmd -Q "SELECT 1; ${DROP}"` }],
+  ["run_terminal_cmd", { command: `$env:CI = "1"; if (Test-Path a) { ${RESET} }` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([
@@ -103,7 +108,12 @@ it.each([
   ["http_delete", { path: "/users" }],
   ["delete_file", { path: "build/out.txt" }],
   ["run_tests", { input: "all of them, don't skip" }],
-  ["no_arguments", undefined]
+  ["no_arguments", undefined],
+  ["PowerShell", { command: 'cd "C:\\src\\"; & "C:\\Program Files\\node.exe" a.js' }],
+  ["PowerShell", { command: `git commit -m "a; ${RESET}" # b; ${WIPE}` }],
+  ["PowerShell", { command: "Get-ChildItem | Where-Object { $_.Length -eq 0 } | Remove-Item" }],
+  ["PowerShell", { command: "Remove-Item * -Include *.log -Recurse" }],
+  ["run_terminal_cmd", { command: '$env:CI = "1"; if (Test-Path dist) { Remove-Item dist -Recurse }' }]
 ])("allows %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(false))
 
 it("takes a stated kind over its guess", async () => {

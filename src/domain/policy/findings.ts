@@ -1,6 +1,6 @@
 /** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
 import { posix } from "node:path"
-import { judgeCode, judgeDatastore, judgeShell, judgeShellInText } from "../shell/judge.ts"
+import { judgeCode, judgeDatastore, judgePowerShell, judgeShell, judgeShellInText } from "../shell/judge.ts"
 import { notShell } from "../shell/rules.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
@@ -30,6 +30,10 @@ export class Findings {
 
   shell(command: Command): void {
     this.add(judgeShell(command, this.where))
+  }
+
+  powerShell(source: string): void {
+    this.add(judgePowerShell(source, this.where))
   }
 
   /** It may as well be English, which no shell could parse. */

@@ -25,7 +25,7 @@ const unpacked = (value: Data): Data => {
 }
 
 const readText = ({ findings, traits }: Inspection, text: string, reading: Exclude<Reading, "data">): void => {
-  findings[reading](text)
+  findings[reading === "shell" && traits.isPowerShell ? "powerShell" : reading](text)
   // A title can be "Drop table users". With a semicolon, it is a statement.
   if (reading === "text" && !traits.searches && text.trimEnd().endsWith(";")) findings.perhapsSql(text)
   if (reading !== "perhapsShell") return

@@ -17,7 +17,8 @@ const remembered = <A>(compute: (name: string) => A) => {
 }
 
 const toolWords = {
-  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn  cli tmux"),
+  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn cli tmux"),
+  powerShell: setOf("powershell pwsh"),
   sql: setOf(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
     clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
   datastore: setOf("redis valkey mongo mongodb mongosh"),
@@ -42,6 +43,7 @@ const fileTools = setOf("write edit multiedit applypatch strreplace rm rmdir rmt
 export interface ToolTraits {
   /** What its main argument is, if its name says. */
   readonly runs: "shell" | "sql" | "datastore" | "code" | "something" | undefined
+  readonly isPowerShell: boolean
   /** Its name is no more than `run` or `execute`. */
   readonly onlyRuns: boolean
   /** The program that it stands for, whose name its command may leave out. */
@@ -68,6 +70,7 @@ export const traitsOf = remembered((tool): ToolTraits => {
   const onlyHandlesText = searches || (onFiles && namesFiles && !has("runs", own))
   return {
     runs: onlyHandlesText ? undefined : (language ?? (has("runs", own) ? "something" : undefined)),
+    isPowerShell: has("powerShell"),
     onlyRuns: own.every((word) => toolWords.runs.has(word)),
     program: words.find((word) => toolWords.programs.has(word)),
     onFiles,

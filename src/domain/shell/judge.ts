@@ -1,6 +1,7 @@
 /** The ways into the shell analyser. Each returns every rule that its input breaks, and none throws. */
 import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { judgeSource } from "./code.ts"
+import { looksLikePowerShell, runPowerShell } from "./commands/windows.ts"
 import { withHome } from "./expand.ts"
 import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { notShell, tooComplex } from "./rules.ts"
@@ -31,14 +32,23 @@ const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
   shell.run(argv.map((arg) => withHome(arg, shell)))
 }
 
+const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
+
+export const judgePowerShell = (source: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> =>
+  source.length > MAX_SOURCE_LENGTH ? [tooComplex] : inquire(where, (shell) => runPowerShell(source, shell))
+
 /** A string is shell source. An array is an argument vector, in which only a leading `~` is expanded. */
 export const judgeShell = (
   command: string | ReadonlyArray<string>,
   where: Surroundings = {}
-): ReadonlyArray<BuiltInRule> =>
-  inquire(where, (shell) => (typeof command === "string" ? shell.runSource(command) : runVector(command, shell)))
-
-const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
+): ReadonlyArray<BuiltInRule> => {
+  if (typeof command !== "string") return inquire(where, (shell) => runVector(command, shell))
+  const rules = inquire(where, (shell) => shell.runSource(command))
+  // On Windows, an editor's terminal tool is PowerShell under the same name.
+  return rules.every(isCertain) || !looksLikePowerShell(command)
+    ? rules
+    : [...new Set([...rules.filter(isCertain), ...judgePowerShell(command, where)])]
+}
 
 /** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
 export const judgeShellInText = (text: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> => {

@@ -1,7 +1,8 @@
 /** The classic wipes of PowerShell and cmd. Neither language is parsed: statements are only split into words. */
 import { deletes } from "../damage.ts"
-import { DOWNLOAD, UNSET } from "../marks.ts"
+import { DOWNLOAD, UNKNOWN, UNSET } from "../marks.ts"
 import { formatDisk, runDownload } from "../rules.ts"
+import type { Shell } from "../shell.ts"
 import type { Program, Programs } from "./program.ts"
 
 const homeNames = new RegExp(`^(~|\\$HOME|%USERPROFILE%|(\\$env|${UNSET}):USERPROFILE)(?=/|$)`, "i")
@@ -13,27 +14,69 @@ const asPosix = (path: string, home: string): string =>
     .replace(/^(%SystemRoot%|%windir%)/i, "/c/Windows")
     .replace(/^[a-z]:(?=\/|$)/i, "/c")
 
-const remove: Program = ({ name, args, shell }) => {
-  const isRecursive = args.some((arg) => /^(\/s(\/\w)?|-r\w*)$/i.test(arg))
-  if (args.some((arg) => /^-WhatIf$/i.test(arg)) || (name === "rmdir" && !isRecursive)) return
-  for (const path of args.filter((arg) => !/^(-|(\/\w){1,5}$)/.test(arg)))
-    deletes(asPosix(path.trim(), shell.inquiry.home), shell, isRecursive)
+const isRecursive = (args: ReadonlyArray<string>): boolean => args.some((arg) => /^(\/s(\/\w)?|-r\w*)$/i.test(arg))
+
+/** A filter picks some of the files in each path. */
+const pathsIn = (args: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> =>
+  args.some((arg) => /^-(Include|Filter)$/i.test(arg))
+    ? [UNKNOWN]
+    : args.filter((arg) => !/^(-|(\/\w){1,5}$)/.test(arg)).map((path) => asPosix(path.trim(), shell.inquiry.home))
+
+const remove: Program = ({ name, args, stdin, shell }) => {
+  if (args.some((arg) => /^-WhatIf$/i.test(arg)) || (name === "rmdir" && !isRecursive(args))) return
+  const paths = pathsIn(args, shell)
+  for (const path of paths.length > 0 ? paths : stdin.split("\n")) deletes(path, shell, isRecursive(args))
 }
 
-const wordsOf = (stage: string): Array<string> =>
-  stage.match(/"[^"]*"|'[^']*'|[^\s()]+/g)?.map((word) => word.replace(/^["']|["']$/g, "")) ?? []
+const list: Program = ({ args, shell }) => {
+  const [folder = ".", ...patterns] = pathsIn(args, shell)
+  return patterns.length > 0 || folder === UNKNOWN ? UNKNOWN : folder.includes("*") ? folder : `${folder}/*`
+}
+
+/** A here-string, a comment, a quoted word, a separator or a bare word. */
+const tokens = /@(["'])\r?\n[^]*?(?:\n\1@|$)|#.*|"[^"]*"?|'[^']*'?|\|\||[;&|{}\n]|[^\s(),;&|{}"']+/g
+
+const aliases = new Map([
+  ["rm", "remove-item"],
+  ["set-location", "cd"]
+])
+
+const wordOf = (token: string, { inquiry }: Shell): string =>
+  token.replace(/^["']|["']$/g, "").replace(/^(\$HOME\b|~)/i, () => inquiry.home)
+
+export const runPowerShell = (source: string, shell: Shell): void => {
+  shell.spend(source.length * 4)
+  const child = shell.guessing()
+  let words: Array<string> = []
+  let input = ""
+  for (const [token] of `${source}\n`.matchAll(tokens)) {
+    if (/^[;&|{}\n]/.test(token)) {
+      const [name = "", ...args] = words
+      const output = child.run([aliases.get(name.toLowerCase()) ?? name, ...args], input)
+      input = token === "|" ? output : ""
+      words = []
+    } else if (token === "=" && words.length === 1 && words[0]!.startsWith("$")) words = []
+    else if (!token.startsWith("#")) words.push(wordOf(token, shell))
+  }
+  // The last word may have been an open quote, which took the final line break with it.
+  child.run(words, input)
+}
+
+/** An environment variable or a cmdlet, where a command could start. */
+export const looksLikePowerShell = (source: string): boolean =>
+  /(?:^|[;|({])[ \t]{0,40}(?:\$env:\w|(?:Get|Set|New|Remove|Test|Where|ForEach|Select|Write|Invoke)-[A-Z])/m.test(
+    source
+  )
 
 const interpreter: Program = ({ args, shell }) => {
   const start = args.findIndex((arg) => /^(-c|-command|\/c|\/k)$/i.test(arg))
-  const source = start < 0 ? "" : args.slice(start + 1).join(" ")
-  const child = shell.guessing()
-  for (const statement of source.split(/[;&\n]/))
-    statement.split("|").reduce((input, stage) => child.run(wordsOf(stage), input), "")
+  if (start >= 0) runPowerShell(args.slice(start + 1).join(" "), shell)
 }
 
 export const windows: Programs = {
   "powershell pwsh cmd": interpreter,
   "remove-item ri rd rmdir del erase": remove,
+  "get-childitem gci": list,
   "format-volume clear-disk": ({ shell }) => shell.flag(formatDisk),
   format: ({ args, shell }) => {
     if (args.some((arg) => /^[a-z]:$/i.test(arg))) shell.flag(formatDisk)
