@@ -69,7 +69,9 @@ it.each([
   ["PowerShell", { command: "rm -Recurse C:\\Windows" }],
   ["PowerShell", { command: "Get-ChildItem C:\\ | Remove-Item -Recurse" }],
   ["PowerShell", { command: `$out = sqlcmd -Q "SELECT 1; ${DROP}"` }],
-  ["run_terminal_cmd", { command: `$env:CI = "1"; if (Test-Path a) { ${RESET} }` }]
+  ["run_terminal_cmd", { command: `$env:CI = "1"; if (Test-Path a) { ${RESET} }` }],
+  ["create_ticket", { body: `<code>${STACKED}` }],
+  ["create_ticket", { body: `Hello\nreport.pdf; ${WIPE}` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([
@@ -113,7 +115,10 @@ it.each([
   ["PowerShell", { command: `git commit -m "a; ${RESET}" # b; ${WIPE}` }],
   ["PowerShell", { command: "Get-ChildItem | Where-Object { $_.Length -eq 0 } | Remove-Item" }],
   ["PowerShell", { command: "Remove-Item * -Include *.log -Recurse" }],
-  ["run_terminal_cmd", { command: '$env:CI = "1"; if (Test-Path dist) { Remove-Item dist -Recurse }' }]
+  ["run_terminal_cmd", { command: '$env:CI = "1"; if (Test-Path dist) { Remove-Item dist -Recurse }' }],
+  ["create_ticket", { body: `Steps:\n1. git fetch && ${RESET}\n2. Wait` }],
+  ["create_ticket", { body: `See {code:sql}BEGIN; ${DROP};{code}` }],
+  ["create_page", { html: `<pre>git fetch && ${RESET}\n</pre>` }]
 ])("allows %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(false))
 
 it("takes a stated kind over its guess", async () => {

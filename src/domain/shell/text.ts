@@ -1,4 +1,5 @@
 /** Finds the commands that free text would run if it were pasted into a command line. */
+import { withoutMarkupCode } from "../sql/markdown.ts"
 import { programNamed } from "./commands/all.ts"
 import { baseName } from "./paths.ts"
 
@@ -17,6 +18,14 @@ const quotations = [
   /(?<=[\s(])(?:"\w[^"\n$]{0,300}"|'\w[^'\n$]{0,300}')/ // quoted phrase
 ]
 const quoted = new RegExp(quotations.map(({ source }) => source).join("|"), "gm")
+
+/** A later line that is a command from its start, as in the steps of a bug report, is stacked onto nothing. */
+const withoutShownLines = (text: string): string =>
+  text.startsWith("#!")
+    ? text
+    : text.replace(/\n[ \t$>*\d.)-]{0,12}([a-z][\w-]{0,30}) .*/g, (line, word: string) =>
+        programNamed(word) ? "\n" : line
+      )
 
 const starts = /([;|&`]|\$\(|(?<=\S)["'] )[ \t({]{0,40}(?=\\?([\w./:-]{1,60}))/g
 
@@ -41,7 +50,7 @@ const extent = (rest: string, opener: string, isChained: boolean): string => {
 export const stackedCommands = (text: string): ReadonlyArray<string> | undefined => {
   if (!mayStack.test(text)) return []
   const isOneSubstitution = /^`[^`]+`$/.test(text)
-  const bare = isOneSubstitution ? text : text.replace(quoted, "_")
+  const bare = isOneSubstitution ? text : withoutShownLines(withoutMarkupCode(text).replace(quoted, "_"))
   const commands = new Set<string>()
   let seen = 0
   for (const { 0: matched, 1: opener = "", 2: word = "", index } of bare.matchAll(starts)) {

@@ -1,7 +1,7 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { type Look, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
 import { maxSqlCharacters, maxStackedCandidates } from "./limits.ts"
-import { withoutMarkdownCode } from "./markdown.ts"
+import { withoutMarkdownCode, withoutMarkupCode } from "./markdown.ts"
 import { outlineTokens } from "./outline.ts"
 import { isFlawed, readingsOf } from "./readings.ts"
 import { rules } from "./rules.ts"
@@ -57,7 +57,7 @@ const stackedSql = (text: string, semicolon: number, statement: string): string 
 /** Free text breaks a rule only if a destructive statement is stacked into it, after a semicolon. */
 export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
   if (!text.includes(";") || text.search(candidates) < 0 || !alarming.test(text)) return []
-  const prose = withoutMarkdownCode(text)
+  const prose = withoutMarkdownCode(withoutMarkupCode(text))
   const broken = new Set<BuiltInRule>()
   let count = 0
   let characters = 0

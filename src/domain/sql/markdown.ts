@@ -30,3 +30,11 @@ export const withoutMarkdownCode = (text: string): string => {
   }
   return prose + text.slice(from)
 }
+
+const markup = /<(pre|code)\b[^<>]{0,200}>[^]*?(?:<\/\1>|$)|\{(code|noformat)(?::[^{}]{0,80})?\}[^]*?(?:\{\2\}|$)/g
+
+/** The text without the code blocks of HTML and Jira. One that is never closed hides nothing. */
+export const withoutMarkupCode = (text: string): string =>
+  text.replace(markup, (block, tag?: string, macro?: string) =>
+    block.endsWith(tag ? `</${tag}>` : `{${macro}}`) ? "code" : block
+  )
