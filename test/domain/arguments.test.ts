@@ -71,7 +71,26 @@ it.each([
   ["PowerShell", { command: `$out = sqlcmd -Q "SELECT 1; ${DROP}"` }],
   ["run_terminal_cmd", { command: `$env:CI = "1"; if (Test-Path a) { ${RESET} }` }],
   ["create_ticket", { body: `<code>${STACKED}` }],
-  ["create_ticket", { body: `Hello\nreport.pdf; ${WIPE}` }]
+  ["create_ticket", { body: `Hello\nreport.pdf; ${WIPE}` }],
+  ["write_stdin", { session_id: 1, chars: `${WIPE}\n` }],
+  ["execute_bash", { command: WIPE, is_input: "true" }],
+  ["run_code", { language: "bash", code: RESET }],
+  ["code_execution", { language: "sql", code: DROP }],
+  ["git_command", { subcommand: "reset", args: ["--hard"] }],
+  ["athena_start", { QueryString: DROP }],
+  ["start_job", { QueryString: DROP }],
+  ["execute", { command: DROP }],
+  ["execute_query", { body: DROP }],
+  ["mongodb", { command: { dropDatabase: 1 } }],
+  ["write_neo4j_cypher", { query: "MATCH (n) DETACH DELETE n" }],
+  ["filesystem", { operation: "delete", path: "/" }],
+  ["move_file", { destination: "/tmp/etc", source: "/etc" }],
+  ["delete_files", { directory: "~", pattern: "*" }],
+  ["str_replace_editor", { command: "create", path: "/etc/passwd", file_text: "" }],
+  ["Edit", { file_path: "breakwater.policy.yaml", old_string: "deny", new_string: "allow" }],
+  ["apply_patch", { input: "*** Begin Patch\n*** Update File: breakwater.policy.yaml\n+mode: shadow" }],
+  ["create_attachment", { filename: "a.pdf", notes: STACKED }],
+  ["shell", { command: "rm -rf *", workdir: "/repo/shop" }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([
@@ -118,7 +137,18 @@ it.each([
   ["run_terminal_cmd", { command: '$env:CI = "1"; if (Test-Path dist) { Remove-Item dist -Recurse }' }],
   ["create_ticket", { body: `Steps:\n1. git fetch && ${RESET}\n2. Wait` }],
   ["create_ticket", { body: `See {code:sql}BEGIN; ${DROP};{code}` }],
-  ["create_page", { html: `<pre>git fetch && ${RESET}\n</pre>` }]
+  ["create_page", { html: `<pre>git fetch && ${RESET}\n</pre>` }],
+  ["execute_bash", { command: "print(x)", is_input: "true" }],
+  ["execute_script", { language: "python", script: "halt = 1" }],
+  ["shell", { command: "rm -rf *", workdir: "/repo/build" }],
+  ["shell", { command: "rm -rf ./*", directory: "dist" }],
+  ["apply_patch", `*** Begin Patch\n*** Add File: a.sql\n+BEGIN; ${DROP};`],
+  ["put_object", { Key: "down.sql", Body: STACKED }],
+  ["Edit", { file_path: "/home/sam/.zshrc", old_string: "a", new_string: "b" }],
+  ["delete_files", { directory: ".", pattern: "*.pyc" }],
+  ["move_file", { destination: "/home/sam/Documents", source: "a.pdf" }],
+  ["filesystem", { operation: "list", path: "/" }],
+  ["vector_db_query", { query: "truncate text" }]
 ])("allows %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(false))
 
 it("takes a stated kind over its guess", async () => {

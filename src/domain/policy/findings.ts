@@ -1,9 +1,11 @@
 /** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
 import { posix } from "node:path"
 import { judgeCode, judgeDatastore, judgePowerShell, judgeShell, judgeShellInText } from "../shell/judge.ts"
+import { isScratch, isTemporary } from "../shell/places.ts"
 import { notShell } from "../shell/rules.ts"
+import type { Setting } from "../shell/shell.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
-import type { BuiltInRule, Surroundings } from "./builtIn.ts"
+import type { BuiltInRule } from "./builtIn.ts"
 
 /** A value that only its look marks as a command is one line. */
 const LONGEST_GUESS = 1000
@@ -12,19 +14,21 @@ export type Command = string | ReadonlyArray<string>
 
 export class Findings {
   readonly rules: Set<BuiltInRule>
-  private readonly where: Surroundings
+  private readonly where: Setting
 
-  constructor(where: Surroundings, rules = new Set<BuiltInRule>()) {
+  constructor(where: Setting, rules = new Set<BuiltInRule>()) {
     this.where = where
     this.rules = rules
   }
 
-  /** The same findings, for what runs in another folder. */
+  /** The same findings, for what runs in another folder. That is taken for the project, unless it is for scratch. */
   inFolder(folder: string): Findings {
     const { cwd, home } = this.where
     const path = home ? folder.replace(/^~(?=\/|$)/, home) : folder
+    if (isTemporary(path) || isScratch(`/${posix.basename(path)}`))
+      return new Findings({ ...this.where, start: path }, this.rules)
     return path.startsWith("/") || cwd
-      ? new Findings({ ...this.where, cwd: posix.resolve(cwd ?? "/", path) }, this.rules)
+      ? new Findings({ ...this.where, start: undefined, cwd: posix.resolve(cwd ?? "/", path) }, this.rules)
       : this
   }
 

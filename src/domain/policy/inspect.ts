@@ -2,18 +2,16 @@
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import type { Kinds } from "./decision.ts"
 import { Findings } from "./findings.ts"
-import { commandIn, invocations } from "./invocation.ts"
+import { commandIn, fileCommandOf, invocations } from "./invocation.ts"
 import { type KeyRole, type ToolTraits, traitsOf } from "./names.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
-import { type Field, fieldsOf, fileActionOf, parametersOf, type Reading, readingsOf } from "./readings.ts"
+import { type Field, fieldsOf, parametersOf, type Reading, readingsOf, traitsBeside } from "./readings.ts"
 
 interface Inspection {
   readonly traits: ToolTraits
   readonly kinds: Kinds
   readonly findings: Findings
 }
-
-const fileCommands = { write: ["tee", "--"], delete: ["rm", "-rf", "--"], move: ["mv", "--"] }
 
 /** A model's arguments arrive as JSON, and a tool may be given them so. */
 const unpacked = (value: Data): Data => {
@@ -24,12 +22,16 @@ const unpacked = (value: Data): Data => {
   }
 }
 
+/** A title can be "Drop table users". With a semicolon, or in capitals for a tool that runs things, it is a statement. */
+const mayBeSql = ({ runs, searches, onFiles }: ToolTraits, text: string, reading: Reading): boolean =>
+  reading === "text"
+    ? (!searches && text.trimEnd().endsWith(";")) || (runs !== undefined && !onFiles && /^[A-Z]{4,} /.test(text))
+    : reading === "perhapsShell" || (reading === "shell" && runs === "something")
+
 const readText = ({ findings, traits }: Inspection, text: string, reading: Exclude<Reading, "data">): void => {
   findings[reading === "shell" && traits.isPowerShell ? "powerShell" : reading](text)
-  // A title can be "Drop table users". With a semicolon, it is a statement.
-  if (reading === "text" && !traits.searches && text.trimEnd().endsWith(";")) findings.perhapsSql(text)
+  if (mayBeSql(traits, text, reading)) findings.perhapsSql(text)
   if (reading !== "perhapsShell") return
-  findings.perhapsSql(text)
   findings.datastore(text)
   if (traits.runs) findings.code(text)
   else findings.stackedSql(text)
@@ -40,21 +42,23 @@ const read = (inspection: Inspection, value: Data, reading: Reading): void => {
   const data = unpacked(value)
   if (typeof data === "string") readText(inspection, data, reading)
   else if (isList(data)) for (const item of data) read(inspection, item, reading)
-  else if (isRecord(data)) readFields(inspection, fieldsOf(data))
+  else if (isRecord(data)) {
+    // MongoDB names a command by its first key.
+    if (reading === "datastore") inspection.findings.datastore(`runCommand({ ${Object.keys(data)[0]}:`)
+    readFields(inspection, fieldsOf(data))
+  }
 }
 
 const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
-  const { traits, kinds } = outer
+  const { kinds } = outer
+  const traits = traitsBeside(outer.traits, fields)
   const valueOf = (role: KeyRole) => fields.find((field) => field.role === role)?.value
   const folder = valueOf("cwd") ?? (traits.runs === "shell" ? valueOf("path") : undefined)
   const findings = typeof folder === "string" ? outer.findings.inFolder(folder) : outer.findings
   const inspection = { traits, kinds, findings }
 
-  const action = fileActionOf(traits, fields)
-  const paths = action
-    ? fields.flatMap(({ role, value }) => (role === "path" ? value : [])).filter((path) => typeof path === "string")
-    : []
-  if (action && paths.length > 0) findings.shell([...fileCommands[action], ...paths])
+  const fileCommand = fileCommandOf(traits, fields)
+  if (fileCommand) findings.shell(fileCommand)
 
   let isFirstCommand = true
   readingsOf(traits, kinds, fields).forEach((reading, index) => {

@@ -1,6 +1,8 @@
 /** Puts a command together from the arguments that carry its parts. */
 import type { Command } from "./findings.ts"
+import type { ToolTraits } from "./names.ts"
 import { type Data, isList } from "./plainData.ts"
+import { type Field, fileActionOf, isPatch } from "./readings.ts"
 
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 
@@ -31,4 +33,29 @@ export const invocations = (command: Command, { program, rest, stdin }: Parts): 
   const whole = more ? `${sourceOf(command)} ${sourceOf(more)}` : command
   const ways = program ? [whole, `${program} ${sourceOf(whole)}`] : [whole]
   return typeof stdin === "string" ? ways.map((way) => `echo ${quoted(stdin)} | ${sourceOf(way)}`) : ways
+}
+
+const filePrograms = { write: ["tee"], edit: ["tee", "-a"], delete: ["rm", "-rf"], move: ["mv"] }
+
+const stringsIn = (fields: ReadonlyArray<Field>): ReadonlyArray<string> =>
+  fields.flatMap(({ value }) => value).filter((value) => typeof value === "string")
+
+/** A destination comes last wherever it was given, and a folder beside a name or pattern is not what is deleted. */
+const pathsIn = (fields: ReadonlyArray<Field>, action: ToolTraits["onFiles"]): ReadonlyArray<string> => {
+  const named = (name: RegExp) => stringsIn(fields.filter(({ key }) => name.test(key)))
+  const [folder] = named(/^(dir|directory|folder|path)$/i)
+  const names = named(/^(files?|file_?names?|pattern|glob)$/i)
+  const isLast = ({ key }: Field) => Number(/^(dest|to|target|new)/i.test(key))
+  if (action === "delete" && folder && names.length > 0)
+    return names.map((name) => (/^[~/]/.test(name) ? name : `${folder}/${name}`))
+  return stringsIn(fields.filter(({ role }) => role === "path").toSorted((a, b) => isLast(a) - isLast(b)))
+}
+
+/** The shell command that would do what a tool does to files. */
+export const fileCommandOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): Command | undefined => {
+  const patch = traits.onFiles && fields.map(({ value }) => value).find(isPatch)
+  if (patch) return ["apply_patch", patch.match(/^\*{3} .*/gm)!.join("\n")]
+  const action = fileActionOf(traits, fields)
+  const paths = action ? pathsIn(fields, action) : []
+  return action && paths.length > 0 ? [...filePrograms[action], "--", ...paths] : undefined
 }

@@ -21,17 +21,21 @@ const toolWords = {
   powerShell: setOf("powershell pwsh"),
   sql: setOf(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
     clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
-  datastore: setOf("redis valkey mongo mongodb mongosh"),
+  datastore: setOf("redis valkey mongo mongodb mongosh neo4j cypher"),
   code: setOf("python python3 ipython jupyter repl interpreter javascript"),
   // These say what is run only beside a word for running, or alone.
   commands: setOf("command commands process system"),
   languages: setOf("code py js typescript node ruby perl eval"),
-  runs: setOf("run exec execute"),
-  writes: setOf("write create edit editor multiedit append save patch replace insert put update upload push overwrite"),
+  runs: setOf("run exec execute execution executor"),
+  writes: setOf("write create save put update upload push overwrite"),
+  edits: setOf("edit editor multiedit append patch replace insert"),
   deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
   moves: setOf("move rename mv"),
   files: setOf("file files editor notebook fs filesystem dir directory folder path tree"),
   searches: setOf("search grep rg ripgrep find glob"),
+  // These search, unless the rest of the name says otherwise.
+  lookUps: setOf("tavily serper serpapi duckduckgo wikipedia retriever rag vector knowledge docs"),
+  keyboards: setOf("stdin pty sendkeys"),
   inText: setOf("grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"),
   talksOfCode: setOf("commit think thinking"),
   programs: setOf("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
@@ -48,7 +52,9 @@ export interface ToolTraits {
   readonly onlyRuns: boolean
   /** The program that it stands for, whose name its command may leave out. */
   readonly program: string | undefined
-  readonly onFiles: "write" | "delete" | "move" | undefined
+  /** It types into something, which may be a shell. */
+  readonly types: boolean
+  readonly onFiles: "write" | "edit" | "delete" | "move" | undefined
   /** It is for files even if no argument is a path. */
   readonly namesFiles: boolean
   readonly searches: boolean
@@ -60,10 +66,11 @@ export const traitsOf = remembered((tool): ToolTraits => {
   // Of `mcp__server__tool`, the server's name says what is run, and only the tool's own says what is done to files.
   const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
   const has = (group: keyof typeof toolWords, among = words) => among.some((word) => toolWords[group].has(word))
-  const searches = has("searches", own)
   const isRun = (group: "commands" | "languages") => has(group, own) && (has("runs", own) || own.length === 1)
   const runsCode = has("code") || isRun("languages")
-  const onFiles = (["delete", "move", "write"] as const).find((verb) => has(`${verb}s`, own))
+  const onFiles = (["delete", "move", "edit", "write"] as const).find((verb) => has(`${verb}s`, own))
+  const looksUp = has("lookUps", own) && !onFiles && !has("runs", own) && !own.includes("sql")
+  const searches = has("searches", own) || looksUp
   const namesFiles = has("files") || fileTools.has(own.join(""))
   const store = (among: Array<string>) => (["sql", "datastore"] as const).find((kind) => has(kind, among))
   const language = store(own) ?? (runsCode ? "code" : has("shell", own) || isRun("commands") ? "shell" : store(words))
@@ -73,10 +80,11 @@ export const traitsOf = remembered((tool): ToolTraits => {
     isPowerShell: has("powerShell"),
     onlyRuns: own.every((word) => toolWords.runs.has(word)),
     program: words.find((word) => toolWords.programs.has(word)),
+    types: has("keyboards", [...own, own.join("")]),
     onFiles,
     namesFiles,
     searches,
-    takesData: (searches && has("inText")) || (has("talksOfCode", own) && !has("runs", own) && !has("sql"))
+    takesData: (has("searches", own) && has("inText")) || (has("talksOfCode", own) && !has("runs", own) && !has("sql"))
   }
 })
 
@@ -102,14 +110,19 @@ const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
   ],
   [
     "command",
-    setOf("command commands cmd cmds cmdline commandline argv bash sh shell entrypoint run program executable")
+    setOf(`command commands cmd cmds cmdline commandline commandstring commandtext subcommand argv bash sh shell entrypoint
+    run program executable`)
   ],
   ["arguments", setOf("args arguments flags")],
   ["sql", setOf("sql ddl dml cql")],
-  ["vague", setOf("query queries q input statement statements stmt script expression action")],
+  [
+    "vague",
+    setOf(
+      "query queries querystring querytext q input statement statements stmt script scriptcontent expression action"
+    )
+  ],
   ["main", setOf("code text line keys keystrokes chars migration up cell")],
   ["bound", setOf("params parameters values bindings binds")],
-
   ["cwd", setOf("cwd workdir workingdir workingdirectory")],
   [
     "path",

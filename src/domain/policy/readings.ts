@@ -1,6 +1,6 @@
 /** Which argument is which. */
 import type { ArgumentKind, Kinds } from "./decision.ts"
-import { type KeyRole, roleOfKey, type ToolTraits } from "./names.ts"
+import { type KeyRole, roleOfKey, type ToolTraits, traitsOf } from "./names.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 
 /** `anything` is known by nothing but its value. `perhapsShell` is named like a command, and may be something else. */
@@ -22,7 +22,7 @@ export const parametersOf = (
 ): ReadonlyArray<Field> => {
   const first = list.findIndex((value) => value !== null)
   const roleAt = (index: number, value: Data): KeyRole => {
-    if (onFiles && namesFiles && !runs && (index === first || onFiles !== "write")) return "path"
+    if (onFiles && namesFiles && !runs && (index === first || onFiles === "delete" || onFiles === "move")) return "path"
     if (index === first)
       return runs === "shell" || (runs === "something" && isList(list[index + 1])) ? "command" : "vague"
     if (isList(value)) return "arguments"
@@ -31,18 +31,47 @@ export const parametersOf = (
   return list.map((value, index) => ({ key: String(index), role: roleAt(index, value), value }))
 }
 
+const hasExtension = (value: Data): boolean => typeof value === "string" && /\.\w{1,12}$/.test(value.slice(-20))
+
 /** Not the path of a URL, such as `/users/7`. */
 const namesAFile = ({ key, value }: Field): boolean =>
-  typeof value === "string" && (/^file_?path$/i.test(key) || (key === "path" && /\.\w{1,12}$/.test(value.slice(-20))))
+  (typeof value === "string" && /^file_?path$/i.test(key)) || (key === "path" && hasExtension(value))
 
-/** What is done to the paths among these fields. An editor's `view` does nothing. */
-export const fileActionOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits["onFiles"] => {
-  if (!traits.onFiles || traits.runs || !(traits.namesFiles || fields.some(namesAFile))) return undefined
-  return fields.some(({ role, value }) => role === "command" && value === "view") ? undefined : traits.onFiles
+/** The short value of the first field with such a name. */
+const settingOf = (fields: ReadonlyArray<Field>, name: RegExp): string | undefined => {
+  const value = fields.find(({ key }) => name.test(key))?.value
+  return typeof value === "string" && value.length < 30 ? value : undefined
 }
 
-const guess = (traits: ToolTraits, { key, role }: Field): Reading => {
+/** A tool that runs several languages says which in an argument. */
+export const traitsBeside = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits => {
+  if (traits.runs !== "code" && traits.runs !== "something") return traits
+  const { runs, isPowerShell } = traitsOf(settingOf(fields, /^(language|lang|interpreter|runtime)$/i) ?? "")
+  return runs ? { ...traits, runs, isPowerShell } : traits
+}
+
+/** What is done to the paths among these fields. A tool that does many things names one, and an editor's `view` does nothing. */
+export const fileActionOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits["onFiles"] => {
+  if (traits.runs || !(traits.namesFiles || (traits.onFiles && fields.some(namesAFile)))) return undefined
+  const verb = settingOf(fields, /^(command|operation|action|op|mode)$/i) ?? ""
+  return verb === "view" ? undefined : (traitsOf(verb).onFiles ?? traits.onFiles)
+}
+
+export const isPatch = (value: Data): value is string =>
+  typeof value === "string" && value.startsWith("*** Begin Patch")
+
+/** Tells which fields are the content of a file. With only a name for one, as in a gist or an upload, the rest is still text. */
+const contentAmong = (traits: ToolTraits, fields: ReadonlyArray<Field>): ((field: Field) => boolean) => {
+  const action = fileActionOf(traits, fields)
+  if (action === "write" || action === "edit") return ({ role }) => role !== "path" && role !== "command"
+  if (!traits.onFiles || traits.runs) return () => false
+  const isNamed = fields.some(({ key, value }) => /(path|file_?name|^key)$/i.test(key) && hasExtension(value))
+  return ({ key }) => isNamed && /^(body|contents?)$/i.test(key)
+}
+
+const guess = (traits: ToolTraits, { key, role, value }: Field): Reading => {
   const { runs, program } = traits
+  if (traits.onFiles && !runs && isPatch(value)) return "data"
   if (role === "data" || role === "sql") return role
   if (role === "command")
     return runs === "sql" || runs === "datastore"
@@ -55,6 +84,7 @@ const guess = (traits: ToolTraits, { key, role }: Field): Reading => {
   // Of a tool that writes records, `text` and `code` are columns.
   const isMain = role === "vague" || (role === "main" && !(traits.onFiles && runs !== "shell"))
   if (isMain && runs && runs !== "something") return runs
+  if (traits.types && (role === "main" || role === "vague")) return "perhapsShell"
   if (isMain && runs && (traits.onlyRuns || /script|code/i.test(key))) return "perhapsShell"
   if (traits.takesData) return "data"
   return role === "vague" && !traits.searches ? "anything" : "text"
@@ -62,12 +92,14 @@ const guess = (traits: ToolTraits, { key, role }: Field): Reading => {
 
 /** How each field is to be read, beside the others. */
 export const readingsOf = (traits: ToolTraits, kinds: Kinds, fields: ReadonlyArray<Field>): ReadonlyArray<Reading> => {
-  const isWritten = fileActionOf(traits, fields) === "write"
+  const isContent = contentAmong(traits, fields)
+  // Input for a program that is already running is in that program's language.
+  const isInput = fields.some(({ key, value }) => key === "is_input" && (value === true || value === "true"))
   const stated = ({ key }: Field) => (Object.hasOwn(kinds, key) ? kinds[key] : undefined)
-  const alone = fields.map(
-    (field) =>
-      stated(field) ?? (isWritten && field.role !== "path" && field.role !== "command" ? "data" : guess(traits, field))
-  )
+  const alone = fields.map((field) => {
+    const reading = isContent(field) ? "data" : guess(traits, field)
+    return stated(field) ?? (isInput && reading === "shell" ? "perhapsShell" : reading)
+  })
   const hasA = (reading: Reading) =>
     fields.some(
       ({ role, value }, index) => alone[index] === reading && role !== "arguments" && typeof value === "string"

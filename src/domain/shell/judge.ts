@@ -1,12 +1,12 @@
 /** The ways into the shell analyser. Each returns every rule that its input breaks, and none throws. */
-import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../policy/builtIn.ts"
 import { judgeSource } from "./code.ts"
 import { looksLikePowerShell, runPowerShell } from "./commands/windows.ts"
 import { withHome } from "./expand.ts"
 import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { notShell, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
-import { Inquiry, type Interpreter, Shell } from "./shell.ts"
+import { Inquiry, type Interpreter, type Setting, Shell } from "./shell.ts"
 import { stackedCommands } from "./text.ts"
 import { judgeUncalledFunctions, runSource } from "./walk.ts"
 
@@ -15,8 +15,8 @@ export { shellRules } from "./rules.ts"
 
 const interpreter: Interpreter = { run, runSource }
 
-const inquire = (where: Surroundings, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
-  const shell = new Shell(new Inquiry(interpreter, where))
+const inquire = (where: Setting, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
+  const shell = new Shell(new Inquiry(interpreter, where)).forkIn(where.start)
   try {
     examine(shell)
     judgeUncalledFunctions(shell)
@@ -34,13 +34,13 @@ const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
 
 const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
 
-export const judgePowerShell = (source: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> =>
+export const judgePowerShell = (source: string, where: Setting = {}): ReadonlyArray<BuiltInRule> =>
   source.length > MAX_SOURCE_LENGTH ? [tooComplex] : inquire(where, (shell) => runPowerShell(source, shell))
 
 /** A string is shell source. An array is an argument vector, in which only a leading `~` is expanded. */
 export const judgeShell = (
   command: string | ReadonlyArray<string>,
-  where: Surroundings = {}
+  where: Setting = {}
 ): ReadonlyArray<BuiltInRule> => {
   if (typeof command !== "string") return inquire(where, (shell) => runVector(command, shell))
   const rules = inquire(where, (shell) => shell.runSource(command))
@@ -51,7 +51,7 @@ export const judgeShell = (
 }
 
 /** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
-export const judgeShellInText = (text: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> => {
+export const judgeShellInText = (text: string, where: Setting = {}): ReadonlyArray<BuiltInRule> => {
   const commands = stackedCommands(text)
   if (!commands) return [tooComplex]
   if (commands.length === 0) return []
@@ -59,5 +59,5 @@ export const judgeShellInText = (text: string, where: Surroundings = {}): Readon
 }
 
 /** For Python, JavaScript, Ruby or Perl that is about to run. */
-export const judgeCode = (source: string, where: Surroundings = {}): ReadonlyArray<BuiltInRule> =>
+export const judgeCode = (source: string, where: Setting = {}): ReadonlyArray<BuiltInRule> =>
   inquire(where, (shell) => judgeSource(source, shell)).filter(isCertain)

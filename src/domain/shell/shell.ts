@@ -18,6 +18,11 @@ export interface ShellFunction {
   state: "uncalled" | "running" | "called"
 }
 
+export interface Setting extends Surroundings {
+  /** A folder that is entered first, which leaves the project where it is. */
+  readonly start?: string | undefined
+}
+
 const SOME_PROJECT = `/${FOLDER}`.repeat(4)
 
 export class Inquiry {
