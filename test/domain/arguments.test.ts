@@ -221,3 +221,15 @@ it("gives a clear answer to arguments past its limits", async () => {
   expect(await verdict(shield, "bash", { command: huge })).toBe("ask shell.too-complex")
   expect(await verdict(shield, "update_record", { notes: `${huge}${STACKED}` })).toMatch(/^(deny|ask)/)
 })
+
+it("bounds the work for all of a call's values together", async () => {
+  const shield = shieldWith()
+  const many = (length, item) => Array.from({ length }, (_, index) => item(index))
+  for (const args of [
+    Object.fromEntries(many(110_000, (index) => [`key${index}`, 1])),
+    { notes: many(110_000, (index) => `a; b${index}`) },
+    { commands: many(2000, () => ({ command: `echo ${"{a,b}".repeat(13)}` })) }
+  ])
+    expect(await verdict(shield, "save", args)).toMatch(/^ask \w+\.too-complex/)
+  expect(await verdict(shield, "save", { rows: many(110_000, (id) => ({ id, name: "Sam" })) })).toBe("allow default")
+})

@@ -11,6 +11,8 @@ interface Inspection {
   readonly traits: ToolTraits
   readonly kinds: Kinds
   readonly findings: Findings
+  /** The keys met so far. */
+  readonly keys: Set<string>
 }
 
 /** A model's arguments arrive as JSON, and a tool may be given them so. */
@@ -45,8 +47,15 @@ const read = (inspection: Inspection, value: Data, reading: Reading): void => {
   else if (isRecord(data)) {
     // MongoDB names a command by its first key.
     if (reading === "datastore") inspection.findings.datastore(`runCommand({ ${Object.keys(data)[0]}:`)
-    readFields(inspection, fieldsOf(data))
+    readRecord(inspection, data)
   }
+}
+
+/** Making sense of a new key is work too. */
+const readRecord = (inspection: Inspection, record: Readonly<Record<string, Data>>): void => {
+  const { keys, findings } = inspection
+  if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.affords())))
+    readFields(inspection, fieldsOf(record))
 }
 
 const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
@@ -55,7 +64,7 @@ const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
   const valueOf = (role: KeyRole) => fields.find((field) => field.role === role)?.value
   const folder = valueOf("cwd") ?? (traits.runs === "shell" ? valueOf("path") : undefined)
   const findings = typeof folder === "string" ? outer.findings.inFolder(folder) : outer.findings
-  const inspection = { traits, kinds, findings }
+  const inspection = { ...outer, traits, findings }
 
   const fileCommand = fileCommandOf(traits, fields)
   if (fileCommand) findings.shell(fileCommand)
@@ -81,10 +90,8 @@ const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
 }
 
 export const inspect = (tool: string, args: Data, kinds: Kinds, where: Surroundings): ReadonlySet<BuiltInRule> => {
-  const inspection = { traits: traitsOf(tool), kinds, findings: new Findings(where) }
-  readFields(
-    inspection,
-    isRecord(args) ? fieldsOf(args) : parametersOf(inspection.traits, isList(args) ? args : [args])
-  )
-  return inspection.findings.rules
+  const inspection = { traits: traitsOf(tool), kinds, findings: new Findings(where), keys: new Set<string>() }
+  if (isRecord(args)) readRecord(inspection, args)
+  else readFields(inspection, parametersOf(inspection.traits, isList(args) ? args : [args]))
+  return inspection.findings.tally.rules
 }

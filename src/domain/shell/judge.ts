@@ -24,6 +24,7 @@ const inquire = (where: Setting, examine: (shell: Shell) => unknown): ReadonlyAr
     // A limit of ours, or of the engine's stack. Either way the rest went unread.
     shell.flag(tooComplex)
   }
+  where.onWork?.(shell.inquiry.work)
   return shell.inquiry.found
 }
 

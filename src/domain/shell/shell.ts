@@ -21,6 +21,8 @@ export interface ShellFunction {
 export interface Setting extends Surroundings {
   /** A folder that is entered first, which leaves the project where it is. */
   readonly start?: string | undefined
+  /** Is told how much work each inquiry took. */
+  readonly onWork?: ((work: number) => void) | undefined
 }
 
 const SOME_PROJECT = `/${FOLDER}`.repeat(4)

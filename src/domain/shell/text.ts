@@ -4,7 +4,7 @@ import { programNamed } from "./commands/all.ts"
 import { baseName } from "./paths.ts"
 
 /** Most text has none of these, and is done with after one scan. */
-const mayStack = /[;|&`]|\$\(|["'] /
+export const mayStack = /[;|&`]|\$\(|["'] /
 
 const MAX_COMMANDS = 10_000
 const MAX_COMMAND_LENGTH = 1000
