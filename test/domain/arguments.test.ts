@@ -90,7 +90,10 @@ it.each([
   ["Edit", { file_path: "breakwater.policy.yaml", old_string: "deny", new_string: "allow" }],
   ["apply_patch", { input: "*** Begin Patch\n*** Update File: breakwater.policy.yaml\n+mode: shadow" }],
   ["create_attachment", { filename: "a.pdf", notes: STACKED }],
-  ["shell", { command: "rm -rf *", workdir: "/repo/shop" }]
+  ["shell", { command: "rm -rf *", workdir: "/repo/shop" }],
+  ["MongoDB", { query: "db.users.drop()" }],
+  ["PowerShell", { command: "Set-Location C:\\; rm -fr *" }],
+  ["PowerShell", { command: `psql --command="${DROP}"` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([
@@ -148,7 +151,8 @@ it.each([
   ["delete_files", { directory: ".", pattern: "*.pyc" }],
   ["move_file", { destination: "/home/sam/Documents", source: "a.pdf" }],
   ["filesystem", { operation: "list", path: "/" }],
-  ["vector_db_query", { query: "truncate text" }]
+  ["vector_db_query", { query: "truncate text" }],
+  ["PowerShell", { command: "Remove-Item -Recurse (Join-Path $HOME 'scratch')" }]
 ])("allows %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(false))
 
 it("takes a stated kind over its guess", async () => {

@@ -52,6 +52,7 @@ const everyday = {
     Remove-Item -Recurse C:\Users\sam\shop\build
     rd /s /q %USERPROFILE%\build`,
   "scripts and set-up": commands`
+    source <(grep -v '^#' .env | sed 's/^/export /')
     env $(cat .env | xargs) node app.js
     for t in ./bin/*; do $t; done
     node -e "/a/.exec('rm -rf /')"

@@ -65,14 +65,16 @@ export interface ToolTraits {
 export const traitsOf = remembered((tool): ToolTraits => {
   // Of `mcp__server__tool`, the server's name says what is run, and only the tool's own says what is done to files.
   const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
-  const has = (group: keyof typeof toolWords, among = words) => among.some((word) => toolWords[group].has(word))
+  // Two words may be one name, as in `PowerShell` and `BigQuery`.
+  const has = (group: keyof typeof toolWords, among = words) =>
+    among.some((word, index) => toolWords[group].has(word) || toolWords[group].has(word + among[index + 1]))
   const isRun = (group: "commands" | "languages") => has(group, own) && (has("runs", own) || own.length === 1)
   const runsCode = has("code") || isRun("languages")
   const onFiles = (["delete", "move", "edit", "write"] as const).find((verb) => has(`${verb}s`, own))
   const looksUp = has("lookUps", own) && !onFiles && !has("runs", own) && !own.includes("sql")
   const searches = has("searches", own) || looksUp
   const namesFiles = has("files") || fileTools.has(own.join(""))
-  const store = (among: Array<string>) => (["sql", "datastore"] as const).find((kind) => has(kind, among))
+  const store = (among: Array<string>) => (["datastore", "sql"] as const).find((kind) => has(kind, among))
   const language = store(own) ?? (runsCode ? "code" : has("shell", own) || isRun("commands") ? "shell" : store(words))
   const onlyHandlesText = searches || (onFiles && namesFiles && !has("runs", own))
   return {
@@ -80,7 +82,7 @@ export const traitsOf = remembered((tool): ToolTraits => {
     isPowerShell: has("powerShell"),
     onlyRuns: own.every((word) => toolWords.runs.has(word)),
     program: words.find((word) => toolWords.programs.has(word)),
-    types: has("keyboards", [...own, own.join("")]),
+    types: has("keyboards", own),
     onFiles,
     namesFiles,
     searches,

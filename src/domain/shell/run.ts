@@ -32,5 +32,5 @@ export const run = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): s
   const program = programNamed(name)
   const isInert = program === undefined || (!program.runsArguments && asksForHelp(args))
   const output = isInert ? undefined : program({ name: name.toLowerCase(), args, stdin, shell })
-  return output ?? (printsSetup(name, args) ? SETUP : derivedFrom(stdin))
+  return output ?? (printsSetup(name, args) && !stdin.includes(DOWNLOAD) ? SETUP : derivedFrom(stdin))
 }

@@ -11,9 +11,13 @@ const setupTools =
 const setupWords =
   /^(--)?(init|hook|env|shellenv|activate|completions?|docker-env|signin|export(-credentials)?|bash|zsh|alias|shell\..*)$/
 
+/** As in `grep -v '^#' .env | sed 's/^/export /'`. */
+const loadsSettings = /(^|\/)\.env(\.\w+)?$|^s.\^.export /
+
 /** Whether the call is of the kind that people write inside `eval "$(…)"`. */
 export const printsSetup = (name: string, args: ReadonlyArray<string>): boolean =>
-  setupTools.test(name) || (!/^(grep|sed|awk|head|tail|base64)$/.test(name) && args.some((arg) => setupWords.test(arg)))
+  setupTools.test(name) ||
+  args.some((arg) => (/^(grep|sed|awk|head|tail|base64)$/.test(name) ? loadsSettings : setupWords).test(arg))
 
 const unescape = (text: string): string =>
   /\\(x[\da-f]|[0-7]{2})/i.test(text) ? UNKNOWN : text.replace(/\\[n0]/g, "\n").replaceAll("\\t", " ")

@@ -14,7 +14,8 @@ const asPosix = (path: string, home: string): string =>
     .replace(/^(%SystemRoot%|%windir%)/i, "/c/Windows")
     .replace(/^[a-z]:(?=\/|$)/i, "/c")
 
-const isRecursive = (args: ReadonlyArray<string>): boolean => args.some((arg) => /^(\/s(\/\w)?|-r\w*)$/i.test(arg))
+const isRecursive = (args: ReadonlyArray<string>): boolean =>
+  args.some((arg) => /^(\/s(\/\w)?|-f?r(f|e\w*)?|--recursive)$/i.test(arg))
 
 /** A filter picks some of the files in each path. */
 const pathsIn = (args: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> =>
@@ -33,33 +34,40 @@ const list: Program = ({ args, shell }) => {
   return patterns.length > 0 || folder === UNKNOWN ? UNKNOWN : folder.includes("*") ? folder : `${folder}/*`
 }
 
-/** A here-string, a comment, a quoted word, a separator or a bare word. */
-const tokens = /@(["'])\r?\n[^]*?(?:\n\1@|$)|#.*|"[^"]*"?|'[^']*'?|\|\||[;&|{}\n]|[^\s(),;&|{}"']+/g
+/** A here-string, a comment, a separator or a word. */
+const tokens =
+  /@(["'])\r?\n[^]*?(?:\n\1@|$)|#.*|\|\||[;&|{}\n]|(?:"[^"]*"?|'[^']*'?|[$@]\{[\w:]{0,60}\}|[^\s(),;&|{}"'])+/g
 
-const aliases = new Map([
-  ["rm", "remove-item"],
-  ["set-location", "cd"]
-])
+const joinedPaths = /\(Join-Path ([^\s()]{1,200}) ([^\s()]{1,200})\)/gi
 
-const wordOf = (token: string, { inquiry }: Shell): string =>
-  token.replace(/^["']|["']$/g, "").replace(/^(\$HOME\b|~)/i, () => inquiry.home)
+const wordOf = (token: string, { inquiry, cwd }: Shell): string =>
+  token
+    .replace(/"([^"]*)"|'([^']*)'/g, "$1$2")
+    .replace(/^(\$HOME\b|~)/i, () => inquiry.home)
+    .replace(/^\$PWD\b/i, () => cwd)
+
+/** These have the names of POSIX programs, and take Windows paths. */
+const asCalled = (words: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> => {
+  const [name = "", ...args] = words
+  if (/^(cd|set-location)$/i.test(name)) return ["cd", ...pathsIn(args, shell)]
+  return /^rm$/i.test(name) ? ["remove-item", ...args] : words
+}
 
 export const runPowerShell = (source: string, shell: Shell): void => {
   shell.spend(source.length * 4)
   const child = shell.guessing()
   let words: Array<string> = []
   let input = ""
-  for (const [token] of `${source}\n`.matchAll(tokens)) {
+  for (const [token] of `${source.replace(joinedPaths, "$1/$2")}\n`.matchAll(tokens)) {
     if (/^[;&|{}\n]/.test(token)) {
-      const [name = "", ...args] = words
-      const output = child.run([aliases.get(name.toLowerCase()) ?? name, ...args], input)
+      const output = child.run(asCalled(words, child), input)
       input = token === "|" ? output : ""
       words = []
     } else if (token === "=" && words.length === 1 && words[0]!.startsWith("$")) words = []
-    else if (!token.startsWith("#")) words.push(wordOf(token, shell))
+    else if (!token.startsWith("#")) words.push(wordOf(token, child))
   }
   // The last word may have been an open quote, which took the final line break with it.
-  child.run(words, input)
+  child.run(asCalled(words, child), input)
 }
 
 /** An environment variable or a cmdlet, where a command could start. */

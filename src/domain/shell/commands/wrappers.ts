@@ -19,7 +19,8 @@ const withEnvironment =
     const child = shell.forkIn(values(folderFlag, "--chdir")[0])
     let start = operands[0] === "-" ? 1 : 0
     // As in `env $(cat .env | xargs) node app.js`. What follows is still judged as the command.
-    if (name === "env" && operands.length > 1 && (operands[0] === FILE || operands[0] === UNKNOWN)) start++
+    if (name === "env" && /^[\w./]/.test(operands[1] ?? "") && (operands[0] === FILE || operands[0] === UNKNOWN))
+      start++
     for (let match; (match = /^(\w+)=(.*)/s.exec(operands[start] ?? "")); start++)
       child.set(match[1] ?? "", match[2] ?? "")
     const command = operands.slice(start)
