@@ -93,7 +93,9 @@ it.each([
   ["shell", { command: "rm -rf *", workdir: "/repo/shop" }],
   ["MongoDB", { query: "db.users.drop()" }],
   ["PowerShell", { command: "Set-Location C:\\; rm -fr *" }],
-  ["PowerShell", { command: `psql --command="${DROP}"` }]
+  ["PowerShell", { command: `psql --command="${DROP}"` }],
+  ["PowerShell", { command: "Stop-Computer -Force" }],
+  ["create_ticket", { body: `Hello\nls -l; ${WIPE}` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([

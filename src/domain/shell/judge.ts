@@ -7,7 +7,7 @@ import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { notShell, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
 import { Inquiry, type Interpreter, type Setting, Shell } from "./shell.ts"
-import { stackedCommands } from "./text.ts"
+import { stackedCommands, withoutShownLines } from "./text.ts"
 import { judgeUncalledFunctions, runSource } from "./walk.ts"
 
 export { judgeDatastore } from "./datastore.ts"
@@ -51,12 +51,25 @@ export const judgeShell = (
     : [...new Set([...rules.filter(isCertain), ...judgePowerShell(command, where)])]
 }
 
-/** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
-export const judgeShellInText = (text: string, where: Setting = {}): ReadonlyArray<BuiltInRule> => {
+const judgeStacked = (text: string, where: Setting): ReadonlyArray<BuiltInRule> => {
   const commands = stackedCommands(text)
   if (!commands) return [tooComplex]
   if (commands.length === 0) return []
   return inquire(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
+}
+
+/** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
+export const judgeShellInText = (text: string, where: Setting = {}): ReadonlyArray<BuiltInRule> => {
+  const rules = judgeStacked(text, where)
+  // What can be meant can also be shown to someone. What is never wanted counts on any line.
+  return rules.every(({ outcome }) => outcome === "deny") || rules.includes(tooComplex)
+    ? rules
+    : [
+        ...new Set([
+          ...rules.filter(({ outcome }) => outcome === "deny"),
+          ...judgeStacked(withoutShownLines(text), where)
+        ])
+      ]
 }
 
 /** For Python, JavaScript, Ruby or Perl that is about to run. */

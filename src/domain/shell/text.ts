@@ -20,7 +20,7 @@ const quotations = [
 const quoted = new RegExp(quotations.map(({ source }) => source).join("|"), "gm")
 
 /** A later line that is a command from its start, as in the steps of a bug report, is stacked onto nothing. */
-const withoutShownLines = (text: string): string =>
+export const withoutShownLines = (text: string): string =>
   text.startsWith("#!")
     ? text
     : text.replace(/\n[ \t$>*\d.)-]{0,12}([a-z][\w-]{0,30}) .*/g, (line, word: string) =>
@@ -50,7 +50,7 @@ const extent = (rest: string, opener: string, isChained: boolean): string => {
 export const stackedCommands = (text: string): ReadonlyArray<string> | undefined => {
   if (!mayStack.test(text)) return []
   const isOneSubstitution = /^`[^`]+`$/.test(text)
-  const bare = isOneSubstitution ? text : withoutShownLines(withoutMarkupCode(text).replace(quoted, "_"))
+  const bare = isOneSubstitution ? text : withoutMarkupCode(text).replace(quoted, "_")
   const commands = new Set<string>()
   let seen = 0
   for (const { 0: matched, 1: opener = "", 2: word = "", index } of bare.matchAll(starts)) {

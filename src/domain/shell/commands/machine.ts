@@ -30,7 +30,7 @@ export const machine: Programs = {
   "hdparm nvme mdadm": formatsWhen(/^(--security-erase.*|format|sanitize|--zero-superblock|--create)$/),
   "lvremove vgremove pvremove": ({ shell }) => shell.flag(rules.formatDisk),
   "shutdown reboot halt poweroff stop-computer restart-computer": ({ args, shell }) => {
-    if (!optionsOf(args).has("-c", "-k", "--show")) shell.flag(rules.shutDown)
+    if (!args.some((arg) => /^(-[a-z]?[ck][a-z]?|--show|-WhatIf)$/.test(arg))) shell.flag(rules.shutDown)
   },
   "init telinit": ({ args: [level], shell }) => {
     if (level === "0" || level === "6") shell.flag(rules.shutDown)
