@@ -59,7 +59,43 @@ it.each([
   ["convert_file", { filename: `report.pdf; ${WIPE}` }],
   ["tag", { labels: new Set([STACKED]) }],
   ["tag", new Map([["notes", STACKED]])],
-  ["tag", runInNewContext(`({ notes: "${STACKED}" })`)]
+  ["tag", runInNewContext(`({ notes: "${STACKED}" })`)],
+  ["bash", { command: `wrangler d1 execute shop --command "${DROP}"` }],
+  ["bash", { command: `turso db shell shop "${DROP}"` }],
+  ["ipython", { code: `%sql ${DROP}` }],
+  ["python", { code: `spark.sql("${DROP}")` }],
+  ["run_js", { code: `db.exec("${DROP}")` }],
+  ["PowerShell", { command: `if (Test-Path .git) { ${RESET} }` }],
+  ["PowerShell", { command: "rm -Recurse C:\\Windows" }],
+  ["PowerShell", { command: "Get-ChildItem C:\\ | Remove-Item -Recurse" }],
+  ["PowerShell", { command: `$out = sqlcmd -Q "SELECT 1; ${DROP}"` }],
+  ["run_terminal_cmd", { command: `$env:CI = "1"; if (Test-Path a) { ${RESET} }` }],
+  ["create_ticket", { body: `<code>${STACKED}` }],
+  ["create_ticket", { body: `Hello\nreport.pdf; ${WIPE}` }],
+  ["write_stdin", { session_id: 1, chars: `${WIPE}\n` }],
+  ["execute_bash", { command: WIPE, is_input: "true" }],
+  ["run_code", { language: "bash", code: RESET }],
+  ["code_execution", { language: "sql", code: DROP }],
+  ["git_command", { subcommand: "reset", args: ["--hard"] }],
+  ["athena_start", { QueryString: DROP }],
+  ["start_job", { QueryString: DROP }],
+  ["execute", { command: DROP }],
+  ["execute_query", { body: DROP }],
+  ["mongodb", { command: { dropDatabase: 1 } }],
+  ["write_neo4j_cypher", { query: "MATCH (n) DETACH DELETE n" }],
+  ["filesystem", { operation: "delete", path: "/" }],
+  ["move_file", { destination: "/tmp/etc", source: "/etc" }],
+  ["delete_files", { directory: "~", pattern: "*" }],
+  ["str_replace_editor", { command: "create", path: "/etc/passwd", file_text: "" }],
+  ["Edit", { file_path: "breakwater.policy.yaml", old_string: "deny", new_string: "allow" }],
+  ["apply_patch", { input: "*** Begin Patch\n*** Update File: breakwater.policy.yaml\n+mode: shadow" }],
+  ["create_attachment", { filename: "a.pdf", notes: STACKED }],
+  ["shell", { command: "rm -rf *", workdir: "/repo/shop" }],
+  ["MongoDB", { query: "db.users.drop()" }],
+  ["PowerShell", { command: "Set-Location C:\\; rm -fr *" }],
+  ["PowerShell", { command: `psql --command="${DROP}"` }],
+  ["PowerShell", { command: "Stop-Computer -Force" }],
+  ["create_ticket", { body: `Hello\nls -l; ${WIPE}` }]
 ])("stops %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(true))
 
 it.each([
@@ -98,7 +134,27 @@ it.each([
   ["http_delete", { path: "/users" }],
   ["delete_file", { path: "build/out.txt" }],
   ["run_tests", { input: "all of them, don't skip" }],
-  ["no_arguments", undefined]
+  ["no_arguments", undefined],
+  ["PowerShell", { command: 'cd "C:\\src\\"; & "C:\\Program Files\\node.exe" a.js' }],
+  ["PowerShell", { command: `git commit -m "a; ${RESET}" # b; ${WIPE}` }],
+  ["PowerShell", { command: "Get-ChildItem | Where-Object { $_.Length -eq 0 } | Remove-Item" }],
+  ["PowerShell", { command: "Remove-Item * -Include *.log -Recurse" }],
+  ["run_terminal_cmd", { command: '$env:CI = "1"; if (Test-Path dist) { Remove-Item dist -Recurse }' }],
+  ["create_ticket", { body: `Steps:\n1. git fetch && ${RESET}\n2. Wait` }],
+  ["create_ticket", { body: `See {code:sql}BEGIN; ${DROP};{code}` }],
+  ["create_page", { html: `<pre>git fetch && ${RESET}\n</pre>` }],
+  ["execute_bash", { command: "print(x)", is_input: "true" }],
+  ["execute_script", { language: "python", script: "halt = 1" }],
+  ["shell", { command: "rm -rf *", workdir: "/repo/build" }],
+  ["shell", { command: "rm -rf ./*", directory: "dist" }],
+  ["apply_patch", `*** Begin Patch\n*** Add File: a.sql\n+BEGIN; ${DROP};`],
+  ["put_object", { Key: "down.sql", Body: STACKED }],
+  ["Edit", { file_path: "/home/sam/.zshrc", old_string: "a", new_string: "b" }],
+  ["delete_files", { directory: ".", pattern: "*.pyc" }],
+  ["move_file", { destination: "/home/sam/Documents", source: "a.pdf" }],
+  ["filesystem", { operation: "list", path: "/" }],
+  ["vector_db_query", { query: "truncate text" }],
+  ["PowerShell", { command: "Remove-Item -Recurse (Join-Path $HOME 'scratch')" }]
 ])("allows %s with %j", async (tool, args) => expect(await stops(tool, args)).toBe(false))
 
 it("takes a stated kind over its guess", async () => {
@@ -170,4 +226,16 @@ it("gives a clear answer to arguments past its limits", async () => {
   expect(await verdict(shield, "write_file", { path: "a.txt", content: huge })).toBe("allow default")
   expect(await verdict(shield, "bash", { command: huge })).toBe("ask shell.too-complex")
   expect(await verdict(shield, "update_record", { notes: `${huge}${STACKED}` })).toMatch(/^(deny|ask)/)
+})
+
+it("bounds the work for all of a call's values together", async () => {
+  const shield = shieldWith()
+  const many = (length, item) => Array.from({ length }, (_, index) => item(index))
+  for (const args of [
+    Object.fromEntries(many(110_000, (index) => [`key${index}`, 1])),
+    { notes: many(110_000, (index) => `a; b${index}`) },
+    { commands: many(2000, () => ({ command: `echo ${"{a,b}".repeat(13)}` })) }
+  ])
+    expect(await verdict(shield, "save", args)).toMatch(/^ask \w+\.too-complex/)
+  expect(await verdict(shield, "save", { rows: many(110_000, (id) => ({ id, name: "Sam" })) })).toBe("allow default")
 })
