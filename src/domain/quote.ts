@@ -7,6 +7,7 @@ import type { Charge } from "./tally.ts"
 export interface Described extends Call {
   readonly model?: string | undefined
   readonly kinds?: Kinds | undefined
+  readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: string | undefined
   readonly retryOf?: string | undefined
 }

@@ -17,8 +17,8 @@ export interface CheckOptions extends Pick<StepOptions, "kinds" | "cwd" | "retry
 
 /** The arguments for the next try: their list, or else the only one. */
 export type Revision<Args extends ReadonlyArray<unknown>> =
-  | Args
-  | (Args extends readonly [infer Only] ? Exclude<Only, ReadonlyArray<unknown>> : never)
+  | readonly [...Args]
+  | ([Args[0]] extends Args ? Exclude<Args[0], ReadonlyArray<unknown>> : never)
 
 export interface RecoverOptions<Args extends ReadonlyArray<unknown>, Revising> {
   /** Shows your model the block's `challenge`, and gives the revised arguments, or `undefined` to give up. */

@@ -56,9 +56,9 @@ export const decideIn = Effect.fnUntraced(function* (session: SessionState, call
 })
 
 export const passPolicy = ({ id, call, session }: StepState): Effect.Effect<void, Reason> => {
-  const { tool, args, kinds, cwd, retryOf } = call
+  const { tool, args, kinds, parameters, cwd, retryOf } = call
   if (tool === undefined) return Effect.void
-  return Effect.flatMap(decideIn(session, { tool, args, kinds, cwd, retryOf }, id), (decision) => {
+  return Effect.flatMap(decideIn(session, { tool, args, kinds, parameters, cwd, retryOf }, id), (decision) => {
     const { outcome, rule, reason, challenge = reason, safePath, receiptId } = decision
     if (outcome === "allow") return Effect.void
     const fields = { rule, reason, challenge, safePath, receiptId }

@@ -47,9 +47,10 @@ const admit = Effect.fnUntraced(function* <A, E>(
   const waited = yield* reserve(state, plan, restore)
   if (plan.stopWhenSpent) yield* passSpentBudgets(state)
   if (waited) {
-    // The deadline may have passed meanwhile, or the circuit opened.
+    // The deadline may have passed meanwhile, the circuit opened, or the policy or the arguments changed.
     yield* returnPasses(state, "unknown")
     yield* passGates(state)
+    yield* passPolicy(state)
   }
   // A slow store gives the caller, too, time to change its mind.
   yield* restore(Effect.void)

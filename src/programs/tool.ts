@@ -31,10 +31,11 @@ export const tryTool = <A, E, R>(
     const plan = declaredPlan({
       ...Struct.omit(options, ["parameters", "onBlock"]),
       tool,
-      args: argsOf(call.parameters, options.parameters),
+      args: argsOf(tool, call.parameters, options.parameters),
       retryOf: call.retryOf
     })
-    return Effect.matchEffect(step(started, plan), {
+    const named = { ...plan, call: { ...plan.call, parameters: options.parameters } }
+    return Effect.matchEffect(step(started, named), {
       onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
       onFailure: (error) =>
         !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)

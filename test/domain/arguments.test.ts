@@ -92,6 +92,14 @@ it.each([
   ["create_attachment", { filename: "a.pdf", notes: STACKED }],
   ["shell", { command: "rm -rf *", workdir: "/repo/shop" }],
   ["MongoDB", { query: "db.users.drop()" }],
+  ["terminal", { instruction: RESET }],
+  ["run_sql", { snippet: DROP }],
+  ["spawn", { file: "git", args: ["reset", "--hard"] }],
+  ["bash", ["rm", "-rf", "/"]],
+  ["git", ["reset", "--hard"]],
+  ["git", "reset --hard"],
+  ["bash", { script: ["pwd", WIPE] }],
+  ["call_tool", { calls: JSON.stringify([{ command: WIPE }]) }],
   ["PowerShell", { command: "Set-Location C:\\; rm -fr *" }],
   ["PowerShell", { command: `psql --command="${DROP}"` }],
   ["PowerShell", { command: "Stop-Computer -Force" }],
@@ -117,6 +125,10 @@ it.each([
   ["save", { path: "notes.md", body: STACKED }],
   ["Read", { file_path: "/srv/app/breakwater.policy.yaml" }],
   ["Grep", { pattern: `; ${WIPE}`, path: "/" }],
+  ["KillShell", { shell_id: "it's (7" }],
+  ["mcp__postgres__describe_table", { name: "it's users" }],
+  ["git", ["commit", "-m", RESET]],
+  ["shell", { command: ["echo", WIPE] }],
   ["web_search", { query: `"; ${DROP}; --" example` }],
   ["search", { query: DROP }],
   ["search_database", { query: "delete from my calendar all Friday meetings" }],
@@ -161,6 +173,11 @@ it("takes a stated kind over its guess", async () => {
   expect(await stops("job", { payload: RESET }, { kinds: { payload: "shell" } })).toBe(true)
   expect(await stops("job", { batch: [{ body: DROP }] }, { kinds: { body: "sql" } })).toBe(true)
   expect(await stops("job", [7, RESET], { kinds: { 1: "shell" } })).toBe(true)
+  expect(await stops("job", { payload: { before: "ls", after: RESET } }, { kinds: { payload: "shell" } })).toBe(true)
+  expect(await stops("job", { payload: ["make", RESET] }, { kinds: { payload: "shell" } })).toBe(true)
+  expect(await stops("job", { patch: { hook: RESET } }, { kinds: { hook: "shell" } })).toBe(true)
+  expect(await stops("job", { after: RESET }, { kinds: { 0: "shell" } })).toBe(true)
+  expect(await stops("job", { payload: { cmd: "ls", note: "it's" } }, { kinds: { payload: "shell" } })).toBe(false)
   expect(await stops("run_sql", { query: DROP }, { kinds: { query: "data" } })).toBe(false)
   expect(await stops("save", { record: { notes: STACKED } }, { kinds: { record: "data" } })).toBe(false)
   expect(await verdict(shieldWith({ tools: { "jo*": { payload: "sql" } } }), "job", { payload: DROP })).toBe(
@@ -183,6 +200,22 @@ describe("a function of any signature", () => {
     expect(await outcome(shieldWith().tool("sql", recorder())`DELETE FROM users WHERE id = ${7}`)).toBe("ok")
     expect(await outcome(shieldWith().tool("sql", recorder())`UPDATE users SET role = ${"admin"}`)).toBe(
       "StepBlocked ApprovalRequired"
+    )
+  })
+
+  it("is judged by its words, its template, and the positions of its named parameters", async () => {
+    const shield = shieldWith({ tools: { job: { 1: "shell" } } })
+    const [sh, job] = [shield.tool("sh", recorder()), shield.tool("job", recorder(), { parameters: ["label", "what"] })]
+    expect(await call("exec", "rm", "-rf", "/")).toBe("StepBlocked PolicyDenied")
+    expect(await call("git", ["reset", "--hard"])).toBe("StepBlocked ApprovalRequired")
+    expect(await outcome(sh`rm ${["-r", "-f"]} ${"/etc"}`)).toBe("StepBlocked PolicyDenied")
+    expect(await outcome(sh`echo ${`a; ${WIPE}`}`)).toBe("ok")
+    expect([await outcome(job("a", RESET)), await outcome(job(RESET, "ls"))]).toEqual([
+      "StepBlocked ApprovalRequired",
+      "ok"
+    ])
+    expect(await call("job", 7, { command: WIPE, toolCallId: "2", configurable: true })).toBe(
+      "StepBlocked PolicyDenied"
     )
   })
 
@@ -220,7 +253,7 @@ it("gives a clear answer to arguments past its limits", async () => {
     expect(await verdict(shield, "save", args)).toBe("ask call.too-complex")
   expect(
     await verdict(shield, "save", { note: JSON.stringify({ a: 1 }).replace("1", "[".repeat(5000) + "]".repeat(5000)) })
-  ).toBe("allow default")
+  ).toBe("ask call.too-complex")
 
   const huge = "lorem ipsum; ".repeat(800_000)
   expect(await verdict(shield, "write_file", { path: "a.txt", content: huge })).toBe("allow default")

@@ -105,6 +105,29 @@ it("denies when a condition fails, and does not say what the arguments held", as
   expect(await verdict(odd, "a", { key: "key" })).toBe("deny odd")
 })
 
+it("finds a named argument in a call's one object, and denies where arguments have no names", async () => {
+  const shield = shieldWith({ rules: [{ id: "forced", outcome: "ask", when: "has(args.force) && args.force" }] })
+  const [deploy, forced] = [shield.tool("deploy", recorder(), { onBlock: "return" }), { force: true }]
+  for (const parameters of [
+    [forced, {}],
+    [forced, { signal: AbortSignal.abort() }],
+    [JSON.stringify(forced)],
+    [{ ...forced, constructor: "a" }]
+  ])
+    expect(await deploy(...parameters)).toMatchObject({ outcome: "ask", rule: "forced" })
+  expect(await deploy("shop", forced)).toMatchObject({
+    outcome: "deny",
+    reason: expect.stringContaining("`parameters`")
+  })
+  expect(await deploy()).toBe("done")
+})
+
+it("reads a duration, and refuses a text too long to be one", async () => {
+  const shield = shieldWith({ rules: [{ id: "long", outcome: "ask", when: 'duration(args.ttl) > duration("1h")' }] })
+  const verdicts = ["90m", "5m", "1".repeat(100_000)].map((ttl) => verdict(shield, "a", { ttl }))
+  expect(await Promise.all(verdicts)).toEqual(["ask long", "allow default", "deny long"])
+})
+
 it("matches patterns in linear time, wherever they stand", async () => {
   const rules = [
     { id: "plain", outcome: "deny", tool: "a", when: 'args.text.matches("^(a+)+$")' },
@@ -163,6 +186,12 @@ it.each([
   ["rules:\n  - outcome: deny\n", ':2: An item of "rules" has no "id"'],
   [rule("tools: bash"), ':4: "tools" is not a key here. The keys are id, outcome, tool'],
   [rule("tool: bash, shell"), ":4: Several tools must be a list"],
+  [rule("tool: bash shell"), ":4: Several tools must be a list"],
+  [rule("agent: a|b"), ":4: Several agents must be a list"],
+  [rule("tool: mcp__.*"), ":4: A name is not a regular expression"],
+  [rule("tool: Bash(git *)"), ":4: A tool is named without its arguments"],
+  ["tools:\n  a, b: { body: sql }\n", ":2: Several tools"],
+  [rule(String.raw`when: tool.matches("\bdrop")`), "is a backspace here"],
   [rule("tool:"), ':4: "tool" must be a text or a list'],
   [rule("tool: *_order"), ":4: *_order names no anchor. Put a value"],
   [rule("when: !has(args.a)"), "in quotes"],

@@ -5,7 +5,7 @@ import { compileCondition, summaryOf } from "./condition.ts"
 import { conform, Fault, type Path } from "./conform.ts"
 import { verdictOf } from "./decision.ts"
 import { POLICY_FORMAT, type PolicyDocument, type PolicyException, type PolicyRule, policyShape } from "./format.ts"
-import { namesLike } from "./glob.ts"
+import { type Names, namesLike } from "./glob.ts"
 import { isRecord, plainData } from "./plainData.ts"
 import { applies, type Contents, type Exception, factsOf, type Rule, type Selector } from "./ruleSet.ts"
 
@@ -22,12 +22,26 @@ const conditionOf = (source: string, path: Path, placeOf: PlaceOf) => {
 
 const firstOf = (patterns: PolicyRule["tool"]): string => [patterns ?? ""].flat()[0]!
 
+/** Each of these would be a name that nothing has, and would never match. */
+const namesAt = (path: Path, what: "tool" | "agent", patterns: PolicyRule["tool"]): Names => {
+  for (const pattern of [patterns ?? []].flat()) {
+    if (/[,|]/.test(pattern) || (what === "tool" && /\S\s+\S/.test(pattern) && !pattern.includes("(")))
+      throw new Fault(path, `Several ${what}s must be a list, as in [a, b]. For a , | or space in a name, write *`)
+    if (/(^|[_-])\.[*+]|^\^|.\$$/.test(pattern))
+      throw new Fault(path, "A name is not a regular expression. Write * for anything")
+    if (what === "tool" && pattern.includes("("))
+      throw new Fault(path, "A tool is named without its arguments. Put those in a condition, under when")
+  }
+  return namesLike(patterns)
+}
+
 const selectorOf = (item: PolicyRule | PolicyException, path: Path, placeOf: PlaceOf): Selector => {
-  // It would be one name that no tool has, and the rule would never match.
-  if (/[,|]/.test([item.tool].flat().join("")))
-    throw new Fault([...path, "tool"], "Several tools must be a list, as in [bash, shell]")
   const when = item.when === undefined ? undefined : conditionOf(item.when, [...path, "when"], placeOf)
-  const selector = { tool: namesLike(item.tool), agent: namesLike(item.agent), when }
+  const selector = {
+    tool: namesAt([...path, "tool"], "tool", item.tool),
+    agent: namesAt([...path, "agent"], "agent", item.agent),
+    when
+  }
 
   item.examples?.forEach(({ tool = firstOf(item.tool), agent = firstOf(item.agent), args, matches }, index) => {
     const answer = selector.tool(tool) && applies(selector, factsOf({ tool, agent, args }, plainData(args) ?? null))
@@ -80,7 +94,7 @@ export const compile = (written: unknown, placeOf: PlaceOf): Contents & { readon
     isShadow: document.mode === "shadow",
     rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], placeOf)),
     exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], placeOf)),
-    tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: namesLike(tool), kinds })),
+    tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: namesAt(["tools", tool], "tool", tool), kinds })),
     examples: [...rules, ...exceptions].reduce((sum, { examples = [] }) => sum + examples.length, 0)
   }
 }

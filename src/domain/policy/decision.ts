@@ -19,6 +19,8 @@ export interface ToolCall {
   readonly args: unknown
   readonly agent?: string | undefined
   readonly kinds?: Kinds | undefined
+  /** Set if `args` was made from a function's parameters with these names. */
+  readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: Surroundings["cwd"]
 }
 

@@ -93,9 +93,13 @@ export class Findings {
   /** Whether one more value can be read. If not, the call is too complex. */
   affords(work = WORK_OF_A_VALUE): boolean {
     const isSpent = this.tally.work > MAX_WORK
-    if (isSpent) this.tally.rules.add(callTooComplex)
+    if (isSpent) this.tooComplex()
     this.tally.work += work
     return !isSpent
+  }
+
+  tooComplex(): void {
+    this.tally.rules.add(callTooComplex)
   }
 
   private add(judge: () => ReadonlyArray<BuiltInRule>, sql = ""): void {

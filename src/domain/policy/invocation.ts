@@ -1,10 +1,10 @@
 /** Puts a command together from the arguments that carry its parts. */
 import type { Command } from "./findings.ts"
-import type { ToolTraits } from "./names.ts"
+import { roleOfKey, type ToolTraits } from "./names.ts"
 import { type Data, isList } from "./plainData.ts"
 import { type Field, fileActionOf, isPatch } from "./readings.ts"
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
+export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 
 const wordsIn = (data: Data | undefined): ReadonlyArray<string> | undefined =>
   isList(data) && data.length > 0 && data.every((word) => typeof word === "string" || typeof word === "number")
@@ -19,6 +19,25 @@ export const commandIn = (data: Data | undefined, key: string): Command | undefi
   const words = wordsIn(data)
   return words && (/(commands|cmds)$/i.test(key) || /\s/.test(words[0]!)) ? words.join("\n") : words
 }
+
+/** A call by position may be the words of one command, as in `exec("git", "clean", "-f")` and `git(["clean", "-f"])`. */
+export const commandAcross = (
+  { runs, program, takesData }: ToolTraits,
+  list: ReadonlyArray<Data>
+): Command | undefined => {
+  if (takesData || !(program || runs === "shell" || runs === "something")) return undefined
+  const words = wordsIn(list.flat())
+  if (words?.length === 1) return program && words[0]
+  return words && !/\s/.test(words[0]!) ? words : undefined
+}
+
+/** Where its name does not say that a list is one command, and it has no flag, each item may be a line. */
+export const linesIn = (command: Command, key: string): ReadonlyArray<string> =>
+  typeof command === "string" ||
+  ["command", "arguments"].includes(roleOfKey(key)) ||
+  command.some((word) => word.startsWith("-"))
+    ? []
+    : command
 
 export interface Parts {
   /** What the tool's name says is run. */

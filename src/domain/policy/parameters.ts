@@ -1,21 +1,47 @@
 /** From a function's parameters to the `args` that rules see. */
-import { isPlainObject } from "./plainData.ts"
+import { quoted } from "./invocation.ts"
+import { traitsOf } from "./names.ts"
+import { type Data, isPlainObject, isRecord, isTemplate, plainData, unpacked } from "./plainData.ts"
 
 /** By these keys the context is known that frameworks pass after a tool's input. It can hold the whole conversation. */
-const contextKeys = ["toolCallId", "toolCall", "configurable", "mcpReq", "sendNotification"]
+const contextKeys = [
+  ["toolCallId", "messages"],
+  ["toolCall", "signal"],
+  ["configurable", "metadata"],
+  ["mcpReq"],
+  ["sendNotification"]
+]
 
 const isContext = (value: unknown): boolean =>
-  isPlainObject(value) && contextKeys.some((key) => Object.hasOwn(value, key))
+  isPlainObject(value) && contextKeys.some((keys) => keys.every((key) => Object.hasOwn(value, key)))
 
 const isData = (value: unknown): boolean =>
   value !== undefined &&
   typeof value !== "function" &&
   (typeof value !== "object" || Array.isArray(value) || isPlainObject(value))
 
+/** A shell's tagged template quotes each value, or each item of a list. */
+const commandOf = (parts: TemplateStringsArray, values: ReadonlyArray<unknown>): string => {
+  const wordOf = (item: unknown) => quoted(typeof item === "string" ? item : "?")
+  return String.raw({ raw: parts }, ...values.map((value) => [plainData(value)].flat().map(wordOf).join(" ")))
+}
+
 /** Named parameters become an object. So does the one object of a call that has no other data. Otherwise it is the list. */
-export const argsOf = (parameters: ReadonlyArray<unknown>, names?: ReadonlyArray<string>): unknown => {
-  const own = parameters.map((value, index) => (index > 0 && isContext(value) ? undefined : value))
+export const argsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?: ReadonlyArray<string>): unknown => {
+  const [first] = parameters
+  const own =
+    isTemplate(first) && traitsOf(tool).runs === "shell"
+      ? [commandOf(first, parameters.slice(1))]
+      : parameters.map((value, index) => (index > 0 && isContext(value) ? undefined : value))
   if (names) return Object.fromEntries(own.map((value, index) => [names[index] ?? index, value]))
   const data = own.filter(isData)
   return data.length === 1 && isPlainObject(data[0]) ? data[0] : own
+}
+
+/** The object among parameters that hold no other data, such as one in JSON or one beside `{ signal }`. */
+export const onlyRecordIn = (parameters: ReadonlyArray<Data>): Readonly<Record<string, Data>> | undefined => {
+  const isEmpty = (data: Data) => data === null || (isRecord(data) && Object.values(data).every(isEmpty))
+  const [only = {}, ...others] = parameters.filter((data) => !isEmpty(data))
+  const data = unpacked(only)
+  return others.length === 0 && isRecord(data) ? data : undefined
 }

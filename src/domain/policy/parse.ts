@@ -32,12 +32,14 @@ export const parsePolicy = (text: string, file: string): Compiled => {
       error.pos[0]
     )
   }
+  const anchors = new Set<string | undefined>()
   visit(document, {
     Node: (_, node) => {
+      anchors.add(node.anchor)
       if (node.tag === "!") throw refuse(`YAML drops a ! that stands alone. ${QUOTE_IT}`, node.range?.[0])
     },
     Alias: (_, alias) => {
-      if (!alias.resolve(document)) throw refuse(`*${alias.source} names no anchor. ${QUOTE_IT}`, alias.range?.[0])
+      if (!anchors.has(alias.source)) throw refuse(`*${alias.source} names no anchor. ${QUOTE_IT}`, alias.range?.[0])
     }
   })
   // An editor that is in the middle of saving leaves this too, and it must not switch every rule off.
@@ -47,6 +49,8 @@ export const parsePolicy = (text: string, file: string): Compiled => {
     const lineOf = (path: Path) => lineCounter.linePos(offsetOf(document.contents, path) ?? 0).line
     return compile(document.toJS(), (path) => `on line ${lineOf(path)}`)
   } catch (error) {
+    // The parser's own limit, against a small file that unfolds into a huge one.
+    if (error instanceof ReferenceError) throw refuse("One anchor has over 100 aliases, counting those inside others")
     throw refuse((error as Error).message, error instanceof Fault ? offsetOf(document.contents, error.path) : 0)
   }
 }

@@ -3,8 +3,8 @@ import { types } from "node:util"
 
 export type Data = null | boolean | number | bigint | string | ReadonlyArray<Data> | { readonly [key: string]: Data }
 
-export const MAX_DEPTH = 200
-export const MAX_VALUES = 1_000_000
+const MAX_DEPTH = 200
+const MAX_VALUES = 1_000_000
 
 export const isList = (data: unknown): data is ReadonlyArray<Data> => Array.isArray(data)
 
@@ -21,6 +21,9 @@ export const isPlainObject = (value: unknown): value is Readonly<Record<string, 
 /** A getter has no `value`, and so is never called. */
 const ownValue = (object: object, key: PropertyKey): unknown => Object.getOwnPropertyDescriptor(object, key)?.value
 
+export const isTemplate = (value: unknown): value is TemplateStringsArray =>
+  !types.isProxy(value) && Array.isArray(value) && ownValue(value, "raw") !== undefined
+
 class TooMuch extends Error {}
 
 /** What is not plain data becomes `null`, and so does a way back into a cycle. Past the limits, it gives `undefined`. */
@@ -36,7 +39,7 @@ export const plainData = (root: unknown): Data | undefined => {
       if (value.length > MAX_VALUES) throw new TooMuch()
       const items = Array.from({ length: value.length }, (_, index) => copy(ownValue(value, index)))
       // The parts of a tagged template are one text, with a parameter between each two.
-      return ownValue(value, "raw") ? items.join("?") : items
+      return isTemplate(value) ? items.join("?") : items
     }
     if (types.isSet(value)) return Array.from(value, copy)
     if (types.isMap(value))
@@ -65,5 +68,14 @@ export const plainData = (root: unknown): Data | undefined => {
   } catch (error) {
     if (error instanceof TooMuch) return undefined
     throw error
+  }
+}
+
+/** A model's arguments arrive as JSON, and a tool may be given them so. Past the limits, it gives `undefined`. */
+export const unpacked = (value: Data): Data | undefined => {
+  try {
+    return typeof value === "string" && /^\s*(\{\s*"|\[\s*["{])/.test(value) ? plainData(JSON.parse(value)) : value
+  } catch {
+    return value
   }
 }

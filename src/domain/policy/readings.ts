@@ -90,15 +90,46 @@ const guess = (traits: ToolTraits, { key, role, value }: Field): Reading => {
   return role === "vague" && !traits.searches ? "anything" : "text"
 }
 
+/** A tool that runs something, and has no argument named for it, is taken to run its first text. */
+const unnamedMain = ({ runs, onFiles, takesData }: ToolTraits, fields: ReadonlyArray<Field>) => {
+  const has = (...roles: ReadonlyArray<KeyRole>) => fields.some(({ role }) => roles.includes(role))
+  if (!runs || onFiles || takesData || has("command", "sql", "main", "vague")) return undefined
+  const isProgram = runs === "shell" && has("arguments")
+  const field = fields.find(
+    ({ role, value }) => typeof value === "string" && (role === "other" || (isProgram && role === "path"))
+  )
+  const reading: Reading = isProgram ? "shell" : runs === "shell" || runs === "code" ? "perhapsShell" : "anything"
+  return { field, reading }
+}
+
+export const statedKind = (kinds: Kinds, key: string): ArgumentKind | undefined =>
+  Object.hasOwn(kinds, key) ? kinds[key] : undefined
+
+export interface Scope {
+  readonly traits: ToolTraits
+  readonly kinds: Kinds
+  /** What the fields are part of: the call itself, or a value whose kind was stated. */
+  readonly within: "call" | ArgumentKind | undefined
+}
+
 /** How each field is to be read, beside the others. */
-export const readingsOf = (traits: ToolTraits, kinds: Kinds, fields: ReadonlyArray<Field>): ReadonlyArray<Reading> => {
+export const readingsOf = ({ traits, kinds, within }: Scope, fields: ReadonlyArray<Field>): ReadonlyArray<Reading> => {
   const isContent = contentAmong(traits, fields)
   // Input for a program that is already running is in that program's language.
   const isInput = fields.some(({ key, value }) => key === "is_input" && (value === true || value === "true"))
-  const stated = ({ key }: Field) => (Object.hasOwn(kinds, key) ? kinds[key] : undefined)
-  const alone = fields.map((field) => {
-    const reading = isContent(field) ? "data" : guess(traits, field)
+  const stated = ({ key }: Field) => statedKind(kinds, key)
+  const main = within === "call" && !fields.some(stated) ? unnamedMain(traits, fields) : undefined
+  const guesses = fields.map((field) => {
+    const reading = isContent(field) ? "data" : field === main?.field ? main.reading : guess(traits, field)
     return stated(field) ?? (isInput && reading === "shell" ? "perhapsShell" : reading)
+  })
+  // A stated kind goes to the fields inside, unless one of them is plainly what was meant.
+  const inherited = within === "call" ? undefined : within
+  const isMeant = (reading: Reading) => reading === inherited || (reading === "perhapsShell" && inherited === "shell")
+  const hasMeant = guesses.some(isMeant)
+  const alone = guesses.map((reading, index) => {
+    const inherits = hasMeant ? isMeant(reading) : fields[index]!.role !== "cwd"
+    return stated(fields[index]!) ?? (inherits ? inherited : undefined) ?? reading
   })
   const hasA = (reading: Reading) =>
     fields.some(

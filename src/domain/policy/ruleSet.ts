@@ -2,7 +2,7 @@
 import { Recent } from "../recent.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
-import { isStricter, type Kinds, type Outcome, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
+import { isStricter, type Kinds, type Outcome, strictest, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
 import type { Names } from "./glob.ts"
 import { inspect } from "./inspect.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
@@ -11,7 +11,7 @@ import { type Data, isList, isRecord, plainData } from "./plainData.ts"
 export interface Facts {
   readonly tool: string
   readonly agent: string
-  readonly args: Data
+  readonly args: Data & object
 }
 
 /** Gives a text if it fails. The text says where, and holds nothing of the arguments. */
@@ -56,6 +56,12 @@ export const factsOf = ({ tool, agent = "" }: ToolCall, args: Data): Facts => ({
 export const applies = ({ agent, when }: Selector, facts: Facts): boolean | string =>
   agent(facts.agent) && (when?.(facts) ?? true)
 
+/** The policy's come first. A position stands for the parameter that is named there. */
+const kindsOf = ({ kinds, parameters }: ToolCall, ofPolicy: Kinds): Kinds =>
+  Object.fromEntries(
+    [kinds ?? {}, ofPolicy].flatMap(Object.entries).map(([key, kind]) => [parameters?.[Number(key)] ?? key, kind])
+  )
+
 const builtInVerdict = ({ outcome, id, reason, advice, safePath }: BuiltInRule) =>
   verdictOf(outcome, id, reason, advice, safePath)
 
@@ -68,8 +74,6 @@ const failed = (rule: string, failure: string): Verdict =>
   )
 
 const inShadow = verdictOf("allow", "default", "The policy is in shadow mode, and stops nothing.")
-
-const strictestOf = (verdicts: ReadonlyArray<Verdict>): Verdict => verdicts.reduce((a, b) => (isStricter(b, a) ? b : a))
 
 export class RuleSet {
   readonly contents: Contents
@@ -94,8 +98,7 @@ export class RuleSet {
     const facts = factsOf(call, data ?? null)
 
     const where = call.cwd === undefined ? this.where : { ...this.where, cwd: call.cwd }
-    const broken =
-      data === undefined ? [callTooComplex] : inspect(call.tool, facts.args, { ...call.kinds, ...kinds }, where)
+    const broken = data === undefined ? [callTooComplex] : inspect(call.tool, facts.args, kindsOf(call, kinds), where)
     const builtIn = [...broken].flatMap((rule) => {
       const answers = exceptions
         .filter((exception) => exception.rule(rule.id))
@@ -111,7 +114,7 @@ export class RuleSet {
         : []
     })
     const verdictBy = (own: typeof matched) =>
-      strictestOf([...builtIn, ...(own.length > 0 ? own.map(({ verdict }) => verdict) : [this.otherwise])])
+      [...builtIn, ...(own.length > 0 ? own.map(({ verdict }) => verdict) : [this.otherwise])].reduce(strictest)
 
     const ifEnforced = verdictBy(matched)
     const enforced = this.contents.isShadow ? inShadow : verdictBy(matched.filter(({ isShadow }) => !isShadow))

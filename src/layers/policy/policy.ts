@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { InvalidPolicy } from "../../domain/policy/errors.ts"
 import type { PolicyDocument } from "../../domain/policy/format.ts"
 import { policyFrom } from "../../domain/policy/parse.ts"
 import { builtInOnly, RuleSet } from "../../domain/policy/ruleSet.ts"
@@ -11,13 +12,22 @@ const fromFile = (path: string, storePath: string | undefined): Policy["Service"
   let version = versionOf(path)
   let rules = load()
 
+  let lastWarning: string | undefined
+
   const reload = Effect.suspend(() => {
-    const before = version
-    version = versionOf(path)
-    if (version === before) return Effect.void
-    return Effect.catch(Effect.try({ try: () => (rules = load()), catch: (error) => error as Error }), ({ message }) =>
-      Effect.logWarning(`Breakwater: The last good policy stays in force. ${message}`)
-    )
+    const latest = versionOf(path)
+    try {
+      if (latest !== version) rules = load()
+      version = latest
+      return Effect.void
+    } catch (error) {
+      const { line, message } = error as InvalidPolicy
+      // A file that could not be read is tried again, since the cause may pass while the file stays the same.
+      if (line !== undefined) version = latest
+      if (lastWarning === latest + message) return Effect.void
+      lastWarning = latest + message
+      return Effect.logWarning(`Breakwater: The last good policy stays in force. ${message}`)
+    }
   })
   return { decide: (call) => Effect.map(reload, () => rules.decide(call)) }
 }
