@@ -45,6 +45,11 @@ export const tool: {
     fn: Fn<Args, A, E, R>,
     options?: ToolOptions<NoInfer<A>, NoInfer<E>> & { readonly onBlock?: "throw" | undefined }
   ): Fn<Args, A, E | Stop, R | Session>
+  <Args extends ReadonlyArray<unknown>, A, E, R>(
+    name: string,
+    fn: Fn<Args, A, E, R>,
+    options: ToolOptions<NoInfer<A>, NoInfer<E>>
+  ): Fn<Args, A | Block, E | Stop, R | Session>
 } = (name: string, fn: Fn<never, unknown, unknown, unknown>, options: ToolOptions = {}) => {
   checkTool(name, fn, options)
   const attempt = (self: unknown, parameters: ReadonlyArray<unknown>, retryOf?: string) =>
@@ -70,7 +75,7 @@ export const retry = <Args extends ReadonlyArray<unknown>, A, E, R>(
 /** The same tool, which has a blocked call revised and tries again. When it gives up, the last block stands. */
 export const recover = <Args extends ReadonlyArray<unknown>, A, E, R, E2 = never, R2 = never>(
   guarded: Fn<Args, A, E, R>,
-  options: RecoverOptions<NoInfer<Args>, Effect.Effect<Revision<NoInfer<Args>> | undefined, E2, R2>>
+  options: RecoverOptions<Args, Effect.Effect<Revision<Args> | undefined, E2, R2>>
 ): Fn<Args, A, E | E2, R | R2> => {
   checkRecoverOptions(options)
   const { attempt, deliver } = registry.behind(guarded)

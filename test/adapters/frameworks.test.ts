@@ -151,6 +151,26 @@ it("ai: keeps a streaming tool's early outputs, and runs the caller's prepareSte
   expect(llm.results[0]).toContain("not allowed")
 })
 
+it("ai: ends a run that starts with an approved call, if the agent was killed meanwhile", async () => {
+  await using llm = await startModel(["ls"])
+  const [shield, execute] = [shieldWith(undefined, { agent: "tidier" }), recorder()]
+  const settings = { ...vercelSettings(shield, llm.url, execute), toolApproval: { bash: "user-approval" } }
+  const { content, responseMessages } = await Vercel.generateText({ prompt, ...settings })
+  const { approvalId } = content.find(({ type }) => type === "tool-approval-request")
+  await shield.kill("tidier")
+  const approval = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] }
+  const messages = [{ role: "user", content: prompt }, ...responseMessages, approval]
+  expect(await outcome(Vercel.generateText({ messages, ...settings }))).toBe("StepBlocked Killed")
+  expect([execute.calls, llm.turns]).toEqual([[], 1])
+})
+
+it("refuses bad options, and options for no tool, when an adapter is built", () => {
+  const shield = shieldWith()
+  expect(() => guardTools(shield, { bash: {} }, { tools: { bsh: {} } })).toThrow('no tool called "bsh"')
+  expect(() => guardAgentTools(shield, [], { tools: { bash: {} } })).toThrow('no tool called "bash"')
+  expect(() => guardMiddleware(shield, { tools: { bash: { maxUsd: -1 } } })).toThrow("maxUsd")
+})
+
 describe("OpenAI Agents", () => {
   it("still asks a person where the tool says so, and judges the call after that", async () => {
     await using llm = await startModel(["ls", WIPE])

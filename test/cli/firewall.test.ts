@@ -26,9 +26,9 @@ describe("check", () => {
 
   it("answers each line with one, and denies a line that it cannot read", async () => {
     const lines = [
-      { id: 1, tool: "bash", args: { command: WIPE } },
+      { id: 1, tool: "bash", args: { command: "rm -rf *" }, cwd: "/etc" },
       { tool: "bash", args: { command: "ls \u2028" } },
-      { args: {} },
+      { id: 3, args: {} },
       { tool: "bash", arguments: { command: WIPE } }
     ]
     const input = `\uFEFF${lines.map((line) => JSON.stringify(line)).join("\r\n\r\n")}\r\nnot JSON`
@@ -41,7 +41,7 @@ describe("check", () => {
     ).toMatchObject([
       { id: 1, outcome: "deny", rule: expect.stringMatching(/^shell\./), challenge: expect.any(String) },
       { outcome: "allow" },
-      { outcome: "deny", rule: "invalid-input", reason: expect.stringContaining("Line 5") },
+      { id: 3, outcome: "deny", rule: "invalid-input", reason: expect.stringContaining("Line 5") },
       { rule: "invalid-input" },
       { rule: "invalid-input" }
     ])
@@ -118,6 +118,8 @@ describe("hook claude-code", () => {
       systemMessage: expect.stringContaining("would deny")
     })
   })
+
+  it("blocks if no host is named", async () => expect((await run(["hook"])).code).toBe(2))
 
   it("ends the run of an agent that is killed or out of budget", async () => {
     const { store, open } = await emptySqlite()

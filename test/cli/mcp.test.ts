@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
 import { resolve } from "node:path"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
@@ -75,6 +77,27 @@ describe("the relay", () => {
     expect(answers.map(({ id, error }) => `${id} ${error?.code ?? "result"}`)).toEqual(
       expect.arrayContaining(["0 result", "null -32600", "2 -32602", "null -32700"])
     )
+  })
+
+  it("answers a call with an empty name, and one that its server ended on", async () => {
+    const input = [{ ...call(1, "ls"), params: { name: "" } }, call(2, "ls")]
+      .map((each) => JSON.stringify(each))
+      .join("\n")
+    const { code, stdout } = await run(["mcp", "--", ...echo], {}, { input })
+    const answers = stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+    expect([code, ...answers.map(({ id, error }) => `${id} ${error.code}`)]).toEqual([7, "1 -32602", "2 -32603"])
+  })
+
+  it("ends a server that ignores the signal to, before it ends itself", async () => {
+    const stubborn = "process.on('SIGTERM', () => {}); setInterval(() => {}, 1000); console.log(process.pid)"
+    const proxy = spawn(process.execPath, [command, "mcp", "--", process.execPath, "--eval", stubborn])
+    const [pid] = await once(proxy.stdout, "data")
+    proxy.kill()
+    await once(proxy, "exit")
+    expect(() => process.kill(Number(pid), 0)).toThrow("ESRCH")
   })
 
   it("keeps its own settings from the server", async () => {

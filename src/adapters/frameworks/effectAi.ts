@@ -10,7 +10,7 @@ import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../../domain/errors.ts"
 import { Session } from "../../programs/state.ts"
 import { tryTool } from "../../programs/tool.ts"
-import { finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
+import { checkOptions, finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
 
 type AnyResult = Tool.HandlerResult<Tool.Any>
 
@@ -34,6 +34,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
   options: FrameworkOptions = {}
 ): Effect.Effect<Toolkit.WithHandler<Tools>, E, R | Session> =>
   Effect.zipWith(toolkit, Effect.service(Session), (inner, position) => {
+    checkOptions(options, Object.keys(inner.tools))
     const handle = (...call: Parameters<typeof inner.handle>) => {
       const [name, parameters] = [String(call[0]), [call[1]]]
       const run = (results: Queue.Enqueue<AnyResult, unknown>) => {

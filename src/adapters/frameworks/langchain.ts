@@ -3,15 +3,16 @@ import * as Predicate from "effect/Predicate"
 import { type AgentMiddleware, createMiddleware, ToolInvocationError, ToolMessage } from "langchain"
 import { isBlock } from "../../domain/block.ts"
 import type { Shield } from "../promise/shield.ts"
-import { finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
+import { checkOptions, finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
 
 /** Interrupts and the like steer the graph, and the agent explains a bad input to the model by itself. */
 const isForTheAgent = (error: unknown): boolean =>
   Predicate.hasProperty(error, "is_bubble_up") || ToolInvocationError.isInstance(error)
 
-/** Give it to `createAgent`, first in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`. */
-export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}): AgentMiddleware =>
-  createMiddleware({
+/** Give it to `createAgent` in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`. */
+export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}): AgentMiddleware => {
+  checkOptions(options)
+  return createMiddleware({
     name: "Breakwater",
     wrapToolCall: async (request, handler) => {
       const { name, args, id = "" } = request.toolCall
@@ -26,3 +27,4 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
       }
     }
   })
+}

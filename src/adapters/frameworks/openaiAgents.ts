@@ -4,7 +4,7 @@ import { isBlock } from "../../domain/block.ts"
 import { isStop } from "../../domain/errors.ts"
 import { parseJson } from "../../domain/providers/json.ts"
 import type { Shield } from "../promise/shield.ts"
-import { eitherSignal, finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
+import { checkOptions, eitherSignal, finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
 
 const guardFunction = (shield: Shield, options: FrameworkOptions, tool: FunctionTool): FunctionTool => ({
   ...tool,
@@ -64,9 +64,14 @@ export const guardTools = <Context>(
   shield: Shield,
   tools: ReadonlyArray<Tool<Context>>,
   options: FrameworkOptions = {}
-): Array<Tool<Context>> =>
-  tools.map((tool) => {
+): Array<Tool<Context>> => {
+  checkOptions(
+    options,
+    tools.map(({ name }) => name)
+  )
+  return tools.map((tool) => {
     if (tool.type === "function") return guardFunction(shield, options, tool as FunctionTool) as Tool<Context>
     if (tool.type === "shell") return guardShell(shield, options, tool)
     return tool.type === "apply_patch" ? guardEditor(shield, options, tool) : tool
   })
+}

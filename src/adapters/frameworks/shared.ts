@@ -1,7 +1,10 @@
 /** What the adapters for agent frameworks have in common. */
 import type { Block } from "../../domain/block.ts"
 import type { Stop } from "../../domain/errors.ts"
+import { checkStepOptions } from "../../domain/stepOptions.ts"
+import { quote } from "../../domain/text.ts"
 import type { ToolOptions } from "../../domain/toolOptions.ts"
+import { invalid } from "../../domain/validation.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
 import { stopOf } from "../stopOf.ts"
@@ -9,6 +12,14 @@ import { stopOf } from "../stopOf.ts"
 export interface FrameworkOptions {
   /** For each tool by name, its cost, its time limit, or what its arguments are. */
   readonly tools?: Readonly<Record<string, Omit<ToolOptions, "onBlock" | "parameters">>> | undefined
+}
+
+/** When the adapter is built, since a framework would hand a later error to the model. */
+export const checkOptions = ({ tools = {} }: FrameworkOptions, names?: ReadonlyArray<string>): void => {
+  for (const [name, options] of Object.entries(tools)) {
+    if (names && !names.includes(name)) throw invalid("options", `there is no tool called ${quote(name)}`)
+    checkStepOptions(options)
+  }
 }
 
 export const optionsFor = (

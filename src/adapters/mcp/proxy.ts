@@ -1,8 +1,9 @@
 /** Runs an MCP server behind a relay, on this process's standard input and output. */
-import { spawn } from "node:child_process"
+import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
 import type { Readable, Writable } from "node:stream"
+import { setTimeout as delay } from "node:timers/promises"
 import { linesOf } from "../lines.ts"
 import type { Shield } from "../promise/shield.ts"
 import { Relay } from "./relay.ts"
@@ -20,6 +21,17 @@ const pump = async (input: Readable, handle: (line: string) => void, output: Wri
   }
 }
 
+/** How long a server has to end when it is asked to, and its last output to arrive. */
+const GRACE_MILLIS = 1000
+
+const grace = () => delay(GRACE_MILLIS, undefined, { ref: false })
+
+const end = async (server: ChildProcess): Promise<void> => {
+  server.kill()
+  await grace()
+  server.kill("SIGKILL")
+}
+
 /** Gives the server's exit code once it has ended. It rejects if the server cannot be started. */
 export const proxy = async (
   shield: Shield,
@@ -28,9 +40,10 @@ export const proxy = async (
 ): Promise<number> => {
   // The address of the store can hold its password.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("BREAKWATER_")))
-  const server = spawn(program!, args, { env, signal, stdio: ["pipe", "pipe", "inherit"] })
+  const server = spawn(program!, args, { env, stdio: ["pipe", "pipe", "inherit"] })
   await once(server, "spawn")
-  const closed = once(server, "close") as Promise<[number | null, NodeJS.Signals]>
+  signal.addEventListener("abort", () => void end(server))
+  const exited = once(server, "exit") as Promise<[number | null, NodeJS.Signals]>
   const relay = new Relay(shield, writerTo(process.stdout), writerTo(server.stdin))
 
   const fromClient = pump(process.stdin, (line) => relay.fromClient(line), server.stdin).then(async () => {
@@ -39,11 +52,16 @@ export const proxy = async (
   })
   const fromServer = pump(server.stdout, (line) => relay.fromServer(line), process.stdout)
   try {
-    const ended = Promise.all([closed, fromServer])
-    const [[code, killedBy]] = await Promise.race([ended, fromClient.then(() => ended)])
+    const [code, killedBy] = await Promise.race([exited, Promise.all([fromClient, fromServer]).then(() => exited)])
+    // A process that the server started may keep its output open. Slow reading by the client is no reason to cut it.
+    let isOpen = true
+    do isOpen = await Promise.race([fromServer.then(() => false), grace().then(() => true)])
+    while (isOpen && process.stdout.writableNeedDrain)
     return code ?? 128 + constants.signals[killedBy]
   } finally {
-    server.kill()
+    relay.serverEnded()
+    void end(server)
+    server.stdout.destroy()
     process.stdin.destroy()
   }
 }

@@ -2,6 +2,7 @@
 import * as Predicate from "effect/Predicate"
 import { isBlock } from "../../domain/block.ts"
 import { parseJson } from "../../domain/providers/json.ts"
+import { InvalidOptions } from "../../domain/validation.ts"
 import { guardCall } from "../frameworks/shared.ts"
 import type { Shield } from "../promise/shield.ts"
 
@@ -21,7 +22,10 @@ interface Call {
 }
 
 /** JSON-RPC's own codes, and one from outside its reserved range. */
-const errorCodes = { parse: -32700, request: -32600, params: -32602, stopped: 402 }
+const errorCodes = { parse: -32700, request: -32600, params: -32602, internal: -32603, stopped: 402 }
+
+/** How long a server has to end a call that was cut off. It need not answer one. */
+const GRACE_MILLIS = 5000
 
 const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
@@ -67,6 +71,14 @@ export class Relay {
     await Promise.all(this.undecided)
   }
 
+  /** Answers the calls that the server still had when it ended. */
+  serverEnded(): void {
+    for (const [id, { isCancelled }] of this.calls) {
+      if (!isCancelled) this.fail(id, errorCodes.internal, "The server ended before it answered.")
+      this.cancel(id)
+    }
+  }
+
   private call({ id, params }: Message, line: string): void {
     if (Predicate.isNullish(id) || this.calls.has(id))
       return this.fail(null, errorCodes.request, "A tool call needs an id of its own.")
@@ -88,7 +100,8 @@ export class Relay {
         decide()
       })
 
-    void guardCall(this.shield, {}, { name, args: params?.arguments }, forward)
+    const guarded = async () => guardCall(this.shield, {}, { name, args: params?.arguments }, forward)
+    void guarded()
       .then(
         (result) => {
           // Clients of the 2026 protocol need `resultType`, and older ones pass over it.
@@ -115,13 +128,15 @@ export class Relay {
     call.end?.(undefined)
   }
 
-  /** A call that the server has stays listed, so that it counts as running and its late answer is dropped. */
+  /** A call that the server has stays listed, so that its late answer is dropped. */
   private stop(id: Id, call: Call, error: Error): void {
     if (call.isCancelled || this.calls.get(id) !== call) return
     call.isCancelled = true
-    if (call.end)
+    if (call.end) {
       this.toServer(JSON.stringify({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } }))
-    this.fail(id, errorCodes.stopped, error.message)
+      setTimeout(call.end, GRACE_MILLIS).unref()
+    }
+    this.fail(id, error instanceof InvalidOptions ? errorCodes.params : errorCodes.stopped, error.message)
   }
 
   private fail(id: Id | null, code: number, message: string): void {

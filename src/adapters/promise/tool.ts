@@ -33,6 +33,11 @@ export interface ToolMaker {
     fn: Fn<Args, Result>,
     options?: ToolOptions<Awaited<NoInfer<Result>>> & { readonly onBlock?: "throw" | undefined }
   ): Fn<Args, Promise<Awaited<Result>>>
+  <Args extends ReadonlyArray<unknown>, Result>(
+    name: string,
+    fn: Fn<Args, Result>,
+    options: ToolOptions<Awaited<NoInfer<Result>>>
+  ): Fn<Args, Promise<Awaited<Result> | Block>>
 }
 
 const registry = makeRegistry<{
@@ -92,10 +97,7 @@ export const retry = <Args extends ReadonlyArray<unknown>, A>(
 /** The same tool, which has a blocked call revised and tries again. When it gives up, the last block stands. */
 export const recover = <Args extends ReadonlyArray<unknown>, A>(
   tool: Fn<Args, Promise<A>>,
-  options: RecoverOptions<
-    NoInfer<Args>,
-    Revision<NoInfer<Args>> | undefined | PromiseLike<Revision<NoInfer<Args>> | undefined>
-  >
+  options: RecoverOptions<Args, Revision<Args> | undefined | PromiseLike<Revision<Args> | undefined>>
 ): Fn<Args, Promise<A>> => {
   checkRecoverOptions(options)
   const { attempt, deliver } = registry.behind(tool)

@@ -11,6 +11,7 @@ import type { Decision } from "../../domain/policy/decision.ts"
 import { isRecord } from "../../domain/policy/plainData.ts"
 import { parseJson } from "../../domain/providers/json.ts"
 import { visible } from "../../domain/text.ts"
+import type { CheckOptions } from "../../domain/toolOptions.ts"
 import { InvalidOptions } from "../../domain/validation.ts"
 import { absolutePath, fromEnvironment } from "../../layers/environment.ts"
 import { Failure, usage } from "../exit.ts"
@@ -34,15 +35,11 @@ const explain = (
   return `${heading}\n${fields(pairs.flatMap(([label, text]) => (text ? [[label, visible(text)] as const] : [])))}`
 }
 
-const decideLine = async (shield: Shield, line: string, cwd: string | undefined) => {
-  const call = parseJson(line)
+const decideLine = async (shield: Shield, call: unknown, cwd: string | undefined) => {
   if (!isRecord(call) || !("args" in call))
     throw new InvalidOptions({ message: 'It is not a JSON object with "tool" and "args".' })
-  const { id, tool, args, agent } = call
-  return {
-    id,
-    ...(await shield.check(tool as string, args, { agent: (agent ?? undefined) as string | undefined, cwd }))
-  }
+  const options = { agent: call["agent"] ?? undefined, cwd: call["cwd"] ?? cwd }
+  return shield.check(call["tool"] as string, call["args"], options as CheckOptions)
 }
 
 /** A line that cannot be read is denied, so that the answers stay in step with the calls. Gives the number of those. */
@@ -52,11 +49,13 @@ const checkLines = async (shield: Shield, cwd: string | undefined): Promise<numb
   for await (const line of linesOf(process.stdin)) {
     number++
     if (line.trim() === "") continue
-    const answer = await decideLine(shield, line, cwd).catch(({ message }: Error) => {
+    const call = parseJson(line)
+    const answer = await decideLine(shield, call, cwd).catch(({ message }: Error) => {
       faults++
       return { outcome: "deny", rule: "invalid-input", reason: `Line ${number}: ${message}` }
     })
-    if (!process.stdout.write(`${toJson(answer)}\n`)) await once(process.stdout, "drain")
+    if (!process.stdout.write(`${toJson({ id: isRecord(call) ? call["id"] : undefined, ...answer })}\n`))
+      await once(process.stdout, "drain")
   }
   return faults
 }
@@ -98,7 +97,7 @@ export const check = Command.make(
     }
 
     const json = /^\s*[[{]/.test(args) ? parseJson(args) : undefined
-    if (json === undefined && /^\s*\{(?! \w+ )/.test(args))
+    if (json === undefined && /^\s*\{(?! \w+[ ;])/.test(args))
       return yield* usage("The arguments start like JSON, and are not valid JSON.")
     const decision = yield* Effect.promise(() => shield.check(tool, json ?? args, { cwd }))
     yield* print(decision, () => explain(decision, options.policy ?? fromEnvironment("BREAKWATER_POLICY")))

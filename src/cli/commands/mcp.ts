@@ -21,8 +21,12 @@ export const mcp = Command.make(
       Effect.sync(() => createShield({ ...options, store })),
       (shield) => Effect.promise(shield.close)
     )
+    const stopping = new AbortController()
+    const ended = proxy(shield, command, stopping.signal)
+    // On a signal, the server ends first.
+    yield* Effect.addFinalizer(() => Effect.promise(() => (stopping.abort(), Promise.allSettled([ended]))))
     process.exitCode = yield* Effect.tryPromise({
-      try: (signal) => proxy(shield, command, signal),
+      try: () => ended,
       catch: (error) => usage(`The MCP server cannot be run: ${visible((error as Error).message)}`)
     })
   }, Effect.scoped)

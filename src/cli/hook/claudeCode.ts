@@ -15,7 +15,8 @@ export interface HookOptions {
 }
 
 /** A stop that is not the policy's ends the run. */
-export type Answer = Pick<Verdict, "outcome" | "challenge" | "shadow"> & { readonly endsRun?: string }
+export type Answer = Pick<Verdict, "outcome" | "challenge" | "shadow"> &
+  Partial<Pick<Verdict, "rule" | "reason">> & { readonly endsRun?: string }
 
 /** In these modes nobody is asked. */
 const unattended = ["bypassPermissions", "dontAsk"]
@@ -43,19 +44,21 @@ const decide = async (call: ToolCall, options: HookOptions): Promise<Answer> => 
 }
 
 /** It never answers "allow", which would skip the host's own permissions. It says nothing instead. */
-const outputOf = ({ outcome, challenge, shadow, endsRun }: Answer, mode: unknown) => {
+const outputOf = ({ outcome, rule, reason, challenge, shadow, endsRun }: Answer, mode: unknown) => {
   const report = shadow && {
     systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`
   }
   if (outcome === "allow") return report
   const permissionDecision = unattended.includes(String(mode)) ? "deny" : outcome
+  // The host shows the reason for asking to a person, and the reason for denying to the model.
+  const why = permissionDecision === "ask" ? `${reason} (${rule})` : (endsRun ?? challenge)
   return {
     ...report,
     ...(endsRun && { continue: false, stopReason: `Breakwater: ${endsRun}` }),
     hookSpecificOutput: {
       hookEventName: "PreToolUse",
       permissionDecision,
-      permissionDecisionReason: `Breakwater: ${endsRun ?? challenge}`
+      permissionDecisionReason: `Breakwater: ${why}`
     }
   }
 }
