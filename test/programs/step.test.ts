@@ -254,7 +254,7 @@ describe("models and tokens", () => {
 
 describe("bad step options", () => {
   it.effect.each([
-    [{ maxUSD: 1 }, "maxUSD is not an option. The options are name, tool, args, maxUsd"],
+    [{ maxUSD: 1 }, "maxUSD is not an option. The options are name, tool, args, kinds"],
     [{ maxUsd: Number.NaN }, "maxUsd must be a number of dollars from 0 to 1000000, not NaN"],
     [{ maxUsd: "0.05" }, 'not "0.05"'],
     [{ maxUsd: Infinity }, "not Infinity"],
