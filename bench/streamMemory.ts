@@ -1,7 +1,7 @@
 const MEGABYTE = 2 ** 20
 const STREAM_BYTES = 100 * MEGABYTE
 
-const liveBytes = () => {
+export const liveBytes = () => {
   gc()
   gc()
   const { heapUsed, arrayBuffers } = process.memoryUsage()

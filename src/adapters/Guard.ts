@@ -8,6 +8,7 @@ import { type SessionOptions, sessionValidator } from "../domain/sessionOptions.
 import type { StepOptions } from "../domain/stepOptions.ts"
 import type { Summary } from "../domain/summary.ts"
 import { declaredPlan } from "../programs/declaredPlan.ts"
+import * as Loops from "../programs/loops.ts"
 import { summaryOf } from "../programs/report.ts"
 import { session as runSession } from "../programs/session.ts"
 import { Session } from "../programs/state.ts"
@@ -61,3 +62,13 @@ export const session: {
 
 /** The current session's figures so far. */
 export const summary: Effect.Effect<Summary, never, Session> = Session.use((position) => summaryOf(position.session))
+
+/** The detector's warning for the model, if there is one that has not been taken. */
+export const takeNudge: Effect.Effect<string | undefined, never, Session> = Session.useSync((position) =>
+  Loops.takeNudge(position.session)
+)
+
+/** Tells the detector that a person has spoken, which starts its count afresh. */
+export const recordUserMessage: Effect.Effect<void, never, Session> = Session.use((position) =>
+  Loops.personSpoke(position.session)
+)

@@ -53,7 +53,7 @@ export const tool: {
 } = (name: string, fn: Fn<never, unknown, unknown, unknown>, options: ToolOptions = {}) => {
   checkTool(name, fn, options)
   const attempt = (self: unknown, parameters: ReadonlyArray<unknown>, retryOf?: string) =>
-    Tool.tryTool(name, options, { parameters, retryOf }, () => Reflect.apply(fn, self, parameters) as AnyEffect)
+    Tool.tryTool(name, options, { self, parameters, retryOf }, () => Reflect.apply(fn, self, parameters) as AnyEffect)
   const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
   function guarded(this: unknown, ...parameters: ReadonlyArray<unknown>) {
     return Effect.flatMap(attempt(this, parameters), deliver)

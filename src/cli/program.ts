@@ -14,6 +14,7 @@ import { hook } from "./commands/hook.ts"
 import { kill } from "./commands/kill.ts"
 import { mcp } from "./commands/mcp.ts"
 import { policy } from "./commands/policy.ts"
+import { replay } from "./commands/replay.ts"
 import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
 import { scan } from "./commands/scan.ts"
@@ -27,7 +28,21 @@ const [first, ...rest] = process.argv.slice(2)
 const plainLogger = Logger.make(({ message }) => console.error([message].flat().join(" ")))
 
 root.pipe(
-  Command.withSubcommands([status, kill, revive, budget, report, check, policy, mcp, hook, scan, demo, version]),
+  Command.withSubcommands([
+    status,
+    kill,
+    revive,
+    budget,
+    report,
+    check,
+    policy,
+    mcp,
+    hook,
+    replay,
+    scan,
+    demo,
+    version
+  ]),
   (command) =>
     Command.runWith(command, { version: VERSION })(first === "help" ? [...rest, "--help"] : process.argv.slice(2)),
   Effect.catchCause(exitWith),

@@ -45,6 +45,12 @@ export const firewallFlags = {
   )
 }
 
+export const pollingFlag = optional(
+  Flag.map(Flag.String("polling"), (tools) => tools.split(",").map((tool) => tool.trim())),
+  "TOOLS",
+  "The tools that poll, with commas between them"
+)
+
 export const root = Command.make("breakwater").pipe(
   Command.withDescription("Budgets, a kill switch and a tool-call firewall for AI agents."),
   Command.withSharedFlags({

@@ -64,6 +64,14 @@ export const GuardEvent = Schema.Union([
   }),
   /** A manual control reported something that had already happened. */
   Schema.TaggedStruct("Recorded", { ...inSession, ...described, ...cost }),
+  /** One more repeat will be stopped. `nudge` is the text for the model. */
+  Schema.TaggedStruct("LoopWarning", {
+    ...inSession,
+    cycle: Schema.Array(Schema.String),
+    loops: Schema.Number,
+    staleSteps: Schema.Number,
+    nudge: Schema.String
+  }),
   Schema.TaggedStruct("CircuitOpened", { ...inSession, key: optionalText, trippedBy: Schema.String }),
   Schema.TaggedStruct("CircuitClosed", { ...inSession, key: optionalText }),
   /** Figures are in the limit's own unit, and in milliseconds for `duration`. */

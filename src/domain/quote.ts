@@ -5,7 +5,6 @@ import type { Kinds } from "./policy/decision.ts"
 import type { Charge } from "./tally.ts"
 
 export interface Described extends Call {
-  readonly model?: string | undefined
   readonly kinds?: Kinds | undefined
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: string | undefined

@@ -1,5 +1,6 @@
 /** Why a step was stopped. Each reason has the figures behind it, and a message that says what to do next. */
 import * as Schema from "effect/Schema"
+import { describe } from "./loops/warning.ts"
 import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./text.ts"
 
 const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
@@ -113,12 +114,16 @@ export class StepLimitExceeded extends Schema.TaggedError<StepLimitExceeded>()("
   }
 }
 
-/** The same step names keep coming round in the same order. */
+/** The run brings nothing new. With no `staleSteps`, it is step names that keep coming round, under `maxLoops`. */
 export class LoopDetected extends Schema.TaggedError<LoopDetected>()("LoopDetected", {
   cycle: Schema.Array(Schema.String),
-  loops: Schema.Number
+  loops: Schema.Number,
+  staleSteps: Schema.optional(Schema.Number)
 }) {
   override get message(): string {
+    const { cycle, loops, staleSteps } = this
+    if (staleSteps !== undefined)
+      return `${describe({ cycle, loops, staleSteps })} Try another approach${cycle.length > 0 ? ", or list a tool that polls in detector.polling" : ""}.`
     return `The cycle ${this.cycle.map(quote).join(" → ")} has already run ${this.loops} times in a row. Try another approach, or raise detector.maxLoops.`
   }
 }

@@ -16,8 +16,14 @@ export interface Limits {
   readonly duration?: TimeSpan | undefined
 }
 
-/** Rules that spot an agent going round in circles. Each is off until its `max…` option is set. */
+/** Rules that spot an agent going round in circles. Those with a `max…` option are off until it is set. */
 export interface DetectorOptions {
+  /** Stops a run whose calls only give results that it has had. On by default. */
+  readonly progress?: boolean | undefined
+  /** Tools whose repeats are polls however fast they come. `*` stands for anything. */
+  readonly polling?: ReadonlyArray<string> | undefined
+  /** How long polling may bring nothing new. By default 30 minutes. */
+  readonly pollingAllowance?: TimeSpan | undefined
   /** How many times in a row one cycle of step names may run. */
   readonly maxLoops?: number | undefined
   /** The length of that cycle. By default, any from 1 to 32. */
@@ -73,6 +79,9 @@ const sessionFields = {
     duration: Check.timeSpan
   }),
   detector: Check.group({
+    progress: Check.flag,
+    polling: Check.names,
+    pollingAllowance: Check.timeSpan,
     maxLoops: Check.wholeNumber(1),
     cycleLength: Check.wholeNumber(1, 1000),
     maxToolRepetitions: Check.wholeNumber(1),

@@ -38,6 +38,8 @@ export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   readonly timeout?: TimeSpan | undefined
   /** Blocks even a free step once the dollars are used up or the agent is exhausted, so that a run ends there. */
   readonly stopWhenSpent?: boolean | undefined
+  /** Its tool polls, so the same result again is no loop until the allowance for polling is over. */
+  readonly polling?: boolean | undefined
 }
 
 const subject = "step options"
@@ -63,7 +65,8 @@ const checkFields = Check.validator(subject, {
   usageOnFailure: Check.callback,
   response: Check.callback,
   timeout: Check.timeSpan,
-  stopWhenSpent: Check.flag
+  stopWhenSpent: Check.flag,
+  polling: Check.flag
 })
 
 export const checkStepOptions = (options: StepDeclaration): void => {

@@ -1,4 +1,3 @@
-import * as Predicate from "effect/Predicate"
 import type { Block } from "./block.ts"
 import { checkStepOptions, kindsOption, type StepOptions } from "./stepOptions.ts"
 import * as Check from "./validation.ts"
@@ -32,7 +31,7 @@ const subject = "tool options"
 const checkOwn = Check.validator(subject, {
   name: Check.name,
   function: Check.requiredCallback,
-  parameters: Check.option("a list of names", (names) => Array.isArray(names) && names.every(Predicate.isString)),
+  parameters: Check.names,
   onBlock: Check.option('"throw" or "return"', (value) => value === "throw" || value === "return")
 })
 

@@ -59,6 +59,11 @@ export const path = option<string>(
   (value) => Predicate.isString(value) && /^([/\\]|[a-z]:)/i.test(value)
 )
 
+export const names = option<ReadonlyArray<string>>(
+  "a list of names",
+  (list) => Array.isArray(list) && list.every(Predicate.isString)
+)
+
 export const flag = option<boolean>("true or false", Predicate.isBoolean)
 
 export const callback = option<never>("a function", Predicate.isFunction)

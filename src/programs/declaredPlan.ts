@@ -118,9 +118,9 @@ const billOf = Effect.fnUntraced(function* <A, E>(
 
 export const declaredPlan = <A, E>(options: StepOptions<A, E>): Plan<A, E> => {
   checkStepOptions(options)
-  const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, stopWhenSpent } = options
+  const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, stopWhenSpent, polling } = options
   return {
-    call: { name, tool, args, kinds, cwd, retryOf, model },
+    call: { name, tool, args, kinds, cwd, retryOf, model, polling, speaks: response !== undefined },
     stopWhenSpent,
     timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
     quote: ({ session }) => quoteOf(options, session),

@@ -2,9 +2,8 @@
 import * as Effect from "effect/Effect"
 import { spentReason } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
-import type { LoopReason } from "../domain/loops/rule.ts"
 import { DurationLimitExceeded, type Reason, SessionEnded } from "../domain/reasons.ts"
-import { announceTransition } from "./report.ts"
+import { seenBy, tripCircuit } from "./loops.ts"
 import { isOutermostIn, type SessionState, type StepState } from "./state.ts"
 
 export const expire = (session: SessionState): void =>
@@ -17,9 +16,6 @@ export const checkDeadlines = Effect.fnUntraced(function* ({ lineage }: SessionS
     if ((yield* session.clock.monotonicMillis) - session.startedAtMillis >= session.durationMillis) expire(session)
   }
 })
-
-export const tripCircuit = (session: SessionState, loop: LoopReason): Effect.Effect<void> =>
-  Effect.flatMap(session.breaker.trip(loop._tag), (transition) => announceTransition(session, transition))
 
 const probeAround = (step: StepState | undefined, session: SessionState): Pass | undefined => {
   const pass = step?.passes.get(session)
@@ -46,7 +42,7 @@ export const passGates = Effect.fnUntraced(function* (step: StepState): Effect.f
 
 export const passDetectors = Effect.fnUntraced(function* ({ session, call }: StepState, stage: "check" | "start") {
   for (const each of session.lineage) {
-    const loop = yield* each.watch[stage](call)
+    const loop = yield* each.watch[stage](seenBy(each, session, call))
     if (!loop) continue
     yield* tripCircuit(each, loop)
     return yield* loop

@@ -10,7 +10,8 @@ import type { StepDeclaration } from "../domain/stepOptions.ts"
 import type { Usage } from "../domain/usage.ts"
 import { refuse, submit } from "./claim.ts"
 import { billFor, declaredPlan } from "./declaredPlan.ts"
-import { checkDeadlines, ownsBreaker, passGates, tripCircuit } from "./gates.ts"
+import { checkDeadlines, ownsBreaker, passGates } from "./gates.ts"
+import { seenBy, showResult, tripCircuit } from "./loops.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts } from "./report.ts"
 import { passPolicy } from "./screen.ts"
 import { block, countCharge, giveBack } from "./settle.ts"
@@ -90,11 +91,14 @@ export const record = Effect.fnUntraced(function* (fact: Fact) {
 const unknownCostOf = ({ unpriced, model = "" }: Bill) =>
   unpriced ? new UnpricedModel({ model }) : new UnboundedCost({ detail: "Report usd, or model with its token counts." })
 
-const showDetectors = Effect.fnUntraced(function* ({ lineage }: SessionState, { call, result, response }: Fact) {
+const showDetectors = Effect.fnUntraced(function* (owner: SessionState, { call, result, response }: Fact) {
+  // A result that was not reported may have been new.
+  const outcome = { value: result === undefined ? Symbol() : result, failed: false, response }
   let loop: LoopReason | undefined
-  for (const session of lineage) {
-    const onStart = yield* session.watch.start(call)
-    const seen = (yield* session.watch.finish(call, { value: result, failed: false, response })) ?? onStart
+  for (const session of owner.lineage) {
+    const onStart = yield* session.watch.start(seenBy(session, owner, call))
+    const finding = yield* showResult(session, owner, call, outcome)
+    const seen = (finding?._tag === "LoopWarning" ? undefined : finding) ?? onStart
     if (seen) yield* tripCircuit(session, seen)
     loop ??= seen
   }

@@ -63,6 +63,9 @@ export const openSession = Effect.fnUntraced(function* (
       cooldownMillis: toMillis(circuit.cooldown ?? DEFAULT_COOLDOWN_MILLIS)
     }))
 
+  const { progress, polling, pollingAllowance } = parent?.detector ?? {}
+  const detector = { progress, polling, pollingAllowance, ...options.detector }
+
   const lineage: Array<SessionState> = []
   const purses: Array<Purse> = account.named.length > 0 ? [] : lineage
   const session: SessionState = {
@@ -82,7 +85,9 @@ export const openSession = Effect.fnUntraced(function* (
     allowanceNanoUsd: options.allowanceUsd === undefined ? parent?.allowanceNanoUsd : toNanoUsd(options.allowanceUsd),
     circuitKey: circuit.key,
     breaker,
-    watch: yield* (yield* Detector).watch(options.detector ?? {}),
+    watch: yield* (yield* Detector).watch(detector, clock.monotonicMillis),
+    detector,
+    nudge: undefined,
     startedAtMillis: yield* clock.monotonicMillis,
     durationMillis: toMillis(limits?.duration ?? Infinity),
     endedAtMillis: undefined,

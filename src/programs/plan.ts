@@ -1,5 +1,6 @@
 import type * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
+import type { LoopReason } from "../domain/loops/rule.ts"
 import type { Bill, Described, Quote } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import type { SessionState, StepState } from "./state.ts"
@@ -8,6 +9,8 @@ import type { SessionState, StepState } from "./state.ts"
 export interface Plan<A = unknown, E = unknown> {
   readonly call: Described
   readonly timeoutMillis: number
+  /** What the detector found in the conversation that the step would send. */
+  readonly loop?: LoopReason | undefined
   readonly stopWhenSpent?: boolean | undefined
   /** Asked again at each try in the line. The last answer is the one that is reserved. */
   readonly quote: (step: StepState) => Effect.Effect<Quote, Reason>

@@ -12,6 +12,7 @@ import { toUsd } from "../domain/money.ts"
 import type { Bill } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { type Charge, noCharge } from "../domain/tally.ts"
+import { showResult } from "./loops.ts"
 import type { Plan } from "./plan.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts, stepFields, warnOnce } from "./report.ts"
 import { isOutermostIn, labelOf, type SessionState, type StepState } from "./state.ts"
@@ -102,7 +103,10 @@ export const settle = Effect.fnUntraced(function* <A, E>(
     const result = Exit.isSuccess(exit)
       ? { value: exit.value, failed: false, response: yield* plan.response(exit.value, session) }
       : { value: Cause.squash(exit.cause), failed: true, response: undefined }
-    for (const each of session.lineage) if (!stale.includes(each)) yield* each.watch.finish(call, result)
+    for (const each of session.lineage) {
+      const finding = stale.includes(each) ? undefined : yield* showResult(each, session, call, result)
+      if (finding?._tag === "LoopWarning") step.nudge = finding.nudge
+    }
   }
 
   const label = labelOf(call)

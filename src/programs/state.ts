@@ -6,6 +6,7 @@ import type { Pass } from "../domain/circuit.ts"
 import type { Account, Hold } from "../domain/ledger.ts"
 import type { Described, Quote } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
+import type { DetectorOptions } from "../domain/sessionOptions.ts"
 import type { Summary } from "../domain/summary.ts"
 import { invalid } from "../domain/validation.ts"
 import type { Budget } from "../services/Budget.ts"
@@ -52,6 +53,9 @@ export interface SessionState extends Purse {
   readonly circuitKey: string | undefined
   readonly breaker: Breaker
   readonly watch: Watch
+  readonly detector: DetectorOptions
+  /** The warning that the model has yet to be given. */
+  nudge: string | undefined
   readonly lifetime: Lifetime
   readonly startedAtMillis: number
   readonly durationMillis: number
@@ -79,6 +83,8 @@ export interface StepState {
   readonly passes: Map<SessionState, Pass>
   reserved: { readonly quote: Quote; readonly hold: Hold } | undefined
   startedAtMillis: number
+  /** Set if its result led to a warning. */
+  nudge?: string
 }
 
 /** Where a piece of work stands: in which session, and in which step. */

@@ -9,6 +9,7 @@ import { toUsd } from "../domain/money.ts"
 import { DurationLimitExceeded, type Reason } from "../domain/reasons.ts"
 import { passDetectors, passGates, passSpentBudgets } from "./gates.ts"
 import type { Restore } from "./lifetime.ts"
+import { tripCircuit } from "./loops.ts"
 import type { Plan } from "./plan.ts"
 import { count, emit, stepFields } from "./report.ts"
 import { reserve } from "./reserve.ts"
@@ -43,6 +44,7 @@ const admit = Effect.fnUntraced(function* <A, E>(
 ): Effect.fn.Return<void, Reason> {
   if (plan.timeoutMillis === 0) return yield* timedOut(0)
   yield* passGates(state)
+  if (plan.loop) return yield* Effect.andThen(tripCircuit(state.session, plan.loop), Effect.fail(plan.loop))
   yield* passPolicy(state)
   const waited = yield* reserve(state, plan, restore)
   if (plan.stopWhenSpent) yield* passSpentBudgets(state)

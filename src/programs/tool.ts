@@ -1,10 +1,12 @@
 /** A tool call is a step whose policy block can be handed back as a value, and tried again. */
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { Block, type PolicyStop } from "../domain/block.ts"
 import { StepBlocked, type Stop } from "../domain/errors.ts"
-import { argsOf } from "../domain/policy/parameters.ts"
+import { identityOf } from "../domain/loops/digest.ts"
+import { argsOf, withoutContext } from "../domain/policy/parameters.ts"
 import type { ToolOptions } from "../domain/toolOptions.ts"
 import { declaredPlan } from "./declaredPlan.ts"
 import type { Session } from "./state.ts"
@@ -19,7 +21,7 @@ const isPolicyStop = (error: unknown): error is PolicyStop =>
 export const tryTool = <A, E, R>(
   tool: string,
   options: ToolOptions<A, E>,
-  call: { readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
+  call: { readonly self?: unknown; readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
   operation: () => Effect.Effect<A, E, R>
 ): Effect.Effect<Tried<A>, E | Stop, R | Session> =>
   Effect.suspend(() => {
@@ -34,7 +36,8 @@ export const tryTool = <A, E, R>(
       args: argsOf(tool, call.parameters, options.parameters),
       retryOf: call.retryOf
     })
-    const named = { ...plan, call: { ...plan.call, parameters: options.parameters } }
+    const inputs = [Predicate.isObjectKeyword(call.self) && identityOf(call.self), withoutContext(call.parameters)]
+    const named = { ...plan, call: { ...plan.call, parameters: options.parameters, inputs } }
     return Effect.matchEffect(step(started, named), {
       onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
       onFailure: (error) =>

@@ -127,6 +127,17 @@ describe.each(Object.entries(frameworks))("%s", (_name, run) => {
     expect([ran, costly.turns, free.turns]).toEqual([["ls"], 2, 1])
   })
 
+  it.each([
+    ["a text", async () => "a.txt"],
+    ["an object", async () => ({ files: ["a.txt"] })],
+    ["an error", () => Promise.reject(new Error("exit 1"))]
+  ])("nudges a model whose call keeps giving %s, and then ends the run", async (_what, execute) => {
+    await using llm = await startModel(Array(8).fill("ls"))
+    const { shield } = setUp()
+    expect(await outcome(shield.session({}, () => run(shield, llm.url, execute)))).toBe("StepBlocked LoopDetected")
+    expect(llm.results.map((result) => result.includes("repeating yourself"))).toEqual([false, false, true])
+  })
+
   it("tells the model of a call that took too long", async () => {
     await using llm = await startModel(["sleep 100"])
     expect(await run(setUp().shield, llm.url, forever, { tools: { bash: { timeout: 0 } } })).toBe("Finished.")
@@ -249,6 +260,12 @@ describe("effect/ai", () => {
       "a.txt"
     ])
     expect(ran).toEqual(["ls"])
+  })
+
+  it("nudges a model that repeats a call, and then ends the run", async () => {
+    const repeat = (times) => converse(Array(times).fill("ls"), () => Effect.succeed("a.txt"))
+    expect(await repeat(3)).toEqual(["a.txt", "a.txt", expect.stringMatching(/^a\.txt\n.*repeating yourself/s)])
+    expect((await repeat(4).catch(stopOf)).reason._tag).toBe("LoopDetected")
   })
 
   it("ends the run on a kill, and on a spent budget", async () => {

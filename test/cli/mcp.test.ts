@@ -100,6 +100,22 @@ describe("the relay", () => {
     expect(() => process.kill(Number(pid), 0)).toThrow("ESRCH")
   })
 
+  it("adds a nudge to a result that keeps coming, and then refuses the call", async () => {
+    const client = new Client(info)
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args: [command, "mcp", "--", ...server] })
+    )
+    onTestFinished(() => client.close())
+    const bash = () => client.callTool({ name: "bash", arguments: { command: "true" } })
+    const texts = async () => (await bash()).content.map(({ text }) => text)
+    expect([await texts(), await texts(), await texts()]).toEqual([
+      ["ok"],
+      ["ok"],
+      ["ok", expect.stringContaining("repeating yourself")]
+    ])
+    await expect(bash()).rejects.toThrow("results that had come before")
+  })
+
   it("keeps its own settings from the server", async () => {
     const { stdout } = await run(["mcp", "--", process.execPath, "--print", "JSON.stringify(process.env)"], {
       BREAKWATER_STORE: "postgres://me:secret@127.0.0.1/x",

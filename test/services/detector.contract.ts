@@ -4,7 +4,7 @@ import { Effect } from "effect"
 
 /** Feeds steps to a fresh watch, and gives how many ran before the first objection, with its reason. */
 const firstStop = Effect.fnUntraced(function* (options, steps) {
-  const watch = yield* Detector.use((detector) => detector.watch(options))
+  const watch = yield* Detector.use((detector) => detector.watch(options, Effect.succeed(0)))
   for (const [ran, { response, ...call }] of steps.entries()) {
     const reason = yield* watch.check(call)
     if (reason) return { ran, reason }

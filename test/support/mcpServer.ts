@@ -8,6 +8,7 @@ const commands = []
 serveStdio(() => {
   const server = new McpServer({ name: "recorder", version: "1.0.0" })
   server.registerTool("bash", { inputSchema: z.object({ command: z.string() }) }, async ({ command }, { mcpReq }) => {
+    if (command === "true") return { content: [{ type: "text", text: "ok" }] }
     commands.push(command)
     if (command === "hang")
       await new Promise((resolve) => mcpReq.signal.addEventListener("abort", () => resolve(commands.push("cancelled"))))

@@ -8,7 +8,8 @@ import * as Queue from "effect/Queue"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../../domain/errors.ts"
-import { Session } from "../../programs/state.ts"
+import { withNudge } from "../../domain/loops/warning.ts"
+import { Session, type StepState } from "../../programs/state.ts"
 import { tryTool } from "../../programs/tool.ts"
 import { checkOptions, finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
 
@@ -38,14 +39,24 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
     const handle = (...call: Parameters<typeof inner.handle>) => {
       const [name, parameters] = [String(call[0]), [call[1]]]
       const run = (results: Queue.Enqueue<AnyResult, unknown>) => {
-        let last: unknown
-        const forward = (result: AnyResult) => Queue.offer(results, ((last = result.result), result))
-        const operation = () => Effect.map(Stream.runForEach(Stream.unwrap(inner.handle(...call)), forward), () => last)
+        const forward = (result: AnyResult) => Queue.offer(results, result)
+        // The final result waits for the step to end, since it may have to carry a nudge.
+        let last: AnyResult | undefined
+        let step: StepState | undefined
+        const operation = Effect.fnUntraced(function* () {
+          step = (yield* Session).step
+          yield* Stream.runForEach(Stream.unwrap(inner.handle(...call)), (result) =>
+            (last = result).preliminary ? forward(result) : Effect.void
+          )
+          return last?.result
+        })
         return tryTool(name, optionsFor(options, name), { parameters, retryOf: undefined }, operation).pipe(
           Effect.provideService(Session, position),
-          Effect.flatMap((tried) =>
-            Result.isFailure(tried) ? forward(notRun("execution-denied", tried.failure.reason.challenge)) : Effect.void
-          ),
+          Effect.flatMap((tried) => {
+            if (Result.isFailure(tried)) return forward(notRun("execution-denied", tried.failure.reason.challenge))
+            if (!last || last.preliminary) return Effect.void
+            return forward(step?.nudge ? { ...last, encodedResult: withNudge(last.encodedResult, step.nudge) } : last)
+          }),
           Effect.catch((error: unknown): Effect.Effect<unknown, unknown> => {
             if (!isStop(error)) return Effect.fail(error)
             return finalStopOf(error)

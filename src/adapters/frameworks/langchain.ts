@@ -2,8 +2,9 @@
 import * as Predicate from "effect/Predicate"
 import { type AgentMiddleware, createMiddleware, ToolInvocationError, ToolMessage } from "langchain"
 import { isBlock } from "../../domain/block.ts"
+import { withNudge } from "../../domain/loops/warning.ts"
 import type { Shield } from "../promise/shield.ts"
-import { checkOptions, finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
+import { checkOptions, finalStopOf, type FrameworkCall, type FrameworkOptions, guardCall } from "./shared.ts"
 
 /** Interrupts and the like steer the graph, and the agent explains a bad input to the model by itself. */
 const isForTheAgent = (error: unknown): boolean =>
@@ -16,10 +17,29 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
     name: "Breakwater",
     wrapToolCall: async (request, handler) => {
       const { name, args, id = "" } = request.toolCall
-      const failure = (content: string) => new ToolMessage({ name, content, tool_call_id: id, status: "error" })
+      const call: FrameworkCall = { name, args }
+      const failure = (text: string) =>
+        new ToolMessage({
+          name,
+          content: call.nudge ? withNudge(text, call.nudge) : text,
+          tool_call_id: id,
+          status: "error"
+        })
       try {
-        const result = await guardCall(shield, options, { name, args }, () => handler(request))
-        return isBlock(result) ? failure(result.challenge) : result
+        let answer!: Awaited<ReturnType<typeof handler>>
+        // The step's value is the content, since each message has an id of its own.
+        const result = await guardCall(shield, options, call, async () => {
+          answer = await handler(request)
+          return ToolMessage.isInstance(answer) ? answer.content : answer
+        })
+        if (isBlock(result)) return failure(result.challenge)
+        if (call.nudge && ToolMessage.isInstance(answer)) {
+          const { content } = answer
+          answer.content = Array.isArray(content)
+            ? [...content, { type: "text", text: call.nudge }]
+            : withNudge(content, call.nudge)
+        }
+        return answer
       } catch (error) {
         if (finalStopOf(error) || isForTheAgent(error) || request.runtime.signal?.aborted) throw error
         // With no middleware, an agent hands a tool's own error to the model. Through any, that error would end the run.

@@ -5,6 +5,7 @@ import { checkStepOptions } from "../../domain/stepOptions.ts"
 import { quote } from "../../domain/text.ts"
 import type { ToolOptions } from "../../domain/toolOptions.ts"
 import { invalid } from "../../domain/validation.ts"
+import type { StepState } from "../../programs/state.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
 import { stopOf } from "../stopOf.ts"
@@ -31,15 +32,29 @@ export const optionsFor = (
   onBlock: "return"
 })
 
+export interface FrameworkCall {
+  readonly name: string
+  readonly args: unknown
+  /** Set once the call has ended, if the model is to be warned of a loop. */
+  nudge?: string | undefined
+}
+
 /** Runs one call of a framework's tool as a step. `run` gets the step's signal. */
 export const guardCall = <A>(
   shield: Shield,
   options: FrameworkOptions,
-  call: { readonly name: string; readonly args: unknown },
+  call: FrameworkCall,
   run: (signal: AbortSignal) => A | PromiseLike<A>
 ): Promise<A | Block> => {
-  const operation = (_args: unknown) => run(storage.getStore()!.position.step!.lifetime.signal)
-  return shield.tool(call.name, operation, optionsFor(options, call.name))(call.args)
+  let step: StepState | undefined
+  const operation = (_args: unknown) => run((step = storage.getStore()!.position.step!).lifetime.signal)
+  return shield
+    .tool(
+      call.name,
+      operation,
+      optionsFor(options, call.name)
+    )(call.args)
+    .finally(() => (call.nudge = step?.nudge))
 }
 
 export const eitherSignal = (own: AbortSignal, given: AbortSignal | undefined): AbortSignal =>

@@ -1,12 +1,20 @@
 /** The firewall for the Vercel AI SDK. */
 import { PassThrough } from "node:stream"
-import type { PrepareStepFunction, ToolExecutionOptions, ToolSet } from "ai"
+import type { ModelMessage, PrepareStepFunction, ToolExecutionOptions, ToolResultPart, ToolSet } from "ai"
 import * as Predicate from "effect/Predicate"
 import { isBlock } from "../../domain/block.ts"
 import type { Stop } from "../../domain/errors.ts"
+import { withNudge } from "../../domain/loops/warning.ts"
 import { Recent } from "../../domain/recent.ts"
 import type { Shield } from "../promise/shield.ts"
-import { checkOptions, eitherSignal, finalStopOf, type FrameworkOptions, guardCall } from "./shared.ts"
+import {
+  checkOptions,
+  eitherSignal,
+  finalStopOf,
+  type FrameworkCall,
+  type FrameworkOptions,
+  guardCall
+} from "./shared.ts"
 
 export interface GuardToolsOptions<Tools extends ToolSet> extends FrameworkOptions {
   /** Your own, which runs after the guard's. */
@@ -15,28 +23,51 @@ export interface GuardToolsOptions<Tools extends ToolSet> extends FrameworkOptio
 
 type Execute = (input: unknown, context: ToolExecutionOptions<unknown>) => unknown
 
-/** By the id of its call. The calls that a run starts with, after an approval, are in no step. */
-type Stops = Recent<string, Stop | undefined>
+/** What `prepareStep` must know of the last calls, by their ids. Those that follow an approval are in no step. */
+type Endings = Recent<string, { readonly stop?: Stop | undefined; readonly nudge?: string | undefined }>
+
+const nudged = (output: ToolResultPart["output"], nudge: string): ToolResultPart["output"] => {
+  if (output.type === "execution-denied") return output
+  if (output.type === "content") return { ...output, value: [...output.value, { type: "text", text: nudge }] }
+  return { type: output.type.startsWith("error") ? "error-text" : "text", value: withNudge(output.value, nudge) }
+}
+
+/** The nudge goes into what the model is sent, so that a tool's output keeps its type. Throws a stop that ends the run. */
+const afterCalls = (messages: Array<ModelMessage>, endings: Endings): Array<ModelMessage> => {
+  const last = messages.at(-1)
+  if (last?.role !== "tool") return messages
+  const content = last.content.map((part) => {
+    if (part.type !== "tool-result") return part
+    const { stop, nudge } = endings.get(part.toolCallId) ?? {}
+    endings.delete(part.toolCallId)
+    if (stop) throw stop
+    return nudge ? { ...part, output: nudged(part.output, nudge) } : part
+  })
+  return content.every((part, index) => part === last.content[index])
+    ? messages
+    : [...messages.slice(0, -1), { ...last, content }]
+}
 
 const guardExecute = (
   shield: Shield,
   options: FrameworkOptions,
-  stops: Stops,
+  endings: Endings,
   name: string,
   tool: { execute: Execute }
 ): Execute => {
   const run = async (args: unknown, context: ToolExecutionOptions<unknown>, onOutput?: (output: unknown) => void) => {
-    stops.set(context.toolCallId, undefined)
-    const result = await guardCall(shield, options, { name, args }, async (signal) => {
+    const call: FrameworkCall = { name, args }
+    const result = await guardCall(shield, options, call, async (signal) => {
       let output = tool.execute(args, { ...context, abortSignal: eitherSignal(signal, context.abortSignal) })
       // The step lasts for as long as a tool that streams does.
       if (Predicate.hasProperty(output, Symbol.asyncIterator))
         for await (output of output as AsyncIterable<unknown>) onOutput?.(output)
       return output
     }).catch((error: unknown) => {
-      stops.set(context.toolCallId, finalStopOf(error))
+      endings.set(context.toolCallId, { stop: finalStopOf(error), nudge: call.nudge })
       throw error
     })
+    endings.set(context.toolCallId, { nudge: call.nudge })
     // As an error, a block reaches the model as text whatever the tool's output is declared to be.
     if (isBlock(result)) throw new Error(result.challenge, { cause: result })
     return result
@@ -64,26 +95,23 @@ export const guardTools = <Tools extends ToolSet>(
   options: GuardToolsOptions<NoInfer<Tools>> = {}
 ): { tools: Tools; prepareStep: PrepareStepFunction<Tools> } => {
   checkOptions(options, Object.keys(tools))
-  const stops: Stops = new Recent(1000)
+  const endings: Endings = new Recent(1000)
   const guarded = Object.entries(tools).map(([name, tool]) => [
     name,
-    tool.execute ? { ...tool, execute: guardExecute(shield, options, stops, name, tool as { execute: Execute }) } : tool
+    tool.execute
+      ? { ...tool, execute: guardExecute(shield, options, endings, name, tool as { execute: Execute }) }
+      : tool
   ])
   return {
     tools: Object.fromEntries(guarded) as Tools,
-    prepareStep: (step) => {
+    prepareStep: async (step) => {
       for (const part of step.steps.at(-1)?.content ?? []) {
         const stop = part.type === "tool-error" ? finalStopOf(part.error) : undefined
         if (stop) throw stop
       }
-      const last = step.steps.length === 0 ? step.messages.at(-1) : undefined
-      for (const part of last?.role === "tool" ? last.content : []) {
-        if (part.type !== "tool-result") continue
-        const stop = stops.get(part.toolCallId)
-        stops.set(part.toolCallId, undefined)
-        if (stop) throw stop
-      }
-      return options.prepareStep?.(step)
+      const messages = afterCalls(step.messages, endings)
+      const own = await options.prepareStep?.({ ...step, messages })
+      return messages === step.messages ? own : { messages, ...own }
     }
   }
 }

@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import { isBlock } from "../../domain/block.ts"
 import { parseJson } from "../../domain/providers/json.ts"
 import { InvalidOptions } from "../../domain/validation.ts"
-import { guardCall } from "../frameworks/shared.ts"
+import { type FrameworkCall, guardCall } from "../frameworks/shared.ts"
 import type { Shield } from "../promise/shield.ts"
 
 type Id = string | number
@@ -12,13 +12,16 @@ interface Message {
   readonly id?: Id | null
   readonly method?: unknown
   readonly params?: { readonly name?: unknown; readonly arguments?: unknown; readonly requestId?: Id }
-  readonly result?: unknown
+  readonly result?: { readonly content?: unknown }
+  readonly error?: unknown
 }
 
 interface Call {
   isCancelled: boolean
   /** Set once the server has the call. */
   end?: (result: unknown) => void
+  /** The server's line, which waits for the step to end, since it may have to carry a nudge. */
+  answer?: string
 }
 
 /** JSON-RPC's own codes, and one from outside its reserved range. */
@@ -29,6 +32,12 @@ const GRACE_MILLIS = 5000
 
 const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
+
+const nudged = (line: string, nudge: string | undefined): string => {
+  const { result, ...rest } = (nudge ? parseJson(line) : {}) as Message
+  if (!Array.isArray(result?.content)) return line
+  return JSON.stringify({ ...rest, result: { ...result, content: [...result.content, { type: "text", text: nudge }] } })
+}
 
 export class Relay {
   private readonly shield: Shield
@@ -57,13 +66,12 @@ export class Relay {
   }
 
   fromServer(line: string): void {
-    const { id, method, result } = (this.calls.size > 0 ? (parseJson(line) ?? {}) : {}) as Message
+    const { id, method, result, error } = (this.calls.size > 0 ? (parseJson(line) ?? {}) : {}) as Message
     const call = method === undefined && Predicate.isNotNullish(id) ? this.calls.get(id) : undefined
-    if (call) {
-      this.calls.delete(id!)
-      call.end?.(result)
-    }
-    if (!call?.isCancelled) this.toClient(line)
+    if (!call?.end) return this.toClient(line)
+    this.calls.delete(id!)
+    if (!call.isCancelled) call.answer = line
+    call.end(result ?? error)
   }
 
   /** Waits until no call is left that may still be passed on. */
@@ -100,7 +108,8 @@ export class Relay {
         decide()
       })
 
-    const guarded = async () => guardCall(this.shield, {}, { name, args: params?.arguments }, forward)
+    const described: FrameworkCall = { name, args: params?.arguments ?? {} }
+    const guarded = async () => guardCall(this.shield, {}, described, forward)
     void guarded()
       .then(
         (result) => {
@@ -114,6 +123,7 @@ export class Relay {
         (error: Error) => this.stop(id, call, error)
       )
       .finally(() => {
+        if (call.answer) this.toClient(nudged(call.answer, described.nudge))
         if (!call.end) this.calls.delete(id)
         decide()
       })

@@ -56,7 +56,7 @@ export const manualControls = (place: () => Ambient): ManualControls => {
     },
     recordResponse: (text) => {
       checkArguments({ text: text ?? undefined })
-      run(record({ call: {}, response: text ?? undefined }))
+      run(record({ call: { speaks: true }, response: text ?? undefined }))
     },
     recordLlmCall: (usage) => {
       checkUsage(usage)

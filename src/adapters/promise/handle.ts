@@ -3,6 +3,7 @@ import type { StepOptions } from "../../domain/stepOptions.ts"
 import type { Summary } from "../../domain/summary.ts"
 import { invalid } from "../../domain/validation.ts"
 import { declaredPlan } from "../../programs/declaredPlan.ts"
+import { personSpoke, takeNudge } from "../../programs/loops.ts"
 import { summaryOf } from "../../programs/report.ts"
 import { Session as InSession } from "../../programs/state.ts"
 import { step } from "../../programs/step.ts"
@@ -27,19 +28,24 @@ export interface Session extends ManualControls {
   ) => Promise<A>
   /** Give it to any SDK, and each model call that the SDK makes is a step of this session. */
   readonly fetch: Fetch
+  /** The detector's warning for the model, if there is one that has not been taken. */
+  readonly takeNudge: () => string | undefined
+  /** Tells the detector that a person has spoken, which starts its count afresh. The guarded fetch sees this by itself. */
+  readonly recordUserMessage: () => void
   /** The figures so far. It works after the session has ended, too. */
   readonly summary: () => Promise<Summary>
 }
 
 /** User code as the operation of a step. */
 export const operationAt = <A>(place: Ambient, operation: (signal: AbortSignal) => A | PromiseLike<A>) =>
-  InSession.use((position) =>
-    call(
-      { ...place, position },
-      () => operation(position.step!.lifetime.signal),
-      () => outlive(position.session)
+  InSession.use((position) => {
+    const run = () => operation(position.step!.lifetime.signal)
+    // Tool calls that are made together must be in flight together, or the detector would take them for repeats.
+    const runTool = async () => run()
+    return call({ ...place, position }, position.step!.call.tool === undefined ? run : runTool, () =>
+      outlive(position.session)
     )
-  )
+  })
 
 const runStep = <A>(
   place: Ambient,
@@ -64,6 +70,8 @@ export const enter = (place: Omit<Ambient, "handle">, baseFetch: Fetch): Ambient
     },
     step: (operation, options = {}) => runStep(placeFor(home), operation, options),
     fetch: guardedFetch(baseFetch, () => placeFor(home)),
+    takeNudge: () => takeNudge(session),
+    recordUserMessage: () => void fork(home, personSpoke(session)),
     summary: () => toPromise(fork(home, summaryOf(session)))
   }
   const home = { ...place, handle }

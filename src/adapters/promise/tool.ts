@@ -67,7 +67,7 @@ export const toolMaker = (host: Host): ToolMaker =>
       inSessionOf(host, (place) => {
         const operation = () => operationAt(place, () => Reflect.apply(fn, self, parameters))
         return toPromise(
-          fork(place, Effect.flatMap(Tool.tryTool(name, options, { parameters, retryOf }, operation), then)),
+          fork(place, Effect.flatMap(Tool.tryTool(name, options, { self, parameters, retryOf }, operation), then)),
           place.position
         )
       })

@@ -4,8 +4,9 @@ import * as Effect from "effect/Effect"
 import { proxy } from "../../adapters/mcp/proxy.ts"
 import { createShield } from "../../adapters/promise/shield.ts"
 import { visible } from "../../domain/text.ts"
+import { layerOneWatch } from "../../layers/memory/detector.ts"
 import { usage } from "../exit.ts"
-import { firewallFlags, root } from "../root.ts"
+import { firewallFlags, pollingFlag, root } from "../root.ts"
 
 const command = Argument.String("command").pipe(
   Argument.withDescription("The server's command, after --"),
@@ -14,11 +15,11 @@ const command = Argument.String("command").pipe(
 
 export const mcp = Command.make(
   "mcp",
-  { ...firewallFlags, command },
-  Effect.fnUntraced(function* ({ command, ...options }) {
+  { ...firewallFlags, polling: pollingFlag, command },
+  Effect.fnUntraced(function* ({ command, polling, ...options }) {
     const { store } = yield* root
     const shield = yield* Effect.acquireRelease(
-      Effect.sync(() => createShield({ ...options, store })),
+      Effect.sync(() => createShield({ ...options, store, layer: layerOneWatch({ polling }) })),
       (shield) => Effect.promise(shield.close)
     )
     const stopping = new AbortController()

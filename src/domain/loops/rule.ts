@@ -1,10 +1,19 @@
 import type { LoopDetected, StagnationDetected, ToolRepetitionDetected } from "../reasons.ts"
+import type { LoopWarning } from "./warning.ts"
 
 /** What a detector knows of a step before it runs. */
 export interface Call {
   readonly name?: string | undefined
   readonly tool?: string | undefined
   readonly args?: unknown
+  /** All that a guarded function was given, where `args` has only what rules can read. */
+  readonly inputs?: unknown
+  readonly model?: string | undefined
+  readonly polling?: boolean | undefined
+  /** Its response was declared to be what a model said. */
+  readonly speaks?: boolean | undefined
+  /** It belongs to a session inside the one that is watched. */
+  readonly nested?: boolean
 }
 
 /** What came of a step. */
@@ -17,6 +26,8 @@ export interface CallResult {
 }
 
 export type LoopReason = LoopDetected | ToolRepetitionDetected | StagnationDetected
+
+export type Finding = LoopReason | LoopWarning
 
 /**
  * One way of spotting a loop, with the bounded memory it needs for one session. `check` judges a step that has not

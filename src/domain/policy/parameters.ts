@@ -15,6 +15,9 @@ const contextKeys = [
 const isContext = (value: unknown): boolean =>
   isPlainObject(value) && contextKeys.some((keys) => keys.every((key) => Object.hasOwn(value, key)))
 
+export const withoutContext = (parameters: ReadonlyArray<unknown>): ReadonlyArray<unknown> =>
+  parameters.map((value, index) => (index > 0 && isContext(value) ? undefined : value))
+
 const isData = (value: unknown): boolean =>
   value !== undefined &&
   typeof value !== "function" &&
@@ -32,7 +35,7 @@ export const argsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?:
   const own =
     isTemplate(first) && traitsOf(tool).runs === "shell"
       ? [commandOf(first, parameters.slice(1))]
-      : parameters.map((value, index) => (index > 0 && isContext(value) ? undefined : value))
+      : withoutContext(parameters)
   if (names) return Object.fromEntries(own.map((value, index) => [names[index] ?? index, value]))
   const data = own.filter(isData)
   return data.length === 1 && isPlainObject(data[0]) ? data[0] : own

@@ -1,28 +1,51 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { LoopReason, Rule } from "../../domain/loops/rule.ts"
+import type { Call } from "../../domain/loops/rule.ts"
 import { rulesFor } from "../../domain/loops/rules.ts"
+import { Tracker } from "../../domain/loops/tracker.ts"
+import type { DetectorOptions } from "../../domain/sessionOptions.ts"
 import { Detector, type Watch } from "../../services/Detector.ts"
 
-const watchWith = (rules: ReadonlyArray<Rule>): Watch => {
-  if (rules.length === 0) return noRules
+const makeWatch = (options: DetectorOptions, now: Effect.Effect<number>): Watch => {
+  const rules = rulesFor(options)
   const counting = rules.filter((rule) => rule.started)
+  let tracker: Tracker | undefined
+  // Sessions side by side may well make the same calls, so progress is judged on a session's own steps alone.
+  const trackerFor = (call: Call = {}) =>
+    options.progress === false || call.nested ? undefined : (tracker ??= new Tracker(options))
+
   // Every rule must see every step, even when an earlier one objects.
-  const ask = (question: (rule: Rule) => LoopReason | undefined) => Effect.sync(() => rules.map(question).find(Boolean))
   return {
-    check: (call) => ask((rule) => rule.check(call)),
+    check: (call) =>
+      Effect.map(now, (at) =>
+        [...rules.map((rule) => rule.check(call)), trackerFor(call)?.check(call, at)].find(Boolean)
+      ),
     start: (call) =>
-      Effect.sync(() => {
-        const reason = counting.map((rule) => rule.check(call)).find(Boolean)
-        if (!reason) for (const rule of counting) rule.started?.(call)
-        return reason
+      Effect.map(now, (at) => {
+        const reason = counting.map((rule) => rule.check(call)).find(Boolean) ?? trackerFor(call)?.check(call, at)
+        if (reason) return reason
+        for (const rule of counting) rule.started?.(call)
+        trackerFor(call)?.started(call, at)
+        return undefined
       }),
-    finish: (call, result) => ask((rule) => rule.finished?.(call, result))
+    finish: (call, result) =>
+      Effect.map(now, (at) =>
+        [...rules.map((rule) => rule.finished?.(call, result)), trackerFor(call)?.finished(call, result, at)].find(
+          Boolean
+        )
+      ),
+    follow: (conversation) => Effect.map(now, (at) => trackerFor()?.follow(conversation, at)),
+    restart: Effect.sync(() => tracker?.restart())
   }
 }
 
-const noRules: Watch = { check: () => Effect.undefined, start: () => Effect.undefined, finish: () => Effect.undefined }
-
 export const layerDetector = Layer.succeed(Detector, {
-  watch: (options) => Effect.sync(() => watchWith(rulesFor(options)))
+  watch: (options, now) => Effect.sync(() => makeWatch(options, now))
 })
+
+/** For a host that opens a session for each call of one agent. */
+export const layerOneWatch = (options: DetectorOptions) =>
+  Layer.sync(Detector, () => {
+    let watch: Watch | undefined
+    return { watch: (_, now) => Effect.sync(() => (watch ??= makeWatch(options, now))) }
+  })

@@ -1,6 +1,7 @@
 /** One request on the wire: the operation of a model call's step, and the plan that prices it. */
 import * as Effect from "effect/Effect"
 import type { Stop } from "../../domain/errors.ts"
+import type { LoopReason } from "../../domain/loops/rule.ts"
 import { mayBeBilled, wasNeverSent } from "../../domain/providers/delivery.ts"
 import { describeEndpoint } from "../../domain/providers/endpoints.ts"
 import { Meter } from "../../domain/providers/meter.ts"
@@ -20,6 +21,7 @@ export interface Attempt<E, R> {
   readonly exchange: Exchange<E, R>
   /** Absent for an endpoint that the guard cannot meter. */
   readonly request: ModelRequest | undefined
+  readonly loop?: LoopReason
   readonly memory: Memory
   /** Gives the caller its response while the step goes on, as it does for a stream or a background response. */
   readonly handOver: (response: Response) => void
@@ -41,6 +43,7 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> => {
   const { exchange, request, memory } = attempt
   return {
     call: { model: request?.model || undefined },
+    loop: attempt.loop,
     timeoutMillis: Infinity,
     quote: (step) =>
       Effect.map(
@@ -66,7 +69,7 @@ const rewrite = (request: ModelRequest, outputLimit: number | undefined) => {
   const limited =
     outputLimit === undefined ? undefined : request.format.limitOutput?.(request.json, outputLimit, request)
   const asking = request.format.usageOption?.add(limited ?? request.json)
-  const json = asking ?? limited
+  const json = asking ?? limited ?? (request.isChanged ? request.json : undefined)
   return { body: json && JSON.stringify(json), hidesUsage: asking !== undefined }
 }
 

@@ -18,6 +18,7 @@ import { step } from "../step.ts"
 import { type Attempt, failedReply, perform, planOf } from "./attempt.ts"
 import { stopIfCut } from "./cutAnswer.ts"
 import type { Exchange } from "./exchange.ts"
+import { followConversation } from "./followConversation.ts"
 import { keyOf, type Memory, ProviderMemory } from "./memory.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
 import { type ModelRequest, parseRequest } from "./request.ts"
@@ -66,7 +67,13 @@ const guard = Effect.fnUntraced(function* <E, R>(
   const delivered = Deferred.makeUnsafe<Response, E | Stop>()
   const settled = Deferred.makeUnsafe<void, Stop>()
   const handOver = (response: Response) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
-  const attempt: Attempt<E, R> = { exchange, request, memory, handOver, settled: Deferred.await(settled) }
+  const attempt: Attempt<E, R> = {
+    ...(yield* followConversation(request, position)),
+    exchange,
+    memory,
+    handOver,
+    settled: Deferred.await(settled)
+  }
   if (signal?.aborted && !isCut(position)) return yield* Effect.interrupt
 
   const guarded = Effect.provideService(runStep(attempt, position.session), Session, position)

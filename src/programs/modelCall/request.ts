@@ -9,6 +9,8 @@ export interface ModelRequest extends RequestContext {
   readonly format: WireFormat
   readonly json: JsonObject
   readonly bound: RequestBound
+  /** Its `json` is no longer what the caller sent. */
+  readonly isChanged?: boolean
 }
 
 /** Gives nothing for a body that is not JSON, whose cost is then as unknown as any endpoint's. */
@@ -25,6 +27,12 @@ export const parseRequest = (format: WireFormat, url: URL, body: string, memory:
     recall: (id: string) => memory.stored.get(keyOf(url, id))
   }
   return { ...context, format, json, bound: format.bound(json, context) }
+}
+
+/** After a change to its `json`. */
+export const reread = (request: ModelRequest): ModelRequest => {
+  const changed = { ...request, bytes: Buffer.byteLength(JSON.stringify(request.json)), isChanged: true }
+  return { ...changed, bound: request.format.bound(request.json, changed) }
 }
 
 export const priceQueryOf = ({ model, url }: ModelRequest) => ({ model, url: url.origin + url.pathname })

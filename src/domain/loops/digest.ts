@@ -1,0 +1,83 @@
+/** Digests of calls and results. They are all that the detector keeps of content. */
+import { hash, randomUUID } from "node:crypto"
+import { types } from "node:util"
+import { isPlainObject } from "../policy/plainData.ts"
+import { parseJson } from "../providers/json.ts"
+import { withoutNudge } from "./warning.ts"
+
+const MAX_DEPTH = 200
+const MAX_VALUES = 1_000_000
+
+const identities = new WeakMap<object, number>()
+let lastIdentity = 0
+
+/** What a class made can hide its content, so it is only ever the same as itself. */
+export const identityOf = (value: object): string =>
+  `#${identities.get(value) ?? identities.set(value, ++lastIdentity).get(value)}`
+
+/** Parsing would round a long id, and so make two of them the same. */
+const opened = (text: string): unknown =>
+  (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
+
+/** One text for equal data, whatever the order of its keys and whether or not it came as JSON. It runs no getter. */
+const textOf = (root: unknown): string => {
+  const open = new Set<unknown>()
+  let values = 0
+
+  const inside = (value: object): string => {
+    if (types.isProxy(value)) return identityOf(value)
+    if (Array.isArray(value) || types.isSet(value) || types.isMap(value))
+      return `[${Array.from(value, write).join(",")}]`
+    if (types.isDate(value)) return String(value.toJSON())
+    if (types.isUint8Array(value)) return hash("sha256", value)
+    if (!isPlainObject(value) && !types.isNativeError(value)) return identityOf(value)
+    const fields = Object.getOwnPropertyNames(value)
+      .filter((key) => key !== "stack" || isPlainObject(value))
+      .toSorted()
+      .map((key) => {
+        const field = Object.getOwnPropertyDescriptor(value, key)!
+        return `${JSON.stringify(key)}:${field.get ? identityOf(value) : write(field.value)}`
+      })
+    return `{${fields.join(",")}}`
+  }
+
+  const write = (given: unknown): string => {
+    if (++values > MAX_VALUES || open.size > MAX_DEPTH || typeof given === "symbol") throw new RangeError()
+    const value = typeof given === "string" ? opened(withoutNudge(given)) : given
+    if (typeof value === "string") return `"${value}"`
+    if (typeof value === "function" || open.has(value)) return identityOf(value as object)
+    if (typeof value !== "object" || value === null) return String(value)
+    open.add(value)
+    const written = inside(value)
+    open.delete(value)
+    return written
+  }
+
+  try {
+    return write(root)
+  } catch {
+    // What cannot be compared is taken to be new.
+    return randomUUID()
+  }
+}
+
+/** A bare id is left alone, since it may be the very thing that a call made or fetched. */
+const volatileParts = new RegExp(
+  [
+    // A time of day, with its date
+    String.raw`(\d{4}-\d\d-\d\d[T ]|\b)\d\d?:\d\d:\d\d([.,]\d{1,9})?`,
+    // A duration
+    String.raw`(?<![\w.])(\d{1,3}m)?\d{1,12}(\.\d{1,20})? ?([mnuµ]s|s|secs?|(milli)?seconds?)\b`,
+    String.raw`\breq_\w{6,80}`,
+    // A labelled value
+    String.raw`((request|req|trace|span|correlation)[ _-]?id|timestamp|\b(ts|time|now|took)|elapsed|duration|latency|uptime|(server|response|execution|run|query)[ _-]?time|(fetched|checked|generated|retrieved)[ _-]?at)[ _]?(ms|millis|s|seconds)?"? ?[:=] ?"?(?=[\w.:+-]{0,80}\d)[\w.:+-]{1,80}`
+  ].join("|"),
+  "gi"
+)
+
+const digest = (text: string): string => hash("sha256", text, "base64")
+
+/** Arguments count in full, since a time or an id in them can be a cursor. */
+export const digestOf = (value: unknown): string => digest(textOf(value))
+
+export const digestOfResult = (value: unknown): string => digest(textOf(value).replace(volatileParts, "~"))

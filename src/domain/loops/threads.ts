@@ -1,0 +1,71 @@
+/**
+ * Follows the conversations that a session's model calls carry. Each has a progress of its own, so parallel ones do not
+ * mix, and a call that was a guarded step too is not counted twice. A request adds only its last turn.
+ */
+import type { Conversation, Turn } from "../providers/conversation.ts"
+import { Recent } from "../recent.ts"
+import { digestOf, digestOfResult } from "./digest.ts"
+import type { Move, Progress } from "./progress.ts"
+import type { Evidence } from "./warning.ts"
+
+const THREADS_REMEMBERED = 500
+
+export type News =
+  | { readonly _tag: "new" | "old" }
+  | { readonly _tag: "warned" | "looping"; readonly evidence: Evidence; readonly isRetry?: boolean }
+
+interface Thread {
+  readonly progress: Progress
+  readonly turns: number
+  readonly news: News
+}
+
+/** Results are left out, since a client may shorten older ones. */
+const keyOf = ({ text, calls }: Turn): string => digestOf([text, calls.map(({ id, tool, args }) => [id, tool, args])])
+
+/** The results of one turn came together, so none of them is a repeat of another. */
+export const learnTurn = (progress: Progress, moves: ReadonlyArray<readonly [Move, result: string]>): News => {
+  const wasLooping = moves.some(([move]) => progress.objects(move))
+  const standings = moves.map(([move, result]) => progress.learn(move, result))
+  const { evidence } = progress
+  if (!evidence) return { _tag: standings.includes("new") ? "new" : "old" }
+  if (wasLooping) return { _tag: "looping", evidence }
+  return standings.includes("warned") ? { _tag: "warned", evidence } : { _tag: "old" }
+}
+
+export type MoveMaker = (progress: Progress, tool: string | undefined, call: string) => Move
+
+export class Threads {
+  /** By the key of the last turn. */
+  private readonly threads = new Recent<string, Thread>(THREADS_REMEMBERED)
+  private readonly makeProgress: () => Progress
+
+  constructor(makeProgress: () => Progress) {
+    this.makeProgress = makeProgress
+  }
+
+  follow({ turns }: Conversation, moveOf: MoveMaker): News {
+    const [last, before] = [turns.at(-1), turns.at(-2)]
+    if (!last) return { _tag: "old" }
+    const [key, keyBefore] = [keyOf(last), before && !last.followsPerson ? keyOf(before) : undefined]
+    const same = this.threads.get(key)
+    // Without ids, only the length tells a retry from a turn that is just like the last.
+    if (same?.turns === turns.length) return "evidence" in same.news ? { ...same.news, isRetry: true } : { _tag: "old" }
+
+    const earlier = keyBefore === undefined ? undefined : this.threads.get(keyBefore)
+    const progress =
+      earlier && (key !== keyBefore || earlier.turns < turns.length) ? earlier.progress : this.makeProgress()
+    const moves = last.calls.map(
+      // A hosted tool's result is not in the conversation, and so may be new.
+      ({ tool, args, answer }) =>
+        [moveOf(progress, tool, digestOf([tool, args])), digestOfResult(answer ? answer.result : Symbol())] as const
+    )
+    const news = learnTurn(
+      progress,
+      moves.length > 0 ? moves : [[moveOf(progress, undefined, digestOfResult(last.text)), ""]]
+    )
+    if (keyBefore !== undefined) this.threads.delete(keyBefore)
+    this.threads.set(key, { progress, turns: turns.length, news })
+    return news
+  }
+}

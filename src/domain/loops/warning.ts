@@ -1,0 +1,39 @@
+/** What the model is told before it is stopped. It names tools, and holds nothing of their arguments or results. */
+import { quote } from "../text.ts"
+
+export interface Evidence {
+  /** The tools that repeat. None, if it is the model's messages that do. */
+  readonly cycle: ReadonlyArray<string>
+  /** How many times the last call has given this result. */
+  readonly loops: number
+  /** How many steps in a row have brought nothing new. */
+  readonly staleSteps: number
+}
+
+export interface LoopWarning extends Evidence {
+  readonly _tag: "LoopWarning"
+  readonly nudge: string
+  /** It has been reported, for a guarded tool or an earlier try of the request. */
+  readonly isKnown?: boolean
+}
+
+const OPENING = "[Breakwater] You are repeating yourself."
+
+export const describe = ({ cycle, loops, staleSteps }: Evidence): string =>
+  cycle.length === 0
+    ? `The same message has come ${loops} times, with nothing done in between.`
+    : `The last ${staleSteps} calls, of ${cycle.map(quote).join(" and ")}, only gave results that had come before, the latest ${loops} times now.`
+
+export const warningOf = (evidence: Evidence): LoopWarning => ({
+  _tag: "LoopWarning",
+  ...evidence,
+  nudge: `${OPENING} ${describe(evidence)} One more repeat will stop this run. Try something else, or say what is in your way. If you are waiting for something, pause between checks.`
+})
+
+export const withNudge = (result: unknown, nudge: string): string =>
+  `${typeof result === "string" ? result : JSON.stringify(result ?? null)}\n\n${nudge}`
+
+/** Or else the nudge would make the result that carries it look new. */
+export const withoutNudge = (text: string): string => text.split(`\n\n${OPENING}`, 1)[0]!
+
+export const hasNudge = (result: unknown): boolean => JSON.stringify(result ?? null).includes(OPENING)

@@ -1,0 +1,127 @@
+/** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, or Gemini's. */
+import * as Predicate from "effect/Predicate"
+import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
+
+export interface TurnCall {
+  readonly id: string | undefined
+  readonly tool: string
+  readonly args: unknown
+  /** Absent until it has been answered. */
+  answer?: Answer
+}
+
+interface Answer {
+  readonly result: unknown
+  /** Adds a text to the result, in the message itself. */
+  readonly append: (text: string) => void
+}
+
+/** What the model said and called at one go. */
+export interface Turn {
+  readonly message: JsonObject
+  readonly text: string
+  readonly calls: Array<TurnCall>
+  readonly followsPerson: boolean
+}
+
+export interface Conversation {
+  readonly turns: ReadonlyArray<Turn>
+  readonly endsWithPerson: boolean
+}
+
+export const messagesIn = (request: JsonObject): ReadonlyArray<JsonObject> => {
+  const messages = request["messages"] ?? request["input"] ?? request["contents"]
+  return Predicate.isString(messages) ? [{ role: "user", content: messages }] : objectsOf(messages)
+}
+
+const partsIn = (message: JsonObject): ReadonlyArray<JsonObject> => {
+  const content = message["content"] ?? message["parts"]
+  return Predicate.isString(content) ? [{ text: content }] : objectsOf(content)
+}
+
+const callOf = (id: unknown, { name, ...rest }: JsonObject): TurnCall => ({
+  id: textOf(id),
+  tool: textOf(name) ?? textOf(rest["type"]) ?? "unnamed",
+  args: rest["arguments"] ?? rest["input"] ?? rest["args"] ?? rest["action"] ?? rest["operation"] ?? {}
+})
+
+const callsIn = (message: JsonObject): Array<TurnCall> => {
+  if (String(message["type"]).endsWith("_call")) return [callOf(message["call_id"], message)]
+  const inParts = partsIn(message).flatMap((part) => {
+    const call = part["type"] === "tool_use" ? part : (part["functionCall"] ?? part["function_call"])
+    return Predicate.isObject(call) ? callOf(call["id"], call) : []
+  })
+  const beside = objectsOf(message["tool_calls"]).map((call) =>
+    callOf(call["id"], objectOf(call["function"] ?? call["custom"]))
+  )
+  return [...inParts, ...beside, ...objectsOf([message["function_call"]]).map((call) => callOf(undefined, call))]
+}
+
+/** A result is a text or a list of parts, and Gemini's is an object. */
+const answerAt = (holder: Record<string, unknown>, key: string, textType?: string): Answer => {
+  const content = holder[key]
+  const texts = Array.isArray(content) && content.map((part) => objectOf(part)["text"])
+  return {
+    result: texts && texts.every(Predicate.isString) ? texts.join("") : content,
+    append: (text) => {
+      if (key === "response") holder[key] = { ...objectOf(content), note: text }
+      else if (Predicate.isString(content)) holder[key] = `${content}\n\n${text}`
+      else if (Array.isArray(content) && textType) holder[key] = [...content, { type: textType, text }]
+    }
+  }
+}
+
+const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, Answer]> => {
+  const { role, type } = message
+  if (String(type).endsWith("_call_output"))
+    return [
+      [
+        message["call_id"],
+        answerAt(message, "output", /^(function|custom)/.test(String(type)) ? "input_text" : undefined)
+      ]
+    ]
+  if ((role === "tool" || role === "function") && "content" in message)
+    return [[message["tool_call_id"], answerAt(message, "content", "text")]]
+  return partsIn(message).flatMap((part) => {
+    if (part["type"] === "tool_result") return [[part["tool_use_id"], answerAt(part, "content", "text")] as const]
+    const response = part["functionResponse"] ?? part["function_response"]
+    return Predicate.isObject(response) ? [[response["id"], answerAt(response, "response")] as const] : []
+  })
+}
+
+export const conversationOf = (messages: ReadonlyArray<JsonObject>): Conversation => {
+  const turns: Array<Turn> = []
+  // Calls with no id, or all with one, are answered in order.
+  const waiting = new Map<string | undefined, Array<TurnCall>>()
+  let [followsPerson, isOpen] = [false, false]
+
+  for (const message of messages) {
+    const [role = "id" in message || "type" in message ? undefined : "user", calls, answers] = [
+      message["role"],
+      callsIn(message),
+      answersIn(message)
+    ]
+    for (const [id, answer] of answers) {
+      const call = waiting.get(textOf(id))?.shift()
+      if (call) call.answer = answer
+    }
+    const isPerson = role === "user" && partsIn(message).length > answers.length
+    followsPerson ||= isPerson
+    if (isPerson || answers.length > 0) isOpen = false
+    if (role !== "assistant" && role !== "model" && calls.length === 0) continue
+
+    // In the Responses API, the calls of one turn are items of their own.
+    if (isOpen && role === undefined) turns.at(-1)!.calls.push(...calls)
+    else {
+      const text = partsIn(message)
+        .map((part) => textOf(part["text"]) ?? "")
+        .join("")
+      turns.push({ message, text, calls, followsPerson })
+      waiting.clear()
+    }
+    for (const call of calls) (waiting.get(call.id) ?? waiting.set(call.id, []).get(call.id)!).push(call)
+    followsPerson = false
+    isOpen = true
+  }
+  return { turns, endsWithPerson: followsPerson }
+}

@@ -1,0 +1,164 @@
+/** The default rule, as a user meets it. */
+import { stopOf } from "breakwater/promise"
+import { describe, expect, it } from "vitest"
+import { outcome, testShield } from "../support/shield.ts"
+
+const STEPS = 200
+
+/** Calls `round` until 200 steps have run or one is stopped. */
+const drive = async (round, detector?) => {
+  const events = []
+  const { shield, advance } = testShield({ store: "memory", onEvent: (event) => events.push(event) })
+  const run = { ran: 0, nudges: [] }
+  const error = await shield
+    .session({ detector }, async (session) => {
+      const step = (result, options) =>
+        session.step(() => (run.ran++, typeof result === "function" ? result() : result), options)
+      const call = (tool, args, result, options?) => step(result, { tool, args, ...options })
+      const say = (text, options?) => step(text, { response: (value) => value, ...options })
+      for (let n = 0; run.ran < STEPS && n < STEPS; n++) {
+        await round({ n, call, say, step, session, shield, advance })
+        run.nudges.push(...[session.takeNudge() ?? []].flat())
+      }
+    })
+    .catch((error) => error)
+  await shield.close()
+  if (error && !stopOf(error)) throw error
+  return { ...run, events, reason: stopOf(error)?.reason }
+}
+
+class Item {
+  name = "item"
+}
+
+describe("healthy work", () => {
+  it.each(
+    Object.entries({
+      "paging by cursor": ({ n, call }) => call("list", { cursor: `2027-01-01T00:00:${n}` }, []),
+      "paging with the same call": ({ n, call }) => call("next", {}, { rows: [n] }),
+      "ids that a call makes": ({ call }) => call("create", {}, { id: crypto.randomUUID() }),
+      "ids too long for a double": ({ n, call }) => call("pop", {}, `{"id": ${10n ** 19n + BigInt(n)}}`),
+      "reading in pieces": ({ n, call }) => call("read", { path: "a", offset: n * 100 }, "0".repeat(100)),
+      "a batch": async ({ n, call }) => [await call("config", {}, "c"), await call("save", { n }, "ok")],
+      "a batch of objects": ({ call }) => call("save", [new Item()], "ok"),
+      "a batch of one label": ({ say }) => say("positive"),
+      "a batch of one sentence": ({ n, say }) => say("This review is positive.", { args: { n } }),
+      "parallel calls": ({ n, call }) =>
+        Promise.all([call("item", { n }, "ok"), ...["a", "a", "a", "b", "c"].map((key) => call("get", { key }, key))]),
+      "edit, then test": async ({ n, call }) => [await call("edit", { n }, "ok"), await call("test", {}, "1 failed")],
+      "polling with time between": async ({ call, advance }) => [await call("job", {}, "running"), await advance(5000)],
+      "a tool that waits": ({ call, advance }) => call("sh", ["sleep 2; status"], () => advance(2000)),
+      "a tool declared as polling": ({ call }) => call("job", {}, "running", { polling: true }),
+      "a daily check": async ({ call, advance }) => [await call("job", {}, "ok"), await advance("1 day")],
+      "a person who asks again": ({ call, session }) => (session.recordUserMessage(), call("time", {}, "noon")),
+      "steps with only a name": ({ step }) => step("The very same text as before.", { name: "think" }),
+      "a tool with only a name": ({ step }) => step("ok", { tool: "work" }),
+      "calls recorded with no result": ({ session }) => session.recordTool("next", {}),
+      "sessions side by side": ({ shield }) =>
+        shield.session({}, (inner) => inner.step(() => "c", { tool: "config", args: {} })),
+      "a guarded method of many objects": ({ shield }) => shield.tool("save", () => "ok").call({}),
+      "a handle beside the same options": ({ shield }) =>
+        shield.tool("upload", () => "ok")(new Item(), { public: true })
+    })
+  )("is neither stopped nor warned: %s", async (_what, round) =>
+    expect(await drive(round)).toMatchObject({ reason: undefined, nudges: [] })
+  )
+
+  it("may run several checks after each edit, and is warned at most once", async () => {
+    const { reason, nudges } = await drive(async ({ n, call }) => {
+      await call("edit", { n }, "ok")
+      for (const check of n < 3 ? ["lint"] : ["build", "test", "lint"]) await call(check, {}, "the same")
+    })
+    expect([reason, nudges.length]).toEqual([undefined, 1])
+  })
+
+  it.each([{ progress: false }, { polling: ["j*"] }])(
+    "is let through by %j, in nested sessions too",
+    async (detector) => {
+      const poll = async (inner) => {
+        for (let n = 0; n < 10; n++) await inner.step(() => "running", { tool: "job", args: {} })
+      }
+      expect((await drive(({ shield }) => shield.session({}, poll), detector)).reason).toBeUndefined()
+    }
+  )
+})
+
+const cycleOf =
+  (period) =>
+  ({ n, call }) =>
+    call("get", { key: n % period }, "same")
+const noise = (n) => `${new Date(n * 1e9).toISOString()} failed in ${n}.5s (${n} ms), Request-ID: ab${n}, req_00000${n}`
+
+describe("a loop", () => {
+  it.each([
+    ["one call", 3, cycleOf(1)],
+    ["two in turn", 4, cycleOf(2)],
+    ["a long cycle", 160, cycleOf(80)],
+    [
+      "a failing call",
+      3,
+      ({ call }) =>
+        call("a", {}, () => Promise.reject(new Error("no"))).catch((error) => stopOf(error) && Promise.reject(error))
+    ],
+    [
+      "keys in any order",
+      3,
+      ({ n, call }) => call("a", n % 2 ? { x: 1, y: 2 } : { y: 2, x: 1 }, n % 2 ? '{"a":1,"b":2}' : '{"b":2, "a":1}')
+    ],
+    ["volatile text", 3, ({ n, call }) => call("a", {}, noise(n))],
+    [
+      "volatile fields",
+      3,
+      ({ n, call }) => call("a", {}, { rows: [], requestId: `r${n}`, duration_ms: n, timestamp: n, at: new Date(n) })
+    ],
+    [
+      "parallel calls, round after round",
+      6,
+      ({ call }) => Promise.all([..."aab"].map((key) => call("get", { key }, key)))
+    ],
+    ["the same message", 4, ({ say }) => say("I am sorry. Let me try that again.")],
+    [
+      "one call, with new words each time",
+      7,
+      async ({ n, say, call }) => [await say(`Let me try it for time ${n}.`), await call("a", {}, "no")]
+    ],
+    [
+      "one call, with a slow model",
+      7,
+      async ({ step, call, advance }) => [
+        await step(() => advance(9000), { model: "gpt-4o" }),
+        await call("a", {}, "no")
+      ]
+    ]
+  ])("of %s is warned of, and stopped after %i steps", async (_what, ran, round) =>
+    expect(await drive(round)).toMatchObject({ ran, nudges: [expect.any(String)], reason: { _tag: "LoopDetected" } })
+  )
+
+  it("is named in an event, a nudge and a reason that hold no content, and opens the circuit", async () => {
+    const { events, nudges, reason } = await drive(({ call }) => call("search", { q: "secret" }, "secret"))
+    expect(reason).toMatchObject({ cycle: ["search"], loops: 3, staleSteps: 2 })
+    expect(nudges[0]).toContain('"search"')
+    expect(events.filter(({ _tag }) => /Loop|Circuit/.test(_tag))).toMatchObject([
+      { _tag: "LoopWarning", nudge: nudges[0] },
+      { _tag: "CircuitOpened", trippedBy: "LoopDetected" }
+    ])
+    expect(JSON.stringify([events, reason, reason.message])).not.toContain("secret")
+  })
+
+  it("of polls is stopped when its allowance is over", async () => {
+    const poll = async ({ call, advance }) => [await call("job", {}, "running"), await advance("1 minute")]
+    expect((await drive(poll)).ran).toBe(32)
+    expect((await drive(poll, { pollingAllowance: "5 minutes" })).ran).toBe(7)
+  })
+
+  it("is not stopped if the warning is heeded", async () => {
+    const run = await drive(({ n, call }) => call("search", { q: Math.floor(n / 3) }, "nothing"))
+    expect([run.reason, run.nudges.length]).toEqual([undefined, 66])
+  })
+
+  it("is seen by the manual controls", async () => {
+    const { shield } = testShield({ store: "memory" })
+    const repeat = (session) => [1, 2, 3, 4].forEach(() => session.recordTool("a", {}, "no"))
+    expect(await outcome(shield.session({}, repeat))).toBe("StepOverran LoopDetected")
+  })
+})
