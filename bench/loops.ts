@@ -15,6 +15,6 @@ export const measureLoops = (shield) =>
     }
     // The first part warms up.
     const [early, late] = [parts[1], parts.at(-1)]
-    const result = `${(late.micros / early.micros).toFixed(2)} times (${late.micros.toFixed(0)} µs), ${(late.megabytes - early.megabytes).toFixed(1)} MB more`
+    const result = `${(late.micros / early.micros).toFixed(2)} times (${late.micros.toFixed(0)} µs), ${late.megabytes.toFixed(1)} MB alive against ${early.megabytes.toFixed(1)}`
     return [{ measure: "the last tenth of a million tool steps, against the second", result, target: "flat" }]
   })

@@ -107,13 +107,13 @@ describe("the relay", () => {
     )
     onTestFinished(() => client.close())
     const bash = () => client.callTool({ name: "bash", arguments: { command: "true" } })
-    const texts = async () => (await bash()).content.map(({ text }) => text)
-    expect([await texts(), await texts(), await texts()]).toEqual([
-      ["ok"],
-      ["ok"],
-      ["ok", expect.stringContaining("repeating yourself")]
-    ])
-    await expect(bash()).rejects.toThrow("results that had come before")
+    // On the real clock, a call that comes late is a poll, so their number is not fixed.
+    const results = []
+    const repeat = async () => {
+      for (let n = 0; n < 100; n++) results.push((await bash()).content.map(({ text }) => text))
+    }
+    await expect(repeat()).rejects.toThrow("results that had come before")
+    expect([results[0], results.at(-1)]).toEqual([["ok"], ["ok", expect.stringContaining("repeating yourself")]])
   })
 
   it("keeps its own settings from the server", async () => {

@@ -31,6 +31,8 @@ class Item {
   name = "item"
 }
 
+const cursor = new Item()
+
 describe("healthy work", () => {
   it.each(
     Object.entries({
@@ -49,6 +51,24 @@ describe("healthy work", () => {
       "polling with time between": async ({ call, advance }) => [await call("job", {}, "running"), await advance(5000)],
       "a tool that waits": ({ call, advance }) => call("sh", ["sleep 2; status"], () => advance(2000)),
       "a tool declared as polling": ({ call }) => call("job", {}, "running", { polling: true }),
+      "polling with backoff": async ({ n, call, advance }) => [
+        await call("job", {}, "running"),
+        await advance(Math.min(200 * 2 ** n, 5000))
+      ],
+      "polling beside another agent's model calls": async ({ call, step, advance }) => {
+        await call("job", {}, "running")
+        for (const millis of [400, 400, 400]) await step(() => advance(millis), { model: "gpt-4o" })
+      },
+      "a batch whose items go to a model": async ({ n, call, step }) => [
+        await call("config", {}, "c"),
+        await step("ok", { args: { n } })
+      ],
+      "edits that are not described": async ({ call, step }) => [
+        await step("ok", { tool: "edit" }),
+        await call("test", {}, "passed")
+      ],
+      "a cursor that moves on": ({ n, call }) => call("page", [Object.assign(cursor, { n })], "ok"),
+      "times that are the data": ({ n, call }) => call("free_slot", {}, { start: new Date(n * 36e5).toISOString() }),
       "a daily check": async ({ call, advance }) => [await call("job", {}, "ok"), await advance("1 day")],
       "a person who asks again": ({ call, session }) => (session.recordUserMessage(), call("time", {}, "noon")),
       "steps with only a name": ({ step }) => step("The very same text as before.", { name: "think" }),
@@ -87,7 +107,8 @@ const cycleOf =
   (period) =>
   ({ n, call }) =>
     call("get", { key: n % period }, "same")
-const noise = (n) => `${new Date(n * 1e9).toISOString()} failed in ${n}.5s (${n} ms), Request-ID: ab${n}, req_00000${n}`
+const noise = (n) =>
+  `${new Date(n * 1e9).toISOString()} (Request ID c${n}) failed in ${n}.5s (${n} ms), Request-ID: ab${n}, req_00000${n}`
 
 describe("a loop", () => {
   it.each([
@@ -105,6 +126,13 @@ describe("a loop", () => {
       3,
       ({ n, call }) => call("a", n % 2 ? { x: 1, y: 2 } : { y: 2, x: 1 }, n % 2 ? '{"a":1,"b":2}' : '{"b":2, "a":1}')
     ],
+    ["a slow call", 3, ({ call, advance }) => call("test", {}, () => advance(20_000))],
+    [
+      "a call in code, after one model call",
+      27,
+      ({ n, step, call }) => (n === 0 ? step("go", { model: "gpt-4o" }) : call("a", {}, "no"))
+    ],
+    ["an SDK's error", 3, ({ call }) => call("a", {}, Object.assign(new Error("no"), { headers: new Headers() }))],
     ["volatile text", 3, ({ n, call }) => call("a", {}, noise(n))],
     [
       "volatile fields",

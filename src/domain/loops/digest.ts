@@ -1,6 +1,7 @@
 /** Digests of calls and results. They are all that the detector keeps of content. */
 import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
+import * as Predicate from "effect/Predicate"
 import { isPlainObject } from "../policy/plainData.ts"
 import { parseJson } from "../providers/json.ts"
 import { withoutNudge } from "./warning.ts"
@@ -20,7 +21,7 @@ const opened = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
 /** One text for equal data, whatever the order of its keys and whether or not it came as JSON. It runs no getter. */
-const textOf = (root: unknown): string => {
+export const textOf = (root: unknown): string => {
   const open = new Set<unknown>()
   let values = 0
 
@@ -29,16 +30,18 @@ const textOf = (root: unknown): string => {
     if (Array.isArray(value) || types.isSet(value) || types.isMap(value))
       return `[${Array.from(value, write).join(",")}]`
     if (types.isDate(value)) return String(value.toJSON())
-    if (types.isUint8Array(value)) return hash("sha256", value)
-    if (!isPlainObject(value) && !types.isNativeError(value)) return identityOf(value)
+    if (types.isArrayBufferView(value)) return hash("sha256", value)
+    if (value instanceof URL) return value.href
+    const isPlain = isPlainObject(value)
     const fields = Object.getOwnPropertyNames(value)
-      .filter((key) => key !== "stack" || isPlainObject(value))
       .toSorted()
-      .map((key) => {
+      .flatMap((key) => {
         const field = Object.getOwnPropertyDescriptor(value, key)!
+        // Of an error, or a cursor that moves on, the simple fields say enough. The rest may be a whole connection.
+        if (!isPlain && (key === "stack" || Predicate.isObjectKeyword(field.value) || field.get)) return []
         return `${JSON.stringify(key)}:${field.get ? identityOf(value) : write(field.value)}`
       })
-    return `{${fields.join(",")}}`
+    return `${isPlain || types.isNativeError(value) ? "" : identityOf(value)}{${fields.join(",")}}`
   }
 
   const write = (given: unknown): string => {
@@ -64,13 +67,15 @@ const textOf = (root: unknown): string => {
 /** A bare id is left alone, since it may be the very thing that a call made or fetched. */
 const volatileParts = new RegExp(
   [
+    // First, a time that is what was asked for, which stays
+    String.raw`(?<kept>(start|end|due|slot|from|until|scheduled)\w{0,9}"?: ?"?\d{4}-[\d:.T -]{5,24})`,
     // A time of day, with its date
     String.raw`(\d{4}-\d\d-\d\d[T ]|\b)\d\d?:\d\d:\d\d([.,]\d{1,9})?`,
     // A duration
     String.raw`(?<![\w.])(\d{1,3}m)?\d{1,12}(\.\d{1,20})? ?([mnuµ]s|s|secs?|(milli)?seconds?)\b`,
     String.raw`\breq_\w{6,80}`,
     // A labelled value
-    String.raw`((request|req|trace|span|correlation)[ _-]?id|timestamp|\b(ts|time|now|took)|elapsed|duration|latency|uptime|(server|response|execution|run|query)[ _-]?time|(fetched|checked|generated|retrieved)[ _-]?at)[ _]?(ms|millis|s|seconds)?"? ?[:=] ?"?(?=[\w.:+-]{0,80}\d)[\w.:+-]{1,80}`
+    String.raw`((request|req|trace|span|correlation)[ _-]?id|timestamp|\b(ts|time|now|took)|elapsed|duration|latency|uptime|(server|response|execution|run|query)[ _-]?time|(created|fetched|checked|generated|retrieved)[ _-]?at)([ _]?(time|ms|millis|secs?|seconds|s)){0,2}("? ?[:=] ?"?|(?<=id) )(?=[\w.:+-]{0,80}\d)[\w.:+-]{1,80}`
   ].join("|"),
   "gi"
 )
@@ -80,4 +85,4 @@ const digest = (text: string): string => hash("sha256", text, "base64")
 /** Arguments count in full, since a time or an id in them can be a cursor. */
 export const digestOf = (value: unknown): string => digest(textOf(value))
 
-export const digestOfResult = (value: unknown): string => digest(textOf(value).replace(volatileParts, "~"))
+export const digestOfResult = (value: unknown): string => digest(textOf(value).replace(volatileParts, "~$<kept>"))

@@ -3,12 +3,11 @@
  * only old ones come. A call that comes round again within one stretch shows a loop, whatever its period.
  */
 import { Recent } from "../recent.ts"
+import { Pace } from "./pace.ts"
 import type { Evidence } from "./warning.ts"
 
 /** The one threshold: a single repeat is a healthy double check. */
 const STALE_STEPS = 2
-/** From this much waiting between two calls, the second is a poll. */
-const SHORTEST_POLL_MILLIS = 1000
 export const DEFAULT_ALLOWANCE_MILLIS = 30 * 60_000
 const CALLS_REMEMBERED = 2000
 const TOOLS_NAMED = 8
@@ -17,7 +16,7 @@ export interface Move {
   /** The digest of the tool and its arguments. */
   readonly call: string
   readonly tool: string | undefined
-  /** On a clock that stands still while a model is answering. */
+  /** On the clock of its `Pace`. */
   readonly atMillis: number
   readonly isPolling: boolean
   /** How many results had been learnt when it began. */
@@ -47,12 +46,16 @@ export type Standing = "new" | "old" | "warned"
 
 export class Progress {
   learnt = 0
+  readonly pace = new Pace()
   private readonly allowanceMillis: number
+  private readonly shortestPollMillis: number
   private readonly calls = new Recent<string, Seen>(CALLS_REMEMBERED)
   private readonly results = new Recent<string, number>(CALLS_REMEMBERED)
   private stretch: Stretch | undefined
 
-  constructor(allowanceMillis: number) {
+  /** From `shortestPollMillis` of waiting between two calls, the second is a poll. */
+  constructor(allowanceMillis: number, shortestPollMillis: number) {
+    this.shortestPollMillis = shortestPollMillis
     this.allowanceMillis = allowanceMillis
   }
 
@@ -103,7 +106,11 @@ export class Progress {
     const isPoll = !isNew && this.isPoll(move, seen)
     this.calls.set(call, { order, atMillis, stretch: isPoll ? undefined : stretch, wasStale: !isNew })
     if (isNew) return "new"
-    if (isPoll) return "old"
+    if (isPoll) {
+      // Or else the few polls that come early would add up.
+      Object.assign(stretch, { staleSteps: 0, hasComeRound: false, warnedOf: undefined })
+      return "old"
+    }
 
     if (tool !== undefined && stretch.tools.size < TOOLS_NAMED) stretch.tools.add(tool)
     if (++stretch.staleSteps < STALE_STEPS) return "old"
@@ -116,7 +123,7 @@ export class Progress {
   }
 
   private isPoll({ atMillis, isPolling }: Move, seen: Seen): boolean {
-    const hasWaited = isPolling || atMillis - seen.atMillis >= SHORTEST_POLL_MILLIS
+    const hasWaited = isPolling || atMillis - seen.atMillis >= this.shortestPollMillis
     return hasWaited && atMillis - this.stretch!.sinceMillis < this.allowanceMillis
   }
 

@@ -20,6 +20,9 @@ interface Thread {
   readonly news: News
 }
 
+/** A batch gives the same label or the same JSON many times over, and is healthy. */
+export const isProse = (text: string): boolean => text.trim().length >= 16 && !/^\s*([[{]|```)/.test(text)
+
 /** Results are left out, since a client may shorten older ones. */
 const keyOf = ({ text, calls }: Turn): string => digestOf([text, calls.map(({ id, tool, args }) => [id, tool, args])])
 
@@ -46,7 +49,7 @@ export class Threads {
 
   follow({ turns }: Conversation, moveOf: MoveMaker): News {
     const [last, before] = [turns.at(-1), turns.at(-2)]
-    if (!last) return { _tag: "old" }
+    if (!last || (last.calls.length === 0 && !isProse(last.text))) return { _tag: "old" }
     const [key, keyBefore] = [keyOf(last), before && !last.followsPerson ? keyOf(before) : undefined]
     const same = this.threads.get(key)
     // Without ids, only the length tells a retry from a turn that is just like the last.

@@ -5,16 +5,23 @@ import { LoopDetected } from "../reasons.ts"
 import { Recent } from "../recent.ts"
 import type { DetectorOptions } from "../sessionOptions.ts"
 import { toMillis } from "../validation.ts"
-import { digestOf, digestOfResult } from "./digest.ts"
+import { digestOf, digestOfResult, textOf } from "./digest.ts"
+import type { Span } from "./pace.ts"
 import { DEFAULT_ALLOWANCE_MILLIS, type Move, Progress } from "./progress.ts"
 import type { Call, CallResult, Finding } from "./rule.ts"
-import { learnTurn, type MoveMaker, Threads } from "./threads.ts"
+import { isProse, learnTurn, type MoveMaker, Threads } from "./threads.ts"
 import { type Evidence, warningOf } from "./warning.ts"
 
 const TOOLS_REMEMBERED = 1000
 
-/** A batch gives the same label or the same JSON many times over, and is healthy. */
-const isProse = (text: string): boolean => text.trim().length >= 16 && !/^\s*([[{]|```)/.test(text)
+const SHORTEST_POLL_MILLIS = 250
+/** Between two requests, the time that tools took cannot be told from waiting. */
+const SHORTEST_POLL_IN_CONVERSATION_MILLIS = 900
+/** How far calls may run on from a warning that no model has had the chance to read. */
+const MAX_STALE_STEPS_UNREAD = 25
+
+/** The time that such a call takes is waiting, and not work. */
+const waits = ({ tool, args }: Call): boolean => /sleep|wait|watch|poll|delay/i.test(`${tool} ${textOf(args)}`)
 
 const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 
@@ -28,17 +35,18 @@ export class Tracker {
   private readonly isDeclaredPolling: Names
   /** Tools whose steps said so, for when they show in a conversation. */
   private readonly polled = new Recent<string, boolean>(TOOLS_REMEMBERED)
-  private readonly begun = new WeakMap<Call, Move>()
+  private readonly begun = new WeakMap<Call, { readonly move: Move; readonly fromMillis: number }>()
   private proseStop: LoopDetected | undefined
-  /** Time that models took is not waiting, or else every real loop would pass for polling. */
-  private modelMillis = 0
-  private modelEndedAtMillis = 0
+  /** The arguments of steps that are not tools. */
+  private readonly subjects = new Recent<string, boolean>(TOOLS_REMEMBERED)
+  private lastModelCall: Span | undefined
+  private isWarningUnread = false
 
   constructor({ polling = [], pollingAllowance = DEFAULT_ALLOWANCE_MILLIS }: DetectorOptions) {
-    const makeProgress = () => new Progress(toMillis(pollingAllowance))
-    this.calls = makeProgress()
-    this.prose = makeProgress()
-    this.threads = new Threads(makeProgress)
+    const allowanceMillis = toMillis(pollingAllowance)
+    this.calls = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
+    this.prose = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
+    this.threads = new Threads(() => new Progress(allowanceMillis, SHORTEST_POLL_IN_CONVERSATION_MILLIS))
     this.isDeclaredPolling = namesLike(polling)
   }
 
@@ -47,39 +55,43 @@ export class Tracker {
     // Only a new message can show progress, so after one objection steps must be able to run again.
     this.proseStop = undefined
     if (call.tool === undefined) return proseStop
-    const digest = calls.evidence && digestOfCall(call)
     if (call.polling) this.polled.set(call.tool, true)
-    return digest && calls.objects(this.movesAt(nowMillis)(calls, call.tool, digest))
-      ? stopFor(calls.evidence!)
-      : undefined
+    const { evidence } = calls
+    if (!evidence || (this.isWarningUnread && evidence.staleSteps < MAX_STALE_STEPS_UNREAD)) return undefined
+    const digest = digestOfCall(call)
+    return digest && calls.objects(this.movesAt(nowMillis)(calls, call.tool, digest)) ? stopFor(evidence) : undefined
   }
 
   /** Arguments are read now, since the operation may change them. */
   started(call: Call, nowMillis: number): void {
-    const digest = digestOfCall(call)
-    if (digest !== undefined && !this.calls.knows(digest)) this.calls.renew()
-    if (digest === undefined && call.model === undefined && !call.speaks) return
-    const move = this.movesAt(nowMillis)(call.tool === undefined ? this.prose : this.calls, call.tool, digest ?? "")
-    this.begun.set(call, { ...move, atMillis: nowMillis })
+    const { tool, args, model, speaks } = call
+    const digest = tool === undefined ? (args === undefined ? "" : digestOf(args)) : digestOfCall(call)
+    // What cannot be judged may be progress.
+    const isNew = tool === undefined ? digest && !this.subjects.has(digest) : !digest || !this.calls.knows(digest)
+    if (isNew) this.calls.renew()
+    if (tool === undefined && digest) this.subjects.set(digest, true)
+    if (digest === undefined || (tool === undefined && model === undefined && !speaks)) return
+    if (tool === undefined) this.isWarningUnread = false
+    const move = this.movesAt(nowMillis)(tool === undefined ? this.prose : this.calls, tool, digest)
+    this.begun.set(call, { move, fromMillis: nowMillis })
   }
 
-  finished(call: Call, { value, failed, response }: CallResult, nowMillis: number): Finding | undefined {
+  finished(call: Call, result: CallResult, nowMillis: number): Finding | undefined {
     if (call.tool !== undefined) this.prose.renew()
     const begun = this.begun.get(call)
     if (!begun) return undefined
+    const { move, fromMillis } = begun
     if (call.tool === undefined) {
-      this.modelMillis += Math.max(0, nowMillis - Math.max(begun.atMillis, this.modelEndedAtMillis))
-      this.modelEndedAtMillis = nowMillis
+      this.lastModelCall = { fromMillis, toMillis: nowMillis }
+      return call.speaks ? this.heard(move, result.response ?? "") : undefined
     }
-    const move = { ...begun, atMillis: nowMillis - this.modelMillis }
-    if (call.tool !== undefined) {
-      const standing = move.call && this.calls.learn(move, digestOfResult([failed, value]))
-      return standing === "warned" ? warningOf(this.calls.evidence!) : undefined
-    }
-    if (!call.speaks || !response || !isProse(response)) return undefined
-    const news = learnTurn(this.prose, [[{ ...move, call: digestOf(call.args) + digestOfResult(response) }, ""]])
-    if (news._tag === "looping") return (this.proseStop = stopFor(news.evidence))
-    return news._tag === "warned" ? warningOf(news.evidence) : undefined
+
+    const { calls } = this
+    if (nowMillis - fromMillis < SHORTEST_POLL_MILLIS || !waits(call))
+      calls.pace.worked({ fromMillis, toMillis: nowMillis })
+    if (calls.learn(move, digestOfResult([result.failed, result.value])) !== "warned") return undefined
+    this.isWarningUnread = this.lastModelCall !== undefined
+    return warningOf(calls.evidence!)
   }
 
   follow(conversation: Conversation, nowMillis: number): Finding | undefined {
@@ -97,12 +109,19 @@ export class Tracker {
     this.proseStop = undefined
   }
 
+  private heard(move: Move, response: string): Finding | undefined {
+    if (!isProse(response)) return undefined
+    const news = learnTurn(this.prose, [[{ ...move, call: move.call + digestOfResult(response) }, ""]])
+    if (news._tag === "looping") return (this.proseStop = stopFor(news.evidence))
+    return news._tag === "warned" ? warningOf(news.evidence) : undefined
+  }
+
   private movesAt(nowMillis: number): MoveMaker {
-    return ({ learnt }, tool, call) => ({
+    return ({ learnt, pace }, tool, call) => ({
       call,
       tool,
       after: learnt,
-      atMillis: nowMillis - this.modelMillis,
+      atMillis: pace.read(nowMillis, this.lastModelCall),
       isPolling: tool !== undefined && (this.polled.has(tool) || this.isDeclaredPolling(tool))
     })
   }

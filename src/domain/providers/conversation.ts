@@ -1,4 +1,4 @@
-/** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, or Gemini's. */
+/** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
 
@@ -41,15 +41,17 @@ const partsIn = (message: JsonObject): ReadonlyArray<JsonObject> => {
 
 const callOf = (id: unknown, { name, ...rest }: JsonObject): TurnCall => ({
   id: textOf(id),
-  tool: textOf(name) ?? textOf(rest["type"]) ?? "unnamed",
+  tool: textOf(name ?? rest["toolName"]) ?? textOf(rest["type"]) ?? "unnamed",
   args: rest["arguments"] ?? rest["input"] ?? rest["args"] ?? rest["action"] ?? rest["operation"] ?? {}
 })
 
 const callsIn = (message: JsonObject): Array<TurnCall> => {
   if (String(message["type"]).endsWith("_call")) return [callOf(message["call_id"], message)]
   const inParts = partsIn(message).flatMap((part) => {
-    const call = part["type"] === "tool_use" ? part : (part["functionCall"] ?? part["function_call"])
-    return Predicate.isObject(call) ? callOf(call["id"], call) : []
+    const call = /tool_use$|^tool-call$/.test(String(part["type"]))
+      ? part
+      : (part["functionCall"] ?? part["function_call"])
+    return Predicate.isObject(call) ? callOf(call["id"] ?? call["toolCallId"], call) : []
   })
   const beside = objectsOf(message["tool_calls"]).map((call) =>
     callOf(call["id"], objectOf(call["function"] ?? call["custom"]))
@@ -65,11 +67,13 @@ const answerAt = (holder: Record<string, unknown>, key: string, textType?: strin
     result: texts && texts.every(Predicate.isString) ? texts.join("") : content,
     append: (text) => {
       if (key === "response") holder[key] = { ...objectOf(content), note: text }
-      else if (Predicate.isString(content)) holder[key] = `${content}\n\n${text}`
+      else if (Predicate.isString(content ?? "")) holder[key] = `${String(content ?? "")}\n\n${text}`
       else if (Array.isArray(content) && textType) holder[key] = [...content, { type: textType, text }]
     }
   }
 }
+
+const isAiSdkResult = (part: JsonObject): boolean => part["type"] === "tool-result"
 
 const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, Answer]> => {
   const { role, type } = message
@@ -80,10 +84,11 @@ const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, An
         answerAt(message, "output", /^(function|custom)/.test(String(type)) ? "input_text" : undefined)
       ]
     ]
-  if ((role === "tool" || role === "function") && "content" in message)
+  if ((role === "tool" || role === "function") && "content" in message && !partsIn(message).some(isAiSdkResult))
     return [[message["tool_call_id"], answerAt(message, "content", "text")]]
   return partsIn(message).flatMap((part) => {
     if (part["type"] === "tool_result") return [[part["tool_use_id"], answerAt(part, "content", "text")] as const]
+    if (isAiSdkResult(part)) return [[part["toolCallId"], answerAt(part, "output")] as const]
     const response = part["functionResponse"] ?? part["function_response"]
     return Predicate.isObject(response) ? [[response["id"], answerAt(response, "response")] as const] : []
   })

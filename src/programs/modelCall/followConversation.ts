@@ -14,7 +14,8 @@ export const followConversation = Effect.fnUntraced(function* (
   request: ModelRequest | undefined,
   { session, step }: Position
 ): Effect.fn.Return<{ readonly request: ModelRequest | undefined; readonly loop?: LoopReason }> {
-  if (!request) return { request }
+  // Embeddings have no output, and their input is no one's message.
+  if (!request?.format.limitOutput) return { request }
   const conversation = conversationOf(messagesIn(request.json))
   if (conversation.endsWithPerson) {
     // A prompt that a tool sends is no person's.
