@@ -24,14 +24,7 @@ type Fn<Args extends ReadonlyArray<unknown>, A, E, R> = (...args: Args) => Effec
 
 type AnyEffect<A = unknown> = Effect.Effect<A, unknown, unknown>
 
-const registry = makeRegistry<{
-  readonly attempt: (
-    self: unknown,
-    parameters: ReadonlyArray<unknown>,
-    retryOf?: string
-  ) => AnyEffect<Tool.Tried<unknown>>
-  readonly deliver: (tried: Tool.Tried<unknown>) => AnyEffect
-}>("Guard.tool")
+const registry = makeRegistry<AnyEffect<Tool.Tried<unknown>>, AnyEffect>("Guard.tool")
 
 /** Makes each call of a function a step that faces the policy first. A blocked call never reaches the function. */
 export const tool: {

@@ -40,14 +40,7 @@ export interface ToolMaker {
   ): Fn<Args, Promise<Awaited<Result> | Block>>
 }
 
-const registry = makeRegistry<{
-  readonly attempt: (
-    self: unknown,
-    parameters: ReadonlyArray<unknown>,
-    retryOf?: string
-  ) => Promise<Tool.Tried<unknown>>
-  readonly deliver: (tried: Tool.Tried<unknown>) => unknown
-}>("shield.tool")
+const registry = makeRegistry<Promise<Tool.Tried<unknown>>, unknown>("shield.tool")
 
 /** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
 const inSessionOf = <A>(host: Host, work: (place: Ambient) => Promise<A>): Promise<A> => {

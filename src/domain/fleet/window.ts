@@ -12,7 +12,7 @@ export interface Window {
 }
 
 const HOUR_MILLIS = 3_600_000
-const DAY_MILLIS = 24 * HOUR_MILLIS
+export const DAY_MILLIS = 24 * HOUR_MILLIS
 
 /** Spend is kept by the quarter hour. Every zone's offset is a multiple of that, so any window is made of whole buckets. */
 export const BUCKET_MILLIS = HOUR_MILLIS / 4

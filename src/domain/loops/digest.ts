@@ -2,12 +2,9 @@
 import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
 import * as Predicate from "effect/Predicate"
-import { isPlainObject } from "../policy/plainData.ts"
+import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../policy/plainData.ts"
 import { parseJson } from "../providers/json.ts"
 import { withoutNudge } from "./warning.ts"
-
-const MAX_DEPTH = 200
-const MAX_VALUES = 1_000_000
 
 const identities = new WeakMap<object, number>()
 let lastIdentity = 0
@@ -21,7 +18,7 @@ const opened = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
 /** One text for equal data, whatever the order of its keys and whether or not it came as JSON. It runs no getter. */
-export const textOf = (root: unknown): string => {
+export const canonicalText = (root: unknown): string => {
   const open = new Set<unknown>()
   let values = 0
 
@@ -83,6 +80,7 @@ const volatileParts = new RegExp(
 const digest = (text: string): string => hash("sha256", text, "base64")
 
 /** Arguments count in full, since a time or an id in them can be a cursor. */
-export const digestOf = (value: unknown): string => digest(textOf(value))
+export const digestOf = (value: unknown): string => digest(canonicalText(value))
 
-export const digestOfResult = (value: unknown): string => digest(textOf(value).replace(volatileParts, "~$<kept>"))
+export const digestOfResult = (value: unknown): string =>
+  digest(canonicalText(value).replace(volatileParts, "~$<kept>"))

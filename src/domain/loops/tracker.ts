@@ -5,7 +5,7 @@ import { LoopDetected } from "../reasons.ts"
 import { Recent } from "../recent.ts"
 import type { DetectorOptions } from "../sessionOptions.ts"
 import { toMillis } from "../validation.ts"
-import { digestOf, digestOfResult, textOf } from "./digest.ts"
+import { canonicalText, digestOf, digestOfResult } from "./digest.ts"
 import type { Span } from "./pace.ts"
 import { DEFAULT_ALLOWANCE_MILLIS, type Move, Progress } from "./progress.ts"
 import type { Call, CallResult, Finding } from "./rule.ts"
@@ -21,7 +21,7 @@ const SHORTEST_POLL_IN_CONVERSATION_MILLIS = 900
 const MAX_STALE_STEPS_UNREAD = 25
 
 /** The time that such a call takes is waiting, and not work. */
-const waits = ({ tool, args }: Call): boolean => /sleep|wait|watch|poll|delay/i.test(`${tool} ${textOf(args)}`)
+const waits = ({ tool, args }: Call): boolean => /sleep|wait|watch|poll|delay/i.test(`${tool} ${canonicalText(args)}`)
 
 const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 
@@ -64,16 +64,8 @@ export class Tracker {
 
   /** Arguments are read now, since the operation may change them. */
   started(call: Call, nowMillis: number): void {
-    const { tool, args, model, speaks } = call
-    const digest = tool === undefined ? (args === undefined ? "" : digestOf(args)) : digestOfCall(call)
-    // What cannot be judged may be progress.
-    const isNew = tool === undefined ? digest && !this.subjects.has(digest) : !digest || !this.calls.knows(digest)
-    if (isNew) this.calls.renew()
-    if (tool === undefined && digest) this.subjects.set(digest, true)
-    if (digest === undefined || (tool === undefined && model === undefined && !speaks)) return
-    if (tool === undefined) this.isWarningUnread = false
-    const move = this.movesAt(nowMillis)(tool === undefined ? this.prose : this.calls, tool, digest)
-    this.begun.set(call, { move, fromMillis: nowMillis })
+    const move = call.tool === undefined ? this.otherStarted(call, nowMillis) : this.toolStarted(call, nowMillis)
+    if (move) this.begun.set(call, { move, fromMillis: nowMillis })
   }
 
   finished(call: Call, result: CallResult, nowMillis: number): Finding | undefined {
@@ -107,6 +99,25 @@ export class Tracker {
     this.calls.forget()
     this.prose.forget()
     this.proseStop = undefined
+  }
+
+  private toolStarted(call: Call, nowMillis: number): Move | undefined {
+    const digest = digestOfCall(call)
+    // What cannot be judged may be progress.
+    if (!digest || !this.calls.knows(digest)) this.calls.renew()
+    return digest ? this.movesAt(nowMillis)(this.calls, call.tool, digest) : undefined
+  }
+
+  /** Only a model's step is followed to its end. */
+  private otherStarted({ args, model, speaks }: Call, nowMillis: number): Move | undefined {
+    const subject = args === undefined ? "" : digestOf(args)
+    if (subject && !this.subjects.has(subject)) {
+      this.calls.renew()
+      this.subjects.set(subject, true)
+    }
+    if (model === undefined && !speaks) return undefined
+    this.isWarningUnread = false
+    return this.movesAt(nowMillis)(this.prose, undefined, subject)
   }
 
   private heard(move: Move, response: string): Finding | undefined {

@@ -3,8 +3,8 @@ import { types } from "node:util"
 
 export type Data = null | boolean | number | bigint | string | ReadonlyArray<Data> | { readonly [key: string]: Data }
 
-const MAX_DEPTH = 200
-const MAX_VALUES = 1_000_000
+export const MAX_DEPTH = 200
+export const MAX_VALUES = 1_000_000
 
 export const isList = (data: unknown): data is ReadonlyArray<Data> => Array.isArray(data)
 

@@ -1,5 +1,6 @@
 /** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
+import { withNudge } from "../loops/warning.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
 
 export interface TurnCall {
@@ -12,7 +13,7 @@ export interface TurnCall {
 
 interface Answer {
   readonly result: unknown
-  /** Adds a text to the result, in the message itself. */
+  /** Adds a nudge to the result, in the message itself. */
   readonly append: (text: string) => void
 }
 
@@ -67,7 +68,7 @@ const answerAt = (holder: Record<string, unknown>, key: string, textType?: strin
     result: texts && texts.every(Predicate.isString) ? texts.join("") : content,
     append: (text) => {
       if (key === "response") holder[key] = { ...objectOf(content), note: text }
-      else if (Predicate.isString(content ?? "")) holder[key] = `${String(content ?? "")}\n\n${text}`
+      else if (Predicate.isString(content ?? "")) holder[key] = withNudge(content ?? "", text)
       else if (Array.isArray(content) && textType) holder[key] = [...content, { type: textType, text }]
     }
   }
@@ -94,6 +95,12 @@ const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, An
   })
 }
 
+/** Gemini may leave out the role of a person's message. An item of the Responses API has none. */
+const roleOf = (message: JsonObject): unknown => {
+  if (message["role"] !== undefined) return message["role"]
+  return "id" in message || "type" in message ? undefined : "user"
+}
+
 export const conversationOf = (messages: ReadonlyArray<JsonObject>): Conversation => {
   const turns: Array<Turn> = []
   // Calls with no id, or all with one, are answered in order.
@@ -101,11 +108,7 @@ export const conversationOf = (messages: ReadonlyArray<JsonObject>): Conversatio
   let [followsPerson, isOpen] = [false, false]
 
   for (const message of messages) {
-    const [role = "id" in message || "type" in message ? undefined : "user", calls, answers] = [
-      message["role"],
-      callsIn(message),
-      answersIn(message)
-    ]
+    const [role, calls, answers] = [roleOf(message), callsIn(message), answersIn(message)]
     for (const [id, answer] of answers) {
       const call = waiting.get(textOf(id))?.shift()
       if (call) call.answer = answer

@@ -5,7 +5,7 @@ import type { Changes } from "../../domain/fleet/books.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
-import { LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
+import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
 import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 import { checkFormat } from "./migrations.ts"
@@ -14,7 +14,6 @@ import { checkFormat } from "./migrations.ts"
 const IDLE_MILLIS = 1000
 const LONGEST_IDLE_MILLIS = 30_000
 
-const DAY_MILLIS = 86_400_000
 /** A writer must learn the fate of its last commit within this many days, or its spend is booked again. */
 const WRITER_DAYS = 30
 
