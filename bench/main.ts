@@ -5,6 +5,7 @@ import { createShield } from "breakwater/promise"
 import { measureFirewall } from "./firewall.ts"
 import { measureLoops } from "./loops.ts"
 import { measureOverhead } from "./overhead.ts"
+import { measureReceipts } from "./receipts.ts"
 import { measureStores } from "./stores.ts"
 import { measureStreamMemory } from "./streamMemory.ts"
 
@@ -13,7 +14,12 @@ const [baseURL] = await once(provider, "message")
 const shield = createShield()
 
 const rows = [...(await measureOverhead(shield, baseURL)), ...(await measureStreamMemory(shield, baseURL))]
-rows.push(...(await measureStores()), ...(await measureFirewall()), ...(await measureLoops(shield)))
+rows.push(
+  ...(await measureStores()),
+  ...(await measureReceipts()),
+  ...(await measureFirewall()),
+  ...(await measureLoops(shield))
+)
 // Loaded last, so that six SDKs are not on the heap while calls are timed.
 const { measureBursts } = await import("./bursts.ts")
 rows.push(...(await measureBursts(shield)))

@@ -1,5 +1,7 @@
-/** Agents and shared accounts: their budgets, their kill switch, and what they have spent. */
+/** Agents and shared accounts: their budgets, their kill switch, their approvals, and what they have done and spent. */
 import * as Effect from "effect/Effect"
+import { checkAnswer } from "../domain/approvals/options.ts"
+import type { AnswerOptions, ApprovalRequest, NotPending } from "../domain/approvals/request.ts"
 import type { StepOverran } from "../domain/errors.ts"
 import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import { reasonFrom } from "../domain/fleet/operations.ts"
@@ -13,9 +15,13 @@ import {
 } from "../domain/fleet/options.ts"
 import { checkReportOptions, type ReportOptions, type ReportRow } from "../domain/fleet/report.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
+import { checkReceiptQuery, type ReceiptQuery } from "../domain/log/query.ts"
+import type { Receipt } from "../domain/log/receipt.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
 import { recordSpend as record, type Spend } from "../programs/recordSpend.ts"
 import { Accounts } from "../services/Accounts.ts"
+import { Approvals } from "../services/Approvals.ts"
+import { Audit } from "../services/Audit.ts"
 import type { Clock } from "../services/Clock.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import type { Pricing } from "../services/Pricing.ts"
@@ -123,3 +129,28 @@ export const isAlive = (agent: string): Stored<boolean, KillSwitch> =>
     agent,
     KillSwitch.use((killSwitch) => killSwitch.isAlive(agent))
   )
+
+/** The tool calls that wait for a person, oldest first. */
+export const approvals: Stored<ReadonlyArray<ApprovalRequest>, Approvals> = Approvals.use(({ pending }) => pending)
+
+const answering =
+  (approved: boolean) =>
+  (id: string, options: AnswerOptions = {}): Stored<ApprovalRequest, Approvals, NotPending> =>
+    Approvals.use(({ decide }) => {
+      checkAnswer({ id: id ?? null })
+      checkAnswer(options)
+      return decide(id.trim().toLowerCase(), { ...options, approved })
+    })
+
+/** Lets the call of a request run, once. */
+export const approve = answering(true)
+
+/** Refuses the call of a request. The agent's model is told the reason. */
+export const reject = answering(false)
+
+/** Receipts from the signed log, newest first. */
+export const receipts = (query: ReceiptQuery = {}): Stored<ReadonlyArray<Receipt>, Audit> =>
+  Audit.use((audit) => {
+    checkReceiptQuery(query)
+    return audit.list(query)
+  })

@@ -14,10 +14,11 @@ import {
   type Revision,
   type ToolOptions
 } from "../domain/toolOptions.ts"
-import { decideAlone, decideIn } from "../programs/screen.ts"
+import { checkCall } from "../programs/screen.ts"
 import { Session } from "../programs/state.ts"
 import * as Tool from "../programs/tool.ts"
-import { Policy } from "../services/Policy.ts"
+import type { Audit } from "../services/Audit.ts"
+import type { Policy } from "../services/Policy.ts"
 import { makeRegistry } from "./guardedTools.ts"
 
 type Fn<Args extends ReadonlyArray<unknown>, A, E, R> = (...args: Args) => Effect.Effect<A, E, R>
@@ -46,7 +47,7 @@ export const tool: {
 } = (name: string, fn: Fn<never, unknown, unknown, unknown>, options: ToolOptions = {}) => {
   checkTool(name, fn, options)
   const attempt = (self: unknown, parameters: ReadonlyArray<unknown>, retryOf?: string) =>
-    Tool.tryTool(name, options, { self, parameters, retryOf }, () => Reflect.apply(fn, self, parameters) as AnyEffect)
+    Tool.tryTool(name, options, { self, parameters, retryOf }, (given) => Reflect.apply(fn, self, given) as AnyEffect)
   const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
   function guarded(this: unknown, ...parameters: ReadonlyArray<unknown>) {
     return Effect.flatMap(attempt(this, parameters), deliver)
@@ -84,11 +85,8 @@ export const check = (
   tool: string,
   args?: unknown,
   options: CheckOptions = {}
-): Effect.Effect<Decision, GuardUnavailable, Policy> =>
+): Effect.Effect<Decision, GuardUnavailable, Audit | Policy> =>
   Effect.flatMap(Effect.serviceOption(Session), (position) => {
     checkCheck({ ...options, tool: tool ?? null })
-    const call = { ...options, tool, args }
-    return Option.isSome(position)
-      ? decideIn(position.value.session, call)
-      : Policy.use((policy) => decideAlone(policy, call))
+    return checkCall({ ...options, tool, args }, Option.getOrUndefined(position)?.session)
   })

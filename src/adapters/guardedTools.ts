@@ -3,7 +3,12 @@ import type { Tried } from "../programs/tool.ts"
 
 /** One face gives effects from these, and the other a promise and a value. */
 interface Behind<Attempted, Delivered> {
-  readonly attempt: (self: unknown, parameters: ReadonlyArray<unknown>, retryOf?: string) => Attempted
+  readonly attempt: (
+    self: unknown,
+    parameters: ReadonlyArray<unknown>,
+    retryOf?: string,
+    signal?: AbortSignal
+  ) => Attempted
   readonly deliver: (tried: Tried<unknown>) => Delivered
 }
 

@@ -1,5 +1,9 @@
 /** The errors and types that both faces export. */
 export { StepBlocked, StepInterrupted, StepOverran, type Stop } from "../domain/errors.ts"
+export type { ApprovalOptions } from "../domain/approvals/options.ts"
+export { type Answer, type ApprovalRequest, NotPending } from "../domain/approvals/request.ts"
+export type { ReceiptQuery } from "../domain/log/query.ts"
+export type { Receipt } from "../domain/log/receipt.ts"
 export { GuardEvent } from "../domain/events.ts"
 export { UnknownAgent } from "../domain/fleet/errors.ts"
 export type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"

@@ -5,12 +5,13 @@ import * as CliOutput from "effect/cli/CliOutput"
 import * as Console from "effect/Console"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { AuditFailed } from "../domain/log/errors.ts"
 import { InvalidPolicy } from "../domain/policy/errors.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
 import { visible } from "../domain/text.ts"
 import { InvalidOptions } from "../domain/validation.ts"
 
-const exitCodes = { fault: 1, usage: 2, unknownAgent: 3, store: 4, check: 5 }
+const exitCodes = { fault: 1, usage: 2, unknown: 3, store: 4, check: 5 }
 
 export class Failure extends Data.TaggedError("Failure")<{
   readonly exit: keyof typeof exitCodes
@@ -31,6 +32,7 @@ const failureOf = (cause: Cause.Cause<unknown>): Failure | undefined => {
   const error = Cause.squash(cause)
   if (error instanceof Failure) return error
   if (error instanceof InvalidOptions || error instanceof InvalidPolicy) return usage(error.message)
+  if (error instanceof AuditFailed) return new Failure({ exit: "check", message: error.message })
   if (error instanceof GuardUnavailable) return new Failure({ exit: "store", message: error.detail })
   // The presenter has said what was wrong, or shown the help.
   if (error instanceof CliError.ShowHelp) return error.errors.length > 0 ? usage("") : undefined

@@ -7,6 +7,8 @@ import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import { approvals, approve, reject } from "./commands/approvals.ts"
+import { audit } from "./commands/audit.ts"
 import { budget } from "./commands/budget.ts"
 import { check } from "./commands/check.ts"
 import { demo } from "./commands/demo.ts"
@@ -19,6 +21,7 @@ import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
 import { scan } from "./commands/scan.ts"
 import { status } from "./commands/status.ts"
+import { verify } from "./commands/verify.ts"
 import { version, VERSION } from "./commands/version.ts"
 import { exitWith, presenter } from "./exit.ts"
 import { root } from "./root.ts"
@@ -34,6 +37,11 @@ root.pipe(
     revive,
     budget,
     report,
+    approvals,
+    approve,
+    reject,
+    audit,
+    verify,
     check,
     policy,
     mcp,

@@ -1,3 +1,4 @@
+import { userInfo } from "node:os"
 /** What every command shares: the store, and the choice between text and JSON. */
 import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
@@ -7,11 +8,15 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { closest, distance } from "fastest-levenshtein"
 import * as Fleet from "../adapters/Fleet.ts"
+import { createShield, type ShieldOptions } from "../adapters/promise/shield.ts"
 import { UnknownAgent } from "../domain/fleet/errors.ts"
 import { isTimeZone } from "../domain/fleet/options.ts"
 import { quote, visible } from "../domain/text.ts"
-import { layerStore } from "../layers/sets.ts"
+import { suppliedKey } from "../layers/audit/keyFiles.ts"
+import { checkStoreOptions, layerOf } from "../layers/sets.ts"
+import { storeSettings } from "../layers/settings.ts"
 import { locate } from "../layers/store/location.ts"
+import { Operator } from "../services/Operator.ts"
 import { Failure } from "./exit.ts"
 
 /** A flag that may be left out. */
@@ -88,17 +93,39 @@ const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
       ? "`breakwater status` lists them."
       : "It has none yet."
   return yield* new Failure({
-    exit: "unknownAgent",
+    exit: "unknown",
     message: `There is no agent named ${quote(agent)} in ${yield* storeLabel}. ${hint}`
   })
 })
 
 const isUnknownAgent = (error: unknown): error is UnknownAgent => error instanceof UnknownAgent
 
-export const inStore = <A, R>(command: Effect.Effect<A, unknown, R>) =>
-  Effect.flatMap(root, ({ store }) =>
-    command.pipe(
-      Effect.catchIf(isUnknownAgent, suggest), // With no policy, so that a broken one cannot stand in the way of a kill.
-      Effect.provide(layerStore({ store, policy: {} }))
-    )
+/** Neither a broken policy nor a broken signing key may stand in the way of a kill. */
+const settingsFor = Effect.fnUntraced(function* (store: string | undefined) {
+  checkStoreOptions({ store })
+  const supplied = yield* Effect.catch(
+    Effect.try(() => suppliedKey()),
+    ({ cause }) => Effect.as(Console.error((cause as Error).message), undefined)
+  )
+  return storeSettings({ store, policy: {} }, supplied ?? null)
+})
+
+const userName = Effect.orElseSucceed(
+  Effect.try(() => userInfo().username),
+  () => undefined
+)
+
+export const inStore = Effect.fnUntraced(function* <A, R>(command: Effect.Effect<A, unknown, R>) {
+  return yield* command.pipe(
+    Effect.catchIf(isUnknownAgent, suggest),
+    Effect.provide(layerOf(yield* settingsFor((yield* root).store))),
+    Effect.provideService(Operator, yield* userName)
+  )
+})
+
+/** A shield on the command's store, for as long as the scope lasts. */
+export const openShield = (options: ShieldOptions) =>
+  Effect.acquireRelease(
+    Effect.map(root, ({ store }) => createShield({ ...options, store })),
+    (shield) => Effect.promise(shield.close)
   )

@@ -62,6 +62,8 @@ export const GuardEvent = Schema.Union([
     shadowOutcome: Schema.optional(Schema.Literals(outcomes)),
     shadowRule: optionalText
   }),
+  /** A tool call waits for a person, or was blocked until one has approved it. */
+  Schema.TaggedStruct("ApprovalRequested", { ...ofStep, approvalId: Schema.String, rule: Schema.String }),
   /** A manual control reported something that had already happened. */
   Schema.TaggedStruct("Recorded", { ...inSession, ...described, ...cost }),
   /** One more repeat will be stopped. `nudge` is the text for the model. */

@@ -5,6 +5,8 @@ import type { Kinds } from "./policy/decision.ts"
 import type { Charge } from "./tally.ts"
 
 export interface Described extends Call {
+  /** All of a function's parameters, where `args` leaves some out. Approvals and receipts are bound to these. */
+  readonly allArgs?: unknown
   readonly kinds?: Kinds | undefined
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: string | undefined

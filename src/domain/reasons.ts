@@ -166,7 +166,9 @@ export class CircuitOpen extends Schema.TaggedError<CircuitOpen>()("CircuitOpen"
 export class Killed extends Schema.TaggedError<Killed>()("Killed", {
   agent: Schema.String,
   /** Why, in the words of whoever killed it. */
-  note: Schema.String
+  note: Schema.String,
+  /** The receipt of the kill. */
+  receiptId: Schema.optional(Schema.String)
 }) {
   override get message(): string {
     return `${quote(this.agent)} was killed${this.note && `: ${quote(this.note)}`}. To let it work again, run \`breakwater revive ${shellWord(this.agent)}\`.`
@@ -193,9 +195,37 @@ export class PolicyDenied extends Schema.TaggedError<PolicyDenied>()("PolicyDeni
 }
 
 /** The policy wants a person to decide on this tool call. */
-export class ApprovalRequired extends Schema.TaggedError<ApprovalRequired>()("ApprovalRequired", decided) {
+export class ApprovalRequired extends Schema.TaggedError<ApprovalRequired>()("ApprovalRequired", {
+  ...decided,
+  /** Absent if no request could be made. */
+  approvalId: Schema.optional(Schema.String),
+  /** For a person: the command that approves it, or how to set approvals up. */
+  next: Schema.String
+}) {
   override get message(): string {
-    return `The rule ${quote(this.rule)} wants a person's approval. ${this.reason}${saferWay(this.safePath)} Revise the call, or let the policy allow it.`
+    return `The rule ${quote(this.rule)} wants a person's approval. ${this.reason}${saferWay(this.safePath)} ${this.next}`
+  }
+}
+
+/** A person has refused this tool call. */
+export class ApprovalRejected extends Schema.TaggedError<ApprovalRejected>()("ApprovalRejected", {
+  ...decided,
+  approvalId: Schema.String,
+  /** Why, in that person's words. */
+  note: Schema.String
+}) {
+  override get message(): string {
+    return `A person rejected it${this.note && `: ${quote(this.note)}`}. Revise the call.`
+  }
+}
+
+/** Nobody decided on this tool call in time. */
+export class ApprovalExpired extends Schema.TaggedError<ApprovalExpired>()("ApprovalExpired", {
+  ...decided,
+  approvalId: Schema.String
+}) {
+  override get message(): string {
+    return "Nobody approved it before the request expired. Make the call again to ask anew, or raise approvals.expiresIn."
   }
 }
 
@@ -233,6 +263,8 @@ export const Reason = Schema.Union([
   Killed,
   PolicyDenied,
   ApprovalRequired,
+  ApprovalRejected,
+  ApprovalExpired,
   SessionEnded,
   GuardUnavailable
 ])

@@ -15,6 +15,10 @@ export interface Charge {
   readonly confirmed: boolean
 }
 
+export interface ModelCharge extends Charge {
+  readonly model?: string | undefined
+}
+
 /** The charge of a step that never started. */
 export const noCharge: Charge = { amount: nothing, confirmed: true }
 

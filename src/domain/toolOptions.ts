@@ -1,4 +1,5 @@
 import type { Block } from "./block.ts"
+import { agentName } from "./fleet/options.ts"
 import { checkStepOptions, kindsOption, type StepOptions } from "./stepOptions.ts"
 import * as Check from "./validation.ts"
 
@@ -43,7 +44,7 @@ export const checkTool = (name: string, fn: unknown, options: ToolOptions<never,
 
 export const checkCheck = Check.validator("arguments", {
   tool: Check.name,
-  agent: Check.name,
+  agent: agentName,
   kinds: kindsOption,
   cwd: Check.path,
   retryOf: Check.name

@@ -14,6 +14,8 @@ const stateFolder = (): string =>
   (process.platform === "win32" ? fromEnvironment("LOCALAPPDATA") : undefined) ??
   join(homedir(), process.platform === "darwin" ? "Library/Application Support" : ".local/state")
 
+export const defaultKeyFolder = (): string => join(stateFolder(), "breakwater", "breakwater-keys")
+
 export const defaultStore = (): string => join(stateFolder(), "breakwater", "breakwater.db")
 
 /** The working folder is left unknown: a tool often runs its commands somewhere else than this process does. */

@@ -5,12 +5,17 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Check from "../domain/validation.ts"
 import { Accounts } from "../services/Accounts.ts"
+import { Approvals } from "../services/Approvals.ts"
+import { Audit } from "../services/Audit.ts"
 import { Budget } from "../services/Budget.ts"
 import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
 import { Telemetry } from "../services/Telemetry.ts"
+import { makeApprovals } from "./approvals/approvals.ts"
+import { storeDesk } from "./approvals/storeDesk.ts"
+import { makeAudit } from "./audit/audit.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
 import { makeBudget } from "./fleet/budget.ts"
@@ -36,10 +41,13 @@ const layerFleet = (settings: Settings.Settings) =>
   Layer.effectContext(
     Effect.gen(function* () {
       const { wallMillis } = yield* Clock
-      const fleet = yield* makeFleet(settings, Effect.provideContext(wallMillis, yield* Effect.context<never>()))
+      const now = Effect.provideContext(wallMillis, yield* Effect.context<never>())
+      const fleet = yield* makeFleet(settings, now)
       return Context.make(Budget, makeBudget(fleet)).pipe(
         Context.add(KillSwitch, makeKillSwitch(fleet)),
-        Context.add(Accounts, makeAccounts(fleet))
+        Context.add(Accounts, makeAccounts(fleet)),
+        Context.add(Audit, makeAudit(fleet)),
+        Context.add(Approvals, makeApprovals(storeDesk(fleet, settings), settings, now))
       )
     })
   )
@@ -55,7 +63,7 @@ export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> =>
   )
 
 const checkMemoryOptions = Check.validator("layer options", Settings.memoryFields)
-const checkStoreOptions = Check.validator("layer options", Settings.storeFields)
+export const checkStoreOptions = Check.validator("layer options", Settings.storeFields)
 
 /** `layerMemory` with options. */
 export const layerMemoryWith = (options: Settings.MemoryOptions): Layer.Layer<Services> =>

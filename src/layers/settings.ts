@@ -1,14 +1,19 @@
+import type { KeyObject } from "node:crypto"
 import * as Predicate from "effect/Predicate"
+import { type ApprovalOptions, approvalsField } from "../domain/approvals/options.ts"
 import type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
 import type { PolicyDocument } from "../domain/policy/format.ts"
 import { type Prices, pricesField } from "../domain/price.ts"
 import * as Check from "../domain/validation.ts"
 import type { Policy } from "../services/Policy.ts"
+import { keyFolderOf, type KeySources, suppliedKey } from "./audit/keyFiles.ts"
 import { fromEnvironment } from "./environment.ts"
 import { makePolicy } from "./policy/policy.ts"
 import { inMemory, locate, type Location } from "./store/location.ts"
 
 export interface MemoryOptions {
+  /** What happens to a tool call that needs a person. By default it is blocked at once, until it has been approved. */
+  readonly approvals?: ApprovalOptions | undefined
   /** Your own prices, which come before the list prices. */
   readonly prices?: Prices | undefined
   /** The path of a policy file, or what one would hold. By default `BREAKWATER_POLICY`, or the built-in rules alone. */
@@ -22,8 +27,10 @@ export interface MemoryOptions {
 export interface StoreOptions extends MemoryOptions {
   /** `"memory"`, a SQLite file or a `postgres://` URL. By default `BREAKWATER_STORE`, or a file in the user's state folder. */
   readonly store?: string | undefined
-  /** A URL that is posted each alert and kill, as JSON. By default `BREAKWATER_WEBHOOK`. */
+  /** A URL that is posted each alert, kill and request for approval, as JSON. By default `BREAKWATER_WEBHOOK`. */
   readonly webhook?: string | undefined
+  /** The Ed25519 key that signs receipts: a PEM file's path or text. By default `BREAKWATER_SIGNING_KEY`, or one made at first use. */
+  readonly signingKey?: string | undefined
   /** How long a process may be silent before its holds are charged. By default 30 seconds. */
   readonly lease?: Check.TimeSpan | undefined
   /** How long a step waits for a store that does not answer before it is blocked. By default 5 seconds. */
@@ -33,6 +40,7 @@ export interface StoreOptions extends MemoryOptions {
 export interface Settings extends Omit<MemoryOptions, "policy"> {
   readonly policy: Policy["Service"]
   readonly location: Location
+  readonly keys: KeySources
   readonly webhook: { readonly url: string; readonly fetch: typeof fetch } | undefined
   readonly leaseMillis: number
   readonly timeoutMillis: number
@@ -49,6 +57,7 @@ const webhook = Check.option(
 )
 
 export const memoryFields = {
+  approvals: approvalsField,
   prices: pricesField,
   policy: Check.option("a path or an object", (policy) =>
     Predicate.isString(policy) ? policy !== "" : Predicate.isObject(policy)
@@ -61,6 +70,7 @@ export const storeFields = {
   ...memoryFields,
   store: Check.option("a text that is not empty", (store) => Predicate.isString(store) && store.trim() !== ""),
   webhook,
+  signingKey: Check.option("a path or a PEM text", (key) => Predicate.isString(key) && key.trim() !== ""),
   lease: Check.timeSpanBetween("1 second", "1 day"),
   storeTimeout: Check.timeSpanBetween("100 millis", "1 hour")
 }
@@ -69,12 +79,16 @@ export const memorySettings = (options: MemoryOptions): Settings => ({
   ...options,
   policy: makePolicy(options.policy),
   location: inMemory,
+  keys: { folder: undefined, supplied: undefined },
   webhook: undefined,
   leaseMillis: ENDLESS_MILLIS,
   timeoutMillis: DEFAULT_TIMEOUT_MILLIS
 })
 
-export const storeSettings = (options: StoreOptions): Settings => {
+export const storeSettings = (
+  options: StoreOptions,
+  key: KeyObject | null = suppliedKey(options.signingKey) ?? null
+): Settings => {
   const location = locate(options.store)
   // A bad one in the environment fails each post, with a warning. It must not stop an agent, or a kill.
   const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
@@ -83,6 +97,7 @@ export const storeSettings = (options: StoreOptions): Settings => {
     ...options,
     policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined),
     location,
+    keys: { folder: keyFolderOf(location), supplied: key ?? undefined },
     // As it is now, since the program may go on to put a guarded fetch in its place.
     webhook: url === undefined ? undefined : { url, fetch },
     leaseMillis: location.kind === "memory" ? ENDLESS_MILLIS : Check.toMillis(options.lease ?? DEFAULT_LEASE_MILLIS),

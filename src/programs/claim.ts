@@ -4,10 +4,12 @@ import * as Result from "effect/Result"
 import { figureOf, limitName } from "../domain/amount.ts"
 import { competes, ownerOf, type Room, type Shortfall } from "../domain/balance.ts"
 import type { Place } from "../domain/ledger.ts"
+import { toUsd } from "../domain/money.ts"
 import type { Quote } from "../domain/quote.ts"
 import { BudgetContended, type GuardUnavailable, type Reason } from "../domain/reasons.ts"
 import { heldOf } from "../domain/tally.ts"
 import type { Plan } from "./plan.ts"
+import { decisionReceipt } from "./receipts.ts"
 import { hasMoneyCap, inFlight, isNamed, type Purse, type SessionState, type StepState } from "./state.ts"
 
 /**
@@ -50,6 +52,7 @@ export const submit = Effect.fnUntraced(function* (
     const quote = yield* plan.quote(step)
     const { account, enclosing } = placeOf(step)
     const claim = { account, enclosing, worst: quote.worst, certain: quote.certain }
+    const isCheck = onlyCheck(quote)
     const terms =
       account.named.length === 0
         ? undefined
@@ -57,14 +60,16 @@ export const submit = Effect.fnUntraced(function* (
             model: step.call.model,
             capped,
             provisional: Boolean(quote.elastic) && (!outdated || isSmaller(quote, outdated)),
-            patient: purses.every((purse) => !isNamed(purse) || mayWaitFor(purse, step.enclosing))
+            patient: purses.every((purse) => !isNamed(purse) || mayWaitFor(purse, step.enclosing)),
+            receipt: isCheck ? undefined : { ...decisionReceipt(step), holdUsd: toUsd(quote.worst.nanoUsd) }
           }
 
     const answer = yield* Effect.result(
-      onlyCheck(quote) ? Effect.as(budget.check(claim, terms), undefined) : budget.reserve(claim, terms)
+      isCheck ? Effect.as(budget.check(claim, terms), undefined) : budget.reserve(claim, terms)
     )
     if (Result.isSuccess(answer)) {
       if (answer.success) step.reserved = { quote, hold: answer.success }
+      step.allowedIn = terms?.receipt?.id
       return {}
     }
     const refusal = answer.failure

@@ -12,8 +12,9 @@ import { refuse, submit } from "./claim.ts"
 import { billFor, declaredPlan } from "./declaredPlan.ts"
 import { checkDeadlines, ownsBreaker, passGates } from "./gates.ts"
 import { seenBy, showResult, tripCircuit } from "./loops.ts"
+import { passPolicyAtOnce } from "./permit.ts"
+import { agentOf, decisionReceipt, endingOf } from "./receipts.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts } from "./report.ts"
-import { passPolicy } from "./screen.ts"
 import { block, countCharge, giveBack } from "./settle.ts"
 import { beginStep, hasMoneyCap, inFlight, labelOf, Session, type SessionState } from "./state.ts"
 
@@ -28,7 +29,7 @@ export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) 
 
   const gates = Effect.gen(function* () {
     yield* passGates(state)
-    yield* passPolicy(state)
+    yield* passPolicyAtOnce(state)
     const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
     if (unknownCost) return yield* unknownCost
     const quote = () =>
@@ -37,6 +38,7 @@ export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) 
       )
     const { shortfall } = yield* submit(state, { quote }, () => true)
     if (shortfall) return yield* refuse(session, shortfall)
+    if (agentOf(session.account) !== undefined) yield* session.audit.record({ ...decisionReceipt(state), check: true })
   })
   yield* gates.pipe(
     Effect.ensuring(giveBack(state)),
@@ -70,7 +72,8 @@ export const record = Effect.fnUntraced(function* (fact: Fact) {
   const covering = step?.lifetime.reason ? step : inFlight(step)
   const settlement = yield* session.budget.record(
     { account: session.account, enclosing: covering?.reserved?.hold },
-    bill
+    bill,
+    steps > 0 || usage ? endingOf({ session }, "recorded") : undefined
   )
   countCharge(session, bill, settlement)
   if (steps > 0) for (const state of ["started", "completed"] as const) count(session, state)

@@ -3,6 +3,8 @@ import type { NamedAccount } from "../domain/ledger.ts"
 import { toNanoUsd } from "../domain/money.ts"
 import { amountOf, type SessionOptions } from "../domain/sessionOptions.ts"
 import { invalid, toMillis } from "../domain/validation.ts"
+import { Approvals } from "../services/Approvals.ts"
+import { Audit } from "../services/Audit.ts"
 import { Budget } from "../services/Budget.ts"
 import { Circuit } from "../services/Circuit.ts"
 import { Clock } from "../services/Clock.ts"
@@ -33,7 +35,7 @@ const keepersFor = Effect.fnUntraced(function* (
   { agent, accounts = [] }: SessionOptions,
   parent: SessionState | undefined
 ) {
-  const own = { budget: yield* Budget, killSwitch: yield* KillSwitch }
+  const own = { budget: yield* Budget, killSwitch: yield* KillSwitch, approvals: yield* Approvals, audit: yield* Audit }
   if (!parent?.account.named.length || parent.budget === own.budget) return own
   if (agent === undefined && accounts.length === 0) return parent
   throw invalid(
@@ -50,7 +52,7 @@ export const openSession = Effect.fnUntraced(function* (
 ) {
   const { limits, circuit = {}, queueTimeout } = options
   const parent = around?.session
-  const { budget, killSwitch } = yield* keepersFor(options, parent)
+  const { approvals, audit, budget, killSwitch } = yield* keepersFor(options, parent)
   const account = yield* budget.open(amountOf(limits), parent?.account, options)
   const clock = yield* Clock
 
@@ -73,6 +75,8 @@ export const openSession = Effect.fnUntraced(function* (
     lineage,
     purses,
     depth: depthInside(around),
+    approvals,
+    audit,
     budget,
     killSwitch,
     clock,

@@ -12,6 +12,8 @@ export interface Plan<A = unknown, E = unknown> {
   /** What the detector found in the conversation that the step would send. */
   readonly loop?: LoopReason | undefined
   readonly stopWhenSpent?: boolean | undefined
+  /** Puts a copy in the place of the arguments, so that what a person is shown is what runs. */
+  readonly pin?: () => Described
   /** Asked again at each try in the line. The last answer is the one that is reserved. */
   readonly quote: (step: StepState) => Effect.Effect<Quote, Reason>
   /** What a step that completed or failed cost. An interrupted one is always charged the fallback. */

@@ -1,11 +1,14 @@
 /** Puts a tool call to the policy. */
 import * as Effect from "effect/Effect"
+import { salted } from "../domain/log/digest.ts"
 import { type Decision, decisionOf, strictest, type ToolCall, type Verdict } from "../domain/policy/decision.ts"
-import { ApprovalRequired, GuardUnavailable, PolicyDenied, type Reason } from "../domain/reasons.ts"
+import { GuardUnavailable } from "../domain/reasons.ts"
 import { quote } from "../domain/text.ts"
-import type { Policy } from "../services/Policy.ts"
+import { Audit } from "../services/Audit.ts"
+import { Policy } from "../services/Policy.ts"
+import { agentOf, exactArgsOf, policyFields, sessionFields } from "./receipts.ts"
 import { emit, warnOnce } from "./report.ts"
-import type { SessionState, StepState } from "./state.ts"
+import type { SessionState } from "./state.ts"
 
 export interface Screened extends ToolCall {
   readonly retryOf?: string | undefined
@@ -19,11 +22,8 @@ const ask = (policy: Policy["Service"], call: ToolCall) =>
     )
   )
 
-export const decideAlone = (policy: Policy["Service"], call: Screened): Effect.Effect<Decision, GuardUnavailable> =>
-  Effect.map(ask(policy, call), (verdict) => decisionOf(verdict, call.retryOf))
-
 /** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
-export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: Screened, stepId?: number) {
+export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: Screened) {
   const verdicts: Array<Verdict> = []
   const asked: Array<Pick<SessionState, "policy"> & Pick<ToolCall, "agent">> = []
   for (const { policy, account } of session.lineage) {
@@ -32,36 +32,48 @@ export const decideIn = Effect.fnUntraced(function* (session: SessionState, call
     asked.push({ policy, agent })
     verdicts.push(yield* ask(policy, { ...call, agent }))
   }
-
   const decision = decisionOf(verdicts.reduce(strictest), call.retryOf)
+  if (verdicts.length === 1) return decision
+  return { ...decision, policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
+})
+
+export const announce = Effect.fnUntraced(function* (
+  session: SessionState,
+  tool: string,
+  decision: Decision,
+  stepId?: number
+) {
   const { outcome, rule, receiptId, retryOf, shadow } = decision
   const inShadow = shadow && { shadowOutcome: shadow.outcome, shadowRule: shadow.rule }
-  yield* emit(session, () => ({
-    _tag: "PolicyDecided",
-    stepId,
-    tool: call.tool,
-    outcome,
-    rule,
-    receiptId,
-    retryOf,
-    ...inShadow
-  }))
+  yield* emit(session, () => ({ _tag: "PolicyDecided", stepId, tool, outcome, rule, receiptId, retryOf, ...inShadow }))
   if (shadow) {
     yield* warnOnce(
       session,
-      `In shadow mode, ${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(call.tool)}. ${shadow.reason}`
+      `In shadow mode, ${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}. ${shadow.reason}`
     )
   }
-  return decision
 })
 
-export const passPolicy = ({ id, call, session }: StepState): Effect.Effect<void, Reason> => {
-  const { tool, args, kinds, parameters, cwd, retryOf } = call
-  if (tool === undefined) return Effect.void
-  return Effect.flatMap(decideIn(session, { tool, args, kinds, parameters, cwd, retryOf }, id), (decision) => {
-    const { outcome, rule, reason, challenge = reason, safePath, receiptId } = decision
-    if (outcome === "allow") return Effect.void
-    const fields = { rule, reason, challenge, safePath, receiptId }
-    return Effect.fail(outcome === "deny" ? new PolicyDenied(fields) : new ApprovalRequired(fields))
-  })
-}
+/** Decides without running anything. For an agent, the decision is given only once its receipt is durable. */
+export const checkCall = Effect.fnUntraced(function* (call: Screened, session: SessionState | undefined) {
+  const decision: Decision = session
+    ? yield* decideIn(session, call)
+    : decisionOf(yield* ask(yield* Policy, call), call.retryOf)
+  const agent = call.agent ?? (session && agentOf(session.account))
+  if (agent !== undefined) {
+    yield* (session?.audit ?? (yield* Audit)).record({
+      type: "decision",
+      id: decision.receiptId,
+      ...(session && sessionFields(session)),
+      agent,
+      check: true,
+      outcome: decision.outcome,
+      follows: call.retryOf === undefined ? undefined : [call.retryOf],
+      tool: call.tool,
+      ...salted(exactArgsOf(call)),
+      ...policyFields(decision)
+    })
+  }
+  if (session) yield* announce(session, call.tool, decision)
+  return decision
+})

@@ -12,6 +12,7 @@ import type { Services } from "../services/index.ts"
 import { checkDeadlines, expire } from "./gates.ts"
 import type { Lifetime, Restore } from "./lifetime.ts"
 import { openSession } from "./openSession.ts"
+import { recordRefusedSession } from "./receipts.ts"
 import { emit, summaryOf } from "./report.ts"
 import { outcomeOf } from "./settle.ts"
 import { inFlight, type Position, Session, type SessionState } from "./state.ts"
@@ -42,7 +43,10 @@ export const session = <A, E, R>(
         )
         const { lifetime } = state
         yield* checkDeadlines(state)
-        if (lifetime.reason) return yield* new StepBlocked({ reason: lifetime.reason })
+        if (lifetime.reason) {
+          yield* recordRefusedSession(state, options.name, lifetime.reason)
+          return yield* new StepBlocked({ reason: lifetime.reason })
+        }
 
         yield* emit(state, () => ({
           _tag: "SessionStarted",

@@ -8,17 +8,24 @@ import { competes } from "../domain/balance.ts"
 import type { Health } from "../domain/circuit.ts"
 import { isStop, StepBlocked, StepInterrupted, StepOverran } from "../domain/errors.ts"
 import { chargedNanoUsd, type Hold, type Settlement } from "../domain/ledger.ts"
+import type { Ending } from "../domain/log/receipt.ts"
 import { toUsd } from "../domain/money.ts"
 import type { Bill } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { type Charge, noCharge } from "../domain/tally.ts"
 import { showResult } from "./loops.ts"
 import type { Plan } from "./plan.ts"
+import { agentOf, endingOf, recordStop } from "./receipts.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts, stepFields, warnOnce } from "./report.ts"
 import { isOutermostIn, labelOf, type SessionState, type StepState } from "./state.ts"
 
-const endHold = Effect.fnUntraced(function* ({ session }: StepState, hold: Hold, charge: Charge) {
-  const settlement = yield* session.budget.settle(hold, charge)
+const endHold = Effect.fnUntraced(function* (
+  { session }: StepState,
+  hold: Hold,
+  charge: Charge,
+  receipt: Ending | undefined
+) {
+  const settlement = yield* session.budget.settle(hold, charge, receipt)
   for (const { account, line } of session.purses) if (competes(hold.claim.worst, account)) yield* line.moved()
   return settlement
 })
@@ -40,12 +47,16 @@ export const returnPasses = Effect.fnUntraced(function* (step: StepState, health
 })
 
 /** A step that never started gives back whatever it took. */
-export const giveBack = Effect.fnUntraced(function* (step: StepState) {
-  if (step.reserved) yield* endHold(step, step.reserved.hold, noCharge)
+export const giveBack = Effect.fnUntraced(function* (step: StepState, reason?: Reason) {
+  const { reserved, answer, session } = step
+  if (reserved) yield* endHold(step, reserved.hold, noCharge, endingOf(step, "not-started", reason))
+  if (answer?._tag === "Granted")
+    yield* session.approvals.giveBack(answer.id, { ...answer, agent: agentOf(session.account) })
   yield* returnPasses(step, "unknown")
 })
 
 export const block = Effect.fnUntraced(function* (step: StepState, reason: Reason) {
+  yield* recordStop(step, reason)
   count(step.session, "blocked")
   yield* emit(step.session, () => ({ _tag: "StepBlocked", ...stepFields(step), reason: reason._tag }))
   return yield* new StepBlocked({ step: labelOf(step.call), reason, ...(step.enclosing && { nested: true }) })
@@ -87,7 +98,12 @@ export const settle = Effect.fnUntraced(function* <A, E>(
     outcome === "interrupted"
       ? quote.fallback
       : yield* Effect.catchDefect(plan.bill(exit, quote, session), () => Effect.succeed(quote.fallback))
-  const settlement = yield* endHold(step, hold, bill)
+  const settlement = yield* endHold(
+    step,
+    hold,
+    bill,
+    endingOf(step, outcome, outcome === "interrupted" ? cutBy : undefined)
+  )
   count(session, outcome)
   countCharge(session, bill, settlement)
   if (session.telemetry.enabled) {

@@ -1,14 +1,18 @@
 /** What the interpreter remembers of a running session and of a running step. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import type { Standing } from "../domain/approvals/request.ts"
 import type { Balance } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
 import type { Account, Hold } from "../domain/ledger.ts"
+import type { Decision } from "../domain/policy/decision.ts"
 import type { Described, Quote } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import type { DetectorOptions } from "../domain/sessionOptions.ts"
 import type { Summary } from "../domain/summary.ts"
 import { invalid } from "../domain/validation.ts"
+import type { Approvals } from "../services/Approvals.ts"
+import type { Audit } from "../services/Audit.ts"
 import type { Budget } from "../services/Budget.ts"
 import type { Breaker } from "../services/Circuit.ts"
 import type { Clock } from "../services/Clock.ts"
@@ -41,6 +45,8 @@ export interface SessionState extends Purse {
   readonly purses: ReadonlyArray<Purse>
   /** How many sessions and steps it is inside, itself included. */
   readonly depth: number
+  readonly approvals: Approvals["Service"]
+  readonly audit: Audit["Service"]
   readonly budget: Budget["Service"]
   readonly killSwitch: KillSwitch["Service"]
   readonly clock: Clock["Service"]
@@ -73,7 +79,7 @@ export interface SessionState extends Purse {
 
 export interface StepState {
   readonly id: number
-  readonly call: Described
+  call: Described
   readonly session: SessionState
   /** The step around this one that was in flight when this one began. */
   readonly enclosing: StepState | undefined
@@ -83,6 +89,19 @@ export interface StepState {
   readonly passes: Map<SessionState, Pass>
   reserved: { readonly quote: Quote; readonly hold: Hold } | undefined
   startedAtMillis: number
+  /** The policy's, for a tool call. */
+  decision?: Decision
+  /** What a person has said of the call. */
+  answer?: {
+    readonly _tag: Standing["_tag"]
+    readonly id: string
+    readonly receiptId: string
+    readonly binding: string
+  }
+  /** The id of its next decision's receipt, and those of the receipts that asked about it and that allowed it. */
+  receiptId?: string | undefined
+  askedIn?: string
+  allowedIn?: string | undefined
   /** Set if its result led to a warning. */
   nudge?: string
 }

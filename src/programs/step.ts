@@ -1,19 +1,21 @@
+import * as Cause from "effect/Cause"
 /**
  * The one interpreter. Everything that is guarded goes through `step`, and ends up blocked, started or completed.
  *
- * The bookkeeping cannot be interrupted, so a hold is never left open. Only the wait in line and the operation can.
+ * The bookkeeping cannot be interrupted, so a hold is never left open. Only the waits and the operation can.
  */
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import type { Stop } from "../domain/errors.ts"
 import { toUsd } from "../domain/money.ts"
 import { DurationLimitExceeded, type Reason } from "../domain/reasons.ts"
 import { passDetectors, passGates, passSpentBudgets } from "./gates.ts"
 import type { Restore } from "./lifetime.ts"
 import { tripCircuit } from "./loops.ts"
+import { passPolicy, passPolicyAtOnce } from "./permit.ts"
 import type { Plan } from "./plan.ts"
 import { count, emit, stepFields } from "./report.ts"
 import { reserve } from "./reserve.ts"
-import { passPolicy } from "./screen.ts"
 import { block, giveBack, returnPasses, settle } from "./settle.ts"
 import { beginStep, Session, type StepState } from "./state.ts"
 
@@ -25,7 +27,7 @@ export const step = <A, E, R>(
     Session.use((position) => {
       const state = beginStep(position, plan.call)
       return admit(state, plan, restore).pipe(
-        Effect.onError(() => giveBack(state)),
+        Effect.onError((cause) => giveBack(state, Option.getOrUndefined(Cause.findErrorOption(cause)))),
         Effect.catch((reason) => block(state, reason)),
         Effect.andThen(start(state, operation, plan.timeoutMillis, restore)),
         Effect.flatMap((exit) => settle(state, plan, exit)),
@@ -45,14 +47,14 @@ const admit = Effect.fnUntraced(function* <A, E>(
   if (plan.timeoutMillis === 0) return yield* timedOut(0)
   yield* passGates(state)
   if (plan.loop) return yield* Effect.andThen(tripCircuit(state.session, plan.loop), Effect.fail(plan.loop))
-  yield* passPolicy(state)
+  yield* passPolicy(state, plan, restore)
   const waited = yield* reserve(state, plan, restore)
   if (plan.stopWhenSpent) yield* passSpentBudgets(state)
-  if (waited) {
+  if (waited || state.answer) {
     // The deadline may have passed meanwhile, the circuit opened, or the policy or the arguments changed.
     yield* returnPasses(state, "unknown")
     yield* passGates(state)
-    yield* passPolicy(state)
+    yield* passPolicyAtOnce(state)
   }
   // A slow store gives the caller, too, time to change its mind.
   yield* restore(Effect.void)

@@ -3,10 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import { Block, type PolicyStop } from "../domain/block.ts"
+import { pinned } from "../domain/approvals/exact.ts"
+import { Block, isPolicyReason, type PolicyStop } from "../domain/block.ts"
 import { StepBlocked, type Stop } from "../domain/errors.ts"
 import { identityOf } from "../domain/loops/digest.ts"
-import { argsOf, withoutContext } from "../domain/policy/parameters.ts"
+import { allArgsOf, argsOf, withoutContext } from "../domain/policy/parameters.ts"
 import type { ToolOptions } from "../domain/toolOptions.ts"
 import { declaredPlan } from "./declaredPlan.ts"
 import type { Session } from "./state.ts"
@@ -16,28 +17,36 @@ import { step } from "./step.ts"
 export type Tried<A> = Result.Result<A, PolicyStop>
 
 const isPolicyStop = (error: unknown): error is PolicyStop =>
-  error instanceof StepBlocked && (error.reason._tag === "PolicyDenied" || error.reason._tag === "ApprovalRequired")
+  error instanceof StepBlocked && isPolicyReason(error.reason)
 
 export const tryTool = <A, E, R>(
   tool: string,
   options: ToolOptions<A, E>,
   call: { readonly self?: unknown; readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
-  operation: () => Effect.Effect<A, E, R>
+  operation: (parameters: ReadonlyArray<unknown>) => Effect.Effect<A, E, R>
 ): Effect.Effect<Tried<A>, E | Stop, R | Session> =>
   Effect.suspend(() => {
+    let { parameters } = call
     let hasStarted = false
     const started = Effect.suspend(() => {
       hasStarted = true
-      return operation()
+      return operation(parameters)
     })
-    const plan = declaredPlan({
-      ...Struct.omit(options, ["parameters", "onBlock"]),
-      tool,
-      args: argsOf(tool, call.parameters, options.parameters),
-      retryOf: call.retryOf
+    const plan = declaredPlan({ ...Struct.omit(options, ["parameters", "onBlock"]), tool, retryOf: call.retryOf })
+    const inputs = [Predicate.isObjectKeyword(call.self) && identityOf(call.self), withoutContext(parameters)]
+    const describe = () => ({
+      ...plan.call,
+      parameters: options.parameters,
+      inputs,
+      args: argsOf(tool, parameters, options.parameters),
+      allArgs: allArgsOf(tool, parameters, options.parameters)
     })
-    const inputs = [Predicate.isObjectKeyword(call.self) && identityOf(call.self), withoutContext(call.parameters)]
-    const named = { ...plan, call: { ...plan.call, parameters: options.parameters, inputs } }
+    const pin = () => {
+      const copies = pinned(withoutContext(parameters))
+      parameters = parameters.map((given, index) => copies[index] ?? given)
+      return describe()
+    }
+    const named = { ...plan, call: describe(), pin }
     return Effect.matchEffect(step(started, named), {
       onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
       onFailure: (error) =>

@@ -3,8 +3,9 @@ import type * as Effect from "effect/Effect"
 import type { Amount } from "../domain/amount.ts"
 import type { Balance, Room, Shortfall } from "../domain/balance.ts"
 import type { Account, Claim, Hold, Place, Settlement } from "../domain/ledger.ts"
+import type { DecisionDraft, Ending } from "../domain/log/receipt.ts"
 import type { GuardUnavailable, Killed } from "../domain/reasons.ts"
-import type { Charge, Tally } from "../domain/tally.ts"
+import type { ModelCharge, Tally } from "../domain/tally.ts"
 
 /** The named accounts that a session adds to those of its parent. */
 export interface Names {
@@ -21,14 +22,12 @@ export interface Terms {
   readonly provisional: boolean
   /** It can wait its turn. */
   readonly patient: boolean
+  /** Written in the same commit as its hold. */
+  readonly receipt?: DecisionDraft | undefined
 }
 
 /** `Outdated` asks for a new quote, from the accounts as they now are. */
 export type Refusal = Shortfall | { readonly _tag: "Outdated" } | Killed | GuardUnavailable
-
-export interface ModelCharge extends Charge {
-  readonly model?: string | undefined
-}
 
 /** Keeps the books. Each operation is atomic over all the accounts it touches, and none waits for another hold. */
 export class Budget extends Context.Service<
@@ -46,9 +45,9 @@ export class Budget extends Context.Service<
     readonly check: (claim: Claim, terms?: Terms) => Effect.Effect<void, Refusal>
     readonly reserve: (claim: Claim, terms?: Terms) => Effect.Effect<Hold, Refusal>
     /** Ends a hold. It cannot fail, since the step has already happened. */
-    readonly settle: (hold: Hold, charge: ModelCharge) => Effect.Effect<Settlement>
+    readonly settle: (hold: Hold, charge: ModelCharge, receipt?: Ending) => Effect.Effect<Settlement>
     /** Books a charge that had no hold, whether or not it fits. */
-    readonly record: (place: Place, charge: ModelCharge) => Effect.Effect<Settlement>
+    readonly record: (place: Place, charge: ModelCharge, receipt?: Ending) => Effect.Effect<Settlement>
     readonly room: (place: Place) => Effect.Effect<Room, GuardUnavailable>
     readonly tally: (account: Balance) => Effect.Effect<Tally>
   }

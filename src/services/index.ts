@@ -1,4 +1,6 @@
 import type { Accounts } from "./Accounts.ts"
+import type { Approvals } from "./Approvals.ts"
+import type { Audit } from "./Audit.ts"
 import type { Budget } from "./Budget.ts"
 import type { Circuit } from "./Circuit.ts"
 import type { Clock } from "./Clock.ts"
@@ -9,4 +11,15 @@ import type { Pricing } from "./Pricing.ts"
 import type { Telemetry } from "./Telemetry.ts"
 
 /** Everything that a session needs. */
-export type Services = Accounts | Budget | Circuit | Clock | Detector | KillSwitch | Policy | Pricing | Telemetry
+export type Services =
+  | Accounts
+  | Approvals
+  | Audit
+  | Budget
+  | Circuit
+  | Clock
+  | Detector
+  | KillSwitch
+  | Policy
+  | Pricing
+  | Telemetry

@@ -1,6 +1,9 @@
 import { DatabaseSync } from "node:sqlite"
 import { stopOf } from "breakwater/promise"
 import { describe, expect, it } from "vitest"
+import { recorder, RESET } from "../support/firewall.ts"
+import { tally } from "../support/kernel.ts"
+import { auditOf } from "../support/log.ts"
 import { startProxy } from "../support/proxy.ts"
 import { seeded } from "../support/random.ts"
 import { outcome } from "../support/shield.ts"
@@ -88,6 +91,12 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
       expect(await open().status()).toMatchObject([agent, agent, agent, { ...settled, spentUsd: 31, modelCalls: 30 }])
       expect((await open().report()).map(({ spentUsd }) => spentUsd)).toEqual([10, 10, 10, 1])
       expect([alerts.toSorted(), losses > 1]).toEqual([[0.1, 0.2, 0.3], true])
+      const receipts = await auditOf(store).verified()
+      expect(tally(receipts.map(({ outcome, type }) => outcome ?? type))).toEqual({
+        allow: 30,
+        completed: 30,
+        budget: 5
+      })
     }
   )
 
@@ -114,6 +123,33 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
       await outcome(shield.recordSpend("a", { usd: 1 }))
     }
     expect(await shield.status()).toMatchObject([{ spentUsd: 3 }])
+  })
+
+  it("says in the log that a step never started, if the commit that allowed it was not answered in time", async () => {
+    const { open, store } = await emptyPostgres()
+    const proxy = await startProxy(store)
+    const shield = open({ store: proxy.store, storeTimeout })
+    await shield.session({ agent: "a" }, async (session) => {
+      proxy.loseCommit = () => ((proxy.state = "refusing"), "reply")
+      expect(await outcome(session.step(expect.unreachable, costing(1)))).toBe("StepBlocked GuardUnavailable")
+    })
+    Object.assign(proxy, { state: "open", loseCommit: () => undefined })
+    await expect
+      .poll(() => shield.receipts(), patiently)
+      .toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }])
+    expect(await shield.statusOf("a")).toMatchObject({ heldUsd: 0, spentUsd: 0 })
+  })
+
+  it.each([1, 2, 3])("asks once and uses an approval once, although commits are lost (seed %i)", async (seed) => {
+    const { open, store } = await emptyPostgres()
+    const proxy = await startProxy(store)
+    const [shield, ran] = [open({ store: proxy.store, agent: "a", approvals: { handler: () => true } }), recorder()]
+    await shield.register("a")
+    const random = seeded(seed)
+    proxy.loseCommit = () => (random.chance(0.3) ? random.pick(["request", "reply", "reply"]) : undefined)
+    await shield.tool("bash", ran)(RESET)
+    const outcomes = (await shield.receipts()).map(({ outcome }) => outcome)
+    expect([ran.calls, outcomes]).toEqual([[RESET], ["completed", "allow", "approved", "ask", undefined]])
   })
 
   it("is not held up for long by a process that froze with an account locked", async () => {

@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { createShield } from "breakwater/promise"
 import { expect, it, onTestFinished } from "vitest"
+import { auditOf } from "../support/log.ts"
 import { serverFolder, startCluster } from "../support/postgres.ts"
 import { seeded } from "../support/random.ts"
 import { durableStores, temporaryFolder } from "../support/stores.ts"
@@ -41,7 +42,8 @@ const race = async (store, seed, midway = async () => {}) => {
   expect(codes).toEqual(workers.map((_, index) => (index < VICTIMS ? "SIGKILL" : 0)))
   expect(new Set(endings)).toEqual(new Set(["BudgetExceeded"]))
 
-  const servedUsd = readFileSync(billFile).length / 100
+  const started = readFileSync(billFile, "utf8").trim().split("\n")
+  const servedUsd = started.length / 100
   expect(servedUsd).toBeLessThanOrEqual(1)
   expect(servedUsd).toBeGreaterThanOrEqual(0.85)
   await using shield = createShield({ store })
@@ -49,11 +51,20 @@ const race = async (store, seed, midway = async () => {}) => {
   const [{ spentUsd, unconfirmedUsd }] = await shield.status()
   expect(spentUsd).toBeGreaterThanOrEqual(servedUsd)
   expect(spentUsd - unconfirmedUsd).toBeLessThanOrEqual(servedUsd + 1e-9)
+
+  // A write, since a lease that has run out is charged by the next one.
+  await shield.kill("racer")
+  const receipts = await auditOf(store).verified()
+  const allowed = receipts.filter(({ outcome }) => outcome === "allow").map(({ name }) => name)
+  expect(allowed).toEqual(expect.arrayContaining(started))
+  expect(new Set(receipts.map(({ id }) => id)).size).toBe(receipts.length)
+  expect(receipts.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0)).toBeCloseTo(spentUsd, 9)
 }
 
 for (const { name, empty, skip } of durableStores) {
-  it.skipIf(skip).each([1, 2])(`8 processes on ${name}, 3 of them killed, keep to the cap (seed %i)`, async (seed) =>
-    race((await empty()).store, seed)
+  it.skipIf(skip).each([1, 2])(
+    `8 processes on ${name}, 3 of them killed, keep to the cap and leave one valid log (seed %i)`,
+    async (seed) => race((await empty()).store, seed)
   )
 }
 

@@ -1,6 +1,8 @@
 import { describe } from "@effect/vitest"
 import { Breakwater } from "breakwater"
 import { accountsContract } from "../services/accounts.contract.ts"
+import { approvalsContract } from "../services/approvals.contract.ts"
+import { auditContract } from "../services/audit.contract.ts"
 import { budgetContract } from "../services/budget.contract.ts"
 import { durabilityContract } from "../services/durability.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
@@ -12,6 +14,8 @@ for (const { name, empty, skip } of durableStores) {
     describe("Budget", () => budgetContract(layer, { named: true }))
     describe("Accounts", () => accountsContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))
+    describe("Approvals", () => approvalsContract(empty))
+    describe("Audit", () => auditContract(empty))
     describe("durability", () => durabilityContract(empty))
   })
 }

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs"
 import { stopOf } from "breakwater/promise"
 import { expect, it } from "vitest"
+import { recorder, RESET } from "../support/firewall.ts"
 import { tally } from "../support/kernel.ts"
+import { auditOf } from "../support/log.ts"
 import { outcome } from "../support/shield.ts"
 import { begin, costing, spend } from "../support/steps.ts"
 
@@ -200,10 +202,11 @@ export const durabilityContract = (emptyStore) => {
     expect((await open().statusOf("a")).spentUsd).toBe(8)
   })
 
-  test("opens format 1 whole", async ({ open, query, setTime }) => {
+  test("opens format 1 whole", async ({ store, open, query, setTime }) => {
     await query(readFileSync(new URL("../fixtures/format-1.sql", import.meta.url), "utf8"))
     await setTime("2027-01-15T12:05:00Z")
-    const shield = open()
+    expect(await auditOf(store).verified()).toHaveLength(8)
+    const shield = open({ agent: "researcher" })
     expect(await shield.status()).toMatchObject([
       {
         agent: "researcher",
@@ -216,6 +219,8 @@ export const durabilityContract = (emptyStore) => {
     ])
     expect(await shield.report()).toMatchObject([{ day: "2027-01-15", model: "gpt-4o", spentUsd: 1.75 }])
     expect(await spend(shield, "researcher", 3.25)).toBe("ok")
+    expect(await shield.approvals()).toMatchObject([{ tool: "bash", args: [RESET] }])
+    expect(await shield.tool("bash", recorder())("git clean -fdx")).toBe("done")
   })
 
   test("refuses a newer format, even one that arrives while it runs, and writes nothing", async ({ open, query }) => {

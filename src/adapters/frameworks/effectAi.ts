@@ -43,10 +43,11 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
         // The final result waits for the step to end, since it may have to carry a nudge.
         let last: AnyResult | undefined
         let step: StepState | undefined
-        const operation = Effect.fnUntraced(function* () {
+        const operation = Effect.fnUntraced(function* ([input]: ReadonlyArray<unknown>) {
           step = (yield* Session).step
-          yield* Stream.runForEach(Stream.unwrap(inner.handle(...call)), (result) =>
-            (last = result).preliminary ? forward(result) : Effect.void
+          yield* Stream.runForEach(
+            Stream.unwrap(inner.handle(...(call.with(1, input as never) as typeof call))),
+            (result) => ((last = result).preliminary ? forward(result) : Effect.void)
           )
           return last?.result
         })

@@ -17,7 +17,7 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
     name: "Breakwater",
     wrapToolCall: async (request, handler) => {
       const { name, args, id = "" } = request.toolCall
-      const call: FrameworkCall = { name, args }
+      const call: FrameworkCall = { name, args, signal: request.runtime.signal }
       const failure = (text: string) =>
         new ToolMessage({
           name,
@@ -28,8 +28,8 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
       try {
         let answer!: Awaited<ReturnType<typeof handler>>
         // The step's value is the content, since each message has an id of its own.
-        const result = await guardCall(shield, options, call, async () => {
-          answer = await handler(request)
+        const result = await guardCall(shield, options, call, async (_signal, input) => {
+          answer = await handler({ ...request, toolCall: { ...request.toolCall, args: input as typeof args } })
           return ToolMessage.isInstance(answer) ? answer.content : answer
         })
         if (isBlock(result)) return failure(result.challenge)

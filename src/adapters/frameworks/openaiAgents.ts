@@ -27,7 +27,7 @@ const guardFunction = (shield: Shield, options: FrameworkOptions, tool: Function
   // Around `invoke`, since the SDK hands whatever is thrown inside it to the model.
   invoke: async (context, input, details) => {
     const failure = (error: Error) => (tool.errorFunction ? tool.errorFunction(context, error, details) : error.message)
-    const call: FrameworkCall = { name: tool.name, args: parseJson(input) ?? input }
+    const call: FrameworkCall = { name: tool.name, args: parseJson(input) ?? input, signal: details?.signal }
     try {
       const result = await guardCall(shield, options, call, (signal) => {
         if (details) details.signal = eitherSignal(signal, details.signal)
@@ -48,7 +48,7 @@ const guardShell = (shield: Shield, options: FrameworkOptions, tool: ShellTool):
   if (!shell) return tool
   const run: typeof shell.run = async (action) => {
     const call: FrameworkCall = { name, args: action }
-    const result = await guardCall(shield, options, call, () => shell.run(action))
+    const result = await guardCall(shield, options, call, (_signal, given) => shell.run(given as typeof action))
     if (isBlock(result))
       return { output: [{ stdout: "", stderr: result.challenge, outcome: { type: "exit", exitCode: 1 } }] }
     const last = result.output.at(-1)
@@ -66,7 +66,9 @@ const guardEditor = (shield: Shield, options: FrameworkOptions, tool: ApplyPatch
     (method: keyof Editor): Editor[keyof Editor] =>
     async (operation: Parameters<Editor[keyof Editor]>[0], context?: Parameters<Editor[keyof Editor]>[1]) => {
       const call: FrameworkCall = { name: tool.name, args: operation }
-      const result = await guardCall(shield, options, call, () => tool.editor[method](operation as never, context))
+      const result = await guardCall(shield, options, call, (_signal, given) =>
+        tool.editor[method](given as never, context)
+      )
       if (isBlock(result)) return { status: "failed" as const, output: result.challenge }
       return call.nudge ? { ...result, output: withNudge(result?.output ?? "", call.nudge) } : result
     }

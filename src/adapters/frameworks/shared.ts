@@ -1,5 +1,4 @@
-/** What the adapters for agent frameworks have in common. */
-import type { Block } from "../../domain/block.ts"
+import { type Block, isPolicyReason } from "../../domain/block.ts"
 import type { Stop } from "../../domain/errors.ts"
 import { checkStepOptions } from "../../domain/stepOptions.ts"
 import { quote } from "../../domain/text.ts"
@@ -8,6 +7,8 @@ import { invalid } from "../../domain/validation.ts"
 import type { StepState } from "../../programs/state.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
+/** What the adapters for agent frameworks have in common. */
+import { callUnlessAborted } from "../promise/tool.ts"
 import { stopOf } from "../stopOf.ts"
 
 export interface FrameworkOptions {
@@ -35,26 +36,23 @@ export const optionsFor = (
 export interface FrameworkCall {
   readonly name: string
   readonly args: unknown
+  /** The run's own. */
+  readonly signal?: AbortSignal | undefined
   /** Set once the call has ended, if the model is to be warned of a loop. */
   nudge?: string | undefined
 }
 
-/** Runs one call of a framework's tool as a step. `run` gets the step's signal. */
+/** Runs one call of a framework's tool as a step. `run` gets the step's signal, and the arguments as they were approved. */
 export const guardCall = <A>(
   shield: Shield,
   options: FrameworkOptions,
   call: FrameworkCall,
-  run: (signal: AbortSignal) => A | PromiseLike<A>
+  run: (signal: AbortSignal, args: unknown) => A | PromiseLike<A>
 ): Promise<A | Block> => {
   let step: StepState | undefined
-  const operation = (_args: unknown) => run((step = storage.getStore()!.position.step!).lifetime.signal)
-  return shield
-    .tool(
-      call.name,
-      operation,
-      optionsFor(options, call.name)
-    )(call.args)
-    .finally(() => (call.nudge = step?.nudge))
+  const operation = (args: unknown) => run((step = storage.getStore()!.position.step!).lifetime.signal, args)
+  const tool = shield.tool(call.name, operation, optionsFor(options, call.name))
+  return callUnlessAborted(tool, call.args, call.signal).finally(() => (call.nudge = step?.nudge))
 }
 
 export const eitherSignal = (own: AbortSignal, given: AbortSignal | undefined): AbortSignal =>
@@ -65,9 +63,6 @@ export const finalStopOf = (error: unknown): Stop | undefined => {
   const stop = stopOf(error)
   if (!stop) return undefined
   const { reason } = stop
-  const isOfTheCall =
-    reason._tag === "PolicyDenied" ||
-    reason._tag === "ApprovalRequired" ||
-    (reason._tag === "DurationLimitExceeded" && reason.scope === "step")
+  const isOfTheCall = isPolicyReason(reason) || (reason._tag === "DurationLimitExceeded" && reason.scope === "step")
   return isOfTheCall ? undefined : stop
 }

@@ -56,9 +56,9 @@ const guardExecute = (
   tool: { execute: Execute }
 ): Execute => {
   const run = async (args: unknown, context: ToolExecutionOptions<unknown>, onOutput?: (output: unknown) => void) => {
-    const call: FrameworkCall = { name, args }
-    const result = await guardCall(shield, options, call, async (signal) => {
-      let output = tool.execute(args, { ...context, abortSignal: eitherSignal(signal, context.abortSignal) })
+    const call: FrameworkCall = { name, args, signal: context.abortSignal }
+    const result = await guardCall(shield, options, call, async (signal, input) => {
+      let output = tool.execute(input, { ...context, abortSignal: eitherSignal(signal, context.abortSignal) })
       // The step lasts for as long as a tool that streams does.
       if (Predicate.hasProperty(output, Symbol.asyncIterator))
         for await (output of output as AsyncIterable<unknown>) onOutput?.(output)
@@ -106,8 +106,10 @@ export const guardTools = <Tools extends ToolSet>(
     tools: Object.fromEntries(guarded) as Tools,
     prepareStep: async (step) => {
       for (const part of step.steps.at(-1)?.content ?? []) {
-        const stop = part.type === "tool-error" ? finalStopOf(part.error) : undefined
-        if (stop) throw stop
+        if (part.type !== "tool-error" || !finalStopOf(part.error)) continue
+        // The same conversation may be sent again once the agent has been revived.
+        for (const { toolCallId } of step.steps.at(-1)!.toolCalls) endings.delete(toolCallId)
+        throw finalStopOf(part.error)
       }
       const messages = afterCalls(step.messages, endings)
       const own = await options.prepareStep?.({ ...step, messages })

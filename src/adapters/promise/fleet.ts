@@ -1,9 +1,12 @@
 /** `Fleet`, as a shield's methods. */
 import type * as Effect from "effect/Effect"
 import { flow } from "effect/Function"
+import type { AnswerOptions, ApprovalRequest } from "../../domain/approvals/request.ts"
 import type { Adjustment, BudgetOptions } from "../../domain/fleet/options.ts"
 import type { ReportOptions, ReportRow } from "../../domain/fleet/report.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
+import type { ReceiptQuery } from "../../domain/log/query.ts"
+import type { Receipt } from "../../domain/log/receipt.ts"
 import type { Spend } from "../../programs/recordSpend.ts"
 import type { Services } from "../../services/index.ts"
 import * as Fleet from "../Fleet.ts"
@@ -38,6 +41,14 @@ export interface FleetControls {
   readonly reviveAll: () => Promise<ReadonlyArray<AgentStatus>>
   /** Whether the agent is neither killed nor exhausted. */
   readonly isAlive: (agent: string) => Promise<boolean>
+  /** The tool calls that wait for a person, oldest first. */
+  readonly approvals: () => Promise<ReadonlyArray<ApprovalRequest>>
+  /** Lets the call of a request run, once. It rejects with `NotPending` if it is too late. */
+  readonly approve: (id: string, options?: AnswerOptions) => Promise<ApprovalRequest>
+  /** Refuses the call of a request. The agent's model is told the reason. */
+  readonly reject: (id: string, options?: AnswerOptions) => Promise<ApprovalRequest>
+  /** Receipts from the signed log, newest first. */
+  readonly receipts: (query?: ReceiptQuery) => Promise<ReadonlyArray<Receipt>>
 }
 
 export const fleetControls = (run: <A>(effect: Effect.Effect<A, unknown, Services>) => Promise<A>): FleetControls => ({
@@ -54,5 +65,9 @@ export const fleetControls = (run: <A>(effect: Effect.Effect<A, unknown, Service
   revive: flow(Fleet.revive, run),
   killAll: flow(Fleet.killAll, run),
   reviveAll: () => run(Fleet.reviveAll),
-  isAlive: flow(Fleet.isAlive, run)
+  isAlive: flow(Fleet.isAlive, run),
+  approvals: () => run(Fleet.approvals),
+  approve: flow(Fleet.approve, run),
+  reject: flow(Fleet.reject, run),
+  receipts: flow(Fleet.receipts, run)
 })

@@ -32,6 +32,8 @@ export interface Host {
   /** What really sends a request. */
   readonly fetch: Fetch
   readonly fork: <A, E>(effect: Effect.Effect<A, E, Services>) => Fiber.Fiber<A, unknown>
+  /** Runs something that closing the shield waits for. */
+  readonly run: <A>(effect: Effect.Effect<A, unknown, Services>) => Promise<A>
 }
 
 const DEFAULT_GRACE_MILLIS = 5000

@@ -70,12 +70,15 @@ const checkOptions = Check.validator("shield options", {
 const checkEnvironment = Check.validator("environment", { BREAKWATER_AGENT: agentName })
 
 /** A callback runs in no session, whichever one's step set it off. */
-const outside = <A>(callback: ((notice: A) => unknown) | undefined) =>
-  callback && ((notice: A) => storage.exit(callback, notice))
+const outside = <Args extends Array<unknown>, A>(callback: ((...args: Args) => A) | undefined) =>
+  callback && ((...args: Args) => storage.exit(callback, ...args))
 
 const layerFor = (options: ShieldOptions) => {
   const { onEvent, layer = Layer.empty } = options
-  const own = layerOf(storeSettings({ ...options, onAlert: outside(options.onAlert), onKill: outside(options.onKill) }))
+  const approvals = { ...options.approvals, handler: outside(options.approvals?.handler) }
+  const own = layerOf(
+    storeSettings({ ...options, approvals, onAlert: outside(options.onAlert), onKill: outside(options.onKill) })
+  )
   // Standard output belongs to the program.
   const around = Layer.merge(Layer.succeed(Logger.LogToStderr, true), layer)
   // Under the shield's own services, for the store to use its Clock, and over them, to replace them.
@@ -101,7 +104,11 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
     fork: (effect) =>
       lifetime.reason
         ? Effect.runFork(Effect.fail(new StepBlocked({ reason: lifetime.reason })))
-        : runtime.runFork(effect)
+        : runtime.runFork(effect),
+    run: (effect) => {
+      const call = new Lifetime(lifetime)
+      return toPromise(host.fork(effect)).finally(() => call.end())
+    }
   }
 
   let closing: Promise<void> | undefined
@@ -111,11 +118,7 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   }
 
   return {
-    ...fleetControls((effect) => {
-      // So that closing waits for it.
-      const call = new Lifetime(lifetime)
-      return toPromise(host.fork(effect)).finally(() => call.end())
-    }),
+    ...fleetControls(host.run),
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
     fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
     patch,

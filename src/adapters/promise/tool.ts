@@ -1,5 +1,6 @@
 /** The firewall on the Promise face. */
 import { AsyncLocalStorage } from "node:async_hooks"
+import { addAbortListener } from "node:events"
 import * as Effect from "effect/Effect"
 import type { Block } from "../../domain/block.ts"
 import type { Decision } from "../../domain/policy/decision.ts"
@@ -12,7 +13,6 @@ import {
   type ToolOptions
 } from "../../domain/toolOptions.ts"
 import * as Tool from "../../programs/tool.ts"
-import { Policy } from "../../services/Policy.ts"
 import { check as checkEffect } from "../effectTool.ts"
 import { makeRegistry } from "../guardedTools.ts"
 import { type Ambient, storage } from "./ambient.ts"
@@ -48,6 +48,13 @@ const inSessionOf = <A>(host: Host, work: (place: Ambient) => Promise<A>): Promi
   return place?.shield === host.lifetime ? work(place) : runSession(host, {}, () => work(storage.getStore()!))
 }
 
+/** Fails if the signal aborts while the call is still waiting. Once the tool has started, the signal is its own affair. */
+const abortedBefore = (signal: AbortSignal, hasStarted: () => boolean) =>
+  Effect.callback<never, unknown>((resume) => {
+    const listener = addAbortListener(signal, () => hasStarted() || resume(Effect.fail(signal.reason)))
+    return Effect.sync(() => listener[Symbol.dispose]())
+  })
+
 export const toolMaker = (host: Host): ToolMaker =>
   ((name: string, fn: Fn<never, unknown>, options: ToolOptions = {}) => {
     checkTool(name, fn, options)
@@ -55,14 +62,23 @@ export const toolMaker = (host: Host): ToolMaker =>
       self: unknown,
       parameters: ReadonlyArray<unknown>,
       retryOf: string | undefined,
-      then: (tried: Tool.Tried<unknown>) => Effect.Effect<A, unknown>
+      then: (tried: Tool.Tried<unknown>) => Effect.Effect<A, unknown>,
+      signal?: AbortSignal
     ) =>
       inSessionOf(host, (place) => {
-        const operation = () => operationAt(place, () => Reflect.apply(fn, self, parameters))
-        return toPromise(
-          fork(place, Effect.flatMap(Tool.tryTool(name, options, { self, parameters, retryOf }, operation), then)),
-          place.position
-        )
+        let hasStarted = false
+        const operation = (given: ReadonlyArray<unknown>) => {
+          hasStarted = true
+          return operationAt(place, () => Reflect.apply(fn, self, given))
+        }
+        const tried = Tool.tryTool(name, options, { self, parameters, retryOf }, operation)
+        const waited = signal
+          ? Effect.raceFirst(
+              tried,
+              abortedBefore(signal, () => hasStarted)
+            )
+          : tried
+        return toPromise(fork(place, Effect.flatMap(waited, then)), place.position)
       })
     const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
 
@@ -71,10 +87,16 @@ export const toolMaker = (host: Host): ToolMaker =>
     }
     Object.defineProperties(guarded, { name: { value: fn.name }, length: { value: fn.length } })
     return registry.add(guarded, {
-      attempt: (self, parameters, retryOf) => run(self, parameters, retryOf, Effect.succeed),
+      attempt: (self, parameters, retryOf, signal) => run(self, parameters, retryOf, Effect.succeed, signal),
       deliver: (tried) => unwrap(Effect.runSyncExit(deliver(tried)))
     })
   }) as ToolMaker
+
+/** For a framework, whose run can be aborted while a call waits for a person. */
+export const callUnlessAborted = async <A>(tool: Fn<[unknown], Promise<A>>, args: unknown, signal?: AbortSignal) => {
+  const { attempt, deliver } = registry.behind(tool)
+  return deliver(await attempt(undefined, [args], undefined, signal)) as A
+}
 
 /** The same tool, with its calls marked as retries of the block that has this receipt. */
 export const retry = <Args extends ReadonlyArray<unknown>, A>(
@@ -114,8 +136,6 @@ export const checker =
   (tool: string, args?: unknown, options: CheckOptions = {}): Promise<Decision> => {
     const place = storage.getStore()
     if (place?.shield === host.lifetime)
-      return toPromise(
-        fork(place, Effect.provideService(checkEffect(tool, args, options), Policy, place.position.session.policy))
-      )
-    return toPromise(host.fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })))
+      return toPromise(fork(place, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
+    return host.run(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent }))
   }

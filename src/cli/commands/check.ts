@@ -6,7 +6,7 @@ import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { linesOf } from "../../adapters/lines.ts"
-import { createShield, type Shield } from "../../adapters/promise/shield.ts"
+import type { Shield } from "../../adapters/promise/shield.ts"
 import type { Decision } from "../../domain/policy/decision.ts"
 import { isRecord } from "../../domain/policy/plainData.ts"
 import { parseJson } from "../../domain/providers/json.ts"
@@ -18,7 +18,7 @@ import { Failure, usage } from "../exit.ts"
 import { plural } from "../output/figures.ts"
 import { outcomeColours } from "../output/policy.ts"
 import { fields } from "../output/table.ts"
-import { firewallFlags, optional, print, root, toggle, toJson } from "../root.ts"
+import { firewallFlags, optional, openShield, print, toggle, toJson } from "../root.ts"
 
 const explain = (
   { outcome, rule, reason, challenge, safePath, shadow }: Decision,
@@ -85,7 +85,7 @@ export const check = Command.make(
   },
   Effect.fnUntraced(function* ({ tool, args = "{}", jsonl, cwd, ...options }) {
     if (jsonl === (tool !== undefined)) return yield* usage("Name a tool and its arguments, or give --jsonl.")
-    const shield = createShield({ ...options, store: (yield* root).store })
+    const shield = yield* openShield(options)
     if (tool === undefined) {
       const faults = yield* Effect.tryPromise({
         try: () => checkLines(shield, cwd),
@@ -102,7 +102,7 @@ export const check = Command.make(
     const decision = yield* Effect.promise(() => shield.check(tool, json ?? args, { cwd }))
     yield* print(decision, () => explain(decision, options.policy ?? fromEnvironment("BREAKWATER_POLICY")))
     if (decision.outcome !== "allow") return yield* new Failure({ exit: "check", message: "" })
-  })
+  }, Effect.scoped)
 ).pipe(
   Command.withDescription("Say what the policy makes of a tool call, without running it"),
   Command.withExamples([

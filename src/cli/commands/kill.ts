@@ -45,7 +45,7 @@ const killEvery = Effect.fnUntraced(function* (reason: string | undefined, secon
   // Most likely it is the wrong store, and the fleet runs on.
   if ((yield* Fleet.status).length === 0)
     return yield* new Failure({
-      exit: "unknownAgent",
+      exit: "unknown",
       message: `There are no agents in ${label}, so nothing was killed.`
     })
   const statuses = yield* awaitStop(yield* Fleet.killAll(reason), Fleet.status, seconds)

@@ -2,11 +2,10 @@ import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { proxy } from "../../adapters/mcp/proxy.ts"
-import { createShield } from "../../adapters/promise/shield.ts"
 import { visible } from "../../domain/text.ts"
 import { layerOneWatch } from "../../layers/memory/detector.ts"
 import { usage } from "../exit.ts"
-import { firewallFlags, pollingFlag, root } from "../root.ts"
+import { firewallFlags, openShield, pollingFlag } from "../root.ts"
 
 const command = Argument.String("command").pipe(
   Argument.withDescription("The server's command, after --"),
@@ -17,11 +16,7 @@ export const mcp = Command.make(
   "mcp",
   { ...firewallFlags, polling: pollingFlag, command },
   Effect.fnUntraced(function* ({ command, polling, ...options }) {
-    const { store } = yield* root
-    const shield = yield* Effect.acquireRelease(
-      Effect.sync(() => createShield({ ...options, store, layer: layerOneWatch({ polling }) })),
-      (shield) => Effect.promise(shield.close)
-    )
+    const shield = yield* openShield({ ...options, layer: layerOneWatch({ polling }) })
     const stopping = new AbortController()
     const ended = proxy(shield, command, stopping.signal)
     // On a signal, the server ends first.

@@ -31,13 +31,13 @@ const eventIn = (input: string) => {
   throw new Error("Its input is not a JSON object.")
 }
 
-const decide = async (call: ToolCall, options: HookOptions): Promise<Answer> => {
+const decide = async (call: ToolCall, options: HookOptions, hostAsks: boolean): Promise<Answer> => {
   const {
     agent = fromEnvironment("BREAKWATER_AGENT"),
     policy = fromEnvironment("BREAKWATER_POLICY"),
     store = fromEnvironment("BREAKWATER_STORE")
   } = options
-  if (agent !== undefined) return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store })
+  if (agent !== undefined) return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, hostAsks)
   const path = policy === undefined ? undefined : absolutePath(policy)
   const contents = path === undefined ? builtInOnly : (await import("../../layers/policy/file.ts")).loadPolicy(path)
   return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
@@ -75,7 +75,11 @@ export const runHook = async (options: HookOptions): Promise<void> => {
     throw new Error("It is a hook for PreToolUse, and was called for something else.")
   if (typeof tool !== "string" || !isRecord(args)) throw new Error("Its input has no tool_name or tool_input.")
   const output = outputOf(
-    await decide({ tool, args, cwd: typeof cwd === "string" ? cwd : undefined }, options),
+    await decide(
+      { tool, args, cwd: typeof cwd === "string" ? cwd : undefined },
+      options,
+      !unattended.includes(String(permission_mode))
+    ),
     permission_mode
   )
   if (output) console.log(JSON.stringify(output))

@@ -1,10 +1,13 @@
 /**
- * One transaction's working copy of some named accounts.
+ * One transaction's working copy of some named accounts, with the end of the log and some items.
  *
  * Time acts on an account when it is read: its window turns, and the holds of a silent process are charged. So there is
  * no sweeper, and a reader sees what the next writer will.
  */
+import { Journal, LOG, type Notary, type Row } from "../log/journal.ts"
+import { toUsd } from "../money.ts"
 import { isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
+import { type Item, Items } from "./items.ts"
 import {
   type AccountRecord,
   decodeAccount,
@@ -14,13 +17,14 @@ import {
   type FleetRecord,
   type Lease
 } from "./record.ts"
-import { addSpend, isNoSpend, noSpend, withoutCredit } from "./spend.ts"
+import { addSpend, isNoSpend, noSpend, sumOf, withoutCredit } from "./spend.ts"
 
 /** What a store has read. Records are JSON, which a store never looks into. */
 export interface Snapshot {
   /** By the store's clock. */
   readonly nowMillis: number
   readonly records: ReadonlyMap<string, string>
+  readonly items?: ReadonlyArray<Item>
 }
 
 export interface Posting extends Entry {
@@ -31,24 +35,30 @@ export interface Posting extends Entry {
 export interface Changes {
   readonly records: ReadonlyArray<readonly [name: string, record: string]>
   readonly postings: ReadonlyArray<Posting>
+  readonly receipts: ReadonlyArray<Row>
+  readonly items: ReadonlyArray<Item>
 }
 
 export const keyOf = (...parts: ReadonlyArray<string | number>): string => parts.join("\n")
 
 export class Books {
   readonly nowMillis: number
+  readonly log: Journal
+  readonly items: Items
   private readonly stored: Snapshot["records"]
   private readonly accounts = new Map<string, AccountRecord>()
   private readonly postings = new Map<string, Posting>()
   private fleetRecord: FleetRecord | undefined
 
-  constructor({ nowMillis, records }: Snapshot) {
+  constructor({ nowMillis, records, items }: Snapshot, notary: Notary = () => []) {
     this.nowMillis = nowMillis
+    this.log = new Journal(records.get(LOG), notary)
+    this.items = new Items(items)
     this.stored = records
   }
 
   get names(): Array<string> {
-    return [...this.stored.keys()].filter((name) => name !== FLEET)
+    return [...this.stored.keys()].filter((name) => name !== FLEET && name !== LOG)
   }
 
   /** The accounts that have been asked for. */
@@ -118,7 +128,10 @@ export class Books {
     }
     const fleet = this.fleetRecord && JSON.stringify(this.fleetRecord)
     if (fleet && fleet !== this.stored.get(FLEET)) records.push([FLEET, fleet])
-    return { records, postings: this.unwritten }
+    const { head, rows, subtrees } = this.log.seal(this.nowMillis)
+    if (head) records.push([LOG, head])
+    for (const [name, hash] of subtrees) this.items.put(name, hash)
+    return { records, postings: this.unwritten, receipts: rows, items: this.items.changes }
   }
 
   private create(name: string): AccountRecord {
@@ -135,6 +148,8 @@ export class Books {
     }
     const others = account.silent.filter((each) => each.writer !== writer)
     account.silent = sign > 0 && running > 0 ? [...others, { writer, sinceMillis: expiresAtMillis }] : others
-    if (holds.length > 0) account.holdsEnded++
+    if (holds.length === 0) return
+    account.holdsEnded++
+    this.log.note({ type: "lapse", agent: account.name, costUsd: sign * toUsd(sumOf(holds).nanoUsd) })
   }
 }

@@ -1,5 +1,7 @@
 /** What `onAlert`, `onKill` and the webhook are told. */
 import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
+import type { ApprovalRequest } from "../approvals/request.ts"
+import { EVERY_AGENT } from "../log/receipt.ts"
 import { formatFigure, quote } from "../text.ts"
 import { isExhausted, limitsOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
@@ -32,6 +34,21 @@ export interface KillNotice extends About {
 
 export type Notice = AlertNotice | KillNotice
 
+/** It leaves the arguments out, since nothing could erase them from a chat. */
+export const approvalNotice = ({ id, agent = "", tool, rule, reason, requestedAt, expiresAt }: ApprovalRequest) => ({
+  type: "approval" as const,
+  id,
+  agent,
+  tool,
+  rule,
+  reason,
+  at: requestedAt,
+  expiresAt,
+  message: `${quote(agent)} asks to call ${quote(tool)}. ${reason} See the call with \`breakwater approvals\`, then run \`breakwater approve ${id}\`.`
+})
+
+export type Posted = Notice | ReturnType<typeof approvalNotice>
+
 export const EXHAUSTED = "exhausted"
 
 export const killNotice = (agent: string, { reason, atMillis }: Kill): KillNotice => ({
@@ -44,7 +61,7 @@ export const killNotice = (agent: string, { reason, atMillis }: Kill): KillNotic
 })
 
 export const killAllNotice = (kill: Kill): KillNotice => ({
-  ...killNotice("*", kill),
+  ...killNotice(EVERY_AGENT, kill),
   message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
 })
 

@@ -1,6 +1,7 @@
 /** What operators, and programs at their start, do to a named account. */
 import { isDeepStrictEqual } from "node:util"
 import { returnable } from "../amount.ts"
+import { type Draft, EVERY_AGENT } from "../log/receipt.ts"
 import { formatUsd, toNanoUsd, toUsd } from "../money.ts"
 import { invalid } from "../validation.ts"
 import { currentBucket, isInWindow, limitsOf, noBudget, openWindow } from "./account.ts"
@@ -116,26 +117,47 @@ export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUs
 /** A long reason is cut rather than refused: nothing should stand in the way of a kill. */
 export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
 
-export const kill = (books: Books, account: AccountRecord, reason: string, all = false): void => {
-  const last = account.kill
-  if (!last?.active) {
-    account.kill = { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, all }
-  } else if (last.all && !all) {
-    // Killed by name, it now outlasts the lifting of a kill-all.
-    account.kill = { ...last, reason: reason || last.reason, all }
-  }
+/** A kill-all passes its own receipt on. */
+export const kill = (books: Books, account: AccountRecord, reason: string, allReceiptId?: string): void => {
+  const [last, all] = [account.kill, allReceiptId !== undefined]
+  if (last?.active && (all || !last.all)) return
+  const receiptId = allReceiptId ?? books.log.note({ type: "kill", agent: account.name, note: reason || undefined })
+  // Killed by name, one that a kill-all had reached now outlasts its lifting.
+  account.kill = last?.active
+    ? { ...last, reason: reason || last.reason, receiptId, all }
+    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, receiptId, all }
 }
 
-export const revive = (account: AccountRecord): void => {
+const lift = (account: AccountRecord): void => {
   account.kill &&= { ...account.kill, active: false }
 }
 
+export const revive = (books: Books, account: AccountRecord): void => {
+  if (account.kill?.active) books.log.note({ type: "revive", agent: account.name, follows: [account.kill.receiptId] })
+  lift(account)
+}
+
 export const killAll = (books: Books, reason: string): void => {
-  books.fleet.killAll = { reason, atMillis: books.nowMillis }
-  for (const name of books.names) kill(books, books.account(name), reason, true)
+  const receiptId = books.log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined })
+  books.fleet.killAll = { reason, atMillis: books.nowMillis, receiptId }
+  for (const name of books.names) kill(books, books.account(name), reason, receiptId)
 }
 
 export const reviveAll = (books: Books): void => {
+  const { killAll } = books.fleet
+  if (killAll) books.log.note({ type: "revive", agent: EVERY_AGENT, follows: [killAll.receiptId] })
   books.fleet.killAll = null
-  for (const name of books.names) if (books.account(name).kill?.all) revive(books.account(name))
+  for (const name of books.names) if (books.account(name).kill?.all) lift(books.account(name))
+}
+
+export type BudgetChange = Extract<Draft, { type: "budget" }>["change"]
+
+/** Makes a change to a budget, with its receipt. */
+export const withReceipt = (books: Books, account: AccountRecord, change: BudgetChange, make: () => void): void => {
+  const spentBeforeUsd = toUsd(account.spent.nanoUsd)
+  make()
+  const { usd, tokens, modelCalls, per, timeZone } = account.budget
+  const limits = { usd: usd ?? undefined, tokens: tokens ?? undefined, modelCalls: modelCalls ?? undefined }
+  const spent = { spentUsd: toUsd(account.spent.nanoUsd), spentBeforeUsd }
+  books.log.note({ type: "budget", agent: account.name, change, ...limits, per, timeZone, ...spent })
 }

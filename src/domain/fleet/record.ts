@@ -45,6 +45,7 @@ const Kill = Schema.Struct({
   active: Boolean,
   reason: String,
   atMillis: Number,
+  receiptId: String,
   /** It came from a kill-all, and is lifted with it. */
   all: Boolean
 })
@@ -79,7 +80,7 @@ const AccountFields = Schema.Struct({
 const FleetFields = Schema.Struct({
   /** Grows with each kill and change of budget. It is all that running processes need to poll. */
   changes: Number,
-  killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number }))
+  killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, receiptId: String }))
 })
 
 type Draft<Fields> = { -readonly [Key in keyof Fields]: Fields[Key] }

@@ -74,14 +74,18 @@ const exceptionOf = (exception: PolicyException, path: Path, placeOf: PlaceOf): 
 }
 
 /** Throws a `Fault`. */
-export const compile = (written: unknown, placeOf: PlaceOf): Contents & { readonly examples: number } => {
+export const compile = (
+  written: unknown,
+  placeOf: PlaceOf
+): Contents & { readonly examples: number; readonly document: PolicyDocument } => {
   if (isRecord(written) && Number(written["version"]) > POLICY_FORMAT) {
     throw new Fault(
       ["version"],
       `This format is from a newer release, and this one reads version ${POLICY_FORMAT}. Upgrade Breakwater`
     )
   }
-  const { rules = [], exceptions = [], tools = {}, ...document } = conform(written, policyShape) as PolicyDocument
+  const document = conform(written, policyShape) as PolicyDocument
+  const { rules = [], exceptions = [], tools = {} } = document
 
   const ids = new Set(["default", ...builtInRules.map(({ id }) => id)])
   rules.forEach(({ id }, index) => {
@@ -90,6 +94,7 @@ export const compile = (written: unknown, placeOf: PlaceOf): Contents & { readon
   })
 
   return {
+    document,
     otherwise: document.default ?? "allow",
     isShadow: document.mode === "shadow",
     rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], placeOf)),

@@ -1,4 +1,5 @@
 /** What is asked of a policy, and what it answers. Nothing in this folder imports Effect, so that a hook starts quickly. */
+import { newReceiptId } from "../log/receiptId.ts"
 import type { Surroundings } from "./builtIn.ts"
 
 /** From the most lenient to the strictest. */
@@ -35,10 +36,12 @@ export interface Verdict {
   readonly safePath?: string
   /** The stricter verdict of a rule in shadow mode, which was only reported. */
   readonly shadow?: Pick<Verdict, "outcome" | "rule" | "reason">
+  /** The version of the policy. An approval is good under this one alone. */
+  readonly policy?: string
 }
 
 export interface Decision extends Verdict {
-  /** Names this decision, in events and to a retry. */
+  /** Names this decision, in the log, in events and to a retry. */
   readonly receiptId: string
   /** The `receiptId` of the block that this call was a retry of. */
   readonly retryOf?: string
@@ -75,6 +78,6 @@ export const verdictOf = (
 
 export const decisionOf = (verdict: Verdict, retryOf?: string): Decision => ({
   ...verdict,
-  receiptId: crypto.randomUUID(),
+  receiptId: newReceiptId(),
   ...(retryOf !== undefined && { retryOf })
 })

@@ -41,6 +41,13 @@ export const argsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?:
   return data.length === 1 && isPlainObject(data[0]) ? data[0] : own
 }
 
+/** Rules read the one object of a call, but an approval must cover what a class made beside it too. */
+export const allArgsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?: ReadonlyArray<string>): unknown => {
+  const given = withoutContext(parameters)
+  const own = given.slice(0, given.findLastIndex((value) => value !== undefined) + 1)
+  return names || own.length === 1 ? argsOf(tool, own, names) : own
+}
+
 /** The object among parameters that hold no other data, such as one in JSON or one beside `{ signal }`. */
 export const onlyRecordIn = (parameters: ReadonlyArray<Data>): Readonly<Record<string, Data>> | undefined => {
   const isEmpty = (data: Data) => data === null || (isRecord(data) && Object.values(data).every(isEmpty))

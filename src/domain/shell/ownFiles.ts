@@ -3,7 +3,8 @@ import { baseName, isWithin, mayMatch, parentOf } from "./paths.ts"
 import { isTemporary } from "./places.ts"
 import type { Inquiry } from "./shell.ts"
 
-const usualNames = /\/breakwater(\.db[^/]*|\.policy\.[^/]+|\.?[a-z]*\*)$|\/\.local\/state\/breakwater(\/|$)/
+const usualNames =
+  /\/breakwater-keys(\/|$)|\/breakwater(\.db[^/]*|\.policy\.[^/]+|\.?[a-z]*\*)$|\/\.local\/state\/breakwater(\/|$)/
 
 export const isOwnFile = (path: string, { ownFiles, project }: Inquiry): boolean => {
   if (usualNames.test(path) && (!isTemporary(path) || isWithin(path, project) || path.includes("/.local/"))) return true

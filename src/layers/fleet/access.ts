@@ -7,6 +7,8 @@ import * as Schedule from "effect/Schedule"
 import * as Scheduler from "effect/Scheduler"
 import * as Schema from "effect/Schema"
 import { Books, type Changes } from "../../domain/fleet/books.ts"
+import type { ItemQuery } from "../../domain/fleet/items.ts"
+import { LOG, type Notary } from "../../domain/log/journal.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import { formatMillis, visible } from "../../domain/text.ts"
 import { type Locked, type Store, StoreError, type Transaction } from "../store/Store.ts"
@@ -20,29 +22,50 @@ const problemOf = (error: unknown): string => {
   return `${isDamage ? "holds a damaged record" : "failed"}: ${error instanceof Error ? error.message : String(error)}`
 }
 
+/** What the writers of a log need. A process that only looks has none. */
+export interface Scribe {
+  readonly notary: Notary
+  /** Called after a commit that found approvals overdue. */
+  readonly onSweepDue: () => void
+}
+
 export class Access {
   readonly store: Store
   private readonly timeoutMillis: number
+  private readonly scribe: Scribe | undefined
 
-  constructor(store: Store, timeoutMillis: number) {
+  constructor(store: Store, timeoutMillis: number, scribe?: Scribe) {
     this.store = store
     this.timeoutMillis = timeoutMillis
+    this.scribe = scribe
   }
 
-  /** Runs `decide` on the locked books. If an account turns out to be new, it starts over with the right to add one. */
+  /**
+   * Runs `decide` on the locked books, which always have the head of the log. If a record turns out to be new, it starts
+   * over with the right to add one.
+   */
   transact(
     transaction: Transaction,
     decide: (books: Books, locked: Locked) => Changes | undefined
   ): Effect.Effect<void, StoreError> {
-    const { names, exclusive } = transaction
-    let isMissing = false
-    const attempt = this.store.transact(transaction, (locked) => {
+    const { exclusive } = transaction
+    const names = transaction.names === "all" ? "all" : [LOG, ...transaction.names]
+    let [isMissing, isSweepDue] = [false, false]
+    const attempt = this.store.transact({ ...transaction, names }, (locked) => {
       isMissing = !exclusive && names !== "all" && names.some((name) => !locked.records.has(name))
-      return isMissing ? undefined : decide(new Books(locked), locked)
+      if (isMissing) return undefined
+      const books = new Books(locked, this.scribe?.notary)
+      // A damaged head throws, and must do so before anything has changed.
+      const { head } = books.log
+      const changes = decide(books, locked)
+      isSweepDue = (head.sweepAtMillis ?? Infinity) <= books.nowMillis
+      return changes
     })
-    return Effect.flatMap(attempt, () =>
-      isMissing ? this.transact({ ...transaction, exclusive: true }, decide) : Effect.void
-    )
+    return Effect.flatMap(attempt, () => {
+      if (isMissing) return this.transact({ ...transaction, exclusive: true }, decide)
+      if (isSweepDue) this.scribe?.onSweepDue()
+      return Effect.void
+    })
   }
 
   /** Calls back exactly once. On a local store, it does so before it returns. */
@@ -89,8 +112,12 @@ export class Access {
   }
 
   /** Reads without locking, and so without writing. */
-  look<A>(names: Transaction["names"], look: (books: Books) => A): Effect.Effect<A, GuardUnavailable> {
-    return this.run(Effect.map(this.store.read(names), (snapshot) => look(new Books(snapshot))))
+  look<A>(
+    names: Transaction["names"],
+    look: (books: Books) => A,
+    items?: ItemQuery
+  ): Effect.Effect<A, GuardUnavailable> {
+    return this.run(Effect.map(this.store.read(names, items), (snapshot) => look(new Books(snapshot))))
   }
 
   private failure(problem: string): GuardUnavailable {

@@ -6,6 +6,8 @@ import type { Books } from "../../domain/fleet/books.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import { statusOf, statusOfAll } from "../../domain/fleet/status.ts"
+import { costed } from "../../domain/log/receipt.ts"
+import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { GuardUnavailable, UnpricedModel } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
@@ -21,10 +23,10 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
 
   const changing =
     <E>(find: (books: Books, agent: string) => Effect.Effect<AccountRecord, E>) =>
-    (agent: string, change: Change) =>
+    (kind: Operations.BudgetChange, agent: string, change: Change) =>
       operate(fleet, { agent, withHistory: true }, (books, history) =>
         Effect.map(find(books, agent), (account) => {
-          change(books, account, history)
+          Operations.withReceipt(books, account, kind, () => change(books, account, history))
           return statusOf(account)
         })
       )
@@ -36,7 +38,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
     // At most starts nothing has changed, and a read takes no lock.
     const known = yield* access.look([agent], (books) => (books.has(agent) ? books.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
-    const status = yield* changeOrAdd(agent, (books, account, history) =>
+    const status = yield* changeOrAdd("register", agent, (books, account, history) =>
       Operations.register(books, account, budget, history)
     )
     if (!isDeepStrictEqual(status.budget, { ...budget, setBy: status.budget.setBy })) {
@@ -50,15 +52,17 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   return {
     register,
     setBudget: (agent, budget) =>
-      changeOrAdd(agent, (books, account, history) => Operations.setBudget(books, account, budget, history)),
-    restoreBudget: (agent) => changeKnown(agent, Operations.restoreBudget),
-    resetSpend: (agent) => changeKnown(agent, Operations.resetSpend),
+      changeOrAdd("set", agent, (books, account, history) => Operations.setBudget(books, account, budget, history)),
+    restoreBudget: (agent) => changeKnown("restore", agent, Operations.restoreBudget),
+    resetSpend: (agent) => changeKnown("reset", agent, Operations.resetSpend),
     adjust: (agent, adjustment) =>
-      changeKnown(agent, (books, account) => Operations.adjust(books, account, adjustment)),
+      changeKnown("adjust", agent, (books, account) => Operations.adjust(books, account, adjustment)),
     record: (agent, bill) =>
       Effect.suspend(() => {
         const tab = tabs.of(agent)
-        const told = clerk.tell([tab], () => {
+        const receipt = costed({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
+        const told = clerk.tell([tab], (books) => {
+          clerk.outbox.write(books, receipt)
           const { overrun } = tab.settle(
             tab.place(nothing, nothing, undefined, agent, ""),
             bill,

@@ -2,11 +2,13 @@
 import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { competes, graver, narrow, probe, type Shortfall, type Verdict } from "../../domain/balance.ts"
+import type { Books } from "../../domain/fleet/books.ts"
 import type { Leg } from "../../domain/fleet/position.ts"
 import type { Tab } from "../../domain/fleet/tab.ts"
 import * as Ledger from "../../domain/ledger.ts"
-import { noCharge } from "../../domain/tally.ts"
-import type { Budget, ModelCharge, Refusal, Terms } from "../../services/Budget.ts"
+import { costed, type Ending } from "../../domain/log/receipt.ts"
+import { type ModelCharge, noCharge } from "../../domain/tally.ts"
+import type { Budget, Refusal, Terms } from "../../services/Budget.ts"
 import type { Fleet } from "./fleet.ts"
 import { killedReason } from "./tabs.ts"
 
@@ -70,8 +72,12 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
   const refresh = (stale: ReadonlyArray<Tab>) => (stale.length > 0 ? clerk.ask(stale, () => {}) : Effect.void)
 
   const reserveNamed = (claim: Ledger.Claim, terms: Terms) => {
-    const decide = (): NamedHold | Refusal =>
-      refusalOf(claim, terms, true) ?? Object.assign(Ledger.place(claim), { legs: placeLegs(claim, terms.model) })
+    const decide = (books: Books): NamedHold | Refusal => {
+      const refusal = refusalOf(claim, terms, true)
+      if (refusal) return refusal
+      clerk.outbox.write(books, terms.receipt)
+      return Object.assign(Ledger.place(claim), { legs: placeLegs(claim, terms.model) })
+    }
     const withdraw = (hold: NamedHold | Refusal) => {
       if ("claim" in hold) Ledger.settle(hold, noCharge)
     }
@@ -87,11 +93,14 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     )
 
   /** With the store away, the session's own limits give the verdict, and the named accounts are charged later. */
-  const settle = (hold: NamedHold, charge: ModelCharge): Effect.Effect<Ledger.Settlement> => {
+  const settle = (hold: NamedHold, charge: ModelCharge, receipt?: Ending): Effect.Effect<Ledger.Settlement> => {
     const { claim, open } = hold
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
-    const told = clerk.tell(tabsOf(claim.account), () => ({ ...settlement, ...settleLegs(hold, charge, settlement) }))
+    const told = clerk.tell(tabsOf(claim.account), (books) => {
+      clerk.outbox.write(books, receipt && costed(receipt, { ...charge, amount: settlement.added }))
+      return { ...settlement, ...settleLegs(hold, charge, settlement) }
+    })
     return Effect.orElseSucceed(told, () => settlement)
   }
 
@@ -112,9 +121,9 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
       ifItFits(claim, () =>
         claim.account.named.length > 0 ? reserveNamed(claim, terms) : Effect.succeed(Ledger.place(claim))
       ),
-    settle: (hold, charge) => Effect.suspend(() => settle(hold, charge)),
-    record: (place, charge) =>
-      Effect.suspend(() => settle(Ledger.place({ ...place, worst: nothing, certain: nothing }), charge)),
+    settle: (hold, charge, receipt) => Effect.suspend(() => settle(hold, charge, receipt)),
+    record: (place, charge, receipt) =>
+      Effect.suspend(() => settle(Ledger.place({ ...place, worst: nothing, certain: nothing }), charge, receipt)),
     room: (place) => {
       const named = tabsOf(place.account)
       const limited = named.filter(({ limits }) => Math.min(limits.nanoUsd, limits.tokens) !== Infinity)

@@ -10,14 +10,16 @@ import * as Result from "effect/Result"
 import type { Books, Changes } from "../../domain/fleet/books.ts"
 import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
 import type { Draft, Tab } from "../../domain/fleet/tab.ts"
+import type { Row } from "../../domain/log/journal.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Access } from "./access.ts"
 import type { Notifier } from "./notifier.ts"
+import { Outbox } from "./outbox.ts"
 import type { Tabs } from "./tabs.ts"
 
 interface Errand<A = unknown> {
   readonly tabs: ReadonlyArray<Tab>
-  readonly decide: () => A
+  readonly decide: (books: Books) => A
   /** Undoes what a decision did outside its tabs, if it is not committed. */
   withdraw?(decision: A): void
   /** It has happened, so it is kept for as long as it takes. */
@@ -30,6 +32,7 @@ interface Commit {
   readonly number: number
   readonly drafts: ReadonlyArray<Draft>
   readonly notices: ReadonlyArray<Notice>
+  readonly receipts: ReadonlyArray<Row>
 }
 
 /** For this long after a failure, the store is taken to be still away. */
@@ -47,6 +50,7 @@ interface Parts {
 export class Clerk {
   /** The tabs on which this process has a lease to renew. */
   readonly leased = new Set<Tab>()
+  readonly outbox = new Outbox()
   /** The tabs that differ from the store. */
   private readonly unwritten = new Set<Tab>()
   private facts: Array<Errand> = []
@@ -69,8 +73,16 @@ export class Clerk {
     return this.facts.length > 0 || this.unwritten.size > 0 || this.inDoubt !== undefined
   }
 
+  get isAway(): boolean {
+    return this.outage !== undefined
+  }
+
+  get isInDoubt(): boolean {
+    return this.inDoubt !== undefined
+  }
+
   /** Decides something on the locked accounts. It is tried again after a failure, and dropped when time runs out. */
-  ask<A>(tabs: ReadonlyArray<Tab>, decide: () => A, withdraw?: (decision: A) => void) {
+  ask<A>(tabs: ReadonlyArray<Tab>, decide: (books: Books) => A, withdraw?: (decision: A) => void) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
       this.requests.push({ tabs, decide, withdraw, answer, isFact: false } as Errand<A>)
       this.wake()
@@ -78,7 +90,7 @@ export class Clerk {
   }
 
   /** Books something that has happened. If this fails, it is still booked once the store is back. */
-  tell<A>(tabs: ReadonlyArray<Tab>, decide: () => A) {
+  tell<A>(tabs: ReadonlyArray<Tab>, decide: (books: Books) => A) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
       this.facts.push({ tabs, decide, answer, isFact: true } as Errand<A>)
       if (this.outage && performance.now() - this.outage.at < OUTAGE_MILLIS) answer(Exit.fail(this.outage.failure))
@@ -141,7 +153,10 @@ export class Clerk {
     if (this.inDoubt) {
       // Changing its records shuts out a commit that is still on its way.
       for (const { tab } of this.inDoubt.drafts) books.account(tab.name).revision++
-      this.conclude(this.inDoubt, lastCommit >= this.inDoubt.number)
+      books.log.head.revision++
+      const happened = lastCommit >= this.inDoubt.number
+      for (const { id, leaf } of happened ? this.inDoubt.receipts : []) this.outbox.survived(id!, leaf!)
+      this.conclude(this.inDoubt, happened)
     }
     for (const tab of tabs) {
       tab.begin(books)
@@ -152,7 +167,7 @@ export class Clerk {
     const take = (errands: ReadonlyArray<Errand>) =>
       errands.filter((errand) => {
         if (!errand.tabs.every((tab) => tabs.has(tab))) return true
-        errand.decision = errand.decide()
+        errand.decision = errand.decide(books)
         this.decided.push(errand)
         return false
       })
@@ -161,8 +176,10 @@ export class Clerk {
 
     const drafts = Array.from(tabs, (tab) => tab.finish(books, this.parts.leaseMillis))
     const notices = drafts.flatMap(({ tab }) => takeNotices(books.account(tab.name), books.nowMillis))
-    this.inDoubt = { number, drafts, notices }
-    return books.changes()
+    this.inDoubt = { number, drafts, notices, receipts: [] }
+    const changes = books.changes()
+    this.inDoubt = { ...this.inDoubt, receipts: changes.receipts }
+    return changes
   }
 
   private conclude({ drafts, notices }: Commit, happened: boolean): void {

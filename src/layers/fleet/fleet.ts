@@ -1,9 +1,11 @@
-/** The parts that Budget, KillSwitch and Accounts share, whichever store is under them. */
+/** The parts that the services of named accounts share, whichever store is under them. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
 import { Access } from "./access.ts"
+import { Batch } from "./batch.ts"
 import { Clerk } from "./clerk.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
 import { Tabs } from "./tabs.ts"
@@ -11,6 +13,8 @@ import { Upkeep } from "./upkeep.ts"
 
 export interface Fleet {
   readonly access: Access
+  readonly batch: Batch
+  readonly keyring: Keyring
   readonly clerk: Clerk
   readonly notifier: Notifier
   readonly tabs: Tabs
@@ -25,7 +29,12 @@ export const makeFleet = Effect.fnUntraced(function* (
   const { location, leaseMillis, timeoutMillis } = settings
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : wallMillis
   const notifier = yield* makeNotifier(settings)
-  const access = new Access(yield* lazyStore(location, now), timeoutMillis)
+  const keyring = new Keyring(settings.keys, notifier.warn)
+  const access = new Access(yield* lazyStore(location, now), timeoutMillis, {
+    notary: (head) => keyring.signersFor(head),
+    onSweepDue: () => batch.sweep()
+  })
+  const batch: Batch = new Batch(access)
   const tabs = new Tabs(notifier, yield* now)
   const clerk = new Clerk({
     access,
@@ -35,6 +44,6 @@ export const makeFleet = Effect.fnUntraced(function* (
     onRest: (hasFailed) => access.store.isLocal || upkeep.ensure(hasFailed)
   })
   const upkeep: Upkeep = new Upkeep(clerk, now, leaseMillis)
-  yield* Effect.addFinalizer(() => upkeep.close)
-  return { access, clerk, notifier, tabs, upkeep }
+  yield* Effect.addFinalizer(() => Effect.andThen(upkeep.close, batch.idle))
+  return { access, batch, keyring, clerk, notifier, tabs, upkeep }
 })

@@ -43,7 +43,7 @@ export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
     revive: (agent) =>
       operate(fleet, { agent }, (books) =>
         Effect.map(existing(books, agent), (account) => {
-          Operations.revive(account)
+          Operations.revive(books, account)
           return statusOf(account)
         })
       ),

@@ -4,12 +4,13 @@ import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
-import type { Notice } from "../../domain/fleet/notices.ts"
+import type { Notice, Posted } from "../../domain/fleet/notices.ts"
 import type { Settings } from "../settings.ts"
 
 export interface Notifier {
   readonly call: (notice: Notice) => void
-  readonly post: (notice: Notice) => void
+  readonly post: (notice: Posted) => void
+  readonly warn: (message: string) => void
 }
 
 const POST_TIMEOUT = "5 seconds"
@@ -18,7 +19,7 @@ const POSTS_AT_ONCE = 8
 const CLOSE_TIMEOUT = "2 seconds"
 
 /** Chat services show `text`, and would take `<!channel>` in a name for a command. */
-const bodyOf = (notice: Notice): string =>
+const bodyOf = (notice: Posted): string =>
   JSON.stringify({
     ...notice,
     text: notice.message.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
@@ -26,7 +27,7 @@ const bodyOf = (notice: Notice): string =>
 
 // A webhook's URL is its password, so a failure is told without the error's own text.
 const send = Effect.fnUntraced(
-  function* ({ url, fetch }: NonNullable<Settings["webhook"]>, notice: Notice) {
+  function* ({ url, fetch }: NonNullable<Settings["webhook"]>, notice: Posted) {
     const request = { method: "POST", headers: { "content-type": "application/json" }, body: bodyOf(notice) }
     const { ok, status } = yield* Effect.tryPromise({
       try: async (signal) => {
@@ -53,9 +54,10 @@ export const makeNotifier = Effect.fnUntraced(function* ({ onAlert, onKill, webh
   const posting = Semaphore.makeUnsafe(POSTS_AT_ONCE)
   yield* Effect.addFinalizer(() => inRealTime(Effect.timeoutOption(FiberSet.awaitEmpty(deliveries), CLOSE_TIMEOUT)))
 
-  const missed = (notice: Notice, why: string) => Effect.logWarning(`Breakwater: ${why}. ${notice.message}`)
+  const missed = (notice: Posted, why: string) => Effect.logWarning(`Breakwater: ${why}. ${notice.message}`)
 
   return {
+    warn: (message) => void fork(Effect.logWarning(`Breakwater: ${message}`)),
     call: (notice) => {
       if (!(notice.type === "alert" ? onAlert : onKill)) return
       const called = Promise.resolve().then(() => (notice.type === "alert" ? onAlert?.(notice) : onKill?.(notice)))

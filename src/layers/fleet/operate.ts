@@ -5,24 +5,25 @@ import { UnknownAgent } from "../../domain/fleet/errors.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { Operator } from "../../services/Operator.ts"
 import type { Fleet } from "./fleet.ts"
 
 export const existing = (books: Books, agent: string): Effect.Effect<AccountRecord, UnknownAgent> =>
   books.has(agent) ? Effect.succeed(books.account(agent)) : Effect.fail(new UnknownAgent({ agent }))
 
 /**
- * Makes an operator's change to one account, or to all, exactly once, and lets every running process know. If `change`
+ * Makes an operator's change to one account, to all, or to the log, exactly once, and lets every running process know. If `change`
  * fails or refuses its input, nothing is written.
  */
 export const operate = <A, E>(
   { access, tabs }: Fleet,
-  target: { readonly agent: string; readonly withHistory?: boolean } | "all",
+  target: { readonly agent: string; readonly withHistory?: boolean } | "all" | "log",
   change: (books: Books, history: History) => Effect.Effect<A, E>
 ): Effect.Effect<A, E | GuardUnavailable> =>
-  Effect.suspend(() => {
+  Operator.use((by) => {
     const stamp = { writer: crypto.randomUUID(), commit: 1 }
-    const names = target === "all" ? target : [target.agent]
-    const historyOf = target !== "all" && target.withHistory ? target.agent : undefined
+    const names = target === "all" ? target : target === "log" ? [] : [target.agent]
+    const historyOf = typeof target === "object" && target.withHistory ? target.agent : undefined
     let decided: { readonly exit: Exit.Exit<A, E>; readonly accounts: ReadonlyArray<AccountRecord> } | undefined
 
     const attempt = Effect.suspend(() =>
@@ -30,6 +31,7 @@ export const operate = <A, E>(
         if (locked.lastCommit === stamp.commit) return undefined
         // A damaged record throws here, and is the store's failure.
         for (const name of books.names) books.account(name)
+        books.log.by = by
         const exit = Effect.runSyncExit(Effect.suspend(() => change(books, locked.history)))
         decided = { exit, accounts: Exit.isSuccess(exit) ? books.opened : [] }
         if (Exit.isFailure(exit)) return undefined

@@ -16,7 +16,8 @@ export interface Watch {
   polledAt: number | undefined
 }
 
-export const killedReason = ({ name, kill }: Tab): Killed => new Killed({ agent: name, note: kill?.reason ?? "" })
+export const killedReason = ({ name, kill }: Tab): Killed =>
+  new Killed({ agent: name, note: kill?.reason ?? "", receiptId: kill?.receiptId })
 
 export class Tabs {
   /** Names this process, or rather this layer, in the store. */

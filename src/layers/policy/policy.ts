@@ -1,23 +1,43 @@
+import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
+import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
 import type { InvalidPolicy } from "../../domain/policy/errors.ts"
 import type { PolicyDocument } from "../../domain/policy/format.ts"
-import { policyFrom } from "../../domain/policy/parse.ts"
+import { type Compiled, policyFrom } from "../../domain/policy/parse.ts"
+import { isRecord } from "../../domain/policy/plainData.ts"
 import { builtInOnly, RuleSet } from "../../domain/policy/ruleSet.ts"
 import type { Policy } from "../../services/Policy.ts"
 import { absolutePath, fromEnvironment, surroundingsOf } from "../environment.ts"
 import { loadPolicy, versionOf } from "./file.ts"
 
+/** The same rules have the same version, however they are laid out or commented. */
+const digestOf = ({ document }: Compiled): string => {
+  const inOrder = (_key: string, value: unknown) =>
+    isRecord(value) ? Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)) : value
+  const { default: otherwise, mode, rules, exceptions, tools } = document
+  const text = JSON.stringify([otherwise, mode, rules, exceptions, tools], (key, value) =>
+    key === "examples" ? undefined : inOrder(key, value)
+  )
+  return hash("sha256", text).slice(0, 16)
+}
+
+const deciderOf = (compiled: Compiled | undefined, ...ownFiles: ReadonlyArray<string | undefined>) => {
+  const rules = new RuleSet(compiled ?? builtInOnly, surroundingsOf(...ownFiles))
+  const policy = compiled ? digestOf(compiled) : "built-in"
+  return (call: ToolCall): Verdict => ({ ...rules.decide(call), policy })
+}
+
 const fromFile = (path: string, storePath: string | undefined): Policy["Service"] => {
-  const load = () => new RuleSet(loadPolicy(path), surroundingsOf(storePath, path))
+  const load = () => deciderOf(loadPolicy(path), storePath, path)
   let version = versionOf(path)
-  let rules = load()
+  let decide = load()
 
   let lastWarning: string | undefined
 
   const reload = Effect.suspend(() => {
     const latest = versionOf(path)
     try {
-      if (latest !== version) rules = load()
+      if (latest !== version) decide = load()
       version = latest
       return Effect.void
     } catch (error) {
@@ -29,13 +49,13 @@ const fromFile = (path: string, storePath: string | undefined): Policy["Service"
       return Effect.logWarning(`Breakwater: The last good policy stays in force. ${message}`)
     }
   })
-  return { decide: (call) => Effect.map(reload, () => rules.decide(call)) }
+  return { decide: (call) => Effect.map(reload, () => decide(call)) }
 }
 
 /** Throws `InvalidPolicy`, so that a program with a broken one does not start. */
 export const makePolicy = (given: string | PolicyDocument | undefined, storePath?: string): Policy["Service"] => {
   const policy = given ?? fromEnvironment("BREAKWATER_POLICY")
   if (typeof policy === "string") return fromFile(absolutePath(policy), storePath)
-  const rules = new RuleSet(policy ? policyFrom(policy) : builtInOnly, surroundingsOf(storePath))
-  return { decide: (call) => Effect.sync(() => rules.decide(call)) }
+  const decide = deciderOf(policy && policyFrom(policy), storePath)
+  return { decide: (call) => Effect.sync(() => decide(call)) }
 }

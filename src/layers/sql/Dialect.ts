@@ -3,7 +3,7 @@ import type { SqlClient } from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment, Statement } from "effect/sql/Statement"
 
-export type Writes = readonly [Statement<unknown>, Statement<unknown>, Statement<unknown>]
+export type Writes = ReadonlyArray<Statement<unknown>>
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
@@ -20,10 +20,13 @@ export interface Dialect {
   readonly forUpdate: Fragment
   /** More columns for that query, which set its transaction up. It may hold its locks idle for `idleMillis`. */
   readonly settings: (idleMillis: number) => Fragment
-  /** A test of the column `name`. */
-  readonly nameIsIn: (names: ReadonlyArray<string>) => Fragment
+  readonly isIn: (column: "name" | "shelf", values: ReadonlyArray<string>) => Fragment
+  /** A test of the column `leaf`. */
+  readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */
   readonly rowsOf: (json: string) => Fragment
-  /** Runs three writes in as few round trips as it can. */
+  /** Runs writes in as few round trips as it can. */
   readonly writeAll: (writes: Writes) => Effect.Effect<unknown, SqlError>
+  /** Clears the copies that the database keeps of what was just erased, as far as it can. */
+  readonly scrub: Effect.Effect<unknown>
 }

@@ -17,7 +17,16 @@ const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     )`,
     `CREATE INDEX breakwater_spend_by_time ON breakwater_spend (bucket)`,
     `CREATE TABLE breakwater_writers (writer TEXT NOT NULL PRIMARY KEY, last_commit BIGINT NOT NULL, last_day INTEGER NOT NULL)`,
-    `CREATE INDEX breakwater_writers_by_day ON breakwater_writers (last_day)`
+    `CREATE INDEX breakwater_writers_by_day ON breakwater_writers (last_day)`,
+    `CREATE TABLE breakwater_receipts (
+      place BIGINT NOT NULL PRIMARY KEY, hash TEXT NOT NULL, leaf TEXT, id TEXT, agent TEXT, follows TEXT, at_millis BIGINT, salt TEXT
+    )`,
+    `CREATE INDEX breakwater_receipts_by_id ON breakwater_receipts (id) WHERE id IS NOT NULL`,
+    `CREATE INDEX breakwater_receipts_by_agent ON breakwater_receipts (agent, place) WHERE agent IS NOT NULL`,
+    `CREATE INDEX breakwater_receipts_by_link ON breakwater_receipts (follows) WHERE follows IS NOT NULL`,
+    `CREATE TABLE breakwater_items (name TEXT NOT NULL PRIMARY KEY, shelf TEXT, forget_at_millis BIGINT, record TEXT NOT NULL)`,
+    `CREATE INDEX breakwater_items_by_shelf ON breakwater_items (shelf) WHERE shelf IS NOT NULL`,
+    `CREATE INDEX breakwater_items_by_age ON breakwater_items (forget_at_millis) WHERE forget_at_millis IS NOT NULL`
   ]
 ]
 

@@ -9,7 +9,7 @@ import type { SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../store/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 import { migrate } from "./migrations.ts"
-import { makeShortcut } from "./shortcut.ts"
+import { asTables, makeShortcut } from "./shortcut.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
 /** Bad data, a wrong password, no such database or schema, no such table or right. Waiting mends none of these. */
@@ -50,9 +50,12 @@ export const openPostgres = Effect.fnUntraced(function* (
     settings: (idleMillis) => sql`,
       set_config('idle_in_transaction_session_timeout', ${String(idleMillis)}, true) AS idle,
       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END AS sync`,
-    nameIsIn: (names) => sql`name = ANY (ARRAY(SELECT json_array_elements_text(${JSON.stringify(names)}::text::json)))`,
+    isIn: (column, values) =>
+      sql`${sql(column)} = ANY (ARRAY(SELECT json_array_elements_text(${JSON.stringify(values)}::text::json)))`,
+    leafHas: (text) => sql`strpos(leaf, ${text}) > 0`,
     rowsOf: (json) => sql`jsonb_array_elements(${json}::text::jsonb)`,
-    writeAll: ([first, second, third]) => sql`WITH first AS (${first}), second AS (${second}) ${third}`
+    writeAll: (writes) => sql`WITH ${asTables(sql, writes)} SELECT`,
+    scrub: Effect.void
   }
   return operationsOf(dialect, run, run(migrate(dialect)), makeShortcut(dialect))
 })

@@ -2,13 +2,16 @@
 import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
 import type { Changes } from "../../domain/fleet/books.ts"
+import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
 import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
+import { readItems, writeItems } from "./items.ts"
 import { checkFormat } from "./migrations.ts"
+import { writeReceipts } from "./receipts.ts"
 
 /** A process that freezes in a transaction keeps the others waiting for this long, if it has not failed before. */
 const IDLE_MILLIS = 1000
@@ -31,12 +34,12 @@ const SUMS = `
   CAST(SUM(model_calls) AS DOUBLE PRECISION) AS "modelCalls"`
 
 /** The time comes with each row, so the latest is from after the last lock was won. */
-export const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, idleMillis?: number) {
+const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, idleMillis?: number) {
   const { sql } = dialect
   const rows = yield* sql<Row>`
     SELECT name, record, version, ${yield* dialect.now} AS now ${idleMillis ? dialect.settings(idleMillis) : sql``}
     FROM breakwater_format LEFT JOIN (
-      SELECT name, record FROM breakwater_accounts WHERE ${names === "all" ? sql`true` : dialect.nameIsIn(names)}
+      SELECT name, record FROM breakwater_accounts WHERE ${names === "all" ? sql`true` : dialect.isIn("name", names)}
       ORDER BY name ${idleMillis ? dialect.forUpdate : sql``}
     ) AS accounts ON true`
   // A newer release may have migrated the store since it was opened.
@@ -46,6 +49,9 @@ export const read = Effect.fnUntraced(function* (dialect: Dialect, names: Select
     records: new Map(rows.flatMap(({ name, record }) => (name === null ? [] : [[name, record!] as const])))
   }
 })
+
+export const look = (dialect: Dialect, names: Selection, items: ItemQuery | undefined) =>
+  Effect.zipWith(read(dialect, names), readItems(dialect, items), (snapshot, items) => ({ ...snapshot, items }))
 
 const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
   const { sql } = dialect
@@ -72,19 +78,33 @@ const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transac
         WHERE account = ${historyOf} AND bucket >= CAST(${snapshot.nowMillis - LONGEST_WINDOW_MILLIS} AS BIGINT)
         GROUP BY bucket`
     : []
-  return { ...snapshot, lastCommit: Number(last?.last_commit ?? 0), history }
+  return {
+    ...snapshot,
+    lastCommit: Number(last?.last_commit ?? 0),
+    history,
+    items: yield* readItems(dialect, transaction.items)
+  }
 })
 
 const dayOf = (millis: number): number => Math.floor(millis / DAY_MILLIS)
 
 /** The statements of a commit. They write nothing unless `condition` holds. */
 export const writesOf = (
-  { sql, rowsOf }: Dialect,
-  { records, postings }: Changes,
+  dialect: Dialect,
+  changes: Changes,
   stamp: Stamp,
   nowMillis: number,
   condition: Fragment
 ): Writes => [
+  ...writeBooks(dialect, changes, condition),
+  ...writeReceipts(dialect, changes.receipts, condition),
+  ...writeItems(dialect, changes.items, nowMillis, condition),
+  dialect.sql`
+      INSERT INTO breakwater_writers SELECT ${stamp.writer}, ${stamp.commit}, ${dayOf(nowMillis)} WHERE ${condition}
+      ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
+]
+
+const writeBooks = ({ sql, rowsOf }: Dialect, { records, postings }: Changes, condition: Fragment): Writes => [
   sql`
       INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE ${condition}
       ON CONFLICT (name) DO UPDATE SET record = excluded.record`,
@@ -99,26 +119,30 @@ export const writesOf = (
         nano_usd = spend.nano_usd + excluded.nano_usd,
         unconfirmed_nano_usd = spend.unconfirmed_nano_usd + excluded.unconfirmed_nano_usd,
         tokens = spend.tokens + excluded.tokens,
-        model_calls = spend.model_calls + excluded.model_calls`,
-  sql`
-      INSERT INTO breakwater_writers SELECT ${stamp.writer}, ${stamp.commit}, ${dayOf(nowMillis)} WHERE ${condition}
-      ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
+        model_calls = spend.model_calls + excluded.model_calls`
 ]
 
 /** Once for each time that a store is opened is enough. */
 const tidied = new WeakSet<Dialect>()
 
-export const transact = (dialect: Dialect, transaction: Transaction, decide: (locked: Locked) => Changes | undefined) =>
-  dialect.transaction(
+export const transact = Effect.fnUntraced(function* (
+  dialect: Dialect,
+  transaction: Transaction,
+  decide: (locked: Locked) => Changes | undefined
+) {
+  const written = yield* dialect.transaction(
     Effect.gen(function* () {
       const locked = yield* lock(dialect, transaction)
       const changes = decide(locked)
-      if (!changes?.records.length) return
+      if (!changes?.records.length && !changes?.items.length) return undefined
       yield* dialect.writeAll(writesOf(dialect, changes, transaction.stamp, locked.nowMillis, dialect.sql`true`))
       if (!tidied.has(dialect)) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
       tidied.add(dialect)
+      return changes
     })
   )
+  if (written?.items.some(({ record }) => record === null)) yield* dialect.scrub
+})
 
 /** They are locked in order, so that two processes which start together cannot deadlock. */
 const forgetWriters = ({ sql, forUpdate }: Dialect, beforeDay: number) => sql`

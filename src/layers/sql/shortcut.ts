@@ -1,14 +1,16 @@
 /**
- * One round trip to PostgreSQL in place of four, for a busy process that has its accounts to itself.
+ * One round trip to PostgreSQL in place of four, for a busy process that has the store to itself.
  *
  * It decides on the records as it last wrote them, and writes only if they are still so, and if the server's time is
  * what it took it to be. Otherwise it takes the locks and decides again.
  */
 import * as Effect from "effect/Effect"
+import type { SqlClient } from "effect/sql/SqlClient"
+import type { Fragment } from "effect/sql/Statement"
 import type { Changes, Snapshot } from "../../domain/fleet/books.ts"
 import { BUCKET_MILLIS, bucketOf } from "../../domain/fleet/window.ts"
 import type { Locked, Stamp, Transaction } from "../store/Store.ts"
-import type { Dialect } from "./Dialect.ts"
+import type { Dialect, Writes } from "./Dialect.ts"
 import { FORMAT } from "./migrations.ts"
 import { transact, writesOf } from "./queries.ts"
 
@@ -22,6 +24,9 @@ interface Known extends Snapshot {
   readonly isAlone: boolean
 }
 
+export const asTables = (sql: SqlClient, writes: Writes): Fragment =>
+  sql.csv(writes.map((write, index) => sql`${sql(`write${index}`)} AS (${write})`))
+
 /** Gives the server's time if it wrote. */
 const writeIfUnchanged = Effect.fnUntraced(function* (
   dialect: Dialect,
@@ -33,17 +38,17 @@ const writeIfUnchanged = Effect.fnUntraced(function* (
   const { nowMillis, records } = seen
   const from = Math.max(nowMillis - FRESH_MILLIS, bucketOf(nowMillis))
   const to = Math.min(nowMillis + FRESH_MILLIS, bucketOf(nowMillis) + BUCKET_MILLIS)
-  const [first, second, third] = writesOf(dialect, changes, stamp, nowMillis, sql`EXISTS (SELECT FROM unchanged)`)
+  const writes = writesOf(dialect, changes, stamp, nowMillis, sql`EXISTS (SELECT FROM unchanged)`)
   const [row] = yield* sql<{ now: number }>`
     WITH locked AS (
       SELECT FROM breakwater_accounts JOIN ${dialect.rowsOf(JSON.stringify([...records]))} ON name = value ->> 0
-      WHERE ${dialect.nameIsIn([...records.keys()])} AND record = value ->> 1 ORDER BY name FOR UPDATE OF breakwater_accounts
+      WHERE ${dialect.isIn("name", [...records.keys()])} AND record = value ->> 1 ORDER BY name FOR UPDATE OF breakwater_accounts
     ), found AS (
       SELECT count(*) AS records, ${yield* dialect.now} AS now ${dialect.settings(FRESH_MILLIS)} FROM locked
     ), unchanged AS (
       SELECT now FROM found, breakwater_format
       WHERE records = ${records.size} AND now >= ${from} AND now < ${to} AND version = ${FORMAT}
-    ), first AS (${first}), second AS (${second}), third AS (${third})
+    ), ${asTables(sql, writes)}
     SELECT now FROM unchanged`
   return row && Math.floor(row.now)
 })
@@ -59,10 +64,10 @@ export const makeShortcut = (dialect: Dialect) => {
   })
 
   return Effect.fnUntraced(function* (transaction: Transaction, decide: (locked: Locked) => Changes | undefined) {
-    const { names, exclusive, inDoubt, stamp } = transaction
+    const { names, exclusive, inDoubt, stamp, items } = transaction
     const last = known
     known = undefined
-    if (names === "all" || exclusive || inDoubt) return yield* transact(dialect, transaction, decide)
+    if (names === "all" || exclusive || inDoubt || items) return yield* transact(dialect, transaction, decide)
 
     const ageMillis = Math.floor(performance.now() - (last?.learntAt ?? 0))
     const mayGuess = last?.isAlone && ageMillis < FRESH_MILLIS && names.every((name) => last.records.has(name))

@@ -7,6 +7,7 @@ import * as Reactivity from "effect/reactivity/Reactivity"
 import * as Schedule from "effect/Schedule"
 import * as Scheduler from "effect/Scheduler"
 import type * as Scope from "effect/Scope"
+import type { SqlClient } from "effect/sql/SqlClient"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../store/Store.ts"
 import type { Dialect } from "./Dialect.ts"
@@ -35,6 +36,14 @@ const whileBusy = {
 const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) =>
   explained(Effect.retry(Effect.provideService(query, Scheduler.PreventSchedulerYield, true), whileBusy), explain)
 
+/** The write-ahead log has each page as it was. It can be emptied only at a moment when nobody else is using it. */
+const emptyLog = (sql: SqlClient) =>
+  sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`.pipe(
+    Effect.filterOrFail(([result]) => !result?.busy),
+    Effect.retry({ times: 20, schedule: whileBusy.schedule }),
+    Effect.ignore
+  )
+
 const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean) =>
   SqliteClient.make({ filename, readonly, disableWAL: true, busyTimeout: 0 }).pipe(
     Effect.provide(Reactivity.layer),
@@ -48,9 +57,11 @@ const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean
       now: Effect.map(now, (millis) => sql`${millis}`),
       forUpdate: sql``,
       settings: () => sql``,
-      nameIsIn: (names) => sql`name IN (SELECT value FROM json_each(${JSON.stringify(names)}))`,
+      isIn: (column, values) => sql`${sql(column)} IN (SELECT value FROM json_each(${JSON.stringify(values)}))`,
+      leafHas: (text) => sql`instr(leaf, ${text}) > 0`,
       rowsOf: (json) => sql`json_each(${json})`,
-      writeAll: (writes) => Effect.all(writes, { discard: true })
+      writeAll: (writes) => Effect.all(writes, { discard: true }),
+      scrub: emptyLog(sql)
     }))
   )
 
@@ -81,7 +92,8 @@ export const openSqlite = Effect.fnUntraced(function* (
   const setUp = Effect.all([
     run(migrate(dialect)),
     run(dialect.sql`PRAGMA journal_mode = WAL`),
-    run(dialect.sql`PRAGMA synchronous = FULL`)
+    run(dialect.sql`PRAGMA synchronous = FULL`),
+    run(dialect.sql`PRAGMA secure_delete = ON`)
   ])
   // A file that was deleted can still be written, but nobody else would see it, and no kill would arrive.
   const inode = () => statSync(path, { throwIfNoEntry: false })?.ino

@@ -2,10 +2,12 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
+import type { Snapshot } from "../../domain/fleet/books.ts"
 import { type Store, StoreError } from "../store/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 import { formatOf } from "./migrations.ts"
 import * as queries from "./queries.ts"
+import { pruneReceipts, readReceipts } from "./receipts.ts"
 
 export type Operations = Omit<Store, "label" | "isLocal">
 
@@ -52,7 +54,10 @@ export const operationsOf = (
 
   return {
     transact: (transaction, decide) => ready(transact(transaction, decide)),
-    read: (names) => reading(queries.read(dialect, names), () => ({ nowMillis: Date.now(), records: new Map() })),
+    read: (names, items) =>
+      reading<Snapshot>(queries.look(dialect, names, items), () => ({ nowMillis: Date.now(), records: new Map() })),
+    receipts: (query) => reading(readReceipts(dialect, query), () => []),
+    prune: (span) => ready(pruneReceipts(dialect, span)),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
     totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])
   }

@@ -2,8 +2,11 @@
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type { Changes, Snapshot } from "../../domain/fleet/books.ts"
+import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import type { Total } from "../../domain/fleet/report.ts"
+import type { Row } from "../../domain/log/journal.ts"
+import type { Span } from "../../domain/log/merkle.ts"
 
 export class StoreError extends Data.TaggedError("StoreError")<{
   /** Completes "The store …". */
@@ -31,6 +34,8 @@ export interface Transaction {
   readonly setbacks?: number
   /** Reads this account's recent history. */
   readonly historyOf?: string | undefined
+  /** Reads these. The lock on the head of the log, which every writer takes, guards them all. */
+  readonly items?: ItemQuery | undefined
 }
 
 export interface Locked extends Snapshot {
@@ -42,6 +47,20 @@ export interface Locked extends Snapshot {
 export interface SpendQuery {
   readonly account: string | undefined
   readonly fromMillis: number
+}
+
+/** Every part that is given must hold. */
+export interface RowQuery {
+  readonly id?: string | undefined
+  readonly agent?: string | undefined
+  readonly follows?: string | undefined
+  /** The first index, and the one after the last. */
+  readonly from?: number | undefined
+  readonly to?: number | undefined
+  readonly sinceMillis?: number | undefined
+  readonly leafHas?: ReadonlyArray<string> | undefined
+  readonly newestFirst?: boolean | undefined
+  readonly limit: number
 }
 
 export interface Store {
@@ -57,7 +76,10 @@ export interface Store {
     transaction: Transaction,
     decide: (locked: Locked) => Changes | undefined
   ) => Effect.Effect<void, StoreError>
-  readonly read: (names: Selection) => Effect.Effect<Snapshot, StoreError>
+  readonly read: (names: Selection, items?: ItemQuery) => Effect.Effect<Snapshot, StoreError>
+  readonly receipts: (query: RowQuery) => Effect.Effect<ReadonlyArray<Row>, StoreError>
+  /** Leaves only their hashes. */
+  readonly prune: (span: Span) => Effect.Effect<void, StoreError>
   /** The first bucket with any history. */
   readonly firstBucket: (query: SpendQuery) => Effect.Effect<number | undefined, StoreError>
   /** By agent and model, up to but not including `toMillis`. */

@@ -68,7 +68,9 @@ export const lazyStore = Effect.fnUntraced(function* (
     label: location.label,
     isLocal: false,
     transact: (transaction, decide) => using((store) => store.transact(transaction, decide)),
-    read: (names) => reading((store) => store.read(names)),
+    read: (names, items) => reading((store) => store.read(names, items)),
+    receipts: (query) => reading((store) => store.receipts(query)),
+    prune: (span) => using((store) => store.prune(span)),
     firstBucket: (query) => reading((store) => store.firstBucket(query)),
     totals: (query, toMillis) => reading((store) => store.totals(query, toMillis))
   }

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { keyOf, type Posting } from "../../domain/fleet/books.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { addSpend, noSpend } from "../../domain/fleet/spend.ts"
+import { MemoryLog } from "./memoryLog.ts"
 import type { Selection, SpendQuery, Store } from "./Store.ts"
 
 const sumInto = (sums: Map<string, Posting>, key: string, posting: Posting) =>
@@ -11,6 +12,7 @@ const sumInto = (sums: Map<string, Posting>, key: string, posting: Posting) =>
 export const memoryStore = (now: Effect.Effect<number>): Store => {
   const records = new Map<string, string>()
   const history = new Map<string, Posting>()
+  const log = new MemoryLog()
 
   const select = (names: Selection) =>
     new Map(
@@ -23,19 +25,24 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
   return {
     label: "memory",
     isLocal: true,
-    transact: ({ names, exclusive, historyOf }, decide) =>
+    transact: ({ names, exclusive, historyOf, items }, decide) =>
       Effect.map(now, (nowMillis) => {
         const changes = decide({
           nowMillis,
           records: select(exclusive && names !== "all" ? [FLEET, ...names] : names),
+          items: log.items(items),
           lastCommit: 0, // No commit is ever in doubt.
           history: historyOf === undefined ? [] : matching({ account: historyOf, fromMillis: 0 })
         })
         if (!changes) return
         for (const [name, record] of changes.records) records.set(name, record)
         for (const row of changes.postings) sumInto(history, keyOf(row.account, row.bucket, row.agent, row.model), row)
+        log.write(changes, nowMillis)
       }),
-    read: (names) => Effect.map(now, (nowMillis) => ({ nowMillis, records: select(names) })),
+    read: (names, items) =>
+      Effect.map(now, (nowMillis) => ({ nowMillis, records: select(names), items: log.items(items) })),
+    receipts: (query) => Effect.sync(() => log.receipts(query)),
+    prune: (span) => Effect.sync(() => log.prune(span)),
     firstBucket: (query) =>
       Effect.sync(() =>
         matching(query).reduce<number | undefined>((first, { bucket }) => Math.min(first ?? bucket, bucket), undefined)

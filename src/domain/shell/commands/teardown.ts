@@ -96,7 +96,7 @@ export const teardown: ReadonlyArray<Row> = [
 
   [
     "breakwater",
-    "^(revive|kill|approve|reject|keys|budget (set|reset|adjust|restore)|policy init|audit prune)",
+    "^(revive|kill|approve|reject|keys|budget (set|reset|adjust|restore)|policy init|audit (prune|rotate))",
     rules.ownCommands
   ],
   ["breakwater", "^approvals (approve|reject)", rules.ownCommands]

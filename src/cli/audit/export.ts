@@ -1,0 +1,62 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import { failed } from "../../domain/log/errors.ts"
+import { quote, visible } from "../../domain/text.ts"
+import { Audit } from "../../services/Audit.ts"
+import { usage } from "../exit.ts"
+import { plural } from "../output/figures.ts"
+import { progressBar } from "../output/progress.ts"
+import { print } from "../root.ts"
+import { CHECKPOINT, HASHES, RECEIPTS } from "./files.ts"
+import { signedState } from "./state.ts"
+
+const onDisk = (write: () => void) =>
+  Effect.try({
+    try: write,
+    catch: (error) => usage(`The export cannot be written: ${visible((error as Error).message)}.`)
+  })
+
+/** It copies what the store has, and signs nothing anew, so that a store which was changed fails to verify. */
+export const exportLog = Effect.fnUntraced(function* (folder: string) {
+  const audit = yield* Audit
+  const { checkpoint, signedSize, size, pruned, problem } = yield* signedState()
+  yield* onDisk(() => {
+    // An earlier export's checkpoint is what shows a rollback.
+    if (existsSync(folder) && readdirSync(folder).length > 0)
+      throw new Error(`${quote(folder)} is not empty. Name a new folder`)
+    mkdirSync(folder, { recursive: true })
+    for (const file of [RECEIPTS, HASHES]) writeFileSync(join(folder, file), "")
+  })
+
+  using bar = progressBar("Exporting", signedSize)
+  for (let from = 0; from < signedSize;) {
+    const page = yield* audit.leaves({ from, to: signedSize })
+    yield* onDisk(() => {
+      appendFileSync(join(folder, HASHES), page.map(({ hash }) => `${hash}\n`).join(""))
+      appendFileSync(
+        join(folder, RECEIPTS),
+        page.map(({ index, leaf }) => (leaf === null || index < pruned ? "" : `${leaf}\n`)).join("")
+      )
+    })
+    bar.advance(page.length)
+    from = (page.at(-1)?.index ?? signedSize) + 1
+  }
+  bar[Symbol.dispose]()
+  if ((yield* audit.state()).pruned !== pruned)
+    return yield* failed("The log was pruned during the export. Export it again.")
+  // Last, so that an export which was cut short has none.
+  yield* onDisk(() => writeFileSync(join(folder, CHECKPOINT), checkpoint))
+
+  const result = { folder, receipts: signedSize - pruned, pruned, unsigned: size - signedSize }
+  if (result.unsigned > 0)
+    yield* Console.error(
+      `Left out, since they are not signed yet: ${plural(result.unsigned, "newer receipt")}. ${problem ?? ""}`
+    )
+  yield* print(
+    result,
+    () =>
+      `Exported ${plural(result.receipts, "receipt")} to ${visible(folder)}.\nTo verify them: breakwater verify ${/^[\w./-]+$/.test(folder) ? folder : "DIR"} --key KEY`
+  )
+})

@@ -1,0 +1,108 @@
+import { existsSync, statSync } from "node:fs"
+import { basename, dirname, join } from "node:path"
+import { styleText } from "node:util"
+import * as Argument from "effect/cli/Argument"
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Effect from "effect/Effect"
+import type { Verifier } from "../../domain/log/checkpoint.ts"
+import { AuditFailed, failed } from "../../domain/log/errors.ts"
+import { verifyProof } from "../../domain/log/proof.ts"
+import { type Verified, verifyLog } from "../../domain/log/verify.ts"
+import { quote, visible } from "../../domain/text.ts"
+import { CHECKPOINT, HASHES, linesIn, readSmall, RECEIPTS } from "../audit/files.ts"
+import { keysFlag, trustedKeys } from "../audit/trust.ts"
+import { usage } from "../exit.ts"
+import { count, plural } from "../output/figures.ts"
+import { progressBar } from "../output/progress.ts"
+import { receiptInFull } from "../output/receipts.ts"
+import { optional, print, toJson } from "../root.ts"
+
+const verified = styleText(["bold", "green"], "Verified")
+
+const ROLLBACK =
+  "This cannot show a rollback: whoever has the signing key could have cut or rewritten the log, and signed it again. Only an earlier checkpoint, kept elsewhere, can show that. Keep this one, and give it to --since next time."
+
+const summaryOf = ({ origin, size, pruned, since, signedLate, dropped, unvouchedKeys }: Verified): string =>
+  [
+    `${verified} ${plural(size - pruned, "receipt")} of ${visible(origin)}.`,
+    pruned > 0 && `The ${count(pruned)} before them were pruned, as the log itself records. Their hashes are verified.`,
+    signedLate > 0 &&
+      `Signed late: ${plural(signedLate, "receipt")}, written without the key. Anybody who could write the store could have added those.`,
+    dropped > 0 && `Dropped in an outage: ${plural(dropped, "receipt")} of stopped steps.`,
+    unvouchedKeys > 0 &&
+      "The key was changed without the old one, so the new one vouches only for what the store held by then.",
+    since === null
+      ? ROLLBACK
+      : `The log extends the earlier checkpoint, of ${plural(since, "receipt")}. Only a later one, kept elsewhere, can show a rollback of the rest.`
+  ]
+    .filter(Boolean)
+    .join("\n")
+
+const verifyFolder = Effect.fnUntraced(function* (
+  folder: string,
+  trusted: ReadonlyArray<Verifier>,
+  since: string | undefined
+) {
+  const [checkpoint, receipts, hashes] = [join(folder, CHECKPOINT), join(folder, RECEIPTS), join(folder, HASHES)]
+  const missing = [checkpoint, receipts].find((path) => !existsSync(path))
+  if (missing) return yield* failed(`${quote(folder)} has no file called ${basename(missing)}.`)
+  const texts = {
+    checkpoint: yield* readSmall(checkpoint),
+    since: since === undefined ? undefined : yield* readSmall(since)
+  }
+
+  const result = yield* Effect.tryPromise({
+    try: async () => {
+      using bar = progressBar("Verifying", statSync(receipts).size)
+      const evidence = {
+        checkpoint: texts.checkpoint,
+        receipts: linesIn(receipts, bar.advance),
+        hashes: existsSync(hashes) ? linesIn(hashes) : undefined
+      }
+      return await verifyLog(evidence, trusted, texts.since)
+    },
+    catch: (error) => (error instanceof AuditFailed ? error : usage(visible((error as Error).message)))
+  })
+  yield* print({ verified: true, ...result }, () => summaryOf(result))
+})
+
+const verifyOne = Effect.fnUntraced(function* (path: string, trusted: ReadonlyArray<Verifier>) {
+  const proven = verifyProof(yield* readSmall(path), trusted)
+  const { receipt, checkpoint, args } = proven
+  yield* print({ verified: true, ...proven }, () =>
+    [
+      `${verified} receipt ${receipt.index} of the ${count(checkpoint.size)} in ${visible(checkpoint.origin)}.`,
+      receiptInFull(receipt),
+      ...(args === undefined ? [] : [`Its arguments were ${toJson(args)}`]),
+      "A proof cannot show a rollback. Only an earlier checkpoint, kept elsewhere, and an export of the log can."
+    ].join("\n")
+  )
+})
+
+export const verify = Command.make(
+  "verify",
+  {
+    path: Argument.String("path").pipe(
+      Argument.withDescription("A folder from `audit export`, or a file from `audit prove`")
+    ),
+    keys: keysFlag,
+    since: optional(Flag.String("since"), "CHECKPOINT", "A checkpoint of the same log that you kept earlier")
+  },
+  Effect.fnUntraced(
+    function* ({ path: given, keys, since }) {
+      if (!existsSync(given)) return yield* usage(`There is no ${quote(given)}.`)
+      const path = [RECEIPTS, CHECKPOINT].includes(basename(given)) && statSync(given).isFile() ? dirname(given) : given
+      const isFolder = statSync(path).isDirectory()
+      const trusted = yield* trustedKeys(keys, isFolder ? path : undefined)
+      if (isFolder) return yield* verifyFolder(path, trusted, since)
+      if (since !== undefined) return yield* usage("--since needs a whole export, and this is one receipt's proof.")
+      yield* verifyOne(path, trusted)
+    },
+    Effect.catchDefect((defect) => (defect instanceof AuditFailed ? Effect.fail(defect) : Effect.die(defect))),
+    Effect.catchTag("AuditFailed", ({ message }) => Effect.fail(failed(`Not verified. ${message}`)))
+  )
+).pipe(
+  Command.withDescription("Verify exported receipts, with no store and no network"),
+  Command.withExamples([{ command: "breakwater verify ./receipts --key KEY --since ./last-month/checkpoint" }])
+)

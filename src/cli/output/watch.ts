@@ -1,0 +1,41 @@
+import { styleText } from "node:util"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
+import { GuardUnavailable } from "../../domain/reasons.ts"
+import { root, storeLabel, toJson } from "../root.ts"
+
+const CLEAR_SCREEN = "\u001B[H\u001B[J"
+
+const isOutage = (error: unknown): error is GuardUnavailable => error instanceof GuardUnavailable
+
+/** On a terminal it redraws. Elsewhere it prints again only when something has changed. An outage does not end it. */
+export const keepShowing = Effect.fnUntraced(function* <A, E, R>(
+  look: Effect.Effect<A, E, R>,
+  render: (value: A) => string
+) {
+  const [{ json }, label] = [yield* root, yield* storeLabel]
+  const isScreen = process.stdout.isTTY && !json
+  let shown: string | undefined
+
+  const show = (text: string, write: typeof Console.log) => {
+    if (text === shown) return Effect.void
+    shown = text
+    if (!isScreen) return write(json ? text : `${text}\n`)
+    const lines = text.split("\n")
+    const fitting = lines.slice(0, Math.max(1, (process.stdout.rows || Infinity) - 3))
+    const cut = lines.length > fitting.length ? `${lines.length - fitting.length} more lines. ` : ""
+    return Console.log(
+      `${CLEAR_SCREEN}${fitting.join("\n")}\n\n${styleText("dim", `${cut}Watching ${label}. Ctrl-C ends it.`)}`
+    )
+  }
+
+  const once = look.pipe(
+    Effect.flatMap((value) => show(json ? toJson(value) : render(value), Console.log)),
+    Effect.catch((error) =>
+      isOutage(error) && shown !== undefined ? show(error.detail, Console.error) : Effect.fail(error)
+    )
+  )
+  const readerLeft = Effect.callback<void>((resume) => void process.stdout.once("error", () => resume(Effect.void)))
+  yield* Effect.raceFirst(readerLeft, Effect.repeat(once, Schedule.spaced("500 millis")))
+})

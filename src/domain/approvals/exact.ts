@@ -1,0 +1,127 @@
+/** A call's arguments as JSON that tells apart all that it can, for an approval or a receipt to be bound to. */
+import { EventEmitter } from "node:events"
+import { types } from "node:util"
+import type { Json } from "effect/Schema"
+import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../policy/plainData.ts"
+
+/** An instance with more in it than this is taken for a service, and not for a value. */
+const MAX_INSTANCE_VALUES = 5000
+
+class TooMuch extends Error {}
+
+const handle = (kind: string): Json => ({ $handle: kind })
+
+const isLive = (value: object): boolean =>
+  value instanceof EventEmitter || value instanceof EventTarget || types.isPromise(value)
+
+const contentsOf = (instance: object): unknown => {
+  if (ArrayBuffer.isView(instance))
+    return Buffer.from(instance.buffer, instance.byteOffset, instance.byteLength).toString("base64")
+  if (types.isAnyArrayBuffer(instance)) return Buffer.from(instance).toString("base64")
+  if (types.isRegExp(instance)) return String(instance)
+  if ([Map, Set, URLSearchParams, Headers].some((kind) => instance instanceof kind))
+    return Array.from(instance as Iterable<unknown>)
+  return "toJSON" in instance && typeof instance.toJSON === "function" ? instance.toJSON() : undefined
+}
+
+/** What JSON has no form for becomes an object with one key, such as `$Date`. Past the limits, it gives `undefined`. */
+export const exactData = (root: unknown): Json | undefined => {
+  const open = new Set<unknown>()
+  let left = MAX_VALUES
+
+  const fields = (object: object): Json =>
+    Object.fromEntries(
+      Object.keys(object).flatMap((key) => {
+        const { value, get } = Object.getOwnPropertyDescriptor(object, key)!
+        return value === undefined && !get ? [] : [[key.toWellFormed(), get ? handle("getter") : describe(value)]]
+      })
+    )
+
+  const instance = (value: object): Json => {
+    const kind = String(value.constructor?.name).toWellFormed()
+    if (isLive(value)) return handle(kind)
+    const contents = contentsOf(value)
+    if (contents !== undefined) return { [`$${kind}`]: describe(contents) }
+    if (Object.keys(value).length === 0) return handle(kind)
+    const spared = Math.max(0, left - MAX_INSTANCE_VALUES)
+    left -= spared
+    try {
+      return { [`$${kind}`]: fields(value) }
+    } catch (error) {
+      if (spared === 0) throw error
+      return handle(kind)
+    } finally {
+      left += spared
+    }
+  }
+
+  const describe = (value: unknown): Json => {
+    if (--left < 0 || open.size > MAX_DEPTH) throw new TooMuch()
+    if (value === null || value === undefined) return null
+    if (typeof value === "boolean") return value
+    if (typeof value === "string") return value.isWellFormed() ? value : { $string: JSON.stringify(value) }
+    if (typeof value === "number") return Number.isFinite(value) ? value : { $number: String(value) }
+    if (typeof value === "bigint") return { $bigint: String(value) }
+    if (typeof value !== "object") return handle(typeof value)
+    if (types.isProxy(value)) return handle("proxy")
+    if (open.has(value)) return handle("cycle")
+    open.add(value)
+    try {
+      if (Array.isArray(value)) return Array.from(value, describe)
+      return isPlainObject(value) ? fields(value) : instance(value)
+    } finally {
+      open.delete(value)
+    }
+  }
+
+  try {
+    return describe(root)
+  } catch {
+    return undefined
+  }
+}
+
+/**
+ * A copy that the caller can no longer change. Getters and proxies are read once. What a class made cannot be copied
+ * safely and stays as it is, so a change to it is caught by the binding instead.
+ */
+export const pinned = <A>(root: A): A => {
+  const copies = new Map<unknown, unknown>()
+
+  const copy = (value: unknown, depth: number): unknown => {
+    if (typeof value !== "object" || value === null || depth > MAX_DEPTH || isTemplate(value)) return value
+    if (copies.has(value)) return copies.get(value)
+    const prototype: object | null = Object.getPrototypeOf(value)
+    const inner = (item: unknown) => copy(item, depth + 1)
+    const begin = <Empty>(empty: Empty): Empty => (copies.set(value, empty), empty)
+
+    if (prototype === Date.prototype) return new Date(value as Date)
+    if (Buffer.isBuffer(value)) return Buffer.from(value)
+    if (types.isTypedArray(value)) return value.slice()
+    if (prototype === Set.prototype)
+      return [...(value as Set<unknown>)].reduce<Set<unknown>>((set, item) => set.add(inner(item)), begin(new Set()))
+    if (prototype === Map.prototype)
+      return [...(value as Map<unknown, unknown>)].reduce(
+        (map, [key, item]) => map.set(key, inner(item)),
+        begin(new Map())
+      )
+    const isData = Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null
+    if (!isData) return value
+
+    const own: object = begin(
+      Array.isArray(value) ? Object.assign([], { length: value.length }) : Object.create(prototype)
+    )
+    for (const key of Reflect.ownKeys(value)) {
+      const { enumerable = false } = Object.getOwnPropertyDescriptor(value, key) ?? {}
+      if (Object.hasOwn(own, key)) continue
+      Object.defineProperty(own, key, {
+        value: inner(Reflect.get(value, key)),
+        enumerable,
+        writable: true,
+        configurable: true
+      })
+    }
+    return own
+  }
+  return copy(root, 0) as A
+}

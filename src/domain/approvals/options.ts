@@ -1,0 +1,36 @@
+import * as Predicate from "effect/Predicate"
+import { MAX_REASON_LENGTH } from "../fleet/options.ts"
+import * as Check from "../validation.ts"
+import type { Answer, ApprovalRequest } from "./request.ts"
+
+type Reply = boolean | Answer | undefined | void
+
+export interface ApprovalOptions {
+  /**
+   * Decides in this process, while the step waits. With no answer, it leaves the request to others. `signal` aborts once
+   * no step waits for it.
+   */
+  readonly handler?: ((request: ApprovalRequest, signal: AbortSignal) => Reply | PromiseLike<Reply>) | undefined
+  /** Has the step wait for `breakwater approve` or `shield.approve`. */
+  readonly wait?: boolean | undefined
+  /** How long a request waits for its answer, and then how long the answer stands. By default 1 hour. */
+  readonly expiresIn?: Check.TimeSpan | undefined
+}
+
+export const DEFAULT_EXPIRY = "1 hour"
+
+export const approvalsField = Check.group({
+  handler: Check.callback,
+  wait: Check.flag,
+  expiresIn: Check.timeSpanBetween("1 millis", "365 days")
+})
+
+export const checkAnswer = Check.validator("answer", {
+  id: Check.name,
+  approved: Check.flag,
+  reason: Check.option(
+    `a text of up to ${MAX_REASON_LENGTH} characters`,
+    (reason) => Predicate.isString(reason) && reason.length <= MAX_REASON_LENGTH
+  ),
+  by: Check.name
+})

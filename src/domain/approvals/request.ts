@@ -1,0 +1,97 @@
+/** What passes between a step, the store and the person who decides. */
+import { hash } from "node:crypto"
+import canonicalize from "canonicalize"
+import * as Schema from "effect/Schema"
+import { DecisionDraft } from "../log/receipt.ts"
+import { quote, showMessage } from "../text.ts"
+
+const { Literals, String, Struct, TaggedStruct, optional } = Schema
+
+const call = {
+  /** Absent for a session that names none. */
+  agent: optional(String),
+  tool: String,
+  /** With secrets masked and control characters made visible. */
+  args: Schema.Json,
+  cwd: optional(String),
+  /** The rule that asks, and what it says the call would do. */
+  rule: String,
+  reason: String
+}
+
+/** A tool call that waits for a person. Times are in ISO 8601. */
+export const ApprovalRequest = Struct({
+  id: String,
+  ...call,
+  requestedAt: String,
+  expiresAt: String,
+  receiptId: String
+})
+export type ApprovalRequest = typeof ApprovalRequest.Type
+
+/** A step's claim on an approval. */
+export const Asking = Struct({
+  ...call,
+  binding: String,
+  /** The request that the step has been waiting for. */
+  awaited: optional(String),
+  /** Written if the step must wait. */
+  receipt: DecisionDraft
+})
+export type Asking = typeof Asking.Type
+
+export const Standing = Schema.Union([
+  /** The approval is now used up. `receiptId` is that of the approval. */
+  TaggedStruct("Granted", { id: String, receiptId: String }),
+  TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Number }),
+  TaggedStruct("Rejected", { id: String, receiptId: String, note: String }),
+  TaggedStruct("Expired", { id: String, receiptId: String }),
+  /** No request was made. `why` says what to do about that. */
+  TaggedStruct("Unasked", { why: String })
+])
+export type Standing = typeof Standing.Type
+
+/** A person's answer. */
+export interface Answer {
+  readonly approved: boolean
+  /** Goes to the agent's model, and into the receipt. */
+  readonly reason?: string | undefined
+  /** Who decided, for the receipt. */
+  readonly by?: string | undefined
+}
+
+export type AnswerOptions = Omit<Answer, "approved">
+
+/** An approval is good for these and nothing else. */
+export const bindingOf = (call: {
+  readonly agent: string | undefined
+  readonly tool: string
+  readonly args: Schema.Json
+  readonly cwd: string | undefined
+  readonly rule: string
+  readonly policy: string | undefined
+}): string => hash("sha256", JSON.stringify({ ...call, args: canonicalize(call.args) }), "base64")
+
+export const states = ["pending", "approved", "used", "rejected", "expired", "withdrawn"] as const
+
+const endings = {
+  approved: "is already approved",
+  used: "was approved, and has been used",
+  rejected: "was rejected",
+  expired: "has expired",
+  withdrawn: "was withdrawn, since its step has ended"
+}
+
+/** There is no such request, or it is too late to decide it. */
+export class NotPending extends Schema.TaggedError<NotPending>()("NotPending", {
+  id: String,
+  state: Literals(["unknown", "approved", "used", "rejected", "expired", "withdrawn"])
+}) {
+  override get message(): string {
+    return this.state === "unknown"
+      ? `There is no request ${quote(this.id)}.`
+      : `The request ${quote(this.id)} ${endings[this.state]}.`
+  }
+}
+
+showMessage(NotPending)

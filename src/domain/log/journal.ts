@@ -1,0 +1,169 @@
+/**
+ * One transaction's end of the log.
+ *
+ * The head keeps the tree in two parts: what the last checkpoint covers, and a tail that processes without the key have
+ * added since. A signer extends only a tree that it has signed, so it cannot be made to sign a changed past.
+ */
+import canonicalize from "canonicalize"
+import * as Schema from "effect/Schema"
+import { type Signer, signCheckpoint } from "./checkpoint.ts"
+import { type Hash, leafHash, Range, rootOf, type Span, subtreesOf } from "./merkle.ts"
+import type { Draft } from "./receipt.ts"
+import { isReceiptId, newReceiptId } from "./receiptId.ts"
+
+const { NullOr, Number, String } = Schema
+
+const HeadFields = Schema.Struct({
+  /** The verifier key that signs the log. */
+  key: NullOr(String),
+  checkpoint: NullOr(String),
+  signedSize: Number,
+  peaks: Schema.Array(String),
+  size: Number,
+  tail: Schema.Array(String),
+  /** Receipts before this index have been pruned. */
+  pruned: Number,
+  /** When an approval may next expire. It is here because every commit reads the head. */
+  sweepAtMillis: NullOr(Number),
+  /** Lets a writer change the head without adding to the log. */
+  revision: Number
+})
+
+export type Head = { -readonly [Key in keyof typeof HeadFields.Type]: (typeof HeadFields.Type)[Key] }
+
+/** The name under which the head is kept. No account can have it. */
+export const LOG = " log"
+
+const decode = Schema.decodeSync(Schema.fromJsonString(HeadFields))
+
+export const headFrom = (text: string | undefined): Head =>
+  text === undefined
+    ? {
+        key: null,
+        checkpoint: null,
+        signedSize: 0,
+        peaks: [],
+        size: 0,
+        tail: [],
+        pruned: 0,
+        sweepAtMillis: null,
+        revision: 0
+      }
+    : decode(text)
+
+/** A receipt as a store keeps it. Pruning leaves only `index` and `hash`. */
+export interface Row {
+  readonly index: number
+  readonly hash: Hash
+  readonly leaf: string | null
+  readonly id: string | null
+  readonly agent: string | null
+  readonly follows: string | null
+  readonly atMillis: number | null
+  readonly salt: string | null
+}
+
+/** Subtrees of this many leaves or more are stored. Smaller ones are hashed again for each proof. */
+export const STORED_SUBTREE = 256
+
+export const subtreeName = ({ from, to }: Span): string => `subtree ${from} ${to}`
+
+/** Whether the item of this name is a subtree that no proof from `index` on can need, since its parent ends by then. */
+export const isSubtreeBefore = (name: string, index: number): boolean => {
+  const [, from, to] = name.split(" ").map(globalThis.Number)
+  return name.startsWith("subtree ") && 2 * to! - from! <= index
+}
+
+/** Who signs a log with this head. The first is its key from then on. */
+export type Notary = (head: Head) => ReadonlyArray<Signer>
+
+/** RFC 8785 has no form for half a surrogate pair, and a model can put one in a tool's name. */
+const wellFormed = (value: unknown): unknown =>
+  typeof value === "string" ? value.toWellFormed() : Array.isArray(value) ? value.map(wellFormed) : value
+
+const leafOf = (fields: Record<string, unknown>): string => {
+  for (const key in fields) fields[key] = wellFormed(fields[key])
+  return canonicalize(fields)!
+}
+
+type Unnamed<Each> = Each extends unknown ? Omit<Each, "id"> : never
+
+export class Journal {
+  notary: Notary
+  /** The operator who makes this transaction's changes. */
+  by: string | undefined
+  /** Signs the head even if nothing is added. */
+  mustSign = false
+  private readonly drafts: Array<Draft> = []
+  private readonly stored: string | undefined
+  private decoded: Head | undefined
+
+  constructor(stored: string | undefined, notary: Notary) {
+    this.stored = stored
+    this.notary = notary
+  }
+
+  get head(): Head {
+    return (this.decoded ??= headFrom(this.stored))
+  }
+
+  add(draft: Draft): void {
+    this.drafts.push(draft)
+  }
+
+  /** Adds a receipt for a change that this transaction makes, and gives its id. */
+  note(draft: Unnamed<Draft>): string {
+    const id = newReceiptId()
+    this.add({ by: this.by, ...draft, id })
+    return id
+  }
+
+  /** Appends what was added, under one signature. It gives `head` only if that has changed. */
+  seal(nowMillis: number) {
+    const { head, drafts } = this
+    const rows: Array<Row> = []
+    const subtrees: Array<readonly [name: string, hash: Hash]> = []
+    const keep = (subtree: Span, hash: Hash) =>
+      subtree.to - subtree.from >= STORED_SUBTREE && subtrees.push([subtreeName(subtree), hash])
+
+    const signers = drafts.length > 0 || this.mustSign ? this.notary(head) : []
+    let range = new Range({ from: head.signedSize, to: head.size }, head.tail)
+    if (signers.length > 0) {
+      const tail = range
+      range = new Range({ from: 0, to: head.signedSize }, head.peaks)
+      subtreesOf(tail).forEach(({ from, to }, each) => range.append(tail.peaks[each]!, to - from, keep))
+      if (tail.to > tail.from) drafts.unshift({ type: "late", id: newReceiptId(), from: tail.from })
+    }
+
+    const at = new Date(nowMillis).toISOString()
+    for (const draft of drafts) {
+      const { id, agent = null, follows: [nearest = ""] = [] } = draft
+      const index = range.to
+      const leaf = leafOf({ ...draft, salt: undefined, index, at })
+      const salt = (draft.type === "decision" && draft.salt) || null
+      const hash = leafHash(leaf)
+      rows.push({
+        index,
+        hash,
+        leaf,
+        id,
+        agent,
+        follows: isReceiptId(nearest) ? nearest : null,
+        atMillis: nowMillis,
+        salt
+      })
+      range.append(hash, 1, keep)
+    }
+
+    head.size = range.to
+    head.tail = signers[0] ? [] : range.peaks
+    if (signers[0]) {
+      head.key = signers[0].text
+      head.signedSize = range.to
+      head.peaks = range.peaks
+      head.checkpoint = signCheckpoint({ origin: signers[0].name, size: range.to, root: rootOf(range.peaks) }, signers)
+    }
+    const text = JSON.stringify(head)
+    return { head: text === this.stored ? undefined : text, rows, subtrees }
+  }
+}

@@ -1,0 +1,48 @@
+/** What can be asked of the log. */
+import * as Schema from "effect/Schema"
+import { agentName } from "../fleet/options.ts"
+import * as Check from "../validation.ts"
+import { type Receipt, receiptTypes } from "./receipt.ts"
+
+export const MAX_PAGE = 10_000
+
+/** Every part that is given must hold. */
+export interface ReceiptQuery {
+  readonly agent?: string | undefined
+  readonly type?: Receipt["type"] | undefined
+  /** Such as `deny`, `interrupted` or `approved`. */
+  readonly outcome?: string | undefined
+  readonly tool?: string | undefined
+  /** Only those before this index, for the next page. */
+  readonly before?: number | undefined
+  /** By default 50. */
+  readonly limit?: number | undefined
+}
+
+export const checkReceiptQuery = Check.validator("receipt query", {
+  agent: agentName,
+  type: Check.option(`one of ${receiptTypes.join(", ")}`, (type) => receiptTypes.includes(type as Receipt["type"])),
+  outcome: Check.name,
+  tool: Check.name,
+  before: Check.wholeNumber(0),
+  limit: Check.wholeNumber(1, MAX_PAGE)
+})
+
+const { NullOr, Number, String } = Schema
+
+/** A pruned receipt has only its hash. */
+export const Leaf = Schema.Struct({ index: Number, hash: String, leaf: NullOr(String) })
+export type Leaf = typeof Leaf.Type
+
+export const LogState = Schema.Struct({
+  /** The verifier key, as the store has it. */
+  key: NullOr(String),
+  checkpoint: NullOr(String),
+  /** How many receipts the checkpoint covers, how many there are, and how many have been pruned. */
+  signedSize: Number,
+  size: Number,
+  pruned: Number,
+  /** Why this process cannot sign. */
+  problem: NullOr(String)
+})
+export type LogState = typeof LogState.Type

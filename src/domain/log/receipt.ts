@@ -1,0 +1,133 @@
+/** What a receipt says. These shapes are the published format: a field may be added, and none may change. */
+import * as Schema from "effect/Schema"
+import { toUsd } from "../money.ts"
+import type { ModelCharge } from "../tally.ts"
+
+const { Boolean, Literal, Literals, Number, String, Struct, optional } = Schema
+
+export const EVERY_AGENT = "*"
+
+const common = {
+  id: String,
+  /** The agent or shared account. `*` is all of them, and the log's own receipts have none. */
+  agent: optional(String),
+  /** The receipts that it follows from, the nearest first. */
+  follows: optional(Schema.Array(String)),
+  /** The operator, where one is known. */
+  by: optional(String)
+}
+
+const cost = { costUsd: Number, tokens: Number, confirmed: Boolean, model: optional(String) }
+
+export const DecisionDraft = Struct({
+  ...common,
+  type: Literal("decision"),
+  /** `block` is a stop that is not the policy's. */
+  outcome: Literals(["allow", "ask", "deny", "block"]),
+  /** The tag of the reason, for a step that was stopped. */
+  reason: optional(String),
+  /** It was only a check, and nothing was to run. */
+  check: optional(Boolean),
+  session: optional(String),
+  /** The decision on the step around this one. */
+  within: optional(String),
+  /** The other budgets that it answers to. */
+  accounts: optional(Schema.Array(String)),
+  name: optional(String),
+  model: optional(String),
+  holdUsd: optional(Number),
+  tool: optional(String),
+  argsDigest: optional(String),
+  rule: optional(String),
+  /** The version of the policy. */
+  policy: optional(String),
+  /** What a rule in shadow mode would have made of it. */
+  shadow: optional(String),
+  approvalId: optional(String),
+  /** Kept beside the receipt, and never in it. */
+  salt: optional(String)
+})
+export type DecisionDraft = typeof DecisionDraft.Type
+
+/** An outcome before the Budget has added its cost. */
+export const Ending = Struct({
+  ...common,
+  type: Literal("outcome"),
+  /** `recorded` is spend that was reported after the fact. */
+  outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded"]),
+  reason: optional(String)
+})
+export type Ending = typeof Ending.Type
+
+const drafts = [
+  DecisionDraft,
+  Struct({ ...Ending.fields, ...cost }),
+  /** A silent process's holds were charged in full. A negative cost takes that back. */
+  Struct({ ...common, type: Literal("lapse"), costUsd: Number }),
+  Struct({
+    ...common,
+    type: Literal("approval"),
+    outcome: Literals(["approved", "rejected", "expired", "withdrawn"]),
+    approvalId: String,
+    tool: String,
+    note: optional(String)
+  }),
+  Struct({ ...common, type: Literals(["kill", "revive"]), note: optional(String) }),
+  Struct({
+    ...common,
+    type: Literal("budget"),
+    change: Literals(["register", "set", "restore", "reset", "adjust"]),
+    usd: optional(Number),
+    tokens: optional(Number),
+    modelCalls: optional(Number),
+    per: String,
+    timeZone: String,
+    /** In the window, after the change and before it. */
+    spentUsd: Number,
+    spentBeforeUsd: Number
+  }),
+  /** The receipts from this index up to this receipt were written without the key. */
+  Struct({ ...common, type: Literal("late"), from: Number }),
+  /** This many receipts of stopped steps were dropped in an outage. */
+  Struct({ ...common, type: Literal("gap"), count: Number }),
+  Struct({ ...common, type: Literal("prune"), before: Number }),
+  /** `vouched` is false if the old key did not sign the change. */
+  Struct({ ...common, type: Literal("key"), key: String, oldKey: optional(String), vouched: Boolean })
+] as const
+
+/** A receipt before the log has given it a place and a time. */
+export type Draft = (typeof drafts)[number]["Type"]
+
+export const costed = (ending: Ending, { amount, confirmed, model }: ModelCharge): Draft => ({
+  ...ending,
+  costUsd: toUsd(amount.nanoUsd),
+  tokens: amount.tokens,
+  confirmed,
+  model
+})
+
+type Placed<Each> = Each extends unknown
+  ? Omit<Each, "salt"> & {
+      /** Its place in the log, from 0. */
+      readonly index: number
+      /** In ISO 8601, by the store's clock. */
+      readonly at: string
+    }
+  : never
+
+/** One entry of the signed log, told apart by `type`. */
+export type Receipt = Placed<Draft>
+
+export const receiptTypes = [
+  "decision",
+  "outcome",
+  "lapse",
+  "approval",
+  "kill",
+  "revive",
+  "budget",
+  "late",
+  "gap",
+  "prune",
+  "key"
+] as const satisfies ReadonlyArray<Draft["type"]>

@@ -1,0 +1,14 @@
+let prefix = ""
+let prefixMillis = 0
+
+/** A version 7 UUID. It starts with the time only so that a store's index grows at one end. */
+export const newReceiptId = (): string => {
+  const nowMillis = Date.now()
+  if (nowMillis !== prefixMillis) {
+    const time = (prefixMillis = nowMillis).toString(16).padStart(12, "0")
+    prefix = `${time.slice(0, 8)}-${time.slice(8)}-7`
+  }
+  return prefix + crypto.randomUUID().slice(prefix.length)
+}
+
+export const isReceiptId = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(text)

@@ -1,0 +1,164 @@
+/** Verifies an exported log in one pass and in constant memory. Only a log that fails is read again, to find where. */
+import { type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
+import { failed } from "./errors.ts"
+import { isHash, leafHash, Range, rootOf, type TreeHead } from "./merkle.ts"
+import type { Receipt } from "./receipt.ts"
+
+/** A file's lines that are not blank, some at a time. */
+export type Lines = () => AsyncIterable<ReadonlyArray<string>>
+
+export interface Evidence {
+  readonly checkpoint: string
+  readonly receipts: Lines
+  /** Each leaf's hash. It is needed for those that were pruned, and otherwise only says where a fault is. */
+  readonly hashes: Lines | undefined
+}
+
+/** What a log says of itself that its auditor should know. */
+export interface Remarks {
+  /** Receipts that were written without the key, and signed afterwards. */
+  signedLate: number
+  /** Receipts of stopped steps that were dropped in an outage. */
+  dropped: number
+  /** Changes of key that the old key did not sign. */
+  unvouchedKeys: number
+}
+
+export interface Verified extends Checkpoint, Remarks {
+  readonly pruned: number
+  /** The size of the earlier checkpoint. */
+  readonly since: number | null
+}
+
+const indexIn = (line: string): number => Number(/"index":(\d+)/.exec(line)?.[1])
+
+const isAboutTheLog = /"type":"(?:late|gap|key|prune)"/
+
+const parsed = (line: string): Partial<Receipt> => {
+  try {
+    return JSON.parse(line) ?? {}
+  } catch {
+    return {}
+  }
+}
+
+class Reading {
+  readonly range = new Range()
+  readonly remarks: Remarks = { signedLate: 0, dropped: 0, unvouchedKeys: 0 }
+  /** The index that the first line claims. */
+  first: number | undefined
+  lines = 0
+  /** The root at the size of the earlier checkpoint. */
+  earlierRoot = rootOf([])
+  private prunings: Array<{ readonly index: number; readonly before: number }> = []
+  private readonly earlierSize: number | undefined
+
+  constructor(earlier: TreeHead | undefined) {
+    this.earlierSize = earlier?.size
+  }
+
+  /** How far the log itself says that it was pruned. */
+  get prunedBefore(): number {
+    return this.prunings.reduce((most, { before }) => Math.max(most, before), 0)
+  }
+
+  addHash(hash: string): void {
+    this.range.append(hash)
+    if (this.range.to === this.earlierSize) this.earlierRoot = rootOf(this.range.peaks)
+  }
+
+  addLine(line: string): void {
+    this.lines++
+    this.addHash(leafHash(line))
+    if (!isAboutTheLog.test(line)) return
+    const receipt = parsed(line) as Receipt
+    if (receipt.type === "prune") this.prunings.push(receipt)
+    if (receipt.type === "gap") this.remarks.dropped += receipt.count
+    if (receipt.type === "key" && !receipt.vouched) this.remarks.unvouchedKeys++
+    if (receipt.type !== "late") return
+    this.remarks.signedLate += receipt.index - receipt.from
+    // Whoever can write the store can add such receipts, and must not be able to pass a removal off as pruning.
+    this.prunings = this.prunings.filter(({ index }) => index < receipt.from)
+  }
+}
+
+async function* oneByOne(lines: Lines, skip = 0) {
+  for await (const batch of lines()) for (const line of batch) if (skip-- <= 0) yield line
+}
+
+const read = async ({ receipts, hashes }: Evidence, earlier: TreeHead | undefined): Promise<Reading> => {
+  const reading = new Reading(earlier)
+  for await (const batch of receipts()) {
+    if (reading.first === undefined && batch.length > 0) {
+      const first = (reading.first = indexIn(batch[0]!) || 0)
+      for await (const pruned of first > 0 && hashes ? hashes() : []) {
+        for (const hash of pruned) if (reading.range.to < first && isHash(hash)) reading.addHash(hash)
+        if (reading.range.to === first) break
+      }
+    }
+    for (const line of batch) reading.addLine(line)
+  }
+  return reading
+}
+
+/** The list of hashes, if it is the signed one. */
+const signedHashes = async ({ hashes }: Evidence, { size, root }: TreeHead): Promise<Lines | undefined> => {
+  const range = new Range()
+  for await (const batch of hashes?.() ?? []) for (const hash of batch) if (isHash(hash)) range.append(hash)
+  return range.to === size && rootOf(range.peaks) === root ? hashes : undefined
+}
+
+const diagnose = async (evidence: Evidence, tree: TreeHead, reading: Reading): Promise<string> => {
+  const start = Math.min(reading.first ?? 0, reading.prunedBefore)
+  const surplus = start + reading.lines - tree.size
+  const hashes = await signedHashes(evidence, tree)
+  const expected = hashes && oneByOne(hashes, start)
+
+  let index = start
+  for await (const line of oneByOne(evidence.receipts)) {
+    const claimed = indexIn(line)
+    if (index === tree.size || claimed !== index || (expected && (await expected.next()).value !== leafHash(line))) {
+      await expected?.return()
+      const where = `Receipt ${index}, on line ${index - start + 1},`
+      if (surplus > 0) return `Line ${index - start + 1} was added: the checkpoint does not cover it.`
+      if (surplus < 0 && claimed > index) return `${where} was removed: the next is ${claimed}.`
+      const isMoved = surplus === 0 && claimed !== index && claimed >= start && claimed < tree.size
+      return isMoved ? `${where} is out of order: ${claimed} is in its place.` : `${where} was changed.`
+    }
+    index++
+  }
+  await expected?.return()
+  if (surplus < 0)
+    return `The log was cut short: it ends before receipt ${index}, and the checkpoint covers ${tree.size}.`
+  if (start > 0)
+    return `The receipts before ${start} were pruned, and either the file of their hashes is missing or changed, or a later receipt was changed.`
+  return "A receipt was changed: together they do not give the checkpoint's root. The export's file of hashes would say which, but it is missing or changed too."
+}
+
+export const checkExtends = (checkpoint: Checkpoint, earlier: Checkpoint, beginsWithIt: boolean): void => {
+  if (earlier.origin !== checkpoint.origin) throw failed("The earlier checkpoint is of another log.")
+  if (earlier.size > checkpoint.size)
+    throw failed(
+      `The log was rolled back: it has ${checkpoint.size} receipts, and the earlier checkpoint covers ${earlier.size}.`
+    )
+  if (!beginsWithIt)
+    throw failed(
+      `The log was rewritten: its first ${earlier.size} receipts are not those that the earlier checkpoint covers.`
+    )
+}
+
+/** Rejects with `AuditFailed`. `since` is a checkpoint of the same log that the auditor has kept. */
+export const verifyLog = async (
+  evidence: Evidence,
+  trusted: ReadonlyArray<Verifier>,
+  since?: string
+): Promise<Verified> => {
+  const checkpoint = openCheckpoint(evidence.checkpoint, trusted)
+  const earlier = since === undefined ? undefined : openCheckpoint(since, trusted, "The earlier checkpoint")
+  const reading = await read(evidence, earlier)
+  const { range, first: pruned = 0 } = reading
+  const isWhole = range.to === checkpoint.size && rootOf(range.peaks) === checkpoint.root
+  if (!isWhole || pruned > reading.prunedBefore) throw failed(await diagnose(evidence, checkpoint, reading))
+  if (earlier) checkExtends(checkpoint, earlier, reading.earlierRoot === earlier.root)
+  return { ...checkpoint, pruned, since: earlier?.size ?? null, ...reading.remarks }
+}

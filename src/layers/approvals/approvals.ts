@@ -1,0 +1,65 @@
+/** An agent's requests go to its store. A session with no agent touches no disk, so its requests stay in this process. */
+import * as Effect from "effect/Effect"
+import type { ApprovalRequest, Standing } from "../../domain/approvals/request.ts"
+import { quote } from "../../domain/text.ts"
+import type { Approvals } from "../../services/Approvals.ts"
+import { Operator } from "../../services/Operator.ts"
+import { defaultStore } from "../environment.ts"
+import { Access } from "../fleet/access.ts"
+import { Batch } from "../fleet/batch.ts"
+import type { Settings } from "../settings.ts"
+import type { Location } from "../store/location.ts"
+import { memoryStore } from "../store/memory.ts"
+import { type Desk, storeDesk } from "./storeDesk.ts"
+import { Waiting } from "./waiting.ts"
+
+const notSetUp: Standing = {
+  _tag: "Unasked",
+  why: "Revise the call, or set approvals up: name an agent, so that its store keeps the request for `breakwater approve`, or give the option approvals: { handler }."
+}
+
+const commandFor = (id: string, location: Location): string => {
+  const command = `breakwater approve ${id}`
+  if (location.kind === "sqlite" && location.path === defaultStore()) return `\`${command}\``
+  // A PostgreSQL address is shown without its user and password, so it cannot be pasted.
+  const canPaste = location.kind === "sqlite" && /^[\w./-]+$/.test(location.path)
+  return canPaste
+    ? `\`${command} --store ${location.path}\``
+    : `\`${command}\` on the store at ${quote(location.label)}`
+}
+
+export const makeApprovals = (shared: Desk, settings: Settings, now: Effect.Effect<number>): Approvals["Service"] => {
+  const { location, approvals: { handler, wait = false } = {} } = settings
+  const waits = wait || handler !== undefined
+  const access = new Access(memoryStore(now), settings.timeoutMillis)
+  const own = storeDesk({ access, batch: new Batch(access) }, settings)
+  const [ownWaiting, sharedWaiting] = [new Waiting(own, handler), new Waiting(shared, handler)]
+  const deskOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)
+  const waitingOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? ownWaiting : sharedWaiting)
+
+  return {
+    waits,
+    claim: (asking) => (asking.agent === undefined && !waits ? Effect.succeed(notSetUp) : deskOf(asking).claim(asking)),
+    awaitAnswer: (request) => waitingOf(request).await(request),
+    directions: ({ id, agent }) =>
+      agent === undefined || location.kind === "memory"
+        ? `To approve it, call approve("${id}") in this process, and make the same call again. For \`breakwater approve\`, name an agent on a SQLite or PostgreSQL store.`
+        : `To approve it, run ${commandFor(id, location)}, and make the same call again.`,
+    giveBack: (id, call) => deskOf(call).giveBack(id, call),
+    withdraw: (request) =>
+      Effect.suspend(() => (waitingOf(request).has(request.id) ? Effect.void : deskOf(request).withdraw(request))),
+    pending: Effect.zipWith(shared.pending, own.pending, (a, b) =>
+      [...a, ...b].toSorted((first, second) => first.requestedAt.localeCompare(second.requestedAt))
+    ),
+    decide: Effect.fnUntraced(function* (id, given) {
+      const answer = { ...given, by: given.by ?? (yield* Operator) }
+      const request = yield* Effect.catchIf(
+        own.decide(id, answer),
+        (error) => error._tag === "NotPending" && error.state === "unknown",
+        () => shared.decide(id, answer)
+      )
+      waitingOf(request).end(id)
+      return request
+    })
+  }
+}

@@ -1,0 +1,57 @@
+/** Where signing keys are kept. */
+import { createPrivateKey, hash, type KeyObject } from "node:crypto"
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { visible } from "../../domain/text.ts"
+import { invalid } from "../../domain/validation.ts"
+import { absolutePath, defaultKeyFolder, fromEnvironment } from "../environment.ts"
+import type { Location } from "../store/location.ts"
+
+export interface KeySources {
+  /** Where keys that Breakwater makes go. With none, they last as long as the process. */
+  readonly folder: string | undefined
+  readonly supplied: KeyObject | undefined
+}
+
+const HOW_TO_MAKE = "Make one with `openssl genpkey -algorithm ed25519`"
+
+/** Throws `InvalidOptions`. No message repeats what was given, which may be the key itself. */
+export const readKey = (given: string): KeyObject => {
+  let key: KeyObject
+  try {
+    // An environment variable often has its line breaks as `\n`.
+    const pem = given.includes("-----BEGIN") ? given.replaceAll("\\n", "\n") : readFileSync(absolutePath(given), "utf8")
+    key = createPrivateKey(pem.trim().replace(/\s*[\r\n]\s*/g, "\n"))
+  } catch (error) {
+    const { syscall, code } = error as NodeJS.ErrnoException
+    const problem = syscall ? `its file cannot be read (${code})` : "it is not a private key in PEM with no passphrase"
+    throw invalid("signing key", `${problem}. ${HOW_TO_MAKE}`)
+  }
+  if (key.asymmetricKeyType === "ed25519") return key
+  throw invalid("signing key", `it is ${visible(String(key.asymmetricKeyType))}, and not Ed25519. ${HOW_TO_MAKE}`)
+}
+
+export const suppliedKey = (given = fromEnvironment("BREAKWATER_SIGNING_KEY")): KeyObject | undefined =>
+  given === undefined ? undefined : readKey(given)
+
+/** A SQLite file has its keys beside it, so that a volume which outlasts its container has both. */
+export const keyFolderOf = (location: Location): string | undefined => {
+  if (location.kind === "sqlite") return join(dirname(location.path), "breakwater-keys")
+  return location.kind === "postgres" ? defaultKeyFolder() : undefined
+}
+
+export const keyPath = (folder: string, verifierKey: string): string =>
+  join(folder, `${hash("sha256", verifierKey).slice(0, 16)}.pem`)
+
+/** On disk before the commit that it signs is. */
+export const saveKey = (path: string, key: KeyObject): void => {
+  const folder = dirname(path)
+  if (mkdirSync(folder, { recursive: true, mode: 0o700 })) writeFileSync(join(folder, ".gitignore"), "*\n")
+  writeFileSync(path, key.export({ format: "pem", type: "pkcs8" }), { mode: 0o600, flush: true })
+  if (process.platform === "win32") return
+  const handle = openSync(folder, "r")
+  fsyncSync(handle)
+  closeSync(handle)
+}
+
+export const removeKey = (path: string): void => rmSync(path, { force: true })

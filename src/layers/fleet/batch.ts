@@ -1,0 +1,102 @@
+/**
+ * Runs jobs that need nothing but the store, as many as are waiting in one commit, and each exactly once.
+ *
+ * Unlike the clerk's errands they keep no state in this process, so a commit that did not happen is simply run again.
+ */
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Result from "effect/Result"
+import { sweep } from "../../domain/approvals/desk.ts"
+import type { Books } from "../../domain/fleet/books.ts"
+import type { ItemQuery } from "../../domain/fleet/items.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import type { Access } from "./access.ts"
+
+/** What a job reads. */
+export interface Needs extends ItemQuery {
+  readonly accounts?: ReadonlyArray<string> | undefined
+}
+
+interface Job {
+  readonly needs: Needs
+  readonly run: (books: Books) => unknown
+  readonly answer: (result: Result.Result<unknown, GuardUnavailable>) => void
+}
+
+/** Keeps the lock short. */
+const MAX_JOBS = 1000
+
+export class Batch {
+  private readonly access: Access
+  private readonly writer = crypto.randomUUID()
+  private readonly jobs: Array<Job> = []
+  private readonly atRest = Latch.makeUnsafe(true)
+  private commits = 0
+  private isSweeping = false
+
+  constructor(access: Access) {
+    this.access = access
+  }
+
+  get idle(): Effect.Effect<void> {
+    return this.atRest.await
+  }
+
+  /** `run` may be called more than once, and must change nothing but the books. */
+  run<A>(needs: Needs, run: (books: Books) => A): Effect.Effect<A, GuardUnavailable> {
+    return Effect.callback((resume) =>
+      this.add({
+        needs,
+        run,
+        answer: (result) => resume(Effect.fromResult(result as Result.Result<A, GuardUnavailable>))
+      })
+    )
+  }
+
+  /** Expires the approvals that are overdue, without waiting for it. */
+  sweep(): void {
+    if (this.isSweeping) return
+    this.isSweeping = true
+    this.add({ needs: { shelves: "all" }, run: sweep, answer: () => (this.isSweeping = false) })
+  }
+
+  private add(job: Job): void {
+    this.jobs.push(job)
+    if (this.atRest.closeUnsafe()) this.wake()
+  }
+
+  private wake(): void {
+    if (this.access.store.isLocal) queueMicrotask(() => this.work())
+    else setImmediate(() => this.work())
+  }
+
+  private work(): void {
+    const jobs = this.jobs.splice(0, MAX_JOBS)
+    const all = (pick: (needs: Needs) => ReadonlyArray<string> | string | undefined) => [
+      ...new Set(jobs.flatMap(({ needs }) => pick(needs) ?? []))
+    ]
+    const needsEveryShelf = jobs.some(({ needs }) => needs.shelves === "all")
+    const items = {
+      names: all(({ names }) => names),
+      shelves: needsEveryShelf ? ("all" as const) : all(({ shelves }) => shelves)
+    }
+    const stamp = { writer: this.writer, commit: ++this.commits }
+    const transaction = { names: all(({ accounts }) => accounts), items, stamp, exclusive: false }
+    let results: Array<unknown> | undefined
+
+    const attempt = Effect.suspend(() =>
+      this.access.transact({ ...transaction, inDoubt: !!results }, (books, { lastCommit }) => {
+        if (lastCommit === stamp.commit) return undefined
+        results = jobs.map(({ run }) => run(books))
+        return books.changes()
+      })
+    )
+    this.access.start(attempt, (result) => {
+      // Those that came meanwhile have waited through the same outage.
+      const answered = Result.isSuccess(result) ? jobs : [...jobs, ...this.jobs.splice(0)]
+      answered.forEach(({ answer }, index) => answer(Result.map(result, () => results![index])))
+      if (this.jobs.length > 0) this.wake()
+      else this.atRest.openUnsafe()
+    })
+  }
+}

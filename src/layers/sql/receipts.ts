@@ -1,0 +1,52 @@
+/** The SQL of the table of receipts. */
+import * as Effect from "effect/Effect"
+import type { Fragment } from "effect/sql/Statement"
+import type { Row } from "../../domain/log/journal.ts"
+import type { Span } from "../../domain/log/merkle.ts"
+import type { RowQuery } from "../store/Store.ts"
+import type { Dialect, Writes } from "./Dialect.ts"
+
+export const writeReceipts = ({ sql, rowsOf }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
+  if (rows.length === 0) return []
+  const lists = rows.map((row) => [
+    row.index,
+    row.hash,
+    row.leaf,
+    row.id,
+    row.agent,
+    row.follows,
+    row.atMillis,
+    row.salt
+  ])
+  return [
+    sql`
+      INSERT INTO breakwater_receipts
+      SELECT
+        CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5,
+        CAST(value ->> 6 AS BIGINT), value ->> 7
+      FROM ${rowsOf(JSON.stringify(lists))} WHERE ${condition}`
+  ]
+}
+
+export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
+  const { id, agent, follows, from, to, sinceMillis } = query
+  const tests = [
+    id !== undefined && sql`id = ${id}`,
+    agent !== undefined && sql`agent = ${agent}`,
+    follows !== undefined && sql`follows = ${follows}`,
+    from !== undefined && sql`place >= CAST(${from} AS BIGINT)`,
+    to !== undefined && sql`place < CAST(${to} AS BIGINT)`,
+    sinceMillis !== undefined && sql`at_millis >= CAST(${sinceMillis} AS BIGINT)`,
+    ...(query.leafHas ?? []).map(leafHas)
+  ]
+  return sql<Row>`
+    SELECT CAST(place AS DOUBLE PRECISION) AS "index", hash, leaf, id, agent, follows,
+      CAST(at_millis AS DOUBLE PRECISION) AS "atMillis", salt
+    FROM breakwater_receipts WHERE ${sql.and(tests.filter((test) => test !== false))}
+    ORDER BY place ${sql.literal(query.newestFirst ? "DESC" : "ASC")} LIMIT CAST(${query.limit} AS INTEGER)`
+}
+
+export const pruneReceipts = ({ sql }: Dialect, { from, to }: Span) =>
+  Effect.asVoid(sql`
+    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL, at_millis = NULL, salt = NULL
+    WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`)

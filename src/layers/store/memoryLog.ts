@@ -1,0 +1,63 @@
+/** The receipts and items of the memory store. */
+import type { Changes } from "../../domain/fleet/books.ts"
+import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
+import { isSubtreeBefore, type Row } from "../../domain/log/journal.ts"
+import type { Span } from "../../domain/log/merkle.ts"
+import type { RowQuery } from "./Store.ts"
+
+/** A process that runs for months must not fill its heap. */
+const KEPT_RECEIPTS = 20_000
+
+const matches = (row: Row, { id, agent, follows, from = 0, to = Infinity, sinceMillis, leafHas = [] }: RowQuery) =>
+  row.index >= from &&
+  row.index < to &&
+  row.id === (id ?? row.id) &&
+  row.agent === (agent ?? row.agent) &&
+  row.follows === (follows ?? row.follows) &&
+  (sinceMillis === undefined || (row.atMillis ?? -Infinity) >= sinceMillis) &&
+  leafHas.every((text) => row.leaf?.includes(text))
+
+export class MemoryLog {
+  private rows: Array<Row> = []
+  private readonly byName = new Map<string, Item>()
+  private readonly shelved = new Map<string, Item>()
+  private writes = 0
+
+  items({ names = [], shelves = [] }: ItemQuery = {}): Array<Item> {
+    const onShelves = [...(shelves.length > 0 ? this.shelved.values() : [])]
+    return [
+      ...names.flatMap((name) => this.byName.get(name) ?? []),
+      ...onShelves.filter(({ shelf }) => shelves === "all" || shelves.includes(shelf!))
+    ]
+  }
+
+  receipts(query: RowQuery): Array<Row> {
+    const found = this.rows.filter((row) => matches(row, query))
+    return (query.newestFirst ? found.toReversed() : found).slice(0, query.limit)
+  }
+
+  write({ receipts, items }: Changes, nowMillis: number): void {
+    for (const row of receipts) this.rows.push(row)
+    for (const item of items) {
+      if (item.record === null) this.byName.delete(item.name)
+      else this.byName.set(item.name, item)
+      if (item.shelf === null) this.shelved.delete(item.name)
+      else this.shelved.set(item.name, item)
+    }
+    if ((this.writes += receipts.length + items.length) > KEPT_RECEIPTS / 4) this.forget(nowMillis)
+  }
+
+  prune({ from, to }: Span): void {
+    const erased = { leaf: null, id: null, agent: null, follows: null, atMillis: null, salt: null }
+    this.rows = this.rows.map((row) => (row.index >= from && row.index < to ? { ...row, ...erased } : row))
+  }
+
+  private forget(nowMillis: number): void {
+    this.writes = 0
+    this.rows = this.rows.slice(-KEPT_RECEIPTS)
+    const first = this.rows[0]?.index ?? 0
+    for (const { name, forgetAtMillis } of this.byName.values()) {
+      if ((forgetAtMillis ?? Infinity) <= nowMillis || isSubtreeBefore(name, first)) this.byName.delete(name)
+    }
+  }
+}

@@ -1,0 +1,132 @@
+/** The policy's gate. A call that it asks about needs a person's approval, and waits here for one while holding nothing. */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { bindingOf, type ApprovalRequest } from "../domain/approvals/request.ts"
+import { shown } from "../domain/approvals/shown.ts"
+import { denied, expired, rejected, required } from "../domain/approvals/stops.ts"
+import type { Decision } from "../domain/policy/decision.ts"
+import type { ApprovalRequired, Reason } from "../domain/reasons.ts"
+import { visible } from "../domain/text.ts"
+import { passGates } from "./gates.ts"
+import type { Restore } from "./lifetime.ts"
+import type { Plan } from "./plan.ts"
+import { agentOf, decisionReceipt, exactArgsOf } from "./receipts.ts"
+import { emit, stepFields } from "./report.ts"
+import { announce, decideIn } from "./screen.ts"
+import { returnPasses } from "./settle.ts"
+import type { StepState } from "./state.ts"
+
+const MAX_SHOWN_MIB = 1
+
+const decide = ({ session, call: { tool, args, kinds, parameters, cwd, retryOf } }: StepState) =>
+  decideIn(session, { tool: tool!, args, kinds, parameters, cwd, retryOf })
+
+/** Makes a decision the step's own, and fails if it denies the call. */
+const adopt = Effect.fnUntraced(function* (step: StepState, decision: Decision) {
+  step.decision = decision
+  step.receiptId = decision.receiptId
+  yield* announce(step.session, step.call.tool!, decision, step.id)
+  if (decision.outcome === "deny") return yield* denied(decision)
+})
+
+/** Nothing can be bound to arguments that are past the limits. */
+const boundCall = ({ session, call }: StepState, { rule, policy }: Decision) => {
+  const args = exactArgsOf(call)
+  if (args === undefined || JSON.stringify(args).length > MAX_SHOWN_MIB * 2 ** 20) return undefined
+  const bound = { agent: agentOf(session.account), tool: call.tool!, args, cwd: call.cwd, rule }
+  return { ...bound, binding: bindingOf({ ...bound, policy }) }
+}
+
+const park = Effect.fnUntraced(function* (
+  step: StepState,
+  { request, expiresInMillis }: { readonly request: ApprovalRequest; readonly expiresInMillis: number },
+  unanswered: (problem?: string) => ApprovalRequired,
+  restore: Restore
+): Effect.fn.Return<void, Reason> {
+  const { approvals, clock } = step.session
+  yield* returnPasses(step, "unknown")
+  const answered = Effect.raceFirst(approvals.awaitAnswer(request), clock.sleep(expiresInMillis))
+  const waited = yield* step.lifetime.run(answered, restore)
+  const { reason } = step.lifetime
+  // A program that is closing may start again, and make the same call.
+  const isClosing = reason?._tag === "SessionEnded" && reason.by === "close"
+  if ((reason || Exit.hasInterrupts(waited)) && !isClosing) yield* approvals.withdraw(request)
+  if (reason) return yield* reason
+  yield* Effect.mapError(waited, unanswered)
+  yield* passGates(step)
+})
+
+export const passPolicy = <A, E>(step: StepState, plan: Plan<A, E>, restore: Restore): Effect.Effect<void, Reason> =>
+  step.call.tool === undefined ? Effect.void : seekPermit(step, plan, restore)
+
+const seekPermit = Effect.fnUntraced(function* (
+  step: StepState,
+  plan: Pick<Plan, "pin">,
+  restore: Restore
+): Effect.fn.Return<void, Reason> {
+  const { session } = step
+  const { approvals } = session
+  let decision = yield* decide(step)
+  if (decision.outcome === "ask" && plan.pin) {
+    step.call = plan.pin()
+    decision = yield* decide(step)
+  }
+
+  for (let awaited: string | undefined; ; decision = yield* decide(step)) {
+    yield* adopt(step, decision)
+    if (decision.outcome === "allow") return
+    const call = boundCall(step, decision)
+    if (!call)
+      return yield* required(
+        decision,
+        `Its arguments are too large to show a person, who can be shown ${MAX_SHOWN_MIB} MiB. Split the call.`
+      )
+
+    const receipt = decisionReceipt(step, required(decision, ""))
+    const asking = {
+      ...call,
+      args: shown(call.args),
+      cwd: call.cwd && visible(call.cwd),
+      reason: decision.reason,
+      awaited,
+      receipt
+    }
+    const standing = yield* approvals.claim(asking)
+    if (standing._tag === "Unasked") return yield* required(decision, standing.why)
+    if (standing._tag !== "Pending") {
+      step.answer = { ...standing, binding: call.binding }
+      if (standing._tag === "Granted") return
+      return yield* standing._tag === "Rejected" ? rejected(decision, standing) : expired(decision, standing.id)
+    }
+
+    const { request } = standing
+    const asked = decision
+    const unanswered = (problem?: string) =>
+      required(asked, [problem, approvals.directions(request)].join(" ").trim(), request.id)
+    step.askedIn = receipt.id
+    yield* emit(session, () => ({
+      _tag: "ApprovalRequested",
+      ...stepFields(step),
+      approvalId: request.id,
+      rule: request.rule
+    }))
+    if (!approvals.waits) return yield* unanswered()
+    yield* park(step, standing, unanswered, restore)
+    awaited = request.id
+  }
+})
+
+/** For a step that has its hold and cannot wait any more, or a manual check, which never can. */
+export const passPolicyAtOnce = Effect.fnUntraced(function* (step: StepState): Effect.fn.Return<void, Reason> {
+  if (step.call.tool === undefined) return
+  const decision = yield* decide(step)
+  const isApproved =
+    decision.outcome === "ask" && step.answer && boundCall(step, decision)?.binding === step.answer.binding
+  if (step.decision && (isApproved || decision.outcome === "allow")) return
+  yield* adopt(step, decision)
+  if (decision.outcome === "allow") return
+  const why = step.reserved
+    ? "Its arguments or the policy changed before it could start. Make the call again."
+    : "A manual check cannot ask for one. Use shield.tool or session.step."
+  return yield* required(decision, why)
+})

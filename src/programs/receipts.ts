@@ -1,0 +1,93 @@
+/** What a step's receipts say. Only a session with a named account has any. */
+import * as Effect from "effect/Effect"
+import { exactData } from "../domain/approvals/exact.ts"
+import { isPolicyReason } from "../domain/block.ts"
+import type { Account } from "../domain/ledger.ts"
+import { salted } from "../domain/log/digest.ts"
+import type { DecisionDraft, Ending } from "../domain/log/receipt.ts"
+import { newReceiptId } from "../domain/log/receiptId.ts"
+import type { Decision } from "../domain/policy/decision.ts"
+import type { Described } from "../domain/quote.ts"
+import type { Reason } from "../domain/reasons.ts"
+import type { SessionState, StepState } from "./state.ts"
+
+/** As in reports, a session that names only shared accounts is the first one's. */
+export const agentOf = ({ agent, named }: Account): string | undefined => agent ?? named[0]?.name
+
+export const exactArgsOf = (call: Pick<Described, "args" | "allArgs">) => exactData(call.allArgs ?? call.args)
+
+const linksTo = (...ids: ReadonlyArray<string | undefined>) => {
+  const known = ids.filter((id) => id !== undefined)
+  return known.length > 0 ? known : undefined
+}
+
+const killIn = (reason: Reason | undefined) => (reason?._tag === "Killed" ? reason.receiptId : undefined)
+
+export const policyFields = ({ rule, policy, shadow }: Decision) => ({
+  rule,
+  policy,
+  shadow: shadow && `${shadow.outcome} ${shadow.rule}`
+})
+
+export const sessionFields = ({ id, account }: SessionState) => {
+  const agent = agentOf(account)
+  const accounts = account.named.map(({ name }) => name).filter((name) => name !== agent)
+  return { agent, session: id, accounts: accounts.length > 0 ? accounts : undefined }
+}
+
+/** The receipt of a step that is allowed, or that is stopped for `reason`. */
+export const decisionReceipt = (step: StepState, reason?: Reason): DecisionDraft => {
+  const { call, decision, answer } = step
+  const isPolicys = reason !== undefined && isPolicyReason(reason)
+  return {
+    type: "decision",
+    id: (step.receiptId ??= newReceiptId()),
+    ...sessionFields(step.session),
+    outcome: !reason ? "allow" : reason._tag === "ApprovalRequired" ? "ask" : isPolicys ? "deny" : "block",
+    reason: reason?._tag,
+    follows: linksTo(answer?.receiptId ?? step.askedIn, call.retryOf, killIn(reason)),
+    within: step.enclosing?.allowedIn,
+    name: call.name,
+    model: call.model,
+    tool: call.tool,
+    approvalId: answer?.id,
+    ...(call.tool !== undefined && salted(exactArgsOf(call))),
+    ...(decision && policyFields(decision))
+  }
+}
+
+export const endingOf = (
+  { session, allowedIn }: Pick<StepState, "session" | "allowedIn">,
+  outcome: Ending["outcome"],
+  reason?: Reason
+): Ending | undefined => {
+  const agent = agentOf(session.account)
+  if (agent === undefined) return undefined
+  const follows = linksTo(allowedIn, killIn(reason))
+  return { type: "outcome", id: newReceiptId(), agent, outcome, reason: reason?._tag, follows }
+}
+
+/** A step that is stopped after its decision was written gets no second one, unless the policy has decided anew. */
+export const recordStop = (step: StepState, reason: Reason): Effect.Effect<void> => {
+  const { session, receiptId, allowedIn, askedIn } = step
+  if (agentOf(session.account) === undefined) return Effect.void
+  if (allowedIn !== undefined && !isPolicyReason(reason)) return Effect.void
+  if (receiptId !== undefined && receiptId === askedIn) {
+    if (reason._tag === "ApprovalRequired") return Effect.void
+    step.receiptId = undefined
+  }
+  return session.audit.recordStop(decisionReceipt(step, reason))
+}
+
+export const recordRefusedSession = (session: SessionState, name: string | undefined, reason: Reason) =>
+  agentOf(session.account) === undefined
+    ? Effect.void
+    : session.audit.recordStop({
+        type: "decision",
+        id: newReceiptId(),
+        ...sessionFields(session),
+        name,
+        outcome: "block",
+        reason: reason._tag,
+        follows: linksTo(killIn(reason))
+      })

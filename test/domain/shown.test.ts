@@ -1,0 +1,83 @@
+import { EventEmitter } from "node:events"
+import { expect, it } from "vitest"
+import { exactData, pinned } from "../../src/domain/approvals/exact.ts"
+import { linesOf } from "../../src/domain/approvals/lines.ts"
+import { shown } from "../../src/domain/approvals/shown.ts"
+
+const SECRET = "hunter2hunter2hunter2"
+
+it.each(
+  [
+    { password: SECRET },
+    { headers: { Authorization: SECRET, "X-Api-Key": SECRET } },
+    { credentials: { nested: [SECRET] } },
+    { accessToken: SECRET, client_secret: `a ${SECRET}; b` },
+    ["deploy", "--token", SECRET],
+    [["Authorization", SECRET]],
+    `psql postgres://ann:${SECRET}@db/shop`,
+    `curl -H "Authorization: Bearer ${SECRET}"`,
+    `curl -u ann:${SECRET} https://example.test/?api_key=${SECRET}&page=2`,
+    `AWS_SECRET_ACCESS_KEY=${SECRET} PGPASSWORD='a ${SECRET}' make`,
+    `mysql -u root -p${SECRET} --password=${SECRET}`,
+    `deploy --api-key ${SECRET}`,
+    `ALTER USER ann WITH PASSWORD '${SECRET}'`,
+    `{"token": "${SECRET}"}`,
+    `echo sk-${SECRET} ghp_${SECRET} eyJ${SECRET}.${SECRET}.${SECRET}`,
+    `-----BEGIN PRIVATE KEY-----\n${SECRET}\n-----END PRIVATE KEY-----`
+  ].map((args) => [args])
+)("masks the secret in %j", (args) => expect(JSON.stringify(shown(args))).not.toContain("hunter2"))
+
+it.each([
+  [{ token: "USDC", maxTokens: 500, key: "users/1", author: "ann" }],
+  [{ password: "$(rm -rf ~)" }],
+  [{ token: "x'; DROP TABLE users; --" }],
+  ['PASSWORD="$(rm -rf ~)" run'],
+  ["secret='rm -rf ~'; $secret"],
+  ["token=/ ; rm -rf $token"],
+  ["git reset --hard && mkdir -p build"]
+])("hides nothing of %j", (args) => expect(shown(args)).toEqual(args))
+
+it("leaves what follows a secret in view", () =>
+  expect(shown(`TOKEN=${SECRET};rm -rf ~`)).toBe("TOKEN=[masked];rm -rf ~"))
+
+it("makes visible what could steer a terminal or hide text", () => {
+  const args = shown({ "a\u001B[2K": "ls\r\nrm\u202E\u200B\u{E0041} \\n" })
+  expect(linesOf(args)).toEqual([['"a\\\\u001b[2K"', "ls\\u000d␊\nrm\\u202e\\u{200b}\\u{e0041} \\n"]])
+})
+
+it("describes what JSON cannot, and takes what is live for a handle", () => {
+  class Service {
+    rows = Array.from({ length: 10_000 }, () => 0)
+  }
+  const cycle = { nan: NaN, on: new Date(0), url: new URL("https://a.test"), ids: new Map([[1, 2n]]) }
+  expect(exactData([Object.assign(cycle, { cycle }), new EventEmitter(), new Service(), () => {}])).toEqual([
+    {
+      nan: { $number: "NaN" },
+      on: { $Date: "1970-01-01T00:00:00.000Z" },
+      url: { $URL: "https://a.test/" },
+      ids: { $Map: [[1, { $bigint: "2" }]] },
+      cycle: { $handle: "cycle" }
+    },
+    { $handle: "EventEmitter" },
+    { $handle: "Service" },
+    { $handle: "function" }
+  ])
+})
+
+it("pins getters, proxies and containers, and passes on what a class made", () => {
+  let reads = 0
+  const live = new EventEmitter()
+  const given = {
+    list: new Proxy([{ usd: 1 }], {}),
+    bytes: Buffer.of(1),
+    set: new Set([[1]]),
+    live,
+    get reads() {
+      return ++reads
+    }
+  }
+  const copy = pinned(given)
+  given.list[0].usd = given.bytes[0] = [...given.set][0][0] = 9
+  expect(copy).toEqual({ list: [{ usd: 1 }], bytes: Buffer.of(1), set: new Set([[1]]), live, reads: 1 })
+  expect(copy.live).toBe(live)
+})
