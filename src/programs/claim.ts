@@ -61,7 +61,7 @@ export const submit = Effect.fnUntraced(function* (
             capped,
             provisional: Boolean(quote.elastic) && (!outdated || isSmaller(quote, outdated)),
             patient: purses.every((purse) => !isNamed(purse) || mayWaitFor(purse, step.enclosing)),
-            receipt: isCheck ? undefined : { ...decisionReceipt(step), holdUsd: toUsd(quote.worst.nanoUsd) }
+            receipt: isCheck ? undefined : decisionReceipt(step, undefined, toUsd(quote.worst.nanoUsd))
           }
 
     const answer = yield* Effect.result(

@@ -5,6 +5,7 @@ import * as Fiber from "effect/Fiber"
 import { StepInterrupted } from "../domain/errors.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { Recent } from "../domain/recent.ts"
+import { type Place, Roster } from "../domain/roster.ts"
 
 /** Puts back the caller's interruptibility, as handed out by `Effect.uninterruptibleMask`. */
 export type Restore = <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
@@ -25,7 +26,9 @@ export class Lifetime {
   /** Why it was cut. Once set it stays, and whatever starts under it is born cut. */
   reason: Reason | undefined
   private readonly owners: ReadonlyArray<Lifetime | undefined>
-  private members: Set<Lifetime> | undefined
+  private members: Roster<Lifetime> | undefined
+  /** Its place with each of its owners, until it ends. */
+  private places: ReadonlyArray<Place<Lifetime> | undefined> | undefined
   /**
    * Makes a cut that reaches this lifetime abort its signals one turn later. An SDK that was given one of them ends its
    * stream without a word when it aborts, so the stream's own error must get there first.
@@ -41,7 +44,7 @@ export class Lifetime {
     this.owners = owners
     this.reason = owners.find((owner) => owner?.reason)?.reason
     // One that is born cut will not run, and a stream of them must not keep its owners from draining.
-    if (!this.reason) for (const owner of owners) if (owner) (owner.members ??= new Set()).add(this)
+    if (!this.reason) this.places = owners.map((owner) => owner && (owner.members ??= new Roster()).join(this))
   }
 
   /** With `spareLingering`, work that a completed step handed to its caller, such as a stream, may go on. */
@@ -80,12 +83,14 @@ export class Lifetime {
   }
 
   end(): void {
-    const { controller, owners } = this
+    const { controller, owners, places } = this
     if (controller && !this.reason && getEventListeners(controller.signal, "abort").length > 0)
       owners[0]?.keep(controller)
-    for (const owner of owners) {
-      if (owner?.members?.delete(this) && owner.members.size === 0) owner.onEmpty?.forEach((wake) => wake())
-    }
+    this.places = undefined
+    places?.forEach((place, index) => {
+      place?.roster.leave(place)
+      if (place?.roster.isEmpty) owners[index]!.onEmpty?.forEach((wake) => wake())
+    })
   }
 
   /** Keeps an ended member's signal, to abort it if this lifetime is cut. */
@@ -96,13 +101,13 @@ export class Lifetime {
   /** Waits until all that it owns has ended, and until their callers have had a turn to see how. */
   drained(): Effect.Effect<void> {
     return Effect.suspend(() => {
-      if (!this.members?.size) return Effect.void
+      if (this.members?.isEmpty ?? true) return Effect.void
       const emptied = Effect.callback<void>((resume) => {
         const wake = () => {
           this.onEmpty?.delete(wake)
           resume(Effect.yieldNow)
         }
-        if (!this.members?.size) return resume(Effect.void)
+        if (this.members?.isEmpty ?? true) return resume(Effect.void)
         ;(this.onEmpty ??= new Set()).add(wake)
         return Effect.sync(() => this.onEmpty?.delete(wake))
       })

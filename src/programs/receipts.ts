@@ -23,37 +23,44 @@ const linksTo = (...ids: ReadonlyArray<string | undefined>) => {
 
 const killIn = (reason: Reason | undefined) => (reason?._tag === "Killed" ? reason.receiptId : undefined)
 
-export const policyFields = ({ rule, policy, shadow }: Decision) => ({
-  rule,
-  policy,
-  shadow: shadow && `${shadow.outcome} ${shadow.rule}`
+export const policyFields = (decision: Decision | undefined) => ({
+  rule: decision?.rule,
+  policy: decision?.policy,
+  shadow: decision?.shadow && `${decision.shadow.outcome} ${decision.shadow.rule}`
 })
 
 export const sessionFields = ({ id, account }: SessionState) => {
   const agent = agentOf(account)
-  const accounts = account.named.map(({ name }) => name).filter((name) => name !== agent)
-  return { agent, session: id, accounts: accounts.length > 0 ? accounts : undefined }
+  const others = account.named.length > 1 ? account.named.filter(({ name }) => name !== agent) : undefined
+  return { agent, session: id, accounts: others?.map(({ name }) => name) }
 }
 
-/** The receipt of a step that is allowed, or that is stopped for `reason`. */
-export const decisionReceipt = (step: StepState, reason?: Reason): DecisionDraft => {
+/** The receipt of a step that is allowed with a hold, or that is stopped for `reason`. */
+export const decisionReceipt = (step: StepState, reason?: Reason, holdUsd?: number): DecisionDraft => {
   const { call, decision, answer } = step
+  const { agent, session, accounts } = sessionFields(step.session)
   const isPolicys = reason !== undefined && isPolicyReason(reason)
-  return {
+  const receipt: DecisionDraft = {
     type: "decision",
     id: (step.receiptId ??= newReceiptId()),
-    ...sessionFields(step.session),
+    agent,
+    session,
+    accounts,
     outcome: !reason ? "allow" : reason._tag === "ApprovalRequired" ? "ask" : isPolicys ? "deny" : "block",
     reason: reason?._tag,
     follows: linksTo(answer?.receiptId ?? step.askedIn, call.retryOf, killIn(reason)),
     within: step.enclosing?.allowedIn,
     name: call.name,
     model: call.model,
-    tool: call.tool,
-    approvalId: answer?.id,
-    ...(call.tool !== undefined && salted(exactArgsOf(call))),
-    ...(decision && policyFields(decision))
+    holdUsd
   }
+  if (call.tool === undefined) return receipt
+  return Object.assign(
+    receipt,
+    { tool: call.tool, approvalId: answer?.id },
+    salted(exactArgsOf(call)),
+    policyFields(decision)
+  )
 }
 
 export const endingOf = (

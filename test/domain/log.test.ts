@@ -1,5 +1,6 @@
 /** Seeded logs of many sizes, tampered with in every way that the verifier must catch. */
 import { createHash, generateKeyPairSync } from "node:crypto"
+import canonicalize from "canonicalize"
 import { describe, expect, it } from "vitest"
 import { parseVerifier, signCheckpoint, signerOf } from "../../src/domain/log/checkpoint.ts"
 import { Journal } from "../../src/domain/log/journal.ts"
@@ -140,6 +141,17 @@ describe.each(Array.from({ length: 40 }, (_, seed) => seed))("seed %i", (seed) =
     expect(await pruned([signer], at + 2)).toContain(`Receipt ${at + 1}, on line 1, was removed`)
     expect(await pruned([], at + 1)).toContain("Receipt 0, on line 1, was removed")
   })
+})
+
+it("writes leaves as RFC 8785 does, whatever a name holds", () => {
+  const log = new Log()
+  const name = 'é"\\ud800\u2028\0😀'
+  log.append([
+    { type: "decision", outcome: "allow", tool: name, name: "\ud800", holdUsd: 1e-9, follows: ["\udc00"], salt: "s" },
+    { type: "outcome", outcome: "failed", costUsd: 1e21, tokens: 0, confirmed: false, model: name, reason: undefined }
+  ])
+  expect(log.lines.map((line) => canonicalize(JSON.parse(line)))).toEqual(log.lines)
+  expect(JSON.parse(log.lines[0])).toMatchObject({ tool: name, name: "\ufffd", follows: ["\ufffd"] })
 })
 
 it("reads a verifier key only if its parts agree", () => {

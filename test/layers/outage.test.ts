@@ -130,7 +130,8 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
     const proxy = await startProxy(store)
     const shield = open({ store: proxy.store, storeTimeout })
     await shield.session({ agent: "a" }, async (session) => {
-      proxy.loseCommit = () => ((proxy.state = "refusing"), "reply")
+      // The first statement writes, and the second commits.
+      proxy.loseCommit = () => void (proxy.loseCommit = () => ((proxy.state = "refusing"), "reply"))
       expect(await outcome(session.step(expect.unreachable, costing(1)))).toBe("StepBlocked GuardUnavailable")
     })
     Object.assign(proxy, { state: "open", loseCommit: () => undefined })

@@ -59,8 +59,9 @@ export const approvalsContract = (emptyStore) => {
 
   test("binds an approval to the agent, the tool and every argument", {}, async ({ shield, refund, operator, ran }) => {
     class Money {
+      usd
       constructor(usd) {
-        Object.assign(this, { usd })
+        this.usd = usd
       }
     }
     const call = [{ on: new Date(1), ids: new Set([1n]), raw: Buffer.from("a") }, new Money(5)]

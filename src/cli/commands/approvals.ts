@@ -41,13 +41,16 @@ const answering = <Name extends "approve" | "reject">(name: Name, done: string, 
     Effect.fnUntraced(
       function* ({ id, ...answer }) {
         const label = yield* storeLabel
-        const request = yield* Effect.catchTag(Fleet[name](id, answer), "NotPending", ({ state, message }) =>
-          Effect.fail(
-            new Failure({
-              exit: "unknown",
-              message: state === "unknown" ? `${message} The store is ${label}.` : message
-            })
-          )
+        const request = yield* Effect.catchTag(
+          (name === "approve" ? Fleet.approve : Fleet.reject)(id, answer),
+          "NotPending",
+          ({ state, message }) =>
+            Effect.fail(
+              new Failure({
+                exit: "unknown",
+                message: state === "unknown" ? `${message} The store is ${label}.` : message
+              })
+            )
         )
         yield* print(request, () => `${requestInFull(request, false)}\n\n${done}`)
       },

@@ -4,9 +4,10 @@
  * The head keeps the tree in two parts: what the last checkpoint covers, and a tail that processes without the key have
  * added since. A signer extends only a tree that it has signed, so it cannot be made to sign a changed past.
  */
-import canonicalize from "canonicalize"
+
 import * as Schema from "effect/Schema"
 import { type Signer, signCheckpoint } from "./checkpoint.ts"
+import { leafOf } from "./leaf.ts"
 import { type Hash, leafHash, Range, rootOf, type Span, subtreesOf } from "./merkle.ts"
 import type { Draft } from "./receipt.ts"
 import { isReceiptId, newReceiptId } from "./receiptId.ts"
@@ -77,15 +78,6 @@ export const isSubtreeBefore = (name: string, index: number): boolean => {
 /** Who signs a log with this head. The first is its key from then on. */
 export type Notary = (head: Head) => ReadonlyArray<Signer>
 
-/** RFC 8785 has no form for half a surrogate pair, and a model can put one in a tool's name. */
-const wellFormed = (value: unknown): unknown =>
-  typeof value === "string" ? value.toWellFormed() : Array.isArray(value) ? value.map(wellFormed) : value
-
-const leafOf = (fields: Record<string, unknown>): string => {
-  for (const key in fields) fields[key] = wellFormed(fields[key])
-  return canonicalize(fields)!
-}
-
 type Unnamed<Each> = Each extends unknown ? Omit<Each, "id"> : never
 
 export class Journal {
@@ -139,7 +131,7 @@ export class Journal {
     for (const draft of drafts) {
       const { id, agent = null, follows: [nearest = ""] = [] } = draft
       const index = range.to
-      const leaf = leafOf({ ...draft, salt: undefined, index, at })
+      const leaf = leafOf(draft, index, at)
       const salt = (draft.type === "decision" && draft.salt) || null
       const hash = leafHash(leaf)
       rows.push({

@@ -98,8 +98,18 @@ const drafts = [
 /** A receipt before the log has given it a place and a time. */
 export type Draft = (typeof drafts)[number]["Type"]
 
-export const costed = (ending: Ending, { amount, confirmed, model }: ModelCharge): Draft => ({
-  ...ending,
+/** `amount` is what reached the books, which for a step around others is less than its charge. */
+export const costed = (
+  { type, id, agent, follows, outcome, reason }: Ending,
+  { confirmed, model, amount: charged }: ModelCharge,
+  amount = charged
+): Draft => ({
+  type,
+  id,
+  agent,
+  follows,
+  outcome,
+  reason,
   costUsd: toUsd(amount.nanoUsd),
   tokens: amount.tokens,
   confirmed,

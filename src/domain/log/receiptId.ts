@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto"
+
 let prefix = ""
 let prefixMillis = 0
 
@@ -8,7 +10,7 @@ export const newReceiptId = (): string => {
     const time = (prefixMillis = nowMillis).toString(16).padStart(12, "0")
     prefix = `${time.slice(0, 8)}-${time.slice(8)}-7`
   }
-  return prefix + crypto.randomUUID().slice(prefix.length)
+  return prefix + randomUUID().slice(prefix.length)
 }
 
 export const isReceiptId = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(text)

@@ -98,8 +98,9 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
     const told = clerk.tell(tabsOf(claim.account), (books) => {
-      clerk.outbox.write(books, receipt && costed(receipt, { ...charge, amount: settlement.added }))
-      return { ...settlement, ...settleLegs(hold, charge, settlement) }
+      clerk.outbox.write(books, receipt && costed(receipt, charge, settlement.added))
+      const { overrun, atFault } = settleLegs(hold, charge, settlement)
+      return { overrun, atFault, added: settlement.added }
     })
     return Effect.orElseSucceed(told, () => settlement)
   }

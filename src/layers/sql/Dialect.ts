@@ -25,6 +25,15 @@ export interface Dialect {
   readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */
   readonly rowsOf: (json: string) => Fragment
+  /** Inserts many rows, in the way that this database takes fastest. Columns hold text unless they are among `numbers`. */
+  readonly insertRows: (
+    table: string,
+    rows: ReadonlyArray<ReadonlyArray<unknown>>,
+    numbers: ReadonlyArray<number>,
+    condition: Fragment
+  ) => Writes
+  /** The type of a whole-number primary key that needs no index beside its table. */
+  readonly numberKey: string
   /** Runs writes in as few round trips as it can. */
   readonly writeAll: (writes: Writes) => Effect.Effect<unknown, SqlError>
   /** Clears the copies that the database keeps of what was just erased, as far as it can. */

@@ -19,7 +19,8 @@ const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     `CREATE TABLE breakwater_writers (writer TEXT NOT NULL PRIMARY KEY, last_commit BIGINT NOT NULL, last_day INTEGER NOT NULL)`,
     `CREATE INDEX breakwater_writers_by_day ON breakwater_writers (last_day)`,
     `CREATE TABLE breakwater_receipts (
-      place BIGINT NOT NULL PRIMARY KEY, hash TEXT NOT NULL, leaf TEXT, id TEXT, agent TEXT, follows TEXT, at_millis BIGINT, salt TEXT
+      place NUMBER_KEY NOT NULL PRIMARY KEY, at_millis BIGINT, hash TEXT NOT NULL,
+      leaf TEXT, id TEXT, agent TEXT, follows TEXT, salt TEXT
     )`,
     `CREATE INDEX breakwater_receipts_by_id ON breakwater_receipts (id) WHERE id IS NOT NULL`,
     `CREATE INDEX breakwater_receipts_by_agent ON breakwater_receipts (agent, place) WHERE agent IS NOT NULL`,
@@ -63,7 +64,8 @@ export const migrate = Effect.fnUntraced(function* (dialect: Dialect) {
     Effect.gen(function* () {
       yield* dialect.lockMigrations
       // Another process may have got here first.
-      for (const statement of migrations.slice(yield* formatOf(dialect)).flat()) yield* sql.unsafe(statement).unprepared
+      for (const statement of migrations.slice(yield* formatOf(dialect)).flat())
+        yield* sql.unsafe(statement.replace("NUMBER_KEY", dialect.numberKey)).unprepared
       yield* sql`UPDATE breakwater_format SET version = ${FORMAT}`
     })
   )

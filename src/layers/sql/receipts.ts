@@ -6,26 +6,18 @@ import type { Span } from "../../domain/log/merkle.ts"
 import type { RowQuery } from "../store/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
-export const writeReceipts = ({ sql, rowsOf }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
-  if (rows.length === 0) return []
+export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
   const lists = rows.map((row) => [
     row.index,
+    row.atMillis,
     row.hash,
     row.leaf,
     row.id,
     row.agent,
     row.follows,
-    row.atMillis,
     row.salt
   ])
-  return [
-    sql`
-      INSERT INTO breakwater_receipts
-      SELECT
-        CAST(value ->> 0 AS BIGINT), value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5,
-        CAST(value ->> 6 AS BIGINT), value ->> 7
-      FROM ${rowsOf(JSON.stringify(lists))} WHERE ${condition}`
-  ]
+  return rows.length === 0 ? [] : insertRows("breakwater_receipts", lists, [0, 1], condition)
 }
 
 export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
