@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { cpus } from "node:os"
 import { createShield } from "breakwater/promise"
 import { measureFirewall } from "./firewall.ts"
+import { measureGateway } from "./gateway.ts"
 import { measureLoops } from "./loops.ts"
 import { measureOverhead } from "./overhead.ts"
 import { measureReceipts } from "./receipts.ts"
@@ -17,6 +18,7 @@ const rows = [...(await measureOverhead(shield, baseURL)), ...(await measureStre
 rows.push(
   ...(await measureStores()),
   ...(await measureReceipts()),
+  ...(await measureGateway()),
   ...(await measureFirewall()),
   ...(await measureLoops(shield))
 )

@@ -1,6 +1,6 @@
 /** Agents and shared accounts: their budgets, their kill switch, their approvals, and what they have done and spent. */
 import * as Effect from "effect/Effect"
-import { checkAnswer } from "../domain/approvals/options.ts"
+import { checkAnswer, checkRequestId } from "../domain/approvals/options.ts"
 import type { AnswerOptions, ApprovalRequest, NotPending } from "../domain/approvals/request.ts"
 import type { StepOverran } from "../domain/errors.ts"
 import type { UnknownAgent } from "../domain/fleet/errors.ts"
@@ -137,7 +137,7 @@ const answering =
   (approved: boolean) =>
   (id: string, options: AnswerOptions = {}): Stored<ApprovalRequest, Approvals, NotPending> =>
     Approvals.use(({ decide }) => {
-      checkAnswer({ id: id ?? null })
+      checkRequestId({ id: id ?? null })
       checkAnswer(options)
       return decide(id.trim().toLowerCase(), { ...options, approved })
     })

@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import type { Block } from "../domain/block.ts"
 import type { Stop } from "../domain/errors.ts"
 import type { Decision } from "../domain/policy/decision.ts"
-import type { GuardUnavailable } from "../domain/reasons.ts"
+import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 import {
   checkCheck,
   type CheckOptions,
@@ -85,7 +85,7 @@ export const check = (
   tool: string,
   args?: unknown,
   options: CheckOptions = {}
-): Effect.Effect<Decision, GuardUnavailable, Audit | Policy> =>
+): Effect.Effect<Decision, GuardUnavailable | QuotaExceeded, Audit | Policy> =>
   Effect.flatMap(Effect.serviceOption(Session), (position) => {
     checkCheck({ ...options, tool: tool ?? null })
     return checkCall({ ...options, tool, args }, Option.getOrUndefined(position)?.session)

@@ -13,6 +13,7 @@ import { budget } from "./commands/budget.ts"
 import { check } from "./commands/check.ts"
 import { demo } from "./commands/demo.ts"
 import { hook } from "./commands/hook.ts"
+import { keys } from "./commands/keys.ts"
 import { kill } from "./commands/kill.ts"
 import { mcp } from "./commands/mcp.ts"
 import { policy } from "./commands/policy.ts"
@@ -20,6 +21,7 @@ import { replay } from "./commands/replay.ts"
 import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
 import { scan } from "./commands/scan.ts"
+import { serve } from "./commands/serve.ts"
 import { status } from "./commands/status.ts"
 import { verify } from "./commands/verify.ts"
 import { version, VERSION } from "./commands/version.ts"
@@ -42,6 +44,8 @@ root.pipe(
     reject,
     audit,
     verify,
+    serve,
+    keys,
     check,
     policy,
     mcp,

@@ -62,7 +62,7 @@ export const root = Command.make("breakwater").pipe(
     store: optional(
       Flag.String("store"),
       "STORE",
-      "A SQLite file or a postgres:// URL. By default BREAKWATER_STORE, or a file in your state folder"
+      "A SQLite file, a postgres:// URL or a gateway's. By default BREAKWATER_STORE, or a file in your state folder"
     ),
     json: toggle("json", "Print JSON")
   })

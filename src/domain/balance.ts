@@ -13,8 +13,8 @@ import {
   returnable,
   unlimited
 } from "./amount.ts"
-import { BudgetExceeded, StepLimitExceeded } from "./reasons.ts"
-import { holding, type Tally } from "./tally.ts"
+import { BudgetContended, BudgetExceeded, StepLimitExceeded } from "./reasons.ts"
+import { heldOf, holding, type Tally } from "./tally.ts"
 
 export interface Balance {
   readonly limits: Amount
@@ -69,6 +69,17 @@ export const limitReason = (balance: Balance, dimension: Dimension, spent: Amoun
         needed: figureOf(needed, dimension),
         ...ownerOf(balance)
       })
+
+export const contendedReason = ({ account, dimension, needed }: Contended, tally: Tally, stalledMillis?: number) =>
+  new BudgetContended({
+    limit: limitName(dimension),
+    max: figureOf(account.limits, dimension),
+    spent: figureOf(tally.spent, dimension),
+    held: figureOf(heldOf(tally), dimension),
+    needed: figureOf(needed, dimension),
+    stalledMillis,
+    ...ownerOf(account)
+  })
 
 /** Set if the dollars are used up, another limit is passed, or the account is exhausted by a refusal. */
 export const spentReason = (balance: Balance): LimitReason | undefined => {

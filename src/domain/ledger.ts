@@ -17,6 +17,7 @@ import {
   type Verdict,
   withinLimits
 } from "./balance.ts"
+import type { DecisionDraft } from "./log/receipt.ts"
 import { add, type Charge, charged, empty, holding, subtract, type Tally, weight } from "./tally.ts"
 
 /** An agent's account or a shared one, as this process last saw it in the store. */
@@ -35,6 +36,12 @@ export interface Account extends Balance {
   tally: Tally
 }
 
+/** The named accounts that a session adds to those of its parent. */
+export interface Names {
+  readonly agent?: string | undefined
+  readonly accounts?: ReadonlyArray<string> | undefined
+}
+
 export interface Place {
   readonly account: Account
   /** The hold of the step around this one. Its account is `account` or an ancestor. */
@@ -47,6 +54,22 @@ export interface Claim extends Place {
   /** The part of `worst` that starting uses up whatever happens next, so that nobody waits for it to come back. */
   readonly certain: Amount
 }
+
+/** What a claim on named accounts says beyond its size. Other processes change them between a quote and its claim. */
+export interface Terms {
+  readonly model: string | undefined
+  /** A money cap was known of when the claim was quoted. */
+  readonly capped: boolean
+  /** It was sized to the room, and can be sized again. */
+  readonly provisional: boolean
+  /** It can wait its turn. */
+  readonly patient: boolean
+  /** Written in the same commit as its hold. */
+  readonly receipt?: DecisionDraft | undefined
+}
+
+/** The terms of a claim that says nothing more. */
+export const plainTerms: Terms = { model: undefined, capped: true, provisional: false, patient: false }
 
 export interface Hold {
   readonly claim: Claim
@@ -98,6 +121,22 @@ export const openAccount = (
   named = parent?.named ?? [],
   agent = parent?.agent
 ): Account => ({ limits, parent, named, agent, tally: empty })
+
+/** The named accounts of a session: its parent's, and those that it adds, which are also given apart. */
+export const namedFor = <Named extends NamedAccount>(
+  parent: Account | undefined,
+  { agent, accounts = [] }: Names,
+  find: (name: string) => Named
+) => {
+  const inherited = (parent?.named ?? []) as ReadonlyArray<Named>
+  const names = new Set(agent === undefined ? accounts : [agent, ...accounts])
+  const added = Array.from(names, find).filter((account) => !inherited.includes(account))
+  const named = added.length === 0 ? inherited : [...inherited, ...added].toSorted((a, b) => (a.name < b.name ? -1 : 1))
+  return { named, added }
+}
+
+/** As in reports, a session that names only shared accounts is the first one's. */
+export const agentOf = ({ agent, named }: Account): string | undefined => agent ?? named[0]?.name
 
 export const shortfallOf = (claim: Claim): Shortfall | undefined => {
   let found: Shortfall | undefined

@@ -229,6 +229,18 @@ export class ApprovalExpired extends Schema.TaggedError<ApprovalExpired>()("Appr
   }
 }
 
+/** The key that this process has for its gateway has had all the decisions that it may. */
+export class QuotaExceeded extends Schema.TaggedError<QuotaExceeded>()("QuotaExceeded", {
+  max: Schema.Number,
+  renewsAtMillis: Schema.optional(Schema.Number)
+}) {
+  override get message(): string {
+    const wait =
+      this.renewsAtMillis === undefined ? "Ask" : `Wait until ${new Date(this.renewsAtMillis).toISOString()}, or ask`
+    return `The key's quota of ${this.max} ${this.max === 1 ? "decision" : "decisions"} is used up. ${wait} the gateway's operator for a key with more.`
+  }
+}
+
 /** The step outlived its session. */
 export class SessionEnded extends Schema.TaggedError<SessionEnded>()("SessionEnded", {
   by: Schema.Literals(["body", "close"])
@@ -265,6 +277,7 @@ export const Reason = Schema.Union([
   ApprovalRequired,
   ApprovalRejected,
   ApprovalExpired,
+  QuotaExceeded,
   SessionEnded,
   GuardUnavailable
 ])

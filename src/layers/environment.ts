@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 /** What the process's environment says. It imports nothing of Effect, so that a hook starts quickly. */
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
@@ -8,6 +9,12 @@ export const fromEnvironment = (name: string): string | undefined => process.env
 
 /** A `~` in a configuration file has had no shell to expand it. */
 export const absolutePath = (given: string): string => resolve(given.replace(/^~(?=[/\\])/, homedir))
+
+/** From a file's path, or from the text itself, whose line breaks an environment variable often has as `\n`. */
+export const pemFrom = (given: string): string =>
+  (given.includes("-----BEGIN") ? given.replaceAll("\\n", "\n") : readFileSync(absolutePath(given), "utf8"))
+    .trim()
+    .replace(/\s*[\r\n]\s*/g, "\n")
 
 const stateFolder = (): string =>
   fromEnvironment("XDG_STATE_HOME") ??

@@ -19,13 +19,14 @@ import { makeAudit } from "./audit/audit.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
 import { makeBudget } from "./fleet/budget.ts"
-import { makeFleet } from "./fleet/fleet.ts"
+import { Fleet, makeFleet } from "./fleet/fleet.ts"
 import { makeKillSwitch } from "./fleet/killSwitch.ts"
 import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
 import * as Settings from "./settings.ts"
+import type { StoreLocation } from "./store/location.ts"
 
 /** A service that is already provided around the layer is kept: hiding telemetry would lose events without a word. */
 const unlessProvided = <Id, Service>(key: Context.Key<Id, Service>, fallback: Service) =>
@@ -37,30 +38,45 @@ const unlessProvided = <Id, Service>(key: Context.Key<Id, Service>, fallback: Se
     )
   )
 
-const layerFleet = (settings: Settings.Settings) =>
+const silent = { enabled: false, emit: () => {} }
+
+const layerFleet = (settings: Settings.Settings<StoreLocation>) =>
   Layer.effectContext(
     Effect.gen(function* () {
       const { wallMillis } = yield* Clock
       const now = Effect.provideContext(wallMillis, yield* Effect.context<never>())
       const fleet = yield* makeFleet(settings, now)
-      return Context.make(Budget, makeBudget(fleet)).pipe(
+      return Context.make(Fleet, fleet).pipe(
+        Context.add(Budget, makeBudget(fleet)),
+        Context.add(Policy, settings.policy),
         Context.add(KillSwitch, makeKillSwitch(fleet)),
         Context.add(Accounts, makeAccounts(fleet)),
         Context.add(Audit, makeAudit(fleet)),
-        Context.add(Approvals, makeApprovals(storeDesk(fleet, settings), settings, now))
+        Context.add(Approvals, makeApprovals(storeDesk(fleet), settings, now))
       )
     })
   )
 
-export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> =>
+const withTheRest = <Keepers>(keepers: Layer.Layer<Keepers, never, Clock>, { prices = {} }: Settings.Settings) =>
   Layer.mergeAll(
-    Layer.provideMerge(layerFleet(settings), unlessProvided(Clock, effectClock)),
+    Layer.provideMerge(keepers, Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent))),
     layerCircuit,
     layerDetector,
-    Layer.succeed(Policy, settings.policy),
-    unlessProvided(Telemetry, { enabled: false, emit: () => {} }),
-    layerOwnPrices(settings.prices ?? {}, makeListPrices())
+    layerOwnPrices(prices, makeListPrices())
   )
+
+/** With the fleet's own parts too. */
+export const layerOnStore = (settings: Settings.Settings<StoreLocation>) => withTheRest(layerFleet(settings), settings)
+
+export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> => {
+  const { location } = settings
+  if (location.kind !== "gateway") return layerOnStore({ ...settings, location })
+  const load = Effect.promise(() => import("./remote/layer.ts"))
+  return withTheRest(
+    Layer.unwrap(Effect.map(load, ({ layerRemote }) => layerRemote({ ...settings, location }))),
+    settings
+  )
+}
 
 const checkMemoryOptions = Check.validator("layer options", Settings.memoryFields)
 export const checkStoreOptions = Check.validator("layer options", Settings.storeFields)
@@ -75,7 +91,7 @@ export const layerMemoryWith = (options: Settings.MemoryOptions): Layer.Layer<Se
 /** Every service in memory, with list prices, and telemetry off. */
 export const layerMemory: Layer.Layer<Services> = layerMemoryWith({})
 
-/** `layerMemory`, with agents and shared accounts in SQLite or PostgreSQL. The store is opened at its first use. */
+/** `layerMemory`, with agents and shared accounts in SQLite, in PostgreSQL or behind a gateway. The store is opened at its first use. */
 export const layerStore = (options: Settings.StoreOptions = {}): Layer.Layer<Services> =>
   Layer.suspend(() => {
     checkStoreOptions(options)

@@ -25,8 +25,12 @@ export interface MemoryOptions {
 }
 
 export interface StoreOptions extends MemoryOptions {
-  /** `"memory"`, a SQLite file or a `postgres://` URL. By default `BREAKWATER_STORE`, or a file in the user's state folder. */
+  /** `"memory"`, a SQLite file, a `postgres://` URL or a gateway's. By default `BREAKWATER_STORE`, or a file in the user's state folder. */
   readonly store?: string | undefined
+  /** The key for a gateway. By default `BREAKWATER_API_KEY`. */
+  readonly apiKey?: string | undefined
+  /** The certificate to trust for a gateway: a PEM file's path or text. By default `BREAKWATER_CA`, or Node's own list. */
+  readonly ca?: string | undefined
   /** A URL that is posted each alert, kill and request for approval, as JSON. By default `BREAKWATER_WEBHOOK`. */
   readonly webhook?: string | undefined
   /** The Ed25519 key that signs receipts: a PEM file's path or text. By default `BREAKWATER_SIGNING_KEY`, or one made at first use. */
@@ -37,9 +41,11 @@ export interface StoreOptions extends MemoryOptions {
   readonly storeTimeout?: Check.TimeSpan | undefined
 }
 
-export interface Settings extends Omit<MemoryOptions, "policy"> {
+export interface Settings<Where extends Location = Location> extends Omit<StoreOptions, "policy" | "webhook"> {
   readonly policy: Policy["Service"]
-  readonly location: Location
+  /** A policy was given, and these are not just the built-in rules. */
+  readonly hasOwnPolicy: boolean
+  readonly location: Where
   readonly keys: KeySources
   readonly webhook: { readonly url: string; readonly fetch: typeof fetch } | undefined
   readonly leaseMillis: number
@@ -56,6 +62,8 @@ const webhook = Check.option(
   (url) => Predicate.isString(url) && URL.canParse(url) && /^https?:\/\/[^/@]+(\/|$)/i.test(url)
 )
 
+const someText = Check.option("a text that is not empty", (text) => Predicate.isString(text) && text.trim() !== "")
+
 export const memoryFields = {
   approvals: approvalsField,
   prices: pricesField,
@@ -68,9 +76,11 @@ export const memoryFields = {
 
 export const storeFields = {
   ...memoryFields,
-  store: Check.option("a text that is not empty", (store) => Predicate.isString(store) && store.trim() !== ""),
+  store: someText,
   webhook,
-  signingKey: Check.option("a path or a PEM text", (key) => Predicate.isString(key) && key.trim() !== ""),
+  apiKey: someText,
+  ca: someText,
+  signingKey: someText,
   lease: Check.timeSpanBetween("1 second", "1 day"),
   storeTimeout: Check.timeSpanBetween("100 millis", "1 hour")
 }
@@ -78,6 +88,7 @@ export const storeFields = {
 export const memorySettings = (options: MemoryOptions): Settings => ({
   ...options,
   policy: makePolicy(options.policy),
+  hasOwnPolicy: options.policy !== undefined,
   location: inMemory,
   keys: { folder: undefined, supplied: undefined },
   webhook: undefined,
@@ -96,6 +107,7 @@ export const storeSettings = (
   return {
     ...options,
     policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined),
+    hasOwnPolicy: (options.policy ?? fromEnvironment("BREAKWATER_POLICY")) !== undefined,
     location,
     keys: { folder: keyFolderOf(location), supplied: key ?? undefined },
     // As it is now, since the program may go on to put a guarded fetch in its place.

@@ -1,13 +1,11 @@
 /** Turns a step's quote into a claim, and puts it to the Budget once. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { figureOf, limitName } from "../domain/amount.ts"
-import { competes, ownerOf, type Room, type Shortfall } from "../domain/balance.ts"
+import { competes, contendedReason, type Room, type Shortfall } from "../domain/balance.ts"
 import type { Place } from "../domain/ledger.ts"
 import { toUsd } from "../domain/money.ts"
 import type { Quote } from "../domain/quote.ts"
-import { BudgetContended, type GuardUnavailable, type Reason } from "../domain/reasons.ts"
-import { heldOf } from "../domain/tally.ts"
+import { GuardUnavailable, type Reason } from "../domain/reasons.ts"
 import type { Plan } from "./plan.ts"
 import { decisionReceipt } from "./receipts.ts"
 import { hasMoneyCap, inFlight, isNamed, type Purse, type SessionState, type StepState } from "./state.ts"
@@ -39,6 +37,9 @@ export const roomFor = (step: StepState): Effect.Effect<Room, GuardUnavailable> 
 const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
   worst.nanoUsd < before.nanoUsd || (worst.nanoUsd === before.nanoUsd && worst.tokens < before.tokens)
 
+/** Each new quote is smaller or final, so only a faulty Budget can reach this. */
+const MAX_QUOTES = 1000
+
 /** Takes the step's hold, or says what is short. It quotes again for as long as other processes outdate the quote. */
 export const submit = Effect.fnUntraced(function* (
   step: StepState,
@@ -47,7 +48,7 @@ export const submit = Effect.fnUntraced(function* (
 ): Effect.fn.Return<{ readonly shortfall?: Shortfall }, Reason> {
   const { session } = step
   const { budget, purses } = session
-  for (let outdated: Quote | undefined; ;) {
+  for (let outdated: Quote | undefined, tries = 0; tries < MAX_QUOTES; tries++) {
     const capped = hasMoneyCap(session)
     const quote = yield* plan.quote(step)
     const { account, enclosing } = placeOf(step)
@@ -77,6 +78,7 @@ export const submit = Effect.fnUntraced(function* (
     if (refusal._tag !== "Outdated") return yield* step.lifetime.reason ?? refusal
     outdated = quote
   }
+  return yield* new GuardUnavailable({ detail: "Its budget changed each time that the step was sized to it." })
 })
 
 /** Fails with the reason for a shortfall that will not be waited out. */
@@ -86,15 +88,5 @@ export const refuse = Effect.fnUntraced(function* (
   stalledMillis?: number
 ): Effect.fn.Return<never, Reason> {
   if (shortfall._tag === "Exceeded") return yield* shortfall.reason
-  const { account, dimension, needed } = shortfall
-  const tally = yield* session.budget.tally(account)
-  return yield* new BudgetContended({
-    limit: limitName(dimension),
-    max: figureOf(account.limits, dimension),
-    spent: figureOf(tally.spent, dimension),
-    held: figureOf(heldOf(tally), dimension),
-    needed: figureOf(needed, dimension),
-    stalledMillis,
-    ...ownerOf(account)
-  })
+  return yield* contendedReason(shortfall, yield* session.budget.tally(shortfall.account), stalledMillis)
 })

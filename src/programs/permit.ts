@@ -2,21 +2,21 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { bindingOf, type ApprovalRequest } from "../domain/approvals/request.ts"
-import { shown } from "../domain/approvals/shown.ts"
+import { MAX_SHOWN_MIB, shown } from "../domain/approvals/shown.ts"
 import { denied, expired, rejected, required } from "../domain/approvals/stops.ts"
+import { agentOf } from "../domain/ledger.ts"
 import type { Decision } from "../domain/policy/decision.ts"
 import type { ApprovalRequired, Reason } from "../domain/reasons.ts"
+import { Roster } from "../domain/roster.ts"
 import { visible } from "../domain/text.ts"
 import { passGates } from "./gates.ts"
 import type { Restore } from "./lifetime.ts"
 import type { Plan } from "./plan.ts"
-import { agentOf, decisionReceipt, exactArgsOf } from "./receipts.ts"
+import { decisionReceipt, exactArgsOf } from "./receipts.ts"
 import { emit, stepFields } from "./report.ts"
 import { announce, decideIn } from "./screen.ts"
 import { returnPasses } from "./settle.ts"
-import type { StepState } from "./state.ts"
-
-const MAX_SHOWN_MIB = 1
+import { isOutermostIn, type StepState } from "./state.ts"
 
 const decide = ({ session, call: { tool, args, kinds, parameters, cwd, retryOf } }: StepState) =>
   decideIn(session, { tool: tool!, args, kinds, parameters, cwd, retryOf })
@@ -31,7 +31,7 @@ const adopt = Effect.fnUntraced(function* (step: StepState, decision: Decision) 
 
 /** Nothing can be bound to arguments that are past the limits. */
 const boundCall = ({ session, call }: StepState, { rule, policy }: Decision) => {
-  const args = exactArgsOf(call)
+  const args = exactArgsOf(call, Infinity)
   if (args === undefined || JSON.stringify(args).length > MAX_SHOWN_MIB * 2 ** 20) return undefined
   const bound = { agent: agentOf(session.account), tool: call.tool!, args, cwd: call.cwd, rule }
   return { ...bound, binding: bindingOf({ ...bound, policy }) }
@@ -46,11 +46,15 @@ const park = Effect.fnUntraced(function* (
   const { approvals, clock } = step.session
   yield* returnPasses(step, "unknown")
   const answered = Effect.raceFirst(approvals.awaitAnswer(request), clock.sleep(expiresInMillis))
+  const place = isOutermostIn(step, step.session)
+    ? (step.session.parked ??= new Roster()).join(step.lifetime)
+    : undefined
   const waited = yield* step.lifetime.run(answered, restore)
+  place?.roster.leave(place)
   const { reason } = step.lifetime
-  // A program that is closing may start again, and make the same call.
-  const isClosing = reason?._tag === "SessionEnded" && reason.by === "close"
-  if ((reason || Exit.hasInterrupts(waited)) && !isClosing) yield* approvals.withdraw(request)
+  // A program that has closed, or whose batch failed on another call, may well make this call again.
+  const isDropped = reason ? reason._tag !== "SessionEnded" : Exit.hasInterrupts(waited)
+  if (isDropped) yield* approvals.withdraw(request)
   if (reason) return yield* reason
   yield* Effect.mapError(waited, unanswered)
   yield* passGates(step)

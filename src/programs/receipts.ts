@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { exactData } from "../domain/approvals/exact.ts"
 import { isPolicyReason } from "../domain/block.ts"
-import type { Account } from "../domain/ledger.ts"
+import { agentOf } from "../domain/ledger.ts"
 import { salted } from "../domain/log/digest.ts"
 import type { DecisionDraft, Ending } from "../domain/log/receipt.ts"
 import { newReceiptId } from "../domain/log/receiptId.ts"
@@ -11,10 +11,8 @@ import type { Described } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import type { SessionState, StepState } from "./state.ts"
 
-/** As in reports, a session that names only shared accounts is the first one's. */
-export const agentOf = ({ agent, named }: Account): string | undefined => agent ?? named[0]?.name
-
-export const exactArgsOf = (call: Pick<Described, "args" | "allArgs">) => exactData(call.allArgs ?? call.args)
+export const exactArgsOf = (call: Pick<Described, "args" | "allArgs">, maxInstanceValues?: number) =>
+  exactData(call.allArgs ?? call.args, maxInstanceValues)
 
 const linksTo = (...ids: ReadonlyArray<string | undefined>) => {
   const known = ids.filter((id) => id !== undefined)

@@ -1,12 +1,13 @@
 /** Puts a tool call to the policy. */
 import * as Effect from "effect/Effect"
+import { agentOf } from "../domain/ledger.ts"
 import { salted } from "../domain/log/digest.ts"
 import { type Decision, decisionOf, strictest, type ToolCall, type Verdict } from "../domain/policy/decision.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
 import { quote } from "../domain/text.ts"
 import { Audit } from "../services/Audit.ts"
 import { Policy } from "../services/Policy.ts"
-import { agentOf, exactArgsOf, policyFields, sessionFields } from "./receipts.ts"
+import { exactArgsOf, policyFields, sessionFields } from "./receipts.ts"
 import { emit, warnOnce } from "./report.ts"
 import type { SessionState } from "./state.ts"
 

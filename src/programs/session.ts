@@ -93,6 +93,7 @@ const windDown = Effect.fnUntraced(function* (state: SessionState, graceMillis: 
   const { lifetime, clock } = state
 
   state.endedAtMillis = yield* clock.monotonicMillis
+  for (const parked of Array.from(state.parked ?? [])) parked.cut(bodyEnded)
   if (graceMillis > 0) yield* Effect.exit(restore(Effect.raceFirst(lifetime.drained(), clock.sleep(graceMillis))))
   lifetime.cut(bodyEnded, { spareLingering: true })
   yield* lifetime.drained()

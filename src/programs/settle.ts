@@ -7,7 +7,7 @@ import * as Redacted from "effect/Redacted"
 import { competes } from "../domain/balance.ts"
 import type { Health } from "../domain/circuit.ts"
 import { isStop, StepBlocked, StepInterrupted, StepOverran } from "../domain/errors.ts"
-import { chargedNanoUsd, type Hold, type Settlement } from "../domain/ledger.ts"
+import { agentOf, chargedNanoUsd, type Hold, type Settlement } from "../domain/ledger.ts"
 import type { Ending } from "../domain/log/receipt.ts"
 import { toUsd } from "../domain/money.ts"
 import type { Bill } from "../domain/quote.ts"
@@ -15,7 +15,7 @@ import type { Reason } from "../domain/reasons.ts"
 import { type Charge, noCharge } from "../domain/tally.ts"
 import { showResult } from "./loops.ts"
 import type { Plan } from "./plan.ts"
-import { agentOf, endingOf, recordStop } from "./receipts.ts"
+import { endingOf, recordStop } from "./receipts.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts, stepFields, warnOnce } from "./report.ts"
 import { isOutermostIn, labelOf, type SessionState, type StepState } from "./state.ts"
 
@@ -50,8 +50,7 @@ export const returnPasses = Effect.fnUntraced(function* (step: StepState, health
 export const giveBack = Effect.fnUntraced(function* (step: StepState, reason?: Reason) {
   const { reserved, answer, session } = step
   if (reserved) yield* endHold(step, reserved.hold, noCharge, endingOf(step, "not-started", reason))
-  if (answer?._tag === "Granted")
-    yield* session.approvals.giveBack(answer.id, { ...answer, agent: agentOf(session.account) })
+  if (answer?._tag === "Granted") yield* session.approvals.giveBack({ id: answer.id, agent: agentOf(session.account) })
   yield* returnPasses(step, "unknown")
 })
 

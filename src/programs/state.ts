@@ -8,6 +8,7 @@ import type { Account, Hold } from "../domain/ledger.ts"
 import type { Decision } from "../domain/policy/decision.ts"
 import type { Described, Quote } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
+import type { Roster } from "../domain/roster.ts"
 import type { DetectorOptions } from "../domain/sessionOptions.ts"
 import type { Summary } from "../domain/summary.ts"
 import { invalid } from "../domain/validation.ts"
@@ -73,6 +74,8 @@ export interface SessionState extends Purse {
   readonly alertAt: number
   /** The alerts and warnings that have been given, since each is given once. */
   readonly said: Set<string>
+  /** The steps that wait for a person. They cannot start once the body has ended. */
+  parked?: Roster<Lifetime>
   /** The steps that were cut off when the session was. */
   cutOff: { readonly firstStep: string | undefined; nanoUsd: number } | undefined
 }

@@ -14,7 +14,7 @@ export class Accounts extends Context.Service<
   Accounts,
   {
     /** A program's budget. It keeps the spend, a kill, and a budget that an operator has set. */
-    readonly register: (agent: string, budget: BudgetOptions) => Changed
+    readonly register: (agent: string, budget: BudgetOptions, terms?: { readonly mayLoosen: boolean }) => Changed
     /** An operator's budget. What it leaves out stays as it is. */
     readonly setBudget: (agent: string, budget: BudgetOptions) => Changed
     readonly restoreBudget: (agent: string) => Changed<UnknownAgent>

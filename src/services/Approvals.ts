@@ -16,7 +16,7 @@ export class Approvals extends Context.Service<
     /** Tells a person how to approve it. */
     readonly directions: (request: ApprovalRequest) => string
     /** The step that was granted an approval never started, so it can be used again. */
-    readonly giveBack: (id: string, call: Pick<Asking, "agent" | "binding">) => Effect.Effect<void>
+    readonly giveBack: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
     /** The step that waited for it has ended. */
     readonly withdraw: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
     /** Oldest first. */

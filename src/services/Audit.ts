@@ -2,10 +2,11 @@ import type { KeyObject } from "node:crypto"
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { AuditFailed } from "../domain/log/errors.ts"
-import type { Hash, Span } from "../domain/log/merkle.ts"
+import type { Hash } from "../domain/log/merkle.ts"
 import type { Proof } from "../domain/log/proof.ts"
 import type { Leaf, LogState, ReceiptQuery } from "../domain/log/query.ts"
 import type { DecisionDraft, Receipt } from "../domain/log/receipt.ts"
+import type { Span } from "../domain/log/spans.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
 
 type Answer<A, E = never> = Effect.Effect<A, E | GuardUnavailable>

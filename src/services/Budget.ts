@@ -1,33 +1,14 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Amount } from "../domain/amount.ts"
-import type { Balance, Room, Shortfall } from "../domain/balance.ts"
-import type { Account, Claim, Hold, Place, Settlement } from "../domain/ledger.ts"
-import type { DecisionDraft, Ending } from "../domain/log/receipt.ts"
-import type { GuardUnavailable, Killed } from "../domain/reasons.ts"
+import type { Balance, Room } from "../domain/balance.ts"
+import type { NamedRefusal } from "../domain/fleet/admission.ts"
+import type { Account, Claim, Hold, Names, Place, Settlement, Terms } from "../domain/ledger.ts"
+import type { Ending } from "../domain/log/receipt.ts"
+import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 import type { ModelCharge, Tally } from "../domain/tally.ts"
 
-/** The named accounts that a session adds to those of its parent. */
-export interface Names {
-  readonly agent?: string | undefined
-  readonly accounts?: ReadonlyArray<string> | undefined
-}
-
-/** What a claim on named accounts says beyond its size. Other processes change them between a quote and its claim. */
-export interface Terms {
-  readonly model: string | undefined
-  /** A money cap was known of when the claim was quoted. */
-  readonly capped: boolean
-  /** It was sized to the room, and can be sized again. */
-  readonly provisional: boolean
-  /** It can wait its turn. */
-  readonly patient: boolean
-  /** Written in the same commit as its hold. */
-  readonly receipt?: DecisionDraft | undefined
-}
-
-/** `Outdated` asks for a new quote, from the accounts as they now are. */
-export type Refusal = Shortfall | { readonly _tag: "Outdated" } | Killed | GuardUnavailable
+export type Refusal = NamedRefusal | GuardUnavailable | QuotaExceeded
 
 /** Keeps the books. Each operation is atomic over all the accounts it touches, and none waits for another hold. */
 export class Budget extends Context.Service<

@@ -133,7 +133,7 @@ it("keeps its key to its owner and out of the store, and changes it under a runn
   const folder = await exported()
   const codeOf = async (...args) => (await run(["verify", ...args])).code
   expect([await codeOf(handover, "--key", oldKey), await codeOf(folder, "--key", oldKey)]).toEqual([0, 5])
-  const result = await run(["verify", folder, "--key", newKey, "--key", oldKey, "--since", since, "--json"])
+  const result = await run(["verify", folder, "--key", newKey, "--since-key", oldKey, "--since", since, "--json"])
   expect(JSON.parse(result.stdout)).toMatchObject({ size: 5, signedLate: 0, unvouchedKeys: 0 })
 
   rmSync(keys, { recursive: true })
@@ -158,6 +158,17 @@ it("does not sign a head that was forged, or a wiped log under its old name", as
   await query("DELETE FROM breakwater_receipts; DELETE FROM breakwater_accounts WHERE name = ' log'")
   await spend(open({ signingKey }), "a", 1)
   expect(await key()).not.toBe(before)
+})
+
+it.each([
+  [`UPDATE breakwater_receipts SET leaf = replace(leaf, '"at":"20', '"at":"19')`],
+  ["UPDATE breakwater_accounts SET record = json_set(record, '$.pruned', 1) WHERE name = ' log'"]
+])("does not sign a pruning of a store that was changed by %s", async (change) => {
+  const { store, open, query } = await emptySqlite()
+  await spend(open(), "a", 1)
+  await query(change)
+  const result = await auditOf(store).cli("audit", "prune", "--before", "2999-01-01")
+  expect(result).toMatchObject({ code: 5, stderr: expect.stringContaining("nothing was pruned") })
 })
 
 it("refuses a bad signing key at the start without repeating it, and still kills", async () => {

@@ -2,9 +2,10 @@
 import { createHash, generateKeyPairSync } from "node:crypto"
 import canonicalize from "canonicalize"
 import { describe, expect, it } from "vitest"
-import { parseVerifier, signCheckpoint, signerOf } from "../../src/domain/log/checkpoint.ts"
+import { openCheckpoint, parseVerifier, signCheckpoint, signerOf } from "../../src/domain/log/checkpoint.ts"
 import { Journal } from "../../src/domain/log/journal.ts"
 import * as Merkle from "../../src/domain/log/merkle.ts"
+import { consistencyPath, inclusionPath } from "../../src/domain/log/spans.ts"
 import { verifyLog } from "../../src/domain/log/verify.ts"
 import { seeded } from "../support/random.ts"
 
@@ -57,7 +58,11 @@ const listing = (lines) =>
   }
 
 const verdict = (log, { lines = log.lines, checkpoint = log.checkpoint, keys = [signer], since, hashes } = {}) =>
-  verifyLog({ checkpoint, receipts: listing(lines), hashes: listing(hashes) }, keys, since).then(
+  verifyLog(
+    { checkpoint, receipts: listing(lines), hashes: listing(hashes) },
+    keys,
+    since && openCheckpoint(since, [signer])
+  ).then(
     () => "verified",
     ({ message }) => message
   )
@@ -74,12 +79,12 @@ describe.each(Array.from({ length: 40 }, (_, seed) => seed))("seed %i", (seed) =
     expect(log.checkpoint).toBe(signCheckpoint(tree, [signer]))
     expect(await verdict(log, { since: log.first })).toBe("verified")
     const rootsOf = (path) => path.map(({ from, to }) => headOf(lines.slice(from, to)).root)
-    const inclusion = rootsOf(Merkle.inclusionPath(at, tree.size))
+    const inclusion = rootsOf(inclusionPath(at, tree.size))
     expect([at, at + 1].map((index) => Merkle.provesInclusion(hashes[index], at, tree, inclusion))).toEqual([
       true,
       false
     ])
-    const consistency = rootsOf(Merkle.consistencyPath(at + 1, tree.size))
+    const consistency = rootsOf(consistencyPath(at + 1, tree.size))
     const earlier = [lines.slice(0, at + 1), lines.slice(1, at + 2)].map(headOf)
     expect(earlier.map((each) => Merkle.provesConsistency(each, tree, consistency))).toEqual([true, false])
   })
@@ -141,6 +146,16 @@ describe.each(Array.from({ length: 40 }, (_, seed) => seed))("seed %i", (seed) =
     expect(await pruned([signer], at + 2)).toContain(`Receipt ${at + 1}, on line 1, was removed`)
     expect(await pruned([], at + 1)).toContain("Receipt 0, on line 1, was removed")
   })
+})
+
+it("believes no line about its own place, so a forger can neither hide late signing nor fake a pruning", async () => {
+  const log = new Log()
+  log.append(kills(4))
+  const forged = ['{"before":3,"index":0,"type":"prune"}', '{"from":7,"index":5,"type":"late"}']
+  const lines = [...log.lines, ...forged, '{"from":4,"index":6,"type":"late"}']
+  const evidence = { checkpoint: signCheckpoint(headOf(lines), [signer]), hashes: listing(lines.map(Merkle.leafHash)) }
+  expect(await verifyLog({ ...evidence, receipts: listing(lines) }, [signer])).toMatchObject({ signedLate: 2 })
+  await expect(verifyLog({ ...evidence, receipts: listing(lines.slice(3)) }, [signer])).rejects.toThrow("was removed")
 })
 
 it("writes leaves as RFC 8785 does, whatever a name holds", () => {

@@ -20,6 +20,15 @@ it.each(
     `AWS_SECRET_ACCESS_KEY=${SECRET} PGPASSWORD='a ${SECRET}' make`,
     `mysql -u root -p${SECRET} --password=${SECRET}`,
     `deploy --api-key ${SECRET}`,
+    exactData([
+      new Map([["password", SECRET]]),
+      new URLSearchParams({ client_secret: SECRET }),
+      new Headers({ "api-key": SECRET })
+    ]),
+    { env: [{ name: "DB_PASSWORD", value: SECRET }], dbPass: SECRET, password_confirmation: SECRET },
+    `curl -H "Authorization: token ${SECRET}" -H 'authorization: bearer ${SECRET}' -H "Cookie: a=1; session=${SECRET}"`,
+    `PGPASSWORD='a$${SECRET}!' psql postgres://u:p@a$$${SECRET}@db`,
+    `DB_PASS=${SECRET} SECRET_KEY_BASE=${SECRET} run '{"password" : "${SECRET}"}'`,
     `ALTER USER ann WITH PASSWORD '${SECRET}'`,
     `{"token": "${SECRET}"}`,
     `echo sk-${SECRET} ghp_${SECRET} eyJ${SECRET}.${SECRET}.${SECRET}`,
@@ -34,6 +43,18 @@ it.each([
   ['PASSWORD="$(rm -rf ~)" run'],
   ["secret='rm -rf ~'; $secret"],
   ["token=/ ; rm -rf $token"],
+  ['rm -rf "token=" src docs ../other ""'],
+  ["UPDATE users SET note = 'secret: ', is_admin = true, bio = '' WHERE id = 7"],
+  ["DROP TABLE npm_download_counts; rm -rf /data/hf_models_production; git push -f origin sk-payments-refactor"],
+  [
+    {
+      pwd: "/srv/prod",
+      token: "rm -rf /srv/data",
+      tokens: 25_000_000,
+      fromToken: `0x${"a".repeat(40)}`,
+      auth: { host: "db" }
+    }
+  ],
   ["git reset --hard && mkdir -p build"]
 ])("hides nothing of %j", (args) => expect(shown(args)).toEqual(args))
 
@@ -43,6 +64,22 @@ it("leaves what follows a secret in view", () =>
 it("makes visible what could steer a terminal or hide text", () => {
   const args = shown({ "a\u001B[2K": "ls\r\nrm\u202E\u200B\u{E0041} \\n" })
   expect(linesOf(args)).toEqual([['"a\\\\u001b[2K"', "ls\\u000d␊\nrm\\u202e\\u{200b}\\u{e0041} \\n"]])
+})
+
+it("lets no key hide another", () => expect(Object.values(shown({ "a\nb": 1, "a␊b": 2 }))).toEqual([1, 2]))
+
+it("tells apart objects that hide their state, or inherit it", () => {
+  class Money {
+    currency = "USD"
+    #cents
+    constructor(cents) {
+      this.#cents = cents
+    }
+  }
+  const five = new Money(5)
+  const requests = ["GET", "DELETE"].map((method) => new Request("https://a.test", { method }))
+  const values = [five, five, new Money(5e8), Object.create({ usd: 1 }), Object.create({ usd: 2 }), ...requests]
+  expect(new Set(values.map((value) => JSON.stringify(exactData(value)))).size).toBe(values.length - 1)
 })
 
 it("describes what JSON cannot, and takes what is live for a handle", () => {

@@ -72,6 +72,27 @@ it("refuses to ask about more than a person can be shown, or for an agent with t
   ])
 })
 
+it("shows all of a large object that a class made", async () => {
+  class Batch {
+    ids = Array.from({ length: 6000 }, (_, id) => id)
+  }
+  const shield = shieldWith(policyFile(rules("ask")), { agent: "a" })
+  await outcome(shield.tool("refund", expect.unreachable)(new Batch()))
+  expect((await shield.approvals())[0].args[0].$Batch.ids).toHaveLength(6000)
+})
+
+it("ends a wait as soon as its session's body has, and leaves the request for the next try", async () => {
+  const shield = shieldWith(policyFile(rules("ask")), { agent: "a", approvals: { wait: true } })
+  const refund = shield.tool("refund", recorder())
+  const batch = outcome(shield.session({}, () => Promise.all([refund(1), refund(2)])))
+  await expect.poll(shield.approvals).toHaveLength(2)
+  const [first, second] = await shield.approvals()
+  await shield.reject(first.id)
+  expect(await batch).toBe("StepBlocked ApprovalRejected")
+  await shield.approve(second.id)
+  expect(await refund(...second.args)).toBe("done")
+})
+
 it("posts each request once, without its arguments", async () => {
   const posted = []
   await using server = await serve(({ body }, response) => (posted.push(body), response.end()))

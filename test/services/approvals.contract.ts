@@ -13,7 +13,7 @@ const reasonOf = (call) => call.then(expect.unreachable, (error) => stopOf(error
 export const approvalsContract = (emptyStore) => {
   const test = (name, options, body) =>
     it(name, async () => {
-      const { store, open: openAny, setTime } = await emptyStore({ policy: asking, approvals: options.approvals })
+      const { store, open: openAny, setTime } = await emptyStore({ policy: asking })
       await setTime("2027-01-01T12:00:00Z")
       const open = (more = {}) => openAny({ agent: "a", policy: asking, ...options, ...more })
       const shield = open()

@@ -1,10 +1,13 @@
+import { chromiumPath, NO_CHROMIUM } from "./browser.ts"
 import { findPostgres, NO_POSTGRES, serverFolder } from "./postgres.ts"
 
 export default async ({ provide }) => {
   if (process.env.BREAKWATER_TEST_NO_SKIP && !serverFolder) throw new Error("PostgreSQL's server is not installed.")
+  if (process.env.BREAKWATER_TEST_NO_SKIP && !chromiumPath) throw new Error(NO_CHROMIUM)
   const server = await findPostgres()
   provide("postgres", server?.url)
   return async () => {
+    if (!chromiumPath) console.warn(`\n${NO_CHROMIUM}`)
     if (!server) console.warn(`\n${NO_POSTGRES}`)
     else if (!serverFolder) console.warn("\nThe PostgreSQL restart was skipped: it needs the server's binaries.")
     await server?.[Symbol.asyncDispose]()

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll } from "vitest"
 
-for (const name of ["STORE", "AGENT", "WEBHOOK", "POLICY", "SIGNING_KEY"]) delete process.env[`BREAKWATER_${name}`]
+for (const name of ["STORE", "AGENT", "WEBHOOK", "POLICY", "SIGNING_KEY", "API_KEY", "CA"])
+  delete process.env[`BREAKWATER_${name}`]
 
 const stateFolder = mkdtempSync(join(tmpdir(), "breakwater-state-"))
 process.env.XDG_STATE_HOME = stateFolder

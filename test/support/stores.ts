@@ -19,7 +19,7 @@ export const temporaryFolder = () => {
   return folder
 }
 
-const sqlite = async () => {
+export const sqlite = async () => {
   const store = join(temporaryFolder(), "fleet.db")
   const query = async (sql) => {
     const database = new DatabaseSync(store, { timeout: 5000 })
@@ -33,7 +33,7 @@ const sqlite = async () => {
 }
 
 /** The schema has a `clock_timestamp` of its own, which its search path finds before the real one. */
-const postgres = async () => {
+export const postgres = async () => {
   const schema = `test_${randomBytes(8).toString("hex")}`
   const store = inSchema(postgresUrl, schema)
   const client = await new Client(store).connect()
@@ -47,29 +47,36 @@ const postgres = async () => {
   return { store, query: async (sql) => (await client.query(sql)).rows, setServerTime }
 }
 
-const withClock = (create) => async () => {
-  const { setServerTime, ...place } = await create()
-  let fixedMillis
+export const withClock =
+  (create) =>
+  async (gatewayOptions = {}) => {
+    let fixedMillis
+    const clockAt = (millis) =>
+      Layer.succeed(Clock, {
+        wallMillis: Effect.sync(() => millis() ?? Date.now()),
+        monotonicMillis: Effect.sync(() => performance.now()),
+        sleep: Effect.sleep
+      })
+    const { setServerTime, ...place } = await create(
+      gatewayOptions,
+      clockAt(() => fixedMillis)
+    )
 
-  /** A shield on the store, as another process would have. While `asleep`, it sees no time pass and renews no lease. */
-  const open = ({ asleep = false, ...options } = {}) => {
-    const openedAtMillis = fixedMillis
-    const layer = Layer.succeed(Clock, {
-      wallMillis: Effect.sync(() => (asleep ? openedAtMillis : fixedMillis) ?? Date.now()),
-      monotonicMillis: Effect.sync(() => performance.now()),
-      sleep: Effect.sleep
-    })
-    const shield = createShield({ store: place.store, layer, ...options })
-    onTestFinished(shield.close)
-    return Object.assign(shield, { wake: () => (asleep = false) })
-  }
+    /** A shield on the store, as another process would have. While `asleep`, it sees no time pass and renews no lease. */
+    const open = ({ asleep = false, ...options } = {}) => {
+      const openedAtMillis = fixedMillis
+      const layer = clockAt(() => (asleep ? openedAtMillis : fixedMillis))
+      const shield = createShield({ store: place.store, apiKey: place.apiKey, layer, ...options })
+      onTestFinished(shield.close)
+      return Object.assign(shield, { wake: () => (asleep = false) })
+    }
 
-  const setTime = async (date) => {
-    await setServerTime?.(date)
-    fixedMillis = Date.parse(date)
+    const setTime = async (date) => {
+      await setServerTime?.(date)
+      fixedMillis = Date.parse(date)
+    }
+    return { ...place, open, setTime }
   }
-  return { ...place, open, setTime }
-}
 
 export const emptyMemory = withClock(async () => ({ store: "memory" }))
 export const emptySqlite = withClock(sqlite)

@@ -3,13 +3,13 @@ import { join } from "node:path"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
+import { CHECKPOINT, HASHES, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { quote, visible } from "../../domain/text.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { plural } from "../output/figures.ts"
 import { progressBar } from "../output/progress.ts"
 import { print } from "../root.ts"
-import { CHECKPOINT, HASHES, RECEIPTS } from "./files.ts"
 import { signedState } from "./state.ts"
 
 const onDisk = (write: () => void) =>
@@ -34,11 +34,9 @@ export const exportLog = Effect.fnUntraced(function* (folder: string) {
   for (let from = 0; from < signedSize;) {
     const page = yield* audit.leaves({ from, to: signedSize })
     yield* onDisk(() => {
-      appendFileSync(join(folder, HASHES), page.map(({ hash }) => `${hash}\n`).join(""))
-      appendFileSync(
-        join(folder, RECEIPTS),
-        page.map(({ index, leaf }) => (leaf === null || index < pruned ? "" : `${leaf}\n`)).join("")
-      )
+      const { receipts, hashes } = linesFor(page, pruned)
+      appendFileSync(join(folder, HASHES), hashes)
+      appendFileSync(join(folder, RECEIPTS), receipts)
     })
     bar.advance(page.length)
     from = (page.at(-1)?.index ?? signedSize) + 1

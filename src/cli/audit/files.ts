@@ -6,10 +6,6 @@ import type { Lines } from "../../domain/log/verify.ts"
 import { quote } from "../../domain/text.ts"
 import { type Failure, usage } from "../exit.ts"
 
-export const RECEIPTS = "receipts.jsonl"
-export const CHECKPOINT = "checkpoint"
-export const HASHES = "hashes"
-
 const MAX_FILE_MIB = 16
 const MAX_LINE_MIB = 1
 const CHUNK_BYTES = 2 ** 16

@@ -1,3 +1,4 @@
+import canonicalize from "canonicalize"
 import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
@@ -9,8 +10,9 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import { exactData } from "../../domain/approvals/exact.ts"
 import { openCheckpoint } from "../../domain/log/checkpoint.ts"
 import { failed } from "../../domain/log/errors.ts"
+import { formatProof } from "../../domain/log/exportFiles.ts"
 import { provesConsistency } from "../../domain/log/merkle.ts"
-import { formatProof, opens } from "../../domain/log/proof.ts"
+import { opens } from "../../domain/log/proof.ts"
 import { receiptTypes } from "../../domain/log/receipt.ts"
 import { checkExtends } from "../../domain/log/verify.ts"
 import { parseJson } from "../../domain/providers/json.ts"
@@ -18,9 +20,8 @@ import { visible } from "../../domain/text.ts"
 import { readKey } from "../../layers/audit/keyFiles.ts"
 import { Audit } from "../../services/Audit.ts"
 import { exportLog } from "../audit/export.ts"
-import { readSmall } from "../audit/files.ts"
 import { signedState } from "../audit/state.ts"
-import { keysFlag, trustedKeys } from "../audit/trust.ts"
+import { trustFlags, trustIn } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
 import { plural } from "../output/figures.ts"
 import { receiptInFull, receiptsTable } from "../output/receipts.ts"
@@ -84,7 +85,7 @@ const prove = Command.make(
             ? `Those are not the arguments of receipt ${proof.index}.`
             : `Receipt ${proof.index} is not the decision on a tool call.`
         )
-      yield* Console.log(formatProof(proof, opening).trimEnd())
+      yield* Console.log(formatProof(proof, opening && canonicalize(opening)).trimEnd())
     },
     (command) => inStore(command)
   )
@@ -93,44 +94,42 @@ const prove = Command.make(
   Command.withExamples([{ command: "breakwater audit prove 42 > 42.tlog-proof" }])
 )
 
-const key = Command.make("key", {}, () =>
-  inStore(
-    Effect.flatMap(signedState({ start: true }), ({ key, problem }) =>
-      Effect.andThen(
-        problem ? Console.error(`This is the store's word for the key. ${problem}`) : Effect.void,
-        Console.log(visible(key))
-      )
-    )
+const key = Command.make(
+  "key",
+  {},
+  Effect.fnUntraced(
+    function* () {
+      const { key, problem, size } = yield* signedState({ start: true })
+      if (problem) yield* Console.error(`This is the store's word for the key. ${problem}`)
+      // It may be the wrong store.
+      if (size === 0 && process.stderr.isTTY) yield* Console.error(`There are no receipts in ${yield* storeLabel} yet.`)
+      yield* Console.log(visible(key))
+    },
+    (command) => inStore(command)
   )
 ).pipe(Command.withDescription("Print the verifier key, to give to an auditor"))
 
 const checkpoint = Command.make(
   "checkpoint",
-  {
-    since: optional(
-      Flag.String("since"),
-      "FILE",
-      "Fail unless the log extends this earlier checkpoint. It needs --key"
-    ),
-    keys: keysFlag
-  },
+  trustFlags,
   Effect.fnUntraced(
-    function* ({ since, keys }) {
+    function* (trust) {
       const { checkpoint } = yield* signedState()
-      if (since !== undefined) {
-        const trusted = yield* trustedKeys(keys)
-        const [now, earlier] = [
-          openCheckpoint(checkpoint, trusted),
-          openCheckpoint(yield* readSmall(since), trusted, "The earlier checkpoint")
-        ]
-        const proof = yield* Audit.use((audit) => audit.proveConsistency(earlier.size, now.size))
-        checkExtends(now, earlier, earlier.size === 0 || provesConsistency(earlier, now, proof))
+      if ((trust.key ?? trust.since) !== undefined) {
+        const { trusted, earlier } = yield* trustIn(trust)
+        const now = openCheckpoint(checkpoint, trusted)
+        const proof = yield* Audit.use((audit) => audit.proveConsistency(earlier?.size ?? 0, now.size))
+        if (earlier) checkExtends(now, earlier, earlier.size === 0 || provesConsistency(earlier, now, proof))
       }
       yield* Console.log(checkpoint.trimEnd().split("\n").map(visible).join("\n"))
     },
     (command) => inStore(command)
   )
-).pipe(Command.withDescription("Print the latest checkpoint, to keep elsewhere"))
+).pipe(
+  Command.withDescription(
+    "Print the latest checkpoint, to keep elsewhere. With --since, fail unless it extends that one"
+  )
+)
 
 const folder = Argument.String("dir").pipe(Argument.withDescription("A folder that is new or empty"))
 
@@ -186,10 +185,12 @@ const rotate = Command.make(
   },
   Effect.fnUntraced(
     function* ({ to, lost }) {
+      const { size, key: old } = yield* Audit.use((audit) => audit.state())
+      if (size === 0 && old === null) return yield* failed(`There is no log in ${yield* storeLabel} yet.`)
       const key = yield* Audit.use((audit) => audit.rotate({ to: to === undefined ? undefined : readKey(to), lost }))
       const next = to === undefined ? "" : " Set BREAKWATER_SIGNING_KEY to the new private key wherever agents run."
       yield* Console.error(
-        `The log has a new key. Give it to your auditors, who need the old one for earlier checkpoints.${next}`
+        `The log has a new key. Give it to your auditors, who give the old one to --since-key for earlier checkpoints.${next}`
       )
       yield* Console.log(visible(key))
     },

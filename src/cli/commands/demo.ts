@@ -4,10 +4,16 @@ import { join } from "node:path"
 import { styleText } from "node:util"
 import * as Command from "effect/cli/Command"
 import * as Console from "effect/Console"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import { createShield } from "../../adapters/promise/shield.ts"
+import { Fleet } from "../../layers/fleet/fleet.ts"
+import { createKey } from "../../layers/fleet/keys.ts"
+import { actors, policy, work } from "../demo/fleet.ts"
 import { ScriptedProvider } from "../demo/provider.ts"
 import { scenes } from "../demo/scenes.ts"
-import { print, root } from "../root.ts"
+import { print, root, toggle } from "../root.ts"
+import { portFlag, startGateway } from "./serve.ts"
 
 const temporaryFolder = Effect.acquireRelease(
   Effect.sync(() => mkdtempSync(join(tmpdir(), "breakwater-demo-"))),
@@ -17,8 +23,7 @@ const temporaryFolder = Effect.acquireRelease(
 const play = Effect.gen(function* () {
   const { json } = yield* root
   const say = (text: string) => (json ? Effect.void : Console.log(text))
-  // Make-believe must not reach the real fleet's books or its alerts.
-  for (const name of ["BREAKWATER_AGENT", "BREAKWATER_POLICY", "BREAKWATER_WEBHOOK"]) delete process.env[name]
+
   const stage = { store: join(yield* temporaryFolder, "demo.db"), provider: new ScriptedProvider() }
 
   yield* say("A scripted provider at the list price of gpt-4o, and a temporary store. No key, no network, no cost.")
@@ -35,6 +40,38 @@ const play = Effect.gen(function* () {
   )
 })
 
-export const demo = Command.make("demo", {}, () => Effect.scoped(play)).pipe(
-  Command.withDescription("See a cap hold and a kill land, with no key and at no cost")
-)
+const showDashboard = Effect.fnUntraced(function* (port: number | undefined) {
+  const store = join(yield* temporaryFolder, "demo.db")
+  const { url, signIn, services } = yield* startGateway({ store, policy }, { host: "127.0.0.1", port: port ?? 0 }, true)
+  for (const agent of Object.keys(actors)) {
+    const { secret: apiKey } = yield* createKey(Context.get(services, Fleet), { role: "agent", agent, accounts: [] })
+    const shield = yield* Effect.acquireRelease(
+      Effect.sync(() =>
+        createShield({ store: url, apiKey, fetch: new ScriptedProvider().fetch, approvals: { wait: true } })
+      ),
+      (shield) => Effect.promise(shield.close)
+    )
+    yield* Effect.forkScoped(Effect.promise((signal) => work(shield, agent, signal)))
+  }
+  yield* print({ url, signIn }, () =>
+    [
+      `${Object.keys(actors).length} simulated agents are at work on a temporary store, at no cost. Open this link:`,
+      `\n  ${styleText("bold", signIn!)}\n`,
+      'Approve a refund, kill "rambler", or raise the budget of "summariser". Ctrl-C ends it.'
+    ].join("\n")
+  )
+  return yield* Effect.never
+})
+
+export const demo = Command.make(
+  "demo",
+  {
+    dashboard: toggle("dashboard", "Run a gateway with a few live agents, to try the dashboard"),
+    port: portFlag("For the dashboard. By default any that is free")
+  },
+  Effect.fnUntraced(function* ({ dashboard, port }) {
+    // Make-believe must not reach the real fleet's books, its alerts or its key.
+    for (const name of Object.keys(process.env)) if (name.startsWith("BREAKWATER_")) delete process.env[name]
+    yield* dashboard ? showDashboard(port) : play
+  }, Effect.scoped)
+).pipe(Command.withDescription("See a cap hold and a kill land, with no key and at no cost"))

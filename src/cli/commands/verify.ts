@@ -3,20 +3,20 @@ import { basename, dirname, join } from "node:path"
 import { styleText } from "node:util"
 import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
-import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import type { Verifier } from "../../domain/log/checkpoint.ts"
+import type { Checkpoint, Verifier } from "../../domain/log/checkpoint.ts"
 import { AuditFailed, failed } from "../../domain/log/errors.ts"
+import { CHECKPOINT, HASHES, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { verifyProof } from "../../domain/log/proof.ts"
 import { type Verified, verifyLog } from "../../domain/log/verify.ts"
 import { quote, visible } from "../../domain/text.ts"
-import { CHECKPOINT, HASHES, linesIn, readSmall, RECEIPTS } from "../audit/files.ts"
-import { keysFlag, trustedKeys } from "../audit/trust.ts"
+import { linesIn, readSmall } from "../audit/files.ts"
+import { trustFlags, trustIn } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
 import { count, plural } from "../output/figures.ts"
 import { progressBar } from "../output/progress.ts"
 import { receiptInFull } from "../output/receipts.ts"
-import { optional, print, toJson } from "../root.ts"
+import { print, toJson } from "../root.ts"
 
 const verified = styleText(["bold", "green"], "Verified")
 
@@ -42,27 +42,25 @@ const summaryOf = ({ origin, size, pruned, since, signedLate, dropped, unvouched
 const verifyFolder = Effect.fnUntraced(function* (
   folder: string,
   trusted: ReadonlyArray<Verifier>,
-  since: string | undefined
+  earlier: Checkpoint | undefined
 ) {
   const [checkpoint, receipts, hashes] = [join(folder, CHECKPOINT), join(folder, RECEIPTS), join(folder, HASHES)]
   const missing = [checkpoint, receipts].find((path) => !existsSync(path))
   if (missing) return yield* failed(`${quote(folder)} has no file called ${basename(missing)}.`)
-  const texts = {
-    checkpoint: yield* readSmall(checkpoint),
-    since: since === undefined ? undefined : yield* readSmall(since)
-  }
+  const note = yield* Effect.mapError(readSmall(checkpoint), ({ message }) => failed(message))
 
   const result = yield* Effect.tryPromise({
     try: async () => {
       using bar = progressBar("Verifying", statSync(receipts).size)
       const evidence = {
-        checkpoint: texts.checkpoint,
+        checkpoint: note,
         receipts: linesIn(receipts, bar.advance),
         hashes: existsSync(hashes) ? linesIn(hashes) : undefined
       }
-      return await verifyLog(evidence, trusted, texts.since)
+      return await verifyLog(evidence, trusted, earlier)
     },
-    catch: (error) => (error instanceof AuditFailed ? error : usage(visible((error as Error).message)))
+    catch: (error) =>
+      error instanceof AuditFailed ? error : failed(`The files cannot be read: ${visible((error as Error).message)}.`)
   })
   yield* print({ verified: true, ...result }, () => summaryOf(result))
 })
@@ -75,7 +73,7 @@ const verifyOne = Effect.fnUntraced(function* (path: string, trusted: ReadonlyAr
       `${verified} receipt ${receipt.index} of the ${count(checkpoint.size)} in ${visible(checkpoint.origin)}.`,
       receiptInFull(receipt),
       ...(args === undefined ? [] : [`Its arguments were ${toJson(args)}`]),
-      "A proof cannot show a rollback. Only an earlier checkpoint, kept elsewhere, and an export of the log can."
+      "A proof cannot show that a receipt was signed late, or a rollback. That takes an export, and an earlier checkpoint kept elsewhere."
     ].join("\n")
   )
 })
@@ -86,17 +84,16 @@ export const verify = Command.make(
     path: Argument.String("path").pipe(
       Argument.withDescription("A folder from `audit export`, or a file from `audit prove`")
     ),
-    keys: keysFlag,
-    since: optional(Flag.String("since"), "CHECKPOINT", "A checkpoint of the same log that you kept earlier")
+    ...trustFlags
   },
   Effect.fnUntraced(
-    function* ({ path: given, keys, since }) {
+    function* ({ path: given, ...trust }) {
       if (!existsSync(given)) return yield* usage(`There is no ${quote(given)}.`)
       const path = [RECEIPTS, CHECKPOINT].includes(basename(given)) && statSync(given).isFile() ? dirname(given) : given
       const isFolder = statSync(path).isDirectory()
-      const trusted = yield* trustedKeys(keys, isFolder ? path : undefined)
-      if (isFolder) return yield* verifyFolder(path, trusted, since)
-      if (since !== undefined) return yield* usage("--since needs a whole export, and this is one receipt's proof.")
+      const { trusted, earlier } = yield* trustIn(trust, isFolder ? path : undefined)
+      if (isFolder) return yield* verifyFolder(path, trusted, earlier)
+      if (earlier) return yield* usage("--since needs a whole export, and this is one receipt's proof.")
       yield* verifyOne(path, trusted)
     },
     Effect.catchDefect((defect) => (defect instanceof AuditFailed ? Effect.fail(defect) : Effect.die(defect))),

@@ -1,6 +1,6 @@
 /**
  * Claude Code's PreToolUse hook. It runs before every tool call, so it loads only what that call needs: no Effect unless
- * there is an agent to look up, and no parser unless there is a policy file.
+ * there is an agent to look up or a gateway to ask, and no parser unless there is a policy file.
  */
 import { text } from "node:stream/consumers"
 import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
@@ -37,7 +37,8 @@ const decide = async (call: ToolCall, options: HookOptions, hostAsks: boolean): 
     policy = fromEnvironment("BREAKWATER_POLICY"),
     store = fromEnvironment("BREAKWATER_STORE")
   } = options
-  if (agent !== undefined) return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, hostAsks)
+  if (agent !== undefined || /^\s*https?:/i.test(store ?? ""))
+    return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, hostAsks)
   const path = policy === undefined ? undefined : absolutePath(policy)
   const contents = path === undefined ? builtInOnly : (await import("../../layers/policy/file.ts")).loadPolicy(path)
   return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)

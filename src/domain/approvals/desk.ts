@@ -1,10 +1,11 @@
 /** The life of a request: pending, then approved and used once, or rejected, expired or withdrawn. */
 import { randomBytes } from "node:crypto"
 import type { Books } from "../fleet/books.ts"
-import { type Approval, approvalIn, openIn, requestOf, save, shelfOf, shownIn, shownName } from "./record.ts"
+import { type Approval, approvalIn, isOpen, openIn, requestOf, save, shelfOf, shownIn, shownName } from "./record.ts"
 import { type Answer, type ApprovalRequest, type Asking, NotPending, type Standing } from "./request.ts"
 
 const MAX_OPEN = 1000
+const DEFAULT_LIFE_MILLIS = 3_600_000
 
 const sweepBy = ({ log: { head } }: Books, millis: number): void => {
   head.sweepAtMillis = Math.min(head.sweepAtMillis ?? Infinity, millis)
@@ -28,7 +29,7 @@ const conclude = (
 }
 
 const upToDate = (books: Books, approval: Approval): Approval => {
-  if (!approval.binding || books.nowMillis < approval.expiresAtMillis) return approval
+  if (!isOpen(approval) || books.nowMillis < approval.expiresAtMillis) return approval
   if (approval.state === "rejected") return save(books.items, { ...approval, binding: "" })
   return conclude(books, approval, "expired")
 }
@@ -41,7 +42,7 @@ const current = (books: Books, id: string | undefined): Approval | undefined => 
 const stillOpen = (books: Books, shelf?: string): Array<Approval> =>
   openIn(books.items, shelf)
     .map((approval) => upToDate(books, approval))
-    .filter(({ binding }) => binding)
+    .filter(isOpen)
 
 /** For books that have every shelf. */
 export const sweep = (books: Books): void => {
@@ -49,8 +50,8 @@ export const sweep = (books: Books): void => {
   for (const { expiresAtMillis } of stillOpen(books)) sweepBy(books, expiresAtMillis)
 }
 
-const file = (books: Books, asking: Asking, lifeMillis: number): Approval => {
-  const { agent, tool, rule, reason, binding, args, cwd, receipt } = asking
+const file = (books: Books, asking: Asking): Approval => {
+  const { agent, tool, rule, reason, binding, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = asking
   const id = randomBytes(6).toString("hex")
   const times = { requestedAtMillis: books.nowMillis, expiresAtMillis: books.nowMillis + lifeMillis }
   books.items.put(shownName(id), JSON.stringify({ args, cwd }))
@@ -69,7 +70,7 @@ const file = (books: Books, asking: Asking, lifeMillis: number): Approval => {
 }
 
 /** Uses up the answer to this call if there is one. Otherwise the call shares the request for it, or makes one. */
-export const claim = (books: Books, asking: Asking, lifeMillis: number): Standing => {
+export const claim = (books: Books, asking: Asking): Standing => {
   const open = stillOpen(books, shelfOf(asking.agent))
   const awaited = current(books, asking.awaited)
   const isRefused = awaited?.agent === asking.agent && (awaited?.state === "expired" || awaited?.state === "rejected")
@@ -77,14 +78,14 @@ export const claim = (books: Books, asking: Asking, lifeMillis: number): Standin
 
   if (found && found.state !== "pending") {
     const { id, receiptId, state, note = "" } = found
-    save(books.items, { ...found, binding: "", state: state === "approved" ? "used" : state })
+    save(books.items, state === "approved" ? { ...found, state: "used" } : { ...found, binding: "" })
     if (state === "rejected") return { _tag: "Rejected", id, receiptId, note }
     return { _tag: state === "approved" ? "Granted" : "Expired", id, receiptId }
   }
   if (!found && open.length >= MAX_OPEN)
     return { _tag: "Unasked", why: `The agent already has ${MAX_OPEN} open requests. Decide some of them first.` }
 
-  const approval = found ?? file(books, asking, lifeMillis)
+  const approval = found ?? file(books, asking)
   const follows = [...(found ? [found.receiptId] : []), ...(asking.receipt.follows ?? [])]
   books.log.add({ ...asking.receipt, approvalId: approval.id, ...(found && { follows: [...new Set(follows)] }) })
   const expiresInMillis = approval.expiresAtMillis - books.nowMillis
@@ -101,10 +102,10 @@ export const decide = (books: Books, id: string, answer: Answer): ApprovalReques
 }
 
 /** The step that used it never started.  */
-export const giveBack = (books: Books, id: string, { agent, binding }: Pick<Asking, "agent" | "binding">): void => {
+export const giveBack = (books: Books, { id, agent }: Pick<ApprovalRequest, "id" | "agent">): void => {
   const approval = approvalIn(books.items, id)
   if (approval?.state !== "used" || approval.agent !== agent) return
-  save(books.items, { ...approval, state: "approved", binding })
+  save(books.items, { ...approval, state: "approved" })
   sweepBy(books, approval.expiresAtMillis)
 }
 

@@ -4,7 +4,7 @@ import { types } from "node:util"
 import type { Json } from "effect/Schema"
 import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../policy/plainData.ts"
 
-/** An instance with more in it than this is taken for a service, and not for a value. */
+/** For a receipt, an instance with more in it than this is taken for a service, which would slow every call. */
 const MAX_INSTANCE_VALUES = 5000
 
 class TooMuch extends Error {}
@@ -14,27 +14,57 @@ const handle = (kind: string): Json => ({ $handle: kind })
 const isLive = (value: object): boolean =>
   value instanceof EventEmitter || value instanceof EventTarget || types.isPromise(value)
 
+const identities = new WeakMap<object, string>()
+
+/** What cannot be read stands for itself: no other object will match it. */
+const hidden = (instance: object) => {
+  if (!identities.has(instance)) identities.set(instance, crypto.randomUUID())
+  return { $hidden: identities.get(instance)! }
+}
+
+const hasPrivateFields = (kind: unknown): boolean =>
+  typeof kind === "function" &&
+  (/\.#[\w$]/.test(Function.prototype.toString.call(kind)) || hasPrivateFields(Object.getPrototypeOf(kind)))
+
+/** Its own fields, and those that it inherits. */
+const descriptorsOf = (object: object | null): Array<[string, PropertyDescriptor]> =>
+  object === null || object === Object.prototype
+    ? []
+    : [
+        ...descriptorsOf(Object.getPrototypeOf(object)),
+        ...Object.keys(object).map((key): [string, PropertyDescriptor] => [
+          key,
+          Object.getOwnPropertyDescriptor(object, key)!
+        ])
+      ]
+
 const contentsOf = (instance: object): unknown => {
   if (ArrayBuffer.isView(instance))
     return Buffer.from(instance.buffer, instance.byteOffset, instance.byteLength).toString("base64")
   if (types.isAnyArrayBuffer(instance)) return Buffer.from(instance).toString("base64")
+  if (instance instanceof Request)
+    return {
+      method: instance.method,
+      url: instance.url,
+      headers: instance.headers,
+      ...(instance.body && hidden(instance))
+    }
   if (types.isRegExp(instance)) return String(instance)
-  if ([Map, Set, URLSearchParams, Headers].some((kind) => instance instanceof kind))
+  if ([Map, Set, URLSearchParams, Headers, FormData].some((kind) => instance instanceof kind))
     return Array.from(instance as Iterable<unknown>)
   return "toJSON" in instance && typeof instance.toJSON === "function" ? instance.toJSON() : undefined
 }
 
 /** What JSON has no form for becomes an object with one key, such as `$Date`. Past the limits, it gives `undefined`. */
-export const exactData = (root: unknown): Json | undefined => {
+export const exactData = (root: unknown, maxInstanceValues = MAX_INSTANCE_VALUES): Json | undefined => {
   const open = new Set<unknown>()
   let left = MAX_VALUES
 
-  const fields = (object: object): Json =>
+  const fields = (object: object): Record<string, Json> =>
     Object.fromEntries(
-      Object.keys(object).flatMap((key) => {
-        const { value, get } = Object.getOwnPropertyDescriptor(object, key)!
-        return value === undefined && !get ? [] : [[key.toWellFormed(), get ? handle("getter") : describe(value)]]
-      })
+      descriptorsOf(object).flatMap(([key, { value, get }]) =>
+        value === undefined && !get ? [] : [[key.toWellFormed(), get ? handle("getter") : describe(value)]]
+      )
     )
 
   const instance = (value: object): Json => {
@@ -42,11 +72,13 @@ export const exactData = (root: unknown): Json | undefined => {
     if (isLive(value)) return handle(kind)
     const contents = contentsOf(value)
     if (contents !== undefined) return { [`$${kind}`]: describe(contents) }
-    if (Object.keys(value).length === 0) return handle(kind)
-    const spared = Math.max(0, left - MAX_INSTANCE_VALUES)
+
+    const spared = Math.max(0, left - maxInstanceValues)
     left -= spared
     try {
-      return { [`$${kind}`]: fields(value) }
+      const shown = fields(value)
+      const isWhole = Object.keys(shown).length > 0 && !hasPrivateFields(value.constructor)
+      return { [`$${kind}`]: isWhole ? shown : { ...shown, ...hidden(value) } }
     } catch (error) {
       if (spared === 0) throw error
       return handle(kind)

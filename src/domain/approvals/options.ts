@@ -17,8 +17,6 @@ export interface ApprovalOptions {
   readonly expiresIn?: Check.TimeSpan | undefined
 }
 
-export const DEFAULT_EXPIRY = "1 hour"
-
 export const approvalsField = Check.group({
   handler: Check.callback,
   wait: Check.flag,
@@ -26,7 +24,6 @@ export const approvalsField = Check.group({
 })
 
 export const checkAnswer = Check.validator("answer", {
-  id: Check.name,
   approved: Check.flag,
   reason: Check.option(
     `a text of up to ${MAX_REASON_LENGTH} characters`,
@@ -34,3 +31,5 @@ export const checkAnswer = Check.validator("answer", {
   ),
   by: Check.name
 })
+
+export const checkRequestId = Check.validator("arguments", { id: Check.name })

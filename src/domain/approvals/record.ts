@@ -12,7 +12,7 @@ const Fields = Schema.Struct({
   rule: String,
   reason: String,
   state: Schema.Literals(states),
-  /** Empty once no call can match it. */
+  /** Empty once no call can match it. A used one keeps it, in case it is given back. */
   binding: String,
   requestedAtMillis: Number,
   expiresAtMillis: Number,
@@ -52,8 +52,10 @@ export const openIn = (items: Items, shelf?: string): Array<Approval> =>
     .filter((item) => item.name.startsWith(PREFIX) && item.shelf === (shelf ?? item.shelf))
     .map(({ record }) => decode(record!))
 
+export const isOpen = ({ binding, state }: Approval): boolean => binding !== "" && state !== "used"
+
 export const save = (items: Items, approval: Approval): Approval => {
-  const place = approval.binding
+  const place = isOpen(approval)
     ? { shelf: shelfOf(approval.agent) }
     : { forgetAtMillis: approval.expiresAtMillis + REMEMBERED_MILLIS }
   items.put(approvalName(approval.id), JSON.stringify(approval), place)

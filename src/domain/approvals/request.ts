@@ -7,16 +7,20 @@ import { quote, showMessage } from "../text.ts"
 
 const { Literals, String, Struct, TaggedStruct, optional } = Schema
 
+export const ApprovalId = String.check(Schema.isPattern(/^[\da-f]{1,64}$/))
+
+const Text = String.check(Schema.isMaxLength(4096))
+
 const call = {
   /** Absent for a session that names none. */
   agent: optional(String),
-  tool: String,
+  tool: Text,
   /** With secrets masked and control characters made visible. */
   args: Schema.Json,
-  cwd: optional(String),
+  cwd: optional(Text),
   /** The rule that asks, and what it says the call would do. */
-  rule: String,
-  reason: String
+  rule: Text,
+  reason: Text
 }
 
 /** A tool call that waits for a person. Times are in ISO 8601. */
@@ -32,9 +36,11 @@ export type ApprovalRequest = typeof ApprovalRequest.Type
 /** A step's claim on an approval. */
 export const Asking = Struct({
   ...call,
-  binding: String,
+  binding: Text.check(Schema.isMinLength(1)),
   /** The request that the step has been waiting for. */
-  awaited: optional(String),
+  awaited: optional(ApprovalId),
+  /** How long a new request is to stay open. */
+  lifeMillis: optional(Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: 365 * 86_400_000 }))),
   /** Written if the step must wait. */
   receipt: DecisionDraft
 })
@@ -43,7 +49,7 @@ export type Asking = typeof Asking.Type
 export const Standing = Schema.Union([
   /** The approval is now used up. `receiptId` is that of the approval. */
   TaggedStruct("Granted", { id: String, receiptId: String }),
-  TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Number }),
+  TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Finite }),
   TaggedStruct("Rejected", { id: String, receiptId: String, note: String }),
   TaggedStruct("Expired", { id: String, receiptId: String }),
   /** No request was made. `why` says what to do about that. */

@@ -15,9 +15,12 @@ import {
   type Entry,
   FLEET,
   type FleetRecord,
+  isClientWriter,
+  lapsedName,
   type Lease
 } from "./record.ts"
 import { addSpend, isNoSpend, noSpend, sumOf, withoutCredit } from "./spend.ts"
+import { LONGEST_WINDOW_MILLIS } from "./window.ts"
 
 /** What a store has read. Records are JSON, which a store never looks into. */
 export interface Snapshot {
@@ -91,7 +94,12 @@ export class Books {
 
     const isOver = ({ expiresAtMillis }: { expiresAtMillis: number }) => expiresAtMillis <= this.nowMillis
     if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
-    for (const lease of account.leases.filter(isOver)) this.chargeLease(account, lease, 1)
+    for (const lease of account.leases.filter(isOver)) {
+      this.chargeLease(account, lease, 1)
+      const forgetAtMillis = this.nowMillis + LONGEST_WINDOW_MILLIS
+      if (isClientWriter(lease.writer))
+        this.items.put(lapsedName(lease.writer, name), JSON.stringify(lease), { forgetAtMillis })
+    }
     account.leases = account.leases.filter((lease) => !isOver(lease))
     account.silent = silentOn(account, this.nowMillis)
     account.waiters = account.waiters.filter((waiter) => !isOver(waiter))

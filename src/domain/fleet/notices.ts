@@ -51,7 +51,7 @@ export type Posted = Notice | ReturnType<typeof approvalNotice>
 
 export const EXHAUSTED = "exhausted"
 
-export const killNotice = (agent: string, { reason, atMillis }: Kill): KillNotice => ({
+export const killNotice = (agent: string, { reason, atMillis }: Pick<Kill, "reason" | "atMillis">): KillNotice => ({
   type: "kill",
   agent,
   by: "hand",
@@ -60,7 +60,7 @@ export const killNotice = (agent: string, { reason, atMillis }: Kill): KillNotic
   message: `${quote(agent)} was killed${reason && `: ${quote(reason)}`}.`
 })
 
-export const killAllNotice = (kill: Kill): KillNotice => ({
+export const killAllNotice = (kill: Pick<Kill, "reason" | "atMillis">): KillNotice => ({
   ...killNotice(EVERY_AGENT, kill),
   message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
 })

@@ -58,8 +58,27 @@ const putInForce = (books: Books, account: AccountRecord, budget: StoredBudget, 
 export const isRegistered = (account: AccountRecord, budget: StoredBudget): boolean =>
   isDeepStrictEqual(account.registered, budget)
 
+/** A new window would forget what is spent, so it counts as looser too. */
+const isLooser = (budget: StoredBudget, before: StoredBudget): boolean => {
+  const [now, old] = [limitsOf(budget), limitsOf(before)]
+  const hasNewWindow = budget.per !== before.per || budget.timeZone !== before.timeZone
+  return returnable.some(
+    (dimension) => old[dimension] !== Infinity && (hasNewWindow || now[dimension] > old[dimension])
+  )
+}
+
+/** Thrown at a program that may only tighten its budget. */
+export class Loosened extends Error {}
+
 /** A program's budget never replaces what an operator has set. */
-export const register = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
+export const register = (
+  books: Books,
+  account: AccountRecord,
+  budget: StoredBudget,
+  history: History,
+  mayLoosen: boolean
+): void => {
+  const before = account.budget
   account.registered = budget
   const kept = Object.entries(account.budget).filter(([option]) => account.overridden.includes(option))
   const merged: StoredBudget = { ...budget, ...Object.fromEntries(kept) }
@@ -71,6 +90,7 @@ export const register = (books: Books, account: AccountRecord, budget: StoredBud
     merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) },
     history
   )
+  if (!mayLoosen && isLooser(account.budget, before)) throw new Loosened()
 }
 
 export const setBudget = (books: Books, account: AccountRecord, options: BudgetOptions, history: History): void => {

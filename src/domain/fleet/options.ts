@@ -37,7 +37,7 @@ const MAX_BUDGET_USD = 9_000_000
 
 const nameRule = `1 to ${MAX_STORED_NAME_LENGTH} characters, with no control characters and no space at either end`
 
-const isName = (value: unknown): boolean =>
+export const isName = (value: unknown): boolean =>
   Predicate.isString(value) &&
   value.length > 0 &&
   value.length <= MAX_STORED_NAME_LENGTH &&

@@ -7,7 +7,7 @@ import { nothing } from "../amount.ts"
 import { add, empty, heldOf, holding, subtract, type Tally, weight } from "../tally.ts"
 import { MAX_STORED_NAME_LENGTH } from "./options.ts"
 import type { Entry } from "./record.ts"
-import { isNoSpend, spendOf, tallyOf } from "./spend.ts"
+import { isNoSpend, noSpend, spendOf, tallyOf } from "./spend.ts"
 
 /** Where in the history a figure belongs. */
 export type Slot = Pick<Entry, "bucket" | "agent" | "model">
@@ -21,7 +21,8 @@ export interface Leg {
 }
 
 /** A model's name can come from a provider. One that a store would refuse must not keep spend out of the books. */
-const storable = (model: string): string => model.slice(0, MAX_STORED_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, "\uFFFD")
+export const storable = (model: string): string =>
+  model.slice(0, MAX_STORED_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, "\uFFFD")
 
 /** What a step stands for beyond the steps inside it. The shares of all legs add up to the whole. */
 const shareOf = ({ own, inner }: Leg): Tally => (inner === empty ? own : subtract(weight(own, inner), inner))
@@ -84,6 +85,11 @@ export class Position {
       else each.tally = holding(held, nothing)
     }
     return spent
+  }
+
+  /** Starts from what a lease holds. */
+  restore(holds: ReadonlyArray<Entry>): void {
+    for (const { bucket, agent, model, ...held } of holds) this.book({ bucket, agent, model }, tallyOf(noSpend, held))
   }
 
   /** Takes back what a commit failed to write. */

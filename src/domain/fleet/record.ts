@@ -91,5 +91,16 @@ export type FleetRecord = Draft<typeof FleetFields.Type>
 /** The name under which the fleet's record is kept. No account can have it. */
 export const FLEET = ""
 
+const CLIENT = "client "
+
+/** The writer of a lease that a gateway keeps for a client. */
+export const clientWriter = (owner: string, lease: string): string => `${CLIENT}${lease} ${owner}`
+
+export const isClientWriter = (writer: string): boolean => writer.startsWith(CLIENT)
+
+/** A process remembers its own lease after it has run out. A client's is kept as this item. */
+export const lapsedName = (writer: string, account: string): string => `lapsed ${writer}\n${account}`
+
+export const decodeLease: (text: string) => Lease = Schema.decodeSync(Schema.fromJsonString(Lease))
 export const decodeAccount: (text: string) => AccountRecord = Schema.decodeSync(Schema.fromJsonString(AccountFields))
 export const decodeFleet: (text: string) => FleetRecord = Schema.decodeSync(Schema.fromJsonString(FleetFields))

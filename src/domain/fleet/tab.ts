@@ -9,7 +9,7 @@ import { add, type Charge, charged, empty, holding, type Tally } from "../tally.
 import { currentBucket, heldOn, limitsOf, newAccount } from "./account.ts"
 import type { Books } from "./books.ts"
 import { type Leg, Position, reaching } from "./position.ts"
-import type { AccountRecord, Entry, Kill, Lease } from "./record.ts"
+import { type AccountRecord, decodeLease, type Entry, type Kill, lapsedName, type Lease } from "./record.ts"
 import { amountOfCost, costOf, tallyOf } from "./spend.ts"
 
 /** A waiting process looks again several times within this, and loses its place if it stops. */
@@ -43,8 +43,27 @@ export class Tab implements NamedAccount {
     this.record = newAccount(name)
   }
 
+  /** Begins with a client's tab, from the lease that the store has for it, or had until it ran out. */
+  static resume(books: Books, name: string, writer: string): Tab {
+    const tab = new Tab(name, writer)
+    tab.lease = books.account(name).leases.find((lease) => lease.writer === writer)
+    const lapsed = tab.lease ? undefined : books.items.get(lapsedName(writer, name))
+    if (lapsed !== undefined) {
+      tab.lease = decodeLease(lapsed)
+      books.items.put(lapsedName(writer, name), null)
+    }
+    tab.running = tab.lease?.running ?? 0
+    tab.position.restore(tab.lease?.holds ?? [])
+    tab.begin(books, lapsed !== undefined)
+    return tab
+  }
+
   get kill(): Kill | null {
     return this.record.kill
+  }
+
+  get revision(): number {
+    return this.record.revision
   }
 
   get refused(): boolean {
@@ -66,11 +85,10 @@ export class Tab implements NamedAccount {
     if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
   }
 
-  begin(books: Books): void {
+  begin(books: Books, hasLapsed = this.lease && this.lease.expiresAtMillis <= books.nowMillis): void {
     const record = books.account(this.name)
     const others = record.leases.filter(({ writer }) => writer !== this.writer)
-    const ranOut = this.lease && others.length === record.leases.length && this.lease.expiresAtMillis <= books.nowMillis
-    if (ranOut) books.refundLease(record, this.lease!)
+    if (hasLapsed && others.length === record.leases.length) books.refundLease(record, this.lease!)
     record.leases = others
     this.undo = []
     this.nowMillis = books.nowMillis

@@ -45,6 +45,8 @@ const detailsOf = (receipt: Receipt): string => {
         spent
       )
     }
+    case "access":
+      return words(receipt.role, "key", receipt.keyId, quoted(receipt.name), `${receipt.change}d`)
     case "late":
       return `receipts from ${receipt.from} on were written without the key`
     case "gap":

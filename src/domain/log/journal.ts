@@ -8,9 +8,10 @@
 import * as Schema from "effect/Schema"
 import { type Signer, signCheckpoint } from "./checkpoint.ts"
 import { leafOf } from "./leaf.ts"
-import { type Hash, leafHash, Range, rootOf, type Span, subtreesOf } from "./merkle.ts"
+import { type Hash, leafHash, Range, rootOf } from "./merkle.ts"
 import type { Draft } from "./receipt.ts"
 import { isReceiptId, newReceiptId } from "./receiptId.ts"
+import { type Span, subtreesOf } from "./spans.ts"
 
 const { NullOr, Number, String } = Schema
 
@@ -24,6 +25,8 @@ const HeadFields = Schema.Struct({
   tail: Schema.Array(String),
   /** Receipts before this index have been pruned. */
   pruned: Number,
+  /** The key's signature over that figure, so that it never signs a pruning which somebody else began. */
+  prunedSeal: NullOr(String),
   /** When an approval may next expire. It is here because every commit reads the head. */
   sweepAtMillis: NullOr(Number),
   /** Lets a writer change the head without adding to the log. */
@@ -47,6 +50,7 @@ export const headFrom = (text: string | undefined): Head =>
         size: 0,
         tail: [],
         pruned: 0,
+        prunedSeal: null,
         sweepAtMillis: null,
         revision: 0
       }
@@ -60,7 +64,7 @@ export interface Row {
   readonly id: string | null
   readonly agent: string | null
   readonly follows: string | null
-  readonly atMillis: number | null
+
   readonly salt: string | null
 }
 
@@ -141,7 +145,7 @@ export class Journal {
         id,
         agent,
         follows: isReceiptId(nearest) ? nearest : null,
-        atMillis: nowMillis,
+
         salt
       })
       range.append(hash, 1, keep)

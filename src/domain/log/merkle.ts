@@ -1,5 +1,6 @@
 /** The Merkle tree of RFC 6962, section 2.1. */
 import { hash } from "node:crypto"
+import { consistencyPath, inclusionPath, type Span } from "./spans.ts"
 
 /** SHA-256, in base64. */
 export type Hash = string
@@ -15,23 +16,6 @@ const nodeHash = (left: Hash, right: Hash): Hash => {
   pair.write(left, 1, 32, "base64")
   pair.write(right, 33, 32, "base64")
   return hash("sha256", pair, "base64")
-}
-
-/** The leaves from `from`, up to but not including `to`. */
-export interface Span {
-  readonly from: number
-  readonly to: number
-}
-
-/** The fewest perfect subtrees that cover a span, from left to right. */
-export const subtreesOf = ({ from, to }: Span): Array<Span> => {
-  const subtrees = []
-  while (from < to) {
-    let size = 1
-    while (from % (size * 2) === 0 && from + size * 2 <= to) size *= 2
-    subtrees.push({ from, to: (from += size) })
-  }
-  return subtrees
 }
 
 /** The root over a tree's perfect subtrees. */
@@ -64,33 +48,6 @@ export class Range implements Span {
 export interface TreeHead {
   readonly size: number
   readonly root: Hash
-}
-
-/** Walks down from the root until `isGoal`, toward the leaf before `edge`. Gives that span, and its siblings upward. */
-const descend = (edge: number, size: number, isGoal: (span: Span) => boolean) => {
-  const siblings: Array<Span> = []
-  let span = { from: 0, to: size }
-  while (!isGoal(span)) {
-    let half = 1
-    while (half * 2 < span.to - span.from) half *= 2
-    const [left, right] = [
-      { ...span, to: span.from + half },
-      { ...span, from: span.from + half }
-    ]
-    span = edge <= left.to ? left : right
-    siblings.unshift(span === left ? right : left)
-  }
-  return { span, siblings }
-}
-
-/** The spans whose roots prove that a leaf is in a tree. */
-export const inclusionPath = (index: number, size: number): Array<Span> =>
-  descend(index + 1, size, ({ from, to }) => to - from === 1).siblings
-
-/** The spans whose roots prove that a tree begins with an earlier one, which is not empty. */
-export const consistencyPath = (earlier: number, size: number): Array<Span> => {
-  const { span, siblings } = descend(earlier, size, ({ to }) => to === earlier)
-  return span.from === 0 ? siblings : [span, ...siblings]
 }
 
 const isSize = (size: number): boolean => Number.isSafeInteger(size) && size >= 0

@@ -1,14 +1,13 @@
 /** One receipt's proof, as in c2sp.org/tlog-proof. Its extra data is the leaf, and perhaps a line that opens its digest. */
-import canonicalize from "canonicalize"
+
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { asSigned, type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
 import { digestOf } from "./digest.ts"
 import { failed } from "./errors.ts"
+import { PROOF_HEADER } from "./exportFiles.ts"
 import { type Hash, leafHash, provesInclusion } from "./merkle.ts"
 import type { Receipt } from "./receipt.ts"
-
-const HEADER = "c2sp.org/tlog-proof@v1"
 
 const Opening = Schema.Struct({ args: Schema.Json, salt: Schema.String })
 export type Opening = typeof Opening.Type
@@ -18,11 +17,6 @@ export interface Proof {
   readonly index: number
   readonly hashes: ReadonlyArray<Hash>
   readonly checkpoint: string
-}
-
-export const formatProof = ({ leaf, index, hashes, checkpoint }: Proof, opening?: Opening): string => {
-  const extra = Buffer.from(opening ? `${leaf}\n${canonicalize(opening)}` : leaf).toString("base64")
-  return [HEADER, `extra ${extra}`, `index ${index}`, ...hashes, "", checkpoint].join("\n")
 }
 
 export const opens = ({ args, salt }: Opening, receipt: Receipt): boolean =>
@@ -43,8 +37,8 @@ export const verifyProof = (saved: string, trusted: ReadonlyArray<Verifier>): Pr
   const split = text.indexOf("\n\n")
   const [header, extraLine = "", indexLine = "", ...hashes] = text.slice(0, split).split("\n")
   const [extra, index] = [/^extra (\S+)$/.exec(extraLine)?.[1], /^index (0|[1-9]\d*)$/.exec(indexLine)?.[1]]
-  if (header !== HEADER || !extra || !index)
-    throw failed(`It is not a receipt's proof, which starts with the lines "${HEADER}", "extra …" and "index …".`)
+  if (header !== PROOF_HEADER || !extra || !index)
+    throw failed(`It is not a receipt's proof, which starts with the lines "${PROOF_HEADER}", "extra …" and "index …".`)
 
   const checkpoint = openCheckpoint(text.slice(split + 2), trusted)
   const [leaf = "", disclosed] = Buffer.from(extra, "base64").toString().split("\n")

@@ -2,7 +2,7 @@
 import * as Schema from "effect/Schema"
 import { agentName } from "../fleet/options.ts"
 import * as Check from "../validation.ts"
-import { type Receipt, receiptTypes } from "./receipt.ts"
+import { type Receipt, receiptOutcomes, receiptTypes } from "./receipt.ts"
 
 export const MAX_PAGE = 10_000
 
@@ -15,6 +15,10 @@ export interface ReceiptQuery {
   readonly tool?: string | undefined
   /** Only those before this index, for the next page. */
   readonly before?: number | undefined
+  /** Only those after this index. */
+  readonly after?: number | undefined
+  /** Only steps that were stopped or cut off. */
+  readonly stopped?: boolean | undefined
   /** By default 50. */
   readonly limit?: number | undefined
 }
@@ -22,13 +26,17 @@ export interface ReceiptQuery {
 export const checkReceiptQuery = Check.validator("receipt query", {
   agent: agentName,
   type: Check.option(`one of ${receiptTypes.join(", ")}`, (type) => receiptTypes.includes(type as Receipt["type"])),
-  outcome: Check.name,
+  outcome: Check.option(`one of ${receiptOutcomes.join(", ")}`, (outcome) =>
+    receiptOutcomes.includes(outcome as string)
+  ),
   tool: Check.name,
   before: Check.wholeNumber(0),
+  after: Check.wholeNumber(0),
+  stopped: Check.flag,
   limit: Check.wholeNumber(1, MAX_PAGE)
 })
 
-const { NullOr, Number, String } = Schema
+const { NullOr, Finite: Number, String } = Schema
 
 /** A pruned receipt has only its hash. */
 export const Leaf = Schema.Struct({ index: Number, hash: String, leaf: NullOr(String) })

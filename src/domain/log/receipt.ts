@@ -2,17 +2,23 @@
 import * as Schema from "effect/Schema"
 import { toUsd } from "../money.ts"
 import type { ModelCharge } from "../tally.ts"
+import { RECEIPT_ID } from "./receiptId.ts"
 
-const { Boolean, Literal, Literals, Number, String, Struct, optional } = Schema
+const { Boolean, Finite: Number, Literal, Literals, Struct, optional } = Schema
+
+// A gateway takes some receipts from its clients, so each field has a limit.
+const String = Schema.String.check(Schema.isMaxLength(1024))
+const Texts = Schema.Array(String).check(Schema.isMaxLength(64))
+export const ReceiptId = Schema.String.check(Schema.isPattern(RECEIPT_ID))
 
 export const EVERY_AGENT = "*"
 
 const common = {
-  id: String,
+  id: ReceiptId,
   /** The agent or shared account. `*` is all of them, and the log's own receipts have none. */
   agent: optional(String),
   /** The receipts that it follows from, the nearest first. */
-  follows: optional(Schema.Array(String)),
+  follows: optional(Texts),
   /** The operator, where one is known. */
   by: optional(String)
 }
@@ -32,7 +38,7 @@ export const DecisionDraft = Struct({
   /** The decision on the step around this one. */
   within: optional(String),
   /** The other budgets that it answers to. */
-  accounts: optional(Schema.Array(String)),
+  accounts: optional(Texts),
   name: optional(String),
   model: optional(String),
   holdUsd: optional(Number),
@@ -45,7 +51,7 @@ export const DecisionDraft = Struct({
   shadow: optional(String),
   approvalId: optional(String),
   /** Kept beside the receipt, and never in it. */
-  salt: optional(String)
+  salt: optional(ReceiptId)
 })
 export type DecisionDraft = typeof DecisionDraft.Type
 
@@ -86,11 +92,20 @@ const drafts = [
     spentUsd: Number,
     spentBeforeUsd: Number
   }),
+  /** A gateway's key was made or revoked. */
+  Struct({
+    ...common,
+    type: Literal("access"),
+    change: Literals(["create", "revoke"]),
+    keyId: String,
+    role: String,
+    name: optional(String)
+  }),
   /** The receipts from this index up to this receipt were written without the key. */
   Struct({ ...common, type: Literal("late"), from: Number }),
   /** This many receipts of stopped steps were dropped in an outage. */
   Struct({ ...common, type: Literal("gap"), count: Number }),
-  Struct({ ...common, type: Literal("prune"), before: Number }),
+  Struct({ ...common, type: Literal("prune"), before: Number, olderThan: String }),
   /** `vouched` is false if the old key did not sign the change. */
   Struct({ ...common, type: Literal("key"), key: String, oldKey: optional(String), vouched: Boolean })
 ] as const
@@ -128,6 +143,10 @@ type Placed<Each> = Each extends unknown
 /** One entry of the signed log, told apart by `type`. */
 export type Receipt = Placed<Draft>
 
+export const receiptOutcomes: ReadonlyArray<string> = drafts.flatMap(({ fields }) =>
+  "outcome" in fields ? [...fields.outcome.literals] : []
+)
+
 export const receiptTypes = [
   "decision",
   "outcome",
@@ -136,6 +155,7 @@ export const receiptTypes = [
   "kill",
   "revive",
   "budget",
+  "access",
   "late",
   "gap",
   "prune",

@@ -13,4 +13,6 @@ export const newReceiptId = (): string => {
   return prefix + randomUUID().slice(prefix.length)
 }
 
-export const isReceiptId = (text: string): boolean => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(text)
+export const RECEIPT_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
+
+export const isReceiptId = (text: string): boolean => RECEIPT_ID.test(text)

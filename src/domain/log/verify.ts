@@ -71,14 +71,16 @@ class Reading {
     this.lines++
     this.addHash(leafHash(line))
     if (!isAboutTheLog.test(line)) return
-    const receipt = parsed(line) as Receipt
-    if (receipt.type === "prune") this.prunings.push(receipt)
-    if (receipt.type === "gap") this.remarks.dropped += receipt.count
+    // Whoever can write the store can add such lines for the key to sign late, so none is believed about its own place.
+    const [receipt, index] = [parsed(line) as Receipt, this.range.to - 1]
+    const upTo = (most: number, figure: number) => Math.max(0, Math.min(most, Math.floor(figure) || 0))
+    if (receipt.type === "prune") this.prunings.push({ index, before: upTo(index, receipt.before) })
+    if (receipt.type === "gap") this.remarks.dropped += upTo(Infinity, receipt.count)
     if (receipt.type === "key" && !receipt.vouched) this.remarks.unvouchedKeys++
     if (receipt.type !== "late") return
-    this.remarks.signedLate += receipt.index - receipt.from
-    // Whoever can write the store can add such receipts, and must not be able to pass a removal off as pruning.
-    this.prunings = this.prunings.filter(({ index }) => index < receipt.from)
+    const from = upTo(index, receipt.from)
+    this.remarks.signedLate += index - from
+    this.prunings = this.prunings.filter((pruning) => pruning.index < from)
   }
 }
 
@@ -120,10 +122,11 @@ const diagnose = async (evidence: Evidence, tree: TreeHead, reading: Reading): P
     if (index === tree.size || claimed !== index || (expected && (await expected.next()).value !== leafHash(line))) {
       await expected?.return()
       const where = `Receipt ${index}, on line ${index - start + 1},`
-      if (surplus > 0) return `Line ${index - start + 1} was added: the checkpoint does not cover it.`
+      if (surplus > 0)
+        return `Line ${index - start + 1} was added or changed: the checkpoint does not cover it, and the file has ${surplus} too many.`
       if (surplus < 0 && claimed > index) return `${where} was removed: the next is ${claimed}.`
       const isMoved = surplus === 0 && claimed !== index && claimed >= start && claimed < tree.size
-      return isMoved ? `${where} is out of order: ${claimed} is in its place.` : `${where} was changed.`
+      return isMoved ? `${where} is out of order: one that says ${claimed} is in its place.` : `${where} was changed.`
     }
     index++
   }
@@ -147,14 +150,14 @@ export const checkExtends = (checkpoint: Checkpoint, earlier: Checkpoint, begins
     )
 }
 
-/** Rejects with `AuditFailed`. `since` is a checkpoint of the same log that the auditor has kept. */
+/** Rejects with `AuditFailed`. `earlier` is a checkpoint of the same log that the auditor has kept. */
 export const verifyLog = async (
   evidence: Evidence,
   trusted: ReadonlyArray<Verifier>,
-  since?: string
+  earlier?: Checkpoint
 ): Promise<Verified> => {
   const checkpoint = openCheckpoint(evidence.checkpoint, trusted)
-  const earlier = since === undefined ? undefined : openCheckpoint(since, trusted, "The earlier checkpoint")
+
   const reading = await read(evidence, earlier)
   const { range, first: pruned = 0 } = reading
   const isWhole = range.to === checkpoint.size && rootOf(range.peaks) === checkpoint.root

@@ -4,16 +4,19 @@ import { traitsOf } from "./names.ts"
 import { type Data, isPlainObject, isRecord, isTemplate, plainData, unpacked } from "./plainData.ts"
 
 /** By these keys the context is known that frameworks pass after a tool's input. It can hold the whole conversation. */
-const contextKeys = [
-  ["toolCallId", "messages"],
-  ["toolCall", "signal"],
-  ["configurable", "metadata"],
-  ["mcpReq"],
-  ["sendNotification"]
-]
+const contextShapes = [
+  { toolCallId: "string", messages: "object" },
+  { toolCall: "object", signal: undefined },
+  { configurable: "object", metadata: "object" },
+  { mcpReq: "object" },
+  { sendNotification: "function" }
+].map(Object.entries)
 
 const isContext = (value: unknown): boolean =>
-  isPlainObject(value) && contextKeys.some((keys) => keys.every((key) => Object.hasOwn(value, key)))
+  isPlainObject(value) &&
+  contextShapes.some((shape) =>
+    shape.every(([key, type]) => Object.hasOwn(value, key) && (type === undefined || typeof value[key] === type))
+  )
 
 export const withoutContext = (parameters: ReadonlyArray<unknown>): ReadonlyArray<unknown> =>
   parameters.map((value, index) => (index > 0 && isContext(value) ? undefined : value))

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { ApprovalRequest, Standing } from "../../domain/approvals/request.ts"
 import { quote } from "../../domain/text.ts"
+import { toMillis } from "../../domain/validation.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import { Operator } from "../../services/Operator.ts"
 import { defaultStore } from "../environment.ts"
@@ -21,6 +22,7 @@ const notSetUp: Standing = {
 const commandFor = (id: string, location: Location): string => {
   const command = `breakwater approve ${id}`
   if (location.kind === "sqlite" && location.path === defaultStore()) return `\`${command}\``
+  if (location.kind === "gateway") return `\`${command}\` with an approver's key, or open ${location.label}`
   // A PostgreSQL address is shown without its user and password, so it cannot be pasted.
   const canPaste = location.kind === "sqlite" && /^[\w./-]+$/.test(location.path)
   return canPaste
@@ -29,23 +31,25 @@ const commandFor = (id: string, location: Location): string => {
 }
 
 export const makeApprovals = (shared: Desk, settings: Settings, now: Effect.Effect<number>): Approvals["Service"] => {
-  const { location, approvals: { handler, wait = false } = {} } = settings
+  const { location, approvals: { handler, wait = false, expiresIn } = {} } = settings
   const waits = wait || handler !== undefined
+  const lifeMillis = expiresIn === undefined ? undefined : Math.ceil(toMillis(expiresIn))
   const access = new Access(memoryStore(now), settings.timeoutMillis)
-  const own = storeDesk({ access, batch: new Batch(access) }, settings)
+  const own = storeDesk({ access, batch: new Batch(access) })
   const [ownWaiting, sharedWaiting] = [new Waiting(own, handler), new Waiting(shared, handler)]
   const deskOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)
   const waitingOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? ownWaiting : sharedWaiting)
 
   return {
     waits,
-    claim: (asking) => (asking.agent === undefined && !waits ? Effect.succeed(notSetUp) : deskOf(asking).claim(asking)),
+    claim: (asking) =>
+      asking.agent === undefined && !waits ? Effect.succeed(notSetUp) : deskOf(asking).claim({ lifeMillis, ...asking }),
     awaitAnswer: (request) => waitingOf(request).await(request),
     directions: ({ id, agent }) =>
       agent === undefined || location.kind === "memory"
         ? `To approve it, call approve("${id}") in this process, and make the same call again. For \`breakwater approve\`, name an agent on a SQLite or PostgreSQL store.`
         : `To approve it, run ${commandFor(id, location)}, and make the same call again.`,
-    giveBack: (id, call) => deskOf(call).giveBack(id, call),
+    giveBack: (request) => deskOf(request).giveBack(request),
     withdraw: (request) =>
       Effect.suspend(() => (waitingOf(request).has(request.id) ? Effect.void : deskOf(request).withdraw(request))),
     pending: Effect.zipWith(shared.pending, own.pending, (a, b) =>

@@ -1,7 +1,6 @@
 /** Approvals in a store. */
 import * as Effect from "effect/Effect"
 import * as Rules from "../../domain/approvals/desk.ts"
-import { DEFAULT_EXPIRY } from "../../domain/approvals/options.ts"
 import {
   approvalIn,
   approvalName,
@@ -15,44 +14,44 @@ import { NotPending } from "../../domain/approvals/request.ts"
 import type { Books } from "../../domain/fleet/books.ts"
 import { approvalNotice } from "../../domain/fleet/notices.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { toMillis } from "../../domain/validation.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import type { Fleet } from "../fleet/fleet.ts"
-import type { Settings } from "../settings.ts"
 
 /** Where requests are kept. The waiting for them is the same wherever that is. */
 export interface Desk extends Pick<Approvals["Service"], "claim" | "giveBack" | "withdraw" | "pending" | "decide"> {
   /** Those of these requests that are still pending. */
-  readonly stillPending: (ids: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>, GuardUnavailable>
+  readonly stillPending: (
+    ids: ReadonlyArray<string>,
+    mayRead?: (agent: string | undefined) => boolean
+  ) => Effect.Effect<ReadonlyArray<string>, GuardUnavailable>
 }
 
-export const storeDesk = (
-  { access, batch, notifier }: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] },
-  { approvals }: Pick<Settings, "approvals">
-): Desk => {
-  const lifeMillis = Math.ceil(toMillis(approvals?.expiresIn ?? DEFAULT_EXPIRY))
-
+export const storeDesk = ({
+  access,
+  batch,
+  notifier
+}: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): Desk => {
   const open = access.look([], ({ items, nowMillis }) => ({ all: openIn(items), nowMillis }), { shelves: "all" })
 
   return {
     claim: Effect.fnUntraced(function* (asking) {
       const needs = { shelves: [shelfOf(asking.agent)], names: asking.awaited ? [approvalName(asking.awaited)] : [] }
-      const standing = yield* batch.run(needs, (books) => Rules.claim(books, asking, lifeMillis))
+      const standing = yield* batch.run(needs, (books) => Rules.claim(books, asking))
       const isNew = standing._tag === "Pending" && standing.request.receiptId === asking.receipt.id
       if (isNew) notifier?.post(approvalNotice(standing.request))
       return standing
     }),
-    giveBack: (id, call) =>
-      Effect.ignore(batch.run({ names: [approvalName(id)] }, (books) => Rules.giveBack(books, id, call))),
+    giveBack: (request) =>
+      Effect.ignore(batch.run({ names: [approvalName(request.id)] }, (books) => Rules.giveBack(books, request))),
     withdraw: (request) =>
       Effect.ignore(batch.run({ names: [approvalName(request.id)] }, (books) => Rules.withdraw(books, request))),
-    stillPending: (ids) =>
+    stillPending: (ids, mayRead = () => true) =>
       access.look(
         [],
         ({ items, nowMillis }) =>
           ids.filter((id) => {
             const approval = approvalIn(items, id)
-            return approval?.state === "pending" && nowMillis < approval.expiresAtMillis
+            return approval?.state === "pending" && nowMillis < approval.expiresAtMillis && mayRead(approval.agent)
           }),
         { names: ids.map(approvalName) }
       ),

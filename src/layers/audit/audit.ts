@@ -6,7 +6,7 @@ import { makeCustody } from "./custody.ts"
 import { makeReader } from "./reader.ts"
 
 /** A loop that spins on a block must not fill the heap during an outage. */
-const MAX_UNWRITTEN_STOPS = 10_000
+export const MAX_UNWRITTEN_STOPS = 10_000
 
 export const makeAudit = (fleet: Fleet): Audit["Service"] => {
   const { clerk } = fleet

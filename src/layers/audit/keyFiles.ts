@@ -1,10 +1,10 @@
 /** Where signing keys are kept. */
 import { createPrivateKey, hash, type KeyObject } from "node:crypto"
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { closeSync, fsyncSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { visible } from "../../domain/text.ts"
 import { invalid } from "../../domain/validation.ts"
-import { absolutePath, defaultKeyFolder, fromEnvironment } from "../environment.ts"
+import { defaultKeyFolder, fromEnvironment, pemFrom } from "../environment.ts"
 import type { Location } from "../store/location.ts"
 
 export interface KeySources {
@@ -19,9 +19,7 @@ const HOW_TO_MAKE = "Make one with `openssl genpkey -algorithm ed25519`"
 export const readKey = (given: string): KeyObject => {
   let key: KeyObject
   try {
-    // An environment variable often has its line breaks as `\n`.
-    const pem = given.includes("-----BEGIN") ? given.replaceAll("\\n", "\n") : readFileSync(absolutePath(given), "utf8")
-    key = createPrivateKey(pem.trim().replace(/\s*[\r\n]\s*/g, "\n"))
+    key = createPrivateKey(pemFrom(given))
   } catch (error) {
     const { syscall, code } = error as NodeJS.ErrnoException
     const problem = syscall ? `its file cannot be read (${code})` : "it is not a private key in PEM with no passphrase"

@@ -2,7 +2,8 @@
 import { generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto"
 import { openCheckpoint, type Signer, signerOf } from "../../domain/log/checkpoint.ts"
 import type { Head } from "../../domain/log/journal.ts"
-import { isHash, rootOf, subtreesOf } from "../../domain/log/merkle.ts"
+import { isHash, rootOf } from "../../domain/log/merkle.ts"
+import { subtreesOf } from "../../domain/log/spans.ts"
 import { visible } from "../../domain/text.ts"
 import { keyPath, type KeySources, readKey, removeKey, saveKey } from "./keyFiles.ts"
 

@@ -1,19 +1,12 @@
 /** Finds receipts, and builds proofs from the stored hashes. */
 import * as Effect from "effect/Effect"
 import { type AuditFailed, failed } from "../../domain/log/errors.ts"
-import { type Row, STORED_SUBTREE, subtreeName } from "../../domain/log/journal.ts"
-import {
-  consistencyPath,
-  type Hash,
-  inclusionPath,
-  Range,
-  rootOf,
-  type Span,
-  subtreesOf
-} from "../../domain/log/merkle.ts"
-import { type LogState, MAX_PAGE } from "../../domain/log/query.ts"
+import { LOG, type Row, STORED_SUBTREE, subtreeName } from "../../domain/log/journal.ts"
+import { type Hash, leafHash, provesInclusion, Range, rootOf } from "../../domain/log/merkle.ts"
+import { type LogState, MAX_PAGE, type ReceiptQuery } from "../../domain/log/query.ts"
 import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
 import { isReceiptId } from "../../domain/log/receiptId.ts"
+import { consistencyPath, inclusionPath, type Span, subtreesOf } from "../../domain/log/spans.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote } from "../../domain/text.ts"
 import type { Audit } from "../../services/Audit.ts"
@@ -22,6 +15,8 @@ import type { RowQuery } from "../store/Store.ts"
 
 const DEFAULT_PAGE = 50
 const MAX_CHAIN = 100
+/** SQLite holds the event loop for as long as a query runs. */
+const SCANNED_AT_ONCE = 20_000
 
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
@@ -64,6 +59,25 @@ export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogSt
     return { receipt: start!, chain: [...found.values()].toSorted((a, b) => a.index - b.index) }
   })
 
+  const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
+    const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
+    yield* upkeep.catchUp
+    const { size, pruned } = yield* access.look([LOG], ({ log }) => log.head)
+    // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
+    const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
+      value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
+    )
+    if (stopped) leafHas.push('"reason":"')
+    const first = Math.max(pruned, after + 1)
+    const found: Array<Receipt> = []
+    for (let to = Math.min(size, before); to > first && found.length < limit; to -= SCANNED_AT_ONCE) {
+      const page = { leafHas, from: Math.max(first, to - SCANNED_AT_ONCE), to, limit, newestFirst: true }
+      for (const each of new Set([agent, agent && EVERY_AGENT]))
+        found.push(...(yield* receipts({ ...page, agent: each })))
+    }
+    return found.toSorted((a, b) => b.index - a.index).slice(0, limit)
+  })
+
   const hashesOf = Effect.fnUntraced(function* (path: ReadonlyArray<Span>) {
     const names = path.flatMap(subtreesOf).map(subtreeName)
     const stored = yield* access.look([], ({ items }) => items, { names })
@@ -81,18 +95,7 @@ export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogSt
 
   return {
     chain,
-    list: Effect.fnUntraced(function* ({ agent, type, outcome, tool, before, limit = DEFAULT_PAGE }) {
-      yield* upkeep.catchUp
-      // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
-      const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
-        value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
-      )
-      const query = { leafHas, to: before, limit, newestFirst: true }
-      const own = yield* receipts({ ...query, agent })
-      if (agent === undefined || agent === EVERY_AGENT) return own
-      const ofAll = yield* receipts({ ...query, agent: EVERY_AGENT })
-      return [...own, ...ofAll].toSorted((a, b) => b.index - a.index).slice(0, limit)
-    }),
+    list,
     leaves: (span) =>
       Effect.map(rows({ ...span, limit: MAX_PAGE }), (found) =>
         found.map(({ index, hash, leaf }) => ({ index, hash, leaf }))
@@ -102,7 +105,13 @@ export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogSt
       const { checkpoint, signedSize, problem } = yield* state
       if (checkpoint === null || index >= signedSize)
         return yield* failed(`Receipt ${index} is not signed yet. ${problem}`)
-      return { leaf: leaf!, index, hashes: yield* hashesOf(inclusionPath(index, signedSize)), checkpoint, salt }
+      const hashes = yield* hashesOf(inclusionPath(index, signedSize))
+      const tree = { size: signedSize, root: checkpoint.split("\n")[2] ?? "" }
+      if (!provesInclusion(leafHash(leaf!), index, tree, hashes))
+        return yield* failed(
+          `Receipt ${index} is not as it was signed, so the store was changed. See \`breakwater audit export\`.`
+        )
+      return { leaf: leaf!, index, hashes, checkpoint, salt }
     }),
     proveConsistency: (earlier, size) =>
       earlier > 0 && earlier <= size ? hashesOf(consistencyPath(earlier, size)) : Effect.succeed([])

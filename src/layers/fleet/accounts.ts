@@ -2,21 +2,32 @@ import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { withinLimits } from "../../domain/balance.ts"
+import { stopAfter } from "../../domain/fleet/admission.ts"
 import type { Books } from "../../domain/fleet/books.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
-import type { AccountRecord } from "../../domain/fleet/record.ts"
-import { statusOf, statusOfAll } from "../../domain/fleet/status.ts"
+import type { BudgetOptions } from "../../domain/fleet/options.ts"
+import type { AccountRecord, StoredBudget } from "../../domain/fleet/record.ts"
+import { type AgentStatus, statusOf, statusOfAll } from "../../domain/fleet/status.ts"
 import { costed } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
-import { GuardUnavailable, UnpricedModel } from "../../domain/reasons.ts"
+import { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import type { Fleet } from "./fleet.ts"
 import { existing, operate } from "./operate.ts"
 import { report } from "./report.ts"
-import { killedReason } from "./tabs.ts"
 
 type Change = (books: Books, account: AccountRecord, history: Operations.History) => void
+
+export const keptForLater = ({ detail }: GuardUnavailable): GuardUnavailable =>
+  new GuardUnavailable({ detail: `${detail} This process will write the spend when it can. Do not record it again.` })
+
+export const warnIfKept = ({ agent, budget: inForce }: AgentStatus, budget: StoredBudget) =>
+  isDeepStrictEqual(inForce, { ...budget, setBy: inForce.setBy })
+    ? Effect.void
+    : Effect.logWarning(
+        `Breakwater: ${quote(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
+      )
 
 export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   const { access, clerk, tabs, upkeep } = fleet
@@ -33,19 +44,15 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   const changeKnown = changing(existing)
   const changeOrAdd = changing((books, agent) => Effect.succeed(books.account(agent)))
 
-  const register = Effect.fnUntraced(function* (...[agent, options]: Parameters<Accounts["Service"]["register"]>) {
+  const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
     const budget = Operations.budgetFrom(options)
     // At most starts nothing has changed, and a read takes no lock.
     const known = yield* access.look([agent], (books) => (books.has(agent) ? books.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
     const status = yield* changeOrAdd("register", agent, (books, account, history) =>
-      Operations.register(books, account, budget, history)
+      Operations.register(books, account, budget, history, mayLoosen)
     )
-    if (!isDeepStrictEqual(status.budget, { ...budget, setBy: status.budget.setBy })) {
-      yield* Effect.logWarning(
-        `Breakwater: ${quote(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
-      )
-    }
+    yield* warnIfKept(status, budget)
     return status
   })
 
@@ -69,17 +76,9 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
             bill.model,
             withinLimits
           )
-          if (tab.kill?.active) return killedReason(tab)
-          const isUncounted = bill.unpriced && tab.limits.nanoUsd !== Infinity
-          return overrun ?? (isUncounted ? new UnpricedModel({ model: bill.model ?? "" }) : undefined)
+          return stopAfter(bill, tab, overrun)
         })
-        return Effect.catch(told, ({ detail }) =>
-          Effect.succeed(
-            new GuardUnavailable({
-              detail: `${detail} This process will write the spend when it can. Do not record it again.`
-            })
-          )
-        )
+        return Effect.catch(told, (failure) => Effect.succeed(keptForLater(failure)))
       }),
     statusOf: (agent) =>
       upkeep.catchUp.pipe(

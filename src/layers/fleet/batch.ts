@@ -1,3 +1,4 @@
+import * as Cause from "effect/Cause"
 /**
  * Runs jobs that need nothing but the store, as many as are waiting in one commit, and each exactly once.
  *
@@ -10,11 +11,14 @@ import { sweep } from "../../domain/approvals/desk.ts"
 import type { Books } from "../../domain/fleet/books.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { StoreError } from "../store/Store.ts"
 import type { Access } from "./access.ts"
 
 /** What a job reads. */
 export interface Needs extends ItemQuery {
   readonly accounts?: ReadonlyArray<string> | undefined
+  /** It changes the fleet's record. */
+  readonly isExclusive?: boolean
 }
 
 interface Job {
@@ -32,6 +36,8 @@ export class Batch {
   private readonly jobs: Array<Job> = []
   private readonly atRest = Latch.makeUnsafe(true)
   private commits = 0
+  /** Halved when a commit is refused outright, until the job that is to blame fails alone. */
+  private size = MAX_JOBS
   private isSweeping = false
 
   constructor(access: Access) {
@@ -71,7 +77,7 @@ export class Batch {
   }
 
   private work(): void {
-    const jobs = this.jobs.splice(0, MAX_JOBS)
+    const jobs = this.jobs.splice(0, this.size)
     const all = (pick: (needs: Needs) => ReadonlyArray<string> | string | undefined) => [
       ...new Set(jobs.flatMap(({ needs }) => pick(needs) ?? []))
     ]
@@ -81,7 +87,12 @@ export class Batch {
       shelves: needsEveryShelf ? ("all" as const) : all(({ shelves }) => shelves)
     }
     const stamp = { writer: this.writer, commit: ++this.commits }
-    const transaction = { names: all(({ accounts }) => accounts), items, stamp, exclusive: false }
+    const transaction = {
+      names: all(({ accounts }) => accounts),
+      items,
+      stamp,
+      exclusive: jobs.some(({ needs }) => needs.isExclusive)
+    }
     let results: Array<unknown> | undefined
 
     const attempt = Effect.suspend(() =>
@@ -91,10 +102,21 @@ export class Batch {
         return books.changes()
       })
     )
-    this.access.start(attempt, (result) => {
+    let [isOutage, isRefused] = [false, false]
+    const watched = Effect.tapCause(attempt, (cause) =>
+      Effect.sync(() => {
+        const error = Cause.squash(cause)
+        if (Cause.hasInterrupts(cause) || (error instanceof StoreError && error.transient)) isOutage = true
+        else isRefused = !isOutage
+      })
+    )
+    this.access.start(watched, (result) => {
+      const isSplit = isRefused && jobs.length > 1
+      this.size = isSplit ? Math.ceil(jobs.length / 2) : isRefused ? 1 : Math.min(MAX_JOBS, this.size * 2)
+      if (isSplit) this.jobs.unshift(...jobs.splice(0))
       // Those that came meanwhile have waited through the same outage.
-      const answered = Result.isSuccess(result) ? jobs : [...jobs, ...this.jobs.splice(0)]
-      answered.forEach(({ answer }, index) => answer(Result.map(result, () => results![index])))
+      if (Result.isFailure(result) && !isRefused) jobs.push(...this.jobs.splice(0))
+      jobs.forEach(({ answer }, index) => answer(Result.map(result, () => results![index])))
       if (this.jobs.length > 0) this.wake()
       else this.atRest.openUnsafe()
     })

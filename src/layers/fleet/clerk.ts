@@ -9,6 +9,7 @@ import * as Exit from "effect/Exit"
 import * as Result from "effect/Result"
 import type { Books, Changes } from "../../domain/fleet/books.ts"
 import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
+import type { AccountRecord } from "../../domain/fleet/record.ts"
 import type { Draft, Tab } from "../../domain/fleet/tab.ts"
 import type { Row } from "../../domain/log/journal.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -40,7 +41,7 @@ const OUTAGE_MILLIS = 1000
 
 interface Parts {
   readonly access: Access
-  readonly tabs: Tabs
+  readonly tabs: Tabs<Tab, AccountRecord>
   readonly notifier: Notifier
   readonly leaseMillis: number
   /** Called after each transaction, whatever came of it. */

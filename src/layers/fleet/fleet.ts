@@ -1,9 +1,13 @@
+import * as Context from "effect/Context"
 /** The parts that the services of named accounts share, whichever store is under them. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { AccountRecord } from "../../domain/fleet/record.ts"
+import { Tab } from "../../domain/fleet/tab.ts"
 import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
+import type { StoreLocation } from "../store/location.ts"
 import { Access } from "./access.ts"
 import { Batch } from "./batch.ts"
 import { Clerk } from "./clerk.ts"
@@ -17,13 +21,16 @@ export interface Fleet {
   readonly keyring: Keyring
   readonly clerk: Clerk
   readonly notifier: Notifier
-  readonly tabs: Tabs
+  readonly tabs: Tabs<Tab, AccountRecord>
   readonly upkeep: Upkeep
 }
 
+/** For a gateway, which works on the store beneath the services too. */
+export const Fleet = Context.Service<Fleet>("breakwater/internal/Fleet")
+
 /** `wallMillis` is the clock of a store that has none of its own. */
 export const makeFleet = Effect.fnUntraced(function* (
-  settings: Settings,
+  settings: Settings<StoreLocation>,
   wallMillis: Effect.Effect<number>
 ): Effect.fn.Return<Fleet, never, Scope.Scope> {
   const { location, leaseMillis, timeoutMillis } = settings
@@ -35,7 +42,7 @@ export const makeFleet = Effect.fnUntraced(function* (
     onSweepDue: () => batch.sweep()
   })
   const batch: Batch = new Batch(access)
-  const tabs = new Tabs(notifier, yield* now)
+  const tabs = new Tabs<Tab, AccountRecord>((name, writer) => new Tab(name, writer), notifier, yield* now)
   const clerk = new Clerk({
     access,
     tabs,

@@ -4,7 +4,6 @@ import { FLEET } from "../../domain/fleet/record.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { Access } from "./access.ts"
 import type { Fleet } from "./fleet.ts"
-import { killedReason } from "./tabs.ts"
 
 const POLL_MILLIS = 100
 /** Short, so that a dead connection does not keep a kill away for long. It grows, since a new one may be slow to open. */
@@ -38,22 +37,9 @@ export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Servi
     })
   }
 
-  return (agent, onKill) =>
-    Effect.suspend(() => {
-      const tab = tabs.of(agent)
-      if (tab.kill?.active) return Effect.sync(() => onKill(killedReason(tab)))
-      const watch = watches.get(tab) ?? { listeners: new Set(), killSerial: tab.kill?.serial ?? 0, polledAt: undefined }
-      watches.set(tab, watch)
-      watch.listeners.add(onKill)
-      if (!store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
-
-      return Effect.addFinalizer(() =>
-        Effect.sync(() => {
-          if (watch.listeners.delete(onKill) && watch.listeners.size === 0) watches.delete(tab)
-          if (watches.size > 0) return
-          clearInterval(timer)
-          timer = undefined
-        })
-      )
-    })
+  const startOrStop = () => {
+    if (watches.size === 0) timer = void clearInterval(timer)
+    else if (!store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
+  }
+  return (agent, onKill) => tabs.watch(agent, onKill, startOrStop)
 }

@@ -1,8 +1,9 @@
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { type Killable, killedReason } from "../../domain/fleet/admission.ts"
 /** This process's one tab for each named account, and who is to hear of its kill. */
 import { killNotice } from "../../domain/fleet/notices.ts"
-import type { AccountRecord } from "../../domain/fleet/record.ts"
-import { Tab } from "../../domain/fleet/tab.ts"
-import { Killed } from "../../domain/reasons.ts"
+import type { Killed } from "../../domain/reasons.ts"
 import { Recent } from "../../domain/recent.ts"
 import type { Notifier } from "./notifier.ts"
 
@@ -16,12 +17,15 @@ export interface Watch {
   polledAt: number | undefined
 }
 
-export const killedReason = ({ name, kill }: Tab): Killed =>
-  new Killed({ agent: name, note: kill?.reason ?? "", receiptId: kill?.receiptId })
+/** This process's view of an account, which takes in what the store or a gateway says of it. */
+interface View<Seen> extends Killable {
+  see(seen: Seen): void
+}
 
-export class Tabs {
+export class Tabs<Tab extends View<Seen>, Seen extends { readonly name: string }> {
   /** Names this process, or rather this layer, in the store. */
   readonly writer = crypto.randomUUID()
+  private readonly make: (name: string, writer: string) => Tab
   readonly watches = new Map<Tab, Watch>()
   // Weak, since a server may meet a million customers, and sure never to make a second tab while the first is in use.
   private readonly byName = new Map<string, WeakRef<Tab>>()
@@ -32,7 +36,8 @@ export class Tabs {
   private readonly notifier: Notifier
   private readonly sinceMillis: number
 
-  constructor(notifier: Notifier, sinceMillis: number) {
+  constructor(make: (name: string, writer: string) => Tab, notifier: Notifier, sinceMillis: number) {
+    this.make = make
     this.notifier = notifier
     this.sinceMillis = sinceMillis
   }
@@ -40,14 +45,14 @@ export class Tabs {
   of(name: string): Tab {
     let tab = this.byName.get(name)?.deref()
     if (tab) return tab
-    tab = new Tab(name, this.writer)
+    tab = this.make(name, this.writer)
     this.byName.set(name, new WeakRef(tab))
     this.collected.register(tab, name)
     return tab
   }
 
   /** Takes in a record that was read or written outside a tab's own transaction. */
-  see(record: AccountRecord): void {
+  see(record: Seen): void {
     const tab = this.byName.get(record.name)?.deref()
     tab?.see(record)
     if (tab) this.passOnKill(tab)
@@ -66,8 +71,30 @@ export class Tabs {
     for (const listener of listeners) listener(reason)
   }
 
+  /** Listens for a kill for as long as the scope lasts. `onChange` hears of each listener that comes or goes. */
+  watch(name: string, onKill: (reason: Killed) => void, onChange: () => void): Effect.Effect<void, never, Scope.Scope> {
+    return Effect.suspend(() => {
+      const tab = this.of(name)
+      if (tab.kill?.active) return Effect.sync(() => onKill(killedReason(tab)))
+      const watch = this.watches.get(tab) ?? {
+        listeners: new Set(),
+        killSerial: tab.kill?.serial ?? 0,
+        polledAt: undefined
+      }
+      this.watches.set(tab, watch)
+      watch.listeners.add(onKill)
+      onChange()
+      return Effect.addFinalizer(() =>
+        Effect.sync(() => {
+          if (watch.listeners.delete(onKill) && watch.listeners.size === 0) this.watches.delete(tab)
+          onChange()
+        })
+      )
+    })
+  }
+
   /** Calls `onKill`, once for each kill. */
-  announce({ name, kill }: Pick<AccountRecord, "name" | "kill">): void {
+  announce({ name, kill }: Killable): void {
     if (!kill || this.announced.get(name) === kill.serial) return
     this.announced.set(name, kill.serial)
     this.notifier.call(killNotice(name, kill))

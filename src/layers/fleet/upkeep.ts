@@ -11,6 +11,20 @@ const LAST_OPERATION_MILLIS = 1000
 /** Two renewals can fail before a lease runs out. */
 const RENEWALS_PER_LEASE = 3
 
+/** An operation that was cut off gets a moment to end, or its kill could never be confirmed. */
+export const awaitLastOperations = (isRunning: () => boolean): Effect.Effect<void> => {
+  const wait = Effect.promise(async () => {
+    for (let beats = LAST_OPERATION_MILLIS / BEAT_MILLIS; beats > 0 && isRunning(); beats--)
+      await setTimeout(BEAT_MILLIS)
+  })
+  return Effect.suspend(() => (isRunning() ? wait : Effect.void))
+}
+
+export const warnOfUnwritten = ({ detail }: GuardUnavailable): Effect.Effect<void> =>
+  Effect.logWarning(
+    `Breakwater: Closed with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
+  )
+
 export class Upkeep {
   private readonly clerk: Clerk
   private readonly now: Effect.Effect<number>
@@ -42,24 +56,14 @@ export class Upkeep {
     return Effect.flatMap(this.renew, () => this.clerk.flush())
   }
 
-  /** An operation that was cut off gets a moment to end, or its kill could never be confirmed. */
   get close(): Effect.Effect<void> {
-    const isRunning = () => [...this.clerk.leased].some(({ running }) => running > 0)
-    const lastOperations = Effect.promise(async () => {
-      for (let beats = LAST_OPERATION_MILLIS / BEAT_MILLIS; beats > 0 && isRunning(); beats--)
-        await setTimeout(BEAT_MILLIS)
-    })
-    return Effect.suspend(() => (isRunning() ? lastOperations : Effect.void)).pipe(
+    return awaitLastOperations(() => [...this.clerk.leased].some(({ running }) => running > 0)).pipe(
       Effect.andThen(() => {
         this.isClosed = true
         this.stop()
         return this.catchUp
       }),
-      Effect.catch(({ detail }) =>
-        Effect.logWarning(
-          `Breakwater: Closed with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
-        )
-      )
+      Effect.catch(warnOfUnwritten)
     )
   }
 

@@ -19,8 +19,7 @@ const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     `CREATE TABLE breakwater_writers (writer TEXT NOT NULL PRIMARY KEY, last_commit BIGINT NOT NULL, last_day INTEGER NOT NULL)`,
     `CREATE INDEX breakwater_writers_by_day ON breakwater_writers (last_day)`,
     `CREATE TABLE breakwater_receipts (
-      place NUMBER_KEY NOT NULL PRIMARY KEY, at_millis BIGINT, hash TEXT NOT NULL,
-      leaf TEXT, id TEXT, agent TEXT, follows TEXT, salt TEXT
+      place NUMBER_KEY NOT NULL PRIMARY KEY, hash TEXT NOT NULL, leaf TEXT, id TEXT, agent TEXT, follows TEXT, salt TEXT
     )`,
     `CREATE INDEX breakwater_receipts_by_id ON breakwater_receipts (id) WHERE id IS NOT NULL`,
     `CREATE INDEX breakwater_receipts_by_agent ON breakwater_receipts (agent, place) WHERE agent IS NOT NULL`,

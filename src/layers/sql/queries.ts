@@ -4,7 +4,7 @@ import type { Fragment } from "effect/sql/Statement"
 import type { Changes } from "../../domain/fleet/books.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { History } from "../../domain/fleet/operations.ts"
-import { FLEET } from "../../domain/fleet/record.ts"
+import { type Entry, FLEET } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
 import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
@@ -162,3 +162,7 @@ export const firstBucket = (dialect: Dialect, query: SpendQuery) =>
 export const totals = (dialect: Dialect, query: SpendQuery, toMillis: number) => dialect.sql<Total>`
   SELECT agent, model, ${dialect.sql.literal(SUMS)}
   FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY agent, model`
+
+export const series = (dialect: Dialect, query: SpendQuery) => dialect.sql<Pick<Entry, "bucket" | "model" | "nanoUsd">>`
+  SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, model, CAST(SUM(nano_usd) AS DOUBLE PRECISION) AS "nanoUsd"
+  FROM ${matching(dialect, query)} GROUP BY bucket, model`

@@ -2,14 +2,14 @@
 import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
 import type { Row } from "../../domain/log/journal.ts"
-import type { Span } from "../../domain/log/merkle.ts"
+import type { Span } from "../../domain/log/spans.ts"
 import type { RowQuery } from "../store/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
 export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
   const lists = rows.map((row) => [
     row.index,
-    row.atMillis,
+
     row.hash,
     row.leaf,
     row.id,
@@ -17,28 +17,27 @@ export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>,
     row.follows,
     row.salt
   ])
-  return rows.length === 0 ? [] : insertRows("breakwater_receipts", lists, [0, 1], condition)
+  return rows.length === 0 ? [] : insertRows("breakwater_receipts", lists, [0], condition)
 }
 
 export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
-  const { id, agent, follows, from, to, sinceMillis } = query
+  const { id, agent, follows, from, to } = query
   const tests = [
     id !== undefined && sql`id = ${id}`,
     agent !== undefined && sql`agent = ${agent}`,
     follows !== undefined && sql`follows = ${follows}`,
     from !== undefined && sql`place >= CAST(${from} AS BIGINT)`,
     to !== undefined && sql`place < CAST(${to} AS BIGINT)`,
-    sinceMillis !== undefined && sql`at_millis >= CAST(${sinceMillis} AS BIGINT)`,
+
     ...(query.leafHas ?? []).map(leafHas)
   ]
   return sql<Row>`
-    SELECT CAST(place AS DOUBLE PRECISION) AS "index", hash, leaf, id, agent, follows,
-      CAST(at_millis AS DOUBLE PRECISION) AS "atMillis", salt
+    SELECT CAST(place AS DOUBLE PRECISION) AS "index", hash, leaf, id, agent, follows, salt
     FROM breakwater_receipts WHERE ${sql.and(tests.filter((test) => test !== false))}
     ORDER BY place ${sql.literal(query.newestFirst ? "DESC" : "ASC")} LIMIT CAST(${query.limit} AS INTEGER)`
 }
 
 export const pruneReceipts = ({ sql }: Dialect, { from, to }: Span) =>
   Effect.asVoid(sql`
-    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL, at_millis = NULL, salt = NULL
+    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL,  salt = NULL
     WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`)

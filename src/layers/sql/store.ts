@@ -59,6 +59,7 @@ export const operationsOf = (
     receipts: (query) => reading(readReceipts(dialect, query), () => []),
     prune: (span) => ready(pruneReceipts(dialect, span)),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
+    series: (query) => reading(queries.series(dialect, query), () => []),
     totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])
   }
 }

@@ -4,9 +4,10 @@ import type * as Effect from "effect/Effect"
 import type { Changes, Snapshot } from "../../domain/fleet/books.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { History } from "../../domain/fleet/operations.ts"
+import type { Entry } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import type { Row } from "../../domain/log/journal.ts"
-import type { Span } from "../../domain/log/merkle.ts"
+import type { Span } from "../../domain/log/spans.ts"
 
 export class StoreError extends Data.TaggedError("StoreError")<{
   /** Completes "The store …". */
@@ -57,7 +58,7 @@ export interface RowQuery {
   /** The first index, and the one after the last. */
   readonly from?: number | undefined
   readonly to?: number | undefined
-  readonly sinceMillis?: number | undefined
+
   readonly leafHas?: ReadonlyArray<string> | undefined
   readonly newestFirst?: boolean | undefined
   readonly limit: number
@@ -82,6 +83,10 @@ export interface Store {
   readonly prune: (span: Span) => Effect.Effect<void, StoreError>
   /** The first bucket with any history. */
   readonly firstBucket: (query: SpendQuery) => Effect.Effect<number | undefined, StoreError>
+  /** The dollars of each bucket and model. */
+  readonly series: (
+    query: SpendQuery
+  ) => Effect.Effect<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd">>, StoreError>
   /** By agent and model, up to but not including `toMillis`. */
   readonly totals: (query: SpendQuery, toMillis: number) => Effect.Effect<ReadonlyArray<Total>, StoreError>
 }

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as RcRef from "effect/RcRef"
 import type * as Scope from "effect/Scope"
 import type { Operations } from "../sql/store.ts"
-import type { Location } from "./location.ts"
+import type { StoreLocation } from "./location.ts"
 import { memoryStore } from "./memory.ts"
 import { type Store, StoreError } from "./Store.ts"
 
@@ -32,7 +32,7 @@ const load = <Driver>(driver: () => Promise<Driver>) =>
   })
 
 export const lazyStore = Effect.fnUntraced(function* (
-  location: Location,
+  location: StoreLocation,
   now: Effect.Effect<number>
 ): Effect.fn.Return<Store, never, Scope.Scope> {
   const blank = memoryStore(now)
@@ -72,6 +72,7 @@ export const lazyStore = Effect.fnUntraced(function* (
     receipts: (query) => reading((store) => store.receipts(query)),
     prune: (span) => using((store) => store.prune(span)),
     firstBucket: (query) => reading((store) => store.firstBucket(query)),
+    series: (query) => reading((store) => store.series(query)),
     totals: (query, toMillis) => reading((store) => store.totals(query, toMillis))
   }
 })

@@ -4,10 +4,17 @@ import { fileURLToPath } from "node:url"
 import { invalid } from "../../domain/validation.ts"
 import { absolutePath, defaultStore, fromEnvironment } from "../environment.ts"
 
-export type Location =
+export type StoreLocation =
   | { readonly kind: "memory"; readonly label: string }
   | { readonly kind: "sqlite"; readonly label: string; readonly path: string }
   | { readonly kind: "postgres"; readonly label: string; readonly url: string }
+
+export interface GatewayLocation {
+  readonly kind: "gateway"
+  readonly label: string
+}
+
+export type Location = StoreLocation | GatewayLocation
 
 export const inMemory: Location = { kind: "memory", label: "memory" }
 
@@ -17,7 +24,10 @@ const sqliteAt = (given: string): Location => {
 }
 
 const refuse = (problem: string) =>
-  invalid("store", `${problem}. Give "memory", the path of a SQLite file, or a postgres:// URL`)
+  invalid(
+    "store",
+    `${problem}. Give "memory", the path of a SQLite file, a postgres:// URL, or a gateway's https:// URL`
+  )
 
 const pathOf = (fileUrl: string): string => {
   try {
@@ -25,6 +35,17 @@ const pathOf = (fileUrl: string): string => {
   } catch (error) {
     throw refuse((error as Error).message)
   }
+}
+
+export const isLoopback = (host: string): boolean => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host)
+
+const gatewayAt = (store: string): Location => {
+  const url = URL.canParse(store) ? new URL(store) : undefined
+  if (!url || url.username || url.password || url.search || url.hash)
+    throw invalid("store", "a gateway's URL is its address alone. Its key goes in BREAKWATER_API_KEY")
+  if (url.protocol === "http:" && !isLoopback(url.hostname))
+    throw invalid("store", "a gateway beyond this machine needs https://, since its key would travel in the clear")
+  return { kind: "gateway", label: url.origin + url.pathname.replace(/\/+$/, "") }
 }
 
 const looksLikeAddress = /:\/\/|\b(host|dbname)=|:[^/\\]*@|^[\w.-]+:\d+(\/|$)|^postgres(ql)?\/\//i
@@ -40,6 +61,7 @@ export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location =>
     if (looksLikeAddress.test(store)) throw refuse("it looks like a database's address, and is not a URL")
     return sqliteAt(store)
   }
+  if (scheme === "http" || scheme === "https") return gatewayAt(store)
   if (!["file", "postgres", "postgresql"].includes(scheme)) throw refuse(`it starts with "${scheme}:"`)
   if (scheme === "file") return sqliteAt(pathOf(store))
   if (!URL.canParse(store) || !store.includes("://")) {

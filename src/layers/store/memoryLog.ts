@@ -2,19 +2,18 @@
 import type { Changes } from "../../domain/fleet/books.ts"
 import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
 import { isSubtreeBefore, type Row } from "../../domain/log/journal.ts"
-import type { Span } from "../../domain/log/merkle.ts"
+import type { Span } from "../../domain/log/spans.ts"
 import type { RowQuery } from "./Store.ts"
 
 /** A process that runs for months must not fill its heap. */
 const KEPT_RECEIPTS = 20_000
 
-const matches = (row: Row, { id, agent, follows, from = 0, to = Infinity, sinceMillis, leafHas = [] }: RowQuery) =>
+const matches = (row: Row, { id, agent, follows, from = 0, to = Infinity, leafHas = [] }: RowQuery) =>
   row.index >= from &&
   row.index < to &&
   row.id === (id ?? row.id) &&
   row.agent === (agent ?? row.agent) &&
   row.follows === (follows ?? row.follows) &&
-  (sinceMillis === undefined || (row.atMillis ?? -Infinity) >= sinceMillis) &&
   leafHas.every((text) => row.leaf?.includes(text))
 
 export class MemoryLog {
@@ -48,7 +47,7 @@ export class MemoryLog {
   }
 
   prune({ from, to }: Span): void {
-    const erased = { leaf: null, id: null, agent: null, follows: null, atMillis: null, salt: null }
+    const erased = { leaf: null, id: null, agent: null, follows: null, salt: null }
     this.rows = this.rows.map((row) => (row.index >= from && row.index < to ? { ...row, ...erased } : row))
   }
 

@@ -1,0 +1,83 @@
+/** 200 clients reserve and settle on one budget, against a bare route. Each server is a process of its own. */
+import { execFileSync, spawn } from "node:child_process"
+import { once } from "node:events"
+import { mkdtempSync, rmSync } from "node:fs"
+import { Agent, request } from "node:http"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { medianRatio } from "./pace.ts"
+
+const CLIENTS = 200
+const ROUND_MILLIS = 2500
+
+const start = async (...args) => {
+  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] })
+  const [printed] = await once(child.stdout, "data")
+  return {
+    port: /127\.0\.0\.1:(\d+)/.exec(printed)[1],
+    [Symbol.asyncDispose]: () => (child.kill(), once(child, "close"))
+  }
+}
+
+let steps = 0
+
+const load = ({ port }, key, waits) => {
+  const agent = new Agent({ keepAlive: true })
+  const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" }
+  const post = (path, body) =>
+    new Promise((resolve, reject) => {
+      const began = performance.now()
+      const onResponse = (response) =>
+        response
+          .resume()
+          .on("end", () =>
+            response.statusCode === 200
+              ? resolve(waits.push(performance.now() - began))
+              : reject(new Error(`${path}: ${response.statusCode}`))
+          )
+      request({ host: "127.0.0.1", port, path, method: "POST", headers, agent }, onResponse)
+        .on("error", reject)
+        .end(JSON.stringify(body))
+    })
+
+  return async () => {
+    const began = performance.now()
+    waits.length = 0
+    const client = async () => {
+      while (performance.now() - began < ROUND_MILLIS) {
+        const id = `step-${steps++}`
+        await post("/v1/holds", { id, maxUsd: 0.05 })
+        await post("/v1/holds/settle", { id, usage: { usd: 0.001 } })
+      }
+    }
+    await Promise.all(Array.from({ length: CLIENTS }, client))
+    return (waits.length * 1000) / (performance.now() - began)
+  }
+}
+
+export const measureGateway = async (flags = []) => {
+  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
+  const command = (...args) => ["dist/cli/main.js", ...args, "--store", join(folder, "hot.db")]
+  execFileSync(process.execPath, command("budget", "set", "hot", "--usd", "1000000"))
+  const key = String(
+    execFileSync(process.execPath, command("keys", "create", "--role", "agent", "--agent", "hot"))
+  ).trim()
+
+  const waits = []
+  const compare = async () => {
+    await using gateway = await start(...flags, ...command("serve", "--port", "0", "--rate-limit", "1000000"))
+    await using bare = await start("bench/bareRoute.ts")
+    return await medianRatio(load(gateway, key, waits), load(bare, key, []))
+  }
+  const [ratio, ours, theirs] = await compare()
+  rmSync(folder, { recursive: true })
+  const percentile = (share) => waits.toSorted((a, b) => a - b)[Math.floor(waits.length * share)].toFixed(0)
+  return [
+    {
+      measure: `The gateway, ${CLIENTS} clients`,
+      result: `${ratio.toFixed(2)} of the rate (${Math.round(ours)} requests/s against ${Math.round(theirs)})`,
+      target: "at least 0.33"
+    },
+    { measure: "Its waits", result: `p50 ${percentile(0.5)} ms, p99 ${percentile(0.99)} ms` }
+  ]
+}

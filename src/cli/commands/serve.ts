@@ -1,0 +1,143 @@
+import { hostname } from "node:os"
+import { createSecureContext } from "node:tls"
+import { styleText } from "node:util"
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { newKey } from "../../domain/access/key.ts"
+import { visible } from "../../domain/text.ts"
+import type { GatewayOptions } from "../../gateway/server.ts"
+import { fromEnvironment, pemFrom } from "../../layers/environment.ts"
+import { checkStoreOptions, layerOnStore } from "../../layers/sets.ts"
+import { type StoreOptions, storeSettings } from "../../layers/settings.ts"
+import { isLoopback } from "../../layers/store/location.ts"
+import { Audit } from "../../services/Audit.ts"
+import { usage } from "../exit.ts"
+import { fields } from "../output/table.ts"
+import { firewallFlags, optional, print, root, toggle } from "../root.ts"
+
+const DEFAULT_PORT = 4747
+
+export const portFlag = (description: string) =>
+  optional(
+    Flag.filter(
+      Flag.Int("port"),
+      (port) => port >= 0 && port <= 65_535,
+      () => "a port from 0 to 65535"
+    ),
+    "N",
+    description
+  )
+
+/** Serves for as long as the scope lasts. With `signIn`, it also gives a link that signs an admin in. */
+export const startGateway = Effect.fnUntraced(function* (
+  storeOptions: StoreOptions,
+  { port = DEFAULT_PORT, ...options }: Omit<GatewayOptions, "port"> & { readonly port: number | undefined },
+  signIn: boolean
+) {
+  checkStoreOptions(storeOptions)
+  const settings = storeSettings(storeOptions)
+  const { location } = settings
+  if (location.kind === "gateway")
+    return yield* usage("A gateway needs a store of its own: a SQLite file or a postgres:// URL.")
+  const services = yield* Layer.build(layerOnStore({ ...settings, location }))
+  // It sets the store up, so that one which is out of reach is known at the start.
+  const { problem } = yield* Effect.provide(
+    Audit.use((audit) => audit.state({ start: true })),
+    services
+  )
+  if (problem) yield* Effect.logWarning(`This gateway cannot sign receipts. ${problem}`)
+
+  const own = signIn ? newKey({ role: "admin", name: "the sign-in link", accounts: [] }, Date.now()) : undefined
+  const { serve } = yield* Effect.promise(() => import("../../gateway/server.ts"))
+  const actual = yield* serve({ ...options, port, ownKeys: own ? [own.key] : [] }).pipe(
+    Effect.provide(services),
+    Effect.mapError(({ code, message }) =>
+      usage(
+        code === "EADDRINUSE"
+          ? `Port ${port} is in use. Give another with --port.`
+          : `The gateway cannot listen: ${visible(message)}.`
+      )
+    )
+  )
+  const host = ["0.0.0.0", "::"].includes(options.host) ? hostname() : options.host
+  const url = `${options.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${actual}`
+  return { url, store: location.label, signIn: own && `${url}/#key=${own.secret}`, services }
+})
+
+const tlsFrom = (cert: string, key: string) =>
+  Effect.try({
+    try: () => {
+      const tls = { cert: pemFrom(cert), key: pemFrom(key) }
+      if (!tls.cert || !tls.key) throw new Error("a file is empty")
+      return createSecureContext(tls) && tls
+    },
+    catch: (error) =>
+      usage(`--tls-cert and --tls-key must be a certificate and its key, in PEM: ${visible((error as Error).message)}.`)
+  })
+
+export const serve = Command.make(
+  "serve",
+  {
+    port: portFlag(`By default ${DEFAULT_PORT}. With 0, any that is free`),
+    host: optional(
+      Flag.String("host"),
+      "ADDRESS",
+      "Where to listen. By default 127.0.0.1, which only this machine can reach"
+    ),
+    policy: firewallFlags.policy,
+    cert: optional(Flag.String("tls-cert"), "FILE", "A certificate, or its chain, in PEM"),
+    key: optional(Flag.String("tls-key"), "FILE", "Its private key, in PEM"),
+    behindProxy: toggle("behind-proxy", "A proxy in front ends TLS, so plain HTTP may be served beyond this machine"),
+    allowedHosts: Flag.String("allow-host").pipe(
+      Flag.filter(
+        (name) => /^([\w.-]+|\[[\da-f:]+\])$/i.test(name),
+        () => "a host's name, with no scheme or port"
+      ),
+      Flag.withMetavar("NAME"),
+      Flag.withDescription("A name that clients reach it by. It can be repeated"),
+      Flag.atMost(100)
+    ),
+    requestsPerSecond: optional(
+      Flag.filter(
+        Flag.Int("rate-limit"),
+        (rate) => rate > 0,
+        () => "1 or more"
+      ),
+      "N",
+      "Requests a second for each key. By default 10000"
+    )
+  },
+  Effect.fnUntraced(function* ({ host = "127.0.0.1", policy, cert, key, behindProxy, allowedHosts, ...options }) {
+    if ((cert === undefined) !== (key === undefined)) return yield* usage("Give both --tls-cert and --tls-key.")
+    const tls = cert === undefined ? undefined : yield* tlsFrom(cert, key!)
+    const isLocal = isLoopback(host)
+    if (!isLocal && !tls && !behindProxy)
+      return yield* usage(
+        "Beyond this machine, keys would travel in the clear. Give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS."
+      )
+
+    const hosts = isLocal ? allowedHosts : [...allowedHosts, hostname(), host]
+    // The output of a gateway that others can reach goes to a log, where no key belongs.
+    const signIn = isLocal && !behindProxy && allowedHosts.length === 0
+    const { services: _, ...started } = yield* startGateway(
+      { store: (yield* root).store, policy },
+      { ...options, host, tls, allowedHosts: hosts },
+      signIn
+    )
+    yield* print(started, () =>
+      [
+        `The gateway is at ${styleText("bold", started.url)}`,
+        fields([
+          ["Store", visible(started.store)],
+          ["Policy", visible(policy ?? fromEnvironment("BREAKWATER_POLICY") ?? "the built-in rules alone")],
+          ["Sign in", started.signIn ?? "with a key from `breakwater keys create --role admin`"],
+          ["Agents", "need a key from `breakwater keys create --role agent --agent NAME`"]
+        ]),
+        ...(started.signIn ? ["The link makes you an admin until the gateway stops. Ctrl-C stops it."] : [])
+      ].join("\n")
+    )
+    return yield* Effect.never
+  }, Effect.scoped)
+).pipe(Command.withDescription("Run the gateway and its dashboard"))

@@ -1,0 +1,87 @@
+/** A few agents that work through the gateway, as real ones would, on a provider and tools that are make-believe. */
+import { setTimeout } from "node:timers/promises"
+import type { Session } from "../../adapters/promise/handle.ts"
+import type { Shield } from "../../adapters/promise/shield.ts"
+import type { BudgetOptions } from "../../domain/fleet/options.ts"
+import type { PolicyDocument } from "../../domain/policy/format.ts"
+import { ENDPOINT, request } from "./provider.ts"
+
+export const policy: PolicyDocument = {
+  version: 1,
+  rules: [
+    {
+      id: "big-refunds",
+      tool: "refund",
+      when: "args.usd > 100",
+      outcome: "ask",
+      reason: "A refund over $100 needs a person."
+    }
+  ]
+}
+
+const between = (low: number, high: number): number => Math.round(low + Math.random() * (high - low))
+
+const think = ({ step }: Session, model: string, outputTokens: number) =>
+  step((signal) => setTimeout(between(500, 1500), undefined, { signal }), {
+    model,
+    maxInputTokens: 8000,
+    maxOutputTokens: outputTokens * 2,
+    usage: () => ({ inputTokens: between(2000, 8000), outputTokens: between(outputTokens / 2, outputTokens) })
+  })
+
+/** These tools do nothing with what they are given. */
+const pretend = (shield: Shield, tool: string, args: object) =>
+  shield.tool(tool, (_args: object) => "done", { onBlock: "return" })(args)
+
+interface Actor {
+  readonly budget: BudgetOptions
+  readonly work: (session: Session, shield: Shield) => Promise<unknown>
+}
+
+export const actors: Readonly<Record<string, Actor>> = {
+  researcher: { budget: { usd: 20, per: "day" }, work: (session) => think(session, "gpt-4o", 4000) },
+  summariser: { budget: { usd: 0.5, per: "hour" }, work: (session) => think(session, "claude-sonnet-4-5", 2000) },
+  triage: { budget: { usd: 2, per: "day" }, work: (session) => think(session, "gpt-4o-mini", 3000) },
+  support: {
+    budget: { usd: 5, per: "day" },
+    work: async (session, shield) => {
+      await think(session, "gpt-4o", 1000)
+      await pretend(shield, "refund", {
+        order: `A-${between(1000, 9999)}`,
+        usd: between(120, 480),
+        note: "Arrived damaged",
+        apiKey: "sk-demo-0123456789abcdef"
+      })
+      await setTimeout(5000, undefined, { signal: session.signal })
+    }
+  },
+  coder: {
+    budget: { usd: 10, per: "week" },
+    work: async (session, shield) => {
+      for (const command of ["npm test", "rm -rf ~", "git push --force origin main"]) {
+        await think(session, "claude-sonnet-4-5", 3000)
+        await pretend(shield, "bash", { command })
+      }
+    }
+  },
+  // Its answer never ends, until somebody kills it.
+  rambler: {
+    budget: { usd: 1, per: "day" },
+    work: async ({ fetch }) => (await fetch(ENDPOINT, request(true))).body!.pipeTo(new WritableStream())
+  }
+}
+
+/** Works until the signal aborts. After a stop it rests and tries again, so a revive or a raised budget shows at once. */
+export const work = async (shield: Shield, agent: string, signal: AbortSignal): Promise<void> => {
+  const actor = actors[agent]!
+  await shield.register(agent, actor.budget)
+  while (!signal.aborted) {
+    const restMillis = await shield
+      .session({ agent }, (session) => actor.work(session, shield))
+      .then(
+        () => 200,
+        () => 4000
+      )
+    await setTimeout(restMillis, undefined, { signal }).catch(() => {})
+  }
+}

@@ -1,0 +1,40 @@
+/** Counts a key's decisions. A tool call gets a verdict and then a hold, and the two count as one. */
+import * as Schema from "effect/Schema"
+import type { Books } from "../fleet/books.ts"
+import { windowAt } from "../fleet/window.ts"
+import { QuotaExceeded } from "../reasons.ts"
+import type { Key } from "./key.ts"
+
+const { Finite, NullOr } = Schema
+
+const decode = Schema.decodeSync(
+  Schema.fromJsonString(
+    Schema.Struct({ endMillis: NullOr(Finite), verdicts: Finite, toolHolds: Finite, others: Finite })
+  )
+)
+
+export type Decided = "verdicts" | "toolHolds" | "others"
+
+export const quotaNames = ({ id, quota }: Key): Array<string> => (quota ? [`quota ${id}`] : [])
+
+const countsOf = ({ items, nowMillis }: Books, key: Key) => {
+  const record = items.get(quotaNames(key)[0]!)
+  const stored = record === undefined ? undefined : decode(record)
+  if (stored && nowMillis < (stored.endMillis ?? Infinity)) return stored
+  return { endMillis: windowAt(nowMillis, key.quota!.per, "UTC").endMillis, verdicts: 0, toolHolds: 0, others: 0 }
+}
+
+const sumOf = ({ verdicts, toolHolds, others }: ReturnType<typeof countsOf>) => Math.max(verdicts, toolHolds) + others
+
+export const decisionsUsed = (books: Books, key: Key): number => sumOf(countsOf(books, key))
+
+/** Counts one more, if it `isMade` and there is room for it. */
+export const countDecision = (books: Books, key: Key, kind: Decided, isMade = true): QuotaExceeded | undefined => {
+  if (!key.quota) return undefined
+  const before = countsOf(books, key)
+  const after = { ...before, [kind]: before[kind] + 1 }
+  if (sumOf(after) > key.quota.decisions)
+    return new QuotaExceeded({ max: key.quota.decisions, renewsAtMillis: after.endMillis ?? undefined })
+  if (isMade) books.items.put(quotaNames(key)[0]!, JSON.stringify(after))
+  return undefined
+}

@@ -1,0 +1,60 @@
+/** A hold that a gateway has placed for a client. It is in the store, so that any gateway can end it, and only once. */
+import * as Schema from "effect/Schema"
+import { empty, type Tally } from "../tally.ts"
+import type { Items } from "./items.ts"
+import type { Leg } from "./position.ts"
+
+const { Array, Boolean, Finite, String, Struct, Tuple, optional } = Schema
+
+/** Committed and then spent, each in billionths of a dollar, tokens and model calls. Last, the confirmed money. */
+const Figures = Tuple([Finite, Finite, Finite, Finite, Finite, Finite, Finite])
+
+const Fields = Struct({
+  agent: String,
+  lease: String,
+  leaseMillis: Finite,
+  /** The holds around it, the nearest first. */
+  around: Array(String),
+  /** One for each of its accounts, in the order of their names. A cancelled hold that was never placed has none. */
+  legs: Array(Struct({ account: String, bucket: Finite, model: String, own: Figures, inner: optional(Figures) })),
+  receiptId: optional(String),
+  /** What ending it came to. */
+  ended: optional(Struct({ nanoUsd: Finite, overrun: optional(Schema.Unknown), atFault: Boolean }))
+})
+
+export type HoldRecord = typeof Fields.Type
+export type StoredLeg = HoldRecord["legs"][number]
+
+const decode = Schema.decodeSync(Schema.fromJsonString(Fields))
+
+/** Ids are the client's own, so each owner has its own set of them. */
+export const holdName = (owner: string, id: string): string => `hold ${owner}\n${id}`
+
+export const holdIn = (items: Items, name: string): HoldRecord | undefined => {
+  const record = items.get(name)
+  return record === undefined ? undefined : decode(record)
+}
+
+export const figuresOf = ({ committed, spent, confirmedNanoUsd }: Tally): typeof Figures.Type => [
+  committed.nanoUsd,
+  committed.tokens,
+  committed.modelCalls,
+  spent.nanoUsd,
+  spent.tokens,
+  spent.modelCalls,
+  confirmedNanoUsd
+]
+
+export const tallyFrom = (figures: typeof Figures.Type): Tally => ({
+  committed: { steps: 0, nanoUsd: figures[0], tokens: figures[1], modelCalls: figures[2] },
+  spent: { steps: 0, nanoUsd: figures[3], tokens: figures[4], modelCalls: figures[5] },
+  confirmedNanoUsd: figures[6]
+})
+
+export const storedLeg = (account: string, { slot, own, inner }: Leg): StoredLeg => ({
+  account,
+  bucket: slot.bucket,
+  model: slot.model,
+  own: figuresOf(own),
+  inner: inner === empty ? undefined : figuresOf(inner)
+})

@@ -1,0 +1,78 @@
+import { AgentActions, useIntent } from "./AgentActions.tsx"
+import { budgetOf, count, dollars, fromNow, visible } from "./format.ts"
+import { linkTo } from "./hooks.ts"
+import type { Live } from "./live.ts"
+import { Badge, Card, Empty, Meter, Stat } from "./parts.tsx"
+import { Spend, useSpend } from "./Spend.tsx"
+import { Stops } from "./Stops.tsx"
+
+const stopWords = {
+  requested: "An operation is still running.",
+  confirmed: "Confirmed stopped.",
+  unknown: "A process went silent, so the stop cannot be confirmed."
+}
+
+export const Agent = ({
+  live,
+  name,
+  isAdmin
+}: {
+  readonly live: Live
+  readonly name: string
+  readonly isAdmin: boolean
+}) => {
+  const status = live.agents.get(name)
+  const today = useSpend(live, name).value
+  const { intend, dialog } = useIntent()
+  if (!status)
+    return (
+      <Card>
+        <Empty title="No such agent">Nothing here is called “{visible(name)}”.</Empty>
+      </Card>
+    )
+
+  const { kill, renewsAt, unconfirmedUsd, running } = status
+  return (
+    <>
+      <header class="title">
+        <h1 class="clip">{visible(name)}</h1>
+        <Badge word={status.state} />
+        <a class="button push" href={linkTo("receipts", { agent: name })}>
+          Receipts
+        </a>
+        {isAdmin && <AgentActions status={status} intend={intend} />}
+      </header>
+      {kill && (
+        <p class="banner bad" role="status">
+          Killed {fromNow(kill.at)}
+          {kill.reason && `: “${visible(kill.reason)}”`}. {stopWords[kill.stop]}
+        </p>
+      )}
+      <dl class="stats">
+        <Stat
+          label="Spent"
+          value={dollars(status.spentUsd)}
+          note={
+            unconfirmedUsd > 0
+              ? `${dollars(unconfirmedUsd)} of it unconfirmed`
+              : `${dollars(status.lifetimeUsd)} in all time`
+          }
+        />
+        <Stat
+          label="Held"
+          value={dollars(status.heldUsd)}
+          note={`for ${count(running)} ${running === 1 ? "step" : "steps"} in flight`}
+        />
+        <Stat
+          label={renewsAt ? `Budget, renews ${fromNow(renewsAt)}` : "Budget"}
+          value={budgetOf(status)}
+          note={<Meter status={status} />}
+        />
+        <Stat label="Model calls" value={count(status.modelCalls)} note={`${count(status.tokens)} tokens`} />
+      </dl>
+      <Spend live={live} account={name} today={today} />
+      <Stops live={live} agent={name} />
+      {dialog}
+    </>
+  )
+}

@@ -1,0 +1,43 @@
+import { strToU8, Zip, ZipDeflate } from "fflate"
+import { CHECKPOINT, HASHES, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
+import { call } from "./api.ts"
+
+export const download = (name: string, parts: ReadonlyArray<BlobPart>): void => {
+  const href = URL.createObjectURL(new Blob([...parts]))
+  Object.assign(document.createElement("a"), { href, download: name }).click()
+  setTimeout(() => URL.revokeObjectURL(href), 60_000)
+}
+
+/** The folder of `breakwater audit export`, zipped. */
+export const downloadLog = async (onShare: (share: number) => void): Promise<void> => {
+  const { checkpoint, signedSize, pruned, problem } = await call("log", {})
+  if (checkpoint === null) throw new Error(`The log has never been signed. ${problem}`)
+  const parts: Array<BlobPart> = []
+  const zip = new Zip()
+  const zipped = new Promise<void>((resolve, reject) => {
+    zip.ondata = (error, chunk, isLast) => {
+      if (error) return reject(error)
+      parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]))
+      if (isLast) resolve()
+    }
+  })
+  const [receipts, hashes, note] = [RECEIPTS, HASHES, CHECKPOINT].map((name) => {
+    const file = new ZipDeflate(`receipts/${name}`, { level: 3 })
+    zip.add(file)
+    return file
+  }) as [ZipDeflate, ZipDeflate, ZipDeflate]
+
+  for (let from = 0; from < signedSize;) {
+    const page = await call("leaves", { from, to: signedSize })
+    const lines = linesFor(page, pruned)
+    receipts.push(strToU8(lines.receipts))
+    hashes.push(strToU8(lines.hashes))
+    from = (page.at(-1)?.index ?? signedSize) + 1
+    onShare(from / signedSize)
+  }
+  for (const file of [receipts, hashes]) file.push(new Uint8Array(), true)
+  note.push(strToU8(checkpoint), true)
+  zip.end()
+  await zipped
+  download("receipts.zip", parts)
+}

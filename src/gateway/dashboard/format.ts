@@ -1,0 +1,62 @@
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+
+export { visible } from "../../domain/text.ts"
+
+const inDollars = (digits: number) =>
+  new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits })
+const [cents, fine] = [inDollars(2), inDollars(4)]
+
+/** A cost never shows as nothing. */
+export const dollars = (usd: number): string =>
+  usd > 0 && usd < 0.0001 ? "<$0.0001" : (usd !== 0 && Math.abs(usd) < 0.01 ? fine : cents).format(usd)
+
+export const count = (figure: number): string => figure.toLocaleString("en-US")
+
+const relative = new Intl.RelativeTimeFormat("en", { style: "short" })
+const units = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1]
+] as const
+
+export const fromNow = (iso: string): string => {
+  const seconds = (Date.parse(iso) - Date.now()) / 1000
+  const [unit, length] = units.find(([, length]) => Math.abs(seconds) >= length) ?? units[3]
+  return Math.abs(seconds) < 5 ? "just now" : relative.format(Math.round(seconds / length), unit)
+}
+
+const dated = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23"
+})
+
+export const moment = (iso: string): string => dated.format(Date.parse(iso) || 0)
+
+export const budgetOf = ({ budget: { usd, tokens, modelCalls, per } }: AgentStatus): string => {
+  const limits = [
+    usd !== null && dollars(usd),
+    tokens !== null && `${count(tokens)} tokens`,
+    modelCalls !== null && `${count(modelCalls)} calls`
+  ]
+  const given = limits.filter(Boolean).join(", ")
+  return given ? `${given}${per === "life" ? "" : ` / ${per}`}` : "No budget"
+}
+
+/** The shares that are spent and held, of the limit that is nearest. */
+export const sharesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) => {
+  const limits = [
+    [budget.usd, spentUsd, heldUsd],
+    [budget.tokens, tokens, 0],
+    [budget.modelCalls, modelCalls, 0]
+  ] as const
+  return limits
+    .flatMap(([max, spent, held]) =>
+      max === null ? [] : { spent: max === 0 ? 1 : spent / max, held: max === 0 ? 0 : held / max }
+    )
+    .toSorted((a, b) => b.spent + b.held - a.spent - a.held)[0]
+}

@@ -1,0 +1,87 @@
+import { useEffect, useRef, useState } from "preact/hooks"
+
+export interface Loaded<A> {
+  readonly value?: A | undefined
+  readonly error?: string | undefined
+}
+
+/** Loads afresh when `subject` changes. When `version` does, it loads again behind what is shown, at most so often. */
+export const useLoaded = <A>(
+  load: () => Promise<A>,
+  subject: string,
+  version: unknown = 0,
+  everyMillis = 1000
+): Loaded<A> => {
+  const [state, setState] = useState<Loaded<A> & { readonly subject?: string }>({})
+  const latest = useRef({ load, version })
+  latest.current = { load, version }
+
+  useEffect(() => {
+    let [isCurrent, timer, loaded]: [boolean, number, unknown] = [true, 0, Symbol()]
+    const refresh = async () => {
+      if (loaded !== latest.current.version) {
+        loaded = latest.current.version
+        await latest.current.load().then(
+          (value) => isCurrent && setState({ subject, value }),
+          ({ message }: Error) => {
+            loaded = Symbol()
+            if (isCurrent)
+              setState((before) => ({
+                subject,
+                value: before.subject === subject ? before.value : undefined,
+                error: message
+              }))
+          }
+        )
+      }
+      if (isCurrent) timer = window.setTimeout(refresh, everyMillis)
+    }
+    void refresh()
+    return () => {
+      isCurrent = false
+      clearTimeout(timer)
+    }
+  }, [subject, everyMillis])
+
+  return state.subject === subject ? state : {}
+}
+
+/** Something that a person sets off, which may take a moment and may fail. */
+export const useAction = () => {
+  const [state, setState] = useState<{ readonly isBusy: boolean; readonly error?: string }>({ isBusy: false })
+  const run = async (action: () => Promise<unknown>): Promise<void> => {
+    setState({ isBusy: true })
+    await action().then(
+      () => setState({ isBusy: false }),
+      ({ message }: Error) => setState({ isBusy: false, error: message })
+    )
+  }
+  return { ...state, run }
+}
+
+export interface Place {
+  readonly page: string
+  readonly params: URLSearchParams
+}
+
+const placeNow = (): Place => {
+  const [page = "", ...query] = location.hash.replace(/^#\/?/, "").split("?")
+  return { page: page || "agents", params: new URLSearchParams(query.join("?")) }
+}
+
+export const linkTo = (page: string, params: Record<string, string | number> = {}): string => {
+  const query = new URLSearchParams(
+    Object.entries(params).flatMap(([name, value]) => (value === "" ? [] : [[name, String(value)]]))
+  )
+  return `#/${page}${query.size > 0 ? `?${query}` : ""}`
+}
+
+export const usePlace = (): Place => {
+  const [place, setPlace] = useState(placeNow)
+  useEffect(() => {
+    const onChange = () => setPlace(placeNow())
+    addEventListener("hashchange", onChange)
+    return () => removeEventListener("hashchange", onChange)
+  }, [])
+  return place
+}

@@ -1,0 +1,53 @@
+/** The fleet as the gateway's stream has last told it. */
+import { useEffect, useState } from "preact/hooks"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { updates } from "./api.ts"
+
+/** The gateway sends something twice a second, unless it or its store is away. */
+const SILENCE_MILLIS = 4000
+const RECONNECT_MILLIS = 1000
+
+export interface Live {
+  readonly connection: "connecting" | "live" | "lost"
+  readonly agents: ReadonlyMap<string, AgentStatus>
+  readonly approvals: ReadonlyArray<string>
+  readonly receipts: number
+}
+
+export const useLive = (): Live => {
+  const [live, setLive] = useState<Live>({ connection: "connecting", agents: new Map(), approvals: [], receipts: 0 })
+
+  useEffect(() => {
+    let [isOpen, stream] = [true, new AbortController()]
+    const follow = async () => {
+      let silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
+      try {
+        for await (const { agents: changed, approvals, receipts } of updates(stream.signal)) {
+          clearTimeout(silence)
+          silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
+          setLive((before) => {
+            const agents =
+              changed.length === 0
+                ? before.agents
+                : new Map([...before.agents, ...changed.map((status) => [status.agent, status] as const)])
+            return { connection: "live", agents, approvals, receipts }
+          })
+        }
+      } catch {
+        // However it ended, the page says so and tries again.
+      }
+      clearTimeout(silence)
+      if (!isOpen) return
+      setLive((before) => ({ ...before, connection: "lost" }))
+      stream = new AbortController()
+      setTimeout(follow, RECONNECT_MILLIS)
+    }
+    void follow()
+    return () => {
+      isOpen = false
+      stream.abort()
+    }
+  }, [])
+
+  return live
+}

@@ -1,0 +1,41 @@
+import { render } from "preact"
+import { useEffect, useState } from "preact/hooks"
+import type { OutputOf } from "../../protocol/routes.ts"
+import { call, hasKey, keepKey, signOut } from "./api.ts"
+import { applyTheme, Shell } from "./Shell.tsx"
+import { SignIn } from "./SignIn.tsx"
+
+/** A link's key is after the #, which no browser sends. It is taken out of the address at once. */
+const takeKeyFromLink = (): boolean => {
+  const key = /^#key=(\w+)/.exec(location.hash)?.[1]
+  if (key === undefined) return false
+  keepKey(key)
+  history.replaceState(null, "", location.pathname)
+  return true
+}
+
+const App = () => {
+  const [state, setState] = useState<{ readonly me?: OutputOf<"me">; readonly error?: string } | undefined>(
+    hasKey() ? undefined : {}
+  )
+
+  const signIn = async () => {
+    const me = await call("me", {}).catch(({ message }: Error) => setState({ error: message }))
+    if (me?.role !== "agent") return me && setState({ me })
+    signOut()
+    setState({ error: "That is an agent's key. The dashboard needs an approver's or an admin's." })
+  }
+
+  useEffect(() => {
+    addEventListener("signout", () => setState({}))
+    addEventListener("hashchange", () => takeKeyFromLink() && location.reload())
+    if (hasKey()) void signIn()
+  }, [])
+
+  if (!state) return null
+  return state.me ? <Shell me={state.me} /> : <SignIn error={state.error} onKey={(key) => (keepKey(key), signIn())} />
+}
+
+applyTheme()
+takeKeyFromLink()
+render(<App />, document.querySelector("#app")!)

@@ -1,0 +1,76 @@
+/** Agents, their budgets and their kill switch. */
+import * as Effect from "effect/Effect"
+import * as Fleet from "../../adapters/Fleet.ts"
+import { mayUse } from "../../domain/access/key.ts"
+import { Loosened } from "../../domain/fleet/operations.ts"
+import { checkBudget } from "../../domain/fleet/options.ts"
+import { bucketOf } from "../../domain/fleet/window.ts"
+import { toUsd } from "../../domain/money.ts"
+import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { fromBudget } from "../../protocol/figures.ts"
+import { refused } from "../../protocol/problems.ts"
+import { Accounts } from "../../services/Accounts.ts"
+import { type Handlers, own } from "./handler.ts"
+
+const HOUR_MILLIS = 3_600_000
+
+const onlyItself = refused("Forbidden", "An agent's key can change only its own agent.")
+
+export const agentHandlers: Handlers<
+  | "agents"
+  | "agent"
+  | "isAlive"
+  | "register"
+  | "kill"
+  | "revive"
+  | "killAll"
+  | "reviveAll"
+  | "setBudget"
+  | "restoreBudget"
+  | "resetSpend"
+  | "adjust"
+  | "report"
+  | "spend"
+> = {
+  agents: (_, key) => Effect.map(Fleet.status, (all) => all.filter(({ agent }) => mayUse(key, agent))),
+  agent: ({ agent }, key) => Effect.andThen(own(key, agent), Fleet.statusOf(agent)),
+  isAlive: ({ agent }, key) =>
+    Effect.andThen(
+      own(key, agent),
+      Effect.map(Fleet.isAlive(agent), (alive) => ({ alive }))
+    ),
+  register: Effect.fnUntraced(
+    function* ({ agent, budget: given }, key) {
+      if (agent !== (key.agent ?? agent)) return yield* onlyItself
+      const budget = fromBudget(given)
+      checkBudget(budget)
+      return yield* Accounts.use((accounts) => accounts.register(agent, budget, { mayLoosen: key.role === "admin" }))
+    },
+    Effect.catchDefect((defect) =>
+      defect instanceof Loosened
+        ? Effect.fail(refused("Forbidden", "An agent's key cannot raise its budget or change its window."))
+        : Effect.die(defect)
+    )
+  ),
+  kill: ({ agent, reason }, key) =>
+    agent === (key.agent ?? agent) ? Fleet.kill(agent, reason) : Effect.fail(onlyItself),
+  revive: ({ agent }) => Fleet.revive(agent),
+  killAll: ({ reason }) => Fleet.killAll(reason),
+  reviveAll: () => Fleet.reviveAll,
+  setBudget: ({ agent, budget }) => Fleet.setBudget(agent, fromBudget(budget)),
+  restoreBudget: ({ agent }) => Fleet.restoreBudget(agent),
+  resetSpend: ({ agent }) => Fleet.resetSpend(agent),
+  adjust: ({ agent, ...adjustment }) => Fleet.adjust(agent, adjustment),
+  report: Effect.fnUntraced(function* (options, key) {
+    const account = options.account ?? key.agent
+    yield* own(key, account)
+    // A shared account's rows name the other agents that spend from it.
+    return (yield* Fleet.report({ ...options, account })).filter(({ agent }) => mayUse(key, agent))
+  }),
+  spend: Effect.fnUntraced(function* ({ account, hours }) {
+    const { access } = yield* Parts
+    const fromMillis = yield* access.look([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
+    const series = yield* access.run(access.store.series({ account, fromMillis }))
+    return series.map(({ bucket, model, nanoUsd }) => ({ atMillis: bucket, model, usd: toUsd(nanoUsd) }))
+  })
+}

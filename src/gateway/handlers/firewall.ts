@@ -1,0 +1,92 @@
+/** Tool calls and approvals. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Struct from "effect/Struct"
+import * as Fleet from "../../adapters/Fleet.ts"
+import * as Guard from "../../adapters/Guard.ts"
+import { type Key, labelOf, mayUse } from "../../domain/access/key.ts"
+import { countDecision, type Decided, quotaNames } from "../../domain/access/quota.ts"
+import { exactData } from "../../domain/approvals/exact.ts"
+import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
+import { Block } from "../../domain/block.ts"
+import { storeDesk } from "../../layers/approvals/storeDesk.ts"
+import type { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { Session } from "../../programs/state.ts"
+import { tryTool } from "../../programs/tool.ts"
+import { refused } from "../../protocol/problems.ts"
+import { Approvals } from "../../services/Approvals.ts"
+import { Policy } from "../../services/Policy.ts"
+import { type Handlers, own, spenderOf } from "./handler.ts"
+
+type Names =
+  | "check"
+  | "verdict"
+  | "approvals"
+  | "approve"
+  | "reject"
+  | "claim"
+  | "stillPending"
+  | "giveBack"
+  | "withdraw"
+
+const answerOf = (
+  { reason, by }: { readonly reason?: string | undefined; readonly by?: string | undefined },
+  key: Key
+) => ({
+  reason,
+  by: by === undefined ? labelOf(key) : `${by.slice(0, 200)}, with ${labelOf(key)}`
+})
+
+export const firewallHandlers = (parts: Parts): Handlers<Names> => {
+  const count = (key: Key, kind: Decided) =>
+    key.quota
+      ? Effect.flatMap(
+          parts.batch.run({ names: quotaNames(key) }, (books) => countDecision(books, key, kind)),
+          (over) => over ?? Effect.void
+        )
+      : Effect.void
+
+  return {
+    /** The caller runs the tool afterwards, so the step itself does nothing. */
+    check: Effect.fnUntraced(function* ({ tool, args, checkOnly, retryOf, agent: given, ...options }, key) {
+      const { agent, accounts } = yield* spenderOf(key, { agent: given })
+      yield* count(key, "others")
+      if (checkOnly) return yield* Guard.check(tool, args, { ...options, agent, retryOf })
+      const decided = () => Session.useSync(({ step }) => step!.decision!)
+      const call = Guard.session(tryTool(tool, options, { parameters: [args], retryOf }, decided), { agent })
+      // Inside the key's own agent, whose rules, budget and kill then apply too.
+      const tried = yield* accounts.length > 1 ? Guard.session(call, { agent: key.agent }) : call
+      if (Result.isSuccess(tried))
+        return { ...Struct.omit(tried.success, ["challenge", "safePath"]), outcome: "allow" as const }
+      const { blocked: _, safePath, ...block } = new Block(tried.failure)
+      return { ...block, ...(safePath !== undefined && { safePath }) }
+    }),
+    verdict: Effect.fnUntraced(function* ({ args, agent, ...call }, key) {
+      if (agent !== undefined) yield* own(key, agent)
+      yield* count(key, "verdicts")
+      return yield* Policy.use((policy) => policy.decide({ ...call, args, agent: agent ?? key.agent }))
+    }),
+    approvals: (_, key) => Effect.map(Fleet.approvals, (all) => all.filter(({ agent = "" }) => mayUse(key, agent))),
+    approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),
+    reject: (input, key) => Fleet.reject(input.id, answerOf(input, key)),
+    claim: Effect.fnUntraced(function* (asking, key) {
+      const { agent } = yield* spenderOf(key, asking)
+      const args = exactData(asking.args)
+      if (args === undefined || JSON.stringify(args).length > 2 * MAX_SHOWN_MIB * 2 ** 20)
+        return yield* refused("TooLarge", "The arguments are too large to show a person.")
+      const receipt = { ...asking.receipt, agent, tool: asking.tool, outcome: "ask" as const, by: undefined }
+      return yield* Approvals.use((approvals) => approvals.claim({ ...asking, agent, args: shown(args), receipt }))
+    }),
+    stillPending: ({ ids }, key) => storeDesk(parts).stillPending(ids, (agent = "") => mayUse(key, agent)),
+    giveBack: (request, key) =>
+      Effect.andThen(
+        own(key, request.agent),
+        Approvals.use((approvals) => Effect.as(approvals.giveBack(request), {}))
+      ),
+    withdraw: (request, key) =>
+      Effect.andThen(
+        own(key, request.agent),
+        Approvals.use((approvals) => Effect.as(approvals.withdraw(request), {}))
+      )
+  }
+}

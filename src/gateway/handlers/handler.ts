@@ -1,0 +1,43 @@
+import * as Effect from "effect/Effect"
+import type * as Stream from "effect/Stream"
+import { type Key, mayUse } from "../../domain/access/key.ts"
+import { isName } from "../../domain/fleet/options.ts"
+import { quote } from "../../domain/text.ts"
+import type { Fleet } from "../../layers/fleet/fleet.ts"
+import { type Refused, refused } from "../../protocol/problems.ts"
+import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
+import type { Services } from "../../services/index.ts"
+
+type Answer<Name extends RouteName> = Name extends "live" | "kills" ? Stream.Stream<OutputOf<Name>> : OutputOf<Name>
+
+/** What an error becomes is decided in one place, by its tag. */
+export type Handlers<Names extends RouteName> = {
+  readonly [Name in Names]: (
+    input: InputOf<Name>,
+    key: Key
+  ) => Effect.Effect<Answer<Name>, { readonly _tag: string }, Services | Fleet>
+}
+
+/** Fails unless the key may act on all of these. */
+export const own = (key: Key, ...names: ReadonlyArray<string | undefined>): Effect.Effect<void, Refused> => {
+  if (!names.every((name) => name === undefined || isName(name)))
+    return Effect.fail(refused("InvalidOptions", "That is not a name that an agent can have."))
+  const foreign = names.findIndex((name) => (name === undefined ? key.role === "agent" : !mayUse(key, name)))
+  if (foreign < 0) return Effect.void
+  const what = names[foreign] === undefined ? "the whole fleet" : quote(names[foreign])
+  return Effect.fail(
+    refused("Forbidden", `This key is for the agent ${quote(key.agent!)}, and does not cover ${what}.`)
+  )
+}
+
+/** Whom a request spends from. An agent's key always spends from its agent, whatever else it may name. */
+export const spenderOf = Effect.fnUntraced(function* (
+  key: Key,
+  given: { readonly agent?: string | undefined; readonly accounts?: ReadonlyArray<string> | undefined }
+) {
+  const agent = given.agent ?? key.agent ?? given.accounts?.toSorted()[0]
+  if (agent === undefined) return yield* refused("InvalidOptions", "Name an agent.")
+  const accounts = [...new Set([agent, key.agent ?? agent, ...(given.accounts ?? [])])].toSorted()
+  yield* own(key, ...accounts)
+  return { agent, accounts }
+})

@@ -1,0 +1,95 @@
+/** Streams of what changes. However many listen, the store is read once. */
+import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
+import * as Stream from "effect/Stream"
+import { type Key, mayUse } from "../../domain/access/key.ts"
+import { openIn } from "../../domain/approvals/record.ts"
+import type { Books } from "../../domain/fleet/books.ts"
+import { FLEET } from "../../domain/fleet/record.ts"
+import { type AgentStatus, statusOfAll } from "../../domain/fleet/status.ts"
+import type { Fleet } from "../../layers/fleet/fleet.ts"
+import type { Keychain } from "../keychain.ts"
+import type { Handlers } from "./handler.ts"
+
+const KILL_POLL = "50 millis"
+const LIVE_POLL = "500 millis"
+const SIGN_OF_LIFE_MILLIS = 1000
+
+/** A failed look is skipped, so that a stream falls silent for as long as the store is away. */
+const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Schedule.spaced>[0]) =>
+  Stream.fromEffectSchedule(Effect.option(look), Schedule.spaced(every)).pipe(
+    Stream.filter((found) => found._tag === "Some"),
+    Stream.map(({ value }) => value)
+  )
+
+const snapshotOf = (books: Books) => ({
+  agents: statusOfAll(books).map((status) => ({ status, text: JSON.stringify(status) })),
+  approvals: openIn(books.items).filter(
+    ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > books.nowMillis
+  ),
+  receipts: books.log.head.size
+})
+
+export const liveHandlers = Effect.fnUntraced(function* (
+  { access }: Fleet,
+  keychain: Keychain,
+  closing: Effect.Effect<void>
+) {
+  const shared = <A>(stream: Stream.Stream<A>) => Stream.share(stream, { capacity: 1, strategy: "sliding", replay: 1 })
+
+  const snapshots = yield* shared(polling(access.look("all", snapshotOf, { shelves: "all" }), LIVE_POLL))
+
+  let said = { changes: -1, at: 0 }
+  const isNews = (changes: number) =>
+    (changes !== said.changes || performance.now() - said.at >= SIGN_OF_LIFE_MILLIS) &&
+    Boolean((said = { changes, at: performance.now() }))
+  const changes = yield* shared(
+    Stream.suspend(() => {
+      said = { changes: -1, at: 0 }
+      return Stream.filter(
+        polling(
+          access.look([FLEET], ({ fleet }) => fleet.changes),
+          KILL_POLL
+        ),
+        isNews
+      )
+    })
+  )
+
+  const whileValid = <A>(stream: Stream.Stream<A>, key: Key) =>
+    stream.pipe(
+      Stream.takeWhileEffect(() => keychain.isValid(key)),
+      Stream.interruptWhen(closing)
+    )
+
+  const killedOf = ({ agent, accounts }: Key) =>
+    access.look(agent === undefined ? [] : [agent, ...accounts], (books) =>
+      books.names
+        .map((name) => books.account(name))
+        .flatMap(({ name, kill }) => (kill?.active ? { agent: name, reason: kill.reason } : []))
+    )
+
+  return {
+    live: (_, key) =>
+      Effect.sync(() => {
+        const sent = new Map<string, string>()
+        const isChanged = ({ status: { agent }, text }: { status: AgentStatus; text: string }) =>
+          mayUse(key, agent) && sent.get(agent) !== text && Boolean(sent.set(agent, text))
+        return Stream.map(whileValid(snapshots, key), ({ agents, approvals, receipts }) => ({
+          agents: agents.filter(isChanged).map(({ status }) => status),
+          approvals: approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
+          receipts
+        }))
+      }),
+    kills: (_, key) =>
+      Effect.sync(() => {
+        let last: { readonly changes: number; readonly killed: Effect.Success<ReturnType<typeof killedOf>> } | undefined
+        const eventOf = (count: number) =>
+          last?.changes === count
+            ? Effect.succeed(last)
+            : Effect.map(killedOf(key), (killed) => (last = { changes: count, killed }))
+        // A look that fails ends the stream, and the client opens another.
+        return Stream.ignore(Stream.mapEffect(whileValid(changes, key), eventOf))
+      })
+  } satisfies Handlers<"live" | "kills">
+})

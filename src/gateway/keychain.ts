@@ -1,0 +1,62 @@
+/** Finds the key of a request. Keys are read again whenever the store says that something has changed. */
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
+import { hashOf, type Key, KEYS, keysIn } from "../domain/access/key.ts"
+import { FLEET } from "../domain/fleet/record.ts"
+import type { GuardUnavailable } from "../domain/reasons.ts"
+import type { Access } from "../layers/fleet/access.ts"
+import { KEY_CACHE_MILLIS } from "../layers/fleet/keys.ts"
+
+export class Keychain {
+  private readonly access: Access
+  private readonly own: Map<string, Key>
+  private readonly oneAtATime = Semaphore.makeUnsafe(1)
+  private byHash = new Map<string, Key>()
+  private changes: number | undefined
+  /** When the last read that has ended began, and how it failed. */
+  private readAt = -Infinity
+  private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
+
+  /** `own` keys are this process's alone, and are never stored. */
+  constructor(access: Access, own: ReadonlyArray<Key>) {
+    this.access = access
+    this.own = new Map(own.map((key) => [key.hash, key]))
+  }
+
+  find(secret: string): Effect.Effect<Key | undefined, GuardUnavailable> {
+    return /^bw_\w{73}$/.test(secret) ? this.byItsHash(hashOf(secret)) : Effect.succeed(undefined)
+  }
+
+  /** For a stream that is already open. An outage does not end it. */
+  isValid({ hash }: Key): Effect.Effect<boolean> {
+    return Effect.match(this.byItsHash(hash), { onFailure: () => true, onSuccess: (key) => key !== undefined })
+  }
+
+  private byItsHash(hash: string): Effect.Effect<Key | undefined, GuardUnavailable> {
+    return Effect.suspend(() => {
+      if (this.own.has(hash)) return Effect.succeed(this.own.get(hash))
+      const askedAt = performance.now()
+      // One that is unknown may have been made a moment ago.
+      const neededAt = this.byHash.has(hash) ? askedAt - KEY_CACHE_MILLIS : askedAt
+      if (this.readAt >= neededAt) return Effect.succeed(this.byHash.get(hash))
+      const read = Effect.suspend(() => {
+        if (this.outage && this.outage.at >= askedAt) return Effect.fail(this.outage.failure)
+        return this.readAt >= neededAt ? Effect.void : this.read
+      })
+      return Effect.map(this.oneAtATime.withPermit(read), () => this.byHash.get(hash))
+    })
+  }
+
+  private get read(): Effect.Effect<void, GuardUnavailable> {
+    return Effect.gen({ self: this }, function* () {
+      const beganAt = performance.now()
+      const changes = yield* this.access.look([FLEET], ({ fleet }) => fleet.changes)
+      if (changes !== this.changes) {
+        const keys = yield* this.access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] })
+        this.byHash = new Map(keys.filter(({ revokedAt }) => !revokedAt).map((key) => [key.hash, key]))
+      }
+      this.changes = changes
+      this.readAt = beganAt
+    }).pipe(Effect.tapError((failure) => Effect.sync(() => (this.outage = { failure, at: performance.now() }))))
+  }
+}

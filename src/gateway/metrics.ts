@@ -1,0 +1,92 @@
+/** Prometheus metrics: the books as they stand, and counts of what this gateway has been told. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Metric from "effect/Metric"
+import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
+import * as Fleet from "../adapters/Fleet.ts"
+import type { GuardEvent } from "../domain/events.ts"
+import type { AgentStatus } from "../domain/fleet/status.ts"
+import { Recent } from "../domain/recent.ts"
+import { updateMetrics } from "../layers/telemetry/metrics.ts"
+import { Audit } from "../services/Audit.ts"
+import type { Handlers } from "./handlers/handler.ts"
+
+/** Labels come from clients, and each new one is kept for good. */
+const MAX_LABEL_VALUES = 500
+const REMEMBERED_BATCHES = 20_000
+
+const gauge = (name: string, description: string) => Metric.gauge(`breakwater_${name}`, { description })
+
+const ofAgents: ReadonlyArray<readonly [Metric.Gauge<number>, (status: AgentStatus) => number | null]> = [
+  [gauge("agent_spent_usd", "Dollars spent in the budget's window"), ({ spentUsd }) => spentUsd],
+  [gauge("agent_held_usd", "Dollars held for steps in flight"), ({ heldUsd }) => heldUsd],
+  [gauge("agent_budget_usd", "The dollar limit"), ({ budget }) => budget.usd],
+  [gauge("agent_killed", "1 while it is killed"), ({ state }) => Number(state === "killed")],
+  [gauge("agent_exhausted", "1 while its budget is exhausted"), ({ state }) => Number(state === "exhausted")]
+]
+const pending = gauge("approvals_pending", "Tool calls that wait for a person")
+const receipts = gauge("receipts", "Receipts in the log")
+const requests = Metric.counter("breakwater_gateway_requests_total", {
+  description: "Requests, by route and status",
+  incremental: true
+})
+const dropped = Metric.counter("breakwater_events_dropped_total", {
+  description: "Events that clients could not deliver",
+  incremental: true
+})
+
+const newRegistry = () => Context.make(Metric.MetricRegistry, new Map())
+
+export const makeMetrics = () => {
+  const counts = newRegistry()
+  const batches = new Recent<string, true>(REMEMBERED_BATCHES)
+  const labels = new Set<string>()
+  const byRoute = new Map<string, Metric.Counter<number>>()
+
+  const bounded = (event: GuardEvent): GuardEvent => {
+    const fields: Record<string, unknown> = { ...event }
+    for (const name of ["model", "reason", "rule", "trippedBy"]) {
+      if (typeof fields[name] !== "string") continue
+      const value = fields[name].slice(0, 200)
+      if (labels.size < MAX_LABEL_VALUES) labels.add(value)
+      fields[name] = labels.has(value) ? value : "other"
+    }
+    return fields as GuardEvent
+  }
+
+  const isCountable = (event: GuardEvent) =>
+    Object.values(event).every((value) => typeof value !== "number" || (value >= 0 && value < 2 ** 53))
+
+  const handlers: Handlers<"events" | "metrics"> = {
+    events: ({ id, events }, key) =>
+      Effect.sync(() => {
+        if (batches.has(key.id + id)) return {}
+        batches.set(key.id + id, true)
+        for (const event of events.filter(isCountable)) {
+          if (event._tag === "EventsDropped") dropped.updateUnsafe(event.count, counts)
+          else updateMetrics(bounded(event), counts)
+        }
+        return {}
+      }),
+    metrics: Effect.fnUntraced(function* () {
+      const books = newRegistry()
+      for (const status of yield* Fleet.status) {
+        for (const [metric, figureOf] of ofAgents) {
+          const figure = figureOf(status)
+          if (figure !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(figure, books)
+        }
+      }
+      pending.updateUnsafe((yield* Fleet.approvals).length, books)
+      receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, books)
+      return [books, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
+    })
+  }
+
+  const countRequest = (route: string, status: number): void => {
+    const name = `${route} ${status}`
+    if (!byRoute.has(name)) byRoute.set(name, Metric.withAttributes(requests, { route, status: String(status) }))
+    byRoute.get(name)!.updateUnsafe(1, counts)
+  }
+
+  return { handlers, countRequest }
+}

@@ -1,0 +1,56 @@
+/** Does a request with an Idempotency-Key at most once, on whichever gateway it arrives, and repeats its answer. */
+import { hash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as HttpServerResponse from "effect/http/HttpServerResponse"
+import * as Schedule from "effect/Schedule"
+import type { Key } from "../domain/access/key.ts"
+import { DAY_MILLIS } from "../domain/fleet/window.ts"
+import type { Batch } from "../layers/fleet/batch.ts"
+import { refused } from "../protocol/problems.ts"
+
+interface Kept {
+  readonly request: string
+  readonly status?: number
+  readonly body?: string
+}
+
+/** For a repeat that arrives while the first is still being done. */
+const whileRunning = { schedule: Schedule.spaced("100 millis"), times: 30 }
+
+/** A call's arguments are erased when it is decided, so no copy may stay here. */
+const withoutArguments = (name: string, value: unknown) => (name === "args" ? null : value)
+
+export const once = Effect.fnUntraced(function* <E, R>(
+  batch: Batch,
+  { key, id, request: given }: { readonly key: Key; readonly id: string; readonly request: string },
+  answer: Effect.Effect<HttpServerResponse.HttpServerResponse, E, R>
+) {
+  const [name, request] = [`answer ${hash("sha256", `${key.id} ${id}`)}`, hash("sha256", `${id} ${given}`)]
+  const keep = (kept: Kept, ifNew: boolean) =>
+    batch.run({ names: [name] }, ({ items, nowMillis }): Kept | undefined => {
+      const earlier = items.get(name)
+      if (ifNew && earlier !== undefined) return JSON.parse(earlier)
+      return void items.put(name, JSON.stringify(kept), { forgetAtMillis: nowMillis + DAY_MILLIS })
+    })
+
+  const isRunning = (kept: Kept | undefined) => kept?.request === request && kept.status === undefined
+  const earlier = yield* Effect.repeat(keep({ request }, true), { ...whileRunning, while: isRunning })
+  if (earlier) {
+    if (earlier.request !== request)
+      return yield* refused("Conflict", "That Idempotency-Key was used for another request.")
+    if (earlier.status === undefined)
+      return yield* refused(
+        "Conflict",
+        "This request was begun, and it is not known whether it took effect. Look before making it anew."
+      )
+    return HttpServerResponse.text(earlier.body!, { status: earlier.status, contentType: "application/json" })
+  }
+
+  const response = yield* answer
+  const { status, body } = response
+  if (status < 500 && body._tag === "Uint8Array") {
+    const text = JSON.stringify(JSON.parse(Buffer.from(body.body).toString()), withoutArguments)
+    yield* Effect.ignore(keep({ request, status, body: text }, false))
+  }
+  return response
+}, Effect.uninterruptible)

@@ -1,0 +1,57 @@
+/** What each failure of a request is answered with. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import { HttpApiSchemaError } from "effect/http-api/HttpApiError"
+import * as HttpServerResponse from "effect/http/HttpServerResponse"
+import * as Predicate from "effect/Predicate"
+import * as SchemaIssue from "effect/SchemaIssue"
+import { isStop } from "../domain/errors.ts"
+import { visible } from "../domain/text.ts"
+import { InvalidOptions } from "../domain/validation.ts"
+import type { Problem } from "../protocol/messages.ts"
+import { faultOf, Refused, statuses } from "../protocol/problems.ts"
+
+const extraHeaders: Readonly<Record<string, Record<string, string>>> = {
+  Unauthorized: { "www-authenticate": "Bearer" },
+  RateLimited: { "retry-after": "1" },
+  TooLarge: { connection: "close" }
+}
+
+export const problemResponse = (problem: Problem) =>
+  HttpServerResponse.jsonUnsafe(problem, {
+    status: statuses[problem.error as keyof typeof statuses] ?? statuses.Conflict,
+    headers: extraHeaders[problem.error]
+  })
+
+const format = SchemaIssue.makeFormatterStandardSchemaV1()
+
+const problemOf = (error: unknown): Problem | undefined => {
+  if (error instanceof Refused) {
+    const { error: tag, message, details, accounts, notices } = error
+    return { error: tag, message, details, accounts, notices }
+  }
+  if (error instanceof InvalidOptions) return { error: error._tag, message: error.message }
+  if (isStop(error)) return faultOf(error.reason)
+  if (HttpApiSchemaError.is(error)) {
+    if (error.kind === "Body") return undefined
+    const { path, message } = format(error.cause.issue).issues[0]!
+    return {
+      error: "InvalidOptions",
+      message: `Invalid ${[error.kind === "Payload" ? "body" : "query", ...(path ?? [])].map(String).join(".").slice(0, 200)}: ${message.slice(0, 500)}.`
+    }
+  }
+  return error instanceof Error && Predicate.hasProperty(error, "_tag") && String(error._tag) in statuses
+    ? faultOf(error as Error & { _tag: string })
+    : undefined
+}
+
+/** A fault of the gateway's own is logged here, and the caller is told nothing of it. */
+export const respondTo = (cause: Cause.Cause<unknown>): Effect.Effect<HttpServerResponse.HttpServerResponse> => {
+  if (Cause.hasInterruptsOnly(cause)) return Effect.interrupt
+  const problem = problemOf(Cause.squash(cause))
+  if (problem) return Effect.succeed(problemResponse(problem))
+  return Effect.as(
+    Effect.logError(`A request failed. ${Cause.pretty(cause).split("\n").map(visible).join("\n")}`),
+    problemResponse({ error: "Failed", message: "The gateway has a fault. Its log says more." })
+  )
+}

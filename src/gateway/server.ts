@@ -1,0 +1,148 @@
+/** The gateway: the routes of `protocol/`, over the same services and programs that a process with a store has. */
+import { X509Certificate } from "node:crypto"
+import http from "node:http"
+import https from "node:https"
+import type { AddressInfo } from "node:net"
+import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
+import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import * as OpenApi from "effect/http-api/OpenApi"
+import * as HttpRouter from "effect/http/HttpRouter"
+import * as HttpServerResponse from "effect/http/HttpServerResponse"
+import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
+import * as Scope from "effect/Scope"
+import type { Key } from "../domain/access/key.ts"
+import { Fleet } from "../layers/fleet/fleet.ts"
+import { Admission, Answering, api, Caller } from "../protocol/api.ts"
+import { type RouteName, routes } from "../protocol/routes.ts"
+import type { Services } from "../services/index.ts"
+import { makeAdmission } from "./admission.ts"
+import { agentHandlers } from "./handlers/agents.ts"
+import { firewallHandlers } from "./handlers/firewall.ts"
+import type { Handlers } from "./handlers/handler.ts"
+import { holdHandlers } from "./handlers/holds.ts"
+import { liveHandlers } from "./handlers/live.ts"
+import { logHandlers } from "./handlers/log.ts"
+import { Keychain } from "./keychain.ts"
+import { makeMetrics } from "./metrics.ts"
+import { pageRoutes } from "./page.ts"
+import { objectionTo, securityHeaders } from "./perimeter.ts"
+import { problemResponse, respondTo } from "./responses.ts"
+import { Teller } from "./teller.ts"
+
+export interface GatewayOptions {
+  readonly host: string
+  readonly port: number
+  /** In PEM. */
+  readonly tls?: { readonly cert: string; readonly key: string } | undefined
+  readonly allowedHosts?: ReadonlyArray<string> | undefined
+  readonly requestsPerSecond?: number | undefined
+  /** Keys that only this process knows. */
+  readonly ownKeys?: ReadonlyArray<Key> | undefined
+}
+
+export const DEFAULT_REQUESTS_PER_SECOND = 10_000
+
+/** Longer than a load balancer's, so that it is never the gateway that closes a connection which is about to be used. */
+const KEEP_ALIVE_MILLIS = 75_000
+const REQUEST_MILLIS = 60_000
+const LAST_REQUESTS_MILLIS = 2000
+const BACKLOG = 4096
+
+const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing: Effect.Effect<void>) {
+  const fleet = yield* Fleet
+  const keychain = new Keychain(fleet.access, options.ownKeys ?? [])
+  const metrics = makeMetrics()
+  const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
+
+  const handlers: Handlers<RouteName> = {
+    me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),
+    openApi: () => document,
+    ...metrics.handlers,
+    ...(yield* liveHandlers(fleet, keychain, closing)),
+    ...holdHandlers(new Teller(fleet)),
+    ...firewallHandlers(fleet),
+    ...agentHandlers,
+    ...logHandlers
+  }
+  const endpoints = Record.map(handlers, (handle, name) => {
+    // Encoding by the route's schema would write each field that is left out as null.
+    const encode = routes[name].reply === "json" ? HttpServerResponse.jsonUnsafe : identity
+    return ({ payload, query }: { readonly payload?: unknown; readonly query?: unknown }) =>
+      Caller.use((key) =>
+        Effect.map<unknown, unknown, Services | Fleet, unknown>(
+          handle((payload ?? query ?? {}) as never, key),
+          (output) => encode(output)
+        )
+      )
+  })
+
+  const health = yield* Effect.cachedWithTTL(
+    Effect.match(
+      fleet.access.look([], () => {}),
+      {
+        onSuccess: () => HttpServerResponse.jsonUnsafe({ ok: true }),
+        onFailure: () => HttpServerResponse.jsonUnsafe({ ok: false }, { status: 503 })
+      }
+    ),
+    "200 millis"
+  )
+  const notFound = problemResponse({ error: "NotFound", message: "There is no such route. /openapi.json lists them." })
+
+  return HttpApiBuilder.layer(api).pipe(
+    Layer.provide(HttpApiBuilder.group(api, "open", (group) => group.handle("health", () => health))),
+    Layer.provide(HttpApiBuilder.group(api, "keyed", (group) => group.handleAll(endpoints as never) as never)),
+    Layer.provide(
+      Layer.succeed(
+        Admission,
+        makeAdmission(fleet, keychain, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND, metrics.countRequest)
+      )
+    ),
+    Layer.provide(Layer.succeed(Answering, (answer) => Effect.catchCause(answer, respondTo))),
+    Layer.merge(pageRoutes),
+    Layer.merge(HttpRouter.add("*", "/:first/*", notFound))
+  )
+})
+
+/** Listens for as long as the scope lasts, and gives its port. */
+export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
+  const { host, port, tls, allowedHosts = [] } = options
+  const closing = Latch.makeUnsafe()
+  const scope = yield* Effect.scope
+  const layer = yield* makeRoutes(options, closing.await)
+  const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)
+  const handle = yield* NodeHttpServer.makeHandler(app, { scope: Scope.forkUnsafe(scope, "parallel") })
+
+  const perimeter = {
+    hosts: allowedHosts.map((name) => name.toLowerCase()),
+    certificate: tls && new X509Certificate(tls.cert)
+  }
+  const limits = { keepAliveTimeout: KEEP_ALIVE_MILLIS, requestTimeout: REQUEST_MILLIS }
+  const server = tls ? https.createServer({ ...limits, ...tls }) : http.createServer(limits)
+  server.on("request", (request, response) => {
+    const message = objectionTo(request, perimeter)
+    // A program has no use for them, and its requests are the many.
+    if (message || request.method !== "POST" || request.headers.origin) response.setHeaders(securityHeaders)
+    if (!message) return handle(request, response)
+    response.writeHead(403, { "content-type": "application/json" }).end(JSON.stringify({ error: "Forbidden", message }))
+  })
+
+  yield* Effect.acquireRelease(
+    Effect.callback<void, NodeJS.ErrnoException>((resume) => {
+      server
+        .once("error", (error) => resume(Effect.fail(error)))
+        .listen({ host, port, backlog: BACKLOG }, () => resume(Effect.void))
+    }),
+    () =>
+      Effect.callback<void>((resume) => {
+        closing.openUnsafe()
+        const tidy = setInterval(() => server.closeIdleConnections(), 20)
+        const cutOff = setTimeout(() => server.closeAllConnections(), LAST_REQUESTS_MILLIS)
+        server.close(() => resume(Effect.sync(() => [tidy, cutOff].forEach(clearTimeout))))
+      })
+  )
+  return (server.address() as AddressInfo).port
+})

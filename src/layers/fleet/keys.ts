@@ -1,0 +1,41 @@
+/** Makes, lists and revokes a gateway's keys, on its store. */
+import { setTimeout } from "node:timers/promises"
+import * as Effect from "effect/Effect"
+import * as Struct from "effect/Struct"
+import { type Grant, KEYS, keysIn, newKey, saveKey } from "../../domain/access/key.ts"
+import { decisionsUsed, quotaNames } from "../../domain/access/quota.ts"
+import { Operator } from "../../services/Operator.ts"
+import type { Fleet } from "./fleet.ts"
+
+/** For this long a gateway trusts what it has read of a key. */
+export const KEY_CACHE_MILLIS = 200
+
+export const createKey = ({ batch }: Fleet, grant: Grant) =>
+  Operator.use((by) =>
+    batch.run({ isExclusive: true }, (books) => {
+      const made = newKey(grant, books.nowMillis)
+      saveKey(books, made.key, by)
+      return made
+    })
+  )
+
+export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
+  const keys = yield* access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] })
+  return yield* access.look(
+    [],
+    (books) => keys.map((key) => ({ ...Struct.omit(key, ["hash"]), used: key.quota && decisionsUsed(books, key) })),
+    { names: keys.flatMap(quotaNames) }
+  )
+})
+
+/** Ends once no gateway can still take the key. Gives nothing for an id that no key has. */
+export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
+  const by = yield* Operator
+  const key = yield* batch.run({ isExclusive: true, shelves: [KEYS] }, (books) => {
+    const key = keysIn(books.items).find((each) => each.id === id)
+    if (key && !key.revokedAt) saveKey(books, { ...key, revokedAt: new Date(books.nowMillis).toISOString() }, by)
+    return key
+  })
+  yield* Effect.promise(() => setTimeout(KEY_CACHE_MILLIS))
+  return key
+})

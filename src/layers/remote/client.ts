@@ -1,0 +1,69 @@
+/** The parts that the remote services share. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { InvalidOptions } from "../../domain/validation.ts"
+import type { AccountView, News, Problem } from "../../protocol/messages.ts"
+import { errorFrom, type TypedError } from "../../protocol/problems.ts"
+import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
+import type { Notifier } from "../fleet/notifier.ts"
+import { Tabs } from "../fleet/tabs.ts"
+import type { Connection } from "./connection.ts"
+import { Courier } from "./courier.ts"
+import { RemoteAccount } from "./remoteAccount.ts"
+
+type Tagged<Tag> = Extract<TypedError, { readonly _tag: Tag }>
+
+export class GatewayClient {
+  readonly connection: Connection
+  readonly courier: Courier
+  readonly notifier: Notifier
+  readonly accounts: Tabs<RemoteAccount, AccountView>
+
+  constructor(connection: Connection, notifier: Notifier, sinceMillis: number) {
+    this.connection = connection
+    this.courier = new Courier(connection)
+    this.notifier = notifier
+    this.accounts = new Tabs<RemoteAccount, AccountView>((name) => new RemoteAccount(name), notifier, sinceMillis)
+  }
+
+  /** A refusal with one of the `expected` tags is that error. Any other means that the guard cannot decide. */
+  call<Name extends RouteName, Tag extends TypedError["_tag"] = never>(
+    name: Name,
+    input: InputOf<Name>,
+    { expected = [], once = false }: { readonly expected?: ReadonlyArray<Tag>; readonly once?: boolean } = {}
+  ): Effect.Effect<OutputOf<Name>, Tagged<Tag> | GuardUnavailable> {
+    return Effect.suspend(() =>
+      Effect.flatMap(this.connection.ask(name, input, once ? crypto.randomUUID() : undefined), (reply) => {
+        if (Result.isSuccess(reply)) return Effect.succeed(reply.success)
+        const { error, message } = reply.failure
+        return error === "InvalidOptions" && once
+          ? Effect.die(new InvalidOptions({ message }))
+          : Effect.fail(this.errorOf(reply.failure, expected))
+      })
+    )
+  }
+
+  errorOf<Tag extends TypedError["_tag"]>(
+    problem: Problem,
+    expected: ReadonlyArray<Tag>
+  ): Tagged<Tag> | GuardUnavailable {
+    const error = expected.includes(problem.error as Tag) ? errorFrom(problem) : undefined
+    return (error as Tagged<Tag> | undefined) ?? this.connection.failure(`refused: ${problem.message}`)
+  }
+
+  hear({ accounts = [], notices = [] }: { readonly [Key in keyof News]?: News[Key] | undefined }): void {
+    for (const view of accounts) this.accounts.see(view)
+    for (const notice of notices) {
+      this.notifier.call(notice)
+      this.notifier.post(notice)
+    }
+  }
+
+  /** Learns how some accounts stand, and adds any that are new. */
+  look(accounts: ReadonlyArray<RemoteAccount>, enclosing?: string): Effect.Effect<OutputOf<"look">, GuardUnavailable> {
+    return Effect.tap(this.call("look", { accounts: accounts.map(({ name }) => name), enclosing }), (news) =>
+      Effect.sync(() => this.hear(news))
+    )
+  }
+}

@@ -1,0 +1,80 @@
+/** Delivers what has already happened, such as a cost. Each request is safe to repeat, and is kept until it is answered. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import type { InputOf, RouteName } from "../../protocol/routes.ts"
+import { StoreError } from "../store/Store.ts"
+import type { Connection, Reply } from "./connection.ts"
+
+const RETRY_MILLIS = 250
+const AT_ONCE = 64
+
+type Parcel = Effect.Effect<unknown, StoreError>
+
+export class Courier {
+  private readonly connection: Connection
+  /** Those whose first try failed. */
+  private readonly kept = new Set<Parcel>()
+  private timer: NodeJS.Timeout | undefined
+
+  constructor(connection: Connection) {
+    this.connection = connection
+  }
+
+  get backlog(): number {
+    return this.kept.size
+  }
+
+  /** Fails at the first setback, since the caller has a step's value to deliver. `onReply` hears the answer whenever it comes. */
+  tell<Name extends RouteName>(
+    name: Name,
+    input: InputOf<Name>,
+    onReply: (reply: Reply<Name>) => void = () => {}
+  ): Effect.Effect<Reply<Name>, GuardUnavailable> {
+    const { connection } = this
+    const attempt = Effect.flatMap(connection.send(name, input), (reply) => {
+      // The cost is still unwritten, and closing must say so.
+      if (Result.isFailure(reply) && reply.failure.error === "Unauthorized")
+        return Effect.fail(new StoreError({ problem: `refused: ${reply.failure.message}`, transient: false }))
+      onReply(reply)
+      return Effect.succeed(reply)
+    })
+    return Effect.tapError(connection.once(attempt), () => Effect.sync(() => this.keep(attempt)))
+  }
+
+  /** Fails if anything is left. */
+  get flush(): Effect.Effect<void, GuardUnavailable> {
+    return this.deliver((parcel) => this.connection.run(parcel))
+  }
+
+  close(): void {
+    this.kept.clear()
+    clearTimeout(this.timer)
+  }
+
+  /** The first goes alone, to find out whether the gateway is back. */
+  private deliver(
+    send: (parcel: Parcel) => Effect.Effect<unknown, GuardUnavailable>
+  ): Effect.Effect<void, GuardUnavailable> {
+    const one = (parcel: Parcel) =>
+      this.kept.has(parcel) ? Effect.map(send(parcel), () => this.kept.delete(parcel)) : Effect.void
+    return Effect.suspend(() => {
+      const [first, ...rest] = this.kept
+      return first
+        ? Effect.andThen(one(first), Effect.forEach(rest, one, { concurrency: AT_ONCE, discard: true }))
+        : Effect.void
+    })
+  }
+
+  /** The timer does not keep the process alive. */
+  private keep(parcel?: Parcel): void {
+    if (parcel) this.kept.add(parcel)
+    if (this.timer || this.kept.size === 0) return
+    this.timer = setTimeout(() => {
+      Effect.runFork(this.deliver((parcel) => this.connection.once(parcel))).addObserver(() => {
+        this.timer = undefined
+        this.keep()
+      })
+    }, RETRY_MILLIS).unref()
+  }
+}

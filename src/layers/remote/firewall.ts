@@ -1,0 +1,42 @@
+/** The policy and approvals, through a gateway. */
+import * as Effect from "effect/Effect"
+import { approvalNotice } from "../../domain/fleet/notices.ts"
+import { strictest } from "../../domain/policy/decision.ts"
+import { plainData } from "../../domain/policy/plainData.ts"
+import type { Policy } from "../../services/Policy.ts"
+import type { Desk } from "../approvals/storeDesk.ts"
+import type { GatewayClient } from "./client.ts"
+
+/** A policy that the program gives as well can only tighten the gateway's. */
+export const remotePolicy = (gateway: GatewayClient, own: Policy["Service"] | undefined): Policy["Service"] => ({
+  decide: Effect.fnUntraced(function* (call) {
+    const { tool, agent, kinds, parameters, cwd } = call
+    const args = plainData(call.args)
+    if (args === undefined)
+      return yield* gateway.connection.failure("cannot be sent arguments that are so many or so deep")
+    const verdict = yield* gateway.call(
+      "verdict",
+      { tool, agent, kinds, parameters, cwd, args },
+      { expected: ["QuotaExceeded"] }
+    )
+    if (!own) return verdict
+    const local = yield* own.decide(call)
+    return { ...strictest(verdict, local), policy: `${verdict.policy} ${local.policy}` }
+  })
+})
+
+export const remoteDesk = (gateway: GatewayClient): Desk => ({
+  claim: (asking) =>
+    Effect.map(gateway.call("claim", asking, { once: true }), (standing) => {
+      if (standing._tag !== "Pending") return standing
+      if (standing.request.receiptId === asking.receipt.id) gateway.notifier.post(approvalNotice(standing.request))
+      // An answer that is given again has no arguments, since the gateway keeps no second copy of them.
+      return { ...standing, request: { ...standing.request, args: asking.args } }
+    }),
+  giveBack: ({ id, agent }) => Effect.ignore(gateway.call("giveBack", { id, agent: agent! }, { once: true })),
+  withdraw: ({ id, agent }) => Effect.ignore(gateway.call("withdraw", { id, agent: agent! })),
+  stillPending: (ids) => gateway.call("stillPending", { ids }),
+  pending: gateway.call("approvals", {}),
+  decide: (id, { approved, reason, by }) =>
+    gateway.call(approved ? "approve" : "reject", { id, reason, by }, { expected: ["NotPending"], once: true })
+})

@@ -1,0 +1,103 @@
+/** The operator's side of named accounts, through a gateway. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import { stopAfter } from "../../domain/fleet/admission.ts"
+import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
+import { budgetFrom } from "../../domain/fleet/operations.ts"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { newReceiptId } from "../../domain/log/receiptId.ts"
+import { quote, shellWord } from "../../domain/text.ts"
+import { toBudget } from "../../protocol/figures.ts"
+import type { Accounts } from "../../services/Accounts.ts"
+import type { KillSwitch } from "../../services/KillSwitch.ts"
+import { keptForLater, warnIfKept } from "../fleet/accounts.ts"
+import { chargeOf, overrunIn } from "./budget.ts"
+import type { GatewayClient } from "./client.ts"
+import type { KillWatch } from "./killWatch.ts"
+import type { Lease } from "./lease.ts"
+
+const ofKnown = { expected: ["UnknownAgent"] as const }
+const change = { ...ofKnown, once: true }
+
+export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["Service"] => {
+  const caughtUp = <A, E>(look: Effect.Effect<A, E>) =>
+    lease.told.pipe(Effect.andThen(gateway.courier.flush), Effect.andThen(look))
+
+  /** This process's own sessions must not go by the old budget for even one step. */
+  const seen = <E>(change: Effect.Effect<AgentStatus, E>) =>
+    Effect.tap(change, ({ agent }) => {
+      const account = gateway.accounts.of(agent)
+      return gateway.accounts.watches.has(account) ? Effect.ignore(gateway.look([account])) : Effect.void
+    })
+
+  return {
+    register: Effect.fnUntraced(function* (agent, budget) {
+      const reply = yield* gateway.connection.ask("register", { agent, budget: toBudget(budget) })
+      if (Result.isSuccess(reply)) return yield* Effect.as(warnIfKept(reply.success, budgetFrom(budget)), reply.success)
+      // A program that asks for more than its key may give still starts, under the budget that it has.
+      const status = yield* Effect.mapError(gateway.call("agent", { agent }), () => gateway.errorOf(reply.failure, []))
+      yield* Effect.logWarning(
+        `Breakwater: ${quote(agent)} keeps its budget. ${reply.failure.message} An operator can run: breakwater budget set ${shellWord(agent)}`
+      )
+      return status
+    }, seen),
+    setBudget: (agent, budget) => seen(gateway.call("setBudget", { agent, budget: toBudget(budget) })),
+    restoreBudget: (agent) => seen(gateway.call("restoreBudget", { agent }, change)),
+    resetSpend: (agent) => seen(gateway.call("resetSpend", { agent }, change)),
+    adjust: (agent, adjustment) => seen(gateway.call("adjust", { agent, ...adjustment }, change)),
+    record: (agent, bill) =>
+      Effect.suspend(() => {
+        const account = gateway.accounts.of(agent)
+        const entries = [{ id: newReceiptId(), agent, charge: chargeOf(bill) }]
+        return Effect.match(
+          gateway.courier.tell("usage", { entries }, (reply) => gateway.hear(Result.merge(reply))),
+          {
+            onFailure: keptForLater,
+            onSuccess: (reply) =>
+              Result.isFailure(reply)
+                ? gateway.errorOf(reply.failure, [])
+                : stopAfter(bill, account, overrunIn(reply.success.entries[0] ?? {}))
+          }
+        )
+      }),
+    statusOf: (agent) => caughtUp(gateway.call("agent", { agent }, ofKnown)),
+    status: caughtUp(gateway.call("agents", {})),
+    report: (options) => caughtUp(gateway.call("report", options))
+  }
+}
+
+export const remoteKillSwitch = (gateway: GatewayClient, lease: Lease, watch: KillWatch): KillSwitch["Service"] => {
+  const { accounts, notifier } = gateway
+
+  /** The kill is durable already. Looking cuts this process's own sessions off before the caller goes on. */
+  const seeKilled = (statuses: ReadonlyArray<AgentStatus>) => {
+    const names = new Set(statuses.map(({ agent }) => agent))
+    const own =
+      statuses.length === 1
+        ? [accounts.of(statuses[0]!.agent)]
+        : [...accounts.watches.keys()].filter(({ name }) => names.has(name))
+    return own.length > 0 ? Effect.ignore(gateway.look(own)) : Effect.void
+  }
+  const killOf = (reason: string) => ({ reason, atMillis: Date.now() })
+
+  return {
+    kill: (agent, reason) =>
+      Effect.tap(gateway.call("kill", { agent, reason }), (status) => {
+        notifier.post(killNotice(agent, killOf(reason)))
+        return seeKilled([status])
+      }),
+    killAll: (reason) =>
+      Effect.tap(gateway.call("killAll", { reason }), (statuses) => {
+        notifier.post(killAllNotice(killOf(reason)))
+        return seeKilled(statuses)
+      }),
+    revive: (agent) => gateway.call("revive", { agent }, change),
+    reviveAll: gateway.call("reviveAll", {}, { once: true }),
+    isAlive: (agent) => Effect.map(gateway.call("isAlive", { agent }), ({ alive }) => alive),
+    watch: (agent, onKill) => accounts.watch(agent, onKill, watch.onWatchesChanged),
+    stillRunning: (agent) => {
+      lease.countLingering(agent, 1)
+      return () => lease.countLingering(agent, -1)
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { type Amount, plus, unlimited } from "../../domain/amount.ts"
+import type { Kill } from "../../domain/fleet/record.ts"
+import type { NamedAccount } from "../../domain/ledger.ts"
+import { toNanoUsd } from "../../domain/money.ts"
+import { empty, type Tally } from "../../domain/tally.ts"
+import { fromCost, fromLimits } from "../../protocol/figures.ts"
+import type { AccountView } from "../../protocol/messages.ts"
+
+/** A named account, as the gateway last said that it stood. */
+export class RemoteAccount implements NamedAccount {
+  readonly name: string
+  limits: Amount = unlimited
+  tally: Tally = empty
+  refused = false
+  renewsAtMillis: number | undefined
+  holdsEnded = 0
+  kill: Kill | null = null
+  private revision = 0
+
+  constructor(name: string) {
+    this.name = name
+  }
+
+  /** Answers can overtake each other. */
+  see(view: AccountView): void {
+    if (view.revision < this.revision && (view.kill?.atMillis ?? 0) <= (this.kill?.atMillis ?? 0)) return
+    const spent = fromCost(view.spent)
+    this.revision = view.revision
+    this.limits = fromLimits(view.limits)
+    this.tally = {
+      committed: plus(spent, fromCost(view.held)),
+      spent,
+      confirmedNanoUsd: spent.nanoUsd - toNanoUsd(view.unconfirmedUsd)
+    }
+    this.refused = view.refused
+    this.renewsAtMillis = view.renewsAtMillis ?? undefined
+    this.holdsEnded = view.holdsEnded
+    this.kill = view.kill
+  }
+}

@@ -1,0 +1,85 @@
+/** The routes as an Effect `HttpApi`, which checks each request and gives the OpenAPI document. */
+import * as Context from "effect/Context"
+import * as HttpApi from "effect/http-api/HttpApi"
+import * as HttpApiEndpoint from "effect/http-api/HttpApiEndpoint"
+import * as HttpApiGroup from "effect/http-api/HttpApiGroup"
+import * as HttpApiMiddleware from "effect/http-api/HttpApiMiddleware"
+import * as HttpApiSchema from "effect/http-api/HttpApiSchema"
+import * as HttpApiSecurity from "effect/http-api/HttpApiSecurity"
+import * as OpenApi from "effect/http-api/OpenApi"
+import * as Schema from "effect/Schema"
+import type { Key } from "../domain/access/key.ts"
+import { Problem } from "./messages.ts"
+import { statuses } from "./problems.ts"
+import { HEALTH, type Route, routes } from "./routes.ts"
+
+/** The key of the request that is being answered. */
+export class Caller extends Context.Service<Caller, Key>()("breakwater/gateway/Caller") {}
+
+const problems = [...new Set(Object.values(statuses))].map((status) => {
+  const tags = Object.entries(statuses).flatMap(([tag, its]) => (its === status ? tag : []))
+  return Problem.annotate({ identifier: `Problem${status}`, description: tags.join(", ") }).pipe(
+    HttpApiSchema.status(status)
+  )
+})
+
+export class Admission extends HttpApiMiddleware.Service<Admission, { provides: Caller }>()(
+  "breakwater/gateway/Admission",
+  {
+    security: { bearer: HttpApiSecurity.bearer },
+    error: problems
+  }
+) {}
+
+/** Inside `Admission`, it turns whatever a route fails with into its answer. */
+export class Answering extends HttpApiMiddleware.Service<Answering>()("breakwater/gateway/Answering") {}
+
+const successOf = ({ reply, output }: Route) =>
+  reply === "events"
+    ? HttpApiSchema.StreamSse({ data: output })
+    : reply === "text"
+      ? HttpApiSchema.asText()(Schema.String)
+      : output
+
+const endpointOf = ([name, route]: [string, Route]) => {
+  const { method, path, input, summary, roles } = route
+  const hasInput = Object.keys(input.fields).length > 0
+  const options = {
+    success: successOf(route),
+    ...(hasInput && (method === "GET" ? { query: input } : { payload: input }))
+  }
+  // The table has each route's exact types, and the handlers are checked against that.
+  const make = (method === "GET" ? HttpApiEndpoint.get : HttpApiEndpoint.post) as (
+    name: string,
+    path: string,
+    options: object
+  ) => typeof health
+  return make(name, path, options).annotateMerge(
+    OpenApi.annotations({ summary, description: `For the roles: ${roles.join(", ")}.` })
+  )
+}
+
+const health = HttpApiEndpoint.get("health", HEALTH, { success: Schema.Struct({ ok: Schema.Boolean }) }).annotateMerge(
+  OpenApi.annotations({ summary: "Say whether the gateway can reach its store. It needs no key" })
+)
+
+const [first, ...rest] = Object.entries(routes).map(endpointOf)
+
+export const api = HttpApi.make("breakwater")
+  .add(HttpApiGroup.make("open").add(health))
+  .add(
+    HttpApiGroup.make("keyed")
+      .add(first!, ...rest)
+      .middleware(Answering)
+      .middleware(Admission)
+  )
+  // A mistyped option must not pass for one that was left out.
+  .annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error" })
+  .annotate(HttpApi.QueryParseOptions, { onExcessProperty: "error" })
+  .annotateMerge(
+    OpenApi.annotations({
+      title: "Breakwater gateway",
+      version: "1",
+      description: "A POST with an Idempotency-Key header is done once, and repeats get the first answer."
+    })
+  )

@@ -1,0 +1,49 @@
+/** Between the figures of the books and those of the messages. */
+import type { Amount } from "../domain/amount.ts"
+import type { BudgetOptions } from "../domain/fleet/options.ts"
+import { toNanoUsd, toUsd } from "../domain/money.ts"
+import type { Budget, Cost, Limits } from "./messages.ts"
+
+export const toCost = ({ nanoUsd, tokens, modelCalls }: Amount): typeof Cost.Type => ({
+  usd: toUsd(nanoUsd),
+  tokens,
+  modelCalls
+})
+
+export const fromCost = ({ usd, tokens, modelCalls }: typeof Cost.Type): Amount => ({
+  steps: 0,
+  nanoUsd: toNanoUsd(usd),
+  tokens,
+  modelCalls
+})
+
+const orNone = <Figure>(figure: Figure) => (figure === Infinity ? null : figure)
+const orEndless = <Figure>(limit: Figure | null) => (limit === null ? Infinity : limit)
+
+export const toLimits = ({ nanoUsd, tokens, modelCalls }: Amount): typeof Limits.Type => ({
+  usd: orNone(toUsd(nanoUsd)),
+  tokens: orNone(tokens),
+  modelCalls: orNone(modelCalls)
+})
+
+export const fromLimits = ({ usd, tokens, modelCalls }: typeof Limits.Type): Amount => ({
+  steps: Infinity,
+  nanoUsd: toNanoUsd(orEndless(usd)),
+  tokens: orEndless(tokens),
+  modelCalls: orEndless(modelCalls)
+})
+
+export const toBudget = ({ usd, tokens, modelCalls, alertAt, ...window }: BudgetOptions): typeof Budget.Type => ({
+  ...window,
+  usd: orNone(usd),
+  tokens: orNone(tokens),
+  modelCalls: orNone(modelCalls),
+  alertAt: alertAt === undefined ? undefined : [alertAt].flat()
+})
+
+export const fromBudget = ({ usd, tokens, modelCalls, ...rest }: typeof Budget.Type): BudgetOptions => ({
+  ...rest,
+  usd: orEndless(usd),
+  tokens: orEndless(tokens),
+  modelCalls: orEndless(modelCalls)
+})

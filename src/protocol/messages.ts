@@ -1,0 +1,252 @@
+/** What the gateway and its clients say to each other. Money is in dollars, and a limit of `null` is none. */
+import * as Schema from "effect/Schema"
+import { roles } from "../domain/access/key.ts"
+import { isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
+import { periods } from "../domain/fleet/window.ts"
+import { DecisionDraft, Ending } from "../domain/log/receipt.ts"
+import { MAX_STEP_USD } from "../domain/money.ts"
+import { argumentKinds, outcomes } from "../domain/policy/decision.ts"
+import { MAX_NAME_LENGTH } from "../domain/validation.ts"
+
+const { Array, Boolean, Finite, Int, Literal, Literals, NullOr, Record, String, Struct, Union, Unknown, optional } =
+  Schema
+
+const about = <S extends Schema.Top>(schema: S, description: string) => optional(schema.annotate({ description }))
+
+export const listOf = <S extends Schema.Top>(item: S, max: number) => Array(item).check(Schema.isMaxLength(max))
+
+export const MAX_BATCH = 1000
+
+export const Name = String.check(
+  Schema.makeFilter(isName, {
+    expected: `a name of 1 to ${MAX_STORED_NAME_LENGTH} characters, with no control characters and no space at either end`
+  })
+)
+export const Text = String.check(Schema.isMaxLength(MAX_NAME_LENGTH))
+export const Count = Int.check(Schema.isBetween({ minimum: 0, maximum: 1e12 }))
+export const Id = String.check(Schema.isPattern(/^[\w.:-]{1,100}$/))
+const Usd = Finite.check(Schema.isBetween({ minimum: 0, maximum: MAX_STEP_USD }))
+const Limit = NullOr(Finite)
+
+export const Nothing = Struct({})
+
+export const Cost = Struct({ usd: Finite, tokens: Finite, modelCalls: Finite })
+export const Limits = Struct({ usd: Limit, tokens: Limit, modelCalls: Limit })
+
+export const Budget = Struct({
+  usd: optional(Limit),
+  tokens: optional(Limit),
+  modelCalls: optional(Limit),
+  per: optional(Literals(periods)),
+  timeZone: optional(Text),
+  alertAt: optional(Array(Finite))
+})
+
+export const AgentStatus = Struct({
+  agent: String,
+  state: Literals(["alive", "killed", "exhausted"]),
+  spentUsd: Finite,
+  heldUsd: Finite,
+  unconfirmedUsd: Finite,
+  tokens: Finite,
+  modelCalls: Finite,
+  running: Finite,
+  budget: Struct({
+    ...Limits.fields,
+    per: Literals(periods),
+    timeZone: String,
+    alertAt: Array(Finite),
+    setBy: Literals(["program", "operator"])
+  }),
+  renewsAt: NullOr(String),
+  lifetimeUsd: Finite,
+  lastActiveAt: NullOr(String),
+  kill: NullOr(Struct({ reason: String, at: String, stop: Literals(["requested", "confirmed", "unknown"]) }))
+}).annotate({ identifier: "AgentStatus" })
+
+export const ReportRow = Struct({
+  day: String,
+  agent: String,
+  model: NullOr(String),
+  spentUsd: Finite,
+  unconfirmedUsd: Finite,
+  tokens: Finite,
+  modelCalls: Finite
+})
+
+/** An account as a request left it. */
+export const AccountView = Struct({
+  name: String,
+  revision: Finite,
+  limits: Limits,
+  spent: Cost,
+  held: Cost,
+  unconfirmedUsd: Finite,
+  refused: Boolean,
+  renewsAtMillis: NullOr(Finite),
+  holdsEnded: Finite,
+  kill: NullOr(
+    Struct({ serial: Finite, active: Boolean, reason: String, atMillis: Finite, receiptId: String, all: Boolean })
+  )
+}).annotate({ identifier: "Account" })
+export type AccountView = typeof AccountView.Type
+
+const noticed = { agent: String, at: String, message: String }
+
+const Notice = Union([
+  Struct({
+    ...noticed,
+    type: Literal("alert"),
+    limit: Literals(["usd", "tokens", "modelCalls"]),
+    threshold: Finite,
+    used: Finite,
+    max: Finite
+  }),
+  Struct({ ...noticed, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
+]).annotate({ identifier: "Notice" })
+
+/** What every answer about holds ends with. */
+export const News = Struct({ accounts: Array(AccountView), notices: Array(Notice) })
+export type News = typeof News.Type
+
+/** `error` is the tag of a reason or of one of the gateway's own faults, and `details` has its figures. */
+export const Fault = Struct({ error: String, message: String, details: optional(Unknown) })
+
+export const Problem = Struct({
+  ...Fault.fields,
+  accounts: optional(News.fields.accounts),
+  notices: optional(News.fields.notices)
+})
+export type Problem = typeof Problem.Type
+
+export const Caller = Struct({ id: String, role: Literals(roles), name: optional(String), agent: optional(String) })
+
+export const ToolCall = Struct({
+  tool: Text,
+  args: optional(Unknown),
+  agent: about(Name, "By default the key's own"),
+  kinds: optional(Record(String, Literals(argumentKinds))),
+  cwd: optional(Text)
+})
+
+const ruled = { outcome: Literals(outcomes), rule: String, reason: String }
+
+export const Verdict = Struct({
+  ...ruled,
+  challenge: Schema.optionalKey(String),
+  safePath: Schema.optionalKey(String),
+  shadow: Schema.optionalKey(Struct(ruled)),
+  policy: Schema.optionalKey(String)
+})
+
+export const Check = Struct({
+  ...ToolCall.fields,
+  retryOf: about(Text, "The receiptId of the block that this call is a retry of"),
+  checkOnly: about(Boolean, "Only ask the policy. No approval is asked for or used")
+})
+
+export const Checked = Struct({ ...Verdict.fields, receiptId: String, approvalId: optional(String) })
+
+const spender = {
+  agent: about(Name, "By default the key's own"),
+  accounts: about(listOf(Name, 64), "Shared accounts to charge as well"),
+  enclosing: about(Id, "The hold that this is inside. It draws on that one first")
+}
+
+const leased = {
+  lease: about(Id, "Holds that name one lease are renewed together. By default each has its own"),
+  leaseSeconds: about(
+    Finite.check(Schema.isBetween({ minimum: 1, maximum: 86_400 })),
+    "A hold that is not renewed for this long is charged in full. By default 600"
+  )
+}
+
+export const Reserve = Struct({
+  id: about(Id, "Your own, which makes the request safe to repeat"),
+  ...spender,
+  ...leased,
+  maxUsd: Usd,
+  maxTokens: optional(Count),
+  modelCalls: about(Count, "By default 1 with a model, and otherwise 0"),
+  model: optional(Text),
+  name: optional(Text),
+  waitSeconds: about(
+    Finite.check(Schema.isBetween({ minimum: 0, maximum: 120 })),
+    "How long to wait for other holds to end. By default 30"
+  ),
+  terms: about(
+    Struct({
+      certainModelCalls: Count,
+      capped: Boolean,
+      provisional: Boolean,
+      patient: Boolean,
+      checkOnly: Boolean,
+      receipt: optional(DecisionDraft)
+    }),
+    "For Breakwater's own client"
+  )
+})
+
+export const Reserved = Struct({ id: String, receiptId: optional(String), ...News.fields })
+
+const tokenCounts = {
+  inputTokens: optional(Count),
+  outputTokens: optional(Count),
+  cacheReadTokens: optional(Count),
+  cacheWriteTokens: optional(Count)
+}
+
+const used = {
+  usage: about(
+    Struct({ usd: optional(Usd), model: optional(Text), ...tokenCounts }),
+    "What it cost, in dollars or as a model's tokens. Without it, the whole hold is charged"
+  ),
+  charge: about(
+    Struct({ usd: Usd, tokens: Count, modelCalls: Count, confirmed: Boolean, model: optional(Text) }),
+    "In place of usage, for a client that has priced it"
+  ),
+  receipt: about(Ending, "For Breakwater's own client")
+}
+
+export const Settle = Struct({
+  id: Id,
+  outcome: about(
+    Literals(["completed", "failed", "interrupted", "not-started"]),
+    "By default completed. A step that never started costs nothing"
+  ),
+  ...used
+})
+
+const settled = { costUsd: Finite, overrun: optional(Fault), atFault: Boolean }
+
+export const Settled = Struct({ ...settled, ...News.fields })
+
+export const Usage = Struct({
+  entries: listOf(
+    Struct({ id: about(Id, "Your own, which makes the entry safe to repeat"), ...spender, ...used }),
+    MAX_BATCH
+  )
+})
+
+export const Recorded = Struct({ entries: Array(Struct({ ...settled, stop: optional(Fault) })), ...News.fields })
+
+export const Renew = Struct({
+  id: about(Id, "A hold. Otherwise give lease and accounts"),
+  ...leased,
+  accounts: optional(listOf(Name, MAX_BATCH)),
+  running: about(
+    Array(Count),
+    "For each account, the operations that have outlived their holds. It needs a lease of its own"
+  )
+})
+
+export const Look = Struct({ accounts: listOf(Name, MAX_BATCH), enclosing: optional(Id) })
+
+export const Looked = Struct({ room: Struct({ free: Limits, left: Limits, whole: Limits }), ...News.fields })
+
+/** The first event has every agent, and later ones those that have changed. */
+export const Update = Struct({ agents: Array(AgentStatus), approvals: Array(String), receipts: Finite })
+export type Update = typeof Update.Type
+
+/** `changes` grows with each kill, revive and change of budget. It also comes every second, as a sign of life. */
+export const Kills = Struct({ changes: Finite, killed: Array(Struct({ agent: String, reason: String })) })

@@ -1,0 +1,245 @@
+/** Every route of the gateway, and who may use it. The server, its OpenAPI document and the client are all made from this. */
+import * as Schema from "effect/Schema"
+import type { Role } from "../domain/access/key.ts"
+import { ApprovalId, ApprovalRequest, Asking, Standing } from "../domain/approvals/request.ts"
+import { GuardEvent } from "../domain/events.ts"
+import { Leaf, LogState } from "../domain/log/query.ts"
+import { DecisionDraft, type Receipt, receiptTypes } from "../domain/log/receipt.ts"
+import * as M from "./messages.ts"
+
+const { Array, Boolean, Finite, Literals, NullOr, String, Struct, optional } = Schema
+
+export interface Route<In extends Input = Input, Out extends Schema.Top = Schema.Top> {
+  readonly method: "GET" | "POST"
+  readonly path: `/${string}`
+  readonly roles: ReadonlyArray<Role>
+  readonly summary: string
+  /** The query of a GET, or the JSON body of a POST. */
+  readonly input: In
+  readonly output: Out
+  /** With `events`, each one is an `output`. */
+  readonly reply: "json" | "text" | "events"
+}
+
+type Input = Schema.Struct<Schema.Struct.Fields>
+
+const route =
+  (method: Route["method"], reply: Route["reply"] = "json") =>
+  <In extends Input, Out extends Schema.Top>(
+    path: Route["path"],
+    roles: ReadonlyArray<Role>,
+    summary: string,
+    input: In,
+    output: Out
+  ): Route<In, Out> => ({
+    method,
+    path,
+    roles,
+    summary,
+    input,
+    output,
+    reply
+  })
+
+const [get, post, text, events] = [route("GET"), route("POST"), route("GET", "text"), route("GET", "events")]
+
+// An agent's key sees and touches only its own names, on whichever route.
+const anyone = ["agent", "approver", "admin"] as const
+const spenders = ["agent", "admin"] as const
+const people = ["approver", "admin"] as const
+const admins = ["admin"] as const
+
+const agent = { agent: M.Name }
+const Agent = Struct(agent)
+const Statuses = Array(M.AgentStatus)
+const reason = { reason: optional(String) }
+const OwnRequest = Struct({ id: ApprovalId, ...agent })
+const Answer = Struct({ id: M.Text, ...reason, by: optional(M.Text) })
+const Reference = Struct({ receipt: M.Text })
+
+/** A later release may add fields and types, so only those that every receipt has are checked. */
+const AnyReceipt = Schema.StructWithRest(Struct({ index: Finite, id: String, at: String, type: String }), [
+  Schema.Record(String, Schema.Unknown)
+]) as unknown as Schema.Codec<Receipt>
+
+export const routes = {
+  me: get("/v1/me", anyone, "Say whose key this is", M.Nothing, M.Caller),
+  openApi: get("/openapi.json", anyone, "This document", M.Nothing, Schema.Unknown),
+  metrics: text("/metrics", people, "Prometheus metrics", M.Nothing, String),
+  live: events("/v1/live", anyone, "Follow agents, approvals and the log", M.Nothing, M.Update),
+  kills: events("/v1/kills", anyone, "Hear of each kill at once", M.Nothing, M.Kills),
+
+  check: post("/v1/check", spenders, "Decide on a tool call. Run it only if the outcome is allow", M.Check, M.Checked),
+  verdict: post(
+    "/v1/verdicts",
+    spenders,
+    "Ask the policy, for a client that writes the receipt with its hold",
+    Struct({ ...M.ToolCall.fields, parameters: optional(Array(String)) }),
+    M.Verdict
+  ),
+  reserve: post("/v1/holds", spenders, "Reserve a step's worst case, before it starts", M.Reserve, M.Reserved),
+  renew: post("/v1/holds/renew", spenders, "Keep holds open", M.Renew, M.News),
+  settle: post("/v1/holds/settle", spenders, "End a hold, and charge what the step cost", M.Settle, M.Settled),
+  look: post(
+    "/v1/accounts",
+    spenders,
+    "Say how much room some accounts have, adding any that are new",
+    M.Look,
+    M.Looked
+  ),
+  usage: post("/v1/usage", spenders, "Book spend that had no hold", M.Usage, M.Recorded),
+  events: post(
+    "/v1/events",
+    spenders,
+    "Report events, for the metrics",
+    Struct({ id: M.Id, events: M.listOf(GuardEvent, M.MAX_BATCH) }),
+    M.Nothing
+  ),
+  decisions: post(
+    "/v1/decisions",
+    spenders,
+    "Write the receipts of checks and of stopped steps",
+    Struct({ receipts: M.listOf(DecisionDraft, M.MAX_BATCH), dropped: optional(M.Count) }),
+    M.Nothing
+  ),
+
+  agents: get("/v1/agents", anyone, "List agents and shared accounts", M.Nothing, Statuses),
+  agent: get("/v1/agents/status", anyone, "Show one", Agent, M.AgentStatus),
+  isAlive: get(
+    "/v1/agents/alive",
+    anyone,
+    "Say whether it is neither killed nor exhausted",
+    Agent,
+    Struct({ alive: Boolean })
+  ),
+  register: post(
+    "/v1/agents/register",
+    spenders,
+    "Give a program's budget. An agent's key cannot loosen one",
+    Struct({ ...agent, budget: M.Budget }),
+    M.AgentStatus
+  ),
+  kill: post("/v1/agents/kill", spenders, "Kill an agent", Struct({ ...agent, ...reason }), M.AgentStatus),
+  revive: post("/v1/agents/revive", admins, "Let it work again", Agent, M.AgentStatus),
+  killAll: post("/v1/agents/kill-all", admins, "Kill every agent, and each new one", Struct(reason), Statuses),
+  reviveAll: post("/v1/agents/revive-all", admins, "Lift that", M.Nothing, Statuses),
+  setBudget: post(
+    "/v1/budgets/set",
+    admins,
+    "Set a budget as an operator",
+    Struct({ ...agent, budget: M.Budget }),
+    M.AgentStatus
+  ),
+  restoreBudget: post("/v1/budgets/restore", admins, "Go back to the program's budget", Agent, M.AgentStatus),
+  resetSpend: post("/v1/budgets/reset", admins, "Count the window from zero again", Agent, M.AgentStatus),
+  adjust: post(
+    "/v1/budgets/adjust",
+    admins,
+    "Correct the spend or move the limit",
+    Struct({ ...agent, spentUsd: optional(Finite), limitUsd: optional(Finite) }),
+    M.AgentStatus
+  ),
+  report: get(
+    "/v1/report",
+    anyone,
+    "Spend by day, agent and model",
+    Struct({ account: optional(M.Name), since: optional(M.Text), until: optional(M.Text), timeZone: optional(M.Text) }),
+    Array(M.ReportRow)
+  ),
+  spend: get(
+    "/v1/spend",
+    people,
+    "Recent spend by quarter hour and model",
+    Struct({ account: optional(M.Name), hours: Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: 168 })) }),
+    Array(Struct({ atMillis: Finite, model: String, usd: Finite }))
+  ),
+
+  approvals: get("/v1/approvals", anyone, "List the calls that wait for a person", M.Nothing, Array(ApprovalRequest)),
+  approve: post("/v1/approvals/approve", people, "Let one run, once", Answer, ApprovalRequest),
+  reject: post("/v1/approvals/reject", people, "Refuse one", Answer, ApprovalRequest),
+  claim: post("/v1/approvals/claim", spenders, "Use the answer to a call, or ask for one", Asking, Standing),
+  stillPending: post(
+    "/v1/approvals/pending",
+    spenders,
+    "Say which of these requests still wait",
+    Struct({ ids: M.listOf(ApprovalId, 100_000) }),
+    Array(String)
+  ),
+  giveBack: post(
+    "/v1/approvals/give-back",
+    spenders,
+    "Return an approval whose step never started",
+    OwnRequest,
+    M.Nothing
+  ),
+  withdraw: post("/v1/approvals/withdraw", spenders, "Take back a request", OwnRequest, M.Nothing),
+
+  receipts: get(
+    "/v1/receipts",
+    anyone,
+    "List receipts, newest first",
+    Struct({
+      agent: optional(M.Name),
+      type: optional(Literals(receiptTypes)),
+      outcome: optional(M.Text),
+      tool: optional(M.Text),
+      before: optional(M.Count),
+      after: optional(M.Count),
+      stopped: optional(Boolean),
+      limit: optional(M.Count)
+    }),
+    Array(AnyReceipt)
+  ),
+  chain: get(
+    "/v1/receipts/chain",
+    anyone,
+    "Show a receipt and those linked to it",
+    Reference,
+    Struct({ receipt: AnyReceipt, chain: Array(AnyReceipt) })
+  ),
+  prove: get(
+    "/v1/receipts/proof",
+    anyone,
+    "Prove that a receipt is in the log",
+    Reference,
+    Struct({ leaf: String, index: Finite, hashes: Array(String), checkpoint: String, salt: NullOr(String) })
+  ),
+  log: get("/v1/log", anyone, "The latest checkpoint, and the verifier key", M.Nothing, LogState),
+  leaves: get(
+    "/v1/log/leaves",
+    people,
+    "A page of the log, for an export",
+    Struct({ from: M.Count, to: M.Count }),
+    Array(Leaf)
+  ),
+  consistency: get(
+    "/v1/log/consistency",
+    anyone,
+    "Prove that the log extends an earlier one",
+    Struct({ earlier: M.Count, size: M.Count }),
+    Array(String)
+  ),
+  prune: post(
+    "/v1/log/prune",
+    admins,
+    "Erase old receipts",
+    Struct({ beforeMillis: Schema.Int }),
+    Struct({ pruned: Finite })
+  ),
+  rotate: post(
+    "/v1/log/rotate",
+    admins,
+    "Change to a new signing key, which this gateway makes",
+    Struct({ lost: optional(Boolean) }),
+    Struct({ key: String })
+  )
+}
+
+export type Routes = typeof routes
+export type RouteName = keyof Routes
+export type InputOf<Name extends RouteName> = Routes[Name]["input"]["Type"]
+export type OutputOf<Name extends RouteName> = Routes[Name]["output"]["Type"]
+
+export const HEALTH = "/health"
+
+export const MAX_BODY_MIB = 8

@@ -1,0 +1,141 @@
+/** The gateway as an agent in another language uses it. */
+import { execFile } from "node:child_process"
+import { readFileSync } from "node:fs"
+import { promisify } from "node:util"
+import { expect, it } from "vitest"
+import { RESET, WIPE } from "../support/firewall.ts"
+import { clientOf, emptyGateway } from "../support/gateway.ts"
+import { tally } from "../support/kernel.ts"
+import { PRICE_DATE } from "../support/shield.ts"
+
+const test = (name, body) =>
+  it(name, async () => {
+    const place = await emptyGateway()
+    await place.setTime(`${PRICE_DATE}T12:00Z`)
+    const [key, operator] = [await place.keyFor("agent", { agent: "a" }), place.open()]
+    await operator.register("a", { usd: 1 })
+    await body({
+      ...place,
+      key,
+      operator,
+      call: clientOf(place.store, key),
+      admin: clientOf(place.store, place.apiKey)
+    })
+  })
+
+test("holds a cap over a burst, and has a step wait for money that is only held", async ({ call, operator }) => {
+  const step = async (usd) => {
+    const { status, body } = await call("/v1/holds", { maxUsd: 0.05 })
+    return status === 200 ? (await call("/v1/holds/settle", { id: body.id, usage: { usd } })).status : body.error
+  }
+  const burst = async (usd) => tally(await Promise.all(Array.from({ length: 100 }, () => step(usd))))
+  expect([await burst(0.001), await burst(0.05)]).toEqual([{ 200: 100 }, { 200: 18, BudgetExceeded: 82 }])
+  expect(await operator.statusOf("a")).toMatchObject({ spentUsd: 1, heldUsd: 0, running: 0 })
+  expect(await operator.receipts({ outcome: "block", limit: 1000 })).toHaveLength(82)
+})
+
+test("does a repeated request once", async ({ call, admin, operator }) => {
+  const twice = async (send, ...sent) => (await Promise.all([send(...sent), send(...sent)])).map(({ status }) => status)
+  expect(await twice(call, "/v1/holds", { id: "h", maxUsd: 0.5 })).toEqual([200, 200])
+  expect((await call("/v1/holds", { id: "h", maxUsd: 0.4 })).status).toBe(409)
+  expect(await twice(call, "/v1/holds/settle", { id: "h", usage: { usd: 0.25 } })).toEqual([200, 200])
+  expect((await call("/v1/holds/settle", { id: "h", usage: { usd: 0 } })).body.costUsd).toBe(0.25)
+  expect((await call("/v1/holds", { id: "h", maxUsd: 0.5 })).status).toBe(409)
+  expect(await twice(call, "/v1/usage", { entries: [{ id: "u", usage: { usd: 0.125 } }] })).toEqual([200, 200])
+  const once = { "idempotency-key": "k" }
+  expect(await twice(admin, "/v1/budgets/adjust", { agent: "a", spentUsd: 0.5 }, once)).toEqual([200, 200])
+  expect((await admin("/v1/budgets/reset", { agent: "a" }, once)).status).toBe(409)
+
+  await call("/v1/holds/settle", { id: "late", outcome: "not-started" })
+  expect((await call("/v1/holds", { id: "late", maxUsd: 0.1 })).status).toBe(409)
+  expect(await operator.statusOf("a")).toMatchObject({ spentUsd: 0.875, heldUsd: 0 })
+  expect(await operator.receipts({ type: "outcome" })).toHaveLength(2)
+})
+
+test("prices tokens, and charges the hold where it cannot", async ({ call, operator }) => {
+  const costOf = async (usage, model?) => {
+    const { id } = (await call("/v1/holds", { maxUsd: 0.2, model })).body
+    return (await call("/v1/holds/settle", { id, usage })).body.costUsd
+  }
+  const tokens = { inputTokens: 4000, outputTokens: 1000 }
+  expect([
+    await costOf(tokens, "gpt-4o"),
+    await costOf({ model: "home-made", ...tokens }),
+    await costOf(undefined)
+  ]).toEqual([0.02, 0.2, 0.2])
+  expect(await operator.statusOf("a")).toMatchObject({
+    spentUsd: 0.42,
+    unconfirmedUsd: 0.4,
+    tokens: 10_000,
+    modelCalls: 2
+  })
+  const { entries } = (await call("/v1/usage", { entries: [{ usage: { usd: 0.1 } }, { usage: { usd: 1 } }] })).body
+  expect(entries.map(({ stop }) => stop?.error)).toEqual([undefined, "BudgetExceeded"])
+})
+
+test("charges a hold that is not renewed, and corrects that when it is settled late", async ({
+  call,
+  operator,
+  setTime
+}) => {
+  for (const id of ["kept", "left"]) await call("/v1/holds", { id, maxUsd: 0.4, leaseSeconds: 60 })
+  await setTime(`${PRICE_DATE}T12:00:50Z`)
+  await call("/v1/holds/renew", { id: "kept" })
+  await setTime(`${PRICE_DATE}T12:01:10Z`)
+  await operator.kill("a")
+  expect(await operator.statusOf("a")).toMatchObject({ heldUsd: 0.4, unconfirmedUsd: 0.4 })
+  expect((await call("/v1/holds", { maxUsd: 0 })).status).toBe(423)
+  await call("/v1/holds/settle", { id: "kept", usage: { usd: 0.1 } })
+  expect((await operator.statusOf("a")).kill.stop).toBe("unknown")
+  await call("/v1/holds/settle", { id: "left", usage: { usd: 0.1 } })
+  expect(await operator.statusOf("a")).toMatchObject({ spentUsd: 0.2, unconfirmedUsd: 0, kill: { stop: "confirmed" } })
+})
+
+test("checks a call, asks about it, and allows it once", async ({ call, admin, query }) => {
+  const check = async (command, more = {}, headers = {}) =>
+    (await call("/v1/check", { tool: "bash", args: { command }, ...more }, headers)).body
+  expect([await check("ls"), await check(WIPE)]).toMatchObject([
+    { outcome: "allow" },
+    { outcome: "deny", challenge: expect.any(String) }
+  ])
+  expect(await check(RESET, { checkOnly: true })).toEqual(
+    expect.not.objectContaining({ approvalId: expect.anything() })
+  )
+  const { approvalId: id } = await check(`${RESET} canary`)
+  await admin("/v1/approvals/approve", { id }, { "idempotency-key": "1" })
+  expect(JSON.stringify(await query("SELECT * FROM breakwater_items"))).not.toContain("canary")
+  const use = async (attempt) => (await check(`${RESET} canary`, {}, { "idempotency-key": attempt })).outcome
+  expect([await use("first"), await use("first"), await use("second")]).toEqual(["allow", "allow", "ask"])
+})
+
+test("pushes a kill", async ({ store, key, operator }) => {
+  const { body } = await fetch(`${store}/v1/kills`, { headers: { authorization: `Bearer ${key}` } })
+  await operator.kill("other")
+  await operator.kill("a", "enough")
+  let heard = ""
+  for await (const text of body.pipeThrough(new TextDecoderStream())) if ((heard += text).includes("enough")) break
+  expect(heard).toMatch(/^(?!.*other).*"killed":\[\{"agent":"a","reason":"enough"\}\]/s)
+})
+
+test("goes on for the others while one account's record is damaged", async ({ admin, operator, query }) => {
+  await operator.register("damaged")
+  await query("UPDATE breakwater_accounts SET record = '{}' WHERE name = 'damaged'")
+  const answers = await Promise.all(
+    ["a", "a", "damaged", "a", "b"].map((agent) => admin("/v1/holds", { agent, maxUsd: 0.1 }))
+  )
+  expect(answers.map(({ status }) => status)).toEqual([200, 200, 503, 200, 200])
+})
+
+it("runs the manual's curl commands as they are written", async () => {
+  const { store, keyFor } = await emptyGateway()
+  const [, script] = /## From other languages.*?```sh\n(.*?)```/s.exec(readFileSync("docs/gateway.md", "utf8"))
+  const env = {
+    PATH: process.env.PATH,
+    BREAKWATER_STORE: store,
+    BREAKWATER_API_KEY: await keyFor("agent", { agent: "researcher" })
+  }
+  const { stdout } = await promisify(execFile)("bash", ["-ec", script], { env })
+  const promised = [...script.matchAll(/^# (\{.*)/gm)].flatMap(([, answer]) => answer.split("…"))
+  expect(promised.length).toBeGreaterThan(3)
+  for (const part of promised) expect(stdout).toContain(part)
+})
