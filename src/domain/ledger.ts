@@ -57,7 +57,7 @@ export interface Claim extends Place {
 
 /** What a claim on named accounts says beyond its size. Other processes change them between a quote and its claim. */
 export interface Terms {
-  readonly model: string | undefined
+  readonly model?: string | undefined
   /** A money cap was known of when the claim was quoted. */
   readonly capped: boolean
   /** It was sized to the room, and can be sized again. */
@@ -69,7 +69,7 @@ export interface Terms {
 }
 
 /** The terms of a claim that says nothing more. */
-export const plainTerms: Terms = { model: undefined, capped: true, provisional: false, patient: false }
+export const plainTerms: Terms = { capped: true, provisional: false, patient: false }
 
 export interface Hold {
   readonly claim: Claim

@@ -1,24 +1,19 @@
 /** What every request with a key goes through: its key, its role, its rate and its size. */
-import * as ByteSize from "effect/ByteSize"
-import * as Context from "effect/Context"
+
 import * as Effect from "effect/Effect"
-import { MaxBodySize } from "effect/http/HttpIncomingMessage"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
-import { labelOf } from "../domain/access/key.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
 import { type Admission, Caller } from "../protocol/api.ts"
 import { refused } from "../protocol/problems.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
-import { Operator } from "../services/Operator.ts"
 import type { Keychain } from "./keychain.ts"
 import { once } from "./once.ts"
 import { Rates } from "./rates.ts"
 import { respondTo } from "./responses.ts"
 
 const BAD_KEYS_PER_SECOND = 100
-const MAX_BODY = ByteSize.mebibytes(MAX_BODY_MIB)
 
 const tooLarge = refused("TooLarge", `A body can be at most ${MAX_BODY_MIB} MiB.`)
 /** It does not say where the store is, since the caller is not known yet. */
@@ -54,14 +49,12 @@ export const makeAdmission = (
           )
         if (!rates.take(key.id)) return yield* tooFast
 
-        const asCaller = Effect.updateContext(handler, (context: Context.Context<never>) =>
-          context.pipe(Context.add(Caller, key), Context.add(Operator, labelOf(key)))
-        )
+        const asCaller = Effect.provideService(handler, Caller, key)
         if (method === "GET") return yield* asCaller
         if (Number(request.headers["content-length"]) > MAX_BODY_MIB * 2 ** 20) return yield* tooLarge
         if (!/^application\/json\b/i.test(request.headers["content-type"] ?? "application/json"))
           return yield* refused("InvalidOptions", "Send JSON, with Content-Type: application/json.")
-        const body = yield* Effect.mapError(Effect.provideService(request.text, MaxBodySize, MAX_BODY), () => tooLarge)
+        const body = yield* Effect.mapError(request.text, () => tooLarge)
         const id = request.headers["idempotency-key"]
         return yield* id === undefined ? asCaller : once(batch, { key, id, request: `${path} ${body}` }, asCaller)
       },

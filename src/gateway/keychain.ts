@@ -15,6 +15,7 @@ export class Keychain {
   private changes: number | undefined
   /** When the last read that has ended began, and how it failed. */
   private readAt = -Infinity
+  private aheadAt = 0
   private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
 
   /** `own` keys are this process's alone, and are never stored. */
@@ -38,25 +39,39 @@ export class Keychain {
       const askedAt = performance.now()
       // One that is unknown may have been made a moment ago.
       const neededAt = this.byHash.has(hash) ? askedAt - KEY_CACHE_MILLIS : askedAt
-      if (this.readAt >= neededAt) return Effect.succeed(this.byHash.get(hash))
+      if (this.readAt >= neededAt) {
+        // Read ahead, so that a busy key never waits for it.
+        if (askedAt - this.aheadAt > KEY_CACHE_MILLIS / 2) {
+          this.aheadAt = askedAt
+          Effect.runFork(this.oneAtATime.withPermitsIfAvailable(1)(Effect.suspend(() => this.read())))
+        }
+        return Effect.succeed(this.byHash.get(hash))
+      }
       const read = Effect.suspend(() => {
         if (this.outage && this.outage.at >= askedAt) return Effect.fail(this.outage.failure)
-        return this.readAt >= neededAt ? Effect.void : this.read
+        return this.readAt >= neededAt ? Effect.void : this.read()
       })
       return Effect.map(this.oneAtATime.withPermit(read), () => this.byHash.get(hash))
     })
   }
 
-  private get read(): Effect.Effect<void, GuardUnavailable> {
-    return Effect.gen({ self: this }, function* () {
-      const beganAt = performance.now()
-      const changes = yield* this.access.look([FLEET], ({ fleet }) => fleet.changes)
-      if (changes !== this.changes) {
-        const keys = yield* this.access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] })
+  private read(): Effect.Effect<void, GuardUnavailable> {
+    const beganAt = performance.now()
+    const load = Effect.map(
+      this.access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] }),
+      (keys) => {
         this.byHash = new Map(keys.filter(({ revokedAt }) => !revokedAt).map((key) => [key.hash, key]))
       }
-      this.changes = changes
-      this.readAt = beganAt
-    }).pipe(Effect.tapError((failure) => Effect.sync(() => (this.outage = { failure, at: performance.now() }))))
+    )
+    return this.access
+      .look([FLEET], ({ fleet }) => fleet.changes)
+      .pipe(
+        Effect.tap((changes) => (changes === this.changes ? Effect.void : load)),
+        Effect.map((changes) => {
+          this.changes = changes
+          this.readAt = beganAt
+        }),
+        Effect.tapError((failure) => Effect.sync(() => (this.outage = { failure, at: performance.now() })))
+      )
   }
 }

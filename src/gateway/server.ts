@@ -4,28 +4,35 @@ import http from "node:http"
 import https from "node:https"
 import type { AddressInfo } from "node:net"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
+import * as ByteSize from "effect/ByteSize"
 import * as Effect from "effect/Effect"
 import { identity } from "effect/Function"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import * as OpenApi from "effect/http-api/OpenApi"
+import { MaxBodySize } from "effect/http/HttpIncomingMessage"
 import * as HttpRouter from "effect/http/HttpRouter"
 import * as HttpServerResponse from "effect/http/HttpServerResponse"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
-import type { Key } from "../domain/access/key.ts"
+import { type Key, labelOf } from "../domain/access/key.ts"
 import { Fleet } from "../layers/fleet/fleet.ts"
 import { Admission, Answering, api, Caller } from "../protocol/api.ts"
-import { type RouteName, routes } from "../protocol/routes.ts"
+import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
+import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
+import { Operator } from "../services/Operator.ts"
+import { Pricing } from "../services/Pricing.ts"
 import { makeAdmission } from "./admission.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
-import { holdHandlers } from "./handlers/holds.ts"
+import { leaseHandlers } from "./handlers/leases.ts"
 import { liveHandlers } from "./handlers/live.ts"
 import { logHandlers } from "./handlers/log.ts"
+import { reserveHandler } from "./handlers/reserve.ts"
+import { settleHandlers } from "./handlers/settle.ts"
 import { Keychain } from "./keychain.ts"
 import { makeMetrics } from "./metrics.ts"
 import { pageRoutes } from "./page.ts"
@@ -58,12 +65,18 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
   const metrics = makeMetrics()
   const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
 
+  const teller = new Teller(fleet)
+  const holds = {
+    reserve: reserveHandler(teller),
+    ...settleHandlers(teller, { clock: yield* Clock, pricing: yield* Pricing }),
+    ...leaseHandlers(teller)
+  }
   const handlers: Handlers<RouteName> = {
     me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),
     openApi: () => document,
     ...metrics.handlers,
     ...(yield* liveHandlers(fleet, keychain, closing)),
-    ...holdHandlers(new Teller(fleet)),
+    ...holds,
     ...firewallHandlers(fleet),
     ...agentHandlers,
     ...logHandlers
@@ -71,13 +84,15 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
   const endpoints = Record.map(handlers, (handle, name) => {
     // Encoding by the route's schema would write each field that is left out as null.
     const encode = routes[name].reply === "json" ? HttpServerResponse.jsonUnsafe : identity
+    // An agent's own steps are the many, and no operator's doing.
+    const isOperators = routes[name].method === "POST" && !Object.hasOwn(holds, name)
     return ({ payload, query }: { readonly payload?: unknown; readonly query?: unknown }) =>
-      Caller.use((key) =>
-        Effect.map<unknown, unknown, Services | Fleet, unknown>(
-          handle((payload ?? query ?? {}) as never, key),
-          (output) => encode(output)
+      Caller.use((key) => {
+        const answer: Effect.Effect<unknown, unknown, Services | Fleet> = handle((payload ?? query ?? {}) as never, key)
+        return Effect.map(isOperators ? Effect.provideService(answer, Operator, labelOf(key)) : answer, (output) =>
+          encode(output)
         )
-      )
+      })
   })
 
   const health = yield* Effect.cachedWithTTL(
@@ -114,7 +129,9 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const scope = yield* Effect.scope
   const layer = yield* makeRoutes(options, closing.await)
   const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)
-  const handle = yield* NodeHttpServer.makeHandler(app, { scope: Scope.forkUnsafe(scope, "parallel") })
+  const handle = yield* NodeHttpServer.makeHandler(app, { scope: Scope.forkUnsafe(scope, "parallel") }).pipe(
+    Effect.provideService(MaxBodySize, ByteSize.mebibytes(MAX_BODY_MIB))
+  )
 
   const perimeter = {
     hosts: allowedHosts.map((name) => name.toLowerCase()),

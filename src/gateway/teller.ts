@@ -3,17 +3,58 @@ import * as Effect from "effect/Effect"
 import { type Key, ownerOf } from "../domain/access/key.ts"
 import { quotaNames } from "../domain/access/quota.ts"
 import type { Books } from "../domain/fleet/books.ts"
-import { type Client, clientOf, Counter, needsOf } from "../domain/fleet/counter.ts"
+import { type Client, clientOf, Counter, namesFor } from "../domain/fleet/counter.ts"
 import { holdIn, holdName } from "../domain/fleet/holdRecord.ts"
 import type { Tab } from "../domain/fleet/tab.ts"
 import { toUsd } from "../domain/money.ts"
+import type { GuardUnavailable } from "../domain/reasons.ts"
 import { Recent } from "../domain/recent.ts"
 import { heldOf } from "../domain/tally.ts"
+import { quote } from "../domain/text.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
 import { toCost, toLimits } from "../protocol/figures.ts"
-import type { AccountView } from "../protocol/messages.ts"
+import type { AccountView, News } from "../protocol/messages.ts"
+import { type Refused, refused } from "../protocol/problems.ts"
+import type { InputOf } from "../protocol/routes.ts"
+import { spenderOf } from "./handlers/handler.ts"
 
-const REMEMBERED_HOLDS = 20_000
+const REMEMBERED_HOLDS = 5000
+const DEFAULT_LEASE_SECONDS = 600
+const MAX_DEPTH = 200
+
+export const leaseMillisOf = (seconds = DEFAULT_LEASE_SECONDS): number => Math.ceil(seconds * 1000)
+
+export const noSuchHold = (id: string): Refused => refused("NotFound", `This key has no hold ${quote(id)}.`)
+
+/** For a request that places no hold. */
+export const bareClient = (key: Key, lease: string, accounts: ReadonlyArray<string>): Client => ({
+  owner: ownerOf(key),
+  agent: "",
+  lease,
+  leaseMillis: 0,
+  around: [],
+  accounts: [...new Set(accounts)]
+})
+
+type Placing = Pick<InputOf<"reserve">, "agent" | "accounts" | "enclosing" | "lease" | "leaseSeconds" | "model">
+
+const clientInside = (
+  key: Key,
+  id: string,
+  given: Placing,
+  outer: Client | undefined
+): Effect.Effect<Client, Refused> => {
+  const accounts = outer ? [...(given.accounts ?? []), ...outer.accounts] : given.accounts
+  return Effect.map(spenderOf(key, { agent: given.agent ?? outer?.agent, accounts }), ({ agent, accounts }) => ({
+    owner: ownerOf(key),
+    agent,
+    lease: outer?.lease ?? given.lease ?? id,
+    leaseMillis: outer?.leaseMillis ?? leaseMillisOf(given.leaseSeconds),
+    around: outer ? [given.enclosing!, ...outer.around] : [],
+    accounts,
+    model: given.model
+  }))
+}
 
 const viewOf = ({ name, revision, limits, tally, refused, renewsAtMillis, holdsEnded, kill }: Tab): AccountView => ({
   name,
@@ -41,6 +82,10 @@ export class Teller {
     this.clients.set(holdName(client.owner, id), client)
   }
 
+  forget(key: Key, id: string): void {
+    this.clients.delete(holdName(ownerOf(key), id))
+  }
+
   /** Whose hold this is, if the key has one of that id. */
   clientOf(key: Key, id: string) {
     const [owner, name] = [ownerOf(key), holdName(ownerOf(key), id)]
@@ -50,17 +95,41 @@ export class Teller {
     return this.fleet.access.look([], find, { names: [name] })
   }
 
-  /** `work` may use the holds in `ids`. Gives its result, with news of the accounts. */
-  run<A>(key: Key, client: Client, ids: ReadonlyArray<string>, work: (counter: Counter, books: Books) => A) {
-    const { batch, notifier } = this.fleet
-    const { accounts, names } = needsOf(client, ...ids)
-    const done = batch.run({ accounts, names: [...names, ...quotaNames(key)] }, (books) => {
-      const counter = new Counter(books, client)
-      const result = work(counter, books)
-      return { result, notices: counter.finish(), accounts: counter.tabs.map(viewOf) }
+  /** Whose a new hold will be. One inside another shares its lease and its accounts. */
+  clientFor(key: Key, id: string, given: Placing): Effect.Effect<Client, Refused | GuardUnavailable> {
+    const { enclosing } = given
+    if (enclosing === undefined) return clientInside(key, id, given, undefined)
+    return Effect.flatMap(this.clientOf(key, enclosing), (outer) => {
+      if (!outer?.accounts.length) return noSuchHold(enclosing)
+      if (outer.around.length >= MAX_DEPTH) return refused("InvalidOptions", `Holds can be at most ${MAX_DEPTH} deep.`)
+      return clientInside(key, id, given, outer)
     })
+  }
+
+  /** `work` may use the holds in `ids`. The news has the accounts only for a client that `keepsBooks` of its own. */
+  run<A>(
+    key: Key,
+    client: Client,
+    ids: ReadonlyArray<string>,
+    keepsBooks: boolean,
+    work: (counter: Counter, books: Books) => A
+  ) {
+    const { batch, notifier } = this.fleet
+    const done = batch.run(
+      { accounts: client.accounts, names: namesFor(client, ids).concat(quotaNames(key)) },
+      (books) => {
+        const counter = new Counter(books, client)
+        const result = work(counter, books)
+        const notices = counter.finish()
+        const news: News = {
+          notices: notices.length > 0 ? notices : undefined,
+          accounts: keepsBooks ? counter.tabs.map(viewOf) : undefined
+        }
+        return { result, news }
+      }
+    )
     return Effect.map(done, (done) => {
-      for (const notice of done.notices) notifier.post(notice)
+      done.news.notices?.forEach(notifier.post)
       return done
     })
   }

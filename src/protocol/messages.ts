@@ -105,8 +105,8 @@ const Notice = Union([
   Struct({ ...noticed, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
 ]).annotate({ identifier: "Notice" })
 
-/** What every answer about holds ends with. */
-export const News = Struct({ accounts: Array(AccountView), notices: Array(Notice) })
+/** What every answer about holds may end with. Only Breakwater's own client is sent its accounts each time. */
+export const News = Struct({ accounts: optional(Array(AccountView)), notices: optional(Array(Notice)) })
 export type News = typeof News.Type
 
 /** `error` is the tag of a reason or of one of the gateway's own faults, and `details` has its figures. */
@@ -114,8 +114,7 @@ export const Fault = Struct({ error: String, message: String, details: optional(
 
 export const Problem = Struct({
   ...Fault.fields,
-  accounts: optional(News.fields.accounts),
-  notices: optional(News.fields.notices)
+  ...News.fields
 })
 export type Problem = typeof Problem.Type
 

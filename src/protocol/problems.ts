@@ -29,7 +29,7 @@ export const statuses = {
 } as const
 
 /** A refusal that is the gateway's own, or a reason that comes with news of the accounts. */
-export class Refused extends Data.TaggedError("Refused")<typeof Fault.Type & Partial<News>> {}
+export class Refused extends Data.TaggedError("Refused")<typeof Fault.Type & News> {}
 
 export const refused = (error: keyof typeof statuses, message: string): Refused => new Refused({ error, message })
 

@@ -75,6 +75,9 @@ it("tells apart objects that hide their state, or inherit it", () => {
     constructor(cents) {
       this.#cents = cents
     }
+    get usd() {
+      return this.#cents / 100
+    }
   }
   const five = new Money(5)
   const requests = ["GET", "DELETE"].map((method) => new Request("https://a.test", { method }))

@@ -1,6 +1,7 @@
 import { hostname } from "node:os"
 import { createSecureContext } from "node:tls"
 import { styleText } from "node:util"
+import { setFlagsFromString } from "node:v8"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
@@ -118,6 +119,8 @@ export const serve = Command.make(
         "Beyond this machine, keys would travel in the clear. Give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS."
       )
 
+    // Requests live for one commit. V8 takes that for long-lived, and collecting them then costs a tenth of the time.
+    setFlagsFromString("--no-allocation-site-pretenuring")
     const hosts = isLocal ? allowedHosts : [...allowedHosts, hostname(), host]
     // The output of a gateway that others can reach goes to a log, where no key belongs.
     const signIn = isLocal && !behindProxy && allowedHosts.length === 0

@@ -2,7 +2,7 @@
 import { type Amount, type Returnable, returnable } from "../amount.ts"
 import { amountOf } from "../sessionOptions.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
-import { noSpend, sumOf } from "./spend.ts"
+import { noSpend } from "./spend.ts"
 import { bucketOf, windowAt } from "./window.ts"
 
 export const noBudget: StoredBudget = {
@@ -44,8 +44,20 @@ export const isInWindow = ({ window }: AccountRecord, bucket: number): boolean =
 export const currentBucket = ({ window }: AccountRecord, nowMillis: number): number =>
   Math.max(bucketOf(nowMillis), window.startMillis)
 
-export const heldOn = (account: AccountRecord): Spend =>
-  sumOf(account.leases.flatMap(({ holds }) => holds.filter(({ bucket }) => isInWindow(account, bucket))))
+/** A gateway asks this at each request, and may have a lease for every hold. */
+export const heldOn = (account: AccountRecord): Spend => {
+  let [nanoUsd, tokens, modelCalls, unconfirmedNanoUsd] = [0, 0, 0, 0]
+  for (const { holds } of account.leases) {
+    for (const hold of holds) {
+      if (!isInWindow(account, hold.bucket)) continue
+      nanoUsd += hold.nanoUsd
+      tokens += hold.tokens
+      modelCalls += hold.modelCalls
+      unconfirmedNanoUsd += hold.unconfirmedNanoUsd
+    }
+  }
+  return { nanoUsd, tokens, modelCalls, unconfirmedNanoUsd }
+}
 
 /** The limit that is passed, if any. */
 export const overspentOn = ({ budget, spent }: AccountRecord): Returnable | undefined => {

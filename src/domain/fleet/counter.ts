@@ -39,21 +39,31 @@ export const clientOf = (owner: string, { agent, lease, leaseMillis, around, leg
   model: legs[0]?.model || undefined
 })
 
-/** What a transaction must read for a client's hold. */
-export const needsOf = ({ owner, lease, accounts, around }: Client, ...ids: ReadonlyArray<string>) => ({
-  accounts,
-  names: [
-    ...[...ids, ...around].map((id) => holdName(owner, id)),
-    ...accounts.map((account) => lapsedName(clientWriter(owner, lease), account))
-  ]
-})
+/** An id can be used again once it has been forgotten, so what a gateway remembers of one is checked. */
+export const isOf = ({ lease, accounts, around }: Client, hold: HoldRecord): boolean =>
+  hold.lease === lease &&
+  hold.around[0] === around[0] &&
+  hold.legs.length === accounts.length &&
+  hold.legs.every(({ account }, index) => account === accounts[index])
+
+/** The items that a transaction must read for some of a client's holds. */
+export const namesFor = ({ owner, lease, accounts, around }: Client, ids: ReadonlyArray<string>): Array<string> =>
+  accounts
+    .map((account) => lapsedName(clientWriter(owner, lease), account))
+    .concat(ids.concat(around).map((id) => holdName(owner, id)))
+
+/** A hold that has been read or placed, with its legs by account. */
+interface Held {
+  readonly record: HoldRecord
+  readonly legs: Map<string, Leg>
+  ended: HoldRecord["ended"]
+}
 
 export class Counter {
   readonly tabs: ReadonlyArray<Tab>
   private readonly books: Books
   private readonly client: Client
-  /** The holds that have been read, with their legs by account. */
-  private readonly holds = new Map<string, { record: HoldRecord; readonly legs: Map<string, Leg> }>()
+  private readonly holds = new Map<string, Held>()
 
   constructor(books: Books, client: Client) {
     this.books = books
@@ -79,13 +89,13 @@ export class Counter {
     const { agent, lease, leaseMillis, around } = this.client
     const legOn = (tab: Tab) => tab.place(worst, certain, this.enclosingOn(tab), agent, storable(model))
     const record = { agent, lease, leaseMillis, around, legs: [], receiptId }
-    this.holds.set(id, { record, legs: new Map(this.tabs.map((tab) => [tab.name, legOn(tab)])) })
+    this.holds.set(id, { record, legs: new Map(this.tabs.map((tab) => [tab.name, legOn(tab)])), ended: undefined })
   }
 
   /** Ends a hold, or says again what its end came to. */
   settle(id: string, charge: ModelCharge, receipt: Ending): Verdict & { readonly nanoUsd: number } {
     const hold = this.holds.get(id) ?? this.load(id)!
-    const { ended } = hold.record
+    const { ended } = hold
     if (ended)
       return { ...ended, overrun: ended.overrun ? new BudgetExceeded(ended.overrun as BudgetExceeded) : undefined }
 
@@ -93,30 +103,29 @@ export class Counter {
     const verdict = this.tabs.reduce((so, tab) => tab.settle(hold.legs.get(tab.name)!, charge, model, so), withinLimits)
     const inner = hold.legs.get(hold.record.agent)?.inner.spent ?? nothing
     const net = (figure: "nanoUsd" | "tokens") => Math.max(0, charge.amount[figure] - inner[figure])
-    const added = { ...nothing, nanoUsd: net("nanoUsd"), tokens: net("tokens") }
+    const added = { steps: 0, nanoUsd: net("nanoUsd"), tokens: net("tokens"), modelCalls: 0 }
     this.books.log.add(costed(receipt, charge, added))
-    const result = { overrun: verdict.overrun, atFault: verdict.atFault, nanoUsd: added.nanoUsd }
-    hold.record = { ...hold.record, ended: result }
-    return result
+    return (hold.ended = { overrun: verdict.overrun, atFault: verdict.atFault, nanoUsd: added.nanoUsd })
   }
 
   /** Shuts out a request for this hold that may still be on its way. */
   cancel(id: string): void {
     const { agent, lease, leaseMillis } = this.client
-    const record = { agent, lease, leaseMillis, around: [], legs: [], ended: { nanoUsd: 0, atFault: false } }
-    this.holds.set(id, { record, legs: new Map() })
+    const record = { agent, lease, leaseMillis, around: [], legs: [] }
+    this.holds.set(id, { record, legs: new Map(), ended: { nanoUsd: 0, atFault: false } })
   }
 
   /** Puts everything back, which also renews the lease. Gives the notices that have come due. */
   finish(): Array<Notice> {
     const { books, client } = this
-    for (const [id, { record, legs }] of this.holds) {
-      const stored = Array.from(legs, ([account, leg]) => storedLeg(account, leg))
+    this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId }, legs: byAccount, ended }, id) => {
+      const legs = [...byAccount].map(([account, leg]) => storedLeg(account, leg))
       // The holds inside one can outlast it, and spend that had no hold has no other guard against a repeat.
-      const isNeeded = !record.ended || record.receiptId === undefined || stored.some(({ inner }) => inner)
+      const isNeeded = !ended || receiptId === undefined || legs.some(({ inner }) => inner)
+      const record: HoldRecord = { agent, lease, leaseMillis, around, legs, receiptId, ended }
       const forgetAtMillis = books.nowMillis + (isNeeded ? OPEN_MILLIS : ENDED_MILLIS)
-      books.items.put(holdName(client.owner, id), JSON.stringify({ ...record, legs: stored }), { forgetAtMillis })
-    }
+      books.items.put(holdName(client.owner, id), JSON.stringify(record), { forgetAtMillis })
+    })
     return this.tabs.flatMap((tab) => {
       tab.finish(books, client.leaseMillis)
       return takeNotices(books.account(tab.name), books.nowMillis)
@@ -139,7 +148,7 @@ export class Counter {
         inner: inner ? tallyFrom(inner) : empty
       }
     ])
-    this.holds.set(id, { record, legs: new Map(legs) })
+    this.holds.set(id, { record, legs: new Map(legs), ended: record.ended })
     return this.holds.get(id)
   }
 }

@@ -76,6 +76,8 @@ export const takeNotices = (account: AccountRecord, nowMillis: number): Array<No
   const { name: agent, budget, said } = account
   const [limits, spent] = [limitsOf(budget), amountOfCost(account.spent)]
   const hasReached = (dimension: Returnable, share: number) => spent[dimension] / limits[dimension] >= share
+  const isNearAnAlert = returnable.some((dimension) => hasReached(dimension, budget.alertAt[0] ?? Infinity))
+  if (!isNearAnAlert && said.length === 0 && !isExhausted(account)) return []
   const about = (what: string) => ({
     agent,
     at: new Date(nowMillis).toISOString(),

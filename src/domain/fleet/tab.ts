@@ -37,16 +37,16 @@ export class Tab implements NamedAccount {
   private record: AccountRecord
   private nowMillis = 0
 
-  constructor(name: string, writer: string) {
+  constructor(name: string, writer: string, record = newAccount(name)) {
     this.name = name
     this.writer = writer
-    this.record = newAccount(name)
+    this.record = record
   }
 
   /** Begins with a client's tab, from the lease that the store has for it, or had until it ran out. */
   static resume(books: Books, name: string, writer: string): Tab {
-    const tab = new Tab(name, writer)
-    tab.lease = books.account(name).leases.find((lease) => lease.writer === writer)
+    const tab = new Tab(name, writer, books.account(name))
+    tab.lease = tab.record.leases.find((lease) => lease.writer === writer)
     const lapsed = tab.lease ? undefined : books.items.get(lapsedName(writer, name))
     if (lapsed !== undefined) {
       tab.lease = decodeLease(lapsed)
@@ -87,9 +87,9 @@ export class Tab implements NamedAccount {
 
   begin(books: Books, hasLapsed = this.lease && this.lease.expiresAtMillis <= books.nowMillis): void {
     const record = books.account(this.name)
-    const others = record.leases.filter(({ writer }) => writer !== this.writer)
-    if (hasLapsed && others.length === record.leases.length) books.refundLease(record, this.lease!)
-    record.leases = others
+    const own = record.leases.findIndex(({ writer }) => writer === this.writer)
+    if (own >= 0) record.leases = record.leases.toSpliced(own, 1)
+    else if (hasLapsed) books.refundLease(record, this.lease!)
     this.undo = []
     this.nowMillis = books.nowMillis
     this.adopt(record, this.position.tallySince(record.window.startMillis))

@@ -31,13 +31,13 @@ export const own = (key: Key, ...names: ReadonlyArray<string | undefined>): Effe
 }
 
 /** Whom a request spends from. An agent's key always spends from its agent, whatever else it may name. */
-export const spenderOf = Effect.fnUntraced(function* (
+export const spenderOf = (
   key: Key,
   given: { readonly agent?: string | undefined; readonly accounts?: ReadonlyArray<string> | undefined }
-) {
+): Effect.Effect<{ readonly agent: string; readonly accounts: ReadonlyArray<string> }, Refused> => {
   const agent = given.agent ?? key.agent ?? given.accounts?.toSorted()[0]
-  if (agent === undefined) return yield* refused("InvalidOptions", "Name an agent.")
+  if (agent === undefined) return Effect.fail(refused("InvalidOptions", "Name an agent."))
+  if (agent === key.agent && !given.accounts) return Effect.succeed({ agent, accounts: [agent] })
   const accounts = [...new Set([agent, key.agent ?? agent, ...(given.accounts ?? [])])].toSorted()
-  yield* own(key, ...accounts)
-  return { agent, accounts }
-})
+  return Effect.as(own(key, ...accounts), { agent, accounts })
+}

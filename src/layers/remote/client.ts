@@ -52,7 +52,7 @@ export class GatewayClient {
     return (error as Tagged<Tag> | undefined) ?? this.connection.failure(`refused: ${problem.message}`)
   }
 
-  hear({ accounts = [], notices = [] }: { readonly [Key in keyof News]?: News[Key] | undefined }): void {
+  hear({ accounts = [], notices = [] }: News): void {
     for (const view of accounts) this.accounts.see(view)
     for (const notice of notices) {
       this.notifier.call(notice)

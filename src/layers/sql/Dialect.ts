@@ -5,6 +5,13 @@ import type { Fragment, Statement } from "effect/sql/Statement"
 
 export type Writes = ReadonlyArray<Statement<unknown>>
 
+export interface Insertion {
+  readonly table: string
+  /** The places of the columns that do not hold text. */
+  readonly numbers: ReadonlyArray<number>
+  readonly onConflict: string
+}
+
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
   readonly sql: SqlClient
@@ -25,13 +32,8 @@ export interface Dialect {
   readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */
   readonly rowsOf: (json: string) => Fragment
-  /** Inserts many rows, in the way that this database takes fastest. Columns hold text unless they are among `numbers`. */
-  readonly insertRows: (
-    table: string,
-    rows: ReadonlyArray<ReadonlyArray<unknown>>,
-    numbers: ReadonlyArray<number>,
-    condition: Fragment
-  ) => Writes
+  /** Inserts many rows, in the way that this database takes fastest. */
+  readonly insertRows: (into: Insertion, rows: ReadonlyArray<ReadonlyArray<unknown>>, condition: Fragment) => Writes
   /** The type of a whole-number primary key that needs no index beside its table. */
   readonly numberKey: string
   /** Runs writes in as few round trips as it can. */

@@ -54,10 +54,10 @@ export const openPostgres = Effect.fnUntraced(function* (
       sql`${sql(column)} = ANY (ARRAY(SELECT json_array_elements_text(${JSON.stringify(values)}::text::json)))`,
     leafHas: (text) => sql`strpos(leaf, ${text}) > 0`,
     rowsOf: (json) => sql`jsonb_array_elements(${json}::text::jsonb)`,
-    insertRows: (table, rows, numbers, condition) => {
+    insertRows: ({ table, numbers, onConflict }, rows, condition) => {
       const columns = rows[0]!.map((_, column) => `(value ->> ${column})${numbers.includes(column) ? "::bigint" : ""}`)
       return [
-        sql`INSERT INTO ${sql(table)} SELECT ${sql.literal(columns.join())} FROM ${dialect.rowsOf(JSON.stringify(rows))} WHERE ${condition}`
+        sql`INSERT INTO ${sql(table)} SELECT ${sql.literal(columns.join())} FROM ${dialect.rowsOf(JSON.stringify(rows))} WHERE ${condition} ${sql.literal(onConflict)}`
       ]
     },
     numberKey: "BIGINT",

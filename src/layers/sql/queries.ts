@@ -9,7 +9,7 @@ import type { Total } from "../../domain/fleet/report.ts"
 import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
 import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../store/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
-import { readItems, writeItems } from "./items.ts"
+import { forgetItems, readItems, writeItems } from "./items.ts"
 import { checkFormat } from "./migrations.ts"
 import { writeReceipts } from "./receipts.ts"
 
@@ -98,7 +98,7 @@ export const writesOf = (
 ): Writes => [
   ...writeBooks(dialect, changes, condition),
   ...writeReceipts(dialect, changes.receipts, condition),
-  ...writeItems(dialect, changes.items, nowMillis, condition),
+  ...writeItems(dialect, changes.items, condition),
   dialect.sql`
       INSERT INTO breakwater_writers SELECT ${stamp.writer}, ${stamp.commit}, ${dayOf(nowMillis)} WHERE ${condition}
       ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
@@ -136,6 +136,7 @@ export const transact = Effect.fnUntraced(function* (
       const changes = decide(locked)
       if (!changes?.records.length && !changes?.items.length) return undefined
       yield* dialect.writeAll(writesOf(dialect, changes, transaction.stamp, locked.nowMillis, dialect.sql`true`))
+      if (changes.items.length > 0) yield* forgetItems(dialect, changes.items.length, locked.nowMillis)
       if (!tidied.has(dialect)) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
       tidied.add(dialect)
       return changes

@@ -17,7 +17,9 @@ export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>,
     row.follows,
     row.salt
   ])
-  return rows.length === 0 ? [] : insertRows("breakwater_receipts", lists, [0], condition)
+  return rows.length === 0
+    ? []
+    : insertRows({ table: "breakwater_receipts", numbers: [0], onConflict: "" }, lists, condition)
 }
 
 export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {

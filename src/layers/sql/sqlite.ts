@@ -10,7 +10,7 @@ import type * as Scope from "effect/Scope"
 import type { SqlClient } from "effect/sql/SqlClient"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../store/Store.ts"
-import type { Dialect, Writes } from "./Dialect.ts"
+import type { Dialect, Insertion, Writes } from "./Dialect.ts"
 import { formatOf, migrate, notOurs } from "./migrations.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
@@ -47,13 +47,17 @@ const emptyLog = (sql: SqlClient) =>
 const MAX_ROWS_AT_ONCE = 64
 
 /** In statements of a few sizes, which stay prepared. SQLite's writes need no condition, since they are made under its lock. */
-const insertRows = (sql: SqlClient, table: string, rows: ReadonlyArray<ReadonlyArray<unknown>>): Writes => {
+const insertRows = (
+  sql: SqlClient,
+  { table, onConflict }: Insertion,
+  rows: ReadonlyArray<ReadonlyArray<unknown>>
+): Writes => {
   const row = `(${rows[0]!.map(() => "?").join()})`
   const writes = []
   for (let start = 0, size = MAX_ROWS_AT_ONCE; start < rows.length; start += size) {
     while (start + size > rows.length) size /= 2
     const values = ([] as Array<unknown>).concat(...rows.slice(start, start + size))
-    writes.push(sql.unsafe(`INSERT INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)}`, values))
+    writes.push(sql.unsafe(`INSERT INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)} ${onConflict}`, values))
   }
   return writes
 }
@@ -74,7 +78,7 @@ const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean
       isIn: (column, values) => sql`${sql(column)} IN (SELECT value FROM json_each(${JSON.stringify(values)}))`,
       leafHas: (text) => sql`instr(leaf, ${text}) > 0`,
       rowsOf: (json) => sql`json_each(${json})`,
-      insertRows: (table, rows) => insertRows(sql, table, rows),
+      insertRows: (into, rows) => insertRows(sql, into, rows),
       numberKey: "INTEGER",
       writeAll: (writes) => Effect.all(writes, { discard: true }),
       scrub: emptyLog(sql)

@@ -1,0 +1,132 @@
+/** Charges a client what a step cost, with or without a hold. */
+import * as Effect from "effect/Effect"
+import type { Key } from "../../domain/access/key.ts"
+import { type Amount, nothing } from "../../domain/amount.ts"
+import { stopAfter } from "../../domain/fleet/admission.ts"
+import { isOf } from "../../domain/fleet/counter.ts"
+import { tallyFrom } from "../../domain/fleet/holdRecord.ts"
+import type { Ending } from "../../domain/log/receipt.ts"
+import { newReceiptId } from "../../domain/log/receiptId.ts"
+import { toUsd } from "../../domain/money.ts"
+import type { Bill } from "../../domain/quote.ts"
+import { noCharge } from "../../domain/tally.ts"
+import { checkUsage } from "../../domain/usage.ts"
+import { billFor } from "../../programs/declaredPlan.ts"
+import type { Pricer } from "../../programs/state.ts"
+import { fromCost } from "../../protocol/figures.ts"
+import { faultOf, refused } from "../../protocol/problems.ts"
+import type { InputOf } from "../../protocol/routes.ts"
+import { bareClient, noSuchHold, type Teller } from "../teller.ts"
+import type { Handlers } from "./handler.ts"
+
+type Report = Pick<InputOf<"settle">, "usage" | "charge">
+
+/** Knows nothing of the hold, which can be read only under the lock. */
+const priced = ({ usage, charge }: Report, model: string | undefined, pricer: Pricer): Effect.Effect<Bill> => {
+  if (charge)
+    return Effect.succeed({
+      amount: fromCost(charge),
+      confirmed: charge.confirmed,
+      model: charge.model,
+      unpriced: false
+    })
+  const unknown: Bill = { amount: nothing, confirmed: false, model, unpriced: false }
+  if (!usage) return Effect.succeed(unknown)
+  checkUsage(usage)
+  return billFor(usage, unknown, pricer)
+}
+
+/** What a report leaves unsaid is taken from the hold. */
+const completed = ({ amount, confirmed, model, unpriced }: Bill, held: Amount): Bill => {
+  const tokens = amount.tokens || (confirmed && amount.nanoUsd === 0 ? 0 : held.tokens)
+  const nanoUsd = confirmed ? amount.nanoUsd : held.nanoUsd
+  return {
+    amount: { steps: 0, nanoUsd, tokens, modelCalls: amount.modelCalls || held.modelCalls },
+    confirmed,
+    model,
+    unpriced
+  }
+}
+
+/** Whatever a client says, a receipt is its agent's and follows its own decision. */
+const endingFor = (
+  agent: string,
+  outcome: Ending["outcome"],
+  decision: string | undefined,
+  given: Ending | undefined
+): Ending => ({
+  type: "outcome",
+  id: given?.id ?? newReceiptId(),
+  agent,
+  outcome: given?.outcome ?? outcome,
+  reason: given?.reason,
+  follows: decision === undefined ? undefined : [decision].concat(given?.follows?.filter((id) => id !== decision) ?? [])
+})
+
+export const settleHandlers = (teller: Teller, pricer: Pricer): Handlers<"settle" | "usage"> => {
+  const settle: Handlers<"settle">["settle"] = Effect.fnUntraced(function* (input, key) {
+    const { id, outcome = "completed", charge } = input
+    const isUnstarted = outcome === "not-started"
+    const client = (yield* teller.clientOf(key, id)) ?? (isUnstarted ? bareClient(key, id, []) : undefined)
+    if (!client) return yield* noSuchHold(id)
+    const bill = yield* priced(input, client.model, pricer)
+
+    const { result, news } = yield* teller.run(key, client, [id], charge !== undefined, (counter) => {
+      if (isUnstarted && !counter.find(id)) counter.cancel(id)
+      const hold = counter.find(id)
+      if (!hold) return "forgotten"
+      // It was placed after it was looked for, so its own accounts and lease have not been taken up.
+      if (!isOf(client, hold)) return "placed"
+      const cost =
+        isUnstarted || !hold.legs[0] ? noCharge : charge ? bill : completed(bill, tallyFrom(hold.legs[0].own).committed)
+      return counter.settle(id, cost, endingFor(hold.agent, outcome, hold.receiptId, input.receipt))
+    })
+    if (result === "forgotten") return yield* noSuchHold(id)
+    if (result === "placed") return yield* (teller.forget(key, id), settle(input, key))
+    const { nanoUsd, overrun, atFault } = result
+    return {
+      costUsd: toUsd(nanoUsd),
+      overrun: overrun && faultOf(overrun),
+      atFault,
+      accounts: news.accounts,
+      notices: news.notices
+    }
+  })
+
+  /** Gives the booking, for the caller to run once every entry has been checked. */
+  const prepare = Effect.fnUntraced(function* (key: Key, entry: InputOf<"usage">["entries"][number]) {
+    const { id = newReceiptId(), usage, charge } = entry
+    if (!charge && usage?.usd === undefined && usage?.model === undefined)
+      return yield* refused("InvalidOptions", "Give each entry a usage with usd, or with a model and its tokens.")
+    const [client, bill] = [yield* teller.clientFor(key, id, entry), yield* priced(entry, undefined, pricer)]
+    return teller.run(key, client, [id], charge !== undefined, (counter) => {
+      const earlier = counter.find(id)
+      if (earlier && (earlier.receiptId !== undefined || earlier.legs.length === 0)) return undefined
+      if (!earlier) counter.place(id, nothing, nothing, bill.model)
+      const { nanoUsd, overrun, atFault } = counter.settle(
+        id,
+        bill,
+        endingFor(client.agent, "recorded", undefined, entry.receipt)
+      )
+      const stop = counter.tabs.map((tab) => stopAfter(bill, tab, overrun)).find(Boolean)
+      return { costUsd: toUsd(nanoUsd), overrun: overrun && faultOf(overrun), atFault, stop: stop && faultOf(stop) }
+    })
+  })
+
+  return {
+    settle,
+    usage: Effect.fnUntraced(function* ({ entries }, key) {
+      const done = yield* Effect.all(yield* Effect.forEach(entries, (entry) => prepare(key, entry)), {
+        concurrency: "unbounded"
+      })
+      const taken = done.findIndex(({ result }) => !result)
+      if (taken >= 0)
+        return yield* refused("Conflict", `The id of entry ${taken} is a hold's. The other entries were booked.`)
+      return {
+        entries: done.map(({ result }) => result!),
+        accounts: done.flatMap(({ news }) => news.accounts ?? []),
+        notices: done.flatMap(({ news }) => news.notices ?? [])
+      }
+    })
+  }
+}
