@@ -35,7 +35,7 @@ export const step: {
     self: Effect.Effect<A, E, R> & Effect.Effect<Value, Failure, R>
   ) => Effect.Effect<A, E | Stop, R | Session>
 } = dual(isDataFirst, <A, E, R>(self: Effect.Effect<A, E, R>, options: StepOptions<A, E> = {}) =>
-  Effect.suspend(() => runStep(self, declaredPlan(options)))
+  runStep(self, () => declaredPlan(options))
 )
 
 type InSession<A, E, R> = Effect.Effect<

@@ -42,6 +42,13 @@ export const least = (a: Amount, b: Amount): Amount => ({
   modelCalls: Math.min(a.modelCalls, b.modelCalls)
 })
 
+/** Whether `a` and `b` together are within `limits`. */
+export const fits = (a: Amount, b: Amount, limits: Amount): boolean =>
+  a.steps + b.steps <= limits.steps &&
+  a.nanoUsd + b.nanoUsd <= limits.nanoUsd &&
+  a.tokens + b.tokens <= limits.tokens &&
+  a.modelCalls + b.modelCalls <= limits.modelCalls
+
 /** A dimension by the name of its option in `limits`. */
 export const limitName = <D extends Dimension>(dimension: D) =>
   (dimension === "nanoUsd" ? "usd" : dimension) as D extends "nanoUsd" ? "usd" : D

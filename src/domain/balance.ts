@@ -4,6 +4,7 @@ import {
   type Dimension,
   dimensions,
   figureOf,
+  fits,
   least,
   limitName,
   minus,
@@ -106,6 +107,12 @@ export const competes = (worst: Amount, { limits }: Balance): boolean =>
 /** `promised` is kept free for claims that came earlier. */
 export const shortfallAt = (account: Balance, change: Tally, promised = nothing): Shortfall | undefined => {
   const { limits, tally } = account
+  if (
+    promised === nothing &&
+    fits(tally.spent, change.spent, limits) &&
+    fits(tally.committed, change.committed, limits)
+  )
+    return undefined
   const exceeded = dimensions.find(passes(limits, tally.spent, change.spent))
   if (exceeded) return { _tag: "Exceeded", reason: limitReason(account, exceeded, tally.spent, change.spent) }
   const dimension = returnable.find(passes(limits, plus(tally.committed, promised), change.committed))
@@ -125,6 +132,7 @@ export const judgeCharge = (
   worst: Amount
 ): Verdict => {
   const { limits, tally } = account
+  if (fits(tally.spent, nothing, limits)) return verdict
   const before = minus(tally.spent, added)
   for (const dimension of dimensions.filter(passes(limits, before, added))) {
     const atFault = cost[dimension] > worst[dimension]

@@ -24,6 +24,10 @@ export type Health = "succeeded" | "failed" | "unknown"
 
 export const closed: CircuitState = { _tag: "Closed", trips: 0, failures: 0 }
 
+export const isUntroubled = (state: CircuitState): boolean => state._tag === "Closed" && state.failures === 0
+
+export const plainPass = ({ trips }: CircuitState): Pass => ({ trips, probe: false })
+
 const isProbe = (state: CircuitState, pass: Pass | undefined) => pass?.probe === true && pass.trips === state.trips
 
 /** A step inside the probe goes through with it, or a probe with nested steps could never succeed. */
@@ -33,7 +37,7 @@ export const admit = (
   enclosing: Pass | undefined
 ): readonly [CircuitState, Pass | CircuitOpen] => {
   const { trips } = state
-  if (state._tag === "Closed" || (state.probing && isProbe(state, enclosing))) return [state, { trips, probe: false }]
+  if (state._tag === "Closed" || (state.probing && isProbe(state, enclosing))) return [state, plainPass(state)]
   if (state.probing || nowMillis < state.untilMillis) {
     const retryAfterMillis = Math.max(0, Math.ceil(state.untilMillis - nowMillis))
     return [state, new CircuitOpen({ trippedBy: state.trippedBy, retryAfterMillis })]

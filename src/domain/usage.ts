@@ -40,9 +40,6 @@ const countFields = fieldsOfKinds("Tokens")
 
 export const tokensOfKind = (usage: ModelUsage, kind: TokenKind): number => usage[countFields[kind]] ?? 0
 
-const tokensOf = (usage: ModelUsage, kinds: ReadonlyArray<TokenKind>): number =>
-  kinds.reduce((sum, kind) => sum + tokensOfKind(usage, kind), 0)
-
 // Providers send null for what they did not count.
 const count = Check.option("a whole number, zero or more", (value) => value === null || Check.isCount(value))
 
@@ -57,13 +54,24 @@ const checkFields = Check.validator("usage", {
 })
 
 /** Whether the totals are known. One that is left out is zero, but `reply.usage?.tokens` coming up empty is not. */
-export const hasTokens = (usage: ModelUsage): boolean => {
-  const given = (["inputTokens", "outputTokens"] as const).filter((total) => total in usage)
-  return given.length > 0 && given.every((total) => Predicate.isNotNullish(usage[total]))
-}
+export const hasTokens = (usage: ModelUsage): boolean =>
+  Predicate.isNullish(usage.inputTokens)
+    ? !("inputTokens" in usage) && Predicate.isNotNullish(usage.outputTokens)
+    : !("outputTokens" in usage) || Predicate.isNotNullish(usage.outputTokens)
 
-const partsFit = (usage: ModelUsage): boolean =>
-  tokensOf(usage, inputKinds) <= (usage.inputTokens ?? 0) && tokensOf(usage, outputKinds) <= (usage.outputTokens ?? 0)
+const inputParts = new Set<string>(inputKinds.map((kind) => countFields[kind]))
+const outputParts = new Set<string>(outputKinds.map((kind) => countFields[kind]))
+
+/** It goes by the few fields that a report has, and not by the many that it might. */
+const partsFit = (usage: ModelUsage): boolean => {
+  let input = usage.inputTokens ?? 0
+  let output = usage.outputTokens ?? 0
+  for (const field in usage) {
+    if (inputParts.has(field)) input -= usage[field as `${TokenKind}Tokens`] ?? 0
+    else if (outputParts.has(field)) output -= usage[field as `${TokenKind}Tokens`] ?? 0
+  }
+  return input >= 0 && output >= 0
+}
 
 /** For what a caller reports. */
 export const checkUsage = (usage: Usage): void => {

@@ -5,18 +5,20 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { nothing } from "../domain/amount.ts"
 import { toNanoUsd } from "../domain/money.ts"
-import { costNanoUsd, dearest, lacksFee, worstNanoUsd } from "../domain/price.ts"
-import type { Bill, Quote } from "../domain/quote.ts"
-import { UnboundedCost, UnpricedModel } from "../domain/reasons.ts"
+import { dearest, worstNanoUsd } from "../domain/price.ts"
+import type { Bill, Described, Quote } from "../domain/quote.ts"
+import { type Reason, UnboundedCost, UnpricedModel } from "../domain/reasons.ts"
 import { checkStepOptions, type StepOptions } from "../domain/stepOptions.ts"
 import { quote as quoted } from "../domain/text.ts"
-import { checkUsage, hasTokens, type Usage } from "../domain/usage.ts"
+import { checkUsage, type Usage } from "../domain/usage.ts"
 import { InvalidOptions, toMillis } from "../domain/validation.ts"
+import { billFor } from "./billFor.ts"
 import type { Plan } from "./plan.ts"
 import { warnOnce } from "./report.ts"
-import { hasMoneyCap, priceOf, type Pricer, type SessionState } from "./state.ts"
+import { hasMoneyCap, priceOf, type SessionState, type Step } from "./state.ts"
 
 const oneStep = { ...nothing, steps: 1 }
+const oneModelCall = { ...oneStep, modelCalls: 1 }
 
 const free: Quote = {
   worst: oneStep,
@@ -24,111 +26,101 @@ const free: Quote = {
   fallback: { amount: oneStep, confirmed: true, model: undefined, unpriced: false }
 }
 
-const quoteOf = Effect.fnUntraced(function* (options: StepOptions<never, never>, session: SessionState) {
-  const { maxUsd, model, maxInputTokens, maxOutputTokens = 0 } = options
-  const reportsUsage = options.usage !== undefined || options.usageOnFailure !== undefined
-  if (!reportsUsage && maxUsd === undefined && model === undefined && maxInputTokens === undefined) return free
+const reportsUsage = ({ usage, usageOnFailure }: StepOptions<never, never>) =>
+  usage !== undefined || usageOnFailure !== undefined
 
-  let nanoUsd = maxUsd === undefined ? undefined : toNanoUsd(maxUsd)
-  if (nanoUsd === undefined && model !== undefined && maxInputTokens !== undefined) {
-    const price = yield* priceOf(session, { model, inputTokens: maxInputTokens })
-    if (price) nanoUsd = worstNanoUsd(dearest(price), maxInputTokens, maxOutputTokens)
-    else if (hasMoneyCap(session)) return yield* new UnpricedModel({ model })
-  }
-  if (nanoUsd === undefined && hasMoneyCap(session)) {
-    return yield* new UnboundedCost({
-      detail: "Give the step maxUsd, or model with maxInputTokens and maxOutputTokens."
-    })
-  }
-
-  const certain = { ...oneStep, modelCalls: model === undefined && maxInputTokens === undefined ? 0 : 1 }
-  const declared = { ...certain, nanoUsd: nanoUsd ?? 0, tokens: (maxInputTokens ?? 0) + maxOutputTokens }
+const quoteFor = (options: StepOptions<never, never>, nanoUsd: number | undefined): Quote => {
+  const { model, maxInputTokens, maxOutputTokens = 0 } = options
+  const modelCalls = model === undefined && maxInputTokens === undefined ? 0 : 1
+  const declared = { steps: 1, nanoUsd: nanoUsd ?? 0, tokens: (maxInputTokens ?? 0) + maxOutputTokens, modelCalls }
   // A report that is not a tool's may turn out to be a model call's, so the step needs room for one call and at least one token.
   const mayUseTokens =
-    maxInputTokens === undefined && (model !== undefined || (reportsUsage && options.tool === undefined))
+    maxInputTokens === undefined && (model !== undefined || (reportsUsage(options) && options.tool === undefined))
   return {
-    worst: mayUseTokens ? { ...declared, tokens: 1, modelCalls: 1 } : declared,
-    certain,
+    worst: mayUseTokens ? { steps: 1, nanoUsd: declared.nanoUsd, tokens: 1, modelCalls: 1 } : declared,
+    certain: modelCalls === 0 ? oneStep : oneModelCall,
     fallback: { amount: declared, confirmed: false, model, unpriced: nanoUsd === undefined && model !== undefined }
-  } satisfies Quote
-})
+  }
+}
 
-/** Prices a usage report. Whatever it leaves unsaid is taken from `fallback`. */
-export const billFor = Effect.fnUntraced(function* (
-  usage: Usage,
-  fallback: Bill,
-  pricer: Pricer
-): Effect.fn.Return<Bill> {
-  const model = usage.model ?? fallback.model
-  const counted = hasTokens(usage)
-  let nanoUsd = usage.usd === undefined ? undefined : toNanoUsd(usage.usd)
-  if (nanoUsd === undefined && counted && model !== undefined) {
-    const price = yield* priceOf(pricer, { model, inputTokens: usage.inputTokens ?? 0 })
-    if (price && !lacksFee(price, usage)) nanoUsd = costNanoUsd(price, usage)
+const quoteOf = (options: StepOptions<never, never>, session: SessionState): Effect.Effect<Quote, Reason> => {
+  const { maxUsd, model, maxInputTokens, maxOutputTokens = 0 } = options
+  if (maxUsd !== undefined) return Effect.succeed(quoteFor(options, toNanoUsd(maxUsd)))
+  if (!reportsUsage(options) && model === undefined && maxInputTokens === undefined) return Effect.succeed(free)
+
+  const unbounded = (reason: () => Reason) =>
+    hasMoneyCap(session) ? Effect.fail(reason()) : Effect.succeed(quoteFor(options, undefined))
+  if (model === undefined || maxInputTokens === undefined) {
+    const detail = "Give the step maxUsd, or model with maxInputTokens and maxOutputTokens."
+    return unbounded(() => new UnboundedCost({ detail }))
   }
-  const uncountedTokens = nanoUsd === 0 ? 0 : fallback.amount.tokens
-  return {
-    amount: {
-      steps: fallback.amount.steps,
-      nanoUsd: nanoUsd ?? fallback.amount.nanoUsd,
-      tokens: counted ? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0) : uncountedTokens,
-      modelCalls: counted || model !== undefined ? 1 : fallback.amount.modelCalls
-    },
-    confirmed: nanoUsd !== undefined,
-    model,
-    unpriced: nanoUsd === undefined && (counted ? model !== undefined : fallback.unpriced)
-  }
-})
+  return Effect.flatMap(priceOf(session, { model, inputTokens: maxInputTokens }), (price) =>
+    price
+      ? Effect.succeed(quoteFor(options, worstNanoUsd(dearest(price), maxInputTokens, maxOutputTokens)))
+      : unbounded(() => new UnpricedModel({ model }))
+  )
+}
 
 /** The step has happened and is paid for, so a faulty callback must not lose its value. */
-const callSafely = <A>(session: SessionState, option: string, consequence: string, callback: () => A) =>
-  Effect.catch(Effect.try({ try: callback, catch: (error) => error }), (error) => {
-    // Another error's text could hold content.
-    const fault =
-      error instanceof InvalidOptions ? error.message : `It threw ${error instanceof Error ? error.name : "a value"}.`
-    return Effect.as(warnOnce(session, `A step's ${option} callback is faulty, so ${consequence}. ${fault}`), undefined)
-  })
+const warnOfFault = (session: SessionState, option: string, consequence: string, error: unknown) => {
+  // Another error's text could hold content.
+  const fault =
+    error instanceof InvalidOptions ? error.message : `It threw ${error instanceof Error ? error.name : "a value"}.`
+  return warnOnce(session, `A step's ${option} callback is faulty, so ${consequence}. ${fault}`)
+}
 
-const billOf = Effect.fnUntraced(function* <A, E>(
-  options: StepOptions<A, E>,
-  exit: Exit.Exit<A, E>,
-  { fallback }: Quote,
-  session: SessionState
-): Effect.fn.Return<Bill> {
-  const option = Exit.isSuccess(exit) ? "usage" : "usageOnFailure"
-  if (!options[option]) return fallback
-  const usage = yield* callSafely(session, option, "its worst case was charged", () => {
-    const reported = Exit.isSuccess(exit)
-      ? options.usage?.(exit.value)
-      : Option.getOrUndefined(Option.map(Exit.findErrorOption(exit), (error) => options.usageOnFailure?.(error)))
-    if (Predicate.isNotNullish(reported)) checkUsage(reported)
-    return reported
-  })
-  if (!usage) return fallback
+const warnIfUnpriced = (session: SessionState, bill: Bill): Effect.Effect<Bill> => {
+  if (!bill.unpriced || !hasMoneyCap(session)) return Effect.succeed(bill)
+  const warning = `The model ${quoted(bill.model ?? "")} has no known price, so its step's worst case was charged.`
+  return Effect.as(warnOnce(session, warning), bill)
+}
 
-  const bill = yield* billFor(usage, fallback, session)
-  if (bill.unpriced && hasMoneyCap(session)) {
-    yield* warnOnce(
-      session,
-      `The model ${quoted(bill.model ?? "")} has no known price, so its step's worst case was charged.`
-    )
+class DeclaredPlan<A, E> implements Plan<A, E> {
+  readonly call: Described
+  readonly timeoutMillis: number
+  readonly stopWhenSpent: boolean | undefined
+  private readonly options: StepOptions<A, E>
+
+  constructor(options: StepOptions<A, E>) {
+    const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, polling } = options
+    this.call = { name, tool, args, kinds, cwd, retryOf, model, polling, speaks: response !== undefined }
+    this.timeoutMillis = timeout === undefined ? Infinity : toMillis(timeout)
+    this.stopWhenSpent = options.stopWhenSpent
+    this.options = options
   }
-  return bill
-})
+
+  quote({ session }: Step) {
+    return quoteOf(this.options, session)
+  }
+
+  bill(exit: Exit.Exit<A, E>, { fallback }: Quote, session: SessionState) {
+    const { options } = this
+    let usage: Usage | null | undefined
+    try {
+      usage = Exit.isSuccess(exit)
+        ? options.usage?.(exit.value)
+        : Option.getOrUndefined(Option.map(Exit.findErrorOption(exit), (error) => options.usageOnFailure?.(error)))
+      if (Predicate.isNullish(usage)) return Effect.succeed(fallback)
+      checkUsage(usage)
+    } catch (error) {
+      const option = Exit.isSuccess(exit) ? "usage" : "usageOnFailure"
+      return Effect.as(warnOfFault(session, option, "its worst case was charged", error), fallback)
+    }
+    return Effect.flatMapEager(billFor(usage, fallback, session), (bill) => warnIfUnpriced(session, bill))
+  }
+
+  response(value: A, session: SessionState) {
+    const { response, tool } = this.options
+    try {
+      const text = response ? response(value) : tool === undefined && value
+      return Predicate.isString(text) ? Effect.succeed(text) : Effect.undefined
+    } catch (error) {
+      return Effect.as(warnOfFault(session, "response", "the detector missed a response", error), undefined)
+    }
+  }
+}
 
 export const declaredPlan = <A, E>(options: StepOptions<A, E>): Plan<A, E> => {
   checkStepOptions(options)
-  const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, stopWhenSpent, polling } = options
-  return {
-    call: { name, tool, args, kinds, cwd, retryOf, model, polling, speaks: response !== undefined },
-    stopWhenSpent,
-    timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
-    quote: ({ session }) => quoteOf(options, session),
-    bill: (exit, quote, session) => billOf(options, exit, quote, session),
-    response: (value, session) => {
-      if (!response) return Effect.succeed(tool === undefined && Predicate.isString(value) ? value : undefined)
-      const text = callSafely(session, "response", "the detector missed a response", () => response(value))
-      return Effect.map(text, (result) => (Predicate.isString(result) ? result : undefined))
-    }
-  }
+  return new DeclaredPlan(options)
 }

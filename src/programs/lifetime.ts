@@ -1,6 +1,7 @@
 import { getEventListeners, setMaxListeners } from "node:events"
+import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
+import type * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import { StepInterrupted } from "../domain/errors.ts"
 import type { Reason } from "../domain/reasons.ts"
@@ -34,7 +35,9 @@ export class Lifetime {
    * stream without a word when it aborts, so the stream's own error must get there first.
    */
   delaysSignals = false
-  private onCut: (() => void) | undefined
+  /** What `run` started last. */
+  private fiber: Fiber.Fiber<unknown, unknown> | undefined
+  private beforeInterrupt: Effect.Effect<void> | undefined
   private controller: AbortController | undefined
   /** The signals of ended members that something still listens to. */
   private lingering: Recent<AbortSignal, AbortController> | undefined
@@ -68,7 +71,7 @@ export class Lifetime {
     }
     if ([...marked].some((lifetime) => lifetime.delaysSignals)) setImmediate(abortSignals)
     else abortSignals()
-    for (const lifetime of marked) lifetime.onCut?.()
+    for (const lifetime of marked) lifetime.interrupt()
   }
 
   /** Aborts when the lifetime is cut. */
@@ -86,7 +89,7 @@ export class Lifetime {
     const { controller, owners, places } = this
     if (controller && !this.reason && getEventListeners(controller.signal, "abort").length > 0)
       owners[0]?.keep(controller)
-    this.places = undefined
+    this.places = this.fiber = undefined
     places?.forEach((place, index) => {
       place?.roster.leave(place)
       if (place?.roster.isEmpty) owners[index]!.onEmpty?.forEach((wake) => wake())
@@ -116,26 +119,35 @@ export class Lifetime {
   }
 
   /**
-   * Runs an effect on a fiber of its own, from an uninterruptible region, and returns only once that fiber has ended.
-   * It is interrupted with the caller, and when this lifetime is cut: at once, or after `beforeInterrupt`.
+   * Starts an effect at once on a fiber of its own, from an uninterruptible region, and returns only once that fiber has
+   * ended. It is interrupted with the caller, and when this lifetime is cut: at once, or after `beforeInterrupt`.
    */
   run<A, E, R>(
     effect: Effect.Effect<A, E, R>,
+    context: Context.Context<R>,
     restore: Restore,
     beforeInterrupt?: Effect.Effect<void>
-  ): Effect.Effect<Exit.Exit<A, E>, never, R> {
-    return Effect.flatMap(Effect.forkChild(effect, { startImmediately: true }), (fiber) => {
-      const exit = fiber.pollUnsafe()
-      if (exit) return Effect.succeed(exit)
-      this.onCut = () => {
-        if (!beforeInterrupt) return fiber.interruptUnsafe()
-        Effect.runForkWith(fiber.context)(Effect.andThen(beforeInterrupt, Fiber.interrupt(fiber)))
-      }
-      if (this.reason) this.onCut()
-      return Effect.flatMap(Effect.exit(restore(Fiber.await(fiber))), (waited) => {
-        this.onCut = undefined
-        return Exit.isSuccess(waited) ? waited : Effect.andThen(Fiber.interrupt(fiber), Fiber.await(fiber))
-      })
-    })
+  ): Effect.Effect<Exit.Exit<A, E>> {
+    const fiber = Effect.runForkWith(context)(effect)
+    const exit = fiber.pollUnsafe()
+    if (exit) return Effect.succeed(exit)
+    this.fiber = fiber
+    this.beforeInterrupt = beforeInterrupt
+    if (this.reason) this.interrupt()
+    return Effect.catchCause(restore(Fiber.await(fiber)), () =>
+      Effect.andThen(Fiber.interrupt(fiber), Fiber.await(fiber))
+    )
+  }
+
+  private interrupt(): void {
+    const { fiber, beforeInterrupt } = this
+    if (!fiber || fiber.pollUnsafe()) return
+    if (!beforeInterrupt) return fiber.interruptUnsafe()
+    Effect.runForkWith(fiber.context)(Effect.andThen(beforeInterrupt, Fiber.interrupt(fiber)))
+  }
+
+  /** `run`, for one of the guard's own waits. */
+  wait<A, E>(effect: Effect.Effect<A, E>, restore: Restore): Effect.Effect<Exit.Exit<A, E>> {
+    return Effect.contextWith((context: Context.Context<never>) => this.run(effect, context, restore))
   }
 }

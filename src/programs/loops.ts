@@ -24,8 +24,12 @@ export const showResult = (
   call: Call,
   result: CallResult
 ): Effect.Effect<Finding | undefined> =>
-  Effect.tap(watcher.watch.finish(seenBy(watcher, owner, call), result), (finding) =>
-    finding?._tag === "LoopWarning" ? warn(watcher, finding) : Effect.void
+  Effect.flatMapEager(
+    watcher.watch.finish(seenBy(watcher, owner, call), result),
+    (finding): Effect.Effect<Finding | undefined> =>
+      finding
+        ? Effect.as(finding._tag === "LoopWarning" ? warn(watcher, finding) : Effect.void, finding)
+        : Effect.undefined
   )
 
 /** Gives each warning once. */

@@ -1,5 +1,6 @@
 /** For code that makes its own calls: the interpreter's gates before the call, and its books after. */
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import * as Redacted from "effect/Redacted"
 import { nothing } from "../domain/amount.ts"
 import { StepOverran } from "../domain/errors.ts"
@@ -9,42 +10,53 @@ import type { Bill, Described } from "../domain/quote.ts"
 import { UnboundedCost, UnpricedModel } from "../domain/reasons.ts"
 import type { StepDeclaration } from "../domain/stepOptions.ts"
 import type { Usage } from "../domain/usage.ts"
+import { billFor } from "./billFor.ts"
 import { refuse, submit } from "./claim.ts"
-import { billFor, declaredPlan } from "./declaredPlan.ts"
-import { checkDeadlines, ownsBreaker, passGates } from "./gates.ts"
+import { declaredPlan } from "./declaredPlan.ts"
+import { checkDeadlines, sessionGates } from "./gates.ts"
+import { through } from "./inTurn.ts"
 import { seenBy, showResult, tripCircuit } from "./loops.ts"
 import { passPolicyAtOnce } from "./permit.ts"
+import type { Plan } from "./plan.ts"
 import { decisionReceipt, endingOf } from "./receipts.ts"
 import { announceTransition, costFields, count, emit, raiseAlerts } from "./report.ts"
-import { block, countCharge, giveBack } from "./settle.ts"
-import { beginStep, hasMoneyCap, inFlight, labelOf, Session, type SessionState } from "./state.ts"
+import { countCharge } from "./settle.ts"
+import { hasMoneyCap, inFlight, labelOf, Session, type SessionState, Step } from "./state.ts"
+import { giveBack, turnAway } from "./unstarted.ts"
 
 const someOfEverything = { steps: 1, nanoUsd: 1, tokens: 1, modelCalls: 1 }
 
-/** Fails as a step would be blocked, and takes nothing. With no worst case given, any limit that is used up blocks. */
-export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) {
-  const plan = declaredPlan(declaration)
-  const state = beginStep(yield* Session, plan.call)
-  const { session } = state
-  state.lifetime.end()
+/** With no worst case given, any limit that is used up blocks. */
+const needingSomething = (plan: Plan): Plan => ({
+  call: plan.call,
+  timeoutMillis: Infinity,
+  quote: (step) =>
+    Effect.map(plan.quote(step), (quote) => (quote.fallback.confirmed ? { ...quote, worst: someOfEverything } : quote)),
+  bill: (_, quote) => Effect.succeed(quote.fallback),
+  response: () => Effect.undefined
+})
 
-  const gates = Effect.gen(function* () {
-    yield* passGates(state)
-    yield* passPolicyAtOnce(state)
-    const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
-    if (unknownCost) return yield* unknownCost
-    const quote = () =>
-      Effect.map(plan.quote(state), (quoted) =>
-        quoted.fallback.confirmed ? { ...quoted, worst: someOfEverything } : quoted
-      )
-    const { shortfall } = yield* submit(state, { quote }, () => true)
-    if (shortfall) return yield* refuse(session, shortfall)
-    if (agentOf(session.account) !== undefined) yield* session.audit.record({ ...decisionReceipt(state), check: true })
+const passAtOnce = Effect.fnUntraced(function* (step: Step) {
+  const { session } = step
+  yield* through([...sessionGates, passPolicyAtOnce], step)
+  const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
+  if (unknownCost) return yield* unknownCost
+  yield* submit(step, {
+    onlyChecks: () => true,
+    onFit: () => Effect.void,
+    onShortfall: (shortfall) => refuse(session, shortfall)
   })
-  yield* gates.pipe(
-    Effect.ensuring(giveBack(state)),
-    Effect.catch((reason) => block(state, reason))
-  )
+  if (agentOf(session.account) !== undefined) yield* session.audit.record({ ...decisionReceipt(step), check: true })
+})
+
+/** Fails as a step would be blocked, and takes nothing. */
+export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) {
+  const step = new Step(yield* Session, needingSomething(declaredPlan(declaration)), identity)
+  step.lifetime.end()
+  yield* Effect.matchCauseEffect(passAtOnce(step), {
+    onFailure: (cause) => turnAway(step, cause),
+    onSuccess: () => giveBack(step)
+  })
 })
 
 /** Something that has already happened. */
@@ -110,8 +122,8 @@ const showDetectors = Effect.fnUntraced(function* (owner: SessionState, { call, 
 })
 
 /** A recorded step stands in for the probe that a half-open circuit is waiting for. */
-const closeCircuits = ({ lineage }: SessionState) =>
-  Effect.forEach(lineage.filter(ownsBreaker), (session) =>
+const closeCircuits = ({ circuitKeepers }: SessionState) =>
+  Effect.forEach(circuitKeepers, (session) =>
     session.breaker.admit(undefined).pipe(
       Effect.flatMap((pass) => session.breaker.report(pass, "succeeded")),
       Effect.flatMap((transition) => announceTransition(session, transition)),

@@ -70,10 +70,12 @@ export const openSession = Effect.fnUntraced(function* (
 
   const lineage: Array<SessionState> = []
   const purses: Array<Purse> = account.named.length > 0 ? [] : lineage
+  const circuitKeepers: Array<SessionState> = parent ? [] : lineage
   const session: SessionState = {
     id: crypto.randomUUID(),
     lineage,
     purses,
+    circuitKeepers,
     depth: depthInside(around),
     approvals,
     audit,
@@ -103,6 +105,7 @@ export const openSession = Effect.fnUntraced(function* (
     lifetime: new Lifetime(parent?.lifetime, around?.step?.lifetime, owner)
   }
   lineage.push(session, ...(parent?.lineage ?? []))
+  if (parent) circuitKeepers.push(...(sharer ? [] : [session]), ...parent.circuitKeepers)
   if (account.named.length > 0) purses.push(...lineage, ...account.named.map(purseOf))
   yield* Effect.addFinalizer(() => Effect.sync(() => session.lifetime.end()))
   for (const { name } of account.named) yield* killSwitch.watch(name, (reason) => session.lifetime.cut(reason))

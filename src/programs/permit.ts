@@ -9,20 +9,19 @@ import type { Decision } from "../domain/policy/decision.ts"
 import type { ApprovalRequired, Reason } from "../domain/reasons.ts"
 import { Roster } from "../domain/roster.ts"
 import { visible } from "../domain/text.ts"
-import { passGates } from "./gates.ts"
-import type { Restore } from "./lifetime.ts"
-import type { Plan } from "./plan.ts"
+import { type Gate, sessionGates } from "./gates.ts"
+import { through } from "./inTurn.ts"
 import { decisionReceipt, exactArgsOf } from "./receipts.ts"
 import { emit, stepFields } from "./report.ts"
 import { announce, decideIn } from "./screen.ts"
-import { returnPasses } from "./settle.ts"
-import { isOutermostIn, type StepState } from "./state.ts"
+import { isOutermostIn, type Step } from "./state.ts"
+import { returnPasses } from "./unstarted.ts"
 
-const decide = ({ session, call: { tool, args, kinds, parameters, cwd, retryOf } }: StepState) =>
+const decide = ({ session, call: { tool, args, kinds, parameters, cwd, retryOf } }: Step) =>
   decideIn(session, { tool: tool!, args, kinds, parameters, cwd, retryOf })
 
 /** Makes a decision the step's own, and fails if it denies the call. */
-const adopt = Effect.fnUntraced(function* (step: StepState, decision: Decision) {
+const adopt = Effect.fnUntraced(function* (step: Step, decision: Decision) {
   step.decision = decision
   step.receiptId = decision.receiptId
   yield* announce(step.session, step.call.tool!, decision, step.id)
@@ -30,7 +29,7 @@ const adopt = Effect.fnUntraced(function* (step: StepState, decision: Decision) 
 })
 
 /** Nothing can be bound to arguments that are past the limits. */
-const boundCall = ({ session, call }: StepState, { rule, policy }: Decision) => {
+const boundCall = ({ session, call }: Step, { rule, policy }: Decision) => {
   const args = exactArgsOf(call, Infinity)
   if (args === undefined || JSON.stringify(args).length > MAX_SHOWN_MIB * 2 ** 20) return undefined
   const bound = { agent: agentOf(session.account), tool: call.tool!, args, cwd: call.cwd, rule }
@@ -38,18 +37,17 @@ const boundCall = ({ session, call }: StepState, { rule, policy }: Decision) => 
 }
 
 const park = Effect.fnUntraced(function* (
-  step: StepState,
+  step: Step,
   { request, expiresInMillis }: { readonly request: ApprovalRequest; readonly expiresInMillis: number },
-  unanswered: (problem?: string) => ApprovalRequired,
-  restore: Restore
+  unanswered: (problem?: string) => ApprovalRequired
 ): Effect.fn.Return<void, Reason> {
   const { approvals, clock } = step.session
-  yield* returnPasses(step, "unknown")
+  yield* returnPasses(step)
   const answered = Effect.raceFirst(approvals.awaitAnswer(request), clock.sleep(expiresInMillis))
   const place = isOutermostIn(step, step.session)
     ? (step.session.parked ??= new Roster()).join(step.lifetime)
     : undefined
-  const waited = yield* step.lifetime.run(answered, restore)
+  const waited = yield* step.lifetime.wait(answered, step.restore)
   place?.roster.leave(place)
   const { reason } = step.lifetime
   // A program that has closed, or whose batch failed on another call, may well make this call again.
@@ -57,18 +55,13 @@ const park = Effect.fnUntraced(function* (
   if (isDropped) yield* approvals.withdraw(request)
   if (reason) return yield* reason
   yield* Effect.mapError(waited, unanswered)
-  yield* passGates(step)
+  yield* through(sessionGates, step)
 })
 
-export const passPolicy = <A, E>(step: StepState, plan: Plan<A, E>, restore: Restore): Effect.Effect<void, Reason> =>
-  step.call.tool === undefined ? Effect.void : seekPermit(step, plan, restore)
+export const passPolicy: Gate = (step) => (step.call.tool === undefined ? Effect.void : seekPermit(step))
 
-const seekPermit = Effect.fnUntraced(function* (
-  step: StepState,
-  plan: Pick<Plan, "pin">,
-  restore: Restore
-): Effect.fn.Return<void, Reason> {
-  const { session } = step
+const seekPermit = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<void, Reason> {
+  const { session, plan } = step
   const { approvals } = session
   let decision = yield* decide(step)
   if (decision.outcome === "ask" && plan.pin) {
@@ -115,13 +108,13 @@ const seekPermit = Effect.fnUntraced(function* (
       rule: request.rule
     }))
     if (!approvals.waits) return yield* unanswered()
-    yield* park(step, standing, unanswered, restore)
+    yield* park(step, standing, unanswered)
     awaited = request.id
   }
 })
 
 /** For a step that has its hold and cannot wait any more, or a manual check, which never can. */
-export const passPolicyAtOnce = Effect.fnUntraced(function* (step: StepState): Effect.fn.Return<void, Reason> {
+export const passPolicyAtOnce = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<void, Reason> {
   if (step.call.tool === undefined) return
   const decision = yield* decide(step)
   const isApproved =

@@ -9,7 +9,7 @@ import { newReceiptId } from "../domain/log/receiptId.ts"
 import type { Decision } from "../domain/policy/decision.ts"
 import type { Described } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
-import type { SessionState, StepState } from "./state.ts"
+import type { SessionState, Step } from "./state.ts"
 
 export const exactArgsOf = (call: Pick<Described, "args" | "allArgs">, maxInstanceValues?: number) =>
   exactData(call.allArgs ?? call.args, maxInstanceValues)
@@ -34,7 +34,7 @@ export const sessionFields = ({ id, account }: SessionState) => {
 }
 
 /** The receipt of a step that is allowed with a hold, or that is stopped for `reason`. */
-export const decisionReceipt = (step: StepState, reason?: Reason, holdUsd?: number): DecisionDraft => {
+export const decisionReceipt = (step: Step, reason?: Reason, holdUsd?: number): DecisionDraft => {
   const { call, decision, answer } = step
   const { agent, session, accounts } = sessionFields(step.session)
   const isPolicys = reason !== undefined && isPolicyReason(reason)
@@ -62,7 +62,7 @@ export const decisionReceipt = (step: StepState, reason?: Reason, holdUsd?: numb
 }
 
 export const endingOf = (
-  { session, allowedIn }: Pick<StepState, "session" | "allowedIn">,
+  { session, allowedIn }: { readonly session: SessionState; readonly allowedIn?: string | undefined },
   outcome: Ending["outcome"],
   reason?: Reason
 ): Ending | undefined => {
@@ -73,7 +73,7 @@ export const endingOf = (
 }
 
 /** A step that is stopped after its decision was written gets no second one, unless the policy has decided anew. */
-export const recordStop = (step: StepState, reason: Reason): Effect.Effect<void> => {
+export const recordStop = (step: Step, reason: Reason): Effect.Effect<void> => {
   const { session, receiptId, allowedIn, askedIn } = step
   if (agentOf(session.account) === undefined) return Effect.void
   if (allowedIn !== undefined && !isPolicyReason(reason)) return Effect.void

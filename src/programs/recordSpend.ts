@@ -9,7 +9,7 @@ import * as Check from "../domain/validation.ts"
 import { Accounts } from "../services/Accounts.ts"
 import { Clock } from "../services/Clock.ts"
 import { Pricing } from "../services/Pricing.ts"
-import { billFor } from "./declaredPlan.ts"
+import { billFor } from "./billFor.ts"
 
 export type Spend = Usage & {
   /** Input plus output, where the split is not known. With no `usd` it is all priced as output, and is unconfirmed. */

@@ -25,8 +25,7 @@ export interface Replayed {
 const stepOf = ({ tool, args, result, text }: RecordedStep) => {
   const options = tool === undefined ? { args, response: () => text } : { name: tool, tool, args }
   // It yields, so that the steps of one round are in flight together. A result that was not recorded may have been new.
-  return step(
-    Effect.as(Effect.yieldNow, result === undefined ? Symbol() : result),
+  return step(Effect.as(Effect.yieldNow, result === undefined ? Symbol() : result), () =>
     declaredPlan<unknown, never>(options)
   )
 }

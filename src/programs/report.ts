@@ -7,7 +7,7 @@ import { toUsd } from "../domain/money.ts"
 import type { Bill } from "../domain/quote.ts"
 import type { Summary } from "../domain/summary.ts"
 import type { Transition } from "../services/Circuit.ts"
-import type { Count, SessionState, StepState } from "./state.ts"
+import type { Count, SessionState, Step } from "./state.ts"
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "atMillis" | "sessionId"> : never
 
@@ -24,7 +24,7 @@ export const count = (session: SessionState, what: Count): void => {
 }
 
 /** A step's arguments are content, so its fields are picked one by one. */
-export const stepFields = ({ id, call }: StepState) => ({
+export const stepFields = ({ id, call }: Step) => ({
   stepId: id,
   name: call.name,
   tool: call.tool,

@@ -11,10 +11,9 @@ import { type Amount, nothing } from "../domain/amount.ts"
 import { competes, type Contended } from "../domain/balance.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { mayWaitFor, refuse, submit } from "./claim.ts"
-import type { Restore } from "./lifetime.ts"
+import type { Gate } from "./gates.ts"
 import type { Turn } from "./line.ts"
-import type { Plan } from "./plan.ts"
-import { isNamed, type Purse, type StepState } from "./state.ts"
+import { isNamed, type Purse, type Step } from "./state.ts"
 
 /** Nothing wakes a step when another process frees room, so it looks again: soon at first, then less often. */
 const FIRST_LOOK_MILLIS = 10
@@ -36,41 +35,43 @@ type Turns = ReadonlyMap<Purse, Turn>
 const leadsNamedLine = (turns: Turns | undefined): boolean =>
   turns !== undefined && [...turns].some(([purse, turn]) => isNamed(purse) && purse.line.front === turn)
 
-/** Tries once. Gives the line that the step must wait in, or nothing once the step has its hold. */
-const attempt = Effect.fnUntraced(function* (
-  step: StepState,
-  plan: Pick<Plan, "quote">,
-  turns: Turns | undefined
-): Effect.fn.Return<Obstacle | undefined, Reason> {
+/** Tries once. If the step must wait in a line, `wait` is told which. */
+const attempt = <A>(
+  step: Step,
+  turns: Turns | undefined,
+  wait: (obstacle: Obstacle) => Effect.Effect<A, Reason>
+): Effect.Effect<A | void, Reason> => {
   const { purses } = step.session
   let worst = nothing
   let behind: Purse | undefined
 
-  const { shortfall } = yield* submit(step, plan, (quote) => {
-    worst = quote.worst
-    behind = purses.find(
-      (purse) =>
-        purse.line.isAheadOf(turns?.get(purse)) &&
-        !(isNamed(purse) && leadsNamedLine(turns)) &&
-        competes(worst, purse.account) &&
-        mayWaitFor(purse, step.enclosing)
-    )
-    return behind !== undefined
-  })
-  if (!shortfall) return behind && { purse: behind, worst, contended: undefined }
-
-  if (shortfall._tag === "Contended") {
-    const purse = purses.find((each) => each === behind || each.account === shortfall.account)
-    if (purse && mayWaitFor(purse, step.enclosing)) {
-      return { purse, worst, contended: purse.account === shortfall.account ? shortfall : undefined }
+  return submit<A | void>(step, {
+    onlyChecks: (quote) => {
+      worst = quote.worst
+      behind = purses.find(
+        (purse) =>
+          purse.line.isAheadOf(turns?.get(purse)) &&
+          !(isNamed(purse) && leadsNamedLine(turns)) &&
+          competes(worst, purse.account) &&
+          mayWaitFor(purse, step.enclosing)
+      )
+      return behind !== undefined
+    },
+    onFit: () => (behind ? wait({ purse: behind, worst, contended: undefined }) : Effect.void),
+    onShortfall: (shortfall) => {
+      if (shortfall._tag === "Contended") {
+        const purse = purses.find((each) => each === behind || each.account === shortfall.account)
+        if (purse && mayWaitFor(purse, step.enclosing))
+          return wait({ purse, worst, contended: purse.account === shortfall.account ? shortfall : undefined })
+      }
+      return refuse(step.session, shortfall)
     }
-  }
-  return yield* refuse(step.session, shortfall)
-})
+  })
+}
 
 /** Waits until the step is woken. It gives up when the line has stood still for too long. */
 const waitInLine = Effect.fnUntraced(function* (
-  { session }: StepState,
+  { session }: Step,
   { purse, worst, contended }: Obstacle,
   turns: Turns
 ) {
@@ -101,15 +102,10 @@ const waitInLine = Effect.fnUntraced(function* (
   )
 })
 
-/** Succeeds with whether the step had to wait. */
-export const reserve = Effect.fnUntraced(function* (
-  step: StepState,
-  plan: Pick<Plan, "quote">,
-  restore: Restore
-): Effect.fn.Return<boolean, Reason> {
-  let obstacle = yield* attempt(step, plan, undefined)
-  if (!obstacle) return false
+export const reserve: Gate = (step) => attempt(step, undefined, (obstacle) => queue(step, obstacle))
 
+const queue = (step: Step, first: Obstacle): Effect.Effect<void, Reason> => {
+  step.waited = true
   const { purses } = step.session
   const turns = new Map<Purse, Turn>()
   const short = new Set<Purse>()
@@ -120,8 +116,8 @@ export const reserve = Effect.fnUntraced(function* (
     }
   })
 
-  return yield* Effect.gen(function* () {
-    while (obstacle) {
+  return Effect.gen(function* () {
+    for (let obstacle: Obstacle | void = first; obstacle; obstacle = yield* attempt(step, turns, Effect.succeed)) {
       const { purse } = obstacle
       // A hold may have ended between the attempt and the joining, so a step that lands in front looks again first.
       const awaited = turns.has(purse) ? obstacle : { ...obstacle, contended: undefined }
@@ -136,12 +132,10 @@ export const reserve = Effect.fnUntraced(function* (
           ? purses.filter((each) => isNamed(each) && each !== purse && !short.has(each))
           : purses.slice(purses.indexOf(purse) + 1)
       )
-      const waited = yield* step.lifetime.run(waitInLine(step, awaited, turns), restore)
+      const waited = yield* step.lifetime.wait(waitInLine(step, awaited, turns), step.restore)
       if (step.lifetime.reason) return yield* step.lifetime.reason
       yield* waited
       turn.woken.closeUnsafe()
-      obstacle = yield* attempt(step, plan, turns)
     }
-    return true
   }).pipe(Effect.ensuring(leave(purses)))
-})
+}

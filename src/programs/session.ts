@@ -1,5 +1,5 @@
 /** Runs a body as a session: on its own fiber and in its own scope, under a deadline, and leaving nothing behind. */
-
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
@@ -56,12 +56,12 @@ export const session = <A, E, R>(
         }))
         yield* startTimers(state)
 
-        const inSession = Effect.provideService(Effect.scoped(body), Session, {
+        const context = Context.add(yield* Effect.context<Exclude<Exclude<R, Scope.Scope>, Session>>(), Session, {
           session: state,
           step: around?.step
-        })
+        }) as Context.Context<Exclude<R, Scope.Scope>>
         // A cut fails the steps in flight first, so that their callers learn of it before the body is ended.
-        const exit = yield* lifetime.run(inSession, restore, lifetime.drained())
+        const exit = yield* lifetime.run(Effect.scoped(body), context, restore, lifetime.drained())
         const cutBy = lifetime.reason
         yield* windDown(state, hosting.graceMillis, restore)
 

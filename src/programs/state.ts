@@ -22,8 +22,9 @@ import type { KillSwitch } from "../services/KillSwitch.ts"
 import type { Policy } from "../services/Policy.ts"
 import type { PriceQuery, Pricing } from "../services/Pricing.ts"
 import type { Telemetry } from "../services/Telemetry.ts"
-import { Lifetime } from "./lifetime.ts"
+import { Lifetime, type Restore } from "./lifetime.ts"
 import type { Line } from "./line.ts"
+import type { Plan } from "./plan.ts"
 
 export type Count = keyof Pick<
   Summary,
@@ -44,6 +45,8 @@ export interface SessionState extends Purse {
   readonly lineage: ReadonlyArray<SessionState>
   /** The lineage, then the named accounts. */
   readonly purses: ReadonlyArray<Purse>
+  /** Those of the lineage whose circuit a step asks. Of several that share one, that is the outermost. */
+  readonly circuitKeepers: ReadonlyArray<SessionState>
   /** How many sessions and steps it is inside, itself included. */
   readonly depth: number
   readonly approvals: Approvals["Service"]
@@ -80,39 +83,69 @@ export interface SessionState extends Purse {
   cutOff: { readonly firstStep: string | undefined; nanoUsd: number } | undefined
 }
 
-export interface StepState {
-  readonly id: number
+let lastStepId = 0
+
+/** A class, since V8 would move the objects of a literal to the old heap once many of them had been in flight. */
+export class Step<A = unknown, E = unknown> {
+  readonly id = ++lastStepId
+  readonly plan: Plan<A, E>
+  /** Puts back the caller's interruptibility, for a wait. */
+  readonly restore: Restore
   call: Described
   readonly session: SessionState
   /** The step around this one that was in flight when this one began. */
-  readonly enclosing: StepState | undefined
+  readonly enclosing: Step | undefined
   readonly depth: number
   readonly lifetime: Lifetime
+
   /** What it has taken so far, and must give back. */
-  readonly passes: Map<SessionState, Pass>
+  passes: HeldPass | undefined
   reserved: { readonly quote: Quote; readonly hold: Hold } | undefined
-  startedAtMillis: number
-  /** The policy's, for a tool call. */
-  decision?: Decision
-  /** What a person has said of the call. */
-  answer?: {
-    readonly _tag: Standing["_tag"]
-    readonly id: string
-    readonly receiptId: string
-    readonly binding: string
-  }
-  /** The id of its next decision's receipt, and those of the receipts that asked about it and that allowed it. */
-  receiptId?: string | undefined
-  askedIn?: string
-  allowedIn?: string | undefined
+  /** It stood in a line for its hold. */
+  waited = false
+  startedAtMillis: number | undefined
+  /** The sessions whose circuit tripped while it ran. */
+  staleTo: Array<SessionState> | undefined
   /** Set if its result led to a warning. */
-  nudge?: string
+  nudge: string | undefined
+
+  /** The policy's, for a tool call. */
+  decision: Decision | undefined
+  /** What a person has said of the call. */
+  answer: Answered | undefined
+  /** The id of its next decision's receipt, and those of the receipts that asked about it and that allowed it. */
+  receiptId: string | undefined
+  askedIn: string | undefined
+  allowedIn: string | undefined
+
+  constructor(position: Position, plan: Plan<A, E>, restore: Restore) {
+    this.plan = plan
+    this.restore = restore
+    this.call = plan.call
+    this.session = position.session
+    this.enclosing = inFlight(position.step)
+    this.depth = depthInside(position)
+    this.lifetime = new Lifetime(position.session.lifetime, position.step?.lifetime)
+  }
+}
+
+interface HeldPass {
+  readonly session: SessionState
+  readonly pass: Pass
+  readonly next: HeldPass | undefined
+}
+
+interface Answered {
+  readonly _tag: Standing["_tag"]
+  readonly id: string
+  readonly receiptId: string
+  readonly binding: string
 }
 
 /** Where a piece of work stands: in which session, and in which step. */
 export interface Position {
   readonly session: SessionState
-  readonly step: StepState | undefined
+  readonly step: Step | undefined
 }
 
 /** Being inside a session. Only `Guard.session` provides it, so a step outside any session is a type error. */
@@ -127,7 +160,7 @@ export const depthInside = (position: Position | undefined): number => {
 }
 
 /** `step` or the nearest step around it that is still in flight. One that has ended cannot cover new spend. */
-export const inFlight = (step: StepState | undefined): StepState | undefined =>
+export const inFlight = (step: Step | undefined): Step | undefined =>
   step && (step.reserved?.hold.open ? step : inFlight(step.enclosing))
 
 export const isCut = ({ session, step }: Position): boolean =>
@@ -137,22 +170,8 @@ export const isCut = ({ session, step }: Position): boolean =>
 export const isAbandoned = (position: Position): boolean =>
   position.session.endedAtMillis !== undefined || isCut(position)
 
-let lastStepId = 0
-
-export const beginStep = (position: Position, call: Described): StepState => ({
-  id: ++lastStepId,
-  call,
-  session: position.session,
-  enclosing: inFlight(position.step),
-  depth: depthInside(position),
-  lifetime: new Lifetime(position.session.lifetime, position.step?.lifetime),
-  passes: new Map(),
-  reserved: undefined,
-  startedAtMillis: 0
-})
-
 /** Whether no step of `session`, or of a session inside it, is around this one. */
-export const isOutermostIn = (step: StepState, session: SessionState): boolean =>
+export const isOutermostIn = (step: Step, session: SessionState): boolean =>
   !step.enclosing?.session.lineage.includes(session)
 
 export const isNamed = ({ account }: Purse): boolean => account.name !== undefined

@@ -1,93 +1,99 @@
-import * as Cause from "effect/Cause"
 /**
  * The one interpreter. Everything that is guarded goes through `step`, and ends up blocked, started or completed.
  *
  * The bookkeeping cannot be interrupted, so a hold is never left open. Only the waits and the operation can.
  */
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
+import type * as Exit from "effect/Exit"
 import type { Stop } from "../domain/errors.ts"
 import { toUsd } from "../domain/money.ts"
-import { DurationLimitExceeded, type Reason } from "../domain/reasons.ts"
-import { passDetectors, passGates, passSpentBudgets } from "./gates.ts"
-import type { Restore } from "./lifetime.ts"
-import { tripCircuit } from "./loops.ts"
+import {
+  countStart,
+  type Gate,
+  passCaller,
+  passLifetime,
+  passPlan,
+  passSpentBudgets,
+  sessionGates,
+  timedOut
+} from "./gates.ts"
+import { through } from "./inTurn.ts"
 import { passPolicy, passPolicyAtOnce } from "./permit.ts"
 import type { Plan } from "./plan.ts"
 import { count, emit, stepFields } from "./report.ts"
 import { reserve } from "./reserve.ts"
-import { block, giveBack, returnPasses, settle } from "./settle.ts"
-import { beginStep, Session, type StepState } from "./state.ts"
+import { settle } from "./settle.ts"
+import { Session, Step } from "./state.ts"
+import { returnPasses, turnAway } from "./unstarted.ts"
 
+/** `plan` is made anew for each run. */
 export const step = <A, E, R>(
   operation: Effect.Effect<A, E, R>,
-  plan: Plan<A, E>
+  plan: () => Plan<A, E>
 ): Effect.Effect<A, E | Stop, R | Session> =>
   Effect.uninterruptibleMask((restore) =>
-    Session.use((position) => {
-      const state = beginStep(position, plan.call)
-      return admit(state, plan, restore).pipe(
-        Effect.onError((cause) => giveBack(state, Option.getOrUndefined(Cause.findErrorOption(cause)))),
-        Effect.catch((reason) => block(state, reason)),
-        Effect.andThen(start(state, operation, plan.timeoutMillis, restore)),
-        Effect.flatMap((exit) => settle(state, plan, exit)),
-        Effect.ensuring(Effect.sync(() => state.lifetime.end()))
+    Effect.withFiber((fiber) => {
+      const context = fiber.context as Context.Context<R | Session>
+      const state = new Step(Context.getUnsafe(context, Session), plan(), restore)
+      const taken = Effect.matchCauseEffect(
+        Effect.suspend(() => through(admission, state)),
+        {
+          onFailure: (cause): Effect.Effect<A, E | Stop> => turnAway(state, cause),
+          onSuccess: () => Effect.flatMap(start(state, operation, context), (exit) => settle(state, exit))
+        }
       )
+      return Effect.onExitPrimitive(taken, () => void state.lifetime.end())
     })
   )
 
-const timedOut = (maxMillis: number) => new DurationLimitExceeded({ scope: "step", maxMillis })
+/** The deadline may have passed meanwhile, the circuit opened, or the policy or the arguments changed. */
+const lookAgainAfterWaiting: Gate = (state) =>
+  state.waited || state.answer
+    ? Effect.andThen(returnPasses(state), () => through([...sessionGates, passPolicyAtOnce], state))
+    : Effect.void
 
-/** Everything that can refuse a step. If it fails, the operation has not run. */
-const admit = Effect.fnUntraced(function* <A, E>(
-  state: StepState,
-  plan: Plan<A, E>,
-  restore: Restore
-): Effect.fn.Return<void, Reason> {
-  if (plan.timeoutMillis === 0) return yield* timedOut(0)
-  yield* passGates(state)
-  if (plan.loop) return yield* Effect.andThen(tripCircuit(state.session, plan.loop), Effect.fail(plan.loop))
-  yield* passPolicy(state, plan, restore)
-  const waited = yield* reserve(state, plan, restore)
-  if (plan.stopWhenSpent) yield* passSpentBudgets(state)
-  if (waited || state.answer) {
-    // The deadline may have passed meanwhile, the circuit opened, or the policy or the arguments changed.
-    yield* returnPasses(state, "unknown")
-    yield* passGates(state)
-    yield* passPolicyAtOnce(state)
-  }
-  // A slow store gives the caller, too, time to change its mind.
-  yield* restore(Effect.void)
-  if (state.lifetime.reason) return yield* state.lifetime.reason
-  // Judged and counted in one go, since another step may have started since the gates.
-  yield* passDetectors(state, "start")
-})
+/** Everything that can refuse a step. If one of them fails, the operation has not run. */
+const admission: ReadonlyArray<Gate> = [
+  ...sessionGates,
+  passPlan,
+  passPolicy,
+  reserve,
+  passSpentBudgets,
+  lookAgainAfterWaiting,
+  passCaller,
+  passLifetime,
+  countStart
+]
 
 /** Runs the operation until it ends, its time limit passes, or its session is cut. */
-const start = Effect.fnUntraced(function* <A, E, R>(
-  state: StepState,
+const start = <A, E, R>(
+  state: Step<A, E>,
   operation: Effect.Effect<A, E, R>,
-  timeoutMillis: number,
-  restore: Restore
-) {
-  const { session, lifetime } = state
+  context: Context.Context<R>
+): Effect.Effect<Exit.Exit<A, E>> => {
+  const { session, lifetime, plan, restore } = state
+  const run = () => lifetime.run(operation, Context.add(context, Session, { session, step: state }), restore)
   count(session, "started")
-  if (session.telemetry.enabled) state.startedAtMillis = yield* session.clock.monotonicMillis
-  yield* emit(session, () => ({
-    _tag: "StepStarted",
-    ...stepFields(state),
-    parentStepId: state.enclosing?.id,
-    maxUsd: toUsd(state.reserved!.quote.worst.nanoUsd)
-  }))
+  return Effect.flatMapEager(announceStart(state), () =>
+    plan.timeoutMillis === Infinity ? run() : withTimer(state, run)
+  )
+}
 
-  const timer =
-    timeoutMillis === Infinity
-      ? undefined
-      : yield* Effect.forkChild(
-          Effect.map(session.clock.sleep(timeoutMillis), () => lifetime.cut(timedOut(timeoutMillis))),
-          { startImmediately: true }
-        )
-  const exit = yield* lifetime.run(Effect.provideService(operation, Session, { session, step: state }), restore)
-  timer?.interruptUnsafe()
+const announceStart = (state: Step): Effect.Effect<void> => {
+  const { session, enclosing, reserved } = state
+  if (!session.telemetry.enabled) return Effect.void
+  return Effect.flatMap(session.clock.monotonicMillis, (nowMillis) => {
+    state.startedAtMillis = nowMillis
+    const maxUsd = toUsd(reserved!.quote.worst.nanoUsd)
+    return emit(session, () => ({ _tag: "StepStarted", ...stepFields(state), parentStepId: enclosing?.id, maxUsd }))
+  })
+}
+
+const withTimer = Effect.fnUntraced(function* <A>({ session, lifetime, plan }: Step, run: () => Effect.Effect<A>) {
+  const alarm = Effect.map(session.clock.sleep(plan.timeoutMillis), () => lifetime.cut(timedOut(plan)))
+  const timer = yield* Effect.forkChild(alarm, { startImmediately: true })
+  const exit = yield* run()
+  timer.interruptUnsafe()
   return exit
 })

@@ -34,8 +34,9 @@ export const tryTool = <A, E, R>(
     })
     const plan = declaredPlan({ ...Struct.omit(options, ["parameters", "onBlock"]), tool, retryOf: call.retryOf })
     const inputs = [Predicate.isObjectKeyword(call.self) && identityOf(call.self), withoutContext(parameters)]
+    const declared = plan.call
     const describe = () => ({
-      ...plan.call,
+      ...declared,
       parameters: options.parameters,
       inputs,
       args: argsOf(tool, parameters, options.parameters),
@@ -46,12 +47,14 @@ export const tryTool = <A, E, R>(
       parameters = parameters.map((given, index) => copies[index] ?? given)
       return describe()
     }
-    const named = { ...plan, call: describe(), pin }
-    return Effect.matchEffect(step(started, named), {
-      onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
-      onFailure: (error) =>
-        !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)
-    })
+    return Effect.matchEffect(
+      step(started, () => Object.assign(plan, { call: describe(), pin })),
+      {
+        onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
+        onFailure: (error) =>
+          !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)
+      }
+    )
   })
 
 export const deliver = <A>(

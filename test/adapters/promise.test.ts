@@ -271,7 +271,7 @@ describe("the shield", () => {
   it("refuses bad options by name, and never repeats a value that could be a password", async () => {
     expect(() => createShield({ price: {} })).toThrow("price is not an option")
     expect(() => createShield({ store: "mysql://me:secret@localhost/db" })).toThrow(
-      'Invalid store: it starts with "mysql:". Give "memory", the path of a SQLite file, or a postgres:// URL.'
+      'Invalid store: it starts with "mysql:". Give "memory", the path of a SQLite file, a postgres:// URL, or a gateway\'s https:// URL.'
     )
     await expect(testShield().shield.session({ limit: {} }, nothing)).rejects.toThrow("limit is not an option")
     await expect(testShield().shield.session(nothing)).rejects.toThrow("must be an object, not this Function")

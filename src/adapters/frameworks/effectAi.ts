@@ -9,7 +9,7 @@ import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../../domain/errors.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
-import { Session, type StepState } from "../../programs/state.ts"
+import { Session, type Step } from "../../programs/state.ts"
 import { tryTool } from "../../programs/tool.ts"
 import { checkOptions, finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
 
@@ -42,7 +42,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
         const forward = (result: AnyResult) => Queue.offer(results, result)
         // The final result waits for the step to end, since it may have to carry a nudge.
         let last: AnyResult | undefined
-        let step: StepState | undefined
+        let step: Step | undefined
         const operation = Effect.fnUntraced(function* ([input]: ReadonlyArray<unknown>) {
           step = (yield* Session).step
           yield* Stream.runForEach(

@@ -4,7 +4,7 @@ import { checkStepOptions } from "../../domain/stepOptions.ts"
 import { quote } from "../../domain/text.ts"
 import type { ToolOptions } from "../../domain/toolOptions.ts"
 import { invalid } from "../../domain/validation.ts"
-import type { StepState } from "../../programs/state.ts"
+import type { Step } from "../../programs/state.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
 /** What the adapters for agent frameworks have in common. */
@@ -49,7 +49,7 @@ export const guardCall = <A>(
   call: FrameworkCall,
   run: (signal: AbortSignal, args: unknown) => A | PromiseLike<A>
 ): Promise<A | Block> => {
-  let step: StepState | undefined
+  let step: Step | undefined
   const operation = (args: unknown) => run((step = storage.getStore()!.position.step!).lifetime.signal, args)
   const tool = shield.tool(call.name, operation, optionsFor(options, call.name))
   return callUnlessAborted(tool, call.args, call.signal).finally(() => (call.nudge = step?.nudge))

@@ -1,4 +1,3 @@
-import * as Effect from "effect/Effect"
 import type { StepOptions } from "../../domain/stepOptions.ts"
 import type { Summary } from "../../domain/summary.ts"
 import { invalid } from "../../domain/validation.ts"
@@ -52,9 +51,9 @@ const runStep = <A>(
   operation: (signal: AbortSignal) => A | PromiseLike<A>,
   options: StepOptions<A, unknown>
 ): Promise<A> => {
-  const guarded = Effect.suspend(() => {
+  const guarded = step(operationAt(place, operation), () => {
     if (typeof operation !== "function") throw invalid("step", "pass a function, since a promise has already started")
-    return step(operationAt(place, operation), declaredPlan(options))
+    return declaredPlan(options)
   })
   return toPromise(fork(place, guarded), place.position)
 }

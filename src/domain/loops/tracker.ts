@@ -28,6 +28,10 @@ const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 const digestOfCall = ({ tool, args, inputs }: Call): string | undefined =>
   tool === undefined || args === undefined ? undefined : digestOf([tool, inputs ?? args])
 
+/** Nothing is known of such a step but its name, so it shows neither progress nor the lack of it. */
+export const isOpaque = ({ tool, args, model, speaks }: Call): boolean =>
+  tool === undefined && args === undefined && model === undefined && !speaks
+
 export class Tracker {
   private readonly calls: Progress
   private readonly prose: Progress
@@ -48,6 +52,11 @@ export class Tracker {
     this.prose = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
     this.threads = new Threads(() => new Progress(allowanceMillis, SHORTEST_POLL_IN_CONVERSATION_MILLIS))
     this.isDeclaredPolling = namesLike(polling)
+  }
+
+  /** Whether the next step that is not a tool's will be stopped. */
+  get hasObjection(): boolean {
+    return this.proseStop !== undefined
   }
 
   check(call: Call, nowMillis: number): LoopDetected | undefined {

@@ -10,24 +10,41 @@ interface Cell {
   sessions: number
 }
 
-const breakerOn = (cell: Cell, settings: Rules.CircuitSettings, clock: Clock["Service"]): Breaker => {
-  // Only an open circuit, or one that is about to open, needs the time.
-  const atNow = <A, E>(needsTime: boolean, act: (nowMillis: number) => Effect.Effect<A, E>) =>
-    Effect.suspend(() =>
-      needsTime || cell.state._tag === "Open" ? Effect.flatMap(clock.monotonicMillis, act) : act(0)
-    )
-  const move = (needsTime: boolean, next: (nowMillis: number) => Rules.CircuitState) =>
-    atNow(needsTime, (nowMillis) => Effect.succeed({ from: cell.state, to: (cell.state = next(nowMillis)) }))
-  return {
-    admit: (enclosing) =>
-      atNow(false, (nowMillis) => {
-        const [state, answer] = Rules.admit(cell.state, nowMillis, enclosing)
-        cell.state = state
-        return answer instanceof CircuitOpen ? Effect.fail(answer) : Effect.succeed(answer)
-      }),
-    report: (pass, health) =>
-      move(health === "failed", (nowMillis) => Rules.report(cell.state, pass, health, nowMillis, settings)),
-    trip: (trippedBy) => move(true, (nowMillis) => Rules.trip(cell.state, trippedBy, nowMillis, settings))
+/** A closed circuit that stays as it is answers at once. Anything else waits until its effect is run. */
+class MemoryBreaker implements Breaker {
+  private readonly cell: Cell
+  private readonly settings: Rules.CircuitSettings
+  private readonly now: Effect.Effect<number>
+
+  constructor(cell: Cell, settings: Rules.CircuitSettings, now: Effect.Effect<number>) {
+    this.cell = cell
+    this.settings = settings
+    this.now = now
+  }
+
+  admit(enclosing: Rules.Pass | undefined) {
+    const { cell } = this
+    if (cell.state._tag === "Closed") return Effect.succeed(Rules.plainPass(cell.state))
+    return Effect.flatMap(this.now, (nowMillis) => {
+      const [state, answer] = Rules.admit(cell.state, nowMillis, enclosing)
+      cell.state = state
+      return answer instanceof CircuitOpen ? Effect.fail(answer) : Effect.succeed(answer)
+    })
+  }
+
+  report(pass: Rules.Pass, health: Rules.Health) {
+    const { state } = this.cell
+    if (Rules.isUntroubled(state) && health !== "failed") return Effect.succeed({ from: state, to: state })
+    return this.move((from, nowMillis) => Rules.report(from, pass, health, nowMillis, this.settings))
+  }
+
+  trip(trippedBy: string) {
+    return this.move((from, nowMillis) => Rules.trip(from, trippedBy, nowMillis, this.settings))
+  }
+
+  private move(next: (from: Rules.CircuitState, nowMillis: number) => Rules.CircuitState) {
+    const { cell } = this
+    return Effect.map(this.now, (nowMillis) => ({ from: cell.state, to: (cell.state = next(cell.state, nowMillis)) }))
   }
 }
 
@@ -45,14 +62,14 @@ export const layerCircuit = Layer.sync(Circuit, () => {
       // A healthy circuit that nobody uses is forgotten, so a key for each customer does not pile up.
       (cell) =>
         Effect.sync(() => {
-          if (--cell.sessions === 0 && cell.state._tag === "Closed" && cell.state.failures === 0) shared.delete(key)
+          if (--cell.sessions === 0 && Rules.isUntroubled(cell.state)) shared.delete(key)
         })
     )
 
   return {
     breaker: Effect.fnUntraced(function* (settings) {
       const cell = settings.key === undefined ? { state: Rules.closed, sessions: 1 } : yield* join(settings.key)
-      return breakerOn(cell, settings, yield* Clock)
+      return new MemoryBreaker(cell, settings, (yield* Clock).monotonicMillis)
     })
   }
 })

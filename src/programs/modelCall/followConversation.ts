@@ -4,10 +4,10 @@ import type { LoopReason } from "../../domain/loops/rule.ts"
 import { hasNudge } from "../../domain/loops/warning.ts"
 import { conversationOf, messagesIn } from "../../domain/providers/conversation.ts"
 import { personSpoke, warn } from "../loops.ts"
-import type { Position, StepState } from "../state.ts"
+import type { Position, Step } from "../state.ts"
 import { type ModelRequest, reread } from "./request.ts"
 
-const isInTool = (step: StepState | undefined): boolean =>
+const isInTool = (step: Step | undefined): boolean =>
   step !== undefined && (step.call.tool !== undefined || isInTool(step.enclosing))
 
 export const followConversation = Effect.fnUntraced(function* (

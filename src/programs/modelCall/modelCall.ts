@@ -101,8 +101,9 @@ const guard = Effect.fnUntraced(function* <E, R>(
 
 const runStep = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, session: SessionState) {
   // A response that overran is paid for, so it is delivered, and it is the next call that is blocked.
-  yield* Effect.catch(step(perform(attempt), planOf(attempt)), (error) =>
-    error === failedReply || error instanceof StepOverran ? Effect.void : Effect.fail(error as E | Stop)
+  yield* Effect.catch(
+    step(perform(attempt), () => planOf(attempt)),
+    (error) => (error === failedReply || error instanceof StepOverran ? Effect.void : Effect.fail(error as E | Stop))
   )
   yield* stopIfCut(attempt, session)
   return attempt.response!

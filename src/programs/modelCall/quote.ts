@@ -8,7 +8,7 @@ import { LOWEST_FLOOR_TOKENS, type OutputLimit, outputLimitFor } from "../../dom
 import type { Quote } from "../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
 import { roomFor } from "../claim.ts"
-import { hasMoneyCap, priceOf, type SessionState, type StepState } from "../state.ts"
+import { hasMoneyCap, priceOf, type SessionState, type Step } from "../state.ts"
 import { accountTiersOf, keyOf, type Memory } from "./memory.ts"
 import { type ModelRequest, priceQueryOf } from "./request.ts"
 
@@ -134,7 +134,7 @@ const sizeAnswer = (request: ModelRequest, input: Input, room: Room) => {
 }
 
 export const quoteRequest = Effect.fnUntraced(function* (
-  step: StepState,
+  step: Step,
   request: ModelRequest,
   memory: Memory
 ): Effect.fn.Return<ModelQuote, Reason> {
