@@ -19,7 +19,7 @@ export type TimeSpan = number | `${number} ${Duration.Unit}` | Duration.Duration
 export const toMillis = (span: TimeSpan): number => Duration.toMillis(span)
 
 export const MAX_NAME_LENGTH = 1024
-const MAX_COUNT = 1e12
+export const MAX_COUNT = 1e12
 
 const tests = new WeakMap<object, (value: unknown) => boolean>()
 

@@ -26,6 +26,7 @@ import { layerDetector } from "./memory/detector.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
 import * as Settings from "./settings.ts"
+import type { lazyStore } from "./store/lazy.ts"
 import type { StoreLocation } from "./store/location.ts"
 
 /** A service that is already provided around the layer is kept: hiding telemetry would lose events without a word. */
@@ -40,12 +41,12 @@ const unlessProvided = <Id, Service>(key: Context.Key<Id, Service>, fallback: Se
 
 const silent = { enabled: false, emit: () => {} }
 
-const layerFleet = (settings: Settings.Settings<StoreLocation>) =>
+const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
   Layer.effectContext(
     Effect.gen(function* () {
       const { wallMillis } = yield* Clock
       const now = Effect.provideContext(wallMillis, yield* Effect.context<never>())
-      const fleet = yield* makeFleet(settings, now)
+      const fleet = yield* makeFleet(settings, now, openStore)
       return Context.make(Fleet, fleet).pipe(
         Context.add(Budget, makeBudget(fleet)),
         Context.add(Policy, settings.policy),
@@ -66,7 +67,8 @@ const withTheRest = <Keepers>(keepers: Layer.Layer<Keepers, never, Clock>, { pri
   )
 
 /** With the fleet's own parts too. */
-export const layerOnStore = (settings: Settings.Settings<StoreLocation>) => withTheRest(layerFleet(settings), settings)
+export const layerOnStore = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
+  withTheRest(layerFleet(settings, openStore), settings)
 
 export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> => {
   const { location } = settings

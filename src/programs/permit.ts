@@ -88,7 +88,10 @@ const seekPermit = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<vo
       awaited,
       receipt
     }
-    const standing = yield* approvals.claim(asking)
+    // A claim whose answer was lost may have written its receipt, so the block needs an id of its own.
+    const standing = yield* Effect.tapError(approvals.claim(asking), () =>
+      Effect.sync(() => (step.receiptId = undefined))
+    )
     if (standing._tag === "Unasked") return yield* required(decision, standing.why)
     if (standing._tag !== "Pending") {
       step.answer = { ...standing, binding: call.binding }

@@ -112,7 +112,7 @@ export class Step<A = unknown, E = unknown> {
   /** The policy's, for a tool call. */
   decision: Decision | undefined
   /** What a person has said of the call. */
-  answer: Answered | undefined
+  answer: (Extract<Standing, { id: string }> & { readonly binding: string }) | undefined
   /** The id of its next decision's receipt, and those of the receipts that asked about it and that allowed it. */
   receiptId: string | undefined
   askedIn: string | undefined
@@ -133,13 +133,6 @@ interface HeldPass {
   readonly session: SessionState
   readonly pass: Pass
   readonly next: HeldPass | undefined
-}
-
-interface Answered {
-  readonly _tag: Standing["_tag"]
-  readonly id: string
-  readonly receiptId: string
-  readonly binding: string
 }
 
 /** Where a piece of work stands: in which session, and in which step. */

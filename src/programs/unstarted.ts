@@ -21,7 +21,8 @@ export const giveBack = Effect.fnUntraced(function* (step: Step, reason?: Reason
     yield* session.budget.settle(reserved.hold, noCharge, endingOf(step, "not-started", reason))
     yield* moveLines(step)
   }
-  if (answer?._tag === "Granted") yield* session.approvals.giveBack({ id: answer.id, agent: agentOf(session.account) })
+  if (answer?._tag === "Granted")
+    yield* session.approvals.giveBack({ id: answer.id, ticket: answer.ticket, agent: agentOf(session.account) })
   yield* returnPasses(step)
 })
 

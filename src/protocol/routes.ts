@@ -169,7 +169,7 @@ export const routes = {
     "/v1/approvals/give-back",
     spenders,
     "Return an approval whose step never started",
-    OwnRequest,
+    Struct({ ...OwnRequest.fields, ticket: M.Id }),
     M.Nothing
   ),
   withdraw: post("/v1/approvals/withdraw", spenders, "Take back a request", OwnRequest, M.Nothing),

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { Answer, ApprovalRequest, Asking, NotPending, Standing } from "../domain/approvals/request.ts"
+import type { Answer, ApprovalRequest, Asking, Grant, NotPending, Standing } from "../domain/approvals/request.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
 
 /** Keeps the tool calls that wait for a person, and that person's answers. */
@@ -16,7 +16,7 @@ export class Approvals extends Context.Service<
     /** Tells a person how to approve it. */
     readonly directions: (request: ApprovalRequest) => string
     /** The step that was granted an approval never started, so it can be used again. */
-    readonly giveBack: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
+    readonly giveBack: (grant: Grant) => Effect.Effect<void>
     /** The step that waited for it has ended. */
     readonly withdraw: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
     /** Oldest first. */

@@ -5,6 +5,9 @@ import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
 import type { GuardUnavailable, Killed } from "../domain/reasons.ts"
 
+/** A kill, or word that no kill could arrive any more. */
+export type Halt = Killed | GuardUnavailable
+
 /** Stops agents in every process. Each change is durable by the time it succeeds. */
 export class KillSwitch extends Context.Service<
   KillSwitch,
@@ -19,7 +22,7 @@ export class KillSwitch extends Context.Service<
     /** Neither killed nor exhausted. */
     readonly isAlive: (agent: string) => Effect.Effect<boolean, GuardUnavailable>
     /** Calls back when the agent is killed, or at once if it is known to be. */
-    readonly watch: (agent: string, onKill: (reason: Killed) => void) => Effect.Effect<void, never, Scope.Scope>
+    readonly watch: (agent: string, onKill: (reason: Halt) => void) => Effect.Effect<void, never, Scope.Scope>
     /** Counts an operation that has outlived its step as running, until the function that it returns is called. */
     readonly stillRunning: (agent: string) => () => void
   }

@@ -63,10 +63,10 @@ it("leaves what follows a secret in view", () =>
 
 it("makes visible what could steer a terminal or hide text", () => {
   const args = shown({ "a\u001B[2K": "ls\r\nrm\u202E\u200B\u{E0041} \\n" })
-  expect(linesOf(args)).toEqual([['"a\\\\u001b[2K"', "ls\\u000d␊\nrm\\u202e\\u{200b}\\u{e0041} \\n"]])
+  expect(linesOf(args)).toEqual([['"a\\\\u001b[2K"', "ls\\u000d↵\nrm\\u202e\\u{200b}\\u{e0041} \\n"]])
 })
 
-it("lets no key hide another", () => expect(Object.values(shown({ "a\nb": 1, "a␊b": 2 }))).toEqual([1, 2]))
+it("lets no key hide another", () => expect(Object.values(shown({ "a\nb": 1, "a↵b": 2 }))).toEqual([1, 2]))
 
 it("tells apart objects that hide their state, or inherit it", () => {
   class Money {

@@ -49,7 +49,7 @@ const everyRoute = (agent) => [
     { agent, tool: "t", args: 1, rule: "r", reason: "", binding: "b", receipt: decision(agent) }
   ],
   [spenders, "/v1/approvals/pending", { ids: [] }],
-  [spenders, "/v1/approvals/give-back", { id: "abc", agent }],
+  [spenders, "/v1/approvals/give-back", { id: "abc", agent, ticket: "t" }],
   [spenders, "/v1/approvals/withdraw", { id: "abc", agent }],
   [anyone, `/v1/receipts?agent=${agent}`],
   [anyone, "/v1/receipts/chain?receipt=0"],
@@ -143,8 +143,7 @@ it("lets an agent's key tighten its budget, and never loosen it or answer for it
 
   expect(await outcome(shield.tool("bash", expect.unreachable)(RESET))).toBe("StepBlocked ApprovalRequired")
   expect(await spend(shield, { accounts: ["team"] }, 0.1)).toBe("StepBlocked GuardUnavailable")
-  expect(await spend(shield, "customer-1", 0.75)).toBe("StepBlocked GuardUnavailable")
-  expect(await shield.session({}, () => spend(shield, "customer-1", 0.75))).toBe("ok")
+  expect(await spend(shield, "customer-1", 0.75)).toBe("ok")
   expect(await spend(shield, { accounts: ["customer-2"] }, 0.75)).toBe("StepBlocked BudgetExceeded")
 })
 

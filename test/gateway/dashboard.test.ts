@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { unzipSync } from "fflate"
 import OpenAI from "openai"
@@ -46,7 +46,7 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await page.sees("That key is unknown")
     await page.getByLabel("Key").fill(await keyFor("admin", { name: "kim" }))
     await page.keyboard.press("Enter")
-    await page.sees('session({ agent: "researcher" }')
+    await page.sees("keys create --role agent")
 
     const shield = open({
       apiKey: await keyFor("agent", { agent: "writer" }),
@@ -104,10 +104,9 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await page.getByLabel("Kind").selectOption("Kills")
     await expect.poll(() => page.getByRole("row").count()).toBe(2)
     const folder = temporaryFolder()
-    mkdirSync(join(folder, "receipts"))
     for (const [name, bytes] of Object.entries(unzipSync(readFileSync(await downloaded(page, "Export the log")))))
       writeFileSync(join(folder, name), bytes)
-    expect((await run(["verify", join(folder, "receipts"), "--key", key])).code).toBe(0)
+    expect((await run(["verify", folder, "--key", key])).code).toBe(0)
 
     await query("UPDATE breakwater_receipts SET leaf = replace(leaf, 'it rambles', 'no reason')")
     await page.getByRole("link", { name: /^#/ }).click()

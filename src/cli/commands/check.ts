@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { linesOf } from "../../adapters/lines.ts"
 import type { Shield } from "../../adapters/promise/shield.ts"
-import type { Decision } from "../../domain/policy/decision.ts"
+import { BUILT_IN, type Decision } from "../../domain/policy/decision.ts"
 import { isRecord } from "../../domain/policy/plainData.ts"
 import { parseJson } from "../../domain/providers/json.ts"
 import { visible } from "../../domain/text.ts"
@@ -21,7 +21,7 @@ import { fields } from "../output/table.ts"
 import { firewallFlags, optional, openShield, print, toggle, toJson } from "../root.ts"
 
 const explain = (
-  { outcome, rule, reason, challenge, safePath, shadow }: Decision,
+  { outcome, rule, reason, challenge, safePath, shadow, policy: digest }: Decision,
   policy: string | undefined
 ): string => {
   const pairs = [
@@ -29,7 +29,7 @@ const explain = (
     ["Safer", safePath],
     ["To the model", challenge],
     ["In shadow", shadow && `${shadow.outcome} by ${shadow.rule}. ${shadow.reason}`],
-    ["Policy", policy ?? "the built-in rules alone"]
+    ["Policy", policy ?? (digest === BUILT_IN ? "the built-in rules alone" : "the gateway's")]
   ] as const
   const heading = `${styleText(["bold", outcomeColours[outcome]], outcome)}${rule === "default" ? "" : ` by ${visible(rule)}`}`
   return `${heading}\n${fields(pairs.flatMap(([label, text]) => (text ? [[label, visible(text)] as const] : [])))}`

@@ -89,6 +89,7 @@ export const verify = Command.make(
   Effect.fnUntraced(
     function* ({ path: given, ...trust }) {
       if (!existsSync(given)) return yield* usage(`There is no ${quote(given)}.`)
+      if (/\.zip$/i.test(given)) return yield* usage(`Unzip ${quote(given)} first, and give the folder that it makes.`)
       const path = [RECEIPTS, CHECKPOINT].includes(basename(given)) && statSync(given).isFile() ? dirname(given) : given
       const isFolder = statSync(path).isDirectory()
       const { trusted, earlier } = yield* trustIn(trust, isFolder ? path : undefined)

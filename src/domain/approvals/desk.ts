@@ -2,7 +2,15 @@
 import { randomBytes } from "node:crypto"
 import type { Books } from "../fleet/books.ts"
 import { type Approval, approvalIn, isOpen, openIn, requestOf, save, shelfOf, shownIn, shownName } from "./record.ts"
-import { type Answer, type ApprovalRequest, type Asking, NotPending, type Standing } from "./request.ts"
+import {
+  type Answer,
+  type ApprovalRequest,
+  type Asking,
+  type Grant,
+  NotPending,
+  sealOf,
+  type Standing
+} from "./request.ts"
 
 const MAX_OPEN = 1000
 const DEFAULT_LIFE_MILLIS = 3_600_000
@@ -51,7 +59,7 @@ export const sweep = (books: Books): void => {
 }
 
 const file = (books: Books, asking: Asking): Approval => {
-  const { agent, tool, rule, reason, binding, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = asking
+  const { agent, tool, rule, reason, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = asking
   const id = randomBytes(6).toString("hex")
   const times = { requestedAtMillis: books.nowMillis, expiresAtMillis: books.nowMillis + lifeMillis }
   books.items.put(shownName(id), JSON.stringify({ args, cwd }))
@@ -62,7 +70,7 @@ const file = (books: Books, asking: Asking): Approval => {
     tool,
     rule,
     reason,
-    binding,
+    binding: sealOf(asking),
     state: "pending",
     receiptId: receipt.id,
     ...times
@@ -74,13 +82,17 @@ export const claim = (books: Books, asking: Asking): Standing => {
   const open = stillOpen(books, shelfOf(asking.agent))
   const awaited = current(books, asking.awaited)
   const isRefused = awaited?.agent === asking.agent && (awaited?.state === "expired" || awaited?.state === "rejected")
-  const found = isRefused ? awaited : open.find(({ binding }) => binding === asking.binding)
+  const seal = sealOf(asking)
+  const found = isRefused ? awaited : open.find(({ binding }) => binding === seal)
 
+  if (found?.state === "approved") {
+    const ticket = crypto.randomUUID()
+    save(books.items, { ...found, state: "used", ticket })
+    return { _tag: "Granted", id: found.id, receiptId: found.receiptId, ticket }
+  }
   if (found && found.state !== "pending") {
-    const { id, receiptId, state, note = "" } = found
-    save(books.items, state === "approved" ? { ...found, state: "used" } : { ...found, binding: "" })
-    if (state === "rejected") return { _tag: "Rejected", id, receiptId, note }
-    return { _tag: state === "approved" ? "Granted" : "Expired", id, receiptId }
+    const { id, receiptId, state, note = "" } = save(books.items, { ...found, binding: "" })
+    return state === "rejected" ? { _tag: "Rejected", id, receiptId, note } : { _tag: "Expired", id, receiptId }
   }
   if (!found && open.length >= MAX_OPEN)
     return { _tag: "Unasked", why: `The agent already has ${MAX_OPEN} open requests. Decide some of them first.` }
@@ -101,10 +113,10 @@ export const decide = (books: Books, id: string, answer: Answer): ApprovalReques
   return request
 }
 
-/** The step that used it never started.  */
-export const giveBack = (books: Books, { id, agent }: Pick<ApprovalRequest, "id" | "agent">): void => {
+/** The step that used it never started. Saying so twice changes nothing, even if another step has used it since. */
+export const giveBack = (books: Books, { id, agent, ticket }: Grant): void => {
   const approval = approvalIn(books.items, id)
-  if (approval?.state !== "used" || approval.agent !== agent) return
+  if (approval?.state !== "used" || approval.agent !== agent || approval.ticket !== ticket) return
   save(books.items, { ...approval, state: "approved" })
   sweepBy(books, approval.expiresAtMillis)
 }

@@ -6,7 +6,7 @@ export const linesOf = (args: Json, path = ""): Array<readonly [label: string, t
   const isList = Array.isArray(args)
   if (entries.length === 0 || (isList && path !== "" && entries.every(([, item]) => typeof item !== "object"))) {
     const isBare = typeof args === "string" && args !== "" && args === args.trim()
-    return [[path || "arguments", isBare ? args.replaceAll(/␊(?!$)/g, "␊\n") : JSON.stringify(args)]]
+    return [[path || "arguments", isBare ? args.replaceAll(/↵(?!$)/g, "↵\n") : JSON.stringify(args)]]
   }
   const labelOf = (key: string) =>
     isList ? `${path}[${key}]` : `${path && `${path}.`}${/^[\w$-]+$/.test(key) ? key : JSON.stringify(key)}`

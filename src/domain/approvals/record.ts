@@ -18,7 +18,9 @@ const Fields = Schema.Struct({
   expiresAtMillis: Number,
   /** The last of its receipts. */
   receiptId: String,
-  note: optional(String)
+  note: optional(String),
+  /** That of the step that used it. */
+  ticket: optional(String)
 })
 
 export type Approval = typeof Fields.Type

@@ -47,8 +47,8 @@ export const Asking = Struct({
 export type Asking = typeof Asking.Type
 
 export const Standing = Schema.Union([
-  /** The approval is now used up. `receiptId` is that of the approval. */
-  TaggedStruct("Granted", { id: String, receiptId: String }),
+  /** The approval is now used up. `receiptId` is that of the approval, and only the holder of `ticket` can give it back. */
+  TaggedStruct("Granted", { id: String, receiptId: String, ticket: String }),
   TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Finite }),
   TaggedStruct("Rejected", { id: String, receiptId: String, note: String }),
   TaggedStruct("Expired", { id: String, receiptId: String }),
@@ -77,6 +77,15 @@ export const bindingOf = (call: {
   readonly rule: string
   readonly policy: string | undefined
 }): string => hash("sha256", JSON.stringify({ ...call, args: canonicalize(call.args) }), "base64")
+
+/** Ties a binding to what the person is shown, so that a gateway's client cannot show one call and bind another. */
+export const sealOf = ({ binding, tool, args, cwd, rule, reason }: Asking): string =>
+  hash("sha256", canonicalize({ binding, tool, args, cwd, rule, reason })!, "base64")
+
+/** An approval that a step was granted. */
+export interface Grant extends Pick<ApprovalRequest, "id" | "agent"> {
+  readonly ticket: string
+}
 
 export const states = ["pending", "approved", "used", "rejected", "expired", "withdrawn"] as const
 

@@ -7,7 +7,7 @@ export const MAX_SHOWN_MIB = 1
 
 /** A line break is a sign of its own, since an escape could pass for the two characters `\n`. */
 const showText = (text: string): string =>
-  visible(text.replaceAll("\n", "␊").replaceAll("\t", "␉")).replace(
+  visible(text.replaceAll("\n", "↵").replaceAll("\t", "⇥")).replace(
     /\p{Default_Ignorable_Code_Point}/gu,
     (character) => `\\u{${character.codePointAt(0)!.toString(16)}}`
   )
@@ -29,8 +29,9 @@ const showRecord = (record: { readonly [key: string]: Json }, isSecret: boolean)
     const isNamed =
       namesSecret(key, value) || (key === "value" && isNameOfSecret(record["name"] ?? record["key"], value))
     // Two keys that look alike must not hide each other.
-    const label = showText(key)
-    fields.set(fields.has(label) ? `${label} (${crypto.randomUUID()})` : label, show(value, isSecret || isNamed, false))
+    let label = showText(key)
+    while (fields.has(label)) label += ` (${fields.size})`
+    fields.set(label, show(value, isSecret || isNamed, false))
   }
   return Object.fromEntries(fields)
 }

@@ -28,6 +28,7 @@ export const newAccount = (name: string): AccountRecord => ({
   said: [],
   kill: null,
   leases: [],
+  lapsedUntilMillis: 0,
   silent: [],
   waiters: [],
   holdsEnded: 0,

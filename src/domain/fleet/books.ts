@@ -96,6 +96,7 @@ export class Books {
     if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
     for (const lease of account.leases.filter(isOver)) {
       this.chargeLease(account, lease, 1)
+      account.lapsedUntilMillis = Math.max(account.lapsedUntilMillis, lease.expiresAtMillis)
       const forgetAtMillis = this.nowMillis + LONGEST_WINDOW_MILLIS
       if (isClientWriter(lease.writer))
         this.items.put(lapsedName(lease.writer, name), JSON.stringify(lease), { forgetAtMillis })

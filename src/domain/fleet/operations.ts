@@ -62,8 +62,9 @@ export const isRegistered = (account: AccountRecord, budget: StoredBudget): bool
 const isLooser = (budget: StoredBudget, before: StoredBudget): boolean => {
   const [now, old] = [limitsOf(budget), limitsOf(before)]
   const hasNewWindow = budget.per !== before.per || budget.timeZone !== before.timeZone
+  const alertsLater = Math.min(...budget.alertAt) > Math.min(...before.alertAt)
   return returnable.some(
-    (dimension) => old[dimension] !== Infinity && (hasNewWindow || now[dimension] > old[dimension])
+    (dimension) => old[dimension] !== Infinity && (hasNewWindow || alertsLater || now[dimension] > old[dimension])
   )
 }
 

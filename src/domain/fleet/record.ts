@@ -69,6 +69,8 @@ const AccountFields = Schema.Struct({
   said: Schema.Array(String),
   kill: Schema.NullOr(Kill),
   leases: Schema.Array(Lease),
+  /** The latest end of a lease that was charged. A clock that is set back must not hide that from its process. */
+  lapsedUntilMillis: Number,
   /** The processes whose lease has lately run out with operations running. They may be dead, or only stalled. */
   silent: Schema.Array(Schema.Struct({ writer: String, sinceMillis: Number })),
   /** For each process that is waiting for room, what its first step needs. */

@@ -54,7 +54,7 @@ export class Tab implements NamedAccount {
     }
     tab.running = tab.lease?.running ?? 0
     tab.position.restore(tab.lease?.holds ?? [])
-    tab.begin(books, lapsed !== undefined)
+    tab.begin(books)
     return tab
   }
 
@@ -85,11 +85,11 @@ export class Tab implements NamedAccount {
     if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
   }
 
-  begin(books: Books, hasLapsed = this.lease && this.lease.expiresAtMillis <= books.nowMillis): void {
+  begin(books: Books): void {
     const record = books.account(this.name)
     const own = record.leases.findIndex(({ writer }) => writer === this.writer)
     if (own >= 0) record.leases = record.leases.toSpliced(own, 1)
-    else if (hasLapsed) books.refundLease(record, this.lease!)
+    else if (this.lease && this.lease.expiresAtMillis <= record.lapsedUntilMillis) books.refundLease(record, this.lease)
     this.undo = []
     this.nowMillis = books.nowMillis
     this.adopt(record, this.position.tallySince(record.window.startMillis))

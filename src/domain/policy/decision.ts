@@ -81,3 +81,6 @@ export const decisionOf = (verdict: Verdict, retryOf?: string): Decision => ({
   receiptId: newReceiptId(),
   ...(retryOf !== undefined && { retryOf })
 })
+
+/** What stands in a verdict for the digest of a policy, where there is none. */
+export const BUILT_IN = "built-in"

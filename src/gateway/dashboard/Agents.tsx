@@ -20,10 +20,9 @@ const orders: Record<string, (a: AgentStatus, b: AgentStatus) => number> = {
   "Stopped first": (a, b) => Number(a.state === "alive") - Number(b.state === "alive")
 }
 
-const FIRST_AGENT = `export BREAKWATER_STORE=${location.origin}
-export BREAKWATER_API_KEY=…   # breakwater keys create --role agent --agent researcher
-
-await createShield().session({ agent: "researcher" }, (session) => work(session.fetch))`
+const FIRST_AGENT = `export BREAKWATER_API_KEY=$(breakwater keys create --role agent --agent researcher)
+export BREAKWATER_STORE=${location.origin}
+node agent.js`
 
 const AgentTable = ({
   agents,
@@ -129,7 +128,7 @@ export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmi
     return (
       <Card>
         <Empty title="No agents yet" code={FIRST_AGENT}>
-          An agent appears here as soon as a session names it.
+          An agent appears here as soon as it opens a session. Start yours with a key of its own:
         </Empty>
       </Card>
     )

@@ -20,7 +20,7 @@ const optionsFor = (box: HTMLElement): uPlot.Options => {
   return {
     width: box.clientWidth,
     height: HEIGHT,
-    padding: [10, 28, 0, 0],
+    padding: [18, 28, 0, 0],
     cursor: { y: false, drag: { x: false, y: false } },
     scales: { y: { range: (_, min, max) => [Math.min(0, min), Math.max(max * 1.1, 0.04)] } },
     axes: [
@@ -28,6 +28,7 @@ const optionsFor = (box: HTMLElement): uPlot.Options => {
         ...axis,
         size: 28,
         space: 90,
+        incrs: [1, 5, 15, 30, 60, 300, 900, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800],
         grid: { show: false },
         values: (_, ticks, _axis, _space, step) => ticks.map((tick) => clock(tick, step))
       },

@@ -87,7 +87,7 @@ export const Spend = ({
   readonly account?: string
   readonly today: Series | undefined
 }) => {
-  const [range, setRange] = useState<(typeof ranges)[number]>(ranges[0])
+  const [range, setRange] = useState<(typeof ranges)[number]>(ranges[1])
   const isWeek = range.hours > 24
   const week = useLoaded(
     async () => (isWeek ? call("spend", { account, hours: range.hours }) : undefined),

@@ -60,13 +60,14 @@ export const Stops = ({ live, agent }: { readonly live: Live; readonly agent?: s
         {grouped(value ?? []).map(({ last, times }) => (
           <li key={`${last.agent} ${whyOf(last)}`}>
             <a href={linkTo("receipt", { index: last.index })}>
-              <strong class="clip">{visible(last.agent ?? "")}</strong>
+              <strong class="clip">{visible(agent === undefined ? (last.agent ?? "") : whyOf(last))}</strong>
               <time class="quiet" dateTime={last.at}>
                 {fromNow(last.at)}
               </time>
               <span class="why">
-                {visible(whyOf(last))}
-                {times > 1 && ` · ${times} times`}
+                {[agent === undefined && visible(whyOf(last)), times > 1 && `${times} times`]
+                  .filter(Boolean)
+                  .join(" · ")}
               </span>
             </a>
           </li>

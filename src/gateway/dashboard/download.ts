@@ -22,7 +22,7 @@ export const downloadLog = async (onShare: (share: number) => void): Promise<voi
     }
   })
   const [receipts, hashes, note] = [RECEIPTS, HASHES, CHECKPOINT].map((name) => {
-    const file = new ZipDeflate(`receipts/${name}`, { level: 3 })
+    const file = new ZipDeflate(name, { level: 3 })
     zip.add(file)
     return file
   }) as [ZipDeflate, ZipDeflate, ZipDeflate]

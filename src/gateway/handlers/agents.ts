@@ -48,7 +48,9 @@ export const agentHandlers: Handlers<
     },
     Effect.catchDefect((defect) =>
       defect instanceof Loosened
-        ? Effect.fail(refused("Forbidden", "An agent's key cannot raise its budget or change its window."))
+        ? Effect.fail(
+            refused("Forbidden", "An agent's key cannot raise its budget, change its window or put off its alerts.")
+          )
         : Effect.die(defect)
     )
   ),

@@ -9,6 +9,7 @@ import { countDecision, type Decided, quotaNames } from "../../domain/access/quo
 import { exactData } from "../../domain/approvals/exact.ts"
 import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
 import { Block } from "../../domain/block.ts"
+import { strictest } from "../../domain/policy/decision.ts"
 import { storeDesk } from "../../layers/approvals/storeDesk.ts"
 import type { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { Session } from "../../programs/state.ts"
@@ -37,6 +38,14 @@ const answerOf = (
   by: by === undefined ? labelOf(key) : `${by.slice(0, 200)}, with ${labelOf(key)}`
 })
 
+/** The rules of a key's own agent apply, whichever other agent it names. */
+const forKey = (policy: Policy["Service"], { agent }: Key): Policy["Service"] => ({
+  decide: (call) =>
+    agent === undefined || agent === call.agent
+      ? policy.decide(call)
+      : Effect.zipWith(policy.decide(call), policy.decide({ ...call, agent }), strictest)
+})
+
 export const firewallHandlers = (parts: Parts): Handlers<Names> => {
   const count = (key: Key, kind: Decided) =>
     key.quota
@@ -51,7 +60,10 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     check: Effect.fnUntraced(function* ({ tool, args, checkOnly, retryOf, agent: given, ...options }, key) {
       const { agent, accounts } = yield* spenderOf(key, { agent: given })
       yield* count(key, "others")
-      if (checkOnly) return yield* Guard.check(tool, args, { ...options, agent, retryOf })
+      if (checkOnly) {
+        const checked = Guard.check(tool, args, { ...options, agent, retryOf })
+        return yield* Effect.updateService(checked, Policy, (policy) => forKey(policy, key))
+      }
       const decided = () => Session.useSync(({ step }) => step!.decision!)
       const call = Guard.session(tryTool(tool, options, { parameters: [args], retryOf }, decided), { agent })
       // Inside the key's own agent, whose rules, budget and kill then apply too.
@@ -64,7 +76,7 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     verdict: Effect.fnUntraced(function* ({ args, agent, ...call }, key) {
       if (agent !== undefined) yield* own(key, agent)
       yield* count(key, "verdicts")
-      return yield* Policy.use((policy) => policy.decide({ ...call, args, agent: agent ?? key.agent }))
+      return yield* Policy.use((policy) => forKey(policy, key).decide({ ...call, args, agent: agent ?? key.agent }))
     }),
     approvals: (_, key) => Effect.map(Fleet.approvals, (all) => all.filter(({ agent = "" }) => mayUse(key, agent))),
     approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),

@@ -1,9 +1,12 @@
 /** What a client asks of its accounts between steps. */
 import * as Effect from "effect/Effect"
 import { toLimits } from "../../protocol/figures.ts"
-import { refused } from "../../protocol/problems.ts"
+import { Refused, refused } from "../../protocol/problems.ts"
 import { bareClient, leaseMillisOf, noSuchHold, type Teller } from "../teller.ts"
 import { type Handlers, own } from "./handler.ts"
+import { killIn } from "./reserve.ts"
+
+const hasEnded = { error: "Conflict", message: "That hold has ended." }
 
 export const leaseHandlers = (teller: Teller): Handlers<"renew" | "look"> => ({
   renew: Effect.fnUntraced(function* ({ id, lease, leaseSeconds, accounts, running }, key) {
@@ -14,10 +17,12 @@ export const leaseHandlers = (teller: Teller): Handlers<"renew" | "look"> => ({
     const client = known ?? bareClient(key, lease!, accounts!)
     yield* own(key, ...client.accounts)
     const leaseMillis = known && leaseSeconds === undefined ? known.leaseMillis : leaseMillisOf(leaseSeconds)
-    const { news } = yield* teller.run(key, { ...client, leaseMillis }, [], true, ({ tabs }) => {
-      if (running && !known) for (const tab of tabs) tab.running = running[accounts!.indexOf(tab.name)] ?? 0
+    const { result, news } = yield* teller.run(key, { ...client, leaseMillis }, known ? [id!] : [], true, (counter) => {
+      if (known) return counter.find(id!)?.ended ? hasEnded : killIn(counter)
+      if (running) for (const tab of counter.tabs) tab.running = running[accounts!.indexOf(tab.name)] ?? 0
+      return undefined
     })
-    return news
+    return result ? yield* new Refused({ ...result, ...news }) : news
   }),
   look: Effect.fnUntraced(function* ({ accounts, enclosing }, key) {
     yield* own(key, ...accounts)

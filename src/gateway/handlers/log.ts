@@ -9,8 +9,8 @@ import { refused } from "../../protocol/problems.ts"
 import { Audit } from "../../services/Audit.ts"
 import { type Handlers, own } from "./handler.ts"
 
-/** A client that has not heard back tries again within seconds. */
-const REMEMBERED_MILLIS = 3_600_000
+/** A client that has not heard back tries again when the gateway returns, which may be days later. */
+const REMEMBERED_MILLIS = 7 * 86_400_000
 
 const mayRead = (key: Key, { agent }: Receipt): boolean =>
   key.role !== "agent" || (agent !== undefined && (agent === EVERY_AGENT || mayUse(key, agent)))

@@ -4,7 +4,7 @@ import * as Schedule from "effect/Schedule"
 import type { Key } from "../../domain/access/key.ts"
 import { countDecision } from "../../domain/access/quota.ts"
 import { contendedReason } from "../../domain/balance.ts"
-import type { NamedRefusal } from "../../domain/fleet/admission.ts"
+import { killedReason, type NamedRefusal } from "../../domain/fleet/admission.ts"
 import type { Books } from "../../domain/fleet/books.ts"
 import type { Client, Counter } from "../../domain/fleet/counter.ts"
 import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
@@ -49,6 +49,11 @@ const faultFor = (refusal: NamedRefusal): typeof Fault.Type => {
   return faultOf(refusal._tag === "Exceeded" ? refusal.reason : refusal)
 }
 
+export const killIn = ({ tabs }: Counter): typeof Fault.Type | undefined => {
+  const killed = tabs.find(({ kill }) => kill?.active)
+  return killed && faultOf(killedReason(killed))
+}
+
 const repeatOf = ({ ended, legs, receiptId }: HoldRecord, { id, client, input }: Request): Decided =>
   !ended &&
   legs.map(({ account }) => account).join("\n") === client.accounts.join("\n") &&
@@ -70,7 +75,7 @@ const decide = (request: Request, counter: Counter, books: Books): Decided => {
   const { id, key, client, input } = request
   const { model, maxTokens: tokens = 0, modelCalls = model === undefined ? 0 : 1, terms } = input
   const placed = counter.find(id)
-  if (placed) return repeatOf(placed, request)
+  if (placed) return killIn(counter) ?? repeatOf(placed, request)
   if (!counter.tabs[0]!.lease && client.accounts.some((name) => books.account(name).leases.length >= MAX_LEASES))
     return tooManyLeases
 

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import type { Key } from "../../domain/access/key.ts"
 import { type Amount, nothing } from "../../domain/amount.ts"
 import { stopAfter } from "../../domain/fleet/admission.ts"
-import { isOf } from "../../domain/fleet/counter.ts"
-import { tallyFrom } from "../../domain/fleet/holdRecord.ts"
+import { type Client, isOf } from "../../domain/fleet/counter.ts"
+import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
 import type { Ending } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toUsd } from "../../domain/money.ts"
@@ -46,6 +46,13 @@ const completed = ({ amount, confirmed, model, unpriced }: Bill, held: Amount): 
     model,
     unpriced
   }
+}
+
+/** Tokens may be priced anew, so it is they that are compared where there are any. */
+const isRepeat = (earlier: HoldRecord, client: Client, { amount }: Bill): boolean => {
+  if (earlier.receiptId !== undefined || !earlier.legs[0] || !isOf(client, earlier)) return false
+  const { spent } = tallyFrom(earlier.legs[0].own)
+  return spent.tokens === amount.tokens && (amount.tokens > 0 || spent.nanoUsd === amount.nanoUsd)
 }
 
 /** Whatever a client says, a receipt is its agent's and follows its own decision. */
@@ -101,7 +108,7 @@ export const settleHandlers = (teller: Teller, pricer: Pricer): Handlers<"settle
     const [client, bill] = [yield* teller.clientFor(key, id, entry), yield* priced(entry, undefined, pricer)]
     return teller.run(key, client, [id], charge !== undefined, (counter) => {
       const earlier = counter.find(id)
-      if (earlier && (earlier.receiptId !== undefined || earlier.legs.length === 0)) return undefined
+      if (earlier && !isRepeat(earlier, client, bill)) return undefined
       if (!earlier) counter.place(id, nothing, nothing, bill.model)
       const { nanoUsd, overrun, atFault } = counter.settle(
         id,
@@ -121,7 +128,10 @@ export const settleHandlers = (teller: Teller, pricer: Pricer): Handlers<"settle
       })
       const taken = done.findIndex(({ result }) => !result)
       if (taken >= 0)
-        return yield* refused("Conflict", `The id of entry ${taken} is a hold's. The other entries were booked.`)
+        return yield* refused(
+          "Conflict",
+          `The id of entry ${taken} was used for something else. The other entries were booked.`
+        )
       return {
         entries: done.map(({ result }) => result!),
         accounts: done.flatMap(({ news }) => news.accounts ?? []),

@@ -1,9 +1,10 @@
-import * as Context from "effect/Context"
 /** The parts that the services of named accounts share, whichever store is under them. */
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import { Tab } from "../../domain/fleet/tab.ts"
+import { beforeExit } from "../atExit.ts"
 import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
@@ -13,7 +14,7 @@ import { Batch } from "./batch.ts"
 import { Clerk } from "./clerk.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
 import { Tabs } from "./tabs.ts"
-import { Upkeep } from "./upkeep.ts"
+import { Upkeep, warnOfUnwritten } from "./upkeep.ts"
 
 export interface Fleet {
   readonly access: Access
@@ -31,13 +32,14 @@ export const Fleet = Context.Service<Fleet>("breakwater/internal/Fleet")
 /** `wallMillis` is the clock of a store that has none of its own. */
 export const makeFleet = Effect.fnUntraced(function* (
   settings: Settings<StoreLocation>,
-  wallMillis: Effect.Effect<number>
+  wallMillis: Effect.Effect<number>,
+  openStore = lazyStore
 ): Effect.fn.Return<Fleet, never, Scope.Scope> {
   const { location, leaseMillis, timeoutMillis } = settings
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : wallMillis
   const notifier = yield* makeNotifier(settings)
   const keyring = new Keyring(settings.keys, notifier.warn)
-  const access = new Access(yield* lazyStore(location, now), timeoutMillis, {
+  const access = new Access(yield* openStore(location, now), timeoutMillis, {
     notary: (head) => keyring.signersFor(head),
     onSweepDue: () => batch.sweep()
   })
@@ -52,5 +54,6 @@ export const makeFleet = Effect.fnUntraced(function* (
   })
   const upkeep: Upkeep = new Upkeep(clerk, now, leaseMillis)
   yield* Effect.addFinalizer(() => Effect.andThen(upkeep.close, batch.idle))
+  yield* beforeExit(() => clerk.isBehind, Effect.catch(upkeep.catchUp, warnOfUnwritten))
   return { access, batch, keyring, clerk, notifier, tabs, upkeep }
 })

@@ -9,27 +9,33 @@ import { noCharge } from "../../domain/tally.ts"
 const MAX_SURVIVORS = 200_000
 
 export class Outbox {
-  /** By id, each receipt of a commit that turned out to have happened, and whether it let a step through. */
-  private readonly survivors = new Recent<string, boolean>(MAX_SURVIVORS)
+  /** By id, each receipt of a commit that turned out to have happened. One that let a step through may need an ending. */
+  private readonly survivors = new Recent<string, { readonly endingId?: string }>(MAX_SURVIVORS)
 
   survived(id: string, leaf: string): void {
-    this.survivors.set(id, JSON.parse(leaf).outcome === "allow")
+    if (!this.has(id)) this.survivors.set(id, JSON.parse(leaf).outcome === "allow" ? { endingId: newReceiptId() } : {})
   }
 
   has(id: string): boolean {
     return this.survivors.has(id)
   }
 
+  /** It changes nothing but the books, since this commit may not happen either. */
   write(books: Books, draft: Draft | undefined): void {
     if (!draft) return
-    const wasAllowed = this.survivors.get(draft.id)
-    if (wasAllowed === undefined) return books.log.add(draft)
-    if (!wasAllowed || draft.type !== "decision" || draft.outcome === "allow") return
+    const survivor = this.survivors.get(draft.id)
+    if (!survivor) return books.log.add(draft)
+    if (!survivor.endingId || draft.type !== "decision" || draft.outcome === "allow") return
     // The log already says that this step was allowed, so it must go on to say that it never started.
     const { agent, reason, id } = draft
-    this.survivors.set(id, false)
-    books.log.add(
-      costed({ type: "outcome", outcome: "not-started", id: newReceiptId(), agent, reason, follows: [id] }, noCharge)
-    )
+    const ending = {
+      type: "outcome",
+      outcome: "not-started",
+      id: survivor.endingId,
+      agent,
+      reason,
+      follows: [id]
+    } as const
+    this.write(books, costed(ending, noCharge))
   }
 }

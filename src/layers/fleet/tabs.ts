@@ -1,16 +1,16 @@
+/** This process's one tab for each named account, and who is to hear of its kill. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Killable, killedReason } from "../../domain/fleet/admission.ts"
-/** This process's one tab for each named account, and who is to hear of its kill. */
 import { killNotice } from "../../domain/fleet/notices.ts"
-import type { Killed } from "../../domain/reasons.ts"
 import { Recent } from "../../domain/recent.ts"
+import type { Halt } from "../../services/KillSwitch.ts"
 import type { Notifier } from "./notifier.ts"
 
 const MAX_REMEMBERED_KILLS = 100_000
 
 export interface Watch {
-  readonly listeners: Set<(reason: Killed) => void>
+  readonly listeners: Set<(reason: Halt) => void>
   /** The last kill that came before these listeners. */
   killSerial: number
   /** The fleet's count of changes when the account was last polled. */
@@ -72,7 +72,7 @@ export class Tabs<Tab extends View<Seen>, Seen extends { readonly name: string }
   }
 
   /** Listens for a kill for as long as the scope lasts. `onChange` hears of each listener that comes or goes. */
-  watch(name: string, onKill: (reason: Killed) => void, onChange: () => void): Effect.Effect<void, never, Scope.Scope> {
+  watch(name: string, onKill: (reason: Halt) => void, onChange: () => void): Effect.Effect<void, never, Scope.Scope> {
     return Effect.suspend(() => {
       const tab = this.of(name)
       if (tab.kill?.active) return Effect.sync(() => onKill(killedReason(tab)))

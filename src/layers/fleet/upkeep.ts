@@ -22,7 +22,7 @@ export const awaitLastOperations = (isRunning: () => boolean): Effect.Effect<voi
 
 export const warnOfUnwritten = ({ detail }: GuardUnavailable): Effect.Effect<void> =>
   Effect.logWarning(
-    `Breakwater: Closed with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
+    `Breakwater: Ended with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
   )
 
 export class Upkeep {

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
+import { BUILT_IN } from "../../domain/policy/decision.ts"
 import type { InvalidPolicy } from "../../domain/policy/errors.ts"
 import type { PolicyDocument } from "../../domain/policy/format.ts"
 import { type Compiled, policyFrom } from "../../domain/policy/parse.ts"
@@ -23,7 +24,7 @@ const digestOf = ({ document }: Compiled): string => {
 
 const deciderOf = (compiled: Compiled | undefined, ...ownFiles: ReadonlyArray<string | undefined>) => {
   const rules = new RuleSet(compiled ?? builtInOnly, surroundingsOf(...ownFiles))
-  const policy = compiled ? digestOf(compiled) : "built-in"
+  const policy = compiled ? digestOf(compiled) : BUILT_IN
   return (call: ToolCall): Verdict => ({ ...rules.decide(call), policy })
 }
 

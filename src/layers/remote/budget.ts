@@ -9,7 +9,7 @@ import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { BudgetExceeded } from "../../domain/reasons.ts"
 import { type ModelCharge, noCharge } from "../../domain/tally.ts"
-import { MAX_NAME_LENGTH } from "../../domain/validation.ts"
+import { MAX_COUNT, MAX_NAME_LENGTH } from "../../domain/validation.ts"
 import { fromLimits, toCost } from "../../protocol/figures.ts"
 import type { Problem, Settled } from "../../protocol/messages.ts"
 import { errorFrom } from "../../protocol/problems.ts"
@@ -32,8 +32,15 @@ const spenderOf = ({ account, enclosing }: Ledger.Place) => ({
   enclosing: (enclosing as RemoteHold | undefined)?.id
 })
 
+/** Whatever is done with an agent's key answers to that agent's budget and kill. */
+const withKeyAgent = (names: Ledger.Names, parent: Ledger.Account | undefined, keyAgent: string | undefined) =>
+  keyAgent === undefined
+    ? names
+    : { agent: names.agent ?? parent?.agent ?? keyAgent, accounts: [...(names.accounts ?? []), keyAgent] }
+
 export const chargeOf = ({ amount, confirmed, model }: ModelCharge) => ({
   ...toCost(amount),
+  tokens: Math.min(amount.tokens, MAX_COUNT),
   confirmed,
   model: model?.slice(0, MAX_NAME_LENGTH)
 })
@@ -126,13 +133,12 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
 
   return {
     isSynchronous: ({ named }) => named.length === 0,
-    open: (limits, parent, names = {}) =>
-      Effect.suspend(() => {
-        const { named, added } = Ledger.namedFor(parent, names, (name) => gateway.accounts.of(name))
-        return Effect.map(added.length > 0 ? gateway.look(added) : Effect.void, () =>
-          Ledger.openAccount(limits, parent, named, names.agent)
-        )
-      }),
+    open: Effect.fnUntraced(function* (limits, parent, given = {}) {
+      const names = withKeyAgent(given, parent, yield* gateway.keyAgent)
+      const { named, added } = Ledger.namedFor(parent, names, (name) => gateway.accounts.of(name))
+      if (added.length > 0) yield* gateway.look(added)
+      return Ledger.openAccount(limits, parent, named, names.agent)
+    }),
     check: (claim, terms = Ledger.plainTerms) =>
       ifItFits(claim, () => (claim.account.named.length > 0 ? ask(claim, terms, newReceiptId(), true) : Effect.void)),
     reserve: (claim, terms = Ledger.plainTerms) => ifItFits(claim, () => reserve(claim, terms)),

@@ -19,6 +19,7 @@ export class GatewayClient {
   readonly courier: Courier
   readonly notifier: Notifier
   readonly accounts: Tabs<RemoteAccount, AccountView>
+  private caller: OutputOf<"me"> | undefined
 
   constructor(connection: Connection, notifier: Notifier, sinceMillis: number) {
     this.connection = connection
@@ -42,6 +43,13 @@ export class GatewayClient {
           : Effect.fail(this.errorOf(reply.failure, expected))
       })
     )
+  }
+
+  /** The agent whose key this is, if it is an agent's. */
+  get keyAgent(): Effect.Effect<string | undefined, GuardUnavailable> {
+    return this.caller
+      ? Effect.succeed(this.caller.agent)
+      : Effect.map(this.call("me", {}), (caller) => (this.caller = caller).agent)
   }
 
   errorOf<Tag extends TypedError["_tag"]>(

@@ -45,7 +45,9 @@ const certificateFrom = (given: string): string => {
 const explain = ({ code = "", message, errors }: NodeJS.ErrnoException & { errors?: Array<Error> }): StoreError =>
   /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(code)
     ? fault(`has a certificate that is not trusted: ${message}. To trust one of your own, give it in BREAKWATER_CA`)
-    : fault(`cannot be reached: ${message || errors?.[0]?.message}`, code !== "EPROTO")
+    : code === "EPROTO"
+      ? fault("does not answer in TLS. On this machine, its address may begin with http://")
+      : fault(`cannot be reached: ${message || errors?.[0]?.message}`, true)
 
 export class Connection extends Patience {
   private readonly url: string

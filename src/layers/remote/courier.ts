@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { visible } from "../../domain/text.ts"
 import type { InputOf, RouteName } from "../../protocol/routes.ts"
 import { StoreError } from "../store/Store.ts"
 import type { Connection, Reply } from "./connection.ts"
@@ -32,12 +33,15 @@ export class Courier {
     onReply: (reply: Reply<Name>) => void = () => {}
   ): Effect.Effect<Reply<Name>, GuardUnavailable> {
     const { connection } = this
-    const attempt = Effect.flatMap(connection.send(name, input), (reply) => {
+    const attempt = Effect.flatMap(connection.send(name, input), (reply): Effect.Effect<Reply<Name>, StoreError> => {
       // The cost is still unwritten, and closing must say so.
       if (Result.isFailure(reply) && reply.failure.error === "Unauthorized")
         return Effect.fail(new StoreError({ problem: `refused: ${reply.failure.message}`, transient: false }))
       onReply(reply)
-      return Effect.succeed(reply)
+      // A hold that is not found was ended by an earlier try, long ago.
+      if (Result.isSuccess(reply) || reply.failure.error === "NotFound") return Effect.succeed(reply)
+      const warning = `Breakwater: The gateway refused a report, so its books lack it. ${visible(reply.failure.message)}`
+      return Effect.as(Effect.logWarning(warning), reply)
     })
     return Effect.tapError(connection.once(attempt), () => Effect.sync(() => this.keep(attempt)))
   }

@@ -33,7 +33,7 @@ export const remoteDesk = (gateway: GatewayClient): Desk => ({
       // An answer that is given again has no arguments, since the gateway keeps no second copy of them.
       return { ...standing, request: { ...standing.request, args: asking.args } }
     }),
-  giveBack: ({ id, agent }) => Effect.ignore(gateway.call("giveBack", { id, agent: agent! }, { once: true })),
+  giveBack: (grant) => Effect.ignore(gateway.call("giveBack", { ...grant, agent: grant.agent! })),
   withdraw: ({ id, agent }) => Effect.ignore(gateway.call("withdraw", { id, agent: agent! })),
   stillPending: (ids) => gateway.call("stillPending", { ids }),
   pending: gateway.call("approvals", {}),

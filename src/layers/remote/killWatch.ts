@@ -66,10 +66,18 @@ export class KillWatch {
     this.silentBeats = 0
     // A refusal is left to fall silent, so that it is not tried again at every beat.
     stream = this.gateway.connection.open(routes.kills, {}, undefined, onEnd, (response) => {
+      if (response.statusCode === 401) this.endSessions()
       if (response.statusCode !== 200) return void response.resume()
       response.setEncoding("utf8").on("data", parser.feed).on("close", onEnd)
     })
     this.stream = stream?.on("socket", (socket) => socket.unref())
+  }
+
+  /** With a revoked key, no kill could ever reach them. */
+  private endSessions(): void {
+    const reason = this.gateway.connection.failure("no longer accepts this key")
+    const listeners = [...this.gateway.accounts.watches.values()].flatMap((watch) => Array.from(watch.listeners))
+    for (const listener of listeners) listener(reason)
   }
 
   /** A kill keeps its serial number after it is lifted, so one that fell in a gap between two streams is still seen. */

@@ -11,6 +11,7 @@ import { KillSwitch } from "../../services/KillSwitch.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
 import { makeApprovals } from "../approvals/approvals.ts"
+import { beforeExit } from "../atExit.ts"
 import { makeNotifier } from "../fleet/notifier.ts"
 import { awaitLastOperations, warnOfUnwritten } from "../fleet/upkeep.ts"
 import type { Settings } from "../settings.ts"
@@ -42,6 +43,8 @@ export const layerRemote = (settings: Settings<GatewayLocation>) =>
           Effect.catch(warnOfUnwritten)
         )
       )
+
+      yield* beforeExit(() => gateway.courier.backlog > 0, Effect.catch(gateway.courier.flush, warnOfUnwritten))
 
       return Context.make(Budget, remoteBudget(gateway, lease)).pipe(
         Context.add(Accounts, remoteAccounts(gateway, lease)),

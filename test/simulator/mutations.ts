@@ -1,0 +1,82 @@
+/** Ways to break the kernel, to show that the simulator can fail. Each changes a source file as it is loaded. */
+import { registerHooks } from "node:module"
+
+const onAStore = { place: "memory", steps: 1000, namedShare: 1, faultShare: 0, hasLiars: false, mishaps: [] }
+
+/** `showsIn` is the kind of world in which the fault can matter. `--steer` keeps to those, to find it sooner. */
+export const mutations = {
+  "skip-the-reserve": {
+    showsIn: { hasLiars: false },
+    promise: "cap",
+    file: "layers/fleet/ownLimits.ts",
+    from: "shortfall ? Effect.fail(shortfall) : take()",
+    to: "take()"
+  },
+  "ignore-other-processes": {
+    showsIn: { ...onAStore, maxCallMillis: 2000, toolShare: 0 },
+    promise: "cap",
+    file: "domain/fleet/tab.ts",
+    from: "tallyOf(record.spent, heldOn(record))",
+    to: "tallyOf(record.spent)"
+  },
+  "refund-a-timeout": {
+    promise: "books",
+    file: "programs/settle.ts",
+    from: "step.reserved!.hold, bill,",
+    to: 'step.reserved!.hold, outcome === "interrupted" && !cutBy ? { amount: step.reserved.quote.certain } : bill,'
+  },
+  "guess-at-a-lost-reply": {
+    showsIn: { ...onAStore, faultShare: 0.2 },
+    promise: "books",
+    file: "layers/fleet/clerk.ts",
+    from: "this.conclude(this.inDoubt, happened)",
+    to: "this.conclude(this.inDoubt, false)"
+  },
+  "forgive-a-crash": {
+    showsIn: { ...onAStore, mishaps: ["crash"] },
+    promise: "cap",
+    file: "domain/fleet/books.ts",
+    from: "this.chargeLease(account, lease, 1)",
+    to: "this.chargeLease(account, { ...lease, holds: [] }, 1)"
+  },
+  "reuse-an-approval": {
+    showsIn: { ...onAStore, toolShare: 0.3 },
+    promise: "approval",
+    file: "domain/approvals/desk.ts",
+    from: 'state: "used", ticket',
+    to: "ticket"
+  },
+  "call-an-interruption-a-block": {
+    promise: "truth",
+    file: "programs/settle.ts",
+    from: "return new StepInterrupted({",
+    to: 'return ({ _tag: "StepBlocked",'
+  },
+  "stop-watching-for-kills": {
+    showsIn: { ...onAStore, maxCallMillis: 5000, slackMillis: 0, maxLagMillis: 0, mishaps: ["kill"] },
+    promise: "kill",
+    file: "layers/fleet/killWatch.ts",
+    from: "for (const account of accounts) tabs.see(account)",
+    to: ""
+  },
+  "put-arguments-in-events": {
+    showsIn: { ...onAStore, toolShare: 0.3 },
+    promise: "privacy",
+    file: "programs/report.ts",
+    from: "stepId: id,",
+    to: "stepId: id, ...call,"
+  }
+}
+
+export const mutate = (name) => {
+  const { file, from, to } = mutations[name]
+  registerHooks({
+    load: (url, context, next) => {
+      const loaded = next(url, context)
+      if (!url.endsWith(`/src/${file}`)) return loaded
+      const source = String(loaded.source)
+      if (!source.includes(from)) throw new Error(`The mutation ${name} no longer fits ${file}.`)
+      return { ...loaded, source: source.replace(from, to) }
+    }
+  })
+}
