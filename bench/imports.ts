@@ -15,7 +15,10 @@ const millisToImport = (...specifiers) => {
 
 export const measureImports = async () => {
   const rows = []
-  for (const [entry, target] of [["breakwater", "at most 1.5 times"], ["breakwater/promise", "for scale"]]) {
+  for (const [entry, target] of [
+    ["breakwater", "at most 1.5 times"],
+    ["breakwater/promise", "for scale"]
+  ]) {
     const [ratio, ours, theirs] = await medianRatio(
       () => millisToImport(entry),
       () => millisToImport("effect/Effect", "effect/Schema")

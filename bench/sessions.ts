@@ -21,7 +21,8 @@ const faces = {
       const fibers = []
       for (let each = 0; each < count; each++)
         fibers.push(yield* Effect.forkChild(Guard.session(body, sessionOptions), { startImmediately: true }))
-      const step = (turn) => Effect.runPromiseWith(contexts[turn % count])(Guard.step(Effect.promise(work), stepOptions))
+      const step = (turn) =>
+        Effect.runPromiseWith(contexts[turn % count])(Guard.step(Effect.promise(work), stepOptions))
       const result = yield* Effect.promise(() => measure(step))
       yield* Effect.andThen(end.open, Fiber.joinAll(fibers))
       return result
@@ -52,7 +53,11 @@ const measureMany = async (name, open) => {
   }
   const [few, many] = [await figuresWith(FEW), await figuresWith(MANY)]
   return [
-    { measure: `100,000 sessions, ${name} face: each`, result: `${(many.bytes / 1000).toFixed(2)} kB`, target: "under 4 kB" },
+    {
+      measure: `100,000 sessions, ${name} face: each`,
+      result: `${(many.bytes / 1000).toFixed(2)} kB`,
+      target: "under 4 kB"
+    },
     {
       measure: `100,000 sessions, ${name} face: a step, against 100`,
       result: `${(many.micros / few.micros).toFixed(2)} times`,

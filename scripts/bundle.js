@@ -1,7 +1,25 @@
-// Effect's cli and sql modules can change in a minor release, so the command carries the versions that it was tested with.
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { build } from "esbuild"
 
+const { exports: entries } = JSON.parse(readFileSync("package.json", "utf8"))
+
+// Node takes longer to find two hundred small files than to read them.
+await build({
+  entryPoints: Object.values(entries).flatMap(({ default: file }) => file?.replace(/^.\/dist(.*)js$/, "src$1ts") ?? []),
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  assetNames: "chunks/[name]",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  loader: { ".cjs": "copy" },
+  platform: "node",
+  format: "esm",
+  target: "node22",
+  logLevel: "warning"
+})
+
+// Effect's cli and sql modules can change in a minor release, so the command carries the versions that it was tested with.
 const command = await build({
   entryPoints: ["src/cli/main.ts"],
   outdir: "dist/cli",
@@ -12,8 +30,8 @@ const command = await build({
   target: "node20",
   // Prices come from the installed package, so that they are the library's.
   external: ["@pydantic/genai-prices"],
-  // The YAML parser is CommonJS, and requires Node's own modules.
-  banner: { js: "const require = (name) => process.getBuiltinModule(name);" },
+  // For the prices, and for the modules of Node's that CommonJS libraries require.
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   // Less to parse at each start. Names stay, for stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -43,5 +61,12 @@ const licences = [...packages].toSorted().map((folder) => {
 })
 writeFileSync("dist/LICENSES.txt", licences.join("\n\n"))
 
-const { policySchema } = await import("../dist/domain/policy/format.js")
+const format = await build({
+  entryPoints: ["src/domain/policy/format.ts"],
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  write: false
+})
+const { policySchema } = await import(`data:text/javascript,${encodeURIComponent(format.outputFiles[0].text)}`)
 writeFileSync("dist/policy.schema.json", `${JSON.stringify(policySchema, null, 2)}\n`)

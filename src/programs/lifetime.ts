@@ -37,7 +37,7 @@ export class Lifetime {
   delaysSignals = false
   /** What `run` started last. */
   private fiber: Fiber.Fiber<unknown, unknown> | undefined
-  private beforeInterrupt: Effect.Effect<void> | undefined
+  private interruptWhen: "cut" | "drained" = "cut"
   private controller: AbortController | undefined
   /** The signals of ended members that something still listens to. */
   private lingering: Recent<AbortSignal, AbortController> | undefined
@@ -120,19 +120,19 @@ export class Lifetime {
 
   /**
    * Starts an effect at once on a fiber of its own, from an uninterruptible region, and returns only once that fiber has
-   * ended. It is interrupted with the caller, and when this lifetime is cut: at once, or after `beforeInterrupt`.
+   * ended. It is interrupted with the caller, and when this lifetime is cut: at once, or when it has drained.
    */
   run<A, E, R>(
     effect: Effect.Effect<A, E, R>,
     context: Context.Context<R>,
     restore: Restore,
-    beforeInterrupt?: Effect.Effect<void>
+    interruptWhen: "cut" | "drained" = "cut"
   ): Effect.Effect<Exit.Exit<A, E>> {
     const fiber = Effect.runForkWith(context)(effect)
     const exit = fiber.pollUnsafe()
     if (exit) return Effect.succeed(exit)
     this.fiber = fiber
-    this.beforeInterrupt = beforeInterrupt
+    this.interruptWhen = interruptWhen
     if (this.reason) this.interrupt()
     return Effect.catchCause(restore(Fiber.await(fiber)), () =>
       Effect.andThen(Fiber.interrupt(fiber), Fiber.await(fiber))
@@ -140,10 +140,10 @@ export class Lifetime {
   }
 
   private interrupt(): void {
-    const { fiber, beforeInterrupt } = this
+    const { fiber } = this
     if (!fiber || fiber.pollUnsafe()) return
-    if (!beforeInterrupt) return fiber.interruptUnsafe()
-    Effect.runForkWith(fiber.context)(Effect.andThen(beforeInterrupt, Fiber.interrupt(fiber)))
+    if (this.interruptWhen === "cut") return fiber.interruptUnsafe()
+    Effect.runForkWith(fiber.context)(Effect.andThen(this.drained(), Fiber.interrupt(fiber)))
   }
 
   /** `run`, for one of the guard's own waits. */

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
 import type { NamedAccount } from "../domain/ledger.ts"
 import { toNanoUsd } from "../domain/money.ts"
-import { amountOf, type SessionOptions } from "../domain/sessionOptions.ts"
+import { amountOf, type DetectorOptions, type SessionOptions } from "../domain/sessionOptions.ts"
 import { invalid, toMillis } from "../domain/validation.ts"
 import { Approvals } from "../services/Approvals.ts"
 import { Audit } from "../services/Audit.ts"
@@ -44,6 +45,23 @@ const keepersFor = Effect.fnUntraced(function* (
   )
 })
 
+const noOptions: DetectorOptions = {}
+
+const detectorOf = ({ detector = noOptions }: SessionOptions, parent: SessionState | undefined): DetectorOptions => {
+  if (!parent && detector === noOptions) return detector
+  const { progress, polling, pollingAllowance } = parent?.detector ?? noOptions
+  return { progress, polling, pollingAllowance, ...detector }
+}
+
+/** Node joins an id from two dozen pieces and keeps them all, until something has to read it whole. */
+const newSessionId = () => crypto.randomUUID().toLowerCase()
+
+const closer = (session: SessionState) => () =>
+  Effect.sync(() => {
+    session.timer?.interruptUnsafe()
+    session.lifetime.end()
+  })
+
 /** Gathers a session's state from the services. It stays among its owners' members until the scope closes. */
 export const openSession = Effect.fnUntraced(function* (
   options: SessionOptions,
@@ -65,17 +83,14 @@ export const openSession = Effect.fnUntraced(function* (
       cooldownMillis: toMillis(circuit.cooldown ?? DEFAULT_COOLDOWN_MILLIS)
     }))
 
-  const { progress, polling, pollingAllowance } = parent?.detector ?? {}
-  const detector = { progress, polling, pollingAllowance, ...options.detector }
+  const detector = detectorOf(options, parent)
 
-  const lineage: Array<SessionState> = []
-  const purses: Array<Purse> = account.named.length > 0 ? [] : lineage
-  const circuitKeepers: Array<SessionState> = parent ? [] : lineage
   const session: SessionState = {
-    id: crypto.randomUUID(),
-    lineage,
-    purses,
-    circuitKeepers,
+    id: newSessionId(),
+    name: options.name,
+    lineage: [],
+    purses: [],
+    circuitKeepers: [],
     depth: depthInside(around),
     approvals,
     audit,
@@ -96,18 +111,20 @@ export const openSession = Effect.fnUntraced(function* (
     nudge: undefined,
     startedAtMillis: yield* clock.monotonicMillis,
     durationMillis: toMillis(limits?.duration ?? Infinity),
+    timer: undefined,
     endedAtMillis: undefined,
     unknownCost: undefined,
     counts: { blocked: 0, started: 0, completed: 0, failed: 0, interrupted: 0, overruns: 0, unpriced: 0 },
     alertAt: options.alertAt ?? parent?.alertAt ?? DEFAULT_ALERT_SHARE,
-    said: new Set(),
+    said: undefined,
+    parked: undefined,
     cutOff: undefined,
     lifetime: new Lifetime(parent?.lifetime, around?.step?.lifetime, owner)
   }
-  lineage.push(session, ...(parent?.lineage ?? []))
-  if (parent) circuitKeepers.push(...(sharer ? [] : [session]), ...parent.circuitKeepers)
-  if (account.named.length > 0) purses.push(...lineage, ...account.named.map(purseOf))
-  yield* Effect.addFinalizer(() => Effect.sync(() => session.lifetime.end()))
-  for (const { name } of account.named) yield* killSwitch.watch(name, (reason) => session.lifetime.cut(reason))
+  const lineage = (session.lineage = parent ? [session, ...parent.lineage] : [session])
+  session.purses = account.named.length > 0 ? [...lineage, ...account.named.map(purseOf)] : lineage
+  session.circuitKeepers = sharer ? parent!.circuitKeepers : parent ? [session, ...parent.circuitKeepers] : lineage
+  yield* Scope.addFinalizerExit(yield* Effect.scope, closer(session))
+  for (const { name } of account.named) yield* killSwitch.watch(name, session.lifetime.cut.bind(session.lifetime))
   return session
 })

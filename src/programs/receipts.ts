@@ -84,14 +84,14 @@ export const recordStop = (step: Step, reason: Reason): Effect.Effect<void> => {
   return session.audit.recordStop(decisionReceipt(step, reason))
 }
 
-export const recordRefusedSession = (session: SessionState, name: string | undefined, reason: Reason) =>
+export const recordRefusedSession = (session: SessionState, reason: Reason) =>
   agentOf(session.account) === undefined
     ? Effect.void
     : session.audit.recordStop({
         type: "decision",
         id: newReceiptId(),
         ...sessionFields(session),
-        name,
+        name: session.name,
         outcome: "block",
         reason: reason._tag,
         follows: linksTo(killIn(reason))

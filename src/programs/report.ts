@@ -42,10 +42,10 @@ export const costFields = (bill: Bill, { added, overrun }: Settlement) => ({
 const MAX_SAID = 100
 
 const isFirstTime = (session: SessionState, what: string): boolean =>
-  !session.said.has(what) && Boolean(session.said.add(what))
+  !session.said?.has(what) && Boolean((session.said ??= new Set()).add(what))
 
 export const warnOnce = (session: SessionState, message: string): Effect.Effect<void> =>
-  session.said.size < MAX_SAID && isFirstTime(session, message)
+  (session.said?.size ?? 0) < MAX_SAID && isFirstTime(session, message)
     ? Effect.logWarning(`Breakwater: ${message}`)
     : Effect.void
 

@@ -31,60 +31,68 @@ export const session = <A, E, R>(
   body: Effect.Effect<A, E, R>,
   options: SessionOptions,
   hosting: Hosting
-): Effect.Effect<A, E | StepBlocked | StepInterrupted, Exclude<Exclude<R, Scope.Scope>, Session> | Services> =>
+): Effect.Effect<A, E | StepBlocked | StepInterrupted, Exclude<R, Scope.Scope | Session> | Services> =>
   Effect.uninterruptibleMask((restore) =>
     Effect.scoped(
-      Effect.gen(function* () {
-        const { around } = hosting
-
-        const state = yield* Effect.mapError(
-          openSession(options, around, hosting.owner),
-          (reason) => new StepBlocked({ reason })
-        )
+      Effect.flatMap(begin(options, hosting), ({ state, context }) => {
         const { lifetime } = state
-        yield* checkDeadlines(state)
-        if (lifetime.reason) {
-          yield* recordRefusedSession(state, options.name, lifetime.reason)
-          return yield* new StepBlocked({ reason: lifetime.reason })
-        }
-
-        yield* emit(state, () => ({
-          _tag: "SessionStarted",
-          name: options.name,
-          parentSessionId: around?.session.id,
-          parentStepId: inFlight(around?.step)?.id
-        }))
-        yield* startTimers(state)
-
-        const context = Context.add(yield* Effect.context<Exclude<Exclude<R, Scope.Scope>, Session>>(), Session, {
-          session: state,
-          step: around?.step
-        }) as Context.Context<Exclude<R, Scope.Scope>>
         // A cut fails the steps in flight first, so that their callers learn of it before the body is ended.
-        const exit = yield* lifetime.run(Effect.scoped(body), context, restore, lifetime.drained())
-        const cutBy = lifetime.reason
-        yield* windDown(state, hosting.graceMillis, restore)
-
-        const result: Exit.Exit<A, E | StepBlocked | StepInterrupted> = cutBy
-          ? Exit.fail(sessionStop(state, cutBy, exit))
-          : exit
-        yield* announceEnd(state, options.name, result, cutBy)
-        return yield* result
+        const running = lifetime.run(
+          Effect.scoped(body),
+          context as Context.Context<Exclude<R, Scope.Scope>>,
+          restore,
+          "drained"
+        )
+        return Effect.flatMap(running, (exit) => end(state, exit, hosting.graceMillis, restore))
       })
     )
   )
 
-const startTimers = Effect.fnUntraced(function* (state: SessionState) {
-  const { clock, durationMillis: max, alertAt } = state
-  if (max === Infinity) return
-  const after = (millis: number, action: () => Effect.Effect<void>) =>
-    Effect.forkScoped(Effect.flatMap(clock.sleep(millis), action), { startImmediately: true })
-
-  if (state.telemetry.enabled) {
-    const used = max * alertAt
-    yield* after(used, () => emit(state, () => ({ _tag: "LimitAlert", limit: "duration", used, max })))
+const begin = Effect.fnUntraced(function* (options: SessionOptions, { around, owner }: Hosting) {
+  const state = yield* Effect.mapError(openSession(options, around, owner), (reason) => new StepBlocked({ reason }))
+  yield* checkDeadlines(state)
+  const { reason } = state.lifetime
+  if (reason) {
+    yield* recordRefusedSession(state, reason)
+    return yield* new StepBlocked({ reason })
   }
-  yield* after(max, () => Effect.sync(() => expire(state)))
+
+  yield* emit(state, () => ({
+    _tag: "SessionStarted",
+    name: state.name,
+    parentSessionId: around?.session.id,
+    parentStepId: inFlight(around?.step)?.id
+  }))
+  const context = yield* Effect.context<never>()
+  if (state.durationMillis !== Infinity) state.timer = Effect.runForkWith(context)(keepTime(state))
+  return { state, context: Context.add(context, Session, { session: state, step: around?.step }) }
+})
+
+const keepTime = (state: SessionState): Effect.Effect<void> => {
+  const { clock, durationMillis: max, alertAt } = state
+  const expireIn = (millis: number) => Effect.map(clock.sleep(millis), () => expire(state))
+  if (!state.telemetry.enabled) return expireIn(max)
+  const used = max * alertAt
+  return clock.sleep(used).pipe(
+    Effect.andThen(emit(state, () => ({ _tag: "LimitAlert", limit: "duration", used, max }))),
+    Effect.andThen(clock.monotonicMillis),
+    Effect.flatMap((nowMillis) => expireIn(Math.max(0, state.startedAtMillis + max - nowMillis)))
+  )
+}
+
+const end = Effect.fnUntraced(function* <A, E>(
+  state: SessionState,
+  exit: Exit.Exit<A, E>,
+  graceMillis: number,
+  restore: Restore
+) {
+  const cutBy = state.lifetime.reason
+  yield* windDown(state, graceMillis, restore)
+  const result: Exit.Exit<A, E | StepBlocked | StepInterrupted> = cutBy
+    ? Exit.fail(sessionStop(state, cutBy, exit))
+    : exit
+  yield* announceEnd(state, result, cutBy)
+  return yield* result
 })
 
 const bodyEnded = new SessionEnded({ by: "body" })
@@ -108,12 +116,11 @@ const sessionStop = (state: SessionState, reason: Reason, exit: Exit.Exit<unknow
 
 const announceEnd = Effect.fnUntraced(function* (
   state: SessionState,
-  name: string | undefined,
   result: Exit.Exit<unknown, unknown>,
   cutBy: Reason | undefined
 ) {
   if (!state.telemetry.enabled) return
   const summary = yield* summaryOf(state)
   const outcome = outcomeOf(result, cutBy)
-  yield* emit(state, () => ({ _tag: "SessionFinished", name, outcome, reason: cutBy?._tag, summary }))
+  yield* emit(state, () => ({ _tag: "SessionFinished", name: state.name, outcome, reason: cutBy?._tag, summary }))
 })

@@ -1,6 +1,7 @@
 /** What the interpreter remembers of a running session and of a running step. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
 import type { Standing } from "../domain/approvals/request.ts"
 import type { Balance } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
@@ -41,12 +42,13 @@ export interface Purse {
 
 export interface SessionState extends Purse {
   readonly id: string
+  readonly name: string | undefined
   /** This session, then its ancestors. A step answers to all of them. */
-  readonly lineage: ReadonlyArray<SessionState>
+  lineage: ReadonlyArray<SessionState>
   /** The lineage, then the named accounts. */
-  readonly purses: ReadonlyArray<Purse>
+  purses: ReadonlyArray<Purse>
   /** Those of the lineage whose circuit a step asks. Of several that share one, that is the outermost. */
-  readonly circuitKeepers: ReadonlyArray<SessionState>
+  circuitKeepers: ReadonlyArray<SessionState>
   /** How many sessions and steps it is inside, itself included. */
   readonly depth: number
   readonly approvals: Approvals["Service"]
@@ -69,6 +71,8 @@ export interface SessionState extends Purse {
   readonly lifetime: Lifetime
   readonly startedAtMillis: number
   readonly durationMillis: number
+  /** Sleeps until the deadline. */
+  timer: Fiber.Fiber<void> | undefined
   /** When the body ended. Steps that had started may still be finishing. */
   endedAtMillis: number | undefined
   /** Set once spend of unknown cost was recorded under a money cap, which can then no longer be vouched for. */
@@ -76,9 +80,9 @@ export interface SessionState extends Purse {
   readonly counts: Record<Count, number>
   readonly alertAt: number
   /** The alerts and warnings that have been given, since each is given once. */
-  readonly said: Set<string>
+  said: Set<string> | undefined
   /** The steps that wait for a person. They cannot start once the body has ended. */
-  parked?: Roster<Lifetime>
+  parked: Roster<Lifetime> | undefined
   /** The steps that were cut off when the session was. */
   cutOff: { readonly firstStep: string | undefined; nanoUsd: number } | undefined
 }

@@ -96,7 +96,13 @@ export const runSession = (world, process, parent, outer, depth) => {
     agent: agent ?? parent?.agent,
     isCapped: parent?.isCapped || accounts.length > 0 || limits.usd !== undefined,
     openedAtMillis: nowMillis(),
-    ...{ parent, accounts, limits, circuit, billedCents: 0, all: [], outermost: [] }
+    parent,
+    accounts,
+    limits,
+    circuit,
+    billedCents: 0,
+    all: [],
+    outermost: []
   }
   session.lineage = [session, ...(parent?.lineage ?? [])]
 

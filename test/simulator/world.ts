@@ -8,7 +8,6 @@ import { newKey } from "../../src/domain/access/key.ts"
 import { serve } from "../../src/gateway/server.ts"
 import { Clock, Fleet, Telemetry } from "../../src/index.ts"
 import { effectClock } from "../../src/layers/clock.ts"
-import "../../src/layers/remote/layer.ts"
 import { layerOf, layerOnStore } from "../../src/layers/sets.ts"
 import { storeSettings } from "../../src/layers/settings.ts"
 import { openSqlite } from "../../src/layers/sql/sqlite.ts"
@@ -16,10 +15,13 @@ import { memoryStore } from "../../src/layers/store/memory.ts"
 import { seeded } from "../support/random.ts"
 import { policy, runSession } from "./agents.ts"
 import { makeLink, storeOver, watched } from "./link.ts"
-import { boot, nowMillis, runUntil } from "./machine.ts"
+import { boot, runUntil } from "./machine.ts"
 import { answerRequests, mishaps } from "./mishaps.ts"
 import { Oracle } from "./oracle.ts"
 import { addressOver } from "./wire.ts"
+
+// Loaded now, since how long a load takes is not the seed's to say.
+await import("../../src/layers/remote/layer.ts")
 
 const HOUR_MILLIS = 3_600_000
 const LEASE_MILLIS = 3000
@@ -34,7 +36,13 @@ const imagine = (random) => {
   const namedShare = random.pick(place === "memory" ? [0, 0.1, 0.5, 1] : [0.5, 1])
   const maxLagMillis = random.pick([0, 0, 10, 40])
   return {
-    ...{ random, agents, place, maxLagMillis, sessions: 0, links: [], processes: [] },
+    random,
+    agents,
+    place,
+    maxLagMillis,
+    sessions: 0,
+    links: [],
+    processes: [],
     steps: namedShare === 0 ? 20_000 : place === "memory" ? 2000 : 400,
     budgets: new Map([...agents, "team"].map((name) => [name, budgetOf()])),
     faultShare: random.pick([0, 0, 0.02, 0.2]),

@@ -1,5 +1,6 @@
 /** Starts sessions around plain functions. */
 import { types } from "node:util"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type * as Fiber from "effect/Fiber"
@@ -15,7 +16,7 @@ import type { Services } from "../../services/index.ts"
 import type { Fetch } from "../fetch/guardedFetch.ts"
 import { storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
-import { enter, type Session } from "./handle.ts"
+import { Handle, type Session } from "./handle.ts"
 
 export interface ShieldSessionOptions extends SessionOptions {
   /** How long steps that have started may go on after the body has ended, since they are paid for. By default 5 seconds. */
@@ -52,12 +53,9 @@ const checkBody = (body: unknown): void => {
 
 const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
   const around = options?.detached ? undefined : storage.getStore()?.position
-  const inSession = Effect.gen(function* () {
-    const place = enter(
-      { shield: host.lifetime, position: yield* InSession, context: yield* Effect.context<never>() },
-      host.fetch
-    )
-    return yield* call(place, () => body(place.handle))
+  const inSession = Effect.contextWith((context: Context.Context<InSession>) => {
+    const handle = new Handle({ shield: host.lifetime, position: Context.get(context, InSession), context }, host.fetch)
+    return call(Handle.homeOf(handle), () => body(handle))
   })
   const fiber = host.fork(
     Effect.suspend(() => {
@@ -68,14 +66,17 @@ const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Se
       return session(inSession, { ...options, agent }, { around, graceMillis, owner: host.lifetime })
     })
   )
-  return { fiber, promise: () => toPromise(fiber, around) }
+  return { fiber, around }
 }
 
 export const runSession = <A>(
   host: Host,
   options: ShieldSessionOptions,
   body: (session: Session) => A | PromiseLike<A>
-): Promise<A> => launch(host, options, body).promise()
+): Promise<A> => {
+  const { fiber, around } = launch(host, options, body)
+  return toPromise(fiber, around)
+}
 
 /** Gives one request a session of its own, which lasts until its stream has ended. */
 export const aloneIn =
@@ -99,12 +100,12 @@ export const wrap = <Fn extends AnyFunction>(host: Host, options: ShieldSessionO
 
   function guarded(this: never, ...args: Array<never>): unknown {
     let called = undefined as Exit.Exit<unknown, unknown> | undefined
-    const { fiber, promise } = launch(host, options, () => {
+    const { fiber, around } = launch(host, options, () => {
       called = Effect.runSyncExit(Effect.sync(() => fn.apply(this, args)))
       return unwrap(called)
     })
     if (types.isAsyncFunction(fn) || (called?._tag === "Success" && Predicate.isPromiseLike(called.value)))
-      return promise()
+      return toPromise(fiber, around)
 
     // Steps that the function left behind may still be using their grace.
     const exit = fiber.pollUnsafe() ?? called

@@ -1,7 +1,8 @@
 /** Conditions in CEL. */
-import { type ASTNode, Environment, evaluate } from "@marcbachmann/cel-js"
-import { RE2JS } from "re2js"
+import type { ASTNode, Environment } from "@marcbachmann/cel-js"
+import type { RE2JS } from "re2js"
 import { Recent } from "../recent.ts"
+import { cel, re2 } from "./libraries.cjs"
 import { onlyRecordIn } from "./parameters.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 import type { Condition } from "./ruleSet.ts"
@@ -13,18 +14,21 @@ const LONGEST_DURATION = 100
 const patterns = new Recent<string, RE2JS>(2000)
 
 const compiled = (pattern: string): RE2JS =>
-  patterns.get(pattern) ?? patterns.set(pattern, RE2JS.compile(pattern)).get(pattern)!
+  patterns.get(pattern) ?? patterns.set(pattern, re2().RE2JS.compile(pattern)).get(pattern)!
 
-const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
-  .registerVariable("tool", "string")
-  .registerVariable("agent", "string")
-  .registerVariable("args", "dyn")
-  .registerFunction(`string.matches${BOUNDED}(string): bool`, (text: string, pattern: string) =>
-    compiled(pattern).test(text)
-  )
-  .registerFunction(`duration${BOUNDED}(string): google.protobuf.Duration`, (text: string) =>
-    evaluate("duration(text)", { text: text.length > LONGEST_DURATION ? "" : text })
-  )
+let environment: Environment | undefined
+
+const makeEnvironment = () =>
+  new (cel().Environment)({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
+    .registerVariable("tool", "string")
+    .registerVariable("agent", "string")
+    .registerVariable("args", "dyn")
+    .registerFunction(`string.matches${BOUNDED}(string): bool`, (text: string, pattern: string) =>
+      compiled(pattern).test(text)
+    )
+    .registerFunction(`duration${BOUNDED}(string): google.protobuf.Duration`, (text: string) =>
+      cel().evaluate("duration(text)", { text: text.length > LONGEST_DURATION ? "" : text })
+    )
 
 const nodesIn = (part: unknown): ReadonlyArray<ASTNode> => {
   if (Array.isArray(part)) return part.flatMap(nodesIn)
@@ -75,7 +79,7 @@ const failureOf = (source: string, error: unknown): string => {
 
 /** Throws if it does not parse, or cannot be true or false. `place` says where it is written. */
 export const compileCondition = (source: string, place: string): Condition => {
-  const program = environment.parse(source)
+  const program = (environment ??= makeEnvironment()).parse(source)
   const nodes = nodesIn(program.ast)
   nodes.forEach(bound)
   const { error, type } = program.check()

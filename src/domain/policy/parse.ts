@@ -1,13 +1,14 @@
 /** Reads a policy from YAML, from JSON, which is YAML too, or from code. */
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
 import { compile } from "./compile.ts"
 import { Fault, type Path } from "./conform.ts"
 import { InvalidPolicy } from "./errors.ts"
+import { yaml } from "./libraries.cjs"
 
 export type Compiled = ReturnType<typeof compile>
 
 /** The offset of the nearest node that a path leads to. */
 const offsetOf = (node: unknown, [step, ...rest]: Path): number | undefined => {
+  const { isMap, isNode, isScalar, isSeq } = yaml()
   const sameKey = (key: unknown) => isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase()
   const pair = isMap(node) && step !== undefined ? node.items.find(({ key }) => sameKey(key)) : undefined
   const inner = pair ? (rest.length > 0 ? pair.value : pair.key) : isSeq(node) ? node.items[Number(step)] : undefined
@@ -17,6 +18,7 @@ const offsetOf = (node: unknown, [step, ...rest]: Path): number | undefined => {
 const QUOTE_IT = "Put a value that starts with ! or *, or has a colon in it, in quotes"
 
 export const parsePolicy = (text: string, file: string): Compiled => {
+  const { LineCounter, parseDocument, visit } = yaml()
   const lineCounter = new LineCounter()
   // YAML counts a lone carriage return as a line break, and the parser does not.
   const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, prettyErrors: false, merge: true })

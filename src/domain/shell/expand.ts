@@ -1,9 +1,9 @@
 /** Turns words into the arguments that a program would get, and judges the substitutions on the way. */
-import { forEachChild } from "unbash"
 import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash"
 import { combine, expandBraces } from "./braces.ts"
 import { STEP_WORK } from "./limits.ts"
 import { BREAK, derivedFrom, FILE, UNKNOWN, UNSET } from "./marks.ts"
+import { unbash } from "./parser.cjs"
 import type { Shell } from "./shell.ts"
 import { valueOf } from "./variables.ts"
 
@@ -27,7 +27,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     if (node.type === "Script") return outputOf(node, shell)
     shell.spend(STEP_WORK)
     if (node.type === "Word") onWord?.(node)
-    forEachChild(node, (child) => search(child, shell, onWord))
+    unbash().forEachChild(node, (child) => search(child, shell, onWord))
     return UNKNOWN
   }
 

@@ -1,5 +1,6 @@
-import { parse, type ParsedScript } from "unbash"
+import type { ParsedScript } from "unbash"
 import { MAX_HEREDOCS_IN_LINE, MAX_REREADS, MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
+import { unbash } from "./parser.cjs"
 
 /** A `<placeholder>` that was left in, and brackets for `find` that were not escaped. */
 const withSlipsMended = (line: string): string =>
@@ -46,8 +47,8 @@ export const parseSource = (written: string): ParsedScript => {
     .replace(/\r\n?/g, "\n")
     .replace(/^\uFEFF/, "")
     .replaceAll("\0", "")
-  const script = parse(source)
+  const script = unbash().parse(source)
   if (!script.errors?.length || source.trimEnd().includes("\n")) return script
-  const mended = parse(withSlipsMended(source))
+  const mended = unbash().parse(withSlipsMended(source))
   return mended.errors?.length ? script : mended
 }

@@ -1,10 +1,11 @@
 /** List prices from `@pydantic/genai-prices`, less the answers that would make a cap unsound. */
 import { isDeepStrictEqual } from "node:util"
-import * as Table from "@pydantic/genai-prices"
+import type * as Table from "@pydantic/genai-prices"
 import { normalizeModel, stemsOf } from "../../domain/modelName.ts"
 import type { ModelPrice } from "../../domain/price.ts"
 import { Recent } from "../../domain/recent.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
+import { priceTable } from "./table.cjs"
 
 const tokenPrices: Readonly<Record<string, keyof ModelPrice>> = {
   input_mtok: "inputPerMillion",
@@ -60,11 +61,11 @@ const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
   ]
   for (const provider of providers) {
     const options = { ...provider, timestamp: new Date(atMillis) }
-    const found = Table.calcPrice({}, model, options)
+    const found = priceTable().calcPrice({}, model, options)
     if (!found || !names(found.model.match, stemsOf(model)) || !isBilledByToken(found.model_price)) continue
 
     const prices = tier
-      ? Table.calcPrice({}, model, { ...options, priceContext: { service_tier: tier } })?.model_price
+      ? priceTable().calcPrice({}, model, { ...options, priceContext: { service_tier: tier } })?.model_price
       : found.model_price
     // For a tier that it does not list, the table gives the standard price without a word.
     if (!prices || (tier && isDeepStrictEqual(prices, found.model_price))) return []

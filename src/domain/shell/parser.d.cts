@@ -1,0 +1,1 @@
+export function unbash(): typeof import("unbash")

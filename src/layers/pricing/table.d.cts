@@ -1,0 +1,1 @@
+export function priceTable(): typeof import("@pydantic/genai-prices")
