@@ -1,33 +1,54 @@
-import { fork } from "node:child_process"
+/** Prints every figure in one table. Each part runs in a process of its own, so that none warms or burdens the next. */
+import { execFileSync, fork } from "node:child_process"
 import { once } from "node:events"
 import { cpus } from "node:os"
-import { createShield } from "breakwater/promise"
-import { measureFirewall } from "./firewall.ts"
-import { measureGateway } from "./gateway.ts"
-import { measureLoops } from "./loops.ts"
-import { measureOverhead } from "./overhead.ts"
-import { measureReceipts } from "./receipts.ts"
-import { measureStores } from "./stores.ts"
-import { measureStreamMemory } from "./streamMemory.ts"
+import { fileURLToPath } from "node:url"
+import { parseArgs } from "node:util"
 
-const provider = fork(new URL("provider.ts", import.meta.url))
-const [baseURL] = await once(provider, "message")
-const shield = createShield()
+const withShield = async (measure) => {
+  const { createShield } = await import("breakwater/promise")
+  await using shield = createShield()
+  return await measure(shield)
+}
 
-const rows = [...(await measureOverhead(shield, baseURL)), ...(await measureStreamMemory(shield, baseURL))]
-rows.push(
-  ...(await measureStores()),
-  ...(await measureReceipts()),
-  ...(await measureGateway()),
-  ...(await measureFirewall()),
-  ...(await measureLoops(shield))
-)
-// Loaded last, so that six SDKs are not on the heap while calls are timed.
-const { measureBursts } = await import("./bursts.ts")
-rows.push(...(await measureBursts(shield)))
+const modelCalls = async (shield) => {
+  const provider = fork(new URL("provider.ts", import.meta.url))
+  const [baseURL] = await once(provider, "message")
+  const rows = [
+    ...(await (await import("./overhead.ts")).measureOverhead(shield, baseURL)),
+    ...(await (await import("./streamMemory.ts")).measureStreamMemory(shield, baseURL))
+  ]
+  provider.disconnect()
+  return rows
+}
 
-await shield.close()
-provider.disconnect()
+const parts = {
+  steps: async () => (await import("./steps.ts")).measureSteps(),
+  sessions: async () => (await import("./sessions.ts")).measureSessions(),
+  heap: async () => (await import("./sessions.ts")).measureLongRun(),
+  imports: async () => (await import("./imports.ts")).measureImports(),
+  calls: () => withShield(modelCalls),
+  bursts: async () => withShield((await import("./bursts.ts")).measureBursts),
+  stores: async () => (await import("./stores.ts")).measureStores(),
+  receipts: async () => (await import("./receipts.ts")).measureReceipts(),
+  gateway: async () => (await import("./gateway.ts")).measureGateway(),
+  firewall: async () => (await import("./firewall.ts")).measureFirewall(),
+  loops: async () => withShield((await import("./loops.ts")).measureLoops)
+}
 
-console.log(`Node ${process.versions.node}, ${cpus()[0].model}`)
-console.table(Object.fromEntries(rows.map(({ measure, ...rest }) => [measure, rest])))
+const { values, positionals } = parseArgs({ options: { part: { type: "string" } }, allowPositionals: true })
+
+if (values.part) {
+  console.log(JSON.stringify(await parts[values.part]()))
+} else {
+  const unknown = positionals.find((name) => !(name in parts))
+  if (unknown) throw new Error(`There is no part ${unknown}. The parts are ${Object.keys(parts).join(", ")}.`)
+  const rows = (positionals.length > 0 ? positionals : Object.keys(parts)).flatMap((part) => {
+    console.error(`Measuring ${part}`)
+    const args = ["--expose-gc", fileURLToPath(import.meta.url), "--part", part]
+    const printed = execFileSync(process.execPath, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] })
+    return JSON.parse(printed.trim().split("\n").at(-1))
+  })
+  console.log(`Node ${process.versions.node}, ${cpus()[0].model}`)
+  console.table(Object.fromEntries(rows.map(({ measure, ...rest }) => [measure, rest])))
+}

@@ -2,7 +2,7 @@
 import { Breakwater, Guard } from "breakwater"
 import { createShield } from "breakwater/promise"
 import { circuitBreaker, ConsecutiveBreaker, handleAll, timeout, TimeoutStrategy, wrap } from "cockatiel"
-import { Effect } from "effect"
+import { Effect, Fiber } from "effect"
 import CircuitBreaker from "opossum"
 import { RateLimiterMemory } from "rate-limiter-flexible"
 import { medianRatio, stepOptions, work } from "./pace.ts"
@@ -33,6 +33,14 @@ const limited = (call) => {
 export const effectSteps = (steps) =>
   Effect.gen(function* () {
     for (let step = 0; step < steps; step++) yield* Guard.step(Effect.promise(work), stepOptions)
+  })
+
+/** The least that any step which can be cut off must do. */
+const bareFibers = (steps) =>
+  Effect.gen(function* () {
+    const fork = Effect.forkChild(Effect.promise(work), { startImmediately: true })
+    for (let step = 0; step < steps; step++)
+      yield* Effect.uninterruptibleMask((restore) => Effect.flatMap(fork, (fiber) => restore(Fiber.join(fiber))))
   })
 
 export const inEffectSession = (body) =>
@@ -67,6 +75,14 @@ export const measureSteps = async () => {
         limited(() => opossum.fire())
       ),
       target: "at most 2 times"
+    },
+    {
+      measure: "no guard, only a fiber that can be interrupted",
+      result: await compare(
+        (steps) => inEffectSession(bareFibers(steps)),
+        limited(() => opossum.fire())
+      ),
+      target: "for scale"
     },
     {
       measure: "session.step, against cockatiel and a limiter",

@@ -1,1 +1,1 @@
-export { guardTools, type GuardToolsOptions } from "./adapters/frameworks/vercelAi.ts"
+export { guardTools } from "./adapters/frameworks/vercelAi.ts"

@@ -1,5 +1,8 @@
+/** Ready-made layers. */
 export * as Breakwater from "./adapters/Breakwater.ts"
+/** Agents' budgets, kills, approvals and receipts. */
 export * as Fleet from "./adapters/Fleet.ts"
+/** Sessions, steps and tools. */
 export * as Guard from "./adapters/Guard.ts"
 export * from "./adapters/vocabulary.ts"
 export type { Session } from "./programs/state.ts"

@@ -1,6 +1,6 @@
 /** Compiles every TypeScript example in the README and docs against the built package, runs it, and checks its output. */
 import { execFile } from "node:child_process"
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { basename, dirname, resolve } from "node:path"
 import { promisify } from "node:util"
 import { afterAll, beforeAll, expect, it } from "vitest"
@@ -11,7 +11,7 @@ const root = resolve(import.meta.dirname, "..")
 // Inside the package, so that the examples can import it by name.
 const scratch = resolve(root, ".scratch/docs")
 
-const pages = ["README.md", ...readdirSync(resolve(root, "docs")).map((name) => `docs/${name}`)].map((path) => ({
+const pages = globSync(["*.md", "docs/*.md"], { cwd: root }).map((path) => ({
   path,
   text: readFileSync(resolve(root, path), "utf8")
 }))
@@ -56,6 +56,22 @@ it.concurrent.for(examples)("example $name prints what it says", async ({ name, 
 it.each(pages)("$path links only to files that exist", ({ path, text }) => {
   const targets = [...text.matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, target]) => target)
   expect(targets.filter((target) => !existsSync(resolve(root, dirname(path), target)))).toEqual([])
+})
+
+it("the API page has every name that the package exports", async () => {
+  const { exports: entries } = JSON.parse(readFileSync(resolve(root, "package.json"), "utf8"))
+  const textOf = (page) => pages.find(({ path }) => path === `docs/${page}.md`).text
+  const shown = ["api", "guarantees"].map(textOf).join()
+  const modules = await Promise.all(
+    Object.values(entries).flatMap((entry) => (entry.default ? import(resolve(root, entry.default)) : []))
+  )
+  const names = modules
+    .flatMap(Object.entries)
+    .flatMap(([name, value]) =>
+      ["Guard", "Breakwater"].includes(name) ? Object.keys(value).map((member) => `${name}.${member}`) : name
+    )
+  expect(names.length).toBeGreaterThan(50)
+  expect(names.filter((name) => !shown.includes(`\`${name}\``))).toEqual([])
 })
 
 it("the demo keeps a burst under its cap, stops its agent three ways, and exits 0", async () => {

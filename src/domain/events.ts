@@ -25,6 +25,7 @@ const cost = {
 
 const ended = { ...ofStep, ...cost, durationMillis: Schema.Number }
 
+/** What the guard tells its telemetry. No event holds a prompt, a response or an argument. */
 export const GuardEvent = Schema.Union([
   Schema.TaggedStruct("SessionStarted", {
     ...inSession,

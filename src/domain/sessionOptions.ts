@@ -46,6 +46,7 @@ export interface CircuitOptions {
   readonly key?: string | undefined
 }
 
+/** What a session may use, whom it spends from, and how it is watched. */
 export interface SessionOptions {
   /** Shown in events and spans. */
   readonly name?: string | undefined

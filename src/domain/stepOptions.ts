@@ -27,6 +27,7 @@ export interface StepDeclaration {
   readonly maxOutputTokens?: number | undefined
 }
 
+/** What a step is, the most that it can cost, and how to learn what it did cost. */
 export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   /** What the step really cost. If it returns `undefined`, the worst case is charged. */
   readonly usage?: ((value: A) => Usage | null | undefined) | undefined

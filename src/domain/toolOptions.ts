@@ -3,6 +3,7 @@ import { agentName } from "./fleet/options.ts"
 import { checkStepOptions, kindsOption, type StepOptions } from "./stepOptions.ts"
 import * as Check from "./validation.ts"
 
+/** A step's options, for every call of one tool. */
 export interface ToolOptions<A = unknown, E = unknown> extends Omit<StepOptions<A, E>, "tool" | "args" | "retryOf"> {
   /** The names of the function's parameters, for rules to call them by. One object needs none. */
   readonly parameters?: ReadonlyArray<string> | undefined

@@ -61,10 +61,8 @@ export const takeOver = () => {
     },
     clearImmediate: (immediate) => immediates.delete(immediate) && clearReal(immediate),
     // When the garbage collector runs is not the seed's to say.
-    WeakRef: class {
-      constructor(target) {
-        this.deref = () => target
-      }
+    WeakRef: function (target) {
+      return { deref: () => target }
     }
   })
   promisedTimers.setTimeout = (millis) => new Promise((resolve) => setTimeout(resolve, millis))

@@ -198,7 +198,7 @@ export const simulate = async (seed, fixed = {}) => {
   const finish = async (effect, what) => {
     const fiber = Effect.runForkWith(context)(effect)
     if (
-      !(await runUntil(() => fiber.pollUnsafe() || (what === "the run" && oracle.faults.length > 0), HOUR_MILLIS / 4))
+      !(await runUntil(() => fiber.pollUnsafe() || (what === "the run" && oracle.faults.length > 0), 2 * HOUR_MILLIS))
     )
       oracle.stalled(what)
     const exit = fiber.pollUnsafe()

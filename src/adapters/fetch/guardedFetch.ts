@@ -10,6 +10,7 @@ import type { Ambient } from "../promise/ambient.ts"
 import { call, fork, outlive, toPromise } from "../promise/bridge.ts"
 import { stopResponse } from "../stopResponse.ts"
 
+/** The global `fetch`, as SDKs take it. */
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>
 
 const exchangeOf = (

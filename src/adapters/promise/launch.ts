@@ -18,6 +18,7 @@ import { storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
 import { Handle, type Session } from "./handle.ts"
 
+/** A session's options, with those that only promises need. */
 export interface ShieldSessionOptions extends SessionOptions {
   /** How long steps that have started may go on after the body has ended, since they are paid for. By default 5 seconds. */
   readonly grace?: Check.TimeSpan | undefined

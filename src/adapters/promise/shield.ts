@@ -23,6 +23,7 @@ import type { Session } from "./handle.ts"
 import { aloneIn, type AnyFunction, type Host, runSession, type ShieldSessionOptions, wrap } from "./launch.ts"
 import { checker, type ToolMaker, toolMaker } from "./tool.ts"
 
+/** Where a shield keeps its books, which policy it has, and whom it tells. */
 export interface ShieldOptions extends StoreOptions {
   /** The agent of sessions that name none, and of calls outside any session. By default `BREAKWATER_AGENT`. */
   readonly agent?: string | undefined
@@ -40,6 +41,7 @@ export interface MethodDecorator {
   (target: object, key: string | symbol, descriptor: PropertyDescriptor): PropertyDescriptor
 }
 
+/** Guards sessions, tools and model calls, and keeps one store open for them. */
 export interface Shield extends FleetControls, AsyncDisposable {
   /** Runs `body` under limits. Inside another session it spends from that one too. */
   readonly session: <A>(options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => Promise<A>

@@ -1,35 +1,29 @@
 /** The files of an export, and those that an auditor keeps. */
-import { createReadStream, existsSync, readFileSync, statSync } from "node:fs"
+import { createReadStream } from "node:fs"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
 import type { Lines } from "../../domain/log/verify.ts"
 import { quote } from "../../domain/text.ts"
+import { readTextFile } from "../../layers/textFile.ts"
 import { type Failure, usage } from "../exit.ts"
 
 const MAX_FILE_MIB = 16
 const MAX_LINE_MIB = 1
 const CHUNK_BYTES = 2 ** 16
 
-const utf8 = () => new TextDecoder("utf-8", { fatal: true })
-
 const isNotText = (error: unknown) => (error as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA"
 
 /** For a checkpoint, a proof or a key. */
 export const readSmall = (path: string): Effect.Effect<string, Failure> =>
   Effect.try({
-    try: () => {
-      if (!existsSync(path)) throw new Error("there is no such file")
-      if (statSync(path).size > MAX_FILE_MIB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MIB} MiB`)
-      return utf8().decode(readFileSync(path))
-    },
-    catch: (error) =>
-      usage(`${quote(path)} cannot be read: ${isNotText(error) ? "it is not UTF-8 text" : (error as Error).message}.`)
+    try: () => readTextFile(path, MAX_FILE_MIB),
+    catch: (error) => usage(`${quote(path)} cannot be read: ${(error as Error).message}.`)
   })
 
 /** No leaf is blank or has space at its ends, so a file that has been through another system's editor still verifies. */
 export const linesIn = (path: string, onBytes: (bytes: number) => void = () => {}): Lines =>
   async function* () {
-    const decoder = utf8()
+    const decoder = new TextDecoder("utf-8", { fatal: true })
     const tidy = (lines: Array<string>) => lines.map((line) => line.trim()).filter(Boolean)
     let [rest, count] = ["", 0]
     try {

@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from "node:fs"
 import { styleText } from "node:util"
 import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
@@ -10,6 +9,7 @@ import { verdictOf } from "../../domain/policy/decision.ts"
 import { sessionValidator } from "../../domain/sessionOptions.ts"
 import { visible } from "../../domain/text.ts"
 import { layerMemoryWith } from "../../layers/sets.ts"
+import { readTextFile } from "../../layers/textFile.ts"
 import { replay as replayRun, type Replayed } from "../../programs/replay.ts"
 import { Policy } from "../../services/Policy.ts"
 import { usage } from "../exit.ts"
@@ -20,10 +20,7 @@ const MAX_FILE_MIB = 256
 
 const read = (file: string) =>
   Effect.try({
-    try: () => {
-      if (statSync(file).size > MAX_FILE_MIB * 2 ** 20) throw new Error(`It is over ${MAX_FILE_MIB} MiB. Split it.`)
-      return recordingsIn(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)))
-    },
+    try: () => recordingsIn(readTextFile(file, MAX_FILE_MIB)),
     catch: (error) => usage(visible(`${file}: ${(error as Error).message}`))
   })
 

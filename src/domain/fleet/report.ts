@@ -15,6 +15,7 @@ export interface ReportOptions {
   readonly timeZone?: string | undefined
 }
 
+/** What one agent spent on one model in one day. */
 export interface ReportRow {
   readonly day: string
   readonly agent: string

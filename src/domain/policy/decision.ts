@@ -40,6 +40,7 @@ export interface Verdict {
   readonly policy?: string
 }
 
+/** What the policy says of one tool call, and why. */
 export interface Decision extends Verdict {
   /** Names this decision, in the log, in events and to a retry. */
   readonly receiptId: string

@@ -1,23 +1,16 @@
 /** A policy file, read again whenever it has changed. */
-import { readFileSync, statSync } from "node:fs"
+import { statSync } from "node:fs"
 import { InvalidPolicy } from "../../domain/policy/errors.ts"
 import { type Compiled, parsePolicy } from "../../domain/policy/parse.ts"
+import { readTextFile } from "../textFile.ts"
 
 const MAX_FILE_MIB = 4
 
 const read = (path: string): string => {
   try {
-    const stats = statSync(path)
-    if (!stats.isFile()) throw new Error("it is not a file")
-    if (stats.size > MAX_FILE_MIB * 2 ** 20) throw new Error(`it is over ${MAX_FILE_MIB} MiB`)
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
+    return readTextFile(path, MAX_FILE_MIB)
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException
-    const causes: Record<string, string> = {
-      ENOENT: "there is no such file",
-      ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text"
-    }
-    throw new InvalidPolicy(`The policy cannot be read: ${causes[code ?? ""] ?? message}`, path)
+    throw new InvalidPolicy(`The policy cannot be read: ${(error as Error).message}`, path)
   }
 }
 

@@ -1,0 +1,20 @@
+import { readFileSync, statSync } from "node:fs"
+
+const causes: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text"
+}
+
+/** Reads a file that a person has named. What it throws has a message that completes "It cannot be read: …". */
+export const readTextFile = (path: string, maxMiB: number): string => {
+  try {
+    const stats = statSync(path)
+    // A pipe will do, as in `replay <(…)`. A device may never end.
+    if (!stats.isFile() && !stats.isFIFO()) throw new Error("it is not a file")
+    if (stats.size > maxMiB * 2 ** 20) throw new Error(`it is over ${maxMiB} MiB`)
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
+  } catch (error) {
+    const { code = "", message } = error as NodeJS.ErrnoException
+    throw new Error(causes[code] ?? message, { cause: error })
+  }
+}
