@@ -73,6 +73,8 @@ export const plainTerms: Terms = { capped: true, provisional: false, patient: fa
 
 export interface Hold {
   readonly claim: Claim
+  /** Set if its receipt was written under another id than the one in its terms. */
+  readonly receiptId?: string | undefined
   open: boolean
   own: Tally
   inner: Tally

@@ -67,7 +67,7 @@ export const submit = <A>(step: Step, claimant: Claimant<A>, outdated?: Quote, t
       {
         onSuccess: (hold) => {
           if (hold) step.reserved = { quote, hold }
-          step.allowedIn = terms?.receipt?.id
+          step.allowedIn = hold?.receiptId ?? terms?.receipt?.id
           return claimant.onFit()
         },
         onFailure: (refusal) => {

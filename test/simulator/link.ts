@@ -12,7 +12,6 @@ export const makeLink = (random, { faultShare, maxLagMillis }) => {
     hasCrashed: false,
     /** Anything has ever gone wrong on it. */
     wasFaulty: false,
-    jumpedAheadMillis: 0,
     lagMillis: () => random.int(0, maxLagMillis / 10) * 10,
     nextFault: () => {
       const isCut = link.hasCrashed || link.isDown

@@ -70,7 +70,8 @@ export const takeOver = () => {
   Date.now = () => Math.floor(nowMillis())
   // Most steps end in an error, and a stack for each would be a tenth of the time.
   Error.stackTraceLimit = 0
-  Math.random = () => random.int(0, 2 ** 30) / (2 ** 30 + 1)
+  // Only for jitter and hashes. How often it is asked depends on what ran before, so it must not draw on the seed.
+  Math.random = () => 0.5
   globalThis.crypto.randomUUID = randomUUID
   Object.assign(crypto, { randomUUID, randomBytes })
   syncBuiltinESMExports()

@@ -4,6 +4,10 @@ import { Fleet } from "../../src/index.ts"
 
 const MINUTE_MILLIS = 60_000
 
+/** A gateway promises to know a repeat for ten minutes, so a request must not be made to arrive later than that. */
+const jumpIn = ({ random, place }) =>
+  random.pick(place === "gateway" ? [0.02, 0.1] : [0.02, 0.1, 5, 60]) * MINUTE_MILLIS
+
 const kill = ({ random, agents, oracle }) =>
   Effect.gen(function* () {
     const agent = random.pick([...agents, "team"])
@@ -27,8 +31,14 @@ export const mishaps = {
   kill,
   outage: (world) => Effect.sync(() => outage(world)),
   crash: (world) => Effect.sync(() => world.crash()),
-  clockAhead: (world) => Effect.sync(() => world.jump(world.random.pick([0.1, 5, 60]) * MINUTE_MILLIS)),
-  clockBack: (world) => Effect.sync(() => world.jump(-world.random.pick([0.02, 5, 60]) * MINUTE_MILLIS))
+  clockAhead: (world) => Effect.sync(() => world.jump(jumpIn(world))),
+  /** It is put right after a while, or no request would ever expire. */
+  clockBack: Effect.fnUntraced(function* (world) {
+    world.jump(-jumpIn(world))
+    yield* Effect.sleep(world.random.pick([100, 3000]))
+    world.passLatest(0)
+    yield* Effect.sleep(2000)
+  })
 }
 
 /** A person, who leaves some requests to expire. */

@@ -19,18 +19,12 @@ const dial = () => {
   return near.on("close", () => far.destroy())
 }
 
-/** A gateway promises to remember an ended hold for this long. */
-const REMEMBERED_MILLIS = 600_000
-
 /** As a proxy that retries might: the request arrives once more, seconds later, and nobody reads that answer. */
-const repeatLater = (request, link) => {
-  const jumpedMillis = link.jumpedAheadMillis
+const repeatLater = (request, link) =>
   setTimeout(() => {
-    if (link.jumpedAheadMillis - jumpedMillis >= REMEMBERED_MILLIS) return
     const socket = dial()
     socket.once("data", () => socket.destroy()).write(request)
   }, link.lagMillis() * 50)
-}
 
 const isWhole = (request) => {
   const [head] = request.split("\r\n\r\n", 1)

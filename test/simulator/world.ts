@@ -67,7 +67,6 @@ const withWallClock = (world) => {
     jump: (millis) => {
       latestMillis = Math.max(latestMillis, wallMillis())
       offsetMillis += millis
-      for (const link of world.links) link.jumpedAheadMillis += Math.max(0, millis)
     },
     /** Nothing while the clock is behind an hour that it has already been in. */
     settledHour: () => (hourOf(wallMillis()) >= hourOf(latestMillis) ? hourOf(wallMillis()) : undefined),

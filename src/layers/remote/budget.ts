@@ -77,9 +77,10 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
       () => (tries++, connection.send("reserve", { id, ...spenderOf(claim), ...lease.terms, ...figures, terms: own }))
     )
     // A try whose answer was lost may have placed the hold, or may yet.
-    const cancel = Effect.sync(
-      () => checkOnly || Effect.runFork(courier.tell("settle", { id, outcome: "not-started" }))
-    )
+    const cancel = Effect.sync(() => {
+      if (receipt) gateway.doubted.set(receipt.id, true)
+      if (!checkOnly) Effect.runFork(courier.tell("settle", { id, outcome: "not-started" }))
+    })
     return connection.run(attempt).pipe(
       Effect.tapError(() => cancel),
       Effect.flatMap((reply) => {
@@ -98,9 +99,10 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const hold = Ledger.place(claim)
     if (claim.account.named.length === 0) return Effect.succeed(hold)
     const id = newReceiptId()
-    return ask(claim, terms, id, false).pipe(
+    const receipt = terms.receipt && gateway.withFreeId(terms.receipt)
+    return ask(claim, { ...terms, receipt }, id, false).pipe(
       Effect.onError(() => Effect.sync(() => Ledger.settle(hold, noCharge))),
-      Effect.map(() => (lease.countHold(claim.account.named, 1), Object.assign(hold, { id })))
+      Effect.map(() => (lease.countHold(claim.account.named, 1), Object.assign(hold, { id, receiptId: receipt?.id })))
     )
   }
 

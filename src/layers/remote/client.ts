@@ -1,7 +1,10 @@
 /** The parts that the remote services share. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type { DecisionDraft } from "../../domain/log/receipt.ts"
+import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { Recent } from "../../domain/recent.ts"
 import { InvalidOptions } from "../../domain/validation.ts"
 import type { AccountView, News, Problem } from "../../protocol/messages.ts"
 import { errorFrom, type TypedError } from "../../protocol/problems.ts"
@@ -14,11 +17,15 @@ import { RemoteAccount } from "./remoteAccount.ts"
 
 type Tagged<Tag> = Extract<TypedError, { readonly _tag: Tag }>
 
+const MAX_DOUBTED = 100_000
+
 export class GatewayClient {
   readonly connection: Connection
   readonly courier: Courier
   readonly notifier: Notifier
   readonly accounts: Tabs<RemoteAccount, AccountView>
+  /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
+  readonly doubted = new Recent<string, true>(MAX_DOUBTED)
   private caller: OutputOf<"me"> | undefined
 
   constructor(connection: Connection, notifier: Notifier, sinceMillis: number) {
@@ -50,6 +57,11 @@ export class GatewayClient {
     return this.caller
       ? Effect.succeed(this.caller.agent)
       : Effect.map(this.call("me", {}), (caller) => (this.caller = caller).agent)
+  }
+
+  /** No id may be in the log twice. */
+  withFreeId(receipt: DecisionDraft): DecisionDraft {
+    return this.doubted.has(receipt.id) ? { ...receipt, id: newReceiptId() } : receipt
   }
 
   errorOf<Tag extends TypedError["_tag"]>(
