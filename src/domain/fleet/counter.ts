@@ -121,7 +121,7 @@ export class Counter {
     this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId }, legs: byAccount, ended }, id) => {
       const legs = [...byAccount].map(([account, leg]) => storedLeg(account, leg))
       // The holds inside one can outlast it, and spend that had no hold has no other guard against a repeat.
-      const isNeeded = !ended || receiptId === undefined || legs.some(({ inner }) => inner)
+      const isNeeded = !ended || (receiptId === undefined && legs.length > 0) || legs.some(({ inner }) => inner)
       const record: HoldRecord = { agent, lease, leaseMillis, around, legs, receiptId, ended }
       const forgetAtMillis = books.nowMillis + (isNeeded ? OPEN_MILLIS : ENDED_MILLIS)
       books.items.put(holdName(client.owner, id), JSON.stringify(record), { forgetAtMillis })

@@ -84,6 +84,8 @@ const decide = (request: Request, counter: Counter, books: Books): Decided => {
   const overQuota = countDecision(books, key, kind, false)
   const refusal = overQuota ? undefined : counter.refusal(worst, terms ?? plainTerms, !terms?.checkOnly)
   const fault = overQuota ? faultOf(overQuota) : refusal && faultFor(refusal)
+  // Its own client asks again under a new id, so a stray copy of this request must not place a hold that nobody ends.
+  if (terms && fault && !terms.checkOnly) counter.cancel(id)
   // Breakwater's own client waits for itself, and writes the receipt of its own stop.
   if (terms && (fault || terms.checkOnly)) return fault ?? { receiptId: undefined }
   if (refusal?._tag === "Contended" && performance.now() < request.untilMillis) return "waiting"

@@ -58,7 +58,8 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
   const hear = (reply: Reply<"reserve" | "settle" | "usage">) => gateway.hear(Result.merge(reply))
 
   const refusalOf = (problem: Problem, { account }: Ledger.Claim): Refusal => {
-    if (problem.error === "Outdated") return outdated
+    // A conflict is an earlier try that was refused, and whose answer was lost.
+    if (problem.error === "Outdated" || problem.error === "Conflict") return outdated
     const reason = gateway.errorOf(problem, ["BudgetExceeded", "BudgetContended", "Killed", "QuotaExceeded"])
     if (reason._tag === "BudgetExceeded") return { _tag: "Exceeded", reason }
     if (reason._tag !== "BudgetContended") return reason
