@@ -87,7 +87,10 @@ export const Spend = ({
   readonly account?: string
   readonly today: Series | undefined
 }) => {
-  const [range, setRange] = useState<(typeof ranges)[number]>(ranges[1])
+  const [chosen, setRange] = useState<(typeof ranges)[number]>()
+  // A fleet that has only just begun would be one spike at the end of a day.
+  const isNew = today?.every(({ atMillis }) => atMillis > Date.now() - 2 * QUARTER_MILLIS)
+  const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24
   const week = useLoaded(
     async () => (isWeek ? call("spend", { account, hours: range.hours }) : undefined),
