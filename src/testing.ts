@@ -6,7 +6,8 @@ import { layerOwnPrices } from "./layers/pricing/ownPrices.ts"
 import type { Pricing } from "./services/Pricing.ts"
 import { Telemetry } from "./services/Telemetry.ts"
 
-interface RecordingTelemetry {
+/** What `recordingTelemetry` gives. */
+export interface RecordingTelemetry {
   readonly layer: Layer.Layer<Telemetry>
   /** Every event so far, in order. There is no buffer to wait for. */
   readonly events: ReadonlyArray<GuardEvent>

@@ -69,7 +69,7 @@ export const retry = <Args extends ReadonlyArray<unknown>, A, E, R>(
 /** The same tool, which has a blocked call revised and tries again. When it gives up, the last block stands. */
 export const recover = <Args extends ReadonlyArray<unknown>, A, E, R, E2 = never, R2 = never>(
   guarded: Fn<Args, A, E, R>,
-  options: RecoverOptions<Args, Effect.Effect<Revision<Args> | undefined, E2, R2>>
+  options: RecoverOptions<NoInfer<Args>, Effect.Effect<Revision<NoInfer<Args>> | undefined, E2, R2>>
 ): Fn<Args, A, E | E2, R | R2> => {
   checkRecoverOptions(options)
   const { attempt, deliver } = registry.behind(guarded)

@@ -11,6 +11,7 @@ import { Clock } from "../services/Clock.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { billFor } from "./billFor.ts"
 
+/** A cost that had no step. */
 export type Spend = Usage & {
   /** Input plus output, where the split is not known. With no `usd` it is all priced as output, and is unconfirmed. */
   readonly tokens?: number | undefined

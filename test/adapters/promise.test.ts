@@ -250,6 +250,18 @@ describe("nesting", () => {
 })
 
 describe("the shield", () => {
+  it("gives a handle whose copy is as good as itself", async () => {
+    await using shield = createShield()
+    await shield.session({ limits: { steps: 1 } }, async (session) => {
+      const copy = { ...session }
+      expect([copy.fetch, await copy.step(() => "done"), await outcome(copy.step(() => {}))]).toEqual([
+        session.fetch,
+        "done",
+        "StepBlocked StepLimitExceeded"
+      ])
+    })
+  })
+
   it("cuts off its sessions when it closes, delivers their events, and refuses new ones", async () => {
     const events = []
     const shield = createShield({ store: "memory", onEvent: async (event) => events.push(event._tag) })

@@ -31,50 +31,36 @@ const checkArguments = Check.validator("arguments", {
   text: Check.option("a text", Predicate.isString)
 })
 
-const run = (here: Ambient, effect: Effect.Effect<void, unknown, Session>): void => {
-  const refuse = () => {
-    const detail = "The manual controls are synchronous, and this store is not. Use session.step instead."
-    return new StepBlocked({ reason: new GuardUnavailable({ detail }) })
-  }
-  const { budget, account } = here.position.session
-  if (!budget.isSynchronous(account)) throw refuse()
-  runAtOnce(here, effect, refuse)
-}
-
-/** Each function is made when it is asked for, so that it needs no `this` and an idle session holds none of them. */
-export abstract class Controls implements ManualControls {
-  protected abstract get place(): Ambient
-
-  get checkBeforeStep(): ManualControls["checkBeforeStep"] {
-    return (step = {}) => run(this.place, check(Predicate.isString(step) ? { name: step } : step))
+export const manualControls = (place: () => Ambient): ManualControls => {
+  const run = (effect: Effect.Effect<void, unknown, Session>): void => {
+    const here = place()
+    const refuse = () => {
+      const detail = "The manual controls are synchronous, and this store is not. Use session.step instead."
+      return new StepBlocked({ reason: new GuardUnavailable({ detail }) })
+    }
+    const { budget, account } = here.position.session
+    if (!budget.isSynchronous(account)) throw refuse()
+    runAtOnce(here, effect, refuse)
   }
 
-  get recordStep(): ManualControls["recordStep"] {
-    return (name, usage) => {
+  return {
+    checkBeforeStep: (step = {}) => run(check(Predicate.isString(step) ? { name: step } : step)),
+    recordStep: (name, usage) => {
       checkArguments({ name })
       if (usage !== undefined) checkUsage(usage)
-      run(this.place, record({ call: { name }, steps: 1, usage }))
-    }
-  }
-
-  get recordTool(): ManualControls["recordTool"] {
-    return (tool, args, result) => {
+      run(record({ call: { name }, steps: 1, usage }))
+    },
+    recordTool: (tool, args, result) => {
       checkArguments({ tool: tool ?? null })
-      run(this.place, record({ call: { tool, args }, result }))
-    }
-  }
-
-  get recordResponse(): ManualControls["recordResponse"] {
-    return (text) => {
+      run(record({ call: { tool, args }, result }))
+    },
+    recordResponse: (text) => {
       checkArguments({ text: text ?? undefined })
-      run(this.place, record({ call: { speaks: true }, response: text ?? undefined }))
-    }
-  }
-
-  get recordLlmCall(): ManualControls["recordLlmCall"] {
-    return (usage) => {
+      run(record({ call: { speaks: true }, response: text ?? undefined }))
+    },
+    recordLlmCall: (usage) => {
       checkUsage(usage)
-      run(this.place, record({ call: { model: usage.model }, modelCalls: 1, usage }))
+      run(record({ call: { model: usage.model }, modelCalls: 1, usage }))
     }
   }
 }

@@ -9,7 +9,7 @@ import { step } from "../../programs/step.ts"
 import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
 import { type Ambient, placeFor } from "./ambient.ts"
 import { call, fork, outlive, toPromise } from "./bridge.ts"
-import { Controls, type ManualControls } from "./controls.ts"
+import { type ManualControls, manualControls } from "./controls.ts"
 
 /** A running session. Its functions need no `this`, so they can be passed around. */
 export interface Session extends ManualControls {
@@ -58,49 +58,21 @@ const runStep = <A>(
   return toPromise(fork(place, guarded), place.position)
 }
 
-/** The handle of a session that has just begun. */
-export class Handle extends Controls implements Session {
-  readonly id: string
-  readonly #home: Ambient
-  readonly #baseFetch: Fetch
-  #fetch: Fetch | undefined
-
-  constructor({ shield, position, context }: Omit<Ambient, "handle">, baseFetch: Fetch) {
-    super()
-    this.id = position.session.id
-    this.#home = { shield, position, context, handle: this }
-    this.#baseFetch = baseFetch
+/** Gives a session that has just begun its handle: a plain object, since a copy that lacked `fetch` would be unguarded. */
+export const enter = (place: Omit<Ambient, "handle">, baseFetch: Fetch): Ambient => {
+  const { session } = place.position
+  const handle: Session = {
+    ...manualControls(() => placeFor(home)),
+    id: session.id,
+    get signal() {
+      return session.lifetime.signal
+    },
+    step: (operation, options = {}) => runStep(placeFor(home), operation, options),
+    fetch: guardedFetch(baseFetch, () => placeFor(home)),
+    takeNudge: () => takeNudge(session),
+    recordUserMessage: () => void fork(home, personSpoke(session)),
+    summary: () => toPromise(fork(home, summaryOf(session)))
   }
-
-  static homeOf(handle: Handle): Ambient {
-    return handle.#home
-  }
-
-  protected get place(): Ambient {
-    return placeFor(this.#home)
-  }
-
-  get signal(): AbortSignal {
-    return this.#home.position.session.lifetime.signal
-  }
-
-  get step(): Session["step"] {
-    return (operation, options = {}) => runStep(this.place, operation, options)
-  }
-
-  get fetch(): Fetch {
-    return (this.#fetch ??= guardedFetch(this.#baseFetch, () => this.place))
-  }
-
-  get takeNudge(): Session["takeNudge"] {
-    return () => takeNudge(this.#home.position.session)
-  }
-
-  get recordUserMessage(): Session["recordUserMessage"] {
-    return () => void fork(this.#home, personSpoke(this.#home.position.session))
-  }
-
-  get summary(): Session["summary"] {
-    return () => toPromise(fork(this.#home, summaryOf(this.#home.position.session)))
-  }
+  const home = { ...place, handle }
+  return home
 }

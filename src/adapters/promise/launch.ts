@@ -16,7 +16,7 @@ import type { Services } from "../../services/index.ts"
 import type { Fetch } from "../fetch/guardedFetch.ts"
 import { storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
-import { Handle, type Session } from "./handle.ts"
+import { enter, type Session } from "./handle.ts"
 
 /** A session's options, with those that only promises need. */
 export interface ShieldSessionOptions extends SessionOptions {
@@ -55,8 +55,8 @@ const checkBody = (body: unknown): void => {
 const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
   const around = options?.detached ? undefined : storage.getStore()?.position
   const inSession = Effect.contextWith((context: Context.Context<InSession>) => {
-    const handle = new Handle({ shield: host.lifetime, position: Context.get(context, InSession), context }, host.fetch)
-    return call(Handle.homeOf(handle), () => body(handle))
+    const place = enter({ shield: host.lifetime, position: Context.get(context, InSession), context }, host.fetch)
+    return call(place, () => body(place.handle))
   })
   const fiber = host.fork(
     Effect.suspend(() => {

@@ -112,7 +112,7 @@ export const retry = <Args extends ReadonlyArray<unknown>, A>(
 /** The same tool, which has a blocked call revised and tries again. When it gives up, the last block stands. */
 export const recover = <Args extends ReadonlyArray<unknown>, A>(
   tool: Fn<Args, Promise<A>>,
-  options: RecoverOptions<Args, Revision<Args> | undefined | PromiseLike<Revision<Args> | undefined>>
+  options: NoInfer<RecoverOptions<Args, Revision<Args> | undefined | PromiseLike<Revision<Args> | undefined>>>
 ): Fn<Args, Promise<A>> => {
   checkRecoverOptions(options)
   const { attempt, deliver } = registry.behind(tool)

@@ -66,6 +66,7 @@ export interface Answer {
   readonly by?: string | undefined
 }
 
+/** Why a request is approved or rejected, and by whom. */
 export type AnswerOptions = Omit<Answer, "approved">
 
 /** An approval is good for these and nothing else. */

@@ -5,6 +5,7 @@ import { keyOf } from "./books.ts"
 import { agentName, timeZone } from "./options.ts"
 import type { Entry } from "./record.ts"
 
+/** Which spend a report covers. */
 export interface ReportOptions {
   /** Only what was spent from this agent's or shared account's budget. */
   readonly account?: string | undefined
