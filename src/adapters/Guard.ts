@@ -21,7 +21,7 @@ const isDataFirst = (args: IArguments): boolean => Effect.isEffect(args[0])
 
 /**
  * Runs an effect as one step of the current session: its worst case is reserved first, and its real cost is charged
- * after. The effect's own errors pass through unchanged. It runs on a child fiber, so what it forks ends with it.
+ * after. The effect's own errors pass through unchanged. It runs on a fiber of its own, so what it forks ends with it.
  */
 export const step: {
   <A, E, R>(

@@ -6,11 +6,10 @@ const causes: Readonly<Record<string, string>> = {
 }
 
 /** Reads a file that a person has named. What it throws has a message that completes "It cannot be read: …". */
-export const readTextFile = (path: string, maxMiB: number): string => {
+export const readTextFile = (path: string, maxMiB: number, { orPipe = false } = {}): string => {
   try {
     const stats = statSync(path)
-    // A pipe will do, as in `replay <(…)`. A device may never end.
-    if (!stats.isFile() && !stats.isFIFO()) throw new Error("it is not a file")
+    if (!stats.isFile() && !(orPipe && stats.isFIFO())) throw new Error("it is not a file")
     if (stats.size > maxMiB * 2 ** 20) throw new Error(`it is over ${maxMiB} MiB`)
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path))
   } catch (error) {

@@ -70,9 +70,9 @@ export const sessionGates: ReadonlyArray<Gate> = [
   askDetectors("check")
 ]
 
-/** A step that has no time at all, or that would send a conversation which is a loop. */
-export const passPlan: Gate = ({ session, plan }) =>
-  plan.timeoutMillis === 0 ? Effect.fail(timedOut(plan)) : stopLoop(session, plan.loop)
+export const passTimeout: Gate = ({ plan }) => (plan.timeoutMillis === 0 ? Effect.fail(timedOut(plan)) : Effect.void)
+
+export const passConversation: Gate = ({ session, plan }) => stopLoop(session, plan.loop)
 
 /** For a step that needs no money, in a run that should end when there is none. It comes after the store has been read. */
 export const passSpentBudgets: Gate = ({ session, plan }) =>

@@ -20,8 +20,8 @@ const abortReason = (reason: Reason) => new StepInterrupted({ reason, chargedUsd
 /**
  * The time during which a session or step may run. Cutting it also cuts everything that it owns.
  *
- * The tree of fibers cannot do this job: an interruption carries no reason, and on the Promise face a step's fiber is
- * not a child of its session's.
+ * The tree of fibers cannot do this job: an interruption carries no reason, and a step's fiber is no child of its
+ * session's.
  */
 export class Lifetime {
   /** Why it was cut. Once set it stays, and whatever starts under it is born cut. */

@@ -34,7 +34,7 @@ export const session = <A, E, R>(
 ): Effect.Effect<A, E | StepBlocked | StepInterrupted, Exclude<R, Scope.Scope | Session> | Services> =>
   Effect.uninterruptibleMask((restore) =>
     Effect.scoped(
-      Effect.flatMap(begin(options, hosting), ({ state, context }) => {
+      Effect.flatMap(begin(options, hosting, restore), ({ state, context }) => {
         const { lifetime } = state
         // A cut fails the steps in flight first, so that their callers learn of it before the body is ended.
         const running = lifetime.run(
@@ -48,8 +48,10 @@ export const session = <A, E, R>(
     )
   )
 
-const begin = Effect.fnUntraced(function* (options: SessionOptions, { around, owner }: Hosting) {
+const begin = Effect.fnUntraced(function* (options: SessionOptions, { around, owner }: Hosting, restore: Restore) {
   const state = yield* Effect.mapError(openSession(options, around, owner), (reason) => new StepBlocked({ reason }))
+  // A slow store gives the caller time to change its mind, and the body must not run after that.
+  yield* restore(Effect.void)
   yield* checkDeadlines(state)
   const { reason } = state.lifetime
   if (reason) {

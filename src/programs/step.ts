@@ -13,8 +13,9 @@ import {
   type Gate,
   passCaller,
   passLifetime,
-  passPlan,
+  passConversation,
   passSpentBudgets,
+  passTimeout,
   sessionGates,
   timedOut
 } from "./gates.ts"
@@ -55,8 +56,9 @@ const lookAgainAfterWaiting: Gate = (state) =>
 
 /** Everything that can refuse a step. If one of them fails, the operation has not run. */
 const admission: ReadonlyArray<Gate> = [
+  passTimeout,
   ...sessionGates,
-  passPlan,
+  passConversation,
   passPolicy,
   reserve,
   passSpentBudgets,

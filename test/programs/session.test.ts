@@ -1,11 +1,30 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Breakwater, Clock, Guard } from "breakwater"
+import { Breakwater, Budget, Clock, Guard } from "breakwater"
 import { Duration, Effect, Fiber, Layer } from "effect"
 import { TestClock } from "effect/testing"
 import { defectOf, during, ending, inSession, nameOf, paid, start } from "../support/kernel.ts"
 
 const tenSeconds = { limits: { usd: 1, duration: "10 seconds" } }
 const stopAfter = (duration, options, body) => during(duration, Effect.flip(inSession(options, body)))
+
+it.effect("never runs the body of a session that was cancelled while it was being opened", () =>
+  Effect.gen(function* () {
+    let hasRun = false
+    const slow = Layer.effect(
+      Budget,
+      Budget.useSync((budget) => ({ ...budget, open: (...args) => Effect.delay(budget.open(...args), 100) }))
+    )
+    const session = Guard.session(Effect.sync(() => (hasRun = true))).pipe(
+      Effect.provide(slow),
+      Effect.provide(Breakwater.layerMemory)
+    )
+    const fiber = yield* Effect.forkChild(session)
+    yield* TestClock.adjust(50)
+    fiber.interruptUnsafe()
+    yield* TestClock.adjust(100)
+    expect([fiber.pollUnsafe()?._tag, hasRun]).toEqual(["Failure", false])
+  })
+)
 
 describe("the deadline", () => {
   it.effect("cuts off a step in flight, aborts its signal and charges its hold", () =>

@@ -16,7 +16,7 @@ const isNotText = (error: unknown) => (error as NodeJS.ErrnoException).code === 
 /** For a checkpoint, a proof or a key. */
 export const readSmall = (path: string): Effect.Effect<string, Failure> =>
   Effect.try({
-    try: () => readTextFile(path, MAX_FILE_MIB),
+    try: () => readTextFile(path, MAX_FILE_MIB, { orPipe: true }),
     catch: (error) => usage(`${quote(path)} cannot be read: ${(error as Error).message}.`)
   })
 

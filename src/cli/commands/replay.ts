@@ -20,7 +20,7 @@ const MAX_FILE_MIB = 256
 
 const read = (file: string) =>
   Effect.try({
-    try: () => recordingsIn(readTextFile(file, MAX_FILE_MIB)),
+    try: () => recordingsIn(readTextFile(file, MAX_FILE_MIB, { orPipe: true })),
     catch: (error) => usage(visible(`${file}: ${(error as Error).message}`))
   })
 

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
-import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
-import { BUILT_IN } from "../../domain/policy/decision.ts"
+import { BUILT_IN, type ToolCall, type Verdict } from "../../domain/policy/decision.ts"
 import type { InvalidPolicy } from "../../domain/policy/errors.ts"
 import type { PolicyDocument } from "../../domain/policy/format.ts"
 import { type Compiled, policyFrom } from "../../domain/policy/parse.ts"

@@ -26,7 +26,11 @@ export class GatewayClient {
   readonly accounts: Tabs<RemoteAccount, AccountView>
   /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
   readonly doubted = new Recent<string, true>(MAX_DOUBTED)
-  private caller: OutputOf<"me"> | undefined
+  /** The agent whose key this is, if it is an agent's. */
+  readonly keyAgent = Effect.map(this.call("me", {}), ({ agent }) => agent).pipe(
+    Effect.cachedWithTTL((exit) => (exit._tag === "Success" ? Infinity : 0)),
+    Effect.runSync
+  )
 
   constructor(connection: Connection, notifier: Notifier, sinceMillis: number) {
     this.connection = connection
@@ -50,13 +54,6 @@ export class GatewayClient {
           : Effect.fail(this.errorOf(reply.failure, expected))
       })
     )
-  }
-
-  /** The agent whose key this is, if it is an agent's. */
-  get keyAgent(): Effect.Effect<string | undefined, GuardUnavailable> {
-    return this.caller
-      ? Effect.succeed(this.caller.agent)
-      : Effect.map(this.call("me", {}), (caller) => (this.caller = caller).agent)
   }
 
   /** No id may be in the log twice. */
