@@ -6,7 +6,7 @@ const simulate = (...args) =>
   JSON.parse(spawnSync(process.execPath, ["test/simulator/main.ts", ...args.map(String)], { encoding: "utf8" }).stdout)
 
 it("finds every promise kept, on every kind of store and through every way of ending", () => {
-  const { faults, replay, places, endings } = simulate("--seed", 5, "--steps", 27_500)
+  const { faults, replay, places, endings } = simulate("--seed", 23, "--steps", 33_000)
   expect(faults, replay).toEqual([])
   expect(Object.keys(places).toSorted()).toEqual(["gateway", "memory", "no store", "sqlite"])
   expect(Object.keys(endings)).toEqual(
