@@ -23,6 +23,9 @@ it("finds every promise kept, on every kind of store and through every way of en
   )
 })
 
+it("tries a nested step again when the holds in its way ended while the store was answering", () =>
+  expect(simulate("--seed", 30_064).faults).toEqual([]))
+
 it.each(Object.entries(mutations))("catches a kernel that is made to %s", (name, { promise }) => {
   const { faults } = simulate("--seed", 1, "--steps", 100_000, "--mutation", name, "--steer")
   expect(faults.map((fault) => fault.promise)).toContain(promise)

@@ -7,7 +7,7 @@
  * holds up the others, and a step that needs two busy accounts still gets both.
  */
 import * as Effect from "effect/Effect"
-import { type Amount, nothing } from "../domain/amount.ts"
+import { type Amount, fits, nothing } from "../domain/amount.ts"
 import { competes, type Contended } from "../domain/balance.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { mayWaitFor, refuse, submit } from "./claim.ts"
@@ -59,12 +59,18 @@ const attempt = <A>(
     },
     onFit: () => (behind ? wait({ purse: behind, worst, contended: undefined }) : Effect.void),
     onShortfall: (shortfall) => {
-      if (shortfall._tag === "Contended") {
-        const purse = purses.find((each) => each === behind || each.account === shortfall.account)
-        if (purse && mayWaitFor(purse, step.enclosing))
-          return wait({ purse, worst, contended: purse.account === shortfall.account ? shortfall : undefined })
-      }
-      return refuse(step.session, shortfall)
+      const { session } = step
+      if (shortfall._tag === "Exceeded") return refuse(session, shortfall)
+      const { account, needed } = shortfall
+      const purse = purses.find((each) => each === behind || each.account === account)
+      if (purse && mayWaitFor(purse, step.enclosing))
+        return wait({ purse, worst, contended: purse.account === account ? shortfall : undefined })
+      // The session's holds that were in the way may have ended while a store was answering.
+      return Effect.flatMap(session.budget.tally(account), ({ committed }) =>
+        account.name === undefined && fits(committed, needed, account.limits)
+          ? attempt(step, turns, wait)
+          : refuse(session, shortfall)
+      )
     }
   })
 }
