@@ -92,7 +92,7 @@ export class Oracle {
 
   /** The request has reached the provider, which bills it whatever happens next. */
   served(step) {
-    const { name, session, process } = step
+    const { name, session } = step
     step.started = true
     this.#expect(!step.ending, "truth", () => `${name} started after it was called ${step.ending}`)
     this.#expect(!step.mustBlock, "fails closed", () => `${name} started, although ${step.mustBlock}`)
@@ -109,7 +109,6 @@ export class Oracle {
     }
     for (let each = session; each; each = each.parent) this.#billSession(each, step)
     for (const account of session.accounts) this.#billAccount(account, step)
-    process.served++
   }
 
   #billSession(session, step) {

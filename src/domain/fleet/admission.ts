@@ -16,6 +16,11 @@ export interface Killable {
 export const killedReason = ({ name, kill }: Killable): Killed =>
   new Killed({ agent: name, note: kill?.reason ?? "", receiptId: kill?.receiptId })
 
+export const killAmong = (accounts: ReadonlyArray<Killable>): Killed | undefined => {
+  const killed = accounts.find(({ kill }) => kill?.active)
+  return killed && killedReason(killed)
+}
+
 /** `Outdated` asks for a new quote, from the accounts as they now are. */
 export type NamedRefusal = Shortfall | { readonly _tag: "Outdated" } | Killed
 
@@ -37,8 +42,8 @@ interface NamedClaim {
 
 export const refusalOf = (claim: NamedClaim, terms: Terms, willPlace: boolean): NamedRefusal | undefined => {
   const { tabs, worst } = claim
-  const killed = tabs.find(({ kill }) => kill?.active)
-  if (killed) return killedReason(killed)
+  const killed = killAmong(tabs)
+  if (killed) return killed
   if (!terms.capped && tabs.some(({ limits }) => limits.nanoUsd !== Infinity)) return outdated
 
   // One time for all its accounts, so that two processes agree on which of them is first.

@@ -4,7 +4,7 @@ import * as Schedule from "effect/Schedule"
 import type { Key } from "../../domain/access/key.ts"
 import { countDecision } from "../../domain/access/quota.ts"
 import { contendedReason } from "../../domain/balance.ts"
-import { killedReason, type NamedRefusal } from "../../domain/fleet/admission.ts"
+import { killAmong, type NamedRefusal } from "../../domain/fleet/admission.ts"
 import type { Books } from "../../domain/fleet/books.ts"
 import type { Client, Counter } from "../../domain/fleet/counter.ts"
 import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
@@ -50,8 +50,8 @@ const faultFor = (refusal: NamedRefusal): typeof Fault.Type => {
 }
 
 export const killIn = ({ tabs }: Counter): typeof Fault.Type | undefined => {
-  const killed = tabs.find(({ kill }) => kill?.active)
-  return killed && faultOf(killedReason(killed))
+  const killed = killAmong(tabs)
+  return killed && faultOf(killed)
 }
 
 const repeatOf = ({ ended, legs, receiptId }: HoldRecord, { id, client, input }: Request): Decided =>

@@ -12,12 +12,14 @@ class MemoryWatch implements Watch {
   private readonly options: DetectorOptions
   private readonly now: Effect.Effect<number>
   private readonly rules: ReadonlyArray<Rule>
+  private readonly counting: ReadonlyArray<Rule>
   private tracker: Tracker | undefined
 
   constructor(options: DetectorOptions, now: Effect.Effect<number>) {
     this.options = options
     this.now = now
     this.rules = rulesFor(options)
+    this.counting = this.rules.filter((rule) => rule.started)
   }
 
   check(call: Call) {
@@ -30,7 +32,7 @@ class MemoryWatch implements Watch {
   start(call: Call) {
     if (this.ignores(call)) return Effect.undefined
     return Effect.map(this.now, (at) => {
-      const counting = this.rules.filter((rule) => rule.started)
+      const { counting } = this
       const reason = counting.map((rule) => rule.check(call)).find(Boolean) ?? this.trackerFor(call)?.check(call, at)
       if (reason) return reason
       for (const rule of counting) rule.started?.(call)
