@@ -3,8 +3,8 @@ import { hash } from "node:crypto"
 import { Breakwater } from "breakwater"
 import { Effect } from "effect"
 import { expect, it } from "vitest"
+import { replay } from "../src/cli/replay.ts"
 import { recordingsIn } from "../src/domain/loops/recording.ts"
-import { replay } from "../src/programs/replay.ts"
 import { readLines } from "./data.ts"
 
 const sources = ["tau-bench", "tau2-bench", "agentdojo", "openhands", "repairagent", "intercode-bash", "webshop"]

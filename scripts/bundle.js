@@ -62,7 +62,7 @@ const licences = [...packages].toSorted().map((folder) => {
 writeFileSync("dist/LICENSES.txt", licences.join("\n\n"))
 
 const format = await build({
-  entryPoints: ["src/domain/policy/format.ts"],
+  entryPoints: ["src/domain/firewall/policy/format.ts"],
   bundle: true,
   platform: "node",
   format: "esm",

@@ -1,10 +1,9 @@
 /** The firewall on the Effect face. */
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { Block } from "../domain/block.ts"
 import type { Stop } from "../domain/errors.ts"
-import type { Decision } from "../domain/policy/decision.ts"
-import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
+import type { Block } from "../domain/firewall/block.ts"
+import type { Decision } from "../domain/firewall/policy/decision.ts"
 import {
   checkCheck,
   type CheckOptions,
@@ -13,7 +12,8 @@ import {
   type RecoverOptions,
   type Revision,
   type ToolOptions
-} from "../domain/toolOptions.ts"
+} from "../domain/options/tool.ts"
+import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 import { checkCall } from "../programs/screen.ts"
 import { Session } from "../programs/state.ts"
 import * as Tool from "../programs/tool.ts"

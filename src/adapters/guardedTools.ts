@@ -1,4 +1,4 @@
-import { invalid } from "../domain/validation.ts"
+import { invalid } from "../domain/options/validation.ts"
 import type { Tried } from "../programs/tool.ts"
 
 /** One face gives effects from these, and the other a promise and a value. */

@@ -3,7 +3,7 @@
  * error's message reaches the caller through all of them, so it ends in an id by which `stopOf` finds the stop.
  */
 import type { Stop } from "../domain/errors.ts"
-import { Recent } from "../domain/recent.ts"
+import { Recent } from "../domain/util/recent.ts"
 
 const MAX_REMEMBERED = 20_000
 

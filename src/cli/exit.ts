@@ -5,11 +5,11 @@ import * as CliOutput from "effect/cli/CliOutput"
 import * as Console from "effect/Console"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { InvalidPolicy } from "../domain/firewall/policy/errors.ts"
 import { AuditFailed } from "../domain/log/errors.ts"
-import { InvalidPolicy } from "../domain/policy/errors.ts"
+import { InvalidOptions } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
-import { visible } from "../domain/text.ts"
-import { InvalidOptions } from "../domain/validation.ts"
+import { visible } from "../domain/util/text.ts"
 
 const exitCodes = { fault: 1, usage: 2, unknown: 3, store: 4, check: 5 }
 

@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { formatUsd } from "./money.ts"
 import { Reason } from "./reasons.ts"
-import { quote, showMessage } from "./text.ts"
+import { quote, showMessage } from "./util/text.ts"
 
 const fields = {
   /** The step's name, or else its tool's. */

@@ -1,6 +1,6 @@
 /** What the guard reports. Events hold names, figures and tags: never prompts, responses, arguments or error texts. */
 import * as Schema from "effect/Schema"
-import { outcomes } from "./policy/decision.ts"
+import { outcomes } from "./firewall/policy/decision.ts"
 import { Summary } from "./summary.ts"
 
 const optionalText = Schema.optional(Schema.String)

@@ -56,7 +56,7 @@ export interface Claim extends Place {
 }
 
 /** What a claim on named accounts says beyond its size. Other processes change them between a quote and its claim. */
-export interface Terms {
+export interface ReserveOptions {
   readonly model?: string | undefined
   /** A money cap was known of when the claim was quoted. */
   readonly capped: boolean
@@ -69,7 +69,7 @@ export interface Terms {
 }
 
 /** The terms of a claim that says nothing more. */
-export const plainTerms: Terms = { capped: true, provisional: false, patient: false }
+export const defaultReserveOptions: ReserveOptions = { capped: true, provisional: false, patient: false }
 
 export interface Hold {
   readonly claim: Claim

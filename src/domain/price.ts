@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import { toNanoUsd } from "./money.ts"
+import * as Check from "./options/validation.ts"
 import {
   fieldsOfKinds,
   inputKinds,
@@ -9,7 +10,6 @@ import {
   tokenKinds,
   tokensOfKind
 } from "./usage.ts"
-import * as Check from "./validation.ts"
 
 /** A model's prices in dollars. A kind of token with no price of its own costs what other input or output does. */
 export type ModelPrice = { readonly [Kind in TokenKind as `${Kind}PerMillion`]?: number | undefined } & {

@@ -1,7 +1,7 @@
 /** What a step is, what it may cost, and what it did cost. */
 import type { Amount } from "./amount.ts"
+import type { Kinds } from "./firewall/policy/decision.ts"
 import type { Call } from "./loops/rule.ts"
-import type { Kinds } from "./policy/decision.ts"
 import type { Charge } from "./tally.ts"
 
 export interface Described extends Call {

@@ -1,7 +1,7 @@
 /** Why a step was stopped. Each reason has the figures behind it, and a message that says what to do next. */
 import * as Schema from "effect/Schema"
 import { describe } from "./loops/warning.ts"
-import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./text.ts"
+import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./util/text.ts"
 
 const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
 

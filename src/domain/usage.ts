@@ -1,5 +1,5 @@
 import * as Predicate from "effect/Predicate"
-import * as Check from "./validation.ts"
+import * as Check from "./options/validation.ts"
 
 /** The kinds of token that can have a price of their own. No token is of two kinds. */
 export const inputKinds = [

@@ -6,7 +6,7 @@ import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
 import * as Fleet from "../adapters/Fleet.ts"
 import type { GuardEvent } from "../domain/events.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
-import { Recent } from "../domain/recent.ts"
+import { Recent } from "../domain/util/recent.ts"
 import { updateMetrics } from "../layers/telemetry/metrics.ts"
 import { Audit } from "../services/Audit.ts"
 import type { Handlers } from "./handlers/handler.ts"
@@ -69,16 +69,16 @@ export const makeMetrics = () => {
         return {}
       }),
     metrics: Effect.fnUntraced(function* () {
-      const books = newRegistry()
+      const copy = newRegistry()
       for (const status of yield* Fleet.status) {
         for (const [metric, figureOf] of ofAgents) {
           const figure = figureOf(status)
-          if (figure !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(figure, books)
+          if (figure !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(figure, copy)
         }
       }
-      pending.updateUnsafe((yield* Fleet.approvals).length, books)
-      receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, books)
-      return [books, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
+      pending.updateUnsafe((yield* Fleet.approvals).length, copy)
+      receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, copy)
+      return [copy, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
     })
   }
 

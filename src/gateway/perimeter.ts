@@ -1,7 +1,7 @@
 /** Turns away requests that a web page elsewhere has had a browser make, before any route sees them. */
 import type { X509Certificate } from "node:crypto"
 import type { IncomingMessage } from "node:http"
-import { quote } from "../domain/text.ts"
+import { quote } from "../domain/util/text.ts"
 import { isLoopback } from "../layers/store/location.ts"
 
 export interface Perimeter {

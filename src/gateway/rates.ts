@@ -1,4 +1,4 @@
-import { Recent } from "../domain/recent.ts"
+import { Recent } from "../domain/util/recent.ts"
 
 const REMEMBERED = 50_000
 

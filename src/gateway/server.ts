@@ -25,6 +25,7 @@ import type { Services } from "../services/index.ts"
 import { Operator } from "../services/Operator.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { makeAdmission } from "./admission.ts"
+import { GatewayBudget } from "./gatewayBudget.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
@@ -38,7 +39,6 @@ import { makeMetrics } from "./metrics.ts"
 import { pageRoutes } from "./page.ts"
 import { objectionTo, securityHeaders } from "./perimeter.ts"
 import { problemResponse, respondTo } from "./responses.ts"
-import { Teller } from "./teller.ts"
 
 export interface GatewayOptions {
   readonly host: string
@@ -65,11 +65,11 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
   const metrics = makeMetrics()
   const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
 
-  const teller = new Teller(fleet)
+  const budget = new GatewayBudget(fleet)
   const holds = {
-    reserve: reserveHandler(teller),
-    ...settleHandlers(teller, { clock: yield* Clock, pricing: yield* Pricing }),
-    ...leaseHandlers(teller)
+    reserve: reserveHandler(budget),
+    ...settleHandlers(budget, { clock: yield* Clock, pricing: yield* Pricing }),
+    ...leaseHandlers(budget)
   }
   const handlers: Handlers<RouteName> = {
     me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs"
 /** What the process's environment says. It imports nothing of Effect, so that a hook starts quickly. */
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
-import type { Surroundings } from "../domain/policy/builtIn.ts"
+import type { Surroundings } from "../domain/firewall/policy/builtIn.ts"
 
 /** One that is set but empty, or ends in a `.env` file's carriage return, is read as its writer meant it. */
 export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined

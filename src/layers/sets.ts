@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import * as Check from "../domain/validation.ts"
+import * as Check from "../domain/options/validation.ts"
 import { Accounts } from "../services/Accounts.ts"
 import { Approvals } from "../services/Approvals.ts"
 import { Audit } from "../services/Audit.ts"
@@ -14,7 +14,7 @@ import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { makeApprovals } from "./approvals/approvals.ts"
-import { storeDesk } from "./approvals/storeDesk.ts"
+import { approvalStore } from "./approvals/approvalStore.ts"
 import { makeAudit } from "./audit/audit.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
@@ -53,7 +53,7 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
         Context.add(KillSwitch, makeKillSwitch(fleet)),
         Context.add(Accounts, makeAccounts(fleet)),
         Context.add(Audit, makeAudit(fleet)),
-        Context.add(Approvals, makeApprovals(storeDesk(fleet), settings, now))
+        Context.add(Approvals, makeApprovals(approvalStore(fleet), settings, now))
       )
     })
   )

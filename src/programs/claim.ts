@@ -1,7 +1,7 @@
 /** Turns a step's quote into a claim, and puts it to the Budget once. */
 import * as Effect from "effect/Effect"
 import { competes, contendedReason, type Room, type Shortfall } from "../domain/balance.ts"
-import type { Terms } from "../domain/ledger.ts"
+import type { ReserveOptions } from "../domain/ledger.ts"
 import { toUsd } from "../domain/money.ts"
 import type { Quote } from "../domain/quote.ts"
 import { GuardUnavailable, type Reason } from "../domain/reasons.ts"
@@ -35,7 +35,13 @@ const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
 /** Each new quote is smaller or final, so only a faulty Budget can reach this. */
 const MAX_QUOTES = 1000
 
-const termsOf = (step: Step, quote: Quote, capped: boolean, isCheck: boolean, outdated: Quote | undefined): Terms => ({
+const termsOf = (
+  step: Step,
+  quote: Quote,
+  capped: boolean,
+  isCheck: boolean,
+  outdated: Quote | undefined
+): ReserveOptions => ({
   model: step.call.model,
   capped,
   provisional: Boolean(quote.elastic) && (!outdated || isSmaller(quote, outdated)),

@@ -5,8 +5,8 @@ import type * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import { StepInterrupted } from "../domain/errors.ts"
 import type { Reason } from "../domain/reasons.ts"
-import { Recent } from "../domain/recent.ts"
 import { type Place, Roster } from "../domain/roster.ts"
+import { Recent } from "../domain/util/recent.ts"
 
 /** Puts back the caller's interruptibility, as handed out by `Effect.uninterruptibleMask`. */
 export type Restore = <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>

@@ -4,11 +4,11 @@ import * as Exit from "effect/Exit"
 import { bindingOf, type ApprovalRequest } from "../domain/approvals/request.ts"
 import { MAX_SHOWN_MIB, shown } from "../domain/approvals/shown.ts"
 import { denied, expired, rejected, required } from "../domain/approvals/stops.ts"
+import type { Decision } from "../domain/firewall/policy/decision.ts"
 import { agentOf } from "../domain/ledger.ts"
-import type { Decision } from "../domain/policy/decision.ts"
 import type { ApprovalRequired, Reason } from "../domain/reasons.ts"
 import { Roster } from "../domain/roster.ts"
-import { visible } from "../domain/text.ts"
+import { visible } from "../domain/util/text.ts"
 import { type Gate, sessionGates } from "./gates.ts"
 import { through } from "./inTurn.ts"
 import { decisionReceipt, exactArgsOf } from "./receipts.ts"
@@ -80,7 +80,7 @@ const seekPermit = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<vo
       )
 
     const receipt = decisionReceipt(step, required(decision, ""))
-    const asking = {
+    const claim = {
       ...call,
       args: shown(call.args),
       cwd: call.cwd && visible(call.cwd),
@@ -89,17 +89,15 @@ const seekPermit = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<vo
       receipt
     }
     // A claim whose answer was lost may have written its receipt, so the block needs an id of its own.
-    const standing = yield* Effect.tapError(approvals.claim(asking), () =>
-      Effect.sync(() => (step.receiptId = undefined))
-    )
-    if (standing._tag === "Unasked") return yield* required(decision, standing.why)
-    if (standing._tag !== "Pending") {
-      step.answer = { ...standing, binding: call.binding }
-      if (standing._tag === "Granted") return
-      return yield* standing._tag === "Rejected" ? rejected(decision, standing) : expired(decision, standing.id)
+    const status = yield* Effect.tapError(approvals.claim(claim), () => Effect.sync(() => (step.receiptId = undefined)))
+    if (status._tag === "Unasked") return yield* required(decision, status.why)
+    if (status._tag !== "Pending") {
+      step.answer = { ...status, binding: call.binding }
+      if (status._tag === "Granted") return
+      return yield* status._tag === "Rejected" ? rejected(decision, status) : expired(decision, status.id)
     }
 
-    const { request } = standing
+    const { request } = status
     const asked = decision
     const unanswered = (problem?: string) =>
       required(asked, [problem, approvals.directions(request)].join(" ").trim(), request.id)
@@ -111,7 +109,7 @@ const seekPermit = Effect.fnUntraced(function* (step: Step): Effect.fn.Return<vo
       rule: request.rule
     }))
     if (!approvals.waits) return yield* unanswered()
-    yield* park(step, standing, unanswered)
+    yield* park(step, status, unanswered)
     awaited = request.id
   }
 })

@@ -1,10 +1,16 @@
 /** Puts a tool call to the policy. */
 import * as Effect from "effect/Effect"
+import {
+  type Decision,
+  decisionOf,
+  strictest,
+  type ToolCall,
+  type Verdict
+} from "../domain/firewall/policy/decision.ts"
 import { agentOf } from "../domain/ledger.ts"
 import { salted } from "../domain/log/digest.ts"
-import { type Decision, decisionOf, strictest, type ToolCall, type Verdict } from "../domain/policy/decision.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
-import { quote } from "../domain/text.ts"
+import { quote } from "../domain/util/text.ts"
 import { Audit } from "../services/Audit.ts"
 import { Policy } from "../services/Policy.ts"
 import { exactArgsOf, policyFields, sessionFields } from "./receipts.ts"

@@ -2,17 +2,17 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
-import type { Standing } from "../domain/approvals/request.ts"
+import type { ApprovalStatus } from "../domain/approvals/request.ts"
 import type { Balance } from "../domain/balance.ts"
 import type { Pass } from "../domain/circuit.ts"
+import type { Decision } from "../domain/firewall/policy/decision.ts"
 import type { Account, Hold } from "../domain/ledger.ts"
-import type { Decision } from "../domain/policy/decision.ts"
+import type { DetectorOptions } from "../domain/options/session.ts"
+import { invalid } from "../domain/options/validation.ts"
 import type { Described, Quote } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
 import type { Roster } from "../domain/roster.ts"
-import type { DetectorOptions } from "../domain/sessionOptions.ts"
 import type { Summary } from "../domain/summary.ts"
-import { invalid } from "../domain/validation.ts"
 import type { Approvals } from "../services/Approvals.ts"
 import type { Audit } from "../services/Audit.ts"
 import type { Budget } from "../services/Budget.ts"
@@ -116,7 +116,7 @@ export class Step<A = unknown, E = unknown> {
   /** The policy's, for a tool call. */
   decision: Decision | undefined
   /** What a person has said of the call. */
-  answer: (Extract<Standing, { id: string }> & { readonly binding: string }) | undefined
+  answer: (Extract<ApprovalStatus, { id: string }> & { readonly binding: string }) | undefined
   /** The id of its next decision's receipt, and those of the receipts that asked about it and that allowed it. */
   receiptId: string | undefined
   askedIn: string | undefined

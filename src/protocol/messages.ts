@@ -1,12 +1,12 @@
 /** What the gateway and its clients say to each other. Money is in dollars, and a limit of `null` is none. */
 import * as Schema from "effect/Schema"
 import { roles } from "../domain/access/key.ts"
+import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
 import { isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
 import { DecisionDraft, Ending } from "../domain/log/receipt.ts"
 import { MAX_STEP_USD } from "../domain/money.ts"
-import { argumentKinds, outcomes } from "../domain/policy/decision.ts"
-import { MAX_NAME_LENGTH } from "../domain/validation.ts"
+import { MAX_NAME_LENGTH } from "../domain/options/validation.ts"
 
 const { Array, Boolean, Finite, Int, Literal, Literals, NullOr, Record, String, Struct, Union, Unknown, optional } =
   Schema

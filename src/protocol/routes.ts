@@ -1,7 +1,7 @@
 /** Every route of the gateway, and who may use it. The server, its OpenAPI document and the client are all made from this. */
 import * as Schema from "effect/Schema"
 import type { Role } from "../domain/access/key.ts"
-import { ApprovalId, ApprovalRequest, Asking, Standing } from "../domain/approvals/request.ts"
+import { ApprovalId, ApprovalRequest, ApprovalClaim, ApprovalStatus } from "../domain/approvals/request.ts"
 import { GuardEvent } from "../domain/events.ts"
 import { Leaf, LogState } from "../domain/log/query.ts"
 import { DecisionDraft, type Receipt, receiptTypes } from "../domain/log/receipt.ts"
@@ -157,7 +157,13 @@ export const routes = {
   approvals: get("/v1/approvals", anyone, "List the calls that wait for a person", M.Nothing, Array(ApprovalRequest)),
   approve: post("/v1/approvals/approve", people, "Let one run, once", Answer, ApprovalRequest),
   reject: post("/v1/approvals/reject", people, "Refuse one", Answer, ApprovalRequest),
-  claim: post("/v1/approvals/claim", spenders, "Use the answer to a call, or ask for one", Asking, Standing),
+  claim: post(
+    "/v1/approvals/claim",
+    spenders,
+    "Use the answer to a call, or ask for one",
+    ApprovalClaim,
+    ApprovalStatus
+  ),
   stillPending: post(
     "/v1/approvals/pending",
     spenders,

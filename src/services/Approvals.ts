@@ -1,6 +1,13 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { Answer, ApprovalRequest, Asking, Grant, NotPending, Standing } from "../domain/approvals/request.ts"
+import type {
+  Answer,
+  ApprovalRequest,
+  ApprovalClaim,
+  Grant,
+  NotPending,
+  ApprovalStatus
+} from "../domain/approvals/request.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
 
 /** Keeps the tool calls that wait for a person, and that person's answers. */
@@ -10,7 +17,7 @@ export class Approvals extends Context.Service<
     /** Whether a step waits for its answer. Otherwise it is blocked at once. */
     readonly waits: boolean
     /** Atomically uses up the answer to this call, if there is one, or else asks for one. */
-    readonly claim: (asking: Asking) => Effect.Effect<Standing, GuardUnavailable>
+    readonly claim: (claim: ApprovalClaim) => Effect.Effect<ApprovalStatus, GuardUnavailable>
     /** Ends once the request is no longer pending. It fails, saying why, if there is no use in waiting. */
     readonly awaitAnswer: (request: ApprovalRequest) => Effect.Effect<void, string>
     /** Tells a person how to approve it. */

@@ -3,7 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { Amount } from "../domain/amount.ts"
 import type { Balance, Room } from "../domain/balance.ts"
 import type { NamedRefusal } from "../domain/fleet/admission.ts"
-import type { Account, Claim, Hold, Names, Place, Settlement, Terms } from "../domain/ledger.ts"
+import type { Account, Claim, Hold, Names, Place, Settlement, ReserveOptions } from "../domain/ledger.ts"
 import type { Ending } from "../domain/log/receipt.ts"
 import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 import type { ModelCharge, Tally } from "../domain/tally.ts"
@@ -23,8 +23,8 @@ export class Budget extends Context.Service<
       names?: Names
     ) => Effect.Effect<Account, GuardUnavailable>
     /** Fails as `reserve` would, and takes nothing. */
-    readonly check: (claim: Claim, terms?: Terms) => Effect.Effect<void, Refusal>
-    readonly reserve: (claim: Claim, terms?: Terms) => Effect.Effect<Hold, Refusal>
+    readonly check: (claim: Claim, terms?: ReserveOptions) => Effect.Effect<void, Refusal>
+    readonly reserve: (claim: Claim, terms?: ReserveOptions) => Effect.Effect<Hold, Refusal>
     /** Ends a hold. It cannot fail, since the step has already happened. */
     readonly settle: (hold: Hold, charge: ModelCharge, receipt?: Ending) => Effect.Effect<Settlement>
     /** Books a charge that had no hold, whether or not it fits. */

@@ -1,8 +1,8 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Call, CallResult, Finding, LoopReason } from "../domain/loops/rule.ts"
-import type { Conversation } from "../domain/providers/conversation.ts"
-import type { DetectorOptions } from "../domain/sessionOptions.ts"
+import type { DetectorOptions } from "../domain/options/session.ts"
+import type { Conversation } from "../domain/wire/conversation.ts"
 
 /** Watches the steps of one session. Each method gives a reason if it sees a loop. */
 export interface Watch {

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { ToolCall, Verdict } from "../domain/policy/decision.ts"
+import type { ToolCall, Verdict } from "../domain/firewall/policy/decision.ts"
 import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 
 /** Decides whether a tool call may run. It runs nothing, and remembers nothing of the call. */

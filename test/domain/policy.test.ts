@@ -3,7 +3,7 @@ import Ajv from "ajv"
 import { createShield } from "breakwater/promise"
 import { describe, expect, it, vi } from "vitest"
 import { parse } from "yaml"
-import { policySchema } from "../../src/domain/policy/format.ts"
+import { policySchema } from "../../src/domain/firewall/policy/format.ts"
 import { logging, policyFile, recorder, RESET, shieldWith, verdict, WIPE } from "../support/firewall.ts"
 import { outcome } from "../support/shield.ts"
 

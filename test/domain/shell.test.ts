@@ -1,6 +1,6 @@
 // These commands are strings to classify. Never run one.
 import { describe, expect, it } from "vitest"
-import { judgeCode, judgeDatastore, judgeShell, judgeShellInText } from "../../src/domain/shell/judge.ts"
+import { judgeCode, judgeDatastore, judgeShell, judgeShellInText } from "../../src/domain/firewall/shell/judge.ts"
 import { commands } from "../support/commands.ts"
 import { seeded } from "../support/random.ts"
 

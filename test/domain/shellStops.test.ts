@@ -1,6 +1,6 @@
 // These commands are strings to classify. Never run one.
 import { describe, expect, it } from "vitest"
-import { judgeShell, shellRules } from "../../src/domain/shell/judge.ts"
+import { judgeShell, shellRules } from "../../src/domain/firewall/shell/judge.ts"
 import { commands } from "../support/commands.ts"
 
 const stops = {

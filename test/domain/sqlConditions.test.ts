@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { judgeSql } from "../../src/domain/sql/judge.ts"
+import { judgeSql } from "../../src/domain/firewall/sql/judge.ts"
 
 const lines = (text) => text.trim().split(/\n\s*/)
 const idsOf = (condition) => judgeSql(`DELETE FROM pets WHERE ${condition}`).map(({ id }) => id)

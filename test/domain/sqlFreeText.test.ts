@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { isSqlStatement, judgeSqlInText } from "../../src/domain/sql/judge.ts"
+import { isSqlStatement, judgeSqlInText } from "../../src/domain/firewall/sql/judge.ts"
 
 const idsOf = (text) => judgeSqlInText(text).map(({ id }) => id)
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { isSqlStatement, judgeSql, judgeSqlInText, sqlRules } from "../../src/domain/sql/judge.ts"
+import { isSqlStatement, judgeSql, judgeSqlInText, sqlRules } from "../../src/domain/firewall/sql/judge.ts"
 import { seeded } from "../support/random.ts"
 
 const ids = (rules) => rules.map(({ id }) => id)

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { judgeSql, sqlRules } from "../../src/domain/sql/judge.ts"
+import { judgeSql, sqlRules } from "../../src/domain/firewall/sql/judge.ts"
 
 const idsOf = (sql) => judgeSql(sql).map(({ id }) => id.slice("sql.".length))
 

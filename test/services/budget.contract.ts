@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Accounts, Budget } from "breakwater"
 import { Effect, Layer } from "effect"
 import { nothing, unlimited } from "../../src/domain/amount.ts"
-import { amountOf } from "../../src/domain/sessionOptions.ts"
+import { amountOf } from "../../src/domain/options/session.ts"
 
 const usd = (dollars) => ({ ...nothing, nanoUsd: dollars * 1e9 })
 const claim = (account, dollars) => ({ account, enclosing: undefined, worst: usd(dollars), certain: nothing })

@@ -1,6 +1,6 @@
 /** One process's way to the store or the gateway, and all that can go wrong on it. */
 import { Effect } from "effect"
-import { StoreError } from "../../src/layers/store/Store.ts"
+import { StoreError } from "../../src/services/Store.ts"
 
 const faults = ["refused", "lost", "lostReply", "silentReply", "repeated"]
 

@@ -15,7 +15,7 @@ export const mutations = {
   "ignore-other-processes": {
     showsIn: { ...onAStore, maxCallMillis: 2000, toolShare: 0 },
     promise: "cap",
-    file: "domain/fleet/tab.ts",
+    file: "domain/fleet/localAccount.ts",
     from: "tallyOf(record.spent, heldOn(record))",
     to: "tallyOf(record.spent)"
   },
@@ -28,21 +28,21 @@ export const mutations = {
   "guess-at-a-lost-reply": {
     showsIn: { ...onAStore, faultShare: 0.2 },
     promise: "books",
-    file: "layers/fleet/clerk.ts",
+    file: "layers/fleet/commitLoop.ts",
     from: "this.conclude(this.inDoubt, happened)",
     to: "this.conclude(this.inDoubt, false)"
   },
   "forgive-a-crash": {
     showsIn: { ...onAStore, mishaps: ["crash"] },
     promise: "cap",
-    file: "domain/fleet/books.ts",
+    file: "domain/fleet/workingCopy.ts",
     from: "this.chargeLease(account, lease, 1)",
     to: "this.chargeLease(account, { ...lease, holds: [] }, 1)"
   },
   "reuse-an-approval": {
     showsIn: { ...onAStore, toolShare: 0.3 },
     promise: "approval",
-    file: "domain/approvals/desk.ts",
+    file: "domain/approvals/lifecycle.ts",
     from: 'state: "used", ticket',
     to: "ticket"
   },
@@ -56,7 +56,7 @@ export const mutations = {
     showsIn: { ...onAStore, maxCallMillis: 5000, slackMillis: 0, maxLagMillis: 0, mishaps: ["kill"] },
     promise: "kill",
     file: "layers/fleet/killWatch.ts",
-    from: "for (const account of accounts) tabs.see(account)",
+    from: "for (const account of accounts) localAccounts.see(account)",
     to: ""
   },
   "put-arguments-in-events": {

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { isStop } from "../../domain/errors.ts"
-import { endpointOf } from "../../domain/providers/endpoints.ts"
+import { endpointOf } from "../../domain/wire/endpoints.ts"
 import type { Exchange } from "../../programs/modelCall/exchange.ts"
 import { modelCall } from "../../programs/modelCall/modelCall.ts"
 import { Session } from "../../programs/state.ts"

@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
-import { objectOf } from "../../domain/providers/json.ts"
-import { invalid } from "../../domain/validation.ts"
+import { invalid } from "../../domain/options/validation.ts"
+import { objectOf } from "../../domain/wire/json.ts"
 import { storage } from "../promise/ambient.ts"
 import { type Fetch, guardedFetch, isGuarded } from "./guardedFetch.ts"
 

@@ -1,7 +1,7 @@
 /** The firewall for LangChain's agents. */
 import * as Predicate from "effect/Predicate"
 import { type AgentMiddleware, createMiddleware, ToolInvocationError, ToolMessage } from "langchain"
-import { isBlock } from "../../domain/block.ts"
+import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
 import type { Shield } from "../promise/shield.ts"
 import { checkOptions, finalStopOf, type FrameworkCall, type FrameworkOptions, guardCall } from "./shared.ts"

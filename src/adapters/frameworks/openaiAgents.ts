@@ -1,9 +1,9 @@
 /** The firewall for the OpenAI Agents SDK. */
 import type { ApplyPatchTool, Editor, FunctionTool, ShellTool, Tool } from "@openai/agents"
-import { isBlock } from "../../domain/block.ts"
 import { isStop } from "../../domain/errors.ts"
+import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
-import { objectOf, parseJson } from "../../domain/providers/json.ts"
+import { objectOf, parseJson } from "../../domain/wire/json.ts"
 import type { Shield } from "../promise/shield.ts"
 import {
   checkOptions,

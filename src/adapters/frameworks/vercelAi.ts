@@ -2,10 +2,10 @@
 import { PassThrough } from "node:stream"
 import type { ModelMessage, PrepareStepFunction, ToolExecutionOptions, ToolResultPart, ToolSet } from "ai"
 import * as Predicate from "effect/Predicate"
-import { isBlock } from "../../domain/block.ts"
 import type { Stop } from "../../domain/errors.ts"
+import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
-import { Recent } from "../../domain/recent.ts"
+import { Recent } from "../../domain/util/recent.ts"
 import type { Shield } from "../promise/shield.ts"
 import {
   checkOptions,

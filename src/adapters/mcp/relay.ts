@@ -1,8 +1,8 @@
 /** Stands between an MCP client and its server. Each `tools/call` is a step, and every other message passes as it is. */
 import * as Predicate from "effect/Predicate"
-import { isBlock } from "../../domain/block.ts"
-import { parseJson } from "../../domain/providers/json.ts"
-import { InvalidOptions } from "../../domain/validation.ts"
+import { isBlock } from "../../domain/firewall/block.ts"
+import { InvalidOptions } from "../../domain/options/validation.ts"
+import { parseJson } from "../../domain/wire/json.ts"
 import { type FrameworkCall, guardCall } from "../frameworks/shared.ts"
 import type { Shield } from "../promise/shield.ts"
 

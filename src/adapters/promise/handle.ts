@@ -1,6 +1,6 @@
-import type { StepOptions } from "../../domain/stepOptions.ts"
+import type { StepOptions } from "../../domain/options/step.ts"
+import { invalid } from "../../domain/options/validation.ts"
 import type { Summary } from "../../domain/summary.ts"
-import { invalid } from "../../domain/validation.ts"
 import { declaredPlan } from "../../programs/declaredPlan.ts"
 import { personSpoke, takeNudge } from "../../programs/loops.ts"
 import { summaryOf } from "../../programs/report.ts"

@@ -2,8 +2,8 @@
 import { AsyncLocalStorage } from "node:async_hooks"
 import { addAbortListener } from "node:events"
 import * as Effect from "effect/Effect"
-import type { Block } from "../../domain/block.ts"
-import type { Decision } from "../../domain/policy/decision.ts"
+import type { Block } from "../../domain/firewall/block.ts"
+import type { Decision } from "../../domain/firewall/policy/decision.ts"
 import {
   type CheckOptions,
   checkRecoverOptions,
@@ -11,7 +11,7 @@ import {
   type RecoverOptions,
   type Revision,
   type ToolOptions
-} from "../../domain/toolOptions.ts"
+} from "../../domain/options/tool.ts"
 import * as Tool from "../../programs/tool.ts"
 import { check as checkEffect } from "../effectTool.ts"
 import { makeRegistry } from "../guardedTools.ts"

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
 import type { Lines } from "../../domain/log/verify.ts"
-import { quote } from "../../domain/text.ts"
+import { quote } from "../../domain/util/text.ts"
 import { readTextFile } from "../../layers/textFile.ts"
 import { type Failure, usage } from "../exit.ts"
 

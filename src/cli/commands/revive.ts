@@ -1,7 +1,7 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
-import { quote, shellWord } from "../../domain/text.ts"
+import { quote, shellWord } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
 import { inStore, optionalAgent, print, toggle } from "../root.ts"
 

@@ -2,8 +2,8 @@
 import { setTimeout } from "node:timers/promises"
 import type { Session } from "../../adapters/promise/handle.ts"
 import type { Shield } from "../../adapters/promise/shield.ts"
+import type { PolicyDocument } from "../../domain/firewall/policy/format.ts"
 import type { BudgetOptions } from "../../domain/fleet/options.ts"
-import type { PolicyDocument } from "../../domain/policy/format.ts"
 import { ENDPOINT, request } from "./provider.ts"
 
 export const policy: PolicyDocument = {

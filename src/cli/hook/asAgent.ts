@@ -3,7 +3,7 @@ import * as Layer from "effect/Layer"
 import { storage } from "../../adapters/promise/ambient.ts"
 import { createShield } from "../../adapters/promise/shield.ts"
 import { isStop } from "../../domain/errors.ts"
-import type { ToolCall } from "../../domain/policy/decision.ts"
+import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { Approvals } from "../../services/Approvals.ts"
 import type { Answer, HookOptions } from "./claudeCode.ts"
 

@@ -3,9 +3,9 @@
  * there is an agent to look up or a gateway to ask, and no parser unless there is a policy file.
  */
 import { text } from "node:stream/consumers"
-import type { ToolCall, Verdict } from "../../domain/policy/decision.ts"
-import { isRecord } from "../../domain/policy/plainData.ts"
-import { builtInOnly, RuleSet } from "../../domain/policy/ruleSet.ts"
+import type { ToolCall, Verdict } from "../../domain/firewall/policy/decision.ts"
+import { isRecord } from "../../domain/firewall/policy/plainData.ts"
+import { builtInOnly, RuleSet } from "../../domain/firewall/policy/ruleSet.ts"
 import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
 
 export interface HookOptions {

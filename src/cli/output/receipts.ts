@@ -3,7 +3,7 @@ import { linesOf } from "../../domain/approvals/lines.ts"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { describe, headlineOf } from "../../domain/log/describe.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
-import { quote, visible } from "../../domain/text.ts"
+import { quote, visible } from "../../domain/util/text.ts"
 import { time } from "./figures.ts"
 import { fields, table } from "./table.ts"
 

@@ -1,9 +1,9 @@
 /** A gateway's keys. Only their hashes are stored. */
 import { hash, randomBytes } from "node:crypto"
 import * as Schema from "effect/Schema"
-import type { Books } from "../fleet/books.ts"
 import type { Items } from "../fleet/items.ts"
 import { periods } from "../fleet/window.ts"
+import type { WorkingCopy } from "../fleet/workingCopy.ts"
 
 const { Array, Finite, Literals, String, Struct, optional } = Schema
 
@@ -49,11 +49,11 @@ export const keysIn = (items: Items): Array<Key> =>
     .map(({ record }) => decode(record!))
     .toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
 
-export const saveKey = (books: Books, key: Key, by: string | undefined): void => {
+export const saveKey = (copy: WorkingCopy, key: Key, by: string | undefined): void => {
   const { id: keyId, role, agent, name, revokedAt } = key
-  books.items.put(`key ${keyId}`, JSON.stringify(key), { shelf: KEYS })
-  books.fleet.changes++
-  books.log.note({ type: "access", change: revokedAt ? "revoke" : "create", keyId, role, agent, name, by })
+  copy.items.put(`key ${keyId}`, JSON.stringify(key), { shelf: KEYS })
+  copy.fleet.changes++
+  copy.log.note({ type: "access", change: revokedAt ? "revoke" : "create", keyId, role, agent, name, by })
 }
 
 export const labelOf = ({ id, name }: Key): string => (name === undefined ? `key ${id}` : `${name} (key ${id})`)

@@ -1,7 +1,7 @@
 /** Counts a key's decisions. A tool call gets a verdict and then a hold, and the two count as one. */
 import * as Schema from "effect/Schema"
-import type { Books } from "../fleet/books.ts"
 import { windowAt } from "../fleet/window.ts"
+import type { WorkingCopy } from "../fleet/workingCopy.ts"
 import { QuotaExceeded } from "../reasons.ts"
 import type { Key } from "./key.ts"
 
@@ -17,7 +17,7 @@ export type Decided = "verdicts" | "toolHolds" | "others"
 
 export const quotaNames = ({ id, quota }: Key): Array<string> => (quota ? [`quota ${id}`] : [])
 
-const countsOf = ({ items, nowMillis }: Books, key: Key) => {
+const countsOf = ({ items, nowMillis }: WorkingCopy, key: Key) => {
   const record = items.get(quotaNames(key)[0]!)
   const stored = record === undefined ? undefined : decode(record)
   if (stored && nowMillis < (stored.endMillis ?? Infinity)) return stored
@@ -26,15 +26,15 @@ const countsOf = ({ items, nowMillis }: Books, key: Key) => {
 
 const sumOf = ({ verdicts, toolHolds, others }: ReturnType<typeof countsOf>) => Math.max(verdicts, toolHolds) + others
 
-export const decisionsUsed = (books: Books, key: Key): number => sumOf(countsOf(books, key))
+export const decisionsUsed = (copy: WorkingCopy, key: Key): number => sumOf(countsOf(copy, key))
 
 /** Counts one more, if it `isMade` and there is room for it. */
-export const countDecision = (books: Books, key: Key, kind: Decided, isMade = true): QuotaExceeded | undefined => {
+export const countDecision = (copy: WorkingCopy, key: Key, kind: Decided, isMade = true): QuotaExceeded | undefined => {
   if (!key.quota) return undefined
-  const before = countsOf(books, key)
+  const before = countsOf(copy, key)
   const after = { ...before, [kind]: before[kind] + 1 }
   if (sumOf(after) > key.quota.decisions)
     return new QuotaExceeded({ max: key.quota.decisions, renewsAtMillis: after.endMillis ?? undefined })
-  if (isMade) books.items.put(quotaNames(key)[0]!, JSON.stringify(after))
+  if (isMade) copy.items.put(quotaNames(key)[0]!, JSON.stringify(after))
   return undefined
 }

@@ -2,7 +2,7 @@
 import { EventEmitter } from "node:events"
 import { types } from "node:util"
 import type { Json } from "effect/Schema"
-import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../policy/plainData.ts"
+import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
 
 /** For a receipt, an instance with more in it than this is taken for a service, which would slow every call. */
 const MAX_INSTANCE_VALUES = 5000

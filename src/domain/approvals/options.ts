@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import { MAX_REASON_LENGTH } from "../fleet/options.ts"
-import * as Check from "../validation.ts"
+import * as Check from "../options/validation.ts"
 import type { Answer, ApprovalRequest } from "./request.ts"
 
 type Reply = boolean | Answer | undefined | void

@@ -3,7 +3,7 @@ import { hash } from "node:crypto"
 import canonicalize from "canonicalize"
 import * as Schema from "effect/Schema"
 import { DecisionDraft } from "../log/receipt.ts"
-import { quote, showMessage } from "../text.ts"
+import { quote, showMessage } from "../util/text.ts"
 
 const { Literals, String, Struct, TaggedStruct, optional } = Schema
 
@@ -34,7 +34,7 @@ export const ApprovalRequest = Struct({
 export type ApprovalRequest = typeof ApprovalRequest.Type
 
 /** A step's claim on an approval. */
-export const Asking = Struct({
+export const ApprovalClaim = Struct({
   ...call,
   binding: Text.check(Schema.isMinLength(1)),
   /** The request that the step has been waiting for. */
@@ -44,9 +44,9 @@ export const Asking = Struct({
   /** Written if the step must wait. */
   receipt: DecisionDraft
 })
-export type Asking = typeof Asking.Type
+export type ApprovalClaim = typeof ApprovalClaim.Type
 
-export const Standing = Schema.Union([
+export const ApprovalStatus = Schema.Union([
   /** The approval is now used up. `receiptId` is that of the approval, and only the holder of `ticket` can give it back. */
   TaggedStruct("Granted", { id: String, receiptId: String, ticket: String }),
   TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Finite }),
@@ -55,7 +55,7 @@ export const Standing = Schema.Union([
   /** No request was made. `why` says what to do about that. */
   TaggedStruct("Unasked", { why: String })
 ])
-export type Standing = typeof Standing.Type
+export type ApprovalStatus = typeof ApprovalStatus.Type
 
 /** A person's answer. */
 export interface Answer {
@@ -80,7 +80,7 @@ export const bindingOf = (call: {
 }): string => hash("sha256", JSON.stringify({ ...call, args: canonicalize(call.args) }), "base64")
 
 /** Ties a binding to what the person is shown, so that a gateway's client cannot show one call and bind another. */
-export const sealOf = ({ binding, tool, args, cwd, rule, reason }: Asking): string =>
+export const sealOf = ({ binding, tool, args, cwd, rule, reason }: ApprovalClaim): string =>
   hash("sha256", canonicalize({ binding, tool, args, cwd, rule, reason })!, "base64")
 
 /** An approval that a step was granted. */

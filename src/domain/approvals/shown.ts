@@ -1,6 +1,6 @@
 /** A call's arguments as the approver sees them. */
 import type { Json } from "effect/Schema"
-import { visible } from "../text.ts"
+import { visible } from "../util/text.ts"
 import { MASK, maskSecretsIn, mayMask, namesSecret } from "./secrets.ts"
 
 export const MAX_SHOWN_MIB = 1

@@ -1,5 +1,5 @@
 /** The stops of a tool call. What they tell the model never includes how to approve, since it may have a shell. */
-import type { Decision } from "../policy/decision.ts"
+import type { Decision } from "../firewall/policy/decision.ts"
 import { ApprovalExpired, ApprovalRejected, ApprovalRequired, PolicyDenied } from "../reasons.ts"
 
 const fieldsOf = ({ rule, reason, challenge = reason, safePath, receiptId }: Decision) => ({

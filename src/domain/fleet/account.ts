@@ -1,6 +1,6 @@
 /** Where a named account stands. */
 import { type Amount, type Returnable, returnable } from "../amount.ts"
-import { amountOf } from "../sessionOptions.ts"
+import { amountOf } from "../options/session.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
 import { noSpend } from "./spend.ts"
 import { bucketOf, windowAt } from "./window.ts"

@@ -1,12 +1,12 @@
 /** Whether a claim may be placed on some named accounts. A process's own steps and a gateway's are judged alike. */
 import type { Amount } from "../amount.ts"
 import { type Balance, competes, graver, type LimitReason, type Shortfall } from "../balance.ts"
-import type { Terms } from "../ledger.ts"
+import type { ReserveOptions } from "../ledger.ts"
 import type { Bill } from "../quote.ts"
 import { Killed, type Reason, UnpricedModel } from "../reasons.ts"
-import type { Leg } from "./position.ts"
+import type { AccountHold } from "./holdTotals.ts"
+import type { LocalAccount } from "./localAccount.ts"
 import type { Kill } from "./record.ts"
-import type { Tab } from "./tab.ts"
 
 export interface Killable {
   readonly name: string
@@ -33,29 +33,33 @@ const isForSettledSpend = (shortfall: Shortfall | undefined): boolean =>
   (shortfall.reason.spent > 0 || shortfall.reason.max === 0)
 
 interface NamedClaim {
-  readonly tabs: ReadonlyArray<Tab>
+  readonly localAccounts: ReadonlyArray<LocalAccount>
   readonly worst: Amount
-  readonly enclosingOn: (tab: Tab) => Leg | undefined
+  readonly enclosingOn: (localAccount: LocalAccount) => AccountHold | undefined
   /** What the sessions' own limits make of it. */
   readonly ownShortfall?: Shortfall | undefined
 }
 
-export const refusalOf = (claim: NamedClaim, terms: Terms, willPlace: boolean): NamedRefusal | undefined => {
-  const { tabs, worst } = claim
-  const killed = killAmong(tabs)
+export const refusalOf = (claim: NamedClaim, terms: ReserveOptions, willPlace: boolean): NamedRefusal | undefined => {
+  const { localAccounts, worst } = claim
+  const killed = killAmong(localAccounts)
   if (killed) return killed
-  if (!terms.capped && tabs.some(({ limits }) => limits.nanoUsd !== Infinity)) return outdated
+  if (!terms.capped && localAccounts.some(({ limits }) => limits.nanoUsd !== Infinity)) return outdated
 
   // One time for all its accounts, so that two processes agree on which of them is first.
-  const sinceMillis = terms.patient ? Math.min(...tabs.map((tab) => tab.waitingSinceMillis)) : undefined
-  const shortfalls = tabs.map((tab) => tab.shortfall(worst, claim.enclosingOn(tab), sinceMillis))
+  const sinceMillis = terms.patient
+    ? Math.min(...localAccounts.map((localAccount) => localAccount.waitingSinceMillis))
+    : undefined
+  const shortfalls = localAccounts.map((localAccount) =>
+    localAccount.shortfall(worst, claim.enclosingOn(localAccount), sinceMillis)
+  )
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, claim.ownShortfall)
   if (refusal?._tag === "Exceeded" && terms.provisional) return outdated
-  tabs.forEach((tab, index) => {
-    if (isForSettledSpend(shortfalls[index])) tab.answered(false)
-    else if (willPlace && !refusal && competes(worst, tab)) tab.answered(true)
+  localAccounts.forEach((localAccount, index) => {
+    if (isForSettledSpend(shortfalls[index])) localAccount.answered(false)
+    else if (willPlace && !refusal && competes(worst, localAccount)) localAccount.answered(true)
     else if (willPlace && sinceMillis !== undefined && refusal?._tag === "Contended")
-      tab.wait(worst, sinceMillis, refusal.account === tab)
+      localAccount.wait(worst, sinceMillis, refusal.account === localAccount)
   })
   return refusal
 }

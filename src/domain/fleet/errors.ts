@@ -1,5 +1,5 @@
 import * as Schema from "effect/Schema"
-import { quote, showMessage } from "../text.ts"
+import { quote, showMessage } from "../util/text.ts"
 
 /** The store has no agent or shared account of that name. */
 export class UnknownAgent extends Schema.TaggedError<UnknownAgent>()("UnknownAgent", { agent: Schema.String }) {

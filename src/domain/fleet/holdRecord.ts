@@ -1,8 +1,8 @@
 /** A hold that a gateway has placed for a client. It is in the store, so that any gateway can end it, and only once. */
 import * as Schema from "effect/Schema"
 import { empty, type Tally } from "../tally.ts"
+import type { AccountHold } from "./holdTotals.ts"
 import type { Items } from "./items.ts"
-import type { Leg } from "./position.ts"
 
 const { Array, Boolean, Finite, String, Struct, Tuple, optional } = Schema
 
@@ -23,7 +23,7 @@ const Fields = Struct({
 })
 
 export type HoldRecord = typeof Fields.Type
-export type StoredLeg = HoldRecord["legs"][number]
+export type StoredAccountHold = HoldRecord["legs"][number]
 
 const decode = Schema.decodeSync(Schema.fromJsonString(Fields))
 
@@ -51,7 +51,7 @@ export const tallyFrom = (figures: typeof Figures.Type): Tally => ({
   confirmedNanoUsd: figures[6]
 })
 
-export const storedLeg = (account: string, { slot, own, inner }: Leg): StoredLeg => ({
+export const storedAccountHold = (account: string, { slot, own, inner }: AccountHold): StoredAccountHold => ({
   account,
   bucket: slot.bucket,
   model: slot.model,

@@ -2,7 +2,7 @@
 import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
 import type { ApprovalRequest } from "../approvals/request.ts"
 import { EVERY_AGENT } from "../log/receipt.ts"
-import { formatFigure, quote } from "../text.ts"
+import { formatFigure, quote } from "../util/text.ts"
 import { isExhausted, limitsOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import { amountOfCost } from "./spend.ts"

@@ -3,14 +3,14 @@ import { isDeepStrictEqual } from "node:util"
 import { returnable } from "../amount.ts"
 import { type Draft, EVERY_AGENT } from "../log/receipt.ts"
 import { formatUsd, toNanoUsd, toUsd } from "../money.ts"
-import { invalid } from "../validation.ts"
+import { invalid } from "../options/validation.ts"
 import { currentBucket, isInWindow, limitsOf, noBudget, openWindow } from "./account.ts"
-import type { Books } from "./books.ts"
 import { EXHAUSTED } from "./notices.ts"
 import { type Adjustment, type BudgetOptions, checkBudget, MAX_REASON_LENGTH } from "./options.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
 import { noSpend, sumOf, withoutCredit } from "./spend.ts"
 import { windowAt } from "./window.ts"
+import type { WorkingCopy } from "./workingCopy.ts"
 
 /** An account's spend in each recent bucket. */
 export type History = ReadonlyArray<Spend & { readonly bucket: number }>
@@ -37,17 +37,17 @@ const giveAnotherChance = (account: AccountRecord): void => {
   account.said = account.said.filter((notice) => notice !== EXHAUSTED)
 }
 
-const putInForce = (books: Books, account: AccountRecord, budget: StoredBudget, history: History): void => {
+const putInForce = (copy: WorkingCopy, account: AccountRecord, budget: StoredBudget, history: History): void => {
   const before = account.budget
   account.budget = budget
   if (
     !isDeepStrictEqual(
-      windowAt(Math.max(books.nowMillis, account.window.startMillis), budget.per, budget.timeZone),
+      windowAt(Math.max(copy.nowMillis, account.window.startMillis), budget.per, budget.timeZone),
       account.window
     )
   ) {
-    openWindow(account, books.nowMillis)
-    const entries = [...history, ...books.unwritten].filter(({ bucket }) => isInWindow(account, bucket))
+    openWindow(account, copy.nowMillis)
+    const entries = [...history, ...copy.unwritten].filter(({ bucket }) => isInWindow(account, bucket))
     account.spent = withoutCredit(budget.per === "life" ? account.lifetime : sumOf(entries))
     account.resetAtMillis = 0
   }
@@ -73,7 +73,7 @@ export class Loosened extends Error {}
 
 /** A program's budget never replaces what an operator has set. */
 export const register = (
-  books: Books,
+  copy: WorkingCopy,
   account: AccountRecord,
   budget: StoredBudget,
   history: History,
@@ -85,43 +85,43 @@ export const register = (
   const merged: StoredBudget = { ...budget, ...Object.fromEntries(kept) }
   // An amount that is meant for a month must not become the limit of a day.
   const inForce = Object.entries(account.budget).filter(([option, limit]) => option !== "alertAt" && limit !== null)
-  putInForce(
-    books,
-    account,
-    merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) },
-    history
-  )
+  putInForce(copy, account, merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) }, history)
   if (!mayLoosen && isLooser(account.budget, before)) throw new Loosened()
 }
 
-export const setBudget = (books: Books, account: AccountRecord, options: BudgetOptions, history: History): void => {
+export const setBudget = (
+  copy: WorkingCopy,
+  account: AccountRecord,
+  options: BudgetOptions,
+  history: History
+): void => {
   const given = Object.entries(options).flatMap(([option, value]) => (value === undefined ? [] : option))
   // A limit means little without its window, so a program cannot change that under it either.
   const window = (options.usd ?? options.tokens ?? options.modelCalls) === undefined ? [] : ["per", "timeZone"]
   account.overridden = [...new Set([...account.overridden, ...given, ...window])]
-  putInForce(books, account, budgetFrom(options, account.budget), history)
+  putInForce(copy, account, budgetFrom(options, account.budget), history)
 }
 
-export const restoreBudget = (books: Books, account: AccountRecord, history: History): void => {
+export const restoreBudget = (copy: WorkingCopy, account: AccountRecord, history: History): void => {
   if (!account.registered) throw invalid("restore", "no program has registered a budget to go back to")
   account.overridden = []
-  putInForce(books, account, account.registered, history)
+  putInForce(copy, account, account.registered, history)
 }
 
 /** Forgives what is spent in this window. The history, and holds that are open, stay. */
-export const resetSpend = (books: Books, account: AccountRecord): void => {
-  openWindow(account, books.nowMillis)
-  account.resetAtMillis = books.nowMillis
+export const resetSpend = (copy: WorkingCopy, account: AccountRecord): void => {
+  openWindow(account, copy.nowMillis)
+  account.resetAtMillis = copy.nowMillis
 }
 
-export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUsd }: Adjustment): void => {
+export const adjust = (copy: WorkingCopy, account: AccountRecord, { spentUsd, limitUsd }: Adjustment): void => {
   const refuse = (problem: string) => invalid("adjustment", problem)
   if (limitUsd) {
     if (account.budget.usd === null) throw refuse("there is no dollar limit to change. Set one first")
     const usd = toUsd(toNanoUsd(account.budget.usd) + toNanoUsd(limitUsd))
     if (usd < 0) throw refuse(`the limit is only ${formatUsd(account.budget.usd)}`)
     checkBudget({ usd })
-    setBudget(books, account, { usd }, [])
+    setBudget(copy, account, { usd }, [])
   }
   if (spentUsd) {
     const { spent } = account
@@ -129,8 +129,8 @@ export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUs
     if (spent.nanoUsd + nanoUsd < 0) throw refuse(`only ${formatUsd(toUsd(spent.nanoUsd))} is spent in this window`)
     // Worst cases are what an invoice usually corrects, so they go first.
     const unconfirmedNanoUsd = nanoUsd > 0 ? 0 : Math.max(nanoUsd, -spent.unconfirmedNanoUsd)
-    const place = { bucket: currentBucket(account, books.nowMillis), agent: account.name, model: ADJUSTMENT }
-    books.post(account, { ...noSpend, nanoUsd, unconfirmedNanoUsd, ...place })
+    const place = { bucket: currentBucket(account, copy.nowMillis), agent: account.name, model: ADJUSTMENT }
+    copy.post(account, { ...noSpend, nanoUsd, unconfirmedNanoUsd, ...place })
     if (nanoUsd < 0) giveAnotherChance(account)
   }
 }
@@ -139,46 +139,51 @@ export const adjust = (books: Books, account: AccountRecord, { spentUsd, limitUs
 export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
 
 /** A kill-all passes its own receipt on. */
-export const kill = (books: Books, account: AccountRecord, reason: string, allReceiptId?: string): void => {
+export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string, allReceiptId?: string): void => {
   const [last, all] = [account.kill, allReceiptId !== undefined]
   if (last?.active && (all || !last.all)) return
-  const receiptId = allReceiptId ?? books.log.note({ type: "kill", agent: account.name, note: reason || undefined })
+  const receiptId = allReceiptId ?? copy.log.note({ type: "kill", agent: account.name, note: reason || undefined })
   // Killed by name, one that a kill-all had reached now outlasts its lifting.
   account.kill = last?.active
     ? { ...last, reason: reason || last.reason, receiptId, all }
-    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: books.nowMillis, receiptId, all }
+    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: copy.nowMillis, receiptId, all }
 }
 
 const lift = (account: AccountRecord): void => {
   account.kill &&= { ...account.kill, active: false }
 }
 
-export const revive = (books: Books, account: AccountRecord): void => {
-  if (account.kill?.active) books.log.note({ type: "revive", agent: account.name, follows: [account.kill.receiptId] })
+export const revive = (copy: WorkingCopy, account: AccountRecord): void => {
+  if (account.kill?.active) copy.log.note({ type: "revive", agent: account.name, follows: [account.kill.receiptId] })
   lift(account)
 }
 
-export const killAll = (books: Books, reason: string): void => {
-  const receiptId = books.log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined })
-  books.fleet.killAll = { reason, atMillis: books.nowMillis, receiptId }
-  for (const name of books.names) kill(books, books.account(name), reason, receiptId)
+export const killAll = (copy: WorkingCopy, reason: string): void => {
+  const receiptId = copy.log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined })
+  copy.fleet.killAll = { reason, atMillis: copy.nowMillis, receiptId }
+  for (const name of copy.names) kill(copy, copy.account(name), reason, receiptId)
 }
 
-export const reviveAll = (books: Books): void => {
-  const { killAll } = books.fleet
-  if (killAll) books.log.note({ type: "revive", agent: EVERY_AGENT, follows: [killAll.receiptId] })
-  books.fleet.killAll = null
-  for (const name of books.names) if (books.account(name).kill?.all) lift(books.account(name))
+export const reviveAll = (copy: WorkingCopy): void => {
+  const { killAll } = copy.fleet
+  if (killAll) copy.log.note({ type: "revive", agent: EVERY_AGENT, follows: [killAll.receiptId] })
+  copy.fleet.killAll = null
+  for (const name of copy.names) if (copy.account(name).kill?.all) lift(copy.account(name))
 }
 
 export type BudgetChange = Extract<Draft, { type: "budget" }>["change"]
 
 /** Makes a change to a budget, with its receipt. */
-export const withReceipt = (books: Books, account: AccountRecord, change: BudgetChange, make: () => void): void => {
+export const withReceipt = (
+  copy: WorkingCopy,
+  account: AccountRecord,
+  change: BudgetChange,
+  make: () => void
+): void => {
   const spentBeforeUsd = toUsd(account.spent.nanoUsd)
   make()
   const { usd, tokens, modelCalls, per, timeZone } = account.budget
   const limits = { usd: usd ?? undefined, tokens: tokens ?? undefined, modelCalls: modelCalls ?? undefined }
   const spent = { spentUsd: toUsd(account.spent.nanoUsd), spentBeforeUsd }
-  books.log.note({ type: "budget", agent: account.name, change, ...limits, per, timeZone, ...spent })
+  copy.log.note({ type: "budget", agent: account.name, change, ...limits, per, timeZone, ...spent })
 }

@@ -2,7 +2,7 @@
 import * as DateTime from "effect/DateTime"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import * as Check from "../validation.ts"
+import * as Check from "../options/validation.ts"
 import { type Period, periods } from "./window.ts"
 
 /** What an agent or a shared account may use in one window. Zero blocks, and `Infinity` is no limit. */

@@ -1,9 +1,9 @@
 /** Spend by day, agent and model. */
 import { toNanoUsd, toUsd } from "../money.ts"
-import * as Check from "../validation.ts"
-import { keyOf } from "./books.ts"
+import * as Check from "../options/validation.ts"
 import { agentName, timeZone } from "./options.ts"
 import type { Entry } from "./record.ts"
+import { keyOf } from "./workingCopy.ts"
 
 /** Which spend a report covers. */
 export interface ReportOptions {

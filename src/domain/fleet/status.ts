@@ -1,9 +1,9 @@
 /** A named account as people and programs are shown it. */
 import { toUsd } from "../money.ts"
 import { heldOn, isExhausted } from "./account.ts"
-import type { Books } from "./books.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import type { Period } from "./window.ts"
+import type { WorkingCopy } from "./workingCopy.ts"
 
 export interface KillStatus {
   readonly reason: string
@@ -75,5 +75,5 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
   }
 }
 
-export const statusOfAll = (books: Books): Array<AgentStatus> =>
-  books.names.toSorted().map((name) => statusOf(books.account(name)))
+export const statusOfAll = (copy: WorkingCopy): Array<AgentStatus> =>
+  copy.names.toSorted().map((name) => statusOf(copy.account(name)))

@@ -1,6 +1,6 @@
 /** Checkpoints and their keys, as in c2sp.org/tlog-checkpoint and c2sp.org/signed-note. */
 import { createPublicKey, hash, type KeyObject, sign, verify } from "node:crypto"
-import { quote } from "../text.ts"
+import { quote } from "../util/text.ts"
 import { failed } from "./errors.ts"
 import { isHash, type TreeHead } from "./merkle.ts"
 

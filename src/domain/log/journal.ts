@@ -80,12 +80,12 @@ export const isSubtreeBefore = (name: string, index: number): boolean => {
 }
 
 /** Who signs a log with this head. The first is its key from then on. */
-export type Notary = (head: Head) => ReadonlyArray<Signer>
+export type LogSigner = (head: Head) => ReadonlyArray<Signer>
 
 type Unnamed<Each> = Each extends unknown ? Omit<Each, "id"> : never
 
 export class Journal {
-  notary: Notary
+  logSigner: LogSigner
   /** The operator who makes this transaction's changes. */
   by: string | undefined
   /** Signs the head even if nothing is added. */
@@ -94,9 +94,9 @@ export class Journal {
   private readonly stored: string | undefined
   private decoded: Head | undefined
 
-  constructor(stored: string | undefined, notary: Notary) {
+  constructor(stored: string | undefined, logSigner: LogSigner) {
     this.stored = stored
-    this.notary = notary
+    this.logSigner = logSigner
   }
 
   get head(): Head {
@@ -122,7 +122,7 @@ export class Journal {
     const keep = (subtree: Span, hash: Hash) =>
       subtree.to - subtree.from >= STORED_SUBTREE && subtrees.push([subtreeName(subtree), hash])
 
-    const signers = drafts.length > 0 || this.mustSign ? this.notary(head) : []
+    const signers = drafts.length > 0 || this.mustSign ? this.logSigner(head) : []
     let range = new Range({ from: head.signedSize, to: head.size }, head.tail)
     if (signers.length > 0) {
       const tail = range

@@ -1,7 +1,7 @@
 /** What can be asked of the log. */
 import * as Schema from "effect/Schema"
 import { agentName } from "../fleet/options.ts"
-import * as Check from "../validation.ts"
+import * as Check from "../options/validation.ts"
 import { type Receipt, receiptOutcomes, receiptTypes } from "./receipt.ts"
 
 export const MAX_PAGE = 10_000

@@ -2,8 +2,8 @@
 import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
 import * as Predicate from "effect/Predicate"
-import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../policy/plainData.ts"
-import { parseJson } from "../providers/json.ts"
+import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
+import { parseJson } from "../wire/json.ts"
 import { withoutNudge } from "./warning.ts"
 
 const identities = new WeakMap<object, number>()

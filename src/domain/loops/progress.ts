@@ -2,7 +2,7 @@
  * Whether a run is still learning anything. A stretch begins with each result that is new for its call, and lasts while
  * only old ones come. A call that comes round again within one stretch shows a loop, whatever its period.
  */
-import { Recent } from "../recent.ts"
+import { Recent } from "../util/recent.ts"
 import { Pace } from "./pace.ts"
 import type { Evidence } from "./warning.ts"
 

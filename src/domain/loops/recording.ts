@@ -1,8 +1,8 @@
 /** Reads recorded runs: lists of steps, or a provider's message lists. */
 import * as Predicate from "effect/Predicate"
-import { conversationOf, messagesIn, type Turn } from "../providers/conversation.ts"
-import { type JsonObject, objectOf, objectsOf, parseJson, textOf } from "../providers/json.ts"
-import { InvalidOptions } from "../validation.ts"
+import { InvalidOptions } from "../options/validation.ts"
+import { conversationOf, messagesIn, type Turn } from "../wire/conversation.ts"
+import { type JsonObject, objectOf, objectsOf, parseJson, textOf } from "../wire/json.ts"
 
 export interface RecordedStep {
   /** Absent for a message. */

@@ -1,4 +1,4 @@
-import type { DetectorOptions } from "../sessionOptions.ts"
+import type { DetectorOptions } from "../options/session.ts"
 import { cycleRule } from "./cycle.ts"
 import { repetitionRule } from "./repetition.ts"
 import type { Rule } from "./rule.ts"

@@ -1,9 +1,9 @@
+import { Recent } from "../util/recent.ts"
 /**
  * Follows the conversations that a session's model calls carry. Each has a progress of its own, so parallel ones do not
  * mix, and a call that was a guarded step too is not counted twice. A request adds only its last turn.
  */
-import type { Conversation, Turn } from "../providers/conversation.ts"
-import { Recent } from "../recent.ts"
+import type { Conversation, Turn } from "../wire/conversation.ts"
 import { digestOf, digestOfResult } from "./digest.ts"
 import type { Move, Progress } from "./progress.ts"
 import type { Evidence } from "./warning.ts"

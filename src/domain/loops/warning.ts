@@ -1,5 +1,5 @@
 /** What the model is told before it is stopped. It names tools, and holds nothing of their arguments or results. */
-import { quote } from "../text.ts"
+import { quote } from "../util/text.ts"
 
 export interface Evidence {
   /** The tools that repeat. None, if it is the model's messages that do. */

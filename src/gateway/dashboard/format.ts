@@ -1,6 +1,6 @@
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 
-export { visible } from "../../domain/text.ts"
+export { visible } from "../../domain/util/text.ts"
 
 const inDollars = (digits: number) =>
   new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits })

@@ -8,9 +8,9 @@ import { type Key, labelOf, mayUse } from "../../domain/access/key.ts"
 import { countDecision, type Decided, quotaNames } from "../../domain/access/quota.ts"
 import { exactData } from "../../domain/approvals/exact.ts"
 import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
-import { Block } from "../../domain/block.ts"
-import { strictest } from "../../domain/policy/decision.ts"
-import { storeDesk } from "../../layers/approvals/storeDesk.ts"
+import { Block } from "../../domain/firewall/block.ts"
+import { strictest } from "../../domain/firewall/policy/decision.ts"
+import { approvalStore } from "../../layers/approvals/approvalStore.ts"
 import type { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { Session } from "../../programs/state.ts"
 import { tryTool } from "../../programs/tool.ts"
@@ -50,7 +50,7 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
   const count = (key: Key, kind: Decided) =>
     key.quota
       ? Effect.flatMap(
-          parts.batch.run({ names: quotaNames(key) }, (books) => countDecision(books, key, kind)),
+          parts.batch.run({ names: quotaNames(key) }, (copy) => countDecision(copy, key, kind)),
           (over) => over ?? Effect.void
         )
       : Effect.void
@@ -81,15 +81,15 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     approvals: (_, key) => Effect.map(Fleet.approvals, (all) => all.filter(({ agent = "" }) => mayUse(key, agent))),
     approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),
     reject: (input, key) => Fleet.reject(input.id, answerOf(input, key)),
-    claim: Effect.fnUntraced(function* (asking, key) {
-      const { agent } = yield* spenderOf(key, asking)
-      const args = exactData(asking.args)
+    claim: Effect.fnUntraced(function* (claim, key) {
+      const { agent } = yield* spenderOf(key, claim)
+      const args = exactData(claim.args)
       if (args === undefined || JSON.stringify(args).length > 2 * MAX_SHOWN_MIB * 2 ** 20)
         return yield* refused("TooLarge", "The arguments are too large to show a person.")
-      const receipt = { ...asking.receipt, agent, tool: asking.tool, outcome: "ask" as const, by: undefined }
-      return yield* Approvals.use((approvals) => approvals.claim({ ...asking, agent, args: shown(args), receipt }))
+      const receipt = { ...claim.receipt, agent, tool: claim.tool, outcome: "ask" as const, by: undefined }
+      return yield* Approvals.use((approvals) => approvals.claim({ ...claim, agent, args: shown(args), receipt }))
     }),
-    stillPending: ({ ids }, key) => storeDesk(parts).stillPending(ids, (agent = "") => mayUse(key, agent)),
+    stillPending: ({ ids }, key) => approvalStore(parts).stillPending(ids, (agent = "") => mayUse(key, agent)),
     giveBack: (request, key) =>
       Effect.andThen(
         own(key, request.agent),

@@ -4,9 +4,9 @@ import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
 import { openIn } from "../../domain/approvals/record.ts"
-import type { Books } from "../../domain/fleet/books.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusOfAll } from "../../domain/fleet/status.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
 import type { Keychain } from "../keychain.ts"
 import type { Handlers } from "./handler.ts"
@@ -22,12 +22,12 @@ const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Sched
     Stream.map(({ value }) => value)
   )
 
-const snapshotOf = (books: Books) => ({
-  agents: statusOfAll(books).map((status) => ({ status, text: JSON.stringify(status) })),
-  approvals: openIn(books.items).filter(
-    ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > books.nowMillis
+const snapshotOf = (copy: WorkingCopy) => ({
+  agents: statusOfAll(copy).map((status) => ({ status, text: JSON.stringify(status) })),
+  approvals: openIn(copy.items).filter(
+    ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > copy.nowMillis
   ),
-  receipts: books.log.head.size
+  receipts: copy.log.head.size
 })
 
 export const liveHandlers = Effect.fnUntraced(function* (
@@ -63,9 +63,9 @@ export const liveHandlers = Effect.fnUntraced(function* (
     )
 
   const killedOf = ({ agent, accounts }: Key) =>
-    access.look(agent === undefined ? [] : [agent, ...accounts], (books) =>
-      books.names
-        .map((name) => books.account(name))
+    access.look(agent === undefined ? [] : [agent, ...accounts], (copy) =>
+      copy.names
+        .map((name) => copy.account(name))
         .flatMap(({ name, kill }) => (kill?.active ? { agent: name, reason: kill.reason } : []))
     )
 

@@ -5,18 +5,18 @@ import type { Key } from "../../domain/access/key.ts"
 import { countDecision } from "../../domain/access/quota.ts"
 import { contendedReason } from "../../domain/balance.ts"
 import { killAmong, type NamedRefusal } from "../../domain/fleet/admission.ts"
-import type { Books } from "../../domain/fleet/books.ts"
-import type { Client, Counter } from "../../domain/fleet/counter.ts"
+import type { Client, ClientAccounts } from "../../domain/fleet/clientAccounts.ts"
 import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
-import { plainTerms } from "../../domain/ledger.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
+import { defaultReserveOptions } from "../../domain/ledger.ts"
 import type { DecisionDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
-import { quote } from "../../domain/text.ts"
+import { quote } from "../../domain/util/text.ts"
 import type { Fault } from "../../protocol/messages.ts"
 import { faultOf, Refused, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
-import type { Teller } from "../teller.ts"
+import type { GatewayBudget } from "../gatewayBudget.ts"
 import type { Handlers } from "./handler.ts"
 
 const DEFAULT_WAIT_SECONDS = 30
@@ -49,8 +49,8 @@ const faultFor = (refusal: NamedRefusal): typeof Fault.Type => {
   return faultOf(refusal._tag === "Exceeded" ? refusal.reason : refusal)
 }
 
-export const killIn = ({ tabs }: Counter): typeof Fault.Type | undefined => {
-  const killed = killAmong(tabs)
+export const killIn = ({ localAccounts }: ClientAccounts): typeof Fault.Type | undefined => {
+  const killed = killAmong(localAccounts)
   return killed && faultOf(killed)
 }
 
@@ -71,50 +71,55 @@ const receiptOf = ({ client: { agent, accounts }, input: { name, model, maxUsd, 
   return Object.assign({ id: newReceiptId(), name, model }, terms?.receipt, own)
 }
 
-const decide = (request: Request, counter: Counter, books: Books): Decided => {
+const decide = (request: Request, clientAccounts: ClientAccounts, copy: WorkingCopy): Decided => {
   const { id, key, client, input } = request
   const { model, maxTokens: tokens = 0, modelCalls = model === undefined ? 0 : 1, terms } = input
-  const placed = counter.find(id)
-  if (placed) return killIn(counter) ?? repeatOf(placed, request)
-  if (!counter.tabs[0]!.lease && client.accounts.some((name) => books.account(name).leases.length >= MAX_LEASES))
+  const placed = clientAccounts.find(id)
+  if (placed) return killIn(clientAccounts) ?? repeatOf(placed, request)
+  if (
+    !clientAccounts.localAccounts[0]!.lease &&
+    client.accounts.some((name) => copy.account(name).leases.length >= MAX_LEASES)
+  )
     return tooManyLeases
 
   const worst = { steps: 0, nanoUsd: toNanoUsd(input.maxUsd), tokens, modelCalls }
   const kind = terms?.receipt?.tool === undefined ? "others" : "toolHolds"
-  const overQuota = countDecision(books, key, kind, false)
-  const refusal = overQuota ? undefined : counter.refusal(worst, terms ?? plainTerms, !terms?.checkOnly)
+  const overQuota = countDecision(copy, key, kind, false)
+  const refusal = overQuota
+    ? undefined
+    : clientAccounts.refusal(worst, terms ?? defaultReserveOptions, !terms?.checkOnly)
   const fault = overQuota ? faultOf(overQuota) : refusal && faultFor(refusal)
   // Its own client asks again under a new id, so a stray copy of this request must not place a hold that nobody ends.
-  if (terms && fault && !terms.checkOnly) counter.cancel(id)
+  if (terms && fault && !terms.checkOnly) clientAccounts.cancel(id)
   // Breakwater's own client waits for itself, and writes the receipt of its own stop.
   if (terms && (fault || terms.checkOnly)) return fault ?? { receiptId: undefined }
   if (refusal?._tag === "Contended" && performance.now() < request.untilMillis) return "waiting"
 
   const receipt = receiptOf(request)
-  books.log.add(fault ? { ...receipt, outcome: "block", reason: fault.error, holdUsd: undefined } : receipt)
+  copy.log.add(fault ? { ...receipt, outcome: "block", reason: fault.error, holdUsd: undefined } : receipt)
   if (fault) return fault
-  countDecision(books, key, kind)
+  countDecision(copy, key, kind)
   const certain = {
     steps: 0,
     nanoUsd: 0,
     tokens: 0,
     modelCalls: Math.min(modelCalls, terms?.certainModelCalls ?? modelCalls)
   }
-  counter.place(id, worst, certain, model, receipt.id)
+  clientAccounts.place(id, worst, certain, model, receipt.id)
   return { receiptId: receipt.id }
 }
 
-export const reserveHandler = (teller: Teller): Handlers<"reserve">["reserve"] =>
+export const reserveHandler = (budget: GatewayBudget): Handlers<"reserve">["reserve"] =>
   Effect.fnUntraced(function* (input, key) {
     const { id = newReceiptId(), terms, waitSeconds = DEFAULT_WAIT_SECONDS } = input
-    const client = yield* teller.clientFor(key, id, input)
+    const client = yield* budget.clientFor(key, id, input)
     // Breakwater's own client sizes a step to the accounts that it knows of.
     if (terms && key.agent !== undefined && !input.accounts?.includes(key.agent))
       return yield* refused("Forbidden", `This key spends only inside a session of ${quote(key.agent)}.`)
 
     const request = { id, key, client, input, untilMillis: performance.now() + waitSeconds * 1000 }
-    const attempt = teller.run(key, client, [id], terms !== undefined, (counter, books) =>
-      decide(request, counter, books)
+    const attempt = budget.run(key, client, [id], terms !== undefined, (clientAccounts, copy) =>
+      decide(request, clientAccounts, copy)
     )
     const first = yield* attempt
     const { result, news } =
@@ -123,6 +128,6 @@ export const reserveHandler = (teller: Teller): Handlers<"reserve">["reserve"] =
         : yield* Effect.repeat(attempt, { while: ({ result }) => result === "waiting", schedule: whileWaiting })
     if (result === "waiting" || "error" in result)
       return yield* new Refused({ ...(result as typeof Fault.Type), ...news })
-    if (result.receiptId !== undefined) teller.remember(id, client)
+    if (result.receiptId !== undefined) budget.remember(id, client)
     return { id, receiptId: result.receiptId, accounts: news.accounts, notices: news.notices }
   })

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Key } from "../../domain/access/key.ts"
 import { type Amount, nothing } from "../../domain/amount.ts"
 import { stopAfter } from "../../domain/fleet/admission.ts"
-import { type Client, isOf } from "../../domain/fleet/counter.ts"
+import { type Client, isOf } from "../../domain/fleet/clientAccounts.ts"
 import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
 import type { Ending } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
@@ -16,7 +16,7 @@ import type { Pricer } from "../../programs/state.ts"
 import { fromCost } from "../../protocol/figures.ts"
 import { faultOf, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
-import { bareClient, noSuchHold, type Teller } from "../teller.ts"
+import { bareClient, noSuchHold, type GatewayBudget } from "../gatewayBudget.ts"
 import type { Handlers } from "./handler.ts"
 
 type Report = Pick<InputOf<"settle">, "usage" | "charge">
@@ -70,26 +70,26 @@ const endingFor = (
   follows: decision === undefined ? undefined : [decision].concat(given?.follows?.filter((id) => id !== decision) ?? [])
 })
 
-export const settleHandlers = (teller: Teller, pricer: Pricer): Handlers<"settle" | "usage"> => {
+export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<"settle" | "usage"> => {
   const settle: Handlers<"settle">["settle"] = Effect.fnUntraced(function* (input, key) {
     const { id, outcome = "completed", charge } = input
     const isUnstarted = outcome === "not-started"
-    const client = (yield* teller.clientOf(key, id)) ?? (isUnstarted ? bareClient(key, id, []) : undefined)
+    const client = (yield* budget.clientOf(key, id)) ?? (isUnstarted ? bareClient(key, id, []) : undefined)
     if (!client) return yield* noSuchHold(id)
     const bill = yield* priced(input, client.model, pricer)
 
-    const { result, news } = yield* teller.run(key, client, [id], charge !== undefined, (counter) => {
-      if (isUnstarted && !counter.find(id)) counter.cancel(id)
-      const hold = counter.find(id)
+    const { result, news } = yield* budget.run(key, client, [id], charge !== undefined, (clientAccounts) => {
+      if (isUnstarted && !clientAccounts.find(id)) clientAccounts.cancel(id)
+      const hold = clientAccounts.find(id)
       if (!hold) return "forgotten"
       // It was placed after it was looked for, so its own accounts and lease have not been taken up.
       if (!isOf(client, hold)) return "placed"
       const cost =
         isUnstarted || !hold.legs[0] ? noCharge : charge ? bill : completed(bill, tallyFrom(hold.legs[0].own).committed)
-      return counter.settle(id, cost, endingFor(hold.agent, outcome, hold.receiptId, input.receipt))
+      return clientAccounts.settle(id, cost, endingFor(hold.agent, outcome, hold.receiptId, input.receipt))
     })
     if (result === "forgotten") return yield* noSuchHold(id)
-    if (result === "placed") return yield* (teller.forget(key, id), settle(input, key))
+    if (result === "placed") return yield* (budget.forget(key, id), settle(input, key))
     const { nanoUsd, overrun, atFault } = result
     return {
       costUsd: toUsd(nanoUsd),
@@ -105,17 +105,19 @@ export const settleHandlers = (teller: Teller, pricer: Pricer): Handlers<"settle
     const { id = newReceiptId(), usage, charge } = entry
     if (!charge && usage?.usd === undefined && usage?.model === undefined)
       return yield* refused("InvalidOptions", "Give each entry a usage with usd, or with a model and its tokens.")
-    const [client, bill] = [yield* teller.clientFor(key, id, entry), yield* priced(entry, undefined, pricer)]
-    return teller.run(key, client, [id], charge !== undefined, (counter) => {
-      const earlier = counter.find(id)
+    const [client, bill] = [yield* budget.clientFor(key, id, entry), yield* priced(entry, undefined, pricer)]
+    return budget.run(key, client, [id], charge !== undefined, (clientAccounts) => {
+      const earlier = clientAccounts.find(id)
       if (earlier && !isRepeat(earlier, client, bill)) return undefined
-      if (!earlier) counter.place(id, nothing, nothing, bill.model)
-      const { nanoUsd, overrun, atFault } = counter.settle(
+      if (!earlier) clientAccounts.place(id, nothing, nothing, bill.model)
+      const { nanoUsd, overrun, atFault } = clientAccounts.settle(
         id,
         bill,
         endingFor(client.agent, "recorded", undefined, entry.receipt)
       )
-      const stop = counter.tabs.map((tab) => stopAfter(bill, tab, overrun)).find(Boolean)
+      const stop = clientAccounts.localAccounts
+        .map((localAccount) => stopAfter(bill, localAccount, overrun))
+        .find(Boolean)
       return { costUsd: toUsd(nanoUsd), overrun: overrun && faultOf(overrun), atFault, stop: stop && faultOf(stop) }
     })
   })

@@ -1,8 +1,8 @@
 /** An agent's requests go to its store. A session with no agent touches no disk, so its requests stay in this process. */
 import * as Effect from "effect/Effect"
-import type { ApprovalRequest, Standing } from "../../domain/approvals/request.ts"
-import { quote } from "../../domain/text.ts"
-import { toMillis } from "../../domain/validation.ts"
+import type { ApprovalRequest, ApprovalStatus } from "../../domain/approvals/request.ts"
+import { toMillis } from "../../domain/options/validation.ts"
+import { quote } from "../../domain/util/text.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import { Operator } from "../../services/Operator.ts"
 import { defaultStore } from "../environment.ts"
@@ -11,10 +11,10 @@ import { Batch } from "../fleet/batch.ts"
 import type { Settings } from "../settings.ts"
 import type { Location } from "../store/location.ts"
 import { memoryStore } from "../store/memory.ts"
-import { type Desk, storeDesk } from "./storeDesk.ts"
+import { type ApprovalStore, approvalStore } from "./approvalStore.ts"
 import { Waiting } from "./waiting.ts"
 
-const notSetUp: Standing = {
+const notSetUp: ApprovalStatus = {
   _tag: "Unasked",
   why: "Revise the call, or set approvals up: name an agent, so that its store keeps the request for `breakwater approve`, or give the option approvals: { handler }."
 }
@@ -30,28 +30,32 @@ const commandFor = (id: string, location: Location): string => {
     : `\`${command}\` on the store at ${quote(location.label)}`
 }
 
-export const makeApprovals = (shared: Desk, settings: Settings, now: Effect.Effect<number>): Approvals["Service"] => {
+export const makeApprovals = (
+  shared: ApprovalStore,
+  settings: Settings,
+  now: Effect.Effect<number>
+): Approvals["Service"] => {
   const { location, approvals: { handler, wait = false, expiresIn } = {} } = settings
   const waits = wait || handler !== undefined
   const lifeMillis = expiresIn === undefined ? undefined : Math.ceil(toMillis(expiresIn))
   const access = new Access(memoryStore(now), settings.timeoutMillis)
-  const own = storeDesk({ access, batch: new Batch(access) })
+  const own = approvalStore({ access, batch: new Batch(access) })
   const [ownWaiting, sharedWaiting] = [new Waiting(own, handler), new Waiting(shared, handler)]
-  const deskOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)
+  const storeOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)
   const waitingOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? ownWaiting : sharedWaiting)
 
   return {
     waits,
-    claim: (asking) =>
-      asking.agent === undefined && !waits ? Effect.succeed(notSetUp) : deskOf(asking).claim({ lifeMillis, ...asking }),
+    claim: (claim) =>
+      claim.agent === undefined && !waits ? Effect.succeed(notSetUp) : storeOf(claim).claim({ lifeMillis, ...claim }),
     awaitAnswer: (request) => waitingOf(request).await(request),
     directions: ({ id, agent }) =>
       agent === undefined || location.kind === "memory"
         ? `To approve it, call approve("${id}") in this process, and make the same call again. For \`breakwater approve\`, name an agent on a SQLite or PostgreSQL store.`
         : `To approve it, run ${commandFor(id, location)}, and make the same call again.`,
-    giveBack: (request) => deskOf(request).giveBack(request),
+    giveBack: (request) => storeOf(request).giveBack(request),
     withdraw: (request) =>
-      Effect.suspend(() => (waitingOf(request).has(request.id) ? Effect.void : deskOf(request).withdraw(request))),
+      Effect.suspend(() => (waitingOf(request).has(request.id) ? Effect.void : storeOf(request).withdraw(request))),
     pending: Effect.zipWith(shared.pending, own.pending, (a, b) =>
       [...a, ...b].toSorted((first, second) => first.requestedAt.localeCompare(second.requestedAt))
     ),

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { type ApprovalOptions, checkAnswer } from "../../domain/approvals/options.ts"
 import type { Answer, ApprovalRequest } from "../../domain/approvals/request.ts"
-import { InvalidOptions } from "../../domain/validation.ts"
-import type { Desk } from "./storeDesk.ts"
+import { InvalidOptions } from "../../domain/options/validation.ts"
+import type { ApprovalStore } from "./approvalStore.ts"
 
 const POLL_MILLIS = 200
 
@@ -21,14 +21,14 @@ const answerIn = (reply: unknown): Answer => {
 }
 
 export class Waiting {
-  private readonly desk: Desk
+  private readonly store: ApprovalStore
   private readonly handler: ApprovalOptions["handler"]
   private readonly waits = new Map<string, Wait>()
   private timer: NodeJS.Timeout | undefined
   private isPolling = false
 
-  constructor(desk: Desk, handler: ApprovalOptions["handler"]) {
-    this.desk = desk
+  constructor(store: ApprovalStore, handler: ApprovalOptions["handler"]) {
+    this.store = store
     this.handler = handler
   }
 
@@ -63,7 +63,7 @@ export class Waiting {
     try {
       const reply = await this.handler!(structuredClone(request), signal)
       if (reply === undefined || signal.aborted) return
-      const decided = await Effect.runPromise(Effect.result(this.desk.decide(request.id, answerIn(reply))))
+      const decided = await Effect.runPromise(Effect.result(this.store.decide(request.id, answerIn(reply))))
       if (decided._tag === "Failure" && decided.failure._tag === "GuardUnavailable")
         giveUp(`The handler's answer could not be saved. ${decided.failure.detail}`)
       else this.end(request.id)
@@ -79,7 +79,7 @@ export class Waiting {
     if (this.isPolling) return
     this.isPolling = true
     const ids = [...this.waits.keys()]
-    Effect.runFork(this.desk.stillPending(ids)).addObserver((exit) => {
+    Effect.runFork(this.store.stillPending(ids)).addObserver((exit) => {
       this.isPolling = false
       const pending = new Set(exit._tag === "Success" ? exit.value : ids)
       for (const id of ids) if (!pending.has(id)) this.end(id)

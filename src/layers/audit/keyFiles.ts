@@ -2,8 +2,8 @@
 import { createPrivateKey, hash, type KeyObject } from "node:crypto"
 import { closeSync, fsyncSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { visible } from "../../domain/text.ts"
-import { invalid } from "../../domain/validation.ts"
+import { invalid } from "../../domain/options/validation.ts"
+import { visible } from "../../domain/util/text.ts"
 import { defaultKeyFolder, fromEnvironment, pemFrom } from "../environment.ts"
 import type { Location } from "../store/location.ts"
 

@@ -4,7 +4,7 @@ import { openCheckpoint, type Signer, signerOf } from "../../domain/log/checkpoi
 import type { Head } from "../../domain/log/journal.ts"
 import { isHash, rootOf } from "../../domain/log/merkle.ts"
 import { subtreesOf } from "../../domain/log/spans.ts"
-import { visible } from "../../domain/text.ts"
+import { visible } from "../../domain/util/text.ts"
 import { keyPath, type KeySources, readKey, removeKey, saveKey } from "./keyFiles.ts"
 
 /** A log that nobody has signed gets a new name, so that wiping one cannot pass under its old key. */

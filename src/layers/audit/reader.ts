@@ -8,10 +8,10 @@ import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
 import { isReceiptId } from "../../domain/log/receiptId.ts"
 import { consistencyPath, inclusionPath, type Span, subtreesOf } from "../../domain/log/spans.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { quote } from "../../domain/text.ts"
+import { quote } from "../../domain/util/text.ts"
 import type { Audit } from "../../services/Audit.ts"
+import type { RowQuery } from "../../services/Store.ts"
 import type { Fleet } from "../fleet/fleet.ts"
-import type { RowQuery } from "../store/Store.ts"
 
 const DEFAULT_PAGE = 50
 const MAX_CHAIN = 100
@@ -20,7 +20,10 @@ const SCANNED_AT_ONCE = 20_000
 
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
-export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogState, GuardUnavailable>): Reader => {
+export const makeReader = (
+  { access, leaseRenewal }: Fleet,
+  state: Effect.Effect<LogState, GuardUnavailable>
+): Reader => {
   const rows = (query: RowQuery) => access.run(access.store.receipts(query))
 
   const receipts = (query: RowQuery) =>
@@ -31,7 +34,7 @@ export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogSt
     )
 
   const find = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Row, AuditFailed | GuardUnavailable> {
-    yield* upkeep.catchUp
+    yield* leaseRenewal.catchUp
     const reference = given.trim().toLowerCase()
     const index = /^#?\d{1,15}$/.test(reference) ? Number(reference.replace("#", "")) : undefined
     const query = index === undefined ? { id: reference } : { from: index, to: index + 1 }
@@ -61,7 +64,7 @@ export const makeReader = ({ access, upkeep }: Fleet, state: Effect.Effect<LogSt
 
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
     const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
-    yield* upkeep.catchUp
+    yield* leaseRenewal.catchUp
     const { size, pruned } = yield* access.look([LOG], ({ log }) => log.head)
     // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
     const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>

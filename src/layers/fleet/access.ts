@@ -1,20 +1,20 @@
 /** Opens the books of a store, to look at or to change. */
 import * as Effect from "effect/Effect"
-import { Books, type Changes } from "../../domain/fleet/books.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
-import { LOG, type Notary } from "../../domain/log/journal.ts"
+import { WorkingCopy, type Changes } from "../../domain/fleet/workingCopy.ts"
+import { LOG, type LogSigner } from "../../domain/log/journal.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import type { Locked, Store, StoreError, Transaction } from "../store/Store.ts"
-import { Patience } from "./patience.ts"
+import type { Locked, Store, StoreError, Transaction } from "../../services/Store.ts"
+import { StoreRetry } from "./storeRetry.ts"
 
 /** What the writers of a log need. A process that only looks has none. */
 export interface Scribe {
-  readonly notary: Notary
+  readonly logSigner: LogSigner
   /** Called after a commit that found approvals overdue. */
   readonly onSweepDue: () => void
 }
 
-export class Access extends Patience {
+export class Access extends StoreRetry {
   readonly store: Store
 
   private readonly scribe: Scribe | undefined
@@ -31,7 +31,7 @@ export class Access extends Patience {
    */
   transact(
     transaction: Transaction,
-    decide: (books: Books, locked: Locked) => Changes | undefined
+    decide: (copy: WorkingCopy, locked: Locked) => Changes | undefined
   ): Effect.Effect<void, StoreError> {
     const { exclusive } = transaction
     const names = transaction.names === "all" ? "all" : [LOG, ...transaction.names]
@@ -39,11 +39,11 @@ export class Access extends Patience {
     const attempt = this.store.transact({ ...transaction, names }, (locked) => {
       isMissing = !exclusive && names !== "all" && names.some((name) => !locked.records.has(name))
       if (isMissing) return undefined
-      const books = new Books(locked, this.scribe?.notary)
+      const copy = new WorkingCopy(locked, this.scribe?.logSigner)
       // A damaged head throws, and must do so before anything has changed.
-      const { head } = books.log
-      const changes = decide(books, locked)
-      isSweepDue = (head.sweepAtMillis ?? Infinity) <= books.nowMillis
+      const { head } = copy.log
+      const changes = decide(copy, locked)
+      isSweepDue = (head.sweepAtMillis ?? Infinity) <= copy.nowMillis
       return changes
     })
     return Effect.flatMap(attempt, () => {
@@ -56,9 +56,9 @@ export class Access extends Patience {
   /** Reads without locking, and so without writing. */
   look<A>(
     names: Transaction["names"],
-    look: (books: Books) => A,
+    look: (copy: WorkingCopy) => A,
     items?: ItemQuery
   ): Effect.Effect<A, GuardUnavailable> {
-    return this.run(Effect.map(this.store.read(names, items), (snapshot) => look(new Books(snapshot))))
+    return this.run(Effect.map(this.store.read(names, items), (snapshot) => look(new WorkingCopy(snapshot))))
   }
 }

@@ -3,21 +3,21 @@ import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { withinLimits } from "../../domain/balance.ts"
 import { stopAfter } from "../../domain/fleet/admission.ts"
-import type { Books } from "../../domain/fleet/books.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import type { BudgetOptions } from "../../domain/fleet/options.ts"
 import type { AccountRecord, StoredBudget } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusOf, statusOfAll } from "../../domain/fleet/status.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { costed } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
-import { quote, shellWord } from "../../domain/text.ts"
+import { quote, shellWord } from "../../domain/util/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import type { Fleet } from "./fleet.ts"
 import { existing, operate } from "./operate.ts"
 import { report } from "./report.ts"
 
-type Change = (books: Books, account: AccountRecord, history: Operations.History) => void
+type Change = (copy: WorkingCopy, account: AccountRecord, history: Operations.History) => void
 
 export const keptForLater = ({ detail }: GuardUnavailable): GuardUnavailable =>
   new GuardUnavailable({ detail: `${detail} This process will write the spend when it can. Do not record it again.` })
@@ -30,27 +30,27 @@ export const warnIfKept = ({ agent, budget: inForce }: AgentStatus, budget: Stor
       )
 
 export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
-  const { access, clerk, tabs, upkeep } = fleet
+  const { access, commitLoop, localAccounts, leaseRenewal } = fleet
 
   const changing =
-    <E>(find: (books: Books, agent: string) => Effect.Effect<AccountRecord, E>) =>
+    <E>(find: (copy: WorkingCopy, agent: string) => Effect.Effect<AccountRecord, E>) =>
     (kind: Operations.BudgetChange, agent: string, change: Change) =>
-      operate(fleet, { agent, withHistory: true }, (books, history) =>
-        Effect.map(find(books, agent), (account) => {
-          Operations.withReceipt(books, account, kind, () => change(books, account, history))
+      operate(fleet, { agent, withHistory: true }, (copy, history) =>
+        Effect.map(find(copy, agent), (account) => {
+          Operations.withReceipt(copy, account, kind, () => change(copy, account, history))
           return statusOf(account)
         })
       )
   const changeKnown = changing(existing)
-  const changeOrAdd = changing((books, agent) => Effect.succeed(books.account(agent)))
+  const changeOrAdd = changing((copy, agent) => Effect.succeed(copy.account(agent)))
 
   const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
     const budget = Operations.budgetFrom(options)
     // At most starts nothing has changed, and a read takes no lock.
-    const known = yield* access.look([agent], (books) => (books.has(agent) ? books.account(agent) : undefined))
+    const known = yield* access.look([agent], (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
-    const status = yield* changeOrAdd("register", agent, (books, account, history) =>
-      Operations.register(books, account, budget, history, mayLoosen)
+    const status = yield* changeOrAdd("register", agent, (copy, account, history) =>
+      Operations.register(copy, account, budget, history, mayLoosen)
     )
     yield* warnIfKept(status, budget)
     return status
@@ -59,34 +59,34 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   return {
     register,
     setBudget: (agent, budget) =>
-      changeOrAdd("set", agent, (books, account, history) => Operations.setBudget(books, account, budget, history)),
+      changeOrAdd("set", agent, (copy, account, history) => Operations.setBudget(copy, account, budget, history)),
     restoreBudget: (agent) => changeKnown("restore", agent, Operations.restoreBudget),
     resetSpend: (agent) => changeKnown("reset", agent, Operations.resetSpend),
     adjust: (agent, adjustment) =>
-      changeKnown("adjust", agent, (books, account) => Operations.adjust(books, account, adjustment)),
+      changeKnown("adjust", agent, (copy, account) => Operations.adjust(copy, account, adjustment)),
     record: (agent, bill) =>
       Effect.suspend(() => {
-        const tab = tabs.of(agent)
+        const localAccount = localAccounts.of(agent)
         const receipt = costed({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
-        const told = clerk.tell([tab], (books) => {
-          clerk.outbox.write(books, receipt)
-          const { overrun } = tab.settle(
-            tab.place(nothing, nothing, undefined, agent, ""),
+        const told = commitLoop.tell([localAccount], (copy) => {
+          commitLoop.outbox.write(copy, receipt)
+          const { overrun } = localAccount.settle(
+            localAccount.place(nothing, nothing, undefined, agent, ""),
             bill,
             bill.model,
             withinLimits
           )
-          return stopAfter(bill, tab, overrun)
+          return stopAfter(bill, localAccount, overrun)
         })
         return Effect.catch(told, (failure) => Effect.succeed(keptForLater(failure)))
       }),
     statusOf: (agent) =>
-      upkeep.catchUp.pipe(
-        Effect.andThen(access.look([agent], (books) => existing(books, agent))),
+      leaseRenewal.catchUp.pipe(
+        Effect.andThen(access.look([agent], (copy) => existing(copy, agent))),
         Effect.flatten,
         Effect.map(statusOf)
       ),
-    status: Effect.andThen(upkeep.catchUp, access.look("all", statusOfAll)),
-    report: (options) => Effect.andThen(upkeep.catchUp, report(access, options))
+    status: Effect.andThen(leaseRenewal.catchUp, access.look("all", statusOfAll)),
+    report: (options) => Effect.andThen(leaseRenewal.catchUp, report(access, options))
   }
 }

@@ -7,11 +7,11 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Result from "effect/Result"
-import { sweep } from "../../domain/approvals/desk.ts"
-import type { Books } from "../../domain/fleet/books.ts"
+import { sweep } from "../../domain/approvals/lifecycle.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { StoreError } from "../store/Store.ts"
+import { StoreError } from "../../services/Store.ts"
 import type { Access } from "./access.ts"
 
 /** What a job reads. */
@@ -23,7 +23,7 @@ export interface Needs extends ItemQuery {
 
 interface Job {
   readonly needs: Needs
-  readonly run: (books: Books) => unknown
+  readonly run: (copy: WorkingCopy) => unknown
   readonly answer: (result: Result.Result<unknown, GuardUnavailable>) => void
 }
 
@@ -49,7 +49,7 @@ export class Batch {
   }
 
   /** `run` may be called more than once, and must change nothing but the books. */
-  run<A>(needs: Needs, run: (books: Books) => A): Effect.Effect<A, GuardUnavailable> {
+  run<A>(needs: Needs, run: (copy: WorkingCopy) => A): Effect.Effect<A, GuardUnavailable> {
     return Effect.callback((resume) =>
       this.add({
         needs,
@@ -96,10 +96,10 @@ export class Batch {
     let results: Array<unknown> | undefined
 
     const attempt = Effect.suspend(() =>
-      this.access.transact({ ...transaction, inDoubt: !!results }, (books, { lastCommit }) => {
+      this.access.transact({ ...transaction, inDoubt: !!results }, (copy, { lastCommit }) => {
         if (lastCommit === stamp.commit) return undefined
-        results = jobs.map(({ run }) => run(books))
-        return books.changes()
+        results = jobs.map(({ run }) => run(copy))
+        return copy.changes()
       })
     )
     let [isOutage, isRefused] = [false, false]

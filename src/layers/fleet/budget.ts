@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { narrow, probe, type Verdict } from "../../domain/balance.ts"
 import { refusalOf } from "../../domain/fleet/admission.ts"
-import type { Books } from "../../domain/fleet/books.ts"
-import type { Leg } from "../../domain/fleet/position.ts"
-import type { Tab } from "../../domain/fleet/tab.ts"
+import type { AccountHold } from "../../domain/fleet/holdTotals.ts"
+import type { LocalAccount } from "../../domain/fleet/localAccount.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import * as Ledger from "../../domain/ledger.ts"
 import { costed, type Ending } from "../../domain/log/receipt.ts"
 import { type ModelCharge, noCharge } from "../../domain/tally.ts"
@@ -15,18 +15,18 @@ import { ifItFits } from "./ownLimits.ts"
 
 interface NamedHold extends Ledger.Hold {
   /** In the order of its account's `named`. */
-  readonly legs?: ReadonlyArray<Leg>
+  readonly legs?: ReadonlyArray<AccountHold>
 }
 
-const tabsOf = (account: Ledger.Account) => account.named as ReadonlyArray<Tab>
+const tabsOf = (account: Ledger.Account) => account.named as ReadonlyArray<LocalAccount>
 
-const legOn = (tab: Tab, hold: NamedHold | undefined): Leg | undefined =>
-  hold?.legs?.[tabsOf(hold.claim.account).indexOf(tab)]
+const legOn = (localAccount: LocalAccount, hold: NamedHold | undefined): AccountHold | undefined =>
+  hold?.legs?.[tabsOf(hold.claim.account).indexOf(localAccount)]
 
-const refusalFor = (claim: Ledger.Claim, terms: Ledger.Terms, willPlace: boolean): Refusal | undefined => {
-  const enclosingOn = (tab: Tab) => legOn(tab, claim.enclosing)
+const refusalFor = (claim: Ledger.Claim, terms: Ledger.ReserveOptions, willPlace: boolean): Refusal | undefined => {
+  const enclosingOn = (localAccount: LocalAccount) => legOn(localAccount, claim.enclosing)
   const named = {
-    tabs: tabsOf(claim.account),
+    localAccounts: tabsOf(claim.account),
     worst: claim.worst,
     enclosingOn,
     ownShortfall: Ledger.shortfallOf(claim)
@@ -34,34 +34,40 @@ const refusalFor = (claim: Ledger.Claim, terms: Ledger.Terms, willPlace: boolean
   return refusalOf(named, terms, willPlace)
 }
 
-const placeLegs = ({ account, enclosing, worst, certain }: Ledger.Claim, model = ""): ReadonlyArray<Leg> =>
-  tabsOf(account).map((tab) => tab.place(worst, certain, legOn(tab, enclosing), Ledger.agentOf(account)!, model))
+const placeLegs = ({ account, enclosing, worst, certain }: Ledger.Claim, model = ""): ReadonlyArray<AccountHold> =>
+  tabsOf(account).map((localAccount) =>
+    localAccount.place(worst, certain, legOn(localAccount, enclosing), Ledger.agentOf(account)!, model)
+  )
 
 /** Spend that is recorded after the fact has had no legs until now. */
 const settleLegs = ({ claim, legs = placeLegs(claim) }: NamedHold, charge: ModelCharge, verdict: Verdict): Verdict =>
-  tabsOf(claim.account).reduce((so, tab, index) => tab.settle(legs[index]!, charge, charge.model, so), verdict)
+  tabsOf(claim.account).reduce(
+    (so, localAccount, index) => localAccount.settle(legs[index]!, charge, charge.model, so),
+    verdict
+  )
 
-export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] => {
-  const refresh = (stale: ReadonlyArray<Tab>) => (stale.length > 0 ? clerk.ask(stale, () => {}) : Effect.void)
+export const makeBudget = ({ access, commitLoop, localAccounts }: Fleet): Budget["Service"] => {
+  const refresh = (stale: ReadonlyArray<LocalAccount>) =>
+    stale.length > 0 ? commitLoop.ask(stale, () => {}) : Effect.void
 
-  const reserveNamed = (claim: Ledger.Claim, terms: Ledger.Terms) => {
-    const decide = (books: Books): NamedHold | Refusal => {
+  const reserveNamed = (claim: Ledger.Claim, terms: Ledger.ReserveOptions) => {
+    const decide = (copy: WorkingCopy): NamedHold | Refusal => {
       const refusal = refusalFor(claim, terms, true)
       if (refusal) return refusal
-      clerk.outbox.write(books, terms.receipt)
+      commitLoop.outbox.write(copy, terms.receipt)
       return Object.assign(Ledger.place(claim), { legs: placeLegs(claim, terms.model) })
     }
     const withdraw = (hold: NamedHold | Refusal) => {
       if ("claim" in hold) Ledger.settle(hold, noCharge)
     }
-    return Effect.flatMap(clerk.ask(tabsOf(claim.account), decide, withdraw), (decision) =>
+    return Effect.flatMap(commitLoop.ask(tabsOf(claim.account), decide, withdraw), (decision) =>
       "claim" in decision ? Effect.succeed(decision) : Effect.fail(decision)
     )
   }
 
-  const checkNamed = (claim: Ledger.Claim, terms: Ledger.Terms) =>
+  const checkNamed = (claim: Ledger.Claim, terms: Ledger.ReserveOptions) =>
     Effect.flatMap(
-      clerk.ask(tabsOf(claim.account), () => refusalFor(claim, terms, false)),
+      commitLoop.ask(tabsOf(claim.account), () => refusalFor(claim, terms, false)),
       (refusal) => (refusal ? Effect.fail(refusal) : Effect.void)
     )
 
@@ -70,8 +76,8 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     const { claim, open } = hold
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
-    const told = clerk.tell(tabsOf(claim.account), (books) => {
-      clerk.outbox.write(books, receipt && costed(receipt, charge, settlement.added))
+    const told = commitLoop.tell(tabsOf(claim.account), (copy) => {
+      commitLoop.outbox.write(copy, receipt && costed(receipt, charge, settlement.added))
       const { overrun, atFault } = settleLegs(hold, charge, settlement)
       return { overrun, atFault, added: settlement.added }
     })
@@ -82,12 +88,12 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
     isSynchronous: ({ named }) => named.length === 0 || access.store.isLocal,
     open: (limits, parent, names = {}) =>
       Effect.suspend(() => {
-        const { named, added } = Ledger.namedFor(parent, names, (name) => tabs.of(name))
+        const { named, added } = Ledger.namedFor(parent, names, (name) => localAccounts.of(name))
         return Effect.map(refresh(added), () => Ledger.openAccount(limits, parent, named, names.agent))
       }),
-    check: (claim, terms = Ledger.plainTerms) =>
+    check: (claim, terms = Ledger.defaultReserveOptions) =>
       ifItFits(claim, () => (claim.account.named.length > 0 ? checkNamed(claim, terms) : Effect.void)),
-    reserve: (claim, terms = Ledger.plainTerms) =>
+    reserve: (claim, terms = Ledger.defaultReserveOptions) =>
       ifItFits(claim, () =>
         claim.account.named.length > 0 ? reserveNamed(claim, terms) : Effect.succeed(Ledger.place(claim))
       ),
@@ -99,7 +105,8 @@ export const makeBudget = ({ access, clerk, tabs }: Fleet): Budget["Service"] =>
       const limited = named.filter(({ limits }) => Math.min(limits.nanoUsd, limits.tokens) !== Infinity)
       return Effect.map(refresh(limited), () =>
         named.reduce(
-          (room, tab) => narrow(room, tab, tab.reaching(legOn(tab, place.enclosing), probe)),
+          (room, localAccount) =>
+            narrow(room, localAccount, localAccount.reaching(legOn(localAccount, place.enclosing), probe)),
           Ledger.roomFor(place)
         )
       )

@@ -2,28 +2,28 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { LocalAccount } from "../../domain/fleet/localAccount.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
-import { Tab } from "../../domain/fleet/tab.ts"
 import { beforeExit } from "../atExit.ts"
 import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
 import type { StoreLocation } from "../store/location.ts"
 import { Access } from "./access.ts"
+import { AccountCache } from "./accountCache.ts"
 import { Batch } from "./batch.ts"
-import { Clerk } from "./clerk.ts"
+import { CommitLoop } from "./commitLoop.ts"
+import { LeaseRenewal, warnOfUnwritten } from "./leaseRenewal.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
-import { Tabs } from "./tabs.ts"
-import { Upkeep, warnOfUnwritten } from "./upkeep.ts"
 
 export interface Fleet {
   readonly access: Access
   readonly batch: Batch
   readonly keyring: Keyring
-  readonly clerk: Clerk
+  readonly commitLoop: CommitLoop
   readonly notifier: Notifier
-  readonly tabs: Tabs<Tab, AccountRecord>
-  readonly upkeep: Upkeep
+  readonly localAccounts: AccountCache<LocalAccount, AccountRecord>
+  readonly leaseRenewal: LeaseRenewal
 }
 
 /** For a gateway, which works on the store beneath the services too. */
@@ -40,20 +40,24 @@ export const makeFleet = Effect.fnUntraced(function* (
   const notifier = yield* makeNotifier(settings)
   const keyring = new Keyring(settings.keys, notifier.warn)
   const access = new Access(yield* openStore(location, now), timeoutMillis, {
-    notary: (head) => keyring.signersFor(head),
+    logSigner: (head) => keyring.signersFor(head),
     onSweepDue: () => batch.sweep()
   })
   const batch: Batch = new Batch(access)
-  const tabs = new Tabs<Tab, AccountRecord>((name, writer) => new Tab(name, writer), notifier, yield* now)
-  const clerk = new Clerk({
+  const localAccounts = new AccountCache<LocalAccount, AccountRecord>(
+    (name, writer) => new LocalAccount(name, writer),
+    notifier,
+    yield* now
+  )
+  const commitLoop = new CommitLoop({
     access,
-    tabs,
+    localAccounts,
     notifier,
     leaseMillis,
-    onRest: (hasFailed) => access.store.isLocal || upkeep.ensure(hasFailed)
+    onRest: (hasFailed) => access.store.isLocal || leaseRenewal.ensure(hasFailed)
   })
-  const upkeep: Upkeep = new Upkeep(clerk, now, leaseMillis)
-  yield* Effect.addFinalizer(() => Effect.andThen(upkeep.close, batch.idle))
-  yield* beforeExit(() => clerk.isBehind, Effect.catch(upkeep.catchUp, warnOfUnwritten))
-  return { access, batch, keyring, clerk, notifier, tabs, upkeep }
+  const leaseRenewal: LeaseRenewal = new LeaseRenewal(commitLoop, now, leaseMillis)
+  yield* Effect.addFinalizer(() => Effect.andThen(leaseRenewal.close, batch.idle))
+  yield* beforeExit(() => commitLoop.isBehind, Effect.catch(leaseRenewal.catchUp, warnOfUnwritten))
+  return { access, batch, keyring, commitLoop, notifier, localAccounts, leaseRenewal }
 })

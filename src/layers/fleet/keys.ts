@@ -12,9 +12,9 @@ export const KEY_CACHE_MILLIS = 200
 
 export const createKey = ({ batch }: Fleet, grant: Grant) =>
   Operator.use((by) =>
-    batch.run({ isExclusive: true }, (books) => {
-      const made = newKey(grant, books.nowMillis)
-      saveKey(books, made.key, by)
+    batch.run({ isExclusive: true }, (copy) => {
+      const made = newKey(grant, copy.nowMillis)
+      saveKey(copy, made.key, by)
       return made
     })
   )
@@ -23,7 +23,7 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
   const keys = yield* access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] })
   return yield* access.look(
     [],
-    (books) => keys.map((key) => ({ ...Struct.omit(key, ["hash"]), used: key.quota && decisionsUsed(books, key) })),
+    (copy) => keys.map((key) => ({ ...Struct.omit(key, ["hash"]), used: key.quota && decisionsUsed(copy, key) })),
     { names: keys.flatMap(quotaNames) }
   )
 })
@@ -31,9 +31,9 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
 /** Ends once no gateway can still take the key. Gives nothing for an id that no key has. */
 export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
   const by = yield* Operator
-  const key = yield* batch.run({ isExclusive: true, shelves: [KEYS] }, (books) => {
-    const key = keysIn(books.items).find((each) => each.id === id)
-    if (key && !key.revokedAt) saveKey(books, { ...key, revokedAt: new Date(books.nowMillis).toISOString() }, by)
+  const key = yield* batch.run({ isExclusive: true, shelves: [KEYS] }, (copy) => {
+    const key = keysIn(copy.items).find((each) => each.id === id)
+    if (key && !key.revokedAt) saveKey(copy, { ...key, revokedAt: new Date(copy.nowMillis).toISOString() }, by)
     return key
   })
   yield* Effect.promise(() => setTimeout(KEY_CACHE_MILLIS))

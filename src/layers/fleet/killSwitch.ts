@@ -1,28 +1,28 @@
 import * as Effect from "effect/Effect"
-import type { Books } from "../../domain/fleet/books.ts"
 import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { statusOf, statusOfAll } from "../../domain/fleet/status.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import type { Fleet } from "./fleet.ts"
 import { makeWatch } from "./killWatch.ts"
 import { existing, operate } from "./operate.ts"
 
 export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
-  const { access, clerk, notifier, tabs } = fleet
+  const { access, commitLoop, notifier, localAccounts } = fleet
 
   /** Only whoever makes a kill posts it, so the webhook gets it once. */
-  const killing = <A>(target: { readonly agent: string } | "all", kill: (books: Books) => A) =>
-    operate(fleet, target, (books) =>
+  const killing = <A>(target: { readonly agent: string } | "all", kill: (copy: WorkingCopy) => A) =>
+    operate(fleet, target, (copy) =>
       Effect.sync(() => {
-        const names = target === "all" ? books.names : [target.agent]
-        const killed = names.map((name) => books.account(name)).filter((account) => !account.kill?.active)
-        return { result: kill(books), killed }
+        const names = target === "all" ? copy.names : [target.agent]
+        const killed = names.map((name) => copy.account(name)).filter((account) => !account.kill?.active)
+        return { result: kill(copy), killed }
       })
     ).pipe(
       Effect.map(({ result, killed }) => {
-        for (const account of killed) tabs.announce(account)
+        for (const account of killed) localAccounts.announce(account)
         const [first] = killed
         if (first) notifier.post(target === "all" ? killAllNotice(first.kill!) : killNotice(first.name, first.kill!))
         return result
@@ -31,35 +31,35 @@ export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
 
   return {
     kill: (agent, reason) =>
-      killing({ agent }, (books) => {
-        Operations.kill(books, books.account(agent), reason)
-        return statusOf(books.account(agent))
+      killing({ agent }, (copy) => {
+        Operations.kill(copy, copy.account(agent), reason)
+        return statusOf(copy.account(agent))
       }),
     killAll: (reason) =>
-      killing("all", (books) => {
-        Operations.killAll(books, reason)
-        return statusOfAll(books)
+      killing("all", (copy) => {
+        Operations.killAll(copy, reason)
+        return statusOfAll(copy)
       }),
     revive: (agent) =>
-      operate(fleet, { agent }, (books) =>
-        Effect.map(existing(books, agent), (account) => {
-          Operations.revive(books, account)
+      operate(fleet, { agent }, (copy) =>
+        Effect.map(existing(copy, agent), (account) => {
+          Operations.revive(copy, account)
           return statusOf(account)
         })
       ),
-    reviveAll: operate(fleet, "all", (books) =>
+    reviveAll: operate(fleet, "all", (copy) =>
       Effect.sync(() => {
-        Operations.reviveAll(books)
-        return statusOfAll(books)
+        Operations.reviveAll(copy)
+        return statusOfAll(copy)
       })
     ),
-    isAlive: (agent) => access.look([FLEET, agent], (books) => statusOf(books.account(agent)).state === "alive"),
+    isAlive: (agent) => access.look([FLEET, agent], (copy) => statusOf(copy.account(agent)).state === "alive"),
     watch: makeWatch(fleet),
     stillRunning: (agent) => {
-      const tab = tabs.of(agent)
+      const localAccount = localAccounts.of(agent)
       const count = (change: number) => {
-        tab.running += change
-        clerk.write([tab])
+        localAccount.running += change
+        commitLoop.write([localAccount])
       }
       count(1)
       return () => count(-1)

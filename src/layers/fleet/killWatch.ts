@@ -10,22 +10,22 @@ const POLL_MILLIS = 100
 const FIRST_TIMEOUT_MILLIS = 1000
 const LAST_TIMEOUT_MILLIS = 8000
 
-export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Service"]["watch"] => {
+export const makeWatch = ({ access: { store }, localAccounts }: Fleet): KillSwitch["Service"]["watch"] => {
   let timeoutMillis = FIRST_TIMEOUT_MILLIS
-  const { watches } = tabs
+  const { watches } = localAccounts
   let timer: NodeJS.Timeout | undefined
   let isPolling = false
 
   // A poll, unlike a notification, needs nothing of a connection pooler, and misses nothing over a reconnect.
   const poll = Effect.gen(function* () {
     const access = new Access(store, timeoutMillis)
-    const changes = yield* access.look([FLEET], (books) => books.fleet.changes)
+    const changes = yield* access.look([FLEET], (copy) => copy.fleet.changes)
     const stale = [...watches].filter(([, watch]) => watch.polledAt !== changes)
     if (stale.length === 0) return
-    const names = stale.map(([tab]) => tab.name)
-    const accounts = yield* access.look(names, (books) => books.names.map((name) => books.account(name)))
+    const names = stale.map(([localAccount]) => localAccount.name)
+    const accounts = yield* access.look(names, (copy) => copy.names.map((name) => copy.account(name)))
     for (const [, watch] of stale) watch.polledAt = changes
-    for (const account of accounts) tabs.see(account)
+    for (const account of accounts) localAccounts.see(account)
   })
 
   const beat = () => {
@@ -41,5 +41,5 @@ export const makeWatch = ({ access: { store }, tabs }: Fleet): KillSwitch["Servi
     if (watches.size === 0) timer = void clearInterval(timer)
     else if (!store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
   }
-  return (agent, onKill) => tabs.watch(agent, onKill, startOrStop)
+  return (agent, onKill) => localAccounts.watch(agent, onKill, startOrStop)
 }

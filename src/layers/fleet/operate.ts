@@ -1,24 +1,24 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { Books } from "../../domain/fleet/books.ts"
 import { UnknownAgent } from "../../domain/fleet/errors.ts"
 import type { History } from "../../domain/fleet/operations.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Operator } from "../../services/Operator.ts"
 import type { Fleet } from "./fleet.ts"
 
-export const existing = (books: Books, agent: string): Effect.Effect<AccountRecord, UnknownAgent> =>
-  books.has(agent) ? Effect.succeed(books.account(agent)) : Effect.fail(new UnknownAgent({ agent }))
+export const existing = (copy: WorkingCopy, agent: string): Effect.Effect<AccountRecord, UnknownAgent> =>
+  copy.has(agent) ? Effect.succeed(copy.account(agent)) : Effect.fail(new UnknownAgent({ agent }))
 
 /**
  * Makes an operator's change to one account, to all, or to the log, exactly once, and lets every running process know. If `change`
  * fails or refuses its input, nothing is written.
  */
 export const operate = <A, E>(
-  { access, tabs }: Fleet,
+  { access, localAccounts }: Fleet,
   target: { readonly agent: string; readonly withHistory?: boolean } | "all" | "log",
-  change: (books: Books, history: History) => Effect.Effect<A, E>
+  change: (copy: WorkingCopy, history: History) => Effect.Effect<A, E>
 ): Effect.Effect<A, E | GuardUnavailable> =>
   Operator.use((by) => {
     const stamp = { writer: crypto.randomUUID(), commit: 1 }
@@ -27,20 +27,20 @@ export const operate = <A, E>(
     let decided: { readonly exit: Exit.Exit<A, E>; readonly accounts: ReadonlyArray<AccountRecord> } | undefined
 
     const attempt = Effect.suspend(() =>
-      access.transact({ names, stamp, exclusive: true, inDoubt: !!decided, historyOf }, (books, locked) => {
+      access.transact({ names, stamp, exclusive: true, inDoubt: !!decided, historyOf }, (copy, locked) => {
         if (locked.lastCommit === stamp.commit) return undefined
         // A damaged record throws here, and is the store's failure.
-        for (const name of books.names) books.account(name)
-        books.log.by = by
-        const exit = Effect.runSyncExit(Effect.suspend(() => change(books, locked.history)))
-        decided = { exit, accounts: Exit.isSuccess(exit) ? books.opened : [] }
+        for (const name of copy.names) copy.account(name)
+        copy.log.by = by
+        const exit = Effect.runSyncExit(Effect.suspend(() => change(copy, locked.history)))
+        decided = { exit, accounts: Exit.isSuccess(exit) ? copy.opened : [] }
         if (Exit.isFailure(exit)) return undefined
-        books.fleet.changes++
-        return books.changes()
+        copy.fleet.changes++
+        return copy.changes()
       })
     )
     return Effect.flatMap(access.run(attempt), () => {
-      for (const account of decided!.accounts) tabs.see(account)
+      for (const account of decided!.accounts) localAccounts.see(account)
       return decided!.exit
     })
   })

@@ -1,9 +1,9 @@
 /** Writes each of a process's receipts once, although an errand is decided again after a commit whose answer was lost. */
-import type { Books } from "../../domain/fleet/books.ts"
+import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { costed, type Draft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
-import { Recent } from "../../domain/recent.ts"
 import { noCharge } from "../../domain/tally.ts"
+import { Recent } from "../../domain/util/recent.ts"
 
 /** Above what one commit carries. */
 const MAX_SURVIVORS = 200_000
@@ -21,10 +21,10 @@ export class Outbox {
   }
 
   /** It changes nothing but the books, since this commit may not happen either. */
-  write(books: Books, draft: Draft | undefined): void {
+  write(copy: WorkingCopy, draft: Draft | undefined): void {
     if (!draft) return
     const survivor = this.survivors.get(draft.id)
-    if (!survivor) return books.log.add(draft)
+    if (!survivor) return copy.log.add(draft)
     if (!survivor.endingId || draft.type !== "decision" || draft.outcome === "allow") return
     // The log already says that this step was allowed, so it must go on to say that it never started.
     const { agent, reason, id } = draft
@@ -36,6 +36,6 @@ export class Outbox {
       reason,
       follows: [id]
     } as const
-    this.write(books, costed(ending, noCharge))
+    this.write(copy, costed(ending, noCharge))
   }
 }

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
-import { keyOf } from "../../domain/fleet/books.ts"
 import { type ReportOptions, reportRow, type ReportRow, type Total } from "../../domain/fleet/report.ts"
 import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
+import { keyOf } from "../../domain/fleet/workingCopy.ts"
 import type { Access } from "./access.ts"
 
 /** No zone is further ahead of UTC. */
@@ -28,9 +28,9 @@ export const report = Effect.fnUntraced(function* (access: Access, options: Repo
   }
 
   // A lease that has run out is in the history only once somebody writes its account.
-  const unwritten = yield* access.look(account === undefined ? "all" : [account], (books) => {
-    for (const name of books.names) books.account(name)
-    return books.unwritten
+  const unwritten = yield* access.look(account === undefined ? "all" : [account], (copy) => {
+    for (const name of copy.names) copy.account(name)
+    return copy.unwritten
   })
   for (const posting of unwritten) {
     if (posting.account === (account ?? posting.agent)) count(dateAt(posting.bucket, timeZone), posting)

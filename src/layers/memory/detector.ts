@@ -3,8 +3,8 @@ import * as Layer from "effect/Layer"
 import type { Call, CallResult, Rule } from "../../domain/loops/rule.ts"
 import { rulesFor } from "../../domain/loops/rules.ts"
 import { isOpaque, Tracker } from "../../domain/loops/tracker.ts"
-import type { Conversation } from "../../domain/providers/conversation.ts"
-import type { DetectorOptions } from "../../domain/sessionOptions.ts"
+import type { DetectorOptions } from "../../domain/options/session.ts"
+import type { Conversation } from "../../domain/wire/conversation.ts"
 import { Detector, type Watch } from "../../services/Detector.ts"
 
 /** Every rule must see every step, even when an earlier one objects. */

@@ -1,7 +1,7 @@
 /** A policy file, read again whenever it has changed. */
 import { statSync } from "node:fs"
-import { InvalidPolicy } from "../../domain/policy/errors.ts"
-import { type Compiled, parsePolicy } from "../../domain/policy/parse.ts"
+import { InvalidPolicy } from "../../domain/firewall/policy/errors.ts"
+import { type Compiled, parsePolicy } from "../../domain/firewall/policy/parse.ts"
 import { readTextFile } from "../textFile.ts"
 
 const MAX_FILE_MIB = 4

@@ -1,9 +1,9 @@
 /** List prices from `@pydantic/genai-prices`, less the answers that would make a cap unsound. */
 import { isDeepStrictEqual } from "node:util"
 import type * as Table from "@pydantic/genai-prices"
-import { normalizeModel, stemsOf } from "../../domain/modelName.ts"
 import type { ModelPrice } from "../../domain/price.ts"
-import { Recent } from "../../domain/recent.ts"
+import { Recent } from "../../domain/util/recent.ts"
+import { normalizeModel, stemsOf } from "../../domain/wire/modelName.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
 import { priceTable } from "./table.cjs"
 

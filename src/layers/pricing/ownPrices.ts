@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { normalizeModel, withoutDate } from "../../domain/modelName.ts"
 import { type ModelPrice, type Prices, scaled } from "../../domain/price.ts"
+import { normalizeModel, withoutDate } from "../../domain/wire/modelName.ts"
 import { type PriceQuery, Pricing } from "../../services/Pricing.ts"
 
 /** Anthropic's surcharge for inference that stays in the US. */

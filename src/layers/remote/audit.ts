@@ -7,7 +7,7 @@ import type { GatewayClient } from "./client.ts"
 const mayFail = { expected: ["AuditFailed"] as const }
 
 export const remoteAudit = (gateway: GatewayClient): Audit["Service"] => {
-  const { courier } = gateway
+  const { retryQueue } = gateway
   let dropped = 0
 
   return {
@@ -15,12 +15,12 @@ export const remoteAudit = (gateway: GatewayClient): Audit["Service"] => {
     recordStop: (decision) =>
       Effect.suspend(() => {
         if (decision.reason === "GuardUnavailable") return Effect.void
-        if (courier.backlog >= MAX_UNWRITTEN_STOPS) return Effect.sync(() => void dropped++)
-        const told = courier.tell("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
+        if (retryQueue.backlog >= MAX_UNWRITTEN_STOPS) return Effect.sync(() => void dropped++)
+        const told = retryQueue.tell("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
         dropped = 0
         return Effect.ignore(told)
       }),
-    list: (query) => Effect.andThen(courier.flush, gateway.call("receipts", query)),
+    list: (query) => Effect.andThen(retryQueue.flush, gateway.call("receipts", query)),
     chain: (receipt) => gateway.call("chain", { receipt }, mayFail),
     state: () => gateway.call("log", {}),
     leaves: (span) => gateway.call("leaves", span),

@@ -7,9 +7,9 @@ import * as Ledger from "../../domain/ledger.ts"
 import type { Ending } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
+import { MAX_COUNT, MAX_NAME_LENGTH } from "../../domain/options/validation.ts"
 import { BudgetExceeded } from "../../domain/reasons.ts"
 import { type ModelCharge, noCharge } from "../../domain/tally.ts"
-import { MAX_COUNT, MAX_NAME_LENGTH } from "../../domain/validation.ts"
 import { fromLimits, toCost } from "../../protocol/figures.ts"
 import type { Problem, Settled } from "../../protocol/messages.ts"
 import { errorFrom } from "../../protocol/problems.ts"
@@ -53,7 +53,7 @@ const withVerdict = (own: Ledger.Settlement, remote: Pick<typeof Settled.Type, "
   remote?.overrun && !own.atFault ? { added: own.added, overrun: overrunIn(remote), atFault: remote.atFault } : own
 
 export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Service"] => {
-  const { connection, courier } = gateway
+  const { connection, retryQueue } = gateway
 
   const hear = (reply: Reply<"reserve" | "settle" | "usage">) => gateway.hear(Result.merge(reply))
 
@@ -69,7 +69,12 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     return short ? { _tag: "Contended", account: short, dimension, needed } : gateway.errorOf(problem, [])
   }
 
-  const ask = (claim: Ledger.Claim, { model, receipt, ...terms }: Ledger.Terms, id: string, checkOnly: boolean) => {
+  const ask = (
+    claim: Ledger.Claim,
+    { model, receipt, ...terms }: Ledger.ReserveOptions,
+    id: string,
+    checkOnly: boolean
+  ) => {
     const { usd: maxUsd, tokens: maxTokens, modelCalls } = toCost(claim.worst)
     const figures = { maxUsd, maxTokens, modelCalls, model: model?.slice(0, MAX_NAME_LENGTH) }
     const own = { ...terms, receipt, checkOnly, certainModelCalls: claim.certain.modelCalls }
@@ -80,7 +85,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     // A try whose answer was lost may have placed the hold, or may yet.
     const cancel = Effect.sync(() => {
       if (receipt) gateway.doubted.set(receipt.id, true)
-      if (!checkOnly) Effect.runFork(courier.tell("settle", { id, outcome: "not-started" }))
+      if (!checkOnly) Effect.runFork(retryQueue.tell("settle", { id, outcome: "not-started" }))
     })
     return connection.run(attempt).pipe(
       Effect.tapError(() => cancel),
@@ -96,7 +101,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
   }
 
   /** The session's own hold comes first, since it is the one that can be taken back for nothing. */
-  const reserve = (claim: Ledger.Claim, terms: Ledger.Terms): Effect.Effect<RemoteHold, Refusal> => {
+  const reserve = (claim: Ledger.Claim, terms: Ledger.ReserveOptions): Effect.Effect<RemoteHold, Refusal> => {
     const hold = Ledger.place(claim)
     if (claim.account.named.length === 0) return Effect.succeed(hold)
     const id = newReceiptId()
@@ -113,7 +118,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const own = Ledger.settle(hold, charge)
     if (!open || id === undefined) return Effect.succeed(own)
     let isCounted = true
-    const told = courier.tell("settle", { id, charge: chargeOf(charge), receipt }, (reply) => {
+    const told = retryQueue.tell("settle", { id, charge: chargeOf(charge), receipt }, (reply) => {
       if (isCounted) lease.countHold(claim.account.named, -1)
       isCounted = false
       hear(reply)
@@ -128,7 +133,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const own = Ledger.settle(Ledger.place({ ...place, worst: nothing, certain: nothing }), charge)
     if (place.account.named.length === 0) return Effect.succeed(own)
     const entry = { id: newReceiptId(), ...spenderOf(place), charge: chargeOf(charge), receipt }
-    return Effect.match(courier.tell("usage", { entries: [entry] }, hear), {
+    return Effect.match(retryQueue.tell("usage", { entries: [entry] }, hear), {
       onFailure: () => own,
       onSuccess: (reply) => withVerdict(own, Result.getOrUndefined(reply)?.entries[0])
     })
@@ -142,9 +147,9 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
       if (added.length > 0) yield* gateway.look(added)
       return Ledger.openAccount(limits, parent, named, names.agent)
     }),
-    check: (claim, terms = Ledger.plainTerms) =>
+    check: (claim, terms = Ledger.defaultReserveOptions) =>
       ifItFits(claim, () => (claim.account.named.length > 0 ? ask(claim, terms, newReceiptId(), true) : Effect.void)),
-    reserve: (claim, terms = Ledger.plainTerms) => ifItFits(claim, () => reserve(claim, terms)),
+    reserve: (claim, terms = Ledger.defaultReserveOptions) => ifItFits(claim, () => reserve(claim, terms)),
     settle: (hold, charge, receipt) => Effect.suspend(() => settle(hold, charge, receipt)),
     record: (place, charge, receipt) => Effect.suspend(() => record(place, charge, receipt)),
     room: (place) => {

@@ -3,17 +3,17 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { DecisionDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
+import { InvalidOptions } from "../../domain/options/validation.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { Recent } from "../../domain/recent.ts"
-import { InvalidOptions } from "../../domain/validation.ts"
+import { Recent } from "../../domain/util/recent.ts"
 import type { AccountView, News, Problem } from "../../protocol/messages.ts"
 import { errorFrom, type TypedError } from "../../protocol/problems.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
+import { AccountCache } from "../fleet/accountCache.ts"
 import type { Notifier } from "../fleet/notifier.ts"
-import { Tabs } from "../fleet/tabs.ts"
 import type { Connection } from "./connection.ts"
-import { Courier } from "./courier.ts"
 import { RemoteAccount } from "./remoteAccount.ts"
+import { RetryQueue } from "./retryQueue.ts"
 
 type Tagged<Tag> = Extract<TypedError, { readonly _tag: Tag }>
 
@@ -21,9 +21,9 @@ const MAX_DOUBTED = 100_000
 
 export class GatewayClient {
   readonly connection: Connection
-  readonly courier: Courier
+  readonly retryQueue: RetryQueue
   readonly notifier: Notifier
-  readonly accounts: Tabs<RemoteAccount, AccountView>
+  readonly accounts: AccountCache<RemoteAccount, AccountView>
   /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
   readonly doubted = new Recent<string, true>(MAX_DOUBTED)
   /** The agent whose key this is, if it is an agent's. */
@@ -34,9 +34,13 @@ export class GatewayClient {
 
   constructor(connection: Connection, notifier: Notifier, sinceMillis: number) {
     this.connection = connection
-    this.courier = new Courier(connection)
+    this.retryQueue = new RetryQueue(connection)
     this.notifier = notifier
-    this.accounts = new Tabs<RemoteAccount, AccountView>((name) => new RemoteAccount(name), notifier, sinceMillis)
+    this.accounts = new AccountCache<RemoteAccount, AccountView>(
+      (name) => new RemoteAccount(name),
+      notifier,
+      sinceMillis
+    )
   }
 
   /** A refusal with one of the `expected` tags is that error. Any other means that the guard cannot decide. */

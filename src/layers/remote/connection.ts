@@ -9,16 +9,16 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import { parseJson } from "../../domain/providers/json.ts"
+import { invalid } from "../../domain/options/validation.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { invalid } from "../../domain/validation.ts"
+import { parseJson } from "../../domain/wire/json.ts"
 import { Problem } from "../../protocol/messages.ts"
 import { type InputOf, MAX_BODY_MIB, type OutputOf, type Route, type RouteName, routes } from "../../protocol/routes.ts"
+import { StoreError } from "../../services/Store.ts"
 import { fromEnvironment, pemFrom } from "../environment.ts"
-import { Patience } from "../fleet/patience.ts"
+import { StoreRetry } from "../fleet/storeRetry.ts"
 import type { Settings } from "../settings.ts"
 import type { GatewayLocation } from "../store/location.ts"
-import { StoreError } from "../store/Store.ts"
 
 const MAX_SOCKETS = 256
 const MAX_REPLY_MIB = 256
@@ -49,7 +49,7 @@ const explain = ({ code = "", message, errors }: NodeJS.ErrnoException & { error
       ? fault("does not answer in TLS. On this machine, its address may begin with http://")
       : fault(`cannot be reached: ${message || errors?.[0]?.message}`, true)
 
-export class Connection extends Patience {
+export class Connection extends StoreRetry {
   private readonly url: string
   private readonly key: string | undefined
   private readonly transport: typeof http | typeof https

@@ -1,10 +1,10 @@
 /** The policy and approvals, through a gateway. */
 import * as Effect from "effect/Effect"
+import { strictest } from "../../domain/firewall/policy/decision.ts"
+import { plainData } from "../../domain/firewall/policy/plainData.ts"
 import { approvalNotice } from "../../domain/fleet/notices.ts"
-import { strictest } from "../../domain/policy/decision.ts"
-import { plainData } from "../../domain/policy/plainData.ts"
 import type { Policy } from "../../services/Policy.ts"
-import type { Desk } from "../approvals/storeDesk.ts"
+import type { ApprovalStore } from "../approvals/approvalStore.ts"
 import type { GatewayClient } from "./client.ts"
 
 /** A policy that the program gives as well can only tighten the gateway's. */
@@ -25,13 +25,13 @@ export const remotePolicy = (gateway: GatewayClient, own: Policy["Service"] | un
   })
 })
 
-export const remoteDesk = (gateway: GatewayClient): Desk => ({
-  claim: (asking) =>
-    Effect.map(gateway.call("claim", asking, { once: true }), (standing) => {
-      if (standing._tag !== "Pending") return standing
-      if (standing.request.receiptId === asking.receipt.id) gateway.notifier.post(approvalNotice(standing.request))
+export const remoteApprovalStore = (gateway: GatewayClient): ApprovalStore => ({
+  claim: (claim) =>
+    Effect.map(gateway.call("claim", claim, { once: true }), (status) => {
+      if (status._tag !== "Pending") return status
+      if (status.request.receiptId === claim.receipt.id) gateway.notifier.post(approvalNotice(status.request))
       // An answer that is given again has no arguments, since the gateway keeps no second copy of them.
-      return { ...standing, request: { ...standing.request, args: asking.args } }
+      return { ...status, request: { ...status.request, args: claim.args } }
     }),
   giveBack: (grant) => Effect.ignore(gateway.call("giveBack", { ...grant, agent: grant.agent! })),
   withdraw: ({ id, agent }) => Effect.ignore(gateway.call("withdraw", { id, agent: agent! })),

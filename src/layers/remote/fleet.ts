@@ -6,7 +6,7 @@ import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
 import { budgetFrom } from "../../domain/fleet/operations.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
-import { quote, shellWord } from "../../domain/text.ts"
+import { quote, shellWord } from "../../domain/util/text.ts"
 import { toBudget } from "../../protocol/figures.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
@@ -21,7 +21,7 @@ const change = { ...ofKnown, once: true }
 
 export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["Service"] => {
   const caughtUp = <A, E>(look: Effect.Effect<A, E>) =>
-    lease.told.pipe(Effect.andThen(gateway.courier.flush), Effect.andThen(look))
+    lease.told.pipe(Effect.andThen(gateway.retryQueue.flush), Effect.andThen(look))
 
   /** This process's own sessions must not go by the old budget for even one step. */
   const seen = <E>(change: Effect.Effect<AgentStatus, E>) =>
@@ -50,7 +50,7 @@ export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["
         const account = gateway.accounts.of(agent)
         const entries = [{ id: newReceiptId(), agent, charge: chargeOf(bill) }]
         return Effect.match(
-          gateway.courier.tell("usage", { entries }, (reply) => gateway.hear(Result.merge(reply))),
+          gateway.retryQueue.tell("usage", { entries }, (reply) => gateway.hear(Result.merge(reply))),
           {
             onFailure: keptForLater,
             onSuccess: (reply) =>

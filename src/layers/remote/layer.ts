@@ -12,8 +12,8 @@ import { Policy } from "../../services/Policy.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
 import { makeApprovals } from "../approvals/approvals.ts"
 import { beforeExit } from "../atExit.ts"
+import { awaitLastOperations, warnOfUnwritten } from "../fleet/leaseRenewal.ts"
 import { makeNotifier } from "../fleet/notifier.ts"
-import { awaitLastOperations, warnOfUnwritten } from "../fleet/upkeep.ts"
 import type { Settings } from "../settings.ts"
 import type { GatewayLocation } from "../store/location.ts"
 import { remoteAudit } from "./audit.ts"
@@ -21,7 +21,7 @@ import { remoteBudget } from "./budget.ts"
 import { GatewayClient } from "./client.ts"
 import { Connection } from "./connection.ts"
 import { remoteTelemetry } from "./events.ts"
-import { remoteDesk, remotePolicy } from "./firewall.ts"
+import { remoteApprovalStore, remotePolicy } from "./firewall.ts"
 import { remoteAccounts, remoteKillSwitch } from "./fleet.ts"
 import { KillWatch } from "./killWatch.ts"
 import { Lease } from "./lease.ts"
@@ -33,24 +33,24 @@ export const layerRemote = (settings: Settings<GatewayLocation>) =>
       const gateway = new GatewayClient(new Connection(settings), yield* makeNotifier(settings), yield* now)
       const [lease, watch] = [new Lease(gateway, settings.leaseMillis), new KillWatch(gateway)]
       yield* Effect.addFinalizer(() =>
-        Effect.sync(() => [watch, lease, gateway.courier, gateway.connection].forEach((part) => part.close()))
+        Effect.sync(() => [watch, lease, gateway.retryQueue, gateway.connection].forEach((part) => part.close()))
       )
       const telemetry = yield* remoteTelemetry(gateway)
       yield* Effect.addFinalizer(() =>
         awaitLastOperations(() => lease.isLingering).pipe(
           Effect.andThen(lease.told),
-          Effect.andThen(gateway.courier.flush),
+          Effect.andThen(gateway.retryQueue.flush),
           Effect.catch(warnOfUnwritten)
         )
       )
 
-      yield* beforeExit(() => gateway.courier.backlog > 0, Effect.catch(gateway.courier.flush, warnOfUnwritten))
+      yield* beforeExit(() => gateway.retryQueue.backlog > 0, Effect.catch(gateway.retryQueue.flush, warnOfUnwritten))
 
       return Context.make(Budget, remoteBudget(gateway, lease)).pipe(
         Context.add(Accounts, remoteAccounts(gateway, lease)),
         Context.add(KillSwitch, remoteKillSwitch(gateway, lease, watch)),
         Context.add(Policy, remotePolicy(gateway, settings.hasOwnPolicy ? settings.policy : undefined)),
-        Context.add(Approvals, makeApprovals(remoteDesk(gateway), settings, now)),
+        Context.add(Approvals, makeApprovals(remoteApprovalStore(gateway), settings, now)),
         Context.add(Audit, remoteAudit(gateway)),
         Context.add(Telemetry, telemetry)
       )

@@ -1,7 +1,7 @@
 /** Brings a store to the current format. One that is newer, or is not ours, is refused before anything is written. */
 import * as Effect from "effect/Effect"
-import { quote } from "../../domain/text.ts"
-import { StoreError } from "../store/Store.ts"
+import { quote } from "../../domain/util/text.ts"
+import { StoreError } from "../../services/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 
 /** Each entry takes a store one format further. Once released, an entry never changes. */

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
 import type { Row } from "../../domain/log/journal.ts"
 import type { Span } from "../../domain/log/spans.ts"
-import type { RowQuery } from "../store/Store.ts"
+import type { RowQuery } from "../../services/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
 export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {

@@ -4,10 +4,10 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as RcRef from "effect/RcRef"
 import type * as Scope from "effect/Scope"
+import { type Store, StoreError } from "../../services/Store.ts"
 import type { Operations } from "../sql/store.ts"
 import type { StoreLocation } from "./location.ts"
 import { memoryStore } from "./memory.ts"
-import { type Store, StoreError } from "./Store.ts"
 
 /** An open pool keeps the process alive, and a program that never closes its shield must still end. */
 const IDLE_POOL = "2 seconds"

@@ -1,7 +1,7 @@
 /** Reads the `store` option. */
 
 import { fileURLToPath } from "node:url"
-import { invalid } from "../../domain/validation.ts"
+import { invalid } from "../../domain/options/validation.ts"
 import { absolutePath, defaultStore, fromEnvironment } from "../environment.ts"
 
 export type StoreLocation =

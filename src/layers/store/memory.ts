@@ -1,9 +1,9 @@
 import * as Effect from "effect/Effect"
-import { keyOf, type Posting } from "../../domain/fleet/books.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { addSpend, noSpend } from "../../domain/fleet/spend.ts"
+import { keyOf, type Posting } from "../../domain/fleet/workingCopy.ts"
+import type { Selection, SpendQuery, Store } from "../../services/Store.ts"
 import { MemoryLog } from "./memoryLog.ts"
-import type { Selection, SpendQuery, Store } from "./Store.ts"
 
 const sumInto = (sums: Map<string, Posting>, key: string, posting: Posting) =>
   sums.set(key, { ...posting, ...addSpend(sums.get(key) ?? noSpend, posting) })

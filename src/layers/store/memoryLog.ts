@@ -1,9 +1,9 @@
-/** The receipts and items of the memory store. */
-import type { Changes } from "../../domain/fleet/books.ts"
 import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
+/** The receipts and items of the memory store. */
+import type { Changes } from "../../domain/fleet/workingCopy.ts"
 import { isSubtreeBefore, type Row } from "../../domain/log/journal.ts"
 import type { Span } from "../../domain/log/spans.ts"
-import type { RowQuery } from "./Store.ts"
+import type { RowQuery } from "../../services/Store.ts"
 
 /** A process that runs for months must not fill its heap. */
 const KEPT_RECEIPTS = 20_000

@@ -7,7 +7,7 @@ import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
 import * as Scheduler from "effect/Scheduler"
 import type { GuardEvent } from "../../domain/events.ts"
-import * as Check from "../../domain/validation.ts"
+import * as Check from "../../domain/options/validation.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
 import { alongside } from "./alongside.ts"
 
@@ -65,7 +65,7 @@ export const layerTelemetry = <R = never>(options: TelemetryOptions<R>): Layer.L
       })
 
       // Detached, so that closing need not wait for a sink that cannot be interrupted.
-      const courier = yield* Effect.forever(deliverWaiting, { disableYield: true }).pipe(
+      const retryQueue = yield* Effect.forever(deliverWaiting, { disableYield: true }).pipe(
         Effect.ignore,
         Effect.provideService(Scheduler.MaxOpsBeforeYield, COURIER_OPS_PER_TURN),
         Effect.forkDetach
@@ -73,11 +73,11 @@ export const layerTelemetry = <R = never>(options: TelemetryOptions<R>): Layer.L
 
       yield* Effect.addFinalizer(() =>
         Queue.end(buffer).pipe(
-          Effect.andThen(Fiber.await(courier)),
+          Effect.andThen(Fiber.await(retryQueue)),
           Effect.timeoutOption(options.flushTimeout ?? "1 second"),
           // On a stopped test clock, a sink that hangs would hang the program.
           Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()),
-          Effect.andThen(Effect.sync(() => courier.interruptUnsafe()))
+          Effect.andThen(Effect.sync(() => retryQueue.interruptUnsafe()))
         )
       )
 

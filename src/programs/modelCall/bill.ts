@@ -1,9 +1,9 @@
 /** What a model call cost, from what its meter read. */
 import * as Effect from "effect/Effect"
 import { costNanoUsd, lacksFee } from "../../domain/price.ts"
-import type { Meter } from "../../domain/providers/meter.ts"
 import type { Bill, Quote } from "../../domain/quote.ts"
 import { isSound } from "../../domain/usage.ts"
+import type { Meter } from "../../domain/wire/meter.ts"
 import { priceOf, type SessionState } from "../state.ts"
 import { accountTiersOf, keyOf, type Memory } from "./memory.ts"
 import { oneCall } from "./quote.ts"

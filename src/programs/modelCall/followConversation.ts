@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { LoopReason } from "../../domain/loops/rule.ts"
 import { hasNudge } from "../../domain/loops/warning.ts"
-import { conversationOf, messagesIn } from "../../domain/providers/conversation.ts"
+import { conversationOf, messagesIn } from "../../domain/wire/conversation.ts"
 import { personSpoke, warn } from "../loops.ts"
 import type { Position, Step } from "../state.ts"
 import { type ModelRequest, reread } from "./request.ts"

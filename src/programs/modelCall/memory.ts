@@ -1,8 +1,8 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Stop } from "../../domain/errors.ts"
-import type { Stored } from "../../domain/providers/wireFormat.ts"
-import { Recent } from "../../domain/recent.ts"
+import { Recent } from "../../domain/util/recent.ts"
+import type { Stored } from "../../domain/wire/wireFormat.ts"
 import type { SessionState } from "../state.ts"
 
 const MAX_STORED_IDS = 50_000

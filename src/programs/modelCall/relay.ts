@@ -1,4 +1,4 @@
-import type { Meter } from "../../domain/providers/meter.ts"
+import type { Meter } from "../../domain/wire/meter.ts"
 
 /**
  * How far the relay reads ahead of its caller. Most answers fit, so a caller that opens many streams before it reads any

@@ -1,7 +1,7 @@
 import * as Predicate from "effect/Predicate"
-import { type JsonObject, parseJson } from "../../domain/providers/json.ts"
-import type { RequestBound, RequestContext, WireFormat } from "../../domain/providers/wireFormat.ts"
-import { MAX_NAME_LENGTH } from "../../domain/validation.ts"
+import { MAX_NAME_LENGTH } from "../../domain/options/validation.ts"
+import { type JsonObject, parseJson } from "../../domain/wire/json.ts"
+import type { RequestBound, RequestContext, WireFormat } from "../../domain/wire/wireFormat.ts"
 import { keyOf, type Memory } from "./memory.ts"
 
 /** A request in a format that the guard knows. */

@@ -1,0 +1,127 @@
+/** The life of a request: pending, then approved and used once, or rejected, expired or withdrawn. */
+import { randomBytes } from "node:crypto"
+import type { WorkingCopy } from "../fleet/workingCopy.ts"
+import { type Approval, approvalIn, isOpen, openIn, requestOf, save, shelfOf, shownIn, shownName } from "./record.ts"
+import {
+  type Answer,
+  type ApprovalRequest,
+  type ApprovalClaim,
+  type Grant,
+  NotPending,
+  sealOf,
+  type ApprovalStatus
+} from "./request.ts"
+
+const MAX_OPEN = 1000
+const DEFAULT_LIFE_MILLIS = 3_600_000
+
+const sweepBy = ({ log: { head } }: WorkingCopy, millis: number): void => {
+  head.sweepAtMillis = Math.min(head.sweepAtMillis ?? Infinity, millis)
+}
+
+/** Ends the wait for a person, which erases the arguments. */
+const conclude = (
+  copy: WorkingCopy,
+  approval: Approval,
+  outcome: "approved" | "rejected" | "expired" | "withdrawn",
+  { reason: note, by }: Partial<Answer> = {}
+): Approval => {
+  const { id, agent, tool, binding, requestedAtMillis, expiresAtMillis } = approval
+  copy.items.put(shownName(id), null)
+  const follows = [approval.receiptId]
+  const receiptId = copy.log.note({ type: "approval", outcome, approvalId: id, agent, tool, follows, note, by })
+  // An answer stands for as long as the request could have, so that a late one is still of use.
+  const answered = { expiresAtMillis: copy.nowMillis + expiresAtMillis - requestedAtMillis, binding, note }
+  const isAnswer = outcome === "approved" || outcome === "rejected"
+  return save(copy.items, { ...approval, state: outcome, receiptId, ...(isAnswer ? answered : { binding: "" }) })
+}
+
+const upToDate = (copy: WorkingCopy, approval: Approval): Approval => {
+  if (!isOpen(approval) || copy.nowMillis < approval.expiresAtMillis) return approval
+  if (approval.state === "rejected") return save(copy.items, { ...approval, binding: "" })
+  return conclude(copy, approval, "expired")
+}
+
+const current = (copy: WorkingCopy, id: string | undefined): Approval | undefined => {
+  const approval = id === undefined ? undefined : approvalIn(copy.items, id)
+  return approval && upToDate(copy, approval)
+}
+
+const stillOpen = (copy: WorkingCopy, shelf?: string): Array<Approval> =>
+  openIn(copy.items, shelf)
+    .map((approval) => upToDate(copy, approval))
+    .filter(isOpen)
+
+/** For books that have every shelf. */
+export const sweep = (copy: WorkingCopy): void => {
+  copy.log.head.sweepAtMillis = null
+  for (const { expiresAtMillis } of stillOpen(copy)) sweepBy(copy, expiresAtMillis)
+}
+
+const file = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
+  const { agent, tool, rule, reason, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = claim
+  const id = randomBytes(6).toString("hex")
+  const times = { requestedAtMillis: copy.nowMillis, expiresAtMillis: copy.nowMillis + lifeMillis }
+  copy.items.put(shownName(id), JSON.stringify({ args, cwd }))
+  sweepBy(copy, times.expiresAtMillis)
+  return save(copy.items, {
+    id,
+    agent,
+    tool,
+    rule,
+    reason,
+    binding: sealOf(claim),
+    state: "pending",
+    receiptId: receipt.id,
+    ...times
+  })
+}
+
+/** Uses up the answer to this call if there is one. Otherwise the call shares the request for it, or makes one. */
+export const claim = (copy: WorkingCopy, claim: ApprovalClaim): ApprovalStatus => {
+  const open = stillOpen(copy, shelfOf(claim.agent))
+  const awaited = current(copy, claim.awaited)
+  const isRefused = awaited?.agent === claim.agent && (awaited?.state === "expired" || awaited?.state === "rejected")
+  const seal = sealOf(claim)
+  const found = isRefused ? awaited : open.find(({ binding }) => binding === seal)
+
+  if (found?.state === "approved") {
+    const ticket = crypto.randomUUID()
+    save(copy.items, { ...found, state: "used", ticket })
+    return { _tag: "Granted", id: found.id, receiptId: found.receiptId, ticket }
+  }
+  if (found && found.state !== "pending") {
+    const { id, receiptId, state, note = "" } = save(copy.items, { ...found, binding: "" })
+    return state === "rejected" ? { _tag: "Rejected", id, receiptId, note } : { _tag: "Expired", id, receiptId }
+  }
+  if (!found && open.length >= MAX_OPEN)
+    return { _tag: "Unasked", why: `The agent already has ${MAX_OPEN} open requests. Decide some of them first.` }
+
+  const approval = found ?? file(copy, claim)
+  const follows = [...(found ? [found.receiptId] : []), ...(claim.receipt.follows ?? [])]
+  copy.log.add({ ...claim.receipt, approvalId: approval.id, ...(found && { follows: [...new Set(follows)] }) })
+  const expiresInMillis = approval.expiresAtMillis - copy.nowMillis
+  return { _tag: "Pending", request: requestOf(approval, claim), expiresInMillis }
+}
+
+/** The first answer stands. Gives the request as it was shown. */
+export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalRequest | NotPending => {
+  const approval = current(copy, id)
+  if (approval?.state !== "pending") return new NotPending({ id, state: approval?.state ?? "unknown" })
+  const request = requestOf(approval, shownIn(copy.items, id) ?? { args: null })
+  conclude(copy, approval, answer.approved ? "approved" : "rejected", answer)
+  return request
+}
+
+/** The step that used it never started. Saying so twice changes nothing, even if another step has used it since. */
+export const giveBack = (copy: WorkingCopy, { id, agent, ticket }: Grant): void => {
+  const approval = approvalIn(copy.items, id)
+  if (approval?.state !== "used" || approval.agent !== agent || approval.ticket !== ticket) return
+  save(copy.items, { ...approval, state: "approved" })
+  sweepBy(copy, approval.expiresAtMillis)
+}
+
+export const withdraw = (copy: WorkingCopy, { id, agent }: Pick<ApprovalRequest, "id" | "agent">): void => {
+  const approval = current(copy, id)
+  if (approval?.state === "pending" && approval.agent === agent) conclude(copy, approval, "withdrawn")
+}

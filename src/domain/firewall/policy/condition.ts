@@ -1,0 +1,102 @@
+/** Conditions in CEL. */
+import type { ASTNode, Environment } from "@marcbachmann/cel-js"
+import type { RE2JS } from "re2js"
+import { Recent } from "../../util/recent.ts"
+import { cel, re2 } from "./libraries.cjs"
+import { onlyRecordIn } from "./parameters.ts"
+import { type Data, isList, isRecord } from "./plainData.ts"
+import type { Condition } from "./ruleSet.ts"
+
+/** The library's own functions cannot be replaced, so each call of one that backtracks is renamed with this ending. */
+const BOUNDED = "InBoundedTime"
+const LONGEST_DURATION = 100
+
+const patterns = new Recent<string, RE2JS>(2000)
+
+const compiled = (pattern: string): RE2JS =>
+  patterns.get(pattern) ?? patterns.set(pattern, re2().RE2JS.compile(pattern)).get(pattern)!
+
+let environment: Environment | undefined
+
+const makeEnvironment = () =>
+  new (cel().Environment)({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
+    .registerVariable("tool", "string")
+    .registerVariable("agent", "string")
+    .registerVariable("args", "dyn")
+    .registerFunction(`string.matches${BOUNDED}(string): bool`, (text: string, pattern: string) =>
+      compiled(pattern).test(text)
+    )
+    .registerFunction(`duration${BOUNDED}(string): google.protobuf.Duration`, (text: string) =>
+      cel().evaluate("duration(text)", { text: text.length > LONGEST_DURATION ? "" : text })
+    )
+
+const nodesIn = (part: unknown): ReadonlyArray<ASTNode> => {
+  if (Array.isArray(part)) return part.flatMap(nodesIn)
+  const node = part as ASTNode | null
+  return !node?.op || node.op === "value" ? [] : [node, ...nodesIn(node.args)]
+}
+
+const textOf = (node: ASTNode | undefined) =>
+  node?.op === "value" && typeof node.args === "string" ? node.args : undefined
+
+const bound = (node: ASTNode): void => {
+  if (node.op === "call" && node.args[0] === "duration") node.args[0] += BOUNDED
+  if (node.op !== "rcall" || node.args[0] !== "matches") return
+  node.args[0] += BOUNDED
+  // Now, so that a bad pattern is found when the policy is loaded.
+  const pattern = textOf(node.args[2][0])
+  if (pattern?.includes("\b")) throw new Error("\\b is a backspace here. Write the pattern as r'...'")
+  if (pattern) compiled(pattern)
+}
+
+const isArgs = (node: ASTNode): boolean => node.op === "id" && node.args === "args"
+
+const namesAnArgument = (node: ASTNode): boolean => {
+  if (node.op === "." || node.op === ".?") return isArgs(node.args[0])
+  return (node.op === "[]" || node.op === "[?]") && isArgs(node.args[0]) && textOf(node.args[1]) !== undefined
+}
+
+const copies = new WeakMap<object, unknown>()
+
+/** The library tells a value's type by its `constructor`, which an argument may be called. */
+const withMaps = (data: Data): unknown => {
+  if (isList(data)) return data.map(withMaps)
+  return isRecord(data) ? new Map(Object.entries(data).map(([key, value]) => [key, withMaps(value)])) : data
+}
+
+const copyOf = (args: Data & object): unknown => copies.get(args) ?? copies.set(args, withMaps(args)).get(args)
+
+export const summaryOf = (error: unknown): string => {
+  const { summary, message } = error as { summary?: string; message: string }
+  return (summary ?? message).replaceAll(BOUNDED, "")
+}
+
+/** An error's own text can quote an argument, so only its code is told, with the part of the condition that failed. */
+const failureOf = (source: string, error: unknown): string => {
+  const { code, range } = error as { code?: string; range?: { start: number; end: number } }
+  return `${code?.replaceAll("_", " ") ?? "an error"} at \`${source.slice(range?.start, range?.end)}\``
+}
+
+/** Throws if it does not parse, or cannot be true or false. `place` says where it is written. */
+export const compileCondition = (source: string, place: string): Condition => {
+  const program = (environment ??= makeEnvironment()).parse(source)
+  const nodes = nodesIn(program.ast)
+  nodes.forEach(bound)
+  const { error, type } = program.check()
+  if (error) throw error
+  if (type !== "bool" && type !== "dyn") throw new Error(`it gives a ${type}, and must give true or false`)
+
+  // Of a list, `has(args.force)` is false, and the rule would never match.
+  const needsNames = nodes.some(namesAnArgument)
+
+  return (facts) => {
+    const args = needsNames && isList(facts.args) ? onlyRecordIn(facts.args) : facts.args
+    if (!args) return `the condition ${place} names an argument, and this tool's have no names. Give it \`parameters\``
+    try {
+      const answer: unknown = program({ ...facts, args: copyOf(args) })
+      return typeof answer === "boolean" ? answer : `the condition ${place} gave neither true nor false`
+    } catch (error) {
+      return `the condition ${place} failed with ${failureOf(source, error)}`
+    }
+  }
+}

@@ -1,0 +1,139 @@
+/** A policy that is ready to decide. */
+import { Recent } from "../../util/recent.ts"
+import type { BuiltInRule, Surroundings } from "./builtIn.ts"
+import { callTooComplex } from "./catalogue.ts"
+import { isStricter, type Kinds, type Outcome, strictest, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
+import type { Names } from "./glob.ts"
+import { inspect } from "./inspect.ts"
+import { type Data, isList, isRecord, plainData } from "./plainData.ts"
+
+/** What a condition sees. */
+export interface Facts {
+  readonly tool: string
+  readonly agent: string
+  readonly args: Data & object
+}
+
+/** Gives a text if it fails. The text says where, and holds nothing of the arguments. */
+export type Condition = (facts: Facts) => boolean | string
+
+/** Which calls a rule or an exception is about. */
+export interface Selector {
+  readonly tool: Names
+  readonly agent: Names
+  readonly when: Condition | undefined
+}
+
+export interface Rule extends Selector {
+  readonly verdict: Verdict
+  readonly isShadow: boolean
+}
+
+export interface Exception extends Selector {
+  readonly rule: Names
+}
+
+export interface Contents {
+  readonly otherwise: Outcome
+  readonly isShadow: boolean
+  readonly rules: ReadonlyArray<Rule>
+  readonly exceptions: ReadonlyArray<Exception>
+  readonly tools: ReadonlyArray<{ readonly tool: Names; readonly kinds: Kinds }>
+}
+
+export const builtInOnly: Contents = { otherwise: "allow", isShadow: false, rules: [], exceptions: [], tools: [] }
+
+const MAX_TOOLS_REMEMBERED = 5000
+
+/** A bare value is a call with one parameter. */
+export const factsOf = ({ tool, agent = "" }: ToolCall, args: Data): Facts => ({
+  tool,
+  agent,
+  args: isRecord(args) || isList(args) ? args : args === null ? {} : [args]
+})
+
+/** For a selector whose tool is known to match. */
+export const applies = ({ agent, when }: Selector, facts: Facts): boolean | string =>
+  agent(facts.agent) && (when?.(facts) ?? true)
+
+/** The policy's come first. A position stands for the parameter that is named there. */
+const kindsOf = ({ kinds, parameters }: ToolCall, ofPolicy: Kinds): Kinds =>
+  Object.fromEntries(
+    [kinds ?? {}, ofPolicy].flatMap(Object.entries).map(([key, kind]) => [parameters?.[Number(key)] ?? key, kind])
+  )
+
+const builtInVerdict = ({ outcome, id, reason, advice, safePath }: BuiltInRule) =>
+  verdictOf(outcome, id, reason, advice, safePath)
+
+const failed = (rule: string, failure: string): Verdict =>
+  verdictOf(
+    "deny",
+    rule,
+    `The policy could not be applied: ${failure}.`,
+    "Check that the call has all its arguments, each of the right type."
+  )
+
+const inShadow = verdictOf("allow", "default", "The policy is in shadow mode, and stops nothing.")
+
+export class RuleSet {
+  readonly contents: Contents
+  private readonly where: Surroundings
+  private readonly otherwise: Verdict
+  /** So that rules on other tools cost nothing. */
+  private readonly byTool = new Recent<string, Pick<Contents, "rules" | "exceptions"> & { readonly kinds: Kinds }>(
+    MAX_TOOLS_REMEMBERED
+  )
+
+  constructor(contents: Contents, where: Surroundings) {
+    this.contents = contents
+    this.where = where
+    const reason =
+      contents.otherwise === "allow" ? "No rule stops this call." : "No rule of the policy allows this call."
+    this.otherwise = verdictOf(contents.otherwise, "default", reason, "Use another tool, or other arguments.")
+  }
+
+  decide(call: ToolCall): Verdict {
+    const { rules, exceptions, kinds } = this.about(call.tool)
+    const data = plainData(call.args)
+    const facts = factsOf(call, data ?? null)
+
+    const where = call.cwd === undefined ? this.where : { ...this.where, cwd: call.cwd }
+    const broken = data === undefined ? [callTooComplex] : inspect(call.tool, facts.args, kindsOf(call, kinds), where)
+    const builtIn = [...broken].flatMap((rule) => {
+      const answers = exceptions
+        .filter((exception) => exception.rule(rule.id))
+        .map((exception) => applies(exception, facts))
+      const failure = answers.find((answer) => typeof answer === "string")
+      return failure ? failed(rule.id, failure) : answers.includes(true) ? [] : builtInVerdict(rule)
+    })
+
+    const matched = rules.flatMap((rule) => {
+      const answer = applies(rule, facts)
+      return answer
+        ? { isShadow: rule.isShadow, verdict: answer === true ? rule.verdict : failed(rule.verdict.rule, answer) }
+        : []
+    })
+    const verdictBy = (own: typeof matched) =>
+      [...builtIn, ...(own.length > 0 ? own.map(({ verdict }) => verdict) : [this.otherwise])].reduce(strictest)
+
+    const ifEnforced = verdictBy(matched)
+    const enforced = this.contents.isShadow ? inShadow : verdictBy(matched.filter(({ isShadow }) => !isShadow))
+    if (!isStricter(ifEnforced, enforced)) return enforced
+    return { ...enforced, shadow: { outcome: ifEnforced.outcome, rule: ifEnforced.rule, reason: ifEnforced.reason } }
+  }
+
+  private about(tool: string) {
+    const known = this.byTool.get(tool)
+    if (known) return known
+    const { rules, exceptions, tools } = this.contents
+    const own = <Item extends { readonly tool: Names }>(items: ReadonlyArray<Item>) =>
+      items.filter((item) => item.tool(tool))
+    const found = {
+      rules: own(rules),
+      exceptions: own(exceptions),
+      kinds: Object.assign({}, ...own(tools).map(({ kinds }) => kinds)) as Kinds
+    }
+    this.byTool.set(tool, found)
+    return found
+  }
+}

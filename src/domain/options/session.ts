@@ -1,0 +1,121 @@
+import type { Amount } from "../amount.ts"
+import { accountNames, agentName } from "../fleet/options.ts"
+import { toNanoUsd } from "../money.ts"
+import * as Check from "./validation.ts"
+import type { TimeSpan } from "./validation.ts"
+
+/** What one session may use. Zero blocks, and a limit that is left out is unlimited. */
+export interface Limits {
+  readonly usd?: number | undefined
+  /** Input plus output. */
+  readonly tokens?: number | undefined
+  readonly modelCalls?: number | undefined
+  /** Only outermost steps count. */
+  readonly steps?: number | undefined
+  /** When it is over, steps in flight are cut off and the session ends. */
+  readonly duration?: TimeSpan | undefined
+}
+
+/** Rules that spot an agent going round in circles. Those with a `max…` option are off until it is set. */
+export interface DetectorOptions {
+  /** Stops a run whose calls only give results that it has had. On by default. */
+  readonly progress?: boolean | undefined
+  /** Tools whose repeats are polls however fast they come. `*` stands for anything. */
+  readonly polling?: ReadonlyArray<string> | undefined
+  /** How long polling may bring nothing new. By default 30 minutes. */
+  readonly pollingAllowance?: TimeSpan | undefined
+  /** How many times in a row one cycle of step names may run. */
+  readonly maxLoops?: number | undefined
+  /** The length of that cycle. By default, any from 1 to 32. */
+  readonly cycleLength?: number | undefined
+  /** How many times in a row one tool may be called. */
+  readonly maxToolRepetitions?: number | undefined
+  /** How many similar responses may come in a row. */
+  readonly maxStagnationSteps?: number | undefined
+  /** From what likeness two responses are similar, up to 1. By default 0.85. */
+  readonly stagnationSimilarity?: number | undefined
+}
+
+/** When the circuit opens, and for how long. A detector's trip always opens it. */
+export interface CircuitOptions {
+  /** Also open it after this many failed steps in a row. */
+  readonly maxFailures?: number | undefined
+  /** How long it stays open before one probe may pass. By default 30 seconds. */
+  readonly cooldown?: TimeSpan | undefined
+  /** Sessions that give the same key share one circuit. */
+  readonly key?: string | undefined
+}
+
+/** What a session may use, whom it spends from, and how it is watched. */
+export interface SessionOptions {
+  /** Shown in events and spans. */
+  readonly name?: string | undefined
+  /** The agent whose budget and kill switch apply. They are in the store, and outlast the process. */
+  readonly agent?: string | undefined
+  /** Shared accounts, such as a team's or a customer's, that each step is charged to as well. */
+  readonly accounts?: ReadonlyArray<string> | undefined
+  readonly limits?: Limits | undefined
+  readonly detector?: DetectorOptions | undefined
+  readonly circuit?: CircuitOptions | undefined
+  /**
+   * Lets through model calls whose cost has no bound, such as those with hosted web search, and reserves this much more
+   * for each. By default they are blocked under a money cap.
+   */
+  readonly allowanceUsd?: number | undefined
+  /** The share of each limit at which an alert event fires. By default 0.8. */
+  readonly alertAt?: number | undefined
+  /** How long steps wait for open holds while none of them ends. By default 2 minutes. */
+  readonly queueTimeout?: TimeSpan | undefined
+}
+
+const sessionFields = {
+  name: Check.name,
+  agent: agentName,
+  accounts: accountNames,
+  limits: Check.group({
+    usd: Check.numberOption("a number of dollars, zero or more", (n) => n >= 0),
+    tokens: Check.countLimit,
+    modelCalls: Check.countLimit,
+    steps: Check.countLimit,
+    duration: Check.timeSpan
+  }),
+  detector: Check.group({
+    progress: Check.flag,
+    polling: Check.names,
+    pollingAllowance: Check.timeSpan,
+    maxLoops: Check.wholeNumber(1),
+    cycleLength: Check.wholeNumber(1, 1000),
+    maxToolRepetitions: Check.wholeNumber(1),
+    maxStagnationSteps: Check.wholeNumber(2),
+    stagnationSimilarity: Check.share
+  }),
+  circuit: Check.group({ maxFailures: Check.wholeNumber(1), cooldown: Check.timeSpan, key: Check.name }),
+  allowanceUsd: Check.dollars,
+  alertAt: Check.share,
+  queueTimeout: Check.timeSpan
+}
+
+const subject = "session options"
+
+/** Makes the check for a session's options, with any that an adapter adds. */
+export const sessionValidator = (extraFields: Check.Fields = {}) => {
+  const checkFields = Check.validator(subject, { ...sessionFields, ...extraFields })
+  return (options: SessionOptions): void => {
+    checkFields(options)
+    // Alone, either would look like a rule that is on.
+    const rules = options.detector ?? {}
+    if (rules.cycleLength !== undefined && rules.maxLoops === undefined) {
+      throw Check.invalid(subject, "detector.cycleLength has no effect without detector.maxLoops")
+    }
+    if (rules.stagnationSimilarity !== undefined && rules.maxStagnationSteps === undefined) {
+      throw Check.invalid(subject, "detector.stagnationSimilarity has no effect without detector.maxStagnationSteps")
+    }
+  }
+}
+
+export const amountOf = ({ usd, tokens, modelCalls, steps }: Limits = {}): Amount => ({
+  steps: steps ?? Infinity,
+  nanoUsd: toNanoUsd(usd ?? Infinity),
+  tokens: tokens ?? Infinity,
+  modelCalls: modelCalls ?? Infinity
+})

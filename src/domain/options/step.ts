@@ -1,0 +1,78 @@
+import * as Predicate from "effect/Predicate"
+import { type ArgumentKind, argumentKinds, type Kinds } from "../firewall/policy/decision.ts"
+import type { Usage } from "../usage.ts"
+import * as Check from "./validation.ts"
+import type { TimeSpan } from "./validation.ts"
+
+/** What can be said of a step before it runs. A step that declares no cost is free. */
+export interface StepDeclaration {
+  /** Shown in errors and events, and watched by `detector.maxLoops`. */
+  readonly name?: string | undefined
+  /** The tool that this step calls. The policy judges the call, and `detector.maxToolRepetitions` watches it. */
+  readonly tool?: string | undefined
+  /** The tool's arguments. Only the policy and the detector see them. */
+  readonly args?: unknown
+  /** What the arguments are, where their names do not say: `{ body: "shell" }`. */
+  readonly kinds?: Kinds | undefined
+  /** The absolute path of the folder in which the tool runs, for judging relative paths. */
+  readonly cwd?: string | undefined
+  /** The `receiptId` of the block that this call is a retry of. */
+  readonly retryOf?: string | undefined
+  /** The worst case in dollars. */
+  readonly maxUsd?: number | undefined
+  /** Makes this a model call, and prices its tokens. */
+  readonly model?: string | undefined
+  /** The worst case in tokens, together with `maxOutputTokens`. */
+  readonly maxInputTokens?: number | undefined
+  readonly maxOutputTokens?: number | undefined
+}
+
+/** What a step is, the most that it can cost, and how to learn what it did cost. */
+export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
+  /** What the step really cost. If it returns `undefined`, the worst case is charged. */
+  readonly usage?: ((value: A) => Usage | null | undefined) | undefined
+  /** What a failure cost, such as `{ usd: 0 }`. By default the worst case is charged. */
+  readonly usageOnFailure?: ((error: E) => Usage | null | undefined) | undefined
+  /** The text that `detector.maxStagnationSteps` compares. By default the value, if it is a string and not a tool's. */
+  readonly response?: ((value: A) => string | null | undefined) | undefined
+  /** The step's own time limit, counted from its start. */
+  readonly timeout?: TimeSpan | undefined
+  /** Blocks even a free step once the dollars are used up or the agent is exhausted, so that a run ends there. */
+  readonly stopWhenSpent?: boolean | undefined
+  /** Its tool polls, so the same result again is no loop until the allowance for polling is over. */
+  readonly polling?: boolean | undefined
+}
+
+const subject = "step options"
+
+export const kindsOption = Check.option(
+  `an object whose values are ${argumentKinds.join(", ")}`,
+  (kinds) =>
+    Predicate.isObject(kinds) && Object.values(kinds).every((kind) => argumentKinds.includes(kind as ArgumentKind))
+)
+
+const checkFields = Check.validator(subject, {
+  name: Check.name,
+  tool: Check.name,
+  args: Check.anything,
+  kinds: kindsOption,
+  cwd: Check.path,
+  retryOf: Check.name,
+  maxUsd: Check.dollars,
+  model: Check.name,
+  maxInputTokens: Check.wholeNumber(0),
+  maxOutputTokens: Check.wholeNumber(0),
+  usage: Check.callback,
+  usageOnFailure: Check.callback,
+  response: Check.callback,
+  timeout: Check.timeSpan,
+  stopWhenSpent: Check.flag,
+  polling: Check.flag
+})
+
+export const checkStepOptions = (options: StepDeclaration): void => {
+  checkFields(options)
+  if ((options.maxInputTokens === undefined) !== (options.maxOutputTokens === undefined)) {
+    throw Check.invalid(subject, "give both maxInputTokens and maxOutputTokens, since one alone bounds nothing")
+  }
+}

@@ -1,0 +1,119 @@
+/** Anthropic Messages. */
+import * as Predicate from "effect/Predicate"
+import * as Record from "effect/Record"
+import type { ModelUsage } from "../usage.ts"
+import { quote } from "../util/text.ts"
+import { BUILT_IN_TOOL_TOKENS, BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
+import {
+  countOf,
+  firstSet,
+  type JsonObject,
+  objectOf,
+  objectsOf,
+  partsOf,
+  positiveOf,
+  requiredCount,
+  textOf
+} from "./json.ts"
+import { imageTokensOf } from "./modelLimits.ts"
+import type { WireFormat } from "./wireFormat.ts"
+
+const clientTool = /^(bash|text_editor|computer|memory|browser)_(toolset_)?\d{8}$/
+
+const boundTool = (input: InputBound, tool: JsonObject): void => {
+  const type = textOf(tool["type"]) ?? "custom"
+  if (clientTool.test(type)) input.add(type.includes("toolset") ? BUILT_IN_TOOLSET_TOKENS : BUILT_IN_TOOL_TOKENS)
+  else if (type !== "custom") input.addUnbounded(`the server tool ${quote(type)}`)
+}
+
+/** Fast mode and inference kept in the US each cost more, and they stack. */
+const tierOf = (fields: JsonObject): string | undefined =>
+  [fields["speed"] === "fast" && "fast", fields["inference_geo"] === "us" && "us"].filter(Boolean).join(":") ||
+  undefined
+
+const usageOf = (usage: JsonObject, model: string | undefined): ModelUsage => {
+  const cacheReadTokens = countOf(usage["cache_read_input_tokens"])
+  const written = countOf(usage["cache_creation_input_tokens"])
+  const split = objectOf(usage["cache_creation"])
+  // A stream gives the split only at its start. Later writes are taken to be for an hour if any earlier one was.
+  const forAnHour =
+    countOf(split["ephemeral_1h_input_tokens"]) > 0
+      ? Math.max(0, written - countOf(split["ephemeral_5m_input_tokens"]))
+      : 0
+  return {
+    model: textOf(usage["model"]) ?? model,
+    inputTokens: requiredCount(usage["input_tokens"]) + cacheReadTokens + written,
+    cacheReadTokens,
+    cacheWriteTokens: written - forAnHour,
+    cacheWriteHourTokens: forAnHour,
+    outputTokens: requiredCount(usage["output_tokens"])
+  }
+}
+
+export const anthropicMessages: WireFormat = {
+  modelOf: (request) => textOf(request["model"]),
+
+  bound: (request, { model, bytes }) => {
+    const input = new InputBound(bytes)
+    const tools = objectsOf(request["tools"])
+    const parts = partsOf([request["system"], request["messages"]].flat(), (part) => [
+      part["content"],
+      objectOf(part["source"])["content"]
+    ])
+    for (const part of parts) {
+      const source = objectOf(part["source"])
+      const isText = source["type"] === "text" || source["type"] === "content"
+      if (part["type"] === "image") input.addImage(source["data"], imageTokensOf(model))
+      else if (part["type"] === "document" && !isText) input.addOpaque("a document", source["data"])
+    }
+    for (const { cache_control: mark } of [request, ...tools, ...parts]) {
+      if (mark) input.mayUse("cacheWrite", objectOf(mark)["ttl"] === "1h" ? "cacheWriteHour" : "cacheWrite")
+    }
+    if (firstSet(request, ["thread", "resumption"])) input.addOpaque("a stored thread")
+
+    // With any of these, one request is several model calls, and `max_tokens` limits only each of them.
+    for (const tool of tools) boundTool(input, tool)
+    input.addUnbounded(firstSet(request, ["container", "fallbacks", "compaction"]))
+    if (objectsOf(request["mcp_servers"]).length > 0) input.addUnbounded("mcp_servers")
+    const edits = objectsOf(objectOf(request["context_management"])["edits"])
+    if (edits.some((edit) => !String(edit["type"]).startsWith("clear_"))) input.addUnbounded("compaction")
+
+    return {
+      ...input.total(),
+      outputLimit: request["max_tokens"] === 0 ? 0 : positiveOf(request["max_tokens"]),
+      answers: 1,
+      tier: tierOf(request),
+      // A workspace can keep inference in the US by default.
+      ...(!request["inference_geo"] && { accountTier: tierOf({ ...request, inference_geo: "us" })! })
+    }
+  },
+
+  limitOutput: (request, tokens) => ({ ...request, max_tokens: tokens }),
+
+  fold: (state, event) => {
+    if (event["type"] === "message_start") return { reply: objectOf(event["message"]), final: false }
+    if (event["type"] === "message_stop") return { ...state, ended: true }
+    if (event["type"] !== "message_delta") return state
+    // Counts replace those of the start, and are never added to them.
+    const usage = {
+      ...objectOf(state.reply["usage"]),
+      ...Record.filter(objectOf(event["usage"]), Predicate.isNotNullish)
+    }
+    const reply = { ...state.reply, usage, stop_reason: objectOf(event["delta"])["stop_reason"] }
+    return { reply, final: Boolean(event["usage"]) }
+  },
+
+  read: (reply) => {
+    const usage = objectOf(reply["usage"])
+    // Compaction and an advisor are left out of the top-level counts, and an advisor is another model.
+    const iterations = objectsOf(usage["iterations"])
+    const [first, ...rest] = (iterations.length > 0 ? iterations : [usage]).map((each) =>
+      usageOf(each, textOf(reply["model"]))
+    )
+    return {
+      usages: [{ ...first, webSearches: countOf(objectOf(usage["server_tool_use"])["web_search_requests"]) }, ...rest],
+      tier: tierOf(usage),
+      cut: reply["stop_reason"] === "max_tokens"
+    }
+  }
+}

@@ -1,0 +1,152 @@
+/** Gemini's `generateContent` and embeddings, on the Gemini API and on Vertex AI. */
+import * as Predicate from "effect/Predicate"
+import * as String from "effect/String"
+import type { ModelUsage } from "../usage.ts"
+import { quote } from "../util/text.ts"
+import { BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
+import { imageTokensOf } from "./modelLimits.ts"
+import type { RequestContext, WireFormat } from "./wireFormat.ts"
+
+/** A request may spell any field in snake case. This gives the spelling that it used. */
+const keyIn = (owner: JsonObject, name: string): string =>
+  name in owner ? name : ([String.camelToSnake(name), name].find((key) => key in owner) ?? name)
+const field = (owner: unknown, name: string): unknown => objectOf(owner)[keyIn(objectOf(owner), name)]
+
+const modelOf = (_request: JsonObject, url: URL) => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]
+
+const boundContents = (contents: unknown, { model, bytes }: RequestContext): InputBound => {
+  const input = new InputBound(bytes)
+  for (const part of partsOf(contents, (owner) => [
+    owner["content"],
+    owner["parts"],
+    field(owner, "functionResponse")
+  ])) {
+    const media = field(part, "inlineData") ?? field(part, "fileData")
+    if (!media) continue
+    const [data, type] = [field(media, "data"), textOf(field(media, "mimeType")) ?? ""]
+    if (type.startsWith("image/")) input.addImage(data, imageTokensOf(model))
+    else if (data && type.startsWith("audio/")) input.addAudio(data, type)
+    else if (!data || !type.startsWith("text/")) {
+      input.addOpaque("a file", data)
+      if (type !== "application/pdf") input.mayUse("audioInput", "videoInput")
+    }
+  }
+  return input
+}
+
+const tierOf = (name: unknown): string | undefined => /priority|flex/.exec(textOf(name)?.toLowerCase() ?? "")?.[0]
+
+const usageOf = (usage: JsonObject): ModelUsage => {
+  const tokensIn = (lists: ReadonlyArray<string>, ...modalities: ReadonlyArray<unknown>) =>
+    lists
+      .flatMap((list) => objectsOf(usage[`${list}TokensDetails`]))
+      .reduce((sum, entry) => sum + (modalities.includes(entry["modality"]) ? countOf(entry["tokenCount"]) : 0), 0)
+
+  const inputTokens = requiredCount(usage["promptTokenCount"]) + countOf(usage["toolUsePromptTokenCount"])
+  const cached = countOf(usage["cachedContentTokenCount"])
+  const cachedAudioInputTokens = Math.min(cached, tokensIn(["cache"], "AUDIO"))
+  // The lists are estimates and need not add up, so no kind is given more than the uncached tokens that remain.
+  let remaining = inputTokens - cached
+  const uncached = (...modalities: ReadonlyArray<string>) => {
+    const listed = tokensIn(["prompt", "toolUsePrompt"], ...modalities) - tokensIn(["cache"], ...modalities)
+    const tokens = Math.max(0, Math.min(remaining, listed))
+    remaining -= tokens
+    return tokens
+  }
+  return {
+    inputTokens,
+    cacheReadTokens: cached - cachedAudioInputTokens,
+    cachedAudioInputTokens,
+    audioInputTokens: uncached("AUDIO"),
+    videoInputTokens: uncached("VIDEO"),
+    imageInputTokens: uncached("IMAGE", "DOCUMENT"),
+    outputTokens: countOf(usage["candidatesTokenCount"]) + countOf(usage["thoughtsTokenCount"]),
+    audioOutputTokens: tokensIn(["candidates"], "AUDIO"),
+    imageOutputTokens: tokensIn(["candidates"], "IMAGE"),
+    videoOutputTokens: tokensIn(["candidates"], "VIDEO")
+  }
+}
+
+const wasCut = (candidate: JsonObject): boolean => candidate["finishReason"] === "MAX_TOKENS"
+
+const queriesOf = (candidate: JsonObject): Array<unknown> =>
+  [objectOf(candidate["groundingMetadata"])["webSearchQueries"]].flat().filter(textOf)
+
+const read: WireFormat["read"] = (reply) => {
+  const model = textOf(reply["modelVersion"])
+  const usage = objectOf(reply["usageMetadata"])
+  const candidates = objectsOf(reply["candidates"])
+  const queries = new Set(candidates.flatMap(queriesOf)).size
+  // Before Gemini 3 the fee is for a grounded prompt, however many queries it made.
+  const webSearches = /gemini-[12]\./.test(model ?? "") ? Math.min(1, queries) : queries
+  return {
+    usages: [{ model, ...usageOf(usage), webSearches }],
+    tier: tierOf(usage["serviceTier"] ?? usage["trafficType"]),
+    cut: candidates.some(wasCut)
+  }
+}
+
+export const geminiGenerate: WireFormat = {
+  modelOf,
+
+  bound: (request, context) => {
+    const input = boundContents([field(request, "systemInstruction"), request["contents"]].flat(), context)
+    input.mayUse("audioOutput", "imageOutput", "videoOutput")
+    // A continuation resumes from output that is not in the request.
+    if (field(request, "cachedContent") ?? field(request, "continuationToken")) {
+      input.addOpaque("cached content")
+      input.mayUse("cachedAudioInput")
+    }
+    for (const [key, value] of objectsOf([request["tools"]].flat()).flatMap(Object.entries)) {
+      const tool = key.includes("_") ? String.snakeToCamel(key) : key
+      if (tool === "computerUse") input.add(BUILT_IN_TOOLSET_TOKENS)
+      else if (tool !== "functionDeclarations" && Predicate.isNotNullish(value))
+        input.addUnbounded(`the hosted tool ${quote(tool)}`)
+    }
+    const config = field(request, "generationConfig")
+    return {
+      ...input.total(),
+      outputLimit: positiveOf(field(config, "maxOutputTokens")),
+      answers: positiveOf(field(config, "candidateCount")) ?? 1,
+      tier: tierOf(field(request, "serviceTier"))
+    }
+  },
+
+  limitOutput: (request, tokens) => {
+    const key = keyIn(request, "generationConfig")
+    const config = objectOf(request[key])
+    return { ...request, [key]: { ...config, [keyIn(config, "maxOutputTokens")]: tokens } }
+  },
+
+  // Each chunk has running totals, which can also go down, so the last is kept.
+  fold: ({ reply, final }, event) => {
+    const candidates = objectsOf(event["candidates"])
+    const [kept = {}] = objectsOf(reply["candidates"])
+    const summary = {
+      finishReason: [kept, ...candidates].find(wasCut)?.["finishReason"],
+      groundingMetadata: { webSearchQueries: [...new Set([kept, ...candidates].flatMap(queriesOf))] }
+    }
+    const isOver = candidates.length > 0 ? candidates.every((candidate) => candidate["finishReason"]) : final
+    return {
+      reply: {
+        modelVersion: event["modelVersion"] ?? reply["modelVersion"],
+        usageMetadata: event["usageMetadata"] ?? reply["usageMetadata"],
+        candidates: [summary]
+      },
+      final: isOver || Boolean(objectOf(event["promptFeedback"])["blockReason"])
+    }
+  },
+
+  read
+}
+
+export const geminiEmbeddings: WireFormat = {
+  modelOf,
+  bound: (request, context) => ({
+    ...boundContents(request["requests"] ?? request, context).total(),
+    outputLimit: 0,
+    answers: 1
+  }),
+  read
+}

@@ -1,0 +1,145 @@
+/** Runs a request on a client's tabs, in a commit that it shares with the others that are waiting. */
+import * as Effect from "effect/Effect"
+import { type Key, ownerOf } from "../domain/access/key.ts"
+import { quotaNames } from "../domain/access/quota.ts"
+import { type Client, clientOf, ClientAccounts, namesFor } from "../domain/fleet/clientAccounts.ts"
+import { holdIn, holdName } from "../domain/fleet/holdRecord.ts"
+import type { LocalAccount } from "../domain/fleet/localAccount.ts"
+import type { WorkingCopy } from "../domain/fleet/workingCopy.ts"
+import { toUsd } from "../domain/money.ts"
+import type { GuardUnavailable } from "../domain/reasons.ts"
+import { heldOf } from "../domain/tally.ts"
+import { Recent } from "../domain/util/recent.ts"
+import { quote } from "../domain/util/text.ts"
+import type { Fleet } from "../layers/fleet/fleet.ts"
+import { toCost, toLimits } from "../protocol/figures.ts"
+import type { AccountView, News } from "../protocol/messages.ts"
+import { type Refused, refused } from "../protocol/problems.ts"
+import type { InputOf } from "../protocol/routes.ts"
+import { spenderOf } from "./handlers/handler.ts"
+
+const REMEMBERED_HOLDS = 5000
+const DEFAULT_LEASE_SECONDS = 600
+const MAX_DEPTH = 200
+
+export const leaseMillisOf = (seconds = DEFAULT_LEASE_SECONDS): number => Math.ceil(seconds * 1000)
+
+export const noSuchHold = (id: string): Refused => refused("NotFound", `This key has no hold ${quote(id)}.`)
+
+/** For a request that places no hold. */
+export const bareClient = (key: Key, lease: string, accounts: ReadonlyArray<string>): Client => ({
+  owner: ownerOf(key),
+  agent: "",
+  lease,
+  leaseMillis: 0,
+  around: [],
+  accounts: [...new Set(accounts)]
+})
+
+type Placing = Pick<InputOf<"reserve">, "agent" | "accounts" | "enclosing" | "lease" | "leaseSeconds" | "model">
+
+const clientInside = (
+  key: Key,
+  id: string,
+  given: Placing,
+  outer: Client | undefined
+): Effect.Effect<Client, Refused> => {
+  const accounts = outer ? [...(given.accounts ?? []), ...outer.accounts] : given.accounts
+  return Effect.map(spenderOf(key, { agent: given.agent ?? outer?.agent, accounts }), ({ agent, accounts }) => ({
+    owner: ownerOf(key),
+    agent,
+    lease: outer?.lease ?? given.lease ?? id,
+    leaseMillis: outer?.leaseMillis ?? leaseMillisOf(given.leaseSeconds),
+    around: outer ? [given.enclosing!, ...outer.around] : [],
+    accounts,
+    model: given.model
+  }))
+}
+
+const viewOf = ({
+  name,
+  revision,
+  limits,
+  tally,
+  refused,
+  renewsAtMillis,
+  holdsEnded,
+  kill
+}: LocalAccount): AccountView => ({
+  name,
+  revision,
+  limits: toLimits(limits),
+  spent: toCost(tally.spent),
+  held: toCost(heldOf(tally)),
+  unconfirmedUsd: toUsd(tally.spent.nanoUsd - tally.confirmedNanoUsd),
+  refused,
+  renewsAtMillis: renewsAtMillis ?? null,
+  holdsEnded,
+  kill
+})
+
+export class GatewayBudget {
+  private readonly fleet: Fleet
+  /** A transaction must know a hold's accounts before it locks them. For a hold that was placed here, that saves a read. */
+  private readonly clients = new Recent<string, Client>(REMEMBERED_HOLDS)
+
+  constructor(fleet: Fleet) {
+    this.fleet = fleet
+  }
+
+  remember(id: string, client: Client): void {
+    this.clients.set(holdName(client.owner, id), client)
+  }
+
+  forget(key: Key, id: string): void {
+    this.clients.delete(holdName(ownerOf(key), id))
+  }
+
+  /** Whose hold this is, if the key has one of that id. */
+  clientOf(key: Key, id: string) {
+    const [owner, name] = [ownerOf(key), holdName(ownerOf(key), id)]
+    const known = this.clients.get(name)
+    if (known) return Effect.succeed(known)
+    const find = ({ items }: WorkingCopy) => [holdIn(items, name)].map((hold) => hold && clientOf(owner, hold))[0]
+    return this.fleet.access.look([], find, { names: [name] })
+  }
+
+  /** Whose a new hold will be. One inside another shares its lease and its accounts. */
+  clientFor(key: Key, id: string, given: Placing): Effect.Effect<Client, Refused | GuardUnavailable> {
+    const { enclosing } = given
+    if (enclosing === undefined) return clientInside(key, id, given, undefined)
+    return Effect.flatMap(this.clientOf(key, enclosing), (outer) => {
+      if (!outer?.accounts.length) return noSuchHold(enclosing)
+      if (outer.around.length >= MAX_DEPTH) return refused("InvalidOptions", `Holds can be at most ${MAX_DEPTH} deep.`)
+      return clientInside(key, id, given, outer)
+    })
+  }
+
+  /** `work` may use the holds in `ids`. The news has the accounts only for a client that `keepsBooks` of its own. */
+  run<A>(
+    key: Key,
+    client: Client,
+    ids: ReadonlyArray<string>,
+    keepsBooks: boolean,
+    work: (clientAccounts: ClientAccounts, copy: WorkingCopy) => A
+  ) {
+    const { batch, notifier } = this.fleet
+    const done = batch.run(
+      { accounts: client.accounts, names: namesFor(client, ids).concat(quotaNames(key)) },
+      (copy) => {
+        const clientAccounts = new ClientAccounts(copy, client)
+        const result = work(clientAccounts, copy)
+        const notices = clientAccounts.finish()
+        const news: News = {
+          notices: notices.length > 0 ? notices : undefined,
+          accounts: keepsBooks ? clientAccounts.localAccounts.map(viewOf) : undefined
+        }
+        return { result, news }
+      }
+    )
+    return Effect.map(done, (done) => {
+      done.news.notices?.forEach(notifier.post)
+      return done
+    })
+  }
+}

@@ -1,0 +1,119 @@
+import { sign } from "node:crypto"
+/** What takes the log's key: signing its tail, pruning it, and changing the key. */
+import * as Effect from "effect/Effect"
+import type { Signer } from "../../domain/log/checkpoint.ts"
+import { AuditFailed, failed } from "../../domain/log/errors.ts"
+import { type Head, LOG } from "../../domain/log/journal.ts"
+import { leafHash } from "../../domain/log/merkle.ts"
+import type { LogState } from "../../domain/log/query.ts"
+import { objectOf, parseJson } from "../../domain/wire/json.ts"
+import type { Audit } from "../../services/Audit.ts"
+import type { Fleet } from "../fleet/fleet.ts"
+import { operate } from "../fleet/operate.ts"
+
+/** Small enough not to hold up the fleet's commits. */
+const PRUNED_AT_ONCE = 2000
+
+/** Ed25519 gives the same signature each time, so checking one is making it again. */
+const sealOf = (pruned: number, { name, privateKey }: Signer): string =>
+  sign(null, Buffer.from(`${name} is pruned before ${pruned}`), privateKey).toString("base64")
+
+const isSealed = ({ pruned, prunedSeal }: Head, signer: Signer): boolean =>
+  pruned === 0 || prunedSeal === sealOf(pruned, signer)
+
+const changedAt = (index: number) =>
+  failed(`The store was changed at or after receipt ${index}, so nothing was pruned. See \`breakwater audit export\`.`)
+
+export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | "prune" | "rotate"> => {
+  const { access, keyring, leaseRenewal } = fleet
+  const { store } = access
+  const look = access.look([LOG], (copy) => copy.log.head)
+
+  const problemWith = (head: Head) => [keyring.signerFor(head)].find((signer) => typeof signer === "string") ?? null
+
+  const state = Effect.fnUntraced(function* ({ start = false } = {}) {
+    yield* leaseRenewal.catchUp
+    let head = yield* look
+    const isBehind = head.size > head.signedSize || (start && head.key === null)
+    if (isBehind && problemWith(head) === null) {
+      head = yield* operate(fleet, "log", ({ log }) => Effect.sync(() => ((log.mustSign = true), log.head)))
+    }
+    const { key, checkpoint, signedSize, size, pruned } = head
+    return {
+      key,
+      checkpoint,
+      signedSize,
+      size,
+      pruned,
+      problem: isBehind || key ? problemWith(head) : null
+    } satisfies LogState
+  })
+
+  /** The index of the first receipt to keep. Each one before it must be there, be old, and match its hash. */
+  const firstKept = Effect.fnUntraced(function* (from: number, to: number, beforeMillis: number) {
+    while (from < to) {
+      const page = yield* access.run(store.receipts({ from, to, limit: PRUNED_AT_ONCE }))
+      for (const { index, leaf, hash } of page) {
+        if (index !== from || leaf === null || leafHash(leaf) !== hash) return yield* changedAt(from)
+        if (!(Date.parse(String(objectOf(parseJson(leaf))["at"])) < beforeMillis)) return from
+        from++
+      }
+      if (page.length === 0) return yield* changedAt(from)
+    }
+    return from
+  })
+
+  const prune = Effect.fnUntraced(function* (beforeMillis: number) {
+    const { pruned, signedSize, problem } = yield* state()
+    if (problem) return yield* failed(`Only the log's key can prune it. ${problem}`)
+    const before = yield* firstKept(pruned, signedSize, beforeMillis)
+    if (signedSize > 0) {
+      yield* operate(
+        fleet,
+        "log",
+        Effect.fnUntraced(function* ({ log }) {
+          const { head } = log
+          const signer = keyring.signerFor(head)
+          if (typeof signer === "string") return yield* failed(signer)
+          if (head.pruned !== pruned || !isSealed(head, signer)) return yield* changedAt(0)
+          if (before === pruned) return
+          Object.assign(head, { pruned: before, prunedSeal: sealOf(before, signer) })
+          log.note({ type: "prune", before, olderThan: new Date(beforeMillis).toISOString() })
+        })
+      )
+    }
+    // From the first that still has its text, so that a pruning which was cut short is finished.
+    const [first] = yield* access.run(store.receipts({ to: before, leafHas: ["{"], limit: 1 }))
+    for (let from = first?.index ?? before; from < before; from += PRUNED_AT_ONCE) {
+      yield* access.run(store.prune({ from, to: Math.min(before, from + PRUNED_AT_ONCE) }))
+    }
+    return before - pruned
+  })
+
+  const rotate: Audit["Service"]["rotate"] = Effect.fnUntraced(function* ({ to, lost }) {
+    let next: Signer | undefined
+    const oldKey = yield* operate(
+      fleet,
+      "log",
+      Effect.fnUntraced(function* ({ log }) {
+        const { key } = log.head
+        const old = key === null ? undefined : keyring.signerFor(log.head)
+        if (typeof old === "string" && !lost) return yield* failed(`The old key must sign the change. ${old}`)
+        const signer = (next ??= yield* Effect.try({
+          try: () => keyring.successor(key, to),
+          catch: (error) => new AuditFailed({ message: `The new key could not be saved: ${(error as Error).message}` })
+        }))
+        if (signer.text === key) return yield* failed("That is the log's key already.")
+        const signers = typeof old === "object" ? [signer, old] : [signer]
+        if (typeof old !== "object" || isSealed(log.head, old)) log.head.prunedSeal = sealOf(log.head.pruned, signer)
+        log.logSigner = () => signers
+        log.note({ type: "key", key: signer.text, oldKey: key ?? undefined, vouched: typeof old !== "string" })
+        return key
+      })
+    )
+    if (oldKey !== null) keyring.retire(oldKey)
+    return next!.text
+  })
+
+  return { state, prune, rotate }
+}

@@ -1,0 +1,92 @@
+/** What the fleet's services need of memory, SQLite or PostgreSQL. A store has no rules: it makes them atomic. */
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import type { ItemQuery } from "../domain/fleet/items.ts"
+import type { History } from "../domain/fleet/operations.ts"
+import type { Entry } from "../domain/fleet/record.ts"
+import type { Total } from "../domain/fleet/report.ts"
+import type { Changes, Snapshot } from "../domain/fleet/workingCopy.ts"
+import type { Row } from "../domain/log/journal.ts"
+import type { Span } from "../domain/log/spans.ts"
+
+export class StoreError extends Data.TaggedError("StoreError")<{
+  /** Completes "The store …". */
+  readonly problem: string
+  /** Trying again may help. */
+  readonly transient: boolean
+}> {}
+
+export type Selection = ReadonlyArray<string> | "all"
+
+/** Says which commit of which writer this is, so that a writer who never heard back can find out whether it happened. */
+export interface Stamp {
+  readonly writer: string
+  readonly commit: number
+}
+
+export interface Transaction {
+  readonly names: Selection
+  readonly stamp: Stamp
+  /** Locks and reads the fleet's record first. Whoever adds an account must. */
+  readonly exclusive: boolean
+  /** Reads the writer's last commit. */
+  readonly inDoubt: boolean
+  /** How many tries have failed in a row. Perhaps this process needs longer than a store gives it. */
+  readonly setbacks?: number
+  /** Reads this account's recent history. */
+  readonly historyOf?: string | undefined
+  /** Reads these. The lock on the head of the log, which every writer takes, guards them all. */
+  readonly items?: ItemQuery | undefined
+}
+
+export interface Locked extends Snapshot {
+  readonly lastCommit: number
+  readonly history: History
+}
+
+/** With no account, each cost is counted once: on the account of the agent that incurred it. */
+export interface SpendQuery {
+  readonly account: string | undefined
+  readonly fromMillis: number
+}
+
+/** Every part that is given must hold. */
+export interface RowQuery {
+  readonly id?: string | undefined
+  readonly agent?: string | undefined
+  readonly follows?: string | undefined
+  /** The first index, and the one after the last. */
+  readonly from?: number | undefined
+  readonly to?: number | undefined
+
+  readonly leafHas?: ReadonlyArray<string> | undefined
+  readonly newestFirst?: boolean | undefined
+  readonly limit: number
+}
+
+export interface Store {
+  /** Where it is, for people. It holds no password. */
+  readonly label: string
+  /** It is in this process's memory: nothing suspends, and nobody else can write. */
+  readonly isLocal: boolean
+  /**
+   * Durably writes what `decide` makes of some records, with nobody else changing them in between. If `decide` is called
+   * again, what it returned before was not written.
+   */
+  readonly transact: (
+    transaction: Transaction,
+    decide: (locked: Locked) => Changes | undefined
+  ) => Effect.Effect<void, StoreError>
+  readonly read: (names: Selection, items?: ItemQuery) => Effect.Effect<Snapshot, StoreError>
+  readonly receipts: (query: RowQuery) => Effect.Effect<ReadonlyArray<Row>, StoreError>
+  /** Leaves only their hashes. */
+  readonly prune: (span: Span) => Effect.Effect<void, StoreError>
+  /** The first bucket with any history. */
+  readonly firstBucket: (query: SpendQuery) => Effect.Effect<number | undefined, StoreError>
+  /** The dollars of each bucket and model. */
+  readonly series: (
+    query: SpendQuery
+  ) => Effect.Effect<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd">>, StoreError>
+  /** By agent and model, up to but not including `toMillis`. */
+  readonly totals: (query: SpendQuery, toMillis: number) => Effect.Effect<ReadonlyArray<Total>, StoreError>
+}
