@@ -3,11 +3,11 @@
  * error's message reaches the caller through all of them, so it ends in an id by which `stopOf` finds the stop.
  */
 import type { Stop } from "../domain/errors.ts"
-import { Recent } from "../domain/util/recent.ts"
+import { BoundedMap } from "../domain/util/boundedMap.ts"
 
 const MAX_REMEMBERED = 20_000
 
-const stops = new Recent<string, Stop>(MAX_REMEMBERED)
+const stops = new BoundedMap<string, Stop>(MAX_REMEMBERED)
 
 export const stopResponse = (stop: Stop): Response => {
   const id = crypto.randomUUID()

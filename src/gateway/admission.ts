@@ -5,7 +5,7 @@ import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import type { Fleet } from "../layers/fleet/fleet.ts"
-import { type Admission, Caller } from "../protocol/api.ts"
+import { type Authentication, Caller } from "../protocol/api.ts"
 import { refused } from "../protocol/problems.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
 import type { Keychain } from "./keychain.ts"
@@ -28,7 +28,7 @@ export const makeAdmission = (
   keychain: Keychain,
   perSecond: number,
   onAnswer: (route: string, status: number) => void
-): Admission["Service"] => {
+): Authentication["Service"] => {
   const [rates, badKeys] = [new Rates(perSecond), new Rates(BAD_KEYS_PER_SECOND)]
   const tooFast = refused("RateLimited", `A key can make ${perSecond} requests a second. Try again in a moment.`)
 

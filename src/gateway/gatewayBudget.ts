@@ -9,11 +9,11 @@ import type { WorkingCopy } from "../domain/fleet/workingCopy.ts"
 import { toUsd } from "../domain/money.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
 import { heldOf } from "../domain/tally.ts"
-import { Recent } from "../domain/util/recent.ts"
+import { BoundedMap } from "../domain/util/boundedMap.ts"
 import { quote } from "../domain/util/text.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
-import { toCost, toLimits } from "../protocol/figures.ts"
-import type { AccountView, News } from "../protocol/messages.ts"
+import { toCost, toLimits } from "../protocol/amounts.ts"
+import type { AccountView, AccountUpdates } from "../protocol/messages.ts"
 import { type Refused, refused } from "../protocol/problems.ts"
 import type { InputOf } from "../protocol/routes.ts"
 import { spenderOf } from "./handlers/handler.ts"
@@ -81,7 +81,7 @@ const viewOf = ({
 export class GatewayBudget {
   private readonly fleet: Fleet
   /** A transaction must know a hold's accounts before it locks them. For a hold that was placed here, that saves a read. */
-  private readonly clients = new Recent<string, Client>(REMEMBERED_HOLDS)
+  private readonly clients = new BoundedMap<string, Client>(REMEMBERED_HOLDS)
 
   constructor(fleet: Fleet) {
     this.fleet = fleet
@@ -130,7 +130,7 @@ export class GatewayBudget {
         const clientAccounts = new ClientAccounts(copy, client)
         const result = work(clientAccounts, copy)
         const notices = clientAccounts.finish()
-        const news: News = {
+        const news: AccountUpdates = {
           notices: notices.length > 0 ? notices : undefined,
           accounts: keepsBooks ? clientAccounts.localAccounts.map(viewOf) : undefined
         }

@@ -6,7 +6,7 @@ import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
 import * as Fleet from "../adapters/Fleet.ts"
 import type { GuardEvent } from "../domain/events.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
-import { Recent } from "../domain/util/recent.ts"
+import { BoundedMap } from "../domain/util/boundedMap.ts"
 import { updateMetrics } from "../layers/telemetry/metrics.ts"
 import { Audit } from "../services/Audit.ts"
 import type { Handlers } from "./handlers/handler.ts"
@@ -39,7 +39,7 @@ const newRegistry = () => Context.make(Metric.MetricRegistry, new Map())
 
 export const makeMetrics = () => {
   const counts = newRegistry()
-  const batches = new Recent<string, true>(REMEMBERED_BATCHES)
+  const batches = new BoundedMap<string, true>(REMEMBERED_BATCHES)
   const labels = new Set<string>()
   const byRoute = new Map<string, Metric.Counter<number>>()
 

@@ -1,11 +1,11 @@
-import { Recent } from "../domain/util/recent.ts"
+import { BoundedMap } from "../domain/util/boundedMap.ts"
 
 const REMEMBERED = 50_000
 
 /** A token bucket for each name. It fills at `perSecond`, and holds two seconds' worth. */
 export class Rates {
   private readonly perSecond: number
-  private readonly buckets = new Recent<string, { tokens: number; atMillis: number }>(REMEMBERED)
+  private readonly buckets = new BoundedMap<string, { tokens: number; atMillis: number }>(REMEMBERED)
 
   constructor(perSecond: number) {
     this.perSecond = perSecond

@@ -9,7 +9,7 @@ import { isStop } from "../domain/errors.ts"
 import { InvalidOptions } from "../domain/options/validation.ts"
 import { visible } from "../domain/util/text.ts"
 import type { Problem } from "../protocol/messages.ts"
-import { faultOf, Refused, statuses } from "../protocol/problems.ts"
+import { errorBodyOf, Refused, statuses } from "../protocol/problems.ts"
 
 const extraHeaders: Readonly<Record<string, Record<string, string>>> = {
   Unauthorized: { "www-authenticate": "Bearer" },
@@ -31,7 +31,7 @@ const problemOf = (error: unknown): Problem | undefined => {
     return { error: tag, message, details, accounts, notices }
   }
   if (error instanceof InvalidOptions) return { error: error._tag, message: error.message }
-  if (isStop(error)) return faultOf(error.reason)
+  if (isStop(error)) return errorBodyOf(error.reason)
   if (HttpApiSchemaError.is(error)) {
     if (error.kind === "Body") return undefined
     const { path, message } = format(error.cause.issue).issues[0]!
@@ -41,7 +41,7 @@ const problemOf = (error: unknown): Problem | undefined => {
     }
   }
   return error instanceof Error && Predicate.hasProperty(error, "_tag") && String(error._tag) in statuses
-    ? faultOf(error as Error & { _tag: string })
+    ? errorBodyOf(error as Error & { _tag: string })
     : undefined
 }
 

@@ -18,7 +18,7 @@ import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
 import { type Key, labelOf } from "../domain/access/key.ts"
 import { Fleet } from "../layers/fleet/fleet.ts"
-import { Admission, Answering, api, Caller } from "../protocol/api.ts"
+import { Authentication, ErrorHandling, api, Caller } from "../protocol/api.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
 import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
@@ -112,11 +112,11 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     Layer.provide(HttpApiBuilder.group(api, "keyed", (group) => group.handleAll(endpoints as never) as never)),
     Layer.provide(
       Layer.succeed(
-        Admission,
+        Authentication,
         makeAdmission(fleet, keychain, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND, metrics.countRequest)
       )
     ),
-    Layer.provide(Layer.succeed(Answering, (answer) => Effect.catchCause(answer, respondTo))),
+    Layer.provide(Layer.succeed(ErrorHandling, (answer) => Effect.catchCause(answer, respondTo))),
     Layer.merge(pageRoutes),
     Layer.merge(HttpRouter.add("*", "/:first/*", notFound))
   )

@@ -6,7 +6,7 @@ import * as Fiber from "effect/Fiber"
 import { StepInterrupted } from "../domain/errors.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { type Place, Roster } from "../domain/roster.ts"
-import { Recent } from "../domain/util/recent.ts"
+import { BoundedMap } from "../domain/util/boundedMap.ts"
 
 /** Puts back the caller's interruptibility, as handed out by `Effect.uninterruptibleMask`. */
 export type Restore = <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
@@ -40,7 +40,7 @@ export class Lifetime {
   private interruptWhen: "cut" | "drained" = "cut"
   private controller: AbortController | undefined
   /** The signals of ended members that something still listens to. */
-  private lingering: Recent<AbortSignal, AbortController> | undefined
+  private lingering: BoundedMap<AbortSignal, AbortController> | undefined
   private onEmpty: Set<() => void> | undefined
 
   constructor(...owners: ReadonlyArray<Lifetime | undefined>) {
@@ -98,7 +98,7 @@ export class Lifetime {
 
   /** Keeps an ended member's signal, to abort it if this lifetime is cut. */
   keep(controller: AbortController): void {
-    ;(this.lingering ??= new Recent(MAX_LINGERING)).set(controller.signal, controller)
+    ;(this.lingering ??= new BoundedMap(MAX_LINGERING)).set(controller.signal, controller)
   }
 
   /** Waits until all that it owns has ended, and until their callers have had a turn to see how. */

@@ -5,7 +5,7 @@ import { isPolicyReason } from "../domain/firewall/block.ts"
 import type { Decision } from "../domain/firewall/policy/decision.ts"
 import { agentOf } from "../domain/ledger.ts"
 import { salted } from "../domain/log/digest.ts"
-import type { DecisionDraft, Ending } from "../domain/log/receipt.ts"
+import type { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
 import { newReceiptId } from "../domain/log/receiptId.ts"
 import type { Described } from "../domain/quote.ts"
 import type { Reason } from "../domain/reasons.ts"
@@ -63,9 +63,9 @@ export const decisionReceipt = (step: Step, reason?: Reason, holdUsd?: number): 
 
 export const endingOf = (
   { session, allowedIn }: { readonly session: SessionState; readonly allowedIn?: string | undefined },
-  outcome: Ending["outcome"],
+  outcome: OutcomeDraft["outcome"],
   reason?: Reason
-): Ending | undefined => {
+): OutcomeDraft | undefined => {
   const agent = agentOf(session.account)
   if (agent === undefined) return undefined
   const follows = linksTo(allowedIn, killIn(reason))

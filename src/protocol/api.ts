@@ -23,8 +23,8 @@ const problems = [...new Set(Object.values(statuses))].map((status) => {
   )
 })
 
-export class Admission extends HttpApiMiddleware.Service<Admission, { provides: Caller }>()(
-  "breakwater/gateway/Admission",
+export class Authentication extends HttpApiMiddleware.Service<Authentication, { provides: Caller }>()(
+  "breakwater/gateway/Authentication",
   {
     security: { bearer: HttpApiSecurity.bearer },
     error: problems
@@ -32,7 +32,7 @@ export class Admission extends HttpApiMiddleware.Service<Admission, { provides: 
 ) {}
 
 /** Inside `Admission`, it turns whatever a route fails with into its answer. */
-export class Answering extends HttpApiMiddleware.Service<Answering>()("breakwater/gateway/Answering") {}
+export class ErrorHandling extends HttpApiMiddleware.Service<ErrorHandling>()("breakwater/gateway/ErrorHandling") {}
 
 const successOf = ({ reply, output }: Route) =>
   reply === "events"
@@ -70,8 +70,8 @@ export const api = HttpApi.make("breakwater")
   .add(
     HttpApiGroup.make("keyed")
       .add(first!, ...rest)
-      .middleware(Answering)
-      .middleware(Admission)
+      .middleware(ErrorHandling)
+      .middleware(Authentication)
   )
   // A mistyped option must not pass for one that was left out.
   .annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error" })

@@ -4,14 +4,15 @@ import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
 import { isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
-import { DecisionDraft, Ending } from "../domain/log/receipt.ts"
+import { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
 import { MAX_STEP_USD } from "../domain/money.ts"
 import { MAX_NAME_LENGTH } from "../domain/options/validation.ts"
 
 const { Array, Boolean, Finite, Int, Literal, Literals, NullOr, Record, String, Struct, Union, Unknown, optional } =
   Schema
 
-const about = <S extends Schema.Top>(schema: S, description: string) => optional(schema.annotate({ description }))
+const optionalField = <S extends Schema.Top>(schema: S, description: string) =>
+  optional(schema.annotate({ description }))
 
 export const listOf = <S extends Schema.Top>(item: S, max: number) => Array(item).check(Schema.isMaxLength(max))
 
@@ -28,7 +29,7 @@ export const Id = String.check(Schema.isPattern(/^[\w.:-]{1,100}$/))
 const Usd = Finite.check(Schema.isBetween({ minimum: 0, maximum: MAX_STEP_USD }))
 const Limit = NullOr(Finite)
 
-export const Nothing = Struct({})
+export const Empty = Struct({})
 
 export const Cost = Struct({ usd: Finite, tokens: Finite, modelCalls: Finite })
 export const Limits = Struct({ usd: Limit, tokens: Limit, modelCalls: Limit })
@@ -91,30 +92,30 @@ export const AccountView = Struct({
 }).annotate({ identifier: "Account" })
 export type AccountView = typeof AccountView.Type
 
-const noticed = { agent: String, at: String, message: String }
+const noticeFields = { agent: String, at: String, message: String }
 
 const Notice = Union([
   Struct({
-    ...noticed,
+    ...noticeFields,
     type: Literal("alert"),
     limit: Literals(["usd", "tokens", "modelCalls"]),
     threshold: Finite,
     used: Finite,
     max: Finite
   }),
-  Struct({ ...noticed, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
+  Struct({ ...noticeFields, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
 ]).annotate({ identifier: "Notice" })
 
 /** What every answer about holds may end with. Only Breakwater's own client is sent its accounts each time. */
-export const News = Struct({ accounts: optional(Array(AccountView)), notices: optional(Array(Notice)) })
-export type News = typeof News.Type
+export const AccountUpdates = Struct({ accounts: optional(Array(AccountView)), notices: optional(Array(Notice)) })
+export type AccountUpdates = typeof AccountUpdates.Type
 
 /** `error` is the tag of a reason or of one of the gateway's own faults, and `details` has its figures. */
-export const Fault = Struct({ error: String, message: String, details: optional(Unknown) })
+export const ErrorBody = Struct({ error: String, message: String, details: optional(Unknown) })
 
 export const Problem = Struct({
-  ...Fault.fields,
-  ...News.fields
+  ...ErrorBody.fields,
+  ...AccountUpdates.fields
 })
 export type Problem = typeof Problem.Type
 
@@ -123,57 +124,57 @@ export const Caller = Struct({ id: String, role: Literals(roles), name: optional
 export const ToolCall = Struct({
   tool: Text,
   args: optional(Unknown),
-  agent: about(Name, "By default the key's own"),
+  agent: optionalField(Name, "By default the key's own"),
   kinds: optional(Record(String, Literals(argumentKinds))),
   cwd: optional(Text)
 })
 
-const ruled = { outcome: Literals(outcomes), rule: String, reason: String }
+const verdictFields = { outcome: Literals(outcomes), rule: String, reason: String }
 
 export const Verdict = Struct({
-  ...ruled,
+  ...verdictFields,
   challenge: Schema.optionalKey(String),
   safePath: Schema.optionalKey(String),
-  shadow: Schema.optionalKey(Struct(ruled)),
+  shadow: Schema.optionalKey(Struct(verdictFields)),
   policy: Schema.optionalKey(String)
 })
 
 export const Check = Struct({
   ...ToolCall.fields,
-  retryOf: about(Text, "The receiptId of the block that this call is a retry of"),
-  checkOnly: about(Boolean, "Only ask the policy. No approval is asked for or used")
+  retryOf: optionalField(Text, "The receiptId of the block that this call is a retry of"),
+  checkOnly: optionalField(Boolean, "Only ask the policy. No approval is asked for or used")
 })
 
 export const Checked = Struct({ ...Verdict.fields, receiptId: String, approvalId: optional(String) })
 
-const spender = {
-  agent: about(Name, "By default the key's own"),
-  accounts: about(listOf(Name, 64), "Shared accounts to charge as well"),
-  enclosing: about(Id, "The hold that this is inside. It draws on that one first")
+const spenderFields = {
+  agent: optionalField(Name, "By default the key's own"),
+  accounts: optionalField(listOf(Name, 64), "Shared accounts to charge as well"),
+  enclosing: optionalField(Id, "The hold that this is inside. It draws on that one first")
 }
 
-const leased = {
-  lease: about(Id, "Holds that name one lease are renewed together. By default each has its own"),
-  leaseSeconds: about(
+const leaseFields = {
+  lease: optionalField(Id, "Holds that name one lease are renewed together. By default each has its own"),
+  leaseSeconds: optionalField(
     Finite.check(Schema.isBetween({ minimum: 1, maximum: 86_400 })),
     "A hold that is not renewed for this long is charged in full. By default 600"
   )
 }
 
 export const Reserve = Struct({
-  id: about(Id, "Your own, which makes the request safe to repeat"),
-  ...spender,
-  ...leased,
+  id: optionalField(Id, "Your own, which makes the request safe to repeat"),
+  ...spenderFields,
+  ...leaseFields,
   maxUsd: Usd,
   maxTokens: optional(Count),
-  modelCalls: about(Count, "By default 1 with a model, and otherwise 0"),
+  modelCalls: optionalField(Count, "By default 1 with a model, and otherwise 0"),
   model: optional(Text),
   name: optional(Text),
-  waitSeconds: about(
+  waitSeconds: optionalField(
     Finite.check(Schema.isBetween({ minimum: 0, maximum: 120 })),
     "How long to wait for other holds to end. By default 30"
   ),
-  terms: about(
+  terms: optionalField(
     Struct({
       certainModelCalls: Count,
       capped: Boolean,
@@ -186,7 +187,7 @@ export const Reserve = Struct({
   )
 })
 
-export const Reserved = Struct({ id: String, receiptId: optional(String), ...News.fields })
+export const Reserved = Struct({ id: String, receiptId: optional(String), ...AccountUpdates.fields })
 
 const tokenCounts = {
   inputTokens: optional(Count),
@@ -196,52 +197,58 @@ const tokenCounts = {
 }
 
 const used = {
-  usage: about(
+  usage: optionalField(
     Struct({ usd: optional(Usd), model: optional(Text), ...tokenCounts }),
     "What it cost, in dollars or as a model's tokens. Without it, the whole hold is charged"
   ),
-  charge: about(
+  charge: optionalField(
     Struct({ usd: Usd, tokens: Count, modelCalls: Count, confirmed: Boolean, model: optional(Text) }),
     "In place of usage, for a client that has priced it"
   ),
-  receipt: about(Ending, "For Breakwater's own client")
+  receipt: optionalField(OutcomeDraft, "For Breakwater's own client")
 }
 
 export const Settle = Struct({
   id: Id,
-  outcome: about(
+  outcome: optionalField(
     Literals(["completed", "failed", "interrupted", "not-started"]),
     "By default completed. A step that never started costs nothing"
   ),
   ...used
 })
 
-const settled = { costUsd: Finite, overrun: optional(Fault), atFault: Boolean }
+const settled = { costUsd: Finite, overrun: optional(ErrorBody), atFault: Boolean }
 
-export const Settled = Struct({ ...settled, ...News.fields })
+export const Settled = Struct({ ...settled, ...AccountUpdates.fields })
 
 export const Usage = Struct({
   entries: listOf(
-    Struct({ id: about(Id, "Your own, which makes the entry safe to repeat"), ...spender, ...used }),
+    Struct({ id: optionalField(Id, "Your own, which makes the entry safe to repeat"), ...spenderFields, ...used }),
     MAX_BATCH
   )
 })
 
-export const Recorded = Struct({ entries: Array(Struct({ ...settled, stop: optional(Fault) })), ...News.fields })
+export const Recorded = Struct({
+  entries: Array(Struct({ ...settled, stop: optional(ErrorBody) })),
+  ...AccountUpdates.fields
+})
 
 export const Renew = Struct({
-  id: about(Id, "A hold. Otherwise give lease and accounts"),
-  ...leased,
+  id: optionalField(Id, "A hold. Otherwise give lease and accounts"),
+  ...leaseFields,
   accounts: optional(listOf(Name, MAX_BATCH)),
-  running: about(
+  running: optionalField(
     Array(Count),
     "For each account, the operations that have outlived their holds. It needs a lease of its own"
   )
 })
 
-export const Look = Struct({ accounts: listOf(Name, MAX_BATCH), enclosing: optional(Id) })
+export const AccountsRequest = Struct({ accounts: listOf(Name, MAX_BATCH), enclosing: optional(Id) })
 
-export const Looked = Struct({ room: Struct({ free: Limits, left: Limits, whole: Limits }), ...News.fields })
+export const AccountsResponse = Struct({
+  room: Struct({ free: Limits, left: Limits, whole: Limits }),
+  ...AccountUpdates.fields
+})
 
 /** The first event has every agent, and later ones those that have changed. */
 export const Update = Struct({ agents: Array(AgentStatus), approvals: Array(String), receipts: Finite })

@@ -6,7 +6,7 @@ import { NotPending } from "../domain/approvals/request.ts"
 import { UnknownAgent } from "../domain/fleet/errors.ts"
 import { AuditFailed } from "../domain/log/errors.ts"
 import { Reason } from "../domain/reasons.ts"
-import type { Fault, News } from "./messages.ts"
+import type { ErrorBody, AccountUpdates } from "./messages.ts"
 
 export const statuses = {
   InvalidOptions: 400,
@@ -29,11 +29,11 @@ export const statuses = {
 } as const
 
 /** A refusal that is the gateway's own, or a reason that comes with news of the accounts. */
-export class Refused extends Data.TaggedError("Refused")<typeof Fault.Type & News> {}
+export class Refused extends Data.TaggedError("Refused")<typeof ErrorBody.Type & AccountUpdates> {}
 
 export const refused = (error: keyof typeof statuses, message: string): Refused => new Refused({ error, message })
 
-export const faultOf = (error: { readonly _tag: string; readonly message: string }): typeof Fault.Type => {
+export const errorBodyOf = (error: { readonly _tag: string; readonly message: string }): typeof ErrorBody.Type => {
   const { _tag, ...details } = error
   return { error: _tag, message: error.message, details }
 }
@@ -44,5 +44,5 @@ export type TypedError = typeof Typed.Type
 
 const decode = Schema.decodeUnknownOption(Typed)
 
-export const errorFrom = ({ error, message, details }: typeof Fault.Type): TypedError | undefined =>
+export const errorFrom = ({ error, message, details }: typeof ErrorBody.Type): TypedError | undefined =>
   Option.getOrUndefined(decode({ message, ...(details as object), _tag: error }))

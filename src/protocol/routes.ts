@@ -63,11 +63,11 @@ const AnyReceipt = Schema.StructWithRest(Struct({ index: Finite, id: String, at:
 ]) as unknown as Schema.Codec<Receipt>
 
 export const routes = {
-  me: get("/v1/me", anyone, "Say whose key this is", M.Nothing, M.Caller),
-  openApi: get("/openapi.json", anyone, "This document", M.Nothing, Schema.Unknown),
-  metrics: text("/metrics", people, "Prometheus metrics", M.Nothing, String),
-  live: events("/v1/live", anyone, "Follow agents, approvals and the log", M.Nothing, M.Update),
-  kills: events("/v1/kills", anyone, "Hear of each kill at once", M.Nothing, M.Kills),
+  me: get("/v1/me", anyone, "Say whose key this is", M.Empty, M.Caller),
+  openApi: get("/openapi.json", anyone, "This document", M.Empty, Schema.Unknown),
+  metrics: text("/metrics", people, "Prometheus metrics", M.Empty, String),
+  live: events("/v1/live", anyone, "Follow agents, approvals and the log", M.Empty, M.Update),
+  kills: events("/v1/kills", anyone, "Hear of each kill at once", M.Empty, M.Kills),
 
   check: post("/v1/check", spenders, "Decide on a tool call. Run it only if the outcome is allow", M.Check, M.Checked),
   verdict: post(
@@ -78,14 +78,14 @@ export const routes = {
     M.Verdict
   ),
   reserve: post("/v1/holds", spenders, "Reserve a step's worst case, before it starts", M.Reserve, M.Reserved),
-  renew: post("/v1/holds/renew", spenders, "Keep holds open", M.Renew, M.News),
+  renew: post("/v1/holds/renew", spenders, "Keep holds open", M.Renew, M.AccountUpdates),
   settle: post("/v1/holds/settle", spenders, "End a hold, and charge what the step cost", M.Settle, M.Settled),
   look: post(
     "/v1/accounts",
     spenders,
     "Say how much room some accounts have, adding any that are new",
-    M.Look,
-    M.Looked
+    M.AccountsRequest,
+    M.AccountsResponse
   ),
   usage: post("/v1/usage", spenders, "Book spend that had no hold", M.Usage, M.Recorded),
   events: post(
@@ -93,17 +93,17 @@ export const routes = {
     spenders,
     "Report events, for the metrics",
     Struct({ id: M.Id, events: M.listOf(GuardEvent, M.MAX_BATCH) }),
-    M.Nothing
+    M.Empty
   ),
   decisions: post(
     "/v1/decisions",
     spenders,
     "Write the receipts of checks and of stopped steps",
     Struct({ receipts: M.listOf(DecisionDraft, M.MAX_BATCH), dropped: optional(M.Count) }),
-    M.Nothing
+    M.Empty
   ),
 
-  agents: get("/v1/agents", anyone, "List agents and shared accounts", M.Nothing, Statuses),
+  agents: get("/v1/agents", anyone, "List agents and shared accounts", M.Empty, Statuses),
   agent: get("/v1/agents/status", anyone, "Show one", Agent, M.AgentStatus),
   isAlive: get(
     "/v1/agents/alive",
@@ -122,7 +122,7 @@ export const routes = {
   kill: post("/v1/agents/kill", spenders, "Kill an agent", Struct({ ...agent, ...reason }), M.AgentStatus),
   revive: post("/v1/agents/revive", admins, "Let it work again", Agent, M.AgentStatus),
   killAll: post("/v1/agents/kill-all", admins, "Kill every agent, and each new one", Struct(reason), Statuses),
-  reviveAll: post("/v1/agents/revive-all", admins, "Lift that", M.Nothing, Statuses),
+  reviveAll: post("/v1/agents/revive-all", admins, "Lift that", M.Empty, Statuses),
   setBudget: post(
     "/v1/budgets/set",
     admins,
@@ -154,7 +154,7 @@ export const routes = {
     Array(Struct({ atMillis: Finite, model: String, usd: Finite }))
   ),
 
-  approvals: get("/v1/approvals", anyone, "List the calls that wait for a person", M.Nothing, Array(ApprovalRequest)),
+  approvals: get("/v1/approvals", anyone, "List the calls that wait for a person", M.Empty, Array(ApprovalRequest)),
   approve: post("/v1/approvals/approve", people, "Let one run, once", Answer, ApprovalRequest),
   reject: post("/v1/approvals/reject", people, "Refuse one", Answer, ApprovalRequest),
   claim: post(
@@ -176,9 +176,9 @@ export const routes = {
     spenders,
     "Return an approval whose step never started",
     Struct({ ...OwnRequest.fields, ticket: M.Id }),
-    M.Nothing
+    M.Empty
   ),
-  withdraw: post("/v1/approvals/withdraw", spenders, "Take back a request", OwnRequest, M.Nothing),
+  withdraw: post("/v1/approvals/withdraw", spenders, "Take back a request", OwnRequest, M.Empty),
 
   receipts: get(
     "/v1/receipts",
@@ -210,7 +210,7 @@ export const routes = {
     Reference,
     Struct({ leaf: String, index: Finite, hashes: Array(String), checkpoint: String, salt: NullOr(String) })
   ),
-  log: get("/v1/log", anyone, "The latest checkpoint, and the verifier key", M.Nothing, LogState),
+  log: get("/v1/log", anyone, "The latest checkpoint, and the verifier key", M.Empty, LogState),
   leaves: get(
     "/v1/log/leaves",
     people,

@@ -4,7 +4,7 @@ import type { Amount } from "../domain/amount.ts"
 import type { Balance, Room } from "../domain/balance.ts"
 import type { NamedRefusal } from "../domain/fleet/admission.ts"
 import type { Account, Claim, Hold, Names, Place, Settlement, ReserveOptions } from "../domain/ledger.ts"
-import type { Ending } from "../domain/log/receipt.ts"
+import type { OutcomeDraft } from "../domain/log/receipt.ts"
 import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
 import type { ModelCharge, Tally } from "../domain/tally.ts"
 
@@ -26,9 +26,9 @@ export class Budget extends Context.Service<
     readonly check: (claim: Claim, terms?: ReserveOptions) => Effect.Effect<void, Refusal>
     readonly reserve: (claim: Claim, terms?: ReserveOptions) => Effect.Effect<Hold, Refusal>
     /** Ends a hold. It cannot fail, since the step has already happened. */
-    readonly settle: (hold: Hold, charge: ModelCharge, receipt?: Ending) => Effect.Effect<Settlement>
+    readonly settle: (hold: Hold, charge: ModelCharge, receipt?: OutcomeDraft) => Effect.Effect<Settlement>
     /** Books a charge that had no hold, whether or not it fits. */
-    readonly record: (place: Place, charge: ModelCharge, receipt?: Ending) => Effect.Effect<Settlement>
+    readonly record: (place: Place, charge: ModelCharge, receipt?: OutcomeDraft) => Effect.Effect<Settlement>
     readonly room: (place: Place) => Effect.Effect<Room, GuardUnavailable>
     readonly tally: (account: Balance) => Effect.Effect<Tally>
   }

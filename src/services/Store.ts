@@ -6,7 +6,7 @@ import type { History } from "../domain/fleet/operations.ts"
 import type { Entry } from "../domain/fleet/record.ts"
 import type { Total } from "../domain/fleet/report.ts"
 import type { Changes, Snapshot } from "../domain/fleet/workingCopy.ts"
-import type { Row } from "../domain/log/journal.ts"
+import type { Row } from "../domain/log/appender.ts"
 import type { Span } from "../domain/log/spans.ts"
 
 export class StoreError extends Data.TaggedError("StoreError")<{

@@ -2,8 +2,8 @@
 import { createHash, generateKeyPairSync } from "node:crypto"
 import canonicalize from "canonicalize"
 import { describe, expect, it } from "vitest"
+import { LogAppender } from "../../src/domain/log/appender.ts"
 import { openCheckpoint, parseVerifier, signCheckpoint, signerOf } from "../../src/domain/log/checkpoint.ts"
-import { Journal } from "../../src/domain/log/journal.ts"
 import * as Merkle from "../../src/domain/log/merkle.ts"
 import { consistencyPath, inclusionPath } from "../../src/domain/log/spans.ts"
 import { verifyLog } from "../../src/domain/log/verify.ts"
@@ -30,7 +30,7 @@ class Log {
   head = undefined
 
   append(drafts, signers = [signer]) {
-    const journal = new Journal(this.head, () => signers)
+    const journal = new LogAppender(this.head, () => signers)
     for (const draft of drafts) journal.note(draft)
     const { head, rows } = journal.seal(0)
     this.head = head

@@ -5,7 +5,7 @@ import * as Predicate from "effect/Predicate"
 import type { Stop } from "../../domain/errors.ts"
 import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
-import { Recent } from "../../domain/util/recent.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import type { Shield } from "../promise/shield.ts"
 import {
   checkOptions,
@@ -24,7 +24,7 @@ export interface GuardToolsOptions<Tools extends ToolSet> extends FrameworkOptio
 type Execute = (input: unknown, context: ToolExecutionOptions<unknown>) => unknown
 
 /** What `prepareStep` must know of the last calls, by their ids. Those that follow an approval are in no step. */
-type Endings = Recent<string, { readonly stop?: Stop | undefined; readonly nudge?: string | undefined }>
+type Endings = BoundedMap<string, { readonly stop?: Stop | undefined; readonly nudge?: string | undefined }>
 
 const nudged = (output: ToolResultPart["output"], nudge: string): ToolResultPart["output"] => {
   if (output.type === "execution-denied") return output
@@ -95,7 +95,7 @@ export const guardTools = <Tools extends ToolSet>(
   options: GuardToolsOptions<NoInfer<Tools>> = {}
 ): { tools: Tools; prepareStep: PrepareStepFunction<Tools> } => {
   checkOptions(options, Object.keys(tools))
-  const endings: Endings = new Recent(1000)
+  const endings: Endings = new BoundedMap(1000)
   const guarded = Object.entries(tools).map(([name, tool]) => [
     name,
     tool.execute

@@ -5,7 +5,7 @@
 import { type Amount, nothing } from "../amount.ts"
 import { boundless, narrow, probe, type Room, type Verdict, withinLimits } from "../balance.ts"
 import type { ReserveOptions } from "../ledger.ts"
-import { costed, type Ending } from "../log/receipt.ts"
+import { withCost, type OutcomeDraft } from "../log/receipt.ts"
 import { BudgetExceeded } from "../reasons.ts"
 import { empty, type ModelCharge } from "../tally.ts"
 import { type NamedRefusal, refusalOf } from "./admission.ts"
@@ -107,7 +107,7 @@ export class ClientAccounts {
   }
 
   /** Ends a hold, or says again what its end came to. */
-  settle(id: string, charge: ModelCharge, receipt: Ending): Verdict & { readonly nanoUsd: number } {
+  settle(id: string, charge: ModelCharge, receipt: OutcomeDraft): Verdict & { readonly nanoUsd: number } {
     const hold = this.holds.get(id) ?? this.load(id)!
     const { ended } = hold
     if (ended)
@@ -121,7 +121,7 @@ export class ClientAccounts {
     const inner = hold.legs.get(hold.record.agent)?.inner.spent ?? nothing
     const net = (figure: "nanoUsd" | "tokens") => Math.max(0, charge.amount[figure] - inner[figure])
     const added = { steps: 0, nanoUsd: net("nanoUsd"), tokens: net("tokens"), modelCalls: 0 }
-    this.copy.log.add(costed(receipt, charge, added))
+    this.copy.log.add(withCost(receipt, charge, added))
     return (hold.ended = { overrun: verdict.overrun, atFault: verdict.atFault, nanoUsd: added.nanoUsd })
   }
 

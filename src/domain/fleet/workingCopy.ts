@@ -4,7 +4,7 @@
  * Time acts on an account when it is read: its window turns, and the holds of a silent process are charged. So there is
  * no sweeper, and a reader sees what the next writer will.
  */
-import { Journal, LOG, type LogSigner, type Row } from "../log/journal.ts"
+import { LogAppender, LOG, type LogSigner, type Row } from "../log/appender.ts"
 import { toUsd } from "../money.ts"
 import { isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
 import { type Item, Items } from "./items.ts"
@@ -46,7 +46,7 @@ export const keyOf = (...parts: ReadonlyArray<string | number>): string => parts
 
 export class WorkingCopy {
   readonly nowMillis: number
-  readonly log: Journal
+  readonly log: LogAppender
   readonly items: Items
   private readonly stored: Snapshot["records"]
   private readonly accounts = new Map<string, AccountRecord>()
@@ -55,7 +55,7 @@ export class WorkingCopy {
 
   constructor({ nowMillis, records, items }: Snapshot, logSigner: LogSigner = () => []) {
     this.nowMillis = nowMillis
-    this.log = new Journal(records.get(LOG), logSigner)
+    this.log = new LogAppender(records.get(LOG), logSigner)
     this.items = new Items(items)
     this.stored = records
   }

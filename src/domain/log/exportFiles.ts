@@ -1,6 +1,5 @@
 /** How evidence is written out. It needs nothing of Node, so that the dashboard can export too. */
-import type { Proof } from "./proof.ts"
-import type { Leaf } from "./query.ts"
+import type { Leaf, Proof } from "./query.ts"
 
 export const RECEIPTS = "receipts.jsonl"
 export const CHECKPOINT = "checkpoint"

@@ -23,7 +23,7 @@ export const rootOf = (peaks: ReadonlyArray<Hash>): Hash =>
   peaks.length === 0 ? hash("sha256", "", "base64") : peaks.reduceRight((right, left) => nodeHash(left, right))
 
 /** A growing span of leaves, kept as the hashes of its perfect subtrees. */
-export class Range implements Span {
+export class CompactRange implements Span {
   readonly from: number
   to: number
   readonly peaks: Array<Hash>

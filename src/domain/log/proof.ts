@@ -6,18 +6,11 @@ import { asSigned, type Checkpoint, openCheckpoint, type Verifier } from "./chec
 import { digestOf } from "./digest.ts"
 import { failed } from "./errors.ts"
 import { PROOF_HEADER } from "./exportFiles.ts"
-import { type Hash, leafHash, provesInclusion } from "./merkle.ts"
+import { leafHash, provesInclusion } from "./merkle.ts"
 import type { Receipt } from "./receipt.ts"
 
 const Opening = Schema.Struct({ args: Schema.Json, salt: Schema.String })
 export type Opening = typeof Opening.Type
-
-export interface Proof {
-  readonly leaf: string
-  readonly index: number
-  readonly hashes: ReadonlyArray<Hash>
-  readonly checkpoint: string
-}
 
 export const opens = ({ args, salt }: Opening, receipt: Receipt): boolean =>
   receipt.type === "decision" && receipt.argsDigest === digestOf(args, salt)

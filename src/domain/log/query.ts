@@ -2,6 +2,7 @@
 import * as Schema from "effect/Schema"
 import { agentName } from "../fleet/options.ts"
 import * as Check from "../options/validation.ts"
+import type { Hash } from "./merkle.ts"
 import { type Receipt, receiptOutcomes, receiptTypes } from "./receipt.ts"
 
 export const MAX_PAGE = 10_000
@@ -41,6 +42,14 @@ const { NullOr, Finite: Number, String } = Schema
 /** A pruned receipt has only its hash. */
 export const Leaf = Schema.Struct({ index: Number, hash: String, leaf: NullOr(String) })
 export type Leaf = typeof Leaf.Type
+
+/** An inclusion proof: one receipt, and the hashes that link it to a checkpoint. */
+export interface Proof {
+  readonly leaf: string
+  readonly index: number
+  readonly hashes: ReadonlyArray<Hash>
+  readonly checkpoint: string
+}
 
 export const LogState = Schema.Struct({
   /** The verifier key, as the store has it. */

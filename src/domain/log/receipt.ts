@@ -56,18 +56,18 @@ export const DecisionDraft = Struct({
 export type DecisionDraft = typeof DecisionDraft.Type
 
 /** An outcome before the Budget has added its cost. */
-export const Ending = Struct({
+export const OutcomeDraft = Struct({
   ...common,
   type: Literal("outcome"),
   /** `recorded` is spend that was reported after the fact. */
   outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded"]),
   reason: optional(String)
 })
-export type Ending = typeof Ending.Type
+export type OutcomeDraft = typeof OutcomeDraft.Type
 
 const drafts = [
   DecisionDraft,
-  Struct({ ...Ending.fields, ...cost }),
+  Struct({ ...OutcomeDraft.fields, ...cost }),
   /** A silent process's holds were charged in full. A negative cost takes that back. */
   Struct({ ...common, type: Literal("lapse"), costUsd: Number }),
   Struct({
@@ -114,8 +114,8 @@ const drafts = [
 export type Draft = (typeof drafts)[number]["Type"]
 
 /** `amount` is what reached the books, which for a step around others is less than its charge. */
-export const costed = (
-  { type, id, agent, follows, outcome, reason }: Ending,
+export const withCost = (
+  { type, id, agent, follows, outcome, reason }: OutcomeDraft,
   { confirmed, model, amount: charged }: ModelCharge,
   amount = charged
 ): Draft => ({

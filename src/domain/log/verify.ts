@@ -1,7 +1,7 @@
 /** Verifies an exported log in one pass and in constant memory. Only a log that fails is read again, to find where. */
 import { type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
 import { failed } from "./errors.ts"
-import { isHash, leafHash, Range, rootOf, type TreeHead } from "./merkle.ts"
+import { isHash, leafHash, CompactRange, rootOf, type TreeHead } from "./merkle.ts"
 import type { Receipt } from "./receipt.ts"
 
 /** A file's lines that are not blank, some at a time. */
@@ -43,7 +43,7 @@ const parsed = (line: string): Partial<Receipt> => {
 }
 
 class Reading {
-  readonly range = new Range()
+  readonly range = new CompactRange()
   readonly remarks: Remarks = { signedLate: 0, dropped: 0, unvouchedKeys: 0 }
   /** The index that the first line claims. */
   first: number | undefined
@@ -105,7 +105,7 @@ const read = async ({ receipts, hashes }: Evidence, earlier: TreeHead | undefine
 
 /** The list of hashes, if it is the signed one. */
 const signedHashes = async ({ hashes }: Evidence, { size, root }: TreeHead): Promise<Lines | undefined> => {
-  const range = new Range()
+  const range = new CompactRange()
   for await (const batch of hashes?.() ?? []) for (const hash of batch) if (isHash(hash)) range.append(hash)
   return range.to === size && rootOf(range.peaks) === root ? hashes : undefined
 }

@@ -2,7 +2,7 @@
  * Whether a run is still learning anything. A stretch begins with each result that is new for its call, and lasts while
  * only old ones come. A call that comes round again within one stretch shows a loop, whatever its period.
  */
-import { Recent } from "../util/recent.ts"
+import { BoundedMap } from "../util/boundedMap.ts"
 import { Pace } from "./pace.ts"
 import type { Evidence } from "./warning.ts"
 
@@ -49,8 +49,8 @@ export class Progress {
   readonly pace = new Pace()
   private readonly allowanceMillis: number
   private readonly shortestPollMillis: number
-  private readonly calls = new Recent<string, Seen>(CALLS_REMEMBERED)
-  private readonly results = new Recent<string, number>(CALLS_REMEMBERED)
+  private readonly calls = new BoundedMap<string, Seen>(CALLS_REMEMBERED)
+  private readonly results = new BoundedMap<string, number>(CALLS_REMEMBERED)
   private stretch: Stretch | undefined
 
   /** From `shortestPollMillis` of waiting between two calls, the second is a poll. */

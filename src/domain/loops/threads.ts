@@ -1,4 +1,4 @@
-import { Recent } from "../util/recent.ts"
+import { BoundedMap } from "../util/boundedMap.ts"
 /**
  * Follows the conversations that a session's model calls carry. Each has a progress of its own, so parallel ones do not
  * mix, and a call that was a guarded step too is not counted twice. A request adds only its last turn.
@@ -40,7 +40,7 @@ export type MoveMaker = (progress: Progress, tool: string | undefined, call: str
 
 export class Threads {
   /** By the key of the last turn. */
-  private readonly threads = new Recent<string, Thread>(THREADS_REMEMBERED)
+  private readonly threads = new BoundedMap<string, Thread>(THREADS_REMEMBERED)
   private readonly makeProgress: () => Progress
 
   constructor(makeProgress: () => Progress) {

@@ -3,7 +3,7 @@ import { namesLike, type Names } from "../firewall/policy/glob.ts"
 import type { DetectorOptions } from "../options/session.ts"
 import { toMillis } from "../options/validation.ts"
 import { LoopDetected } from "../reasons.ts"
-import { Recent } from "../util/recent.ts"
+import { BoundedMap } from "../util/boundedMap.ts"
 import type { Conversation } from "../wire/conversation.ts"
 import { canonicalText, digestOf, digestOfResult } from "./digest.ts"
 import type { Span } from "./pace.ts"
@@ -38,11 +38,11 @@ export class Tracker {
   private readonly threads: Threads
   private readonly isDeclaredPolling: Names
   /** Tools whose steps said so, for when they show in a conversation. */
-  private readonly polled = new Recent<string, boolean>(TOOLS_REMEMBERED)
+  private readonly polled = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private readonly begun = new WeakMap<Call, { readonly move: Move; readonly fromMillis: number }>()
   private proseStop: LoopDetected | undefined
   /** The arguments of steps that are not tools. */
-  private readonly subjects = new Recent<string, boolean>(TOOLS_REMEMBERED)
+  private readonly subjects = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private lastModelCall: Span | undefined
   private isWarningUnread = false
 

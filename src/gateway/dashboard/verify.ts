@@ -1,4 +1,4 @@
-import type { Proof } from "../../domain/log/proof.ts"
+import type { Proof } from "../../domain/log/query.ts"
 /** Checks a receipt's proof in the browser, with its own cryptography. */
 import { inclusionPath } from "../../domain/log/spans.ts"
 

@@ -7,10 +7,10 @@ import { checkBudget } from "../../domain/fleet/options.ts"
 import { bucketOf } from "../../domain/fleet/window.ts"
 import { toUsd } from "../../domain/money.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
-import { fromBudget } from "../../protocol/figures.ts"
+import { fromBudget } from "../../protocol/amounts.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Accounts } from "../../services/Accounts.ts"
-import { type Handlers, own } from "./handler.ts"
+import { type Handlers, authorize } from "./handler.ts"
 
 const HOUR_MILLIS = 3_600_000
 
@@ -33,10 +33,10 @@ export const agentHandlers: Handlers<
   | "spend"
 > = {
   agents: (_, key) => Effect.map(Fleet.status, (all) => all.filter(({ agent }) => mayUse(key, agent))),
-  agent: ({ agent }, key) => Effect.andThen(own(key, agent), Fleet.statusOf(agent)),
+  agent: ({ agent }, key) => Effect.andThen(authorize(key, agent), Fleet.statusOf(agent)),
   isAlive: ({ agent }, key) =>
     Effect.andThen(
-      own(key, agent),
+      authorize(key, agent),
       Effect.map(Fleet.isAlive(agent), (alive) => ({ alive }))
     ),
   register: Effect.fnUntraced(
@@ -65,7 +65,7 @@ export const agentHandlers: Handlers<
   adjust: ({ agent, ...adjustment }) => Fleet.adjust(agent, adjustment),
   report: Effect.fnUntraced(function* (options, key) {
     const account = options.account ?? key.agent
-    yield* own(key, account)
+    yield* authorize(key, account)
     // A shared account's rows name the other agents that spend from it.
     return (yield* Fleet.report({ ...options, account })).filter(({ agent }) => mayUse(key, agent))
   }),

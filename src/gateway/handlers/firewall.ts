@@ -17,7 +17,7 @@ import { tryTool } from "../../programs/tool.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Approvals } from "../../services/Approvals.ts"
 import { Policy } from "../../services/Policy.ts"
-import { type Handlers, own, spenderOf } from "./handler.ts"
+import { type Handlers, authorize, spenderOf } from "./handler.ts"
 
 type Names =
   | "check"
@@ -74,7 +74,7 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
       return { ...block, ...(safePath !== undefined && { safePath }) }
     }),
     verdict: Effect.fnUntraced(function* ({ args, agent, ...call }, key) {
-      if (agent !== undefined) yield* own(key, agent)
+      if (agent !== undefined) yield* authorize(key, agent)
       yield* count(key, "verdicts")
       return yield* Policy.use((policy) => forKey(policy, key).decide({ ...call, args, agent: agent ?? key.agent }))
     }),
@@ -92,12 +92,12 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     stillPending: ({ ids }, key) => approvalStore(parts).stillPending(ids, (agent = "") => mayUse(key, agent)),
     giveBack: (request, key) =>
       Effect.andThen(
-        own(key, request.agent),
+        authorize(key, request.agent),
         Approvals.use((approvals) => Effect.as(approvals.giveBack(request), {}))
       ),
     withdraw: (request, key) =>
       Effect.andThen(
-        own(key, request.agent),
+        authorize(key, request.agent),
         Approvals.use((approvals) => Effect.as(approvals.withdraw(request), {}))
       )
   }

@@ -19,7 +19,7 @@ export type Handlers<Names extends RouteName> = {
 }
 
 /** Fails unless the key may act on all of these. */
-export const own = (key: Key, ...names: ReadonlyArray<string | undefined>): Effect.Effect<void, Refused> => {
+export const authorize = (key: Key, ...names: ReadonlyArray<string | undefined>): Effect.Effect<void, Refused> => {
   if (!names.every((name) => name === undefined || isName(name)))
     return Effect.fail(refused("InvalidOptions", "That is not a name that an agent can have."))
   const foreign = names.findIndex((name) => (name === undefined ? key.role === "agent" : !mayUse(key, name)))
@@ -39,5 +39,5 @@ export const spenderOf = (
   if (agent === undefined) return Effect.fail(refused("InvalidOptions", "Name an agent."))
   if (agent === key.agent && !given.accounts) return Effect.succeed({ agent, accounts: [agent] })
   const accounts = [...new Set([agent, key.agent ?? agent, ...(given.accounts ?? [])])].toSorted()
-  return Effect.as(own(key, ...accounts), { agent, accounts })
+  return Effect.as(authorize(key, ...accounts), { agent, accounts })
 }

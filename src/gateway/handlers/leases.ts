@@ -1,9 +1,9 @@
 /** What a client asks of its accounts between steps. */
 import * as Effect from "effect/Effect"
-import { toLimits } from "../../protocol/figures.ts"
+import { toLimits } from "../../protocol/amounts.ts"
 import { Refused, refused } from "../../protocol/problems.ts"
 import { bareClient, leaseMillisOf, noSuchHold, type GatewayBudget } from "../gatewayBudget.ts"
-import { type Handlers, own } from "./handler.ts"
+import { type Handlers, authorize } from "./handler.ts"
 import { killIn } from "./reserve.ts"
 
 const hasEnded = { error: "Conflict", message: "That hold has ended." }
@@ -15,7 +15,7 @@ export const leaseHandlers = (budget: GatewayBudget): Handlers<"renew" | "look">
     if (!known && !(lease && accounts))
       return yield* refused("InvalidOptions", "Give the id of a hold, or a lease and its accounts.")
     const client = known ?? bareClient(key, lease!, accounts!)
-    yield* own(key, ...client.accounts)
+    yield* authorize(key, ...client.accounts)
     const leaseMillis = known && leaseSeconds === undefined ? known.leaseMillis : leaseMillisOf(leaseSeconds)
     const { result, news } = yield* budget.run(
       key,
@@ -33,7 +33,7 @@ export const leaseHandlers = (budget: GatewayBudget): Handlers<"renew" | "look">
     return result ? yield* new Refused({ ...result, ...news }) : news
   }),
   look: Effect.fnUntraced(function* ({ accounts, enclosing }, key) {
-    yield* own(key, ...accounts)
+    yield* authorize(key, ...accounts)
     const outer = enclosing === undefined ? undefined : yield* budget.clientOf(key, enclosing)
     // No client can give its lease this name.
     const alone = bareClient(key, "(look)", accounts)

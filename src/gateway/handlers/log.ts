@@ -7,7 +7,7 @@ import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Audit } from "../../services/Audit.ts"
-import { type Handlers, own } from "./handler.ts"
+import { type Handlers, authorize } from "./handler.ts"
 
 /** A client that has not heard back tries again when the gateway returns, which may be days later. */
 const REMEMBERED_MILLIS = 7 * 86_400_000
@@ -26,7 +26,7 @@ export const logHandlers: Handlers<
         "InvalidOptions",
         "Each receipt needs an agent, and one that allows a step comes with its hold."
       )
-    yield* own(key, ...receipts.map(({ agent }) => agent))
+    yield* authorize(key, ...receipts.map(({ agent }) => agent))
     const nameOf = ({ id }: { readonly id: string }) => `written ${id}`
     yield* (yield* Parts).batch.run({ names: receipts.map(nameOf) }, ({ items, log, nowMillis }) => {
       for (const receipt of receipts) {
@@ -39,7 +39,10 @@ export const logHandlers: Handlers<
     return {}
   }),
   receipts: (query, key) =>
-    Effect.andThen(own(key, query.agent ?? key.agent), Fleet.receipts({ ...query, agent: query.agent ?? key.agent })),
+    Effect.andThen(
+      authorize(key, query.agent ?? key.agent),
+      Fleet.receipts({ ...query, agent: query.agent ?? key.agent })
+    ),
   chain: Effect.fnUntraced(function* ({ receipt: reference }, key) {
     const { receipt, chain } = yield* Audit.use((audit) => audit.chain(reference))
     return mayRead(key, receipt) ? { receipt, chain: chain.filter((each) => mayRead(key, each)) } : yield* notItsOwn

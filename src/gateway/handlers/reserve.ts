@@ -13,8 +13,8 @@ import type { DecisionDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { quote } from "../../domain/util/text.ts"
-import type { Fault } from "../../protocol/messages.ts"
-import { faultOf, Refused, refused } from "../../protocol/problems.ts"
+import type { ErrorBody } from "../../protocol/messages.ts"
+import { errorBodyOf, Refused, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
 import type { GatewayBudget } from "../gatewayBudget.ts"
 import type { Handlers } from "./handler.ts"
@@ -36,22 +36,22 @@ interface Request {
   readonly untilMillis: number
 }
 
-type Decided = { readonly receiptId: string | undefined } | typeof Fault.Type | "waiting"
+type Decided = { readonly receiptId: string | undefined } | typeof ErrorBody.Type | "waiting"
 
 const tooManyLeases = {
   error: "RateLimited",
   message: `An account can have ${MAX_LEASES} leases open. Settle some, or let holds share one.`
 }
 
-const faultFor = (refusal: NamedRefusal): typeof Fault.Type => {
+const faultFor = (refusal: NamedRefusal): typeof ErrorBody.Type => {
   if (refusal._tag === "Outdated") return { error: "Outdated", message: "The budget has changed. Size the step again." }
-  if (refusal._tag === "Contended") return faultOf(contendedReason(refusal, refusal.account.tally))
-  return faultOf(refusal._tag === "Exceeded" ? refusal.reason : refusal)
+  if (refusal._tag === "Contended") return errorBodyOf(contendedReason(refusal, refusal.account.tally))
+  return errorBodyOf(refusal._tag === "Exceeded" ? refusal.reason : refusal)
 }
 
-export const killIn = ({ localAccounts }: ClientAccounts): typeof Fault.Type | undefined => {
+export const killIn = ({ localAccounts }: ClientAccounts): typeof ErrorBody.Type | undefined => {
   const killed = killAmong(localAccounts)
-  return killed && faultOf(killed)
+  return killed && errorBodyOf(killed)
 }
 
 const repeatOf = ({ ended, legs, receiptId }: HoldRecord, { id, client, input }: Request): Decided =>
@@ -88,7 +88,7 @@ const decide = (request: Request, clientAccounts: ClientAccounts, copy: WorkingC
   const refusal = overQuota
     ? undefined
     : clientAccounts.refusal(worst, terms ?? defaultReserveOptions, !terms?.checkOnly)
-  const fault = overQuota ? faultOf(overQuota) : refusal && faultFor(refusal)
+  const fault = overQuota ? errorBodyOf(overQuota) : refusal && faultFor(refusal)
   // Its own client asks again under a new id, so a stray copy of this request must not place a hold that nobody ends.
   if (terms && fault && !terms.checkOnly) clientAccounts.cancel(id)
   // Breakwater's own client waits for itself, and writes the receipt of its own stop.
@@ -127,7 +127,7 @@ export const reserveHandler = (budget: GatewayBudget): Handlers<"reserve">["rese
         ? first
         : yield* Effect.repeat(attempt, { while: ({ result }) => result === "waiting", schedule: whileWaiting })
     if (result === "waiting" || "error" in result)
-      return yield* new Refused({ ...(result as typeof Fault.Type), ...news })
+      return yield* new Refused({ ...(result as typeof ErrorBody.Type), ...news })
     if (result.receiptId !== undefined) budget.remember(id, client)
     return { id, receiptId: result.receiptId, accounts: news.accounts, notices: news.notices }
   })

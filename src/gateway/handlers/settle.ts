@@ -5,7 +5,7 @@ import { type Amount, nothing } from "../../domain/amount.ts"
 import { stopAfter } from "../../domain/fleet/admission.ts"
 import { type Client, isOf } from "../../domain/fleet/clientAccounts.ts"
 import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
-import type { Ending } from "../../domain/log/receipt.ts"
+import type { OutcomeDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toUsd } from "../../domain/money.ts"
 import type { Bill } from "../../domain/quote.ts"
@@ -13,8 +13,8 @@ import { noCharge } from "../../domain/tally.ts"
 import { checkUsage } from "../../domain/usage.ts"
 import { billFor } from "../../programs/billFor.ts"
 import type { Pricer } from "../../programs/state.ts"
-import { fromCost } from "../../protocol/figures.ts"
-import { faultOf, refused } from "../../protocol/problems.ts"
+import { fromCost } from "../../protocol/amounts.ts"
+import { errorBodyOf, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
 import { bareClient, noSuchHold, type GatewayBudget } from "../gatewayBudget.ts"
 import type { Handlers } from "./handler.ts"
@@ -58,10 +58,10 @@ const isRepeat = (earlier: HoldRecord, client: Client, { amount }: Bill): boolea
 /** Whatever a client says, a receipt is its agent's and follows its own decision. */
 const endingFor = (
   agent: string,
-  outcome: Ending["outcome"],
+  outcome: OutcomeDraft["outcome"],
   decision: string | undefined,
-  given: Ending | undefined
-): Ending => ({
+  given: OutcomeDraft | undefined
+): OutcomeDraft => ({
   type: "outcome",
   id: given?.id ?? newReceiptId(),
   agent,
@@ -93,7 +93,7 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
     const { nanoUsd, overrun, atFault } = result
     return {
       costUsd: toUsd(nanoUsd),
-      overrun: overrun && faultOf(overrun),
+      overrun: overrun && errorBodyOf(overrun),
       atFault,
       accounts: news.accounts,
       notices: news.notices
@@ -118,7 +118,12 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
       const stop = clientAccounts.localAccounts
         .map((localAccount) => stopAfter(bill, localAccount, overrun))
         .find(Boolean)
-      return { costUsd: toUsd(nanoUsd), overrun: overrun && faultOf(overrun), atFault, stop: stop && faultOf(stop) }
+      return {
+        costUsd: toUsd(nanoUsd),
+        overrun: overrun && errorBodyOf(overrun),
+        atFault,
+        stop: stop && errorBodyOf(stop)
+      }
     })
   })
 

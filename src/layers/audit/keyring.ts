@@ -1,7 +1,7 @@
 /** Says whether this process may sign a log, and with what. One that may not still appends, for a signer to cover later. */
 import { generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto"
+import type { Head } from "../../domain/log/appender.ts"
 import { openCheckpoint, type Signer, signerOf } from "../../domain/log/checkpoint.ts"
-import type { Head } from "../../domain/log/journal.ts"
 import { isHash, rootOf } from "../../domain/log/merkle.ts"
 import { subtreesOf } from "../../domain/log/spans.ts"
 import { visible } from "../../domain/util/text.ts"

@@ -1,9 +1,9 @@
 import { sign } from "node:crypto"
 /** What takes the log's key: signing its tail, pruning it, and changing the key. */
 import * as Effect from "effect/Effect"
+import { type Head, LOG } from "../../domain/log/appender.ts"
 import type { Signer } from "../../domain/log/checkpoint.ts"
 import { AuditFailed, failed } from "../../domain/log/errors.ts"
-import { type Head, LOG } from "../../domain/log/journal.ts"
 import { leafHash } from "../../domain/log/merkle.ts"
 import type { LogState } from "../../domain/log/query.ts"
 import { objectOf, parseJson } from "../../domain/wire/json.ts"

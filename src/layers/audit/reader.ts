@@ -1,8 +1,8 @@
 /** Finds receipts, and builds proofs from the stored hashes. */
 import * as Effect from "effect/Effect"
+import { LOG, type Row, STORED_SUBTREE, subtreeName } from "../../domain/log/appender.ts"
 import { type AuditFailed, failed } from "../../domain/log/errors.ts"
-import { LOG, type Row, STORED_SUBTREE, subtreeName } from "../../domain/log/journal.ts"
-import { type Hash, leafHash, provesInclusion, Range, rootOf } from "../../domain/log/merkle.ts"
+import { type Hash, leafHash, provesInclusion, CompactRange, rootOf } from "../../domain/log/merkle.ts"
 import { type LogState, MAX_PAGE, type ReceiptQuery } from "../../domain/log/query.ts"
 import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
 import { isReceiptId } from "../../domain/log/receiptId.ts"
@@ -86,7 +86,7 @@ export const makeReader = (
     const stored = yield* access.look([], ({ items }) => items, { names })
     const hashOf = Effect.fnUntraced(function* (subtree: Span) {
       const size = subtree.to - subtree.from
-      const range = new Range({ ...subtree, to: subtree.from })
+      const range = new CompactRange({ ...subtree, to: subtree.from })
       if (size < STORED_SUBTREE) for (const { hash } of yield* rows({ ...subtree, limit: size })) range.append(hash)
       const hash: Hash | undefined = range.to === subtree.to ? range.peaks[0] : stored.get(subtreeName(subtree))
       return (

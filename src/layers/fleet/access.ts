@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import { WorkingCopy, type Changes } from "../../domain/fleet/workingCopy.ts"
-import { LOG, type LogSigner } from "../../domain/log/journal.ts"
+import { LOG, type LogSigner } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Locked, Store, StoreError, Transaction } from "../../services/Store.ts"
 import { StoreRetry } from "./storeRetry.ts"

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Killable, killedReason } from "../../domain/fleet/admission.ts"
 import { killNotice } from "../../domain/fleet/notices.ts"
-import { Recent } from "../../domain/util/recent.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import type { Halt } from "../../services/KillSwitch.ts"
 import type { Notifier } from "./notifier.ts"
 
@@ -32,7 +32,7 @@ export class AccountCache<LocalAccount extends View<Seen>, Seen extends { readon
   private readonly collected = new FinalizationRegistry<string>((name) => {
     if (!this.byName.get(name)?.deref()) this.byName.delete(name)
   })
-  private readonly announced = new Recent<string, number>(MAX_REMEMBERED_KILLS)
+  private readonly announced = new BoundedMap<string, number>(MAX_REMEMBERED_KILLS)
   private readonly notifier: Notifier
   private readonly sinceMillis: number
 

@@ -8,7 +8,7 @@ import type { BudgetOptions } from "../../domain/fleet/options.ts"
 import type { AccountRecord, StoredBudget } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusOf, statusOfAll } from "../../domain/fleet/status.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
-import { costed } from "../../domain/log/receipt.ts"
+import { withCost } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
@@ -67,7 +67,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
     record: (agent, bill) =>
       Effect.suspend(() => {
         const localAccount = localAccounts.of(agent)
-        const receipt = costed({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
+        const receipt = withCost({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
         const told = commitLoop.tell([localAccount], (copy) => {
           commitLoop.outbox.write(copy, receipt)
           const { overrun } = localAccount.settle(

@@ -7,7 +7,7 @@ import type { AccountHold } from "../../domain/fleet/holdTotals.ts"
 import type { LocalAccount } from "../../domain/fleet/localAccount.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import * as Ledger from "../../domain/ledger.ts"
-import { costed, type Ending } from "../../domain/log/receipt.ts"
+import { withCost, type OutcomeDraft } from "../../domain/log/receipt.ts"
 import { type ModelCharge, noCharge } from "../../domain/tally.ts"
 import type { Budget, Refusal } from "../../services/Budget.ts"
 import type { Fleet } from "./fleet.ts"
@@ -72,12 +72,12 @@ export const makeBudget = ({ access, commitLoop, localAccounts }: Fleet): Budget
     )
 
   /** With the store away, the session's own limits give the verdict, and the named accounts are charged later. */
-  const settle = (hold: NamedHold, charge: ModelCharge, receipt?: Ending): Effect.Effect<Ledger.Settlement> => {
+  const settle = (hold: NamedHold, charge: ModelCharge, receipt?: OutcomeDraft): Effect.Effect<Ledger.Settlement> => {
     const { claim, open } = hold
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
     const told = commitLoop.tell(tabsOf(claim.account), (copy) => {
-      commitLoop.outbox.write(copy, receipt && costed(receipt, charge, settlement.added))
+      commitLoop.outbox.write(copy, receipt && withCost(receipt, charge, settlement.added))
       const { overrun, atFault } = settleLegs(hold, charge, settlement)
       return { overrun, atFault, added: settlement.added }
     })

@@ -1,16 +1,16 @@
 /** Writes each of a process's receipts once, although an errand is decided again after a commit whose answer was lost. */
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
-import { costed, type Draft } from "../../domain/log/receipt.ts"
+import { withCost, type Draft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { noCharge } from "../../domain/tally.ts"
-import { Recent } from "../../domain/util/recent.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 
 /** Above what one commit carries. */
 const MAX_SURVIVORS = 200_000
 
 export class Outbox {
   /** By id, each receipt of a commit that turned out to have happened. One that let a step through may need an ending. */
-  private readonly survivors = new Recent<string, { readonly endingId?: string }>(MAX_SURVIVORS)
+  private readonly survivors = new BoundedMap<string, { readonly endingId?: string }>(MAX_SURVIVORS)
 
   survived(id: string, leaf: string): void {
     if (!this.has(id)) this.survivors.set(id, JSON.parse(leaf).outcome === "allow" ? { endingId: newReceiptId() } : {})
@@ -36,6 +36,6 @@ export class Outbox {
       reason,
       follows: [id]
     } as const
-    this.write(copy, costed(ending, noCharge))
+    this.write(copy, withCost(ending, noCharge))
   }
 }

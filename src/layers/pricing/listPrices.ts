@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util"
 import type * as Table from "@pydantic/genai-prices"
 import type { ModelPrice } from "../../domain/price.ts"
-import { Recent } from "../../domain/util/recent.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { normalizeModel, stemsOf } from "../../domain/wire/modelName.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
 import { priceTable } from "./table.cjs"
@@ -105,7 +105,7 @@ const MAX_REMEMBERED = 1000
 
 /** A look-up costs several times a whole step, and prices only change on the minute, so answers are remembered. */
 export const makeListPrices = (): ((query: PriceQuery) => ModelPrice | undefined) => {
-  const remembered = new Recent<string, Listing>(MAX_REMEMBERED)
+  const remembered = new BoundedMap<string, Listing>(MAX_REMEMBERED)
   return (query) => {
     const key = `${Math.floor(query.atMillis / 60_000)} ${query.url} ${query.tier} ${query.model}`
     let listing = remembered.get(key)

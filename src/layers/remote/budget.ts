@@ -4,13 +4,13 @@ import * as Result from "effect/Result"
 import { least, nothing } from "../../domain/amount.ts"
 import { outdated } from "../../domain/fleet/admission.ts"
 import * as Ledger from "../../domain/ledger.ts"
-import type { Ending } from "../../domain/log/receipt.ts"
+import type { OutcomeDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { MAX_COUNT, MAX_NAME_LENGTH } from "../../domain/options/validation.ts"
 import { BudgetExceeded } from "../../domain/reasons.ts"
 import { type ModelCharge, noCharge } from "../../domain/tally.ts"
-import { fromLimits, toCost } from "../../protocol/figures.ts"
+import { fromLimits, toCost } from "../../protocol/amounts.ts"
 import type { Problem, Settled } from "../../protocol/messages.ts"
 import { errorFrom } from "../../protocol/problems.ts"
 import type { Budget, Refusal } from "../../services/Budget.ts"
@@ -113,7 +113,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
   }
 
   /** With the gateway away, the session's own limits give the verdict, and the named accounts are charged later. */
-  const settle = (hold: RemoteHold, charge: ModelCharge, receipt?: Ending): Effect.Effect<Ledger.Settlement> => {
+  const settle = (hold: RemoteHold, charge: ModelCharge, receipt?: OutcomeDraft): Effect.Effect<Ledger.Settlement> => {
     const { id, open, claim } = hold
     const own = Ledger.settle(hold, charge)
     if (!open || id === undefined) return Effect.succeed(own)
@@ -129,7 +129,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     })
   }
 
-  const record = (place: Ledger.Place, charge: ModelCharge, receipt?: Ending) => {
+  const record = (place: Ledger.Place, charge: ModelCharge, receipt?: OutcomeDraft) => {
     const own = Ledger.settle(Ledger.place({ ...place, worst: nothing, certain: nothing }), charge)
     if (place.account.named.length === 0) return Effect.succeed(own)
     const entry = { id: newReceiptId(), ...spenderOf(place), charge: chargeOf(charge), receipt }

@@ -5,8 +5,8 @@ import type { DecisionDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { InvalidOptions } from "../../domain/options/validation.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { Recent } from "../../domain/util/recent.ts"
-import type { AccountView, News, Problem } from "../../protocol/messages.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
+import type { AccountView, AccountUpdates, Problem } from "../../protocol/messages.ts"
 import { errorFrom, type TypedError } from "../../protocol/problems.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
 import { AccountCache } from "../fleet/accountCache.ts"
@@ -25,7 +25,7 @@ export class GatewayClient {
   readonly notifier: Notifier
   readonly accounts: AccountCache<RemoteAccount, AccountView>
   /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
-  readonly doubted = new Recent<string, true>(MAX_DOUBTED)
+  readonly doubted = new BoundedMap<string, true>(MAX_DOUBTED)
   /** The agent whose key this is, if it is an agent's. */
   readonly keyAgent = Effect.map(this.call("me", {}), ({ agent }) => agent).pipe(
     Effect.cachedWithTTL((exit) => (exit._tag === "Success" ? Infinity : 0)),
@@ -73,7 +73,7 @@ export class GatewayClient {
     return (error as Tagged<Tag> | undefined) ?? this.connection.failure(`refused: ${problem.message}`)
   }
 
-  hear({ accounts = [], notices = [] }: News): void {
+  hear({ accounts = [], notices = [] }: AccountUpdates): void {
     for (const view of accounts) this.accounts.see(view)
     for (const notice of notices) {
       this.notifier.call(notice)

@@ -3,7 +3,7 @@ import type { Kill } from "../../domain/fleet/record.ts"
 import type { NamedAccount } from "../../domain/ledger.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { empty, type Tally } from "../../domain/tally.ts"
-import { fromCost, fromLimits } from "../../protocol/figures.ts"
+import { fromCost, fromLimits } from "../../protocol/amounts.ts"
 import type { AccountView } from "../../protocol/messages.ts"
 
 /** A named account, as the gateway last said that it stood. */

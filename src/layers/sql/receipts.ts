@@ -1,7 +1,7 @@
 /** The SQL of the table of receipts. */
 import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
-import type { Row } from "../../domain/log/journal.ts"
+import type { Row } from "../../domain/log/appender.ts"
 import type { Span } from "../../domain/log/spans.ts"
 import type { RowQuery } from "../../services/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"

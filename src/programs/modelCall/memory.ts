@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { Stop } from "../../domain/errors.ts"
-import { Recent } from "../../domain/util/recent.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import type { Stored } from "../../domain/wire/wireFormat.ts"
 import type { SessionState } from "../state.ts"
 
@@ -11,9 +11,9 @@ const MAX_STORED_IDS = 50_000
 export const ProviderMemory = Context.Reference("breakwater/ProviderMemory", {
   defaultValue: () => ({
     /** The size of stored responses, which any session may go on from. */
-    stored: new Recent<string, Stored>(MAX_STORED_IDS),
+    stored: new BoundedMap<string, Stored>(MAX_STORED_IDS),
     /** The steps of background responses, each waiting to be shown the reply to a poll. */
-    pending: new Recent<string, (body: Uint8Array) => Effect.Effect<void, Stop>>(MAX_STORED_IDS),
+    pending: new BoundedMap<string, (body: Uint8Array) => Effect.Effect<void, Stop>>(MAX_STORED_IDS),
     /** Whether an account's own setting chose the dearer tier. It is learnt anew in each outermost session. */
     usesAccountTier: new WeakMap<SessionState, Map<string, boolean>>()
   })

@@ -1,7 +1,7 @@
 /** Conditions in CEL. */
 import type { ASTNode, Environment } from "@marcbachmann/cel-js"
 import type { RE2JS } from "re2js"
-import { Recent } from "../../util/recent.ts"
+import { BoundedMap } from "../../util/boundedMap.ts"
 import { cel, re2 } from "./libraries.cjs"
 import { onlyRecordIn } from "./parameters.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
@@ -11,7 +11,7 @@ import type { Condition } from "./ruleSet.ts"
 const BOUNDED = "InBoundedTime"
 const LONGEST_DURATION = 100
 
-const patterns = new Recent<string, RE2JS>(2000)
+const patterns = new BoundedMap<string, RE2JS>(2000)
 
 const compiled = (pattern: string): RE2JS =>
   patterns.get(pattern) ?? patterns.set(pattern, re2().RE2JS.compile(pattern)).get(pattern)!

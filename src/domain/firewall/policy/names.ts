@@ -1,5 +1,5 @@
 /** What the names of a tool and of its arguments say about them. */
-import { Recent } from "../../util/recent.ts"
+import { BoundedMap } from "../../util/boundedMap.ts"
 
 const setOf = (words: string): ReadonlySet<string> => new Set(words.split(/\s+/))
 
@@ -12,7 +12,7 @@ const wordsOf = (name: string): Array<string> =>
     .filter(Boolean)
 
 const remembered = <A>(compute: (name: string) => A) => {
-  const results = new Recent<string, A>(5000)
+  const results = new BoundedMap<string, A>(5000)
   return (name: string): A => results.get(name) ?? results.set(name, compute(name)).get(name)!
 }
 

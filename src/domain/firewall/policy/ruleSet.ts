@@ -1,5 +1,5 @@
 /** A policy that is ready to decide. */
-import { Recent } from "../../util/recent.ts"
+import { BoundedMap } from "../../util/boundedMap.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
 import { isStricter, type Kinds, type Outcome, strictest, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
@@ -80,7 +80,7 @@ export class RuleSet {
   private readonly where: Surroundings
   private readonly otherwise: Verdict
   /** So that rules on other tools cost nothing. */
-  private readonly byTool = new Recent<string, Pick<Contents, "rules" | "exceptions"> & { readonly kinds: Kinds }>(
+  private readonly byTool = new BoundedMap<string, Pick<Contents, "rules" | "exceptions"> & { readonly kinds: Kinds }>(
     MAX_TOOLS_REMEMBERED
   )
 

@@ -1,5 +1,5 @@
 /** A map that forgets its oldest entries, and always has the last `capacity`. */
-export class Recent<Key, Value> extends Map<Key, Value> {
+export class BoundedMap<Key, Value> extends Map<Key, Value> {
   private readonly capacity: number
 
   constructor(capacity: number) {

@@ -8,7 +8,7 @@
 import * as Schema from "effect/Schema"
 import { type Signer, signCheckpoint } from "./checkpoint.ts"
 import { leafOf } from "./leaf.ts"
-import { type Hash, leafHash, Range, rootOf } from "./merkle.ts"
+import { type Hash, leafHash, CompactRange, rootOf } from "./merkle.ts"
 import type { Draft } from "./receipt.ts"
 import { isReceiptId, newReceiptId } from "./receiptId.ts"
 import { type Span, subtreesOf } from "./spans.ts"
@@ -84,7 +84,7 @@ export type LogSigner = (head: Head) => ReadonlyArray<Signer>
 
 type Unnamed<Each> = Each extends unknown ? Omit<Each, "id"> : never
 
-export class Journal {
+export class LogAppender {
   logSigner: LogSigner
   /** The operator who makes this transaction's changes. */
   by: string | undefined
@@ -123,10 +123,10 @@ export class Journal {
       subtree.to - subtree.from >= STORED_SUBTREE && subtrees.push([subtreeName(subtree), hash])
 
     const signers = drafts.length > 0 || this.mustSign ? this.logSigner(head) : []
-    let range = new Range({ from: head.signedSize, to: head.size }, head.tail)
+    let range = new CompactRange({ from: head.signedSize, to: head.size }, head.tail)
     if (signers.length > 0) {
       const tail = range
-      range = new Range({ from: 0, to: head.signedSize }, head.peaks)
+      range = new CompactRange({ from: 0, to: head.signedSize }, head.peaks)
       subtreesOf(tail).forEach(({ from, to }, each) => range.append(tail.peaks[each]!, to - from, keep))
       if (tail.to > tail.from) drafts.unshift({ type: "late", id: newReceiptId(), from: tail.from })
     }

@@ -17,33 +17,33 @@ export const fromCost = ({ usd, tokens, modelCalls }: typeof Cost.Type): Amount 
   modelCalls
 })
 
-const orNone = <Figure>(figure: Figure) => (figure === Infinity ? null : figure)
-const orEndless = <Figure>(limit: Figure | null) => (limit === null ? Infinity : limit)
+const infinityToNull = <Value>(value: Value) => (value === Infinity ? null : value)
+const nullToInfinity = <Value>(limit: Value | null) => (limit === null ? Infinity : limit)
 
 export const toLimits = ({ nanoUsd, tokens, modelCalls }: Amount): typeof Limits.Type => ({
-  usd: orNone(toUsd(nanoUsd)),
-  tokens: orNone(tokens),
-  modelCalls: orNone(modelCalls)
+  usd: infinityToNull(toUsd(nanoUsd)),
+  tokens: infinityToNull(tokens),
+  modelCalls: infinityToNull(modelCalls)
 })
 
 export const fromLimits = ({ usd, tokens, modelCalls }: typeof Limits.Type): Amount => ({
   steps: Infinity,
-  nanoUsd: toNanoUsd(orEndless(usd)),
-  tokens: orEndless(tokens),
-  modelCalls: orEndless(modelCalls)
+  nanoUsd: toNanoUsd(nullToInfinity(usd)),
+  tokens: nullToInfinity(tokens),
+  modelCalls: nullToInfinity(modelCalls)
 })
 
 export const toBudget = ({ usd, tokens, modelCalls, alertAt, ...window }: BudgetOptions): typeof Budget.Type => ({
   ...window,
-  usd: orNone(usd),
-  tokens: orNone(tokens),
-  modelCalls: orNone(modelCalls),
+  usd: infinityToNull(usd),
+  tokens: infinityToNull(tokens),
+  modelCalls: infinityToNull(modelCalls),
   alertAt: alertAt === undefined ? undefined : [alertAt].flat()
 })
 
 export const fromBudget = ({ usd, tokens, modelCalls, ...rest }: typeof Budget.Type): BudgetOptions => ({
   ...rest,
-  usd: orEndless(usd),
-  tokens: orEndless(tokens),
-  modelCalls: orEndless(modelCalls)
+  usd: nullToInfinity(usd),
+  tokens: nullToInfinity(tokens),
+  modelCalls: nullToInfinity(modelCalls)
 })
