@@ -101,7 +101,7 @@ export class GatewayBudget {
     const known = this.clients.get(name)
     if (known) return Effect.succeed(known)
     const find = ({ items }: WorkingCopy) => [holdIn(items, name)].map((hold) => hold && clientOf(owner, hold))[0]
-    return this.fleet.access.look([], find, { names: [name] })
+    return this.fleet.access.read([], find, { names: [name] })
   }
 
   /** Whose a new hold will be. One inside another shares its lease and its accounts. */

@@ -4,11 +4,11 @@ import * as Semaphore from "effect/Semaphore"
 import { hashOf, type Key, KEYS, keysIn } from "../domain/access/key.ts"
 import { FLEET } from "../domain/fleet/record.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
-import type { Access } from "../layers/fleet/access.ts"
 import { KEY_CACHE_MILLIS } from "../layers/fleet/keys.ts"
+import type { StoreAccess } from "../layers/fleet/storeAccess.ts"
 
 export class Keychain {
-  private readonly access: Access
+  private readonly access: StoreAccess
   private readonly own: Map<string, Key>
   private readonly oneAtATime = Semaphore.makeUnsafe(1)
   private byHash = new Map<string, Key>()
@@ -19,7 +19,7 @@ export class Keychain {
   private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
 
   /** `own` keys are this process's alone, and are never stored. */
-  constructor(access: Access, own: ReadonlyArray<Key>) {
+  constructor(access: StoreAccess, own: ReadonlyArray<Key>) {
     this.access = access
     this.own = new Map(own.map((key) => [key.hash, key]))
   }
@@ -58,13 +58,13 @@ export class Keychain {
   private read(): Effect.Effect<void, GuardUnavailable> {
     const beganAt = performance.now()
     const load = Effect.map(
-      this.access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] }),
+      this.access.read([], ({ items }) => keysIn(items), { collections: [KEYS] }),
       (keys) => {
         this.byHash = new Map(keys.filter(({ revokedAt }) => !revokedAt).map((key) => [key.hash, key]))
       }
     )
     return this.access
-      .look([FLEET], ({ fleet }) => fleet.changes)
+      .read([FLEET], ({ fleet }) => fleet.changes)
       .pipe(
         Effect.tap((changes) => (changes === this.changes ? Effect.void : load)),
         Effect.map((changes) => {

@@ -97,7 +97,7 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
 
   const health = yield* Effect.cachedWithTTL(
     Effect.match(
-      fleet.access.look([], () => {}),
+      fleet.access.read([], () => {}),
       {
         onSuccess: () => HttpServerResponse.jsonUnsafe({ ok: true }),
         onFailure: () => HttpServerResponse.jsonUnsafe({ ok: false }, { status: 503 })

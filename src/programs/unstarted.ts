@@ -22,7 +22,7 @@ export const giveBack = Effect.fnUntraced(function* (step: Step, reason?: Reason
     yield* moveLines(step)
   }
   if (answer?._tag === "Granted")
-    yield* session.approvals.giveBack({ id: answer.id, ticket: answer.ticket, agent: agentOf(session.account) })
+    yield* session.approvals.release({ id: answer.id, ticket: answer.ticket, agent: agentOf(session.account) })
   yield* returnPasses(step)
 })
 

@@ -23,7 +23,7 @@ export class Approvals extends Context.Service<
     /** Tells a person how to approve it. */
     readonly directions: (request: ApprovalRequest) => string
     /** The step that was granted an approval never started, so it can be used again. */
-    readonly giveBack: (grant: Grant) => Effect.Effect<void>
+    readonly release: (grant: Grant) => Effect.Effect<void>
     /** The step that waited for it has ended. */
     readonly withdraw: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
     /** Oldest first. */

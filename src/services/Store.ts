@@ -32,7 +32,7 @@ export interface Transaction {
   /** Reads the writer's last commit. */
   readonly inDoubt: boolean
   /** How many tries have failed in a row. Perhaps this process needs longer than a store gives it. */
-  readonly setbacks?: number
+  readonly failedTries?: number
   /** Reads this account's recent history. */
   readonly historyOf?: string | undefined
   /** Reads these. The lock on the head of the log, which every writer takes, guards them all. */

@@ -56,7 +56,7 @@ export const mutations = {
     showsIn: { ...onAStore, maxCallMillis: 5000, slackMillis: 0, maxLagMillis: 0, mishaps: ["kill"] },
     promise: "kill",
     file: "layers/fleet/killWatch.ts",
-    from: "for (const account of accounts) localAccounts.see(account)",
+    from: "for (const account of accounts) localAccounts.update(account)",
     to: ""
   },
   "put-arguments-in-events": {

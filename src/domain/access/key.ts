@@ -44,14 +44,14 @@ export const newKey = (grant: Grant, nowMillis: number): { readonly key: Key; re
 }
 
 export const keysIn = (items: Items): Array<Key> =>
-  items.shelved
-    .filter(({ shelf }) => shelf === KEYS)
+  items.inCollections
+    .filter(({ collection }) => collection === KEYS)
     .map(({ record }) => decode(record!))
     .toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
 
 export const saveKey = (copy: WorkingCopy, key: Key, by: string | undefined): void => {
   const { id: keyId, role, agent, name, revokedAt } = key
-  copy.items.put(`key ${keyId}`, JSON.stringify(key), { shelf: KEYS })
+  copy.items.put(`key ${keyId}`, JSON.stringify(key), { collection: KEYS })
   copy.fleet.changes++
   copy.log.note({ type: "access", change: revokedAt ? "revoke" : "create", keyId, role, agent, name, by })
 }

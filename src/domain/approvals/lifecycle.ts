@@ -1,7 +1,17 @@
 /** The life of a request: pending, then approved and used once, or rejected, expired or withdrawn. */
 import { randomBytes } from "node:crypto"
 import type { WorkingCopy } from "../fleet/workingCopy.ts"
-import { type Approval, approvalIn, isOpen, openIn, requestOf, save, shelfOf, shownIn, shownName } from "./record.ts"
+import {
+  type Approval,
+  approvalIn,
+  isOpen,
+  openIn,
+  requestOf,
+  save,
+  collectionOf,
+  shownIn,
+  shownName
+} from "./record.ts"
 import {
   type Answer,
   type ApprovalRequest,
@@ -47,8 +57,8 @@ const current = (copy: WorkingCopy, id: string | undefined): Approval | undefine
   return approval && upToDate(copy, approval)
 }
 
-const stillOpen = (copy: WorkingCopy, shelf?: string): Array<Approval> =>
-  openIn(copy.items, shelf)
+const stillOpen = (copy: WorkingCopy, collection?: string): Array<Approval> =>
+  openIn(copy.items, collection)
     .map((approval) => upToDate(copy, approval))
     .filter(isOpen)
 
@@ -79,7 +89,7 @@ const file = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
 
 /** Uses up the answer to this call if there is one. Otherwise the call shares the request for it, or makes one. */
 export const claim = (copy: WorkingCopy, claim: ApprovalClaim): ApprovalStatus => {
-  const open = stillOpen(copy, shelfOf(claim.agent))
+  const open = stillOpen(copy, collectionOf(claim.agent))
   const awaited = current(copy, claim.awaited)
   const isRefused = awaited?.agent === claim.agent && (awaited?.state === "expired" || awaited?.state === "rejected")
   const seal = sealOf(claim)
@@ -114,7 +124,7 @@ export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalR
 }
 
 /** The step that used it never started. Saying so twice changes nothing, even if another step has used it since. */
-export const giveBack = (copy: WorkingCopy, { id, agent, ticket }: Grant): void => {
+export const release = (copy: WorkingCopy, { id, agent, ticket }: Grant): void => {
   const approval = approvalIn(copy.items, id)
   if (approval?.state !== "used" || approval.agent !== agent || approval.ticket !== ticket) return
   save(copy.items, { ...approval, state: "approved" })

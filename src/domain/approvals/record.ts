@@ -41,7 +41,7 @@ export const approvalName = (id: string): string => PREFIX + id
 /** The arguments are an item of their own, so that they are read only for a person, and erased alone. */
 export const shownName = (id: string): string => `arguments ${id}`
 
-export const shelfOf = (agent = ""): string => `approvals ${agent}`
+export const collectionOf = (agent = ""): string => `approvals ${agent}`
 
 export const approvalIn = (items: Items, id: string): Approval | undefined => {
   const record = items.get(approvalName(id))
@@ -49,16 +49,16 @@ export const approvalIn = (items: Items, id: string): Approval | undefined => {
 }
 
 /** Those that a call can still match, on the shelves that were read. */
-export const openIn = (items: Items, shelf?: string): Array<Approval> =>
-  items.shelved
-    .filter((item) => item.name.startsWith(PREFIX) && item.shelf === (shelf ?? item.shelf))
+export const openIn = (items: Items, collection?: string): Array<Approval> =>
+  items.inCollections
+    .filter((item) => item.name.startsWith(PREFIX) && item.collection === (collection ?? item.collection))
     .map(({ record }) => decode(record!))
 
 export const isOpen = ({ binding, state }: Approval): boolean => binding !== "" && state !== "used"
 
 export const save = (items: Items, approval: Approval): Approval => {
   const place = isOpen(approval)
-    ? { shelf: shelfOf(approval.agent) }
+    ? { collection: collectionOf(approval.agent) }
     : { forgetAtMillis: approval.expiresAtMillis + REMEMBERED_MILLIS }
   items.put(approvalName(approval.id), JSON.stringify(approval), place)
   return approval

@@ -56,8 +56,8 @@ export const refusalOf = (claim: NamedClaim, terms: ReserveOptions, willPlace: b
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, claim.ownShortfall)
   if (refusal?._tag === "Exceeded" && terms.provisional) return outdated
   localAccounts.forEach((localAccount, index) => {
-    if (isForSettledSpend(shortfalls[index])) localAccount.answered(false)
-    else if (willPlace && !refusal && competes(worst, localAccount)) localAccount.answered(true)
+    if (isForSettledSpend(shortfalls[index])) localAccount.recordAdmission(false)
+    else if (willPlace && !refusal && competes(worst, localAccount)) localAccount.recordAdmission(true)
     else if (willPlace && sinceMillis !== undefined && refusal?._tag === "Contended")
       localAccount.wait(worst, sinceMillis, refusal.account === localAccount)
   })

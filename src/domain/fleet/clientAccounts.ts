@@ -80,7 +80,8 @@ export class ClientAccounts {
 
   room(): Room {
     return this.localAccounts.reduce(
-      (room, localAccount) => narrow(room, localAccount, localAccount.reaching(this.enclosingOn(localAccount), probe)),
+      (room, localAccount) =>
+        narrow(room, localAccount, localAccount.netOfEnclosing(this.enclosingOn(localAccount), probe)),
       boundless
     )
   }

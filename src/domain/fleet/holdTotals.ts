@@ -28,13 +28,10 @@ export const storable = (model: string): string =>
 const shareOf = ({ own, inner }: AccountHold): Tally => (inner === empty ? own : subtract(weight(own, inner), inner))
 
 /** How much of a new claim inside `leg` falls on the window. What the enclosing holds cover does not, if they are in it. */
-export const reaching = (accountHold: AccountHold | undefined, change: Tally, windowStartMillis: number): Tally => {
-  if (!accountHold || accountHold.slot.bucket < windowStartMillis) return change
-  const passedOn = subtract(
-    weight(accountHold.own, add(accountHold.inner, change)),
-    weight(accountHold.own, accountHold.inner)
-  )
-  return reaching(accountHold.enclosing, passedOn, windowStartMillis)
+export const netOfEnclosing = (hold: AccountHold | undefined, change: Tally, windowStartMillis: number): Tally => {
+  if (!hold || hold.slot.bucket < windowStartMillis) return change
+  const passedOn = subtract(weight(hold.own, add(hold.inner, change)), weight(hold.own, hold.inner))
+  return netOfEnclosing(hold.enclosing, passedOn, windowStartMillis)
 }
 
 export class HoldTotals {
@@ -42,24 +39,24 @@ export class HoldTotals {
   private readonly slots = new Map<string, { readonly slot: Slot; tally: Tally }>()
 
   /** Gives a leg its new figure, and returns what that changes in the window. */
-  post(accountHold: AccountHold, own: Tally, windowStartMillis: number, model = accountHold.slot.model): Tally {
+  post(hold: AccountHold, own: Tally, windowStartMillis: number, model = hold.slot.model): Tally {
     let inWindow = empty
     const book = (slot: Slot, change: Tally) => {
       this.book(slot, change)
       if (slot.bucket >= windowStartMillis) inWindow = add(inWindow, change)
     }
 
-    let weighed = weight(accountHold.own, accountHold.inner)
-    const before = shareOf(accountHold)
-    accountHold.own = own
-    if (model === accountHold.slot.model) {
-      book(accountHold.slot, subtract(shareOf(accountHold), before))
+    let weighed = weight(hold.own, hold.inner)
+    const before = shareOf(hold)
+    hold.own = own
+    if (model === hold.slot.model) {
+      book(hold.slot, subtract(shareOf(hold), before))
     } else {
-      book(accountHold.slot, subtract(empty, before))
-      book((accountHold.slot = { ...accountHold.slot, model }), shareOf(accountHold))
+      book(hold.slot, subtract(empty, before))
+      book((hold.slot = { ...hold.slot, model }), shareOf(hold))
     }
 
-    for (let inside = accountHold, outer = accountHold.enclosing; outer; inside = outer, outer = outer.enclosing) {
+    for (let inside = hold, outer = hold.enclosing; outer; inside = outer, outer = outer.enclosing) {
       const change = subtract(weight(inside.own, inside.inner), weighed)
       const share = shareOf(outer)
       weighed = weight(outer.own, outer.inner)
@@ -96,7 +93,7 @@ export class HoldTotals {
   }
 
   /** Takes back what a commit failed to write. */
-  putBack(spent: ReadonlyArray<Entry>): void {
+  restoreSpent(spent: ReadonlyArray<Entry>): void {
     for (const { bucket, agent, model, ...spend } of spent) this.book({ bucket, agent, model }, tallyOf(spend))
   }
 

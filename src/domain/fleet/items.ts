@@ -3,7 +3,7 @@
 export interface Item {
   readonly name: string
   /** Items on a shelf can be listed. */
-  readonly shelf: string | null
+  readonly collection: string | null
   /** When the store may drop it. */
   readonly forgetAtMillis: number | null
   /** `null` erases it. */
@@ -12,7 +12,7 @@ export interface Item {
 
 export interface ItemQuery {
   readonly names?: ReadonlyArray<string> | undefined
-  readonly shelves?: ReadonlyArray<string> | "all" | undefined
+  readonly collections?: ReadonlyArray<string> | "all" | undefined
 }
 
 export class Items {
@@ -24,8 +24,8 @@ export class Items {
   }
 
   /** Those that were read or have been put, and are on some shelf. */
-  get shelved(): Array<Item> {
-    return [...this.known.values()].filter(({ shelf }) => shelf !== null)
+  get inCollections(): Array<Item> {
+    return [...this.known.values()].filter(({ collection }) => collection !== null)
   }
 
   get changes(): Array<Item> {
@@ -36,8 +36,17 @@ export class Items {
     return this.known.get(name)?.record ?? undefined
   }
 
-  put(name: string, record: string | null, place: { readonly shelf?: string; readonly forgetAtMillis?: number } = {}) {
-    this.known.set(name, { name, record, shelf: place.shelf ?? null, forgetAtMillis: place.forgetAtMillis ?? null })
+  put(
+    name: string,
+    record: string | null,
+    place: { readonly collection?: string; readonly forgetAtMillis?: number } = {}
+  ) {
+    this.known.set(name, {
+      name,
+      record,
+      collection: place.collection ?? null,
+      forgetAtMillis: place.forgetAtMillis ?? null
+    })
     this.changed.add(name)
   }
 }

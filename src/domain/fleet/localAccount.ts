@@ -7,7 +7,7 @@ import { competes, judgeCharge, type Shortfall, shortfallAt, type Verdict } from
 import type { NamedAccount } from "../ledger.ts"
 import { add, type Charge, charged, empty, holding, type Tally } from "../tally.ts"
 import { currentBucket, heldOn, limitsOf, newAccount } from "./account.ts"
-import { type AccountHold, HoldTotals, reaching } from "./holdTotals.ts"
+import { type AccountHold, HoldTotals, netOfEnclosing } from "./holdTotals.ts"
 import { type AccountRecord, decodeLease, type Entry, type Kill, lapsedName, type Lease } from "./record.ts"
 import { amountOfCost, costOf, tallyOf } from "./spend.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
@@ -16,7 +16,7 @@ import type { WorkingCopy } from "./workingCopy.ts"
 const PLACE_IN_LINE_MILLIS = 1500
 
 /** What a commit carries for one tab. */
-export interface Draft {
+export interface AccountWrite {
   readonly localAccount: LocalAccount
   readonly spent: ReadonlyArray<Entry>
   readonly lease: Lease | undefined
@@ -79,7 +79,7 @@ export class LocalAccount implements NamedAccount {
   }
 
   /** Takes in a record that was read without a lock, unless a later one is already known. */
-  see(record: AccountRecord): void {
+  update(record: AccountRecord): void {
     // A store that was restored from a backup has gone back in its revisions, and a new kill must still get through.
     const isNewKill = (record.kill?.atMillis ?? 0) > (this.record.kill?.atMillis ?? 0)
     if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
@@ -95,8 +95,8 @@ export class LocalAccount implements NamedAccount {
     this.adopt(record, this.totals.tallySince(record.window.startMillis))
   }
 
-  reaching(enclosing: AccountHold | undefined, change: Tally): Tally {
-    return reaching(enclosing, change, this.record.window.startMillis)
+  netOfEnclosing(enclosing: AccountHold | undefined, change: Tally): Tally {
+    return netOfEnclosing(enclosing, change, this.record.window.startMillis)
   }
 
   /** Since when this process has waited for the account. For one that is not waiting, that is now. */
@@ -116,7 +116,7 @@ export class LocalAccount implements NamedAccount {
       const isAhead = sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.writer)
       if (isAhead) promised = plus(promised, amountOfCost(needs))
     }
-    return shortfallAt(this, this.reaching(enclosing, holding(worst, worst)), promised)
+    return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
   }
 
   /** Takes a place among the processes that wait for the account if it `isShort`, and keeps one that it has. */
@@ -128,7 +128,7 @@ export class LocalAccount implements NamedAccount {
   }
 
   /** A claim that needed some of the budget has had its final answer. */
-  answered(fitted: boolean): void {
+  recordAdmission(fitted: boolean): void {
     const { record } = this
     record.refused = !fitted
     if (record.waiters.length > 0) record.waiters = record.waiters.filter(({ writer }) => writer !== this.writer)
@@ -137,20 +137,20 @@ export class LocalAccount implements NamedAccount {
   /** Places a hold whether or not it fits. */
   place(worst: Amount, certain: Amount, enclosing: AccountHold | undefined, agent: string, model: string): AccountHold {
     const slot = { bucket: currentBucket(this.record, this.nowMillis), agent, model }
-    const accountHold: AccountHold = { slot, enclosing, own: empty, inner: empty }
-    this.post(accountHold, holding(worst, certain), 1)
-    return accountHold
+    const hold: AccountHold = { slot, enclosing, own: empty, inner: empty }
+    this.post(hold, holding(worst, certain), 1)
+    return hold
   }
 
-  settle(accountHold: AccountHold, charge: Charge, model: string | undefined, verdict: Verdict): Verdict {
-    const worst = accountHold.own.committed
-    const added = this.post(accountHold, charged(charge), -1, model)
+  settle(hold: AccountHold, charge: Charge, model: string | undefined, verdict: Verdict): Verdict {
+    const worst = hold.own.committed
+    const added = this.post(hold, charged(charge), -1, model)
     this.record.activeAtMillis = this.nowMillis
     if (competes(worst, this)) this.record.holdsEnded++
     return judgeCharge(verdict, this, added.spent, charge.amount, worst)
   }
 
-  finish(copy: WorkingCopy, leaseMillis: number): Draft {
+  finish(copy: WorkingCopy, leaseMillis: number): AccountWrite {
     const { record, writer, running, totals } = this
     const spent = totals.takeSpent()
     for (const entry of spent) copy.post(record, entry)
@@ -168,8 +168,8 @@ export class LocalAccount implements NamedAccount {
   }
 
   /** The commit that carried `draft` did not happen. */
-  putBack(draft: Draft): void {
-    this.totals.putBack(draft.spent)
+  restoreSpent(draft: AccountWrite): void {
+    this.totals.restoreSpent(draft.spent)
   }
 
   private get placeInLine() {
@@ -182,13 +182,13 @@ export class LocalAccount implements NamedAccount {
     this.tally = add(tallyOf(record.spent, heldOn(record)), unwritten)
   }
 
-  private post(accountHold: AccountHold, own: Tally, starts: 1 | -1, model?: string): Tally {
-    const [before, slot] = [accountHold.own, accountHold.slot]
+  private post(hold: AccountHold, own: Tally, starts: 1 | -1, model?: string): Tally {
+    const [before, slot] = [hold.own, hold.slot]
     this.undo.push(() => {
-      this.totals.post(accountHold, before, 0, slot.model)
+      this.totals.post(hold, before, 0, slot.model)
       this.running -= starts
     })
-    const change = this.totals.post(accountHold, own, this.record.window.startMillis, model)
+    const change = this.totals.post(hold, own, this.record.window.startMillis, model)
     this.tally = add(this.tally, change)
     this.running += starts
     return change

@@ -71,7 +71,7 @@ export const agentHandlers: Handlers<
   }),
   spend: Effect.fnUntraced(function* ({ account, hours }) {
     const { access } = yield* Parts
-    const fromMillis = yield* access.look([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
+    const fromMillis = yield* access.read([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
     const series = yield* access.run(access.store.series({ account, fromMillis }))
     return series.map(({ bucket, model, nanoUsd }) => ({ atMillis: bucket, model, usd: toUsd(nanoUsd) }))
   })

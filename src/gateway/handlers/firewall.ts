@@ -93,7 +93,7 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     giveBack: (request, key) =>
       Effect.andThen(
         authorize(key, request.agent),
-        Approvals.use((approvals) => Effect.as(approvals.giveBack(request), {}))
+        Approvals.use((approvals) => Effect.as(approvals.release(request), {}))
       ),
     withdraw: (request, key) =>
       Effect.andThen(

@@ -37,7 +37,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
 ) {
   const shared = <A>(stream: Stream.Stream<A>) => Stream.share(stream, { capacity: 1, strategy: "sliding", replay: 1 })
 
-  const snapshots = yield* shared(polling(access.look("all", snapshotOf, { shelves: "all" }), LIVE_POLL))
+  const snapshots = yield* shared(polling(access.read("all", snapshotOf, { collections: "all" }), LIVE_POLL))
 
   let said = { changes: -1, at: 0 }
   const isNews = (changes: number) =>
@@ -48,7 +48,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
       said = { changes: -1, at: 0 }
       return Stream.filter(
         polling(
-          access.look([FLEET], ({ fleet }) => fleet.changes),
+          access.read([FLEET], ({ fleet }) => fleet.changes),
           KILL_POLL
         ),
         isNews
@@ -63,7 +63,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
     )
 
   const killedOf = ({ agent, accounts }: Key) =>
-    access.look(agent === undefined ? [] : [agent, ...accounts], (copy) =>
+    access.read(agent === undefined ? [] : [agent, ...accounts], (copy) =>
       copy.names
         .map((name) => copy.account(name))
         .flatMap(({ name, kill }) => (kill?.active ? { agent: name, reason: kill.reason } : []))

@@ -6,7 +6,7 @@ import {
   approvalName,
   openIn,
   requestOf,
-  shelfOf,
+  collectionOf,
   shownIn,
   shownName
 } from "../../domain/approvals/record.ts"
@@ -20,7 +20,7 @@ import type { Fleet } from "../fleet/fleet.ts"
 /** Where requests are kept. The waiting for them is the same wherever that is. */
 export interface ApprovalStore extends Pick<
   Approvals["Service"],
-  "claim" | "giveBack" | "withdraw" | "pending" | "decide"
+  "claim" | "release" | "withdraw" | "pending" | "decide"
 > {
   /** Those of these requests that are still pending. */
   readonly stillPending: (
@@ -34,22 +34,25 @@ export const approvalStore = ({
   batch,
   notifier
 }: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): ApprovalStore => {
-  const open = access.look([], ({ items, nowMillis }) => ({ all: openIn(items), nowMillis }), { shelves: "all" })
+  const open = access.read([], ({ items, nowMillis }) => ({ all: openIn(items), nowMillis }), { collections: "all" })
 
   return {
     claim: Effect.fnUntraced(function* (claim) {
-      const needs = { shelves: [shelfOf(claim.agent)], names: claim.awaited ? [approvalName(claim.awaited)] : [] }
+      const needs = {
+        collections: [collectionOf(claim.agent)],
+        names: claim.awaited ? [approvalName(claim.awaited)] : []
+      }
       const status = yield* batch.run(needs, (copy) => Rules.claim(copy, claim))
       const isNew = status._tag === "Pending" && status.request.receiptId === claim.receipt.id
       if (isNew) notifier?.post(approvalNotice(status.request))
       return status
     }),
-    giveBack: (request) =>
-      Effect.ignore(batch.run({ names: [approvalName(request.id)] }, (copy) => Rules.giveBack(copy, request))),
+    release: (request) =>
+      Effect.ignore(batch.run({ names: [approvalName(request.id)] }, (copy) => Rules.release(copy, request))),
     withdraw: (request) =>
       Effect.ignore(batch.run({ names: [approvalName(request.id)] }, (copy) => Rules.withdraw(copy, request))),
     stillPending: (ids, mayRead = () => true) =>
-      access.look(
+      access.read(
         [],
         ({ items, nowMillis }) =>
           ids.filter((id) => {
@@ -61,7 +64,7 @@ export const approvalStore = ({
     pending: Effect.gen(function* () {
       const { all, nowMillis } = yield* open
       if (all.some(({ expiresAtMillis }) => expiresAtMillis <= nowMillis))
-        yield* batch.run({ shelves: "all" }, Rules.sweep)
+        yield* batch.run({ collections: "all" }, Rules.sweep)
       const waiting = all
         .filter(({ state }) => state === "pending")
         .toSorted((a, b) => a.requestedAtMillis - b.requestedAtMillis)
@@ -70,12 +73,12 @@ export const approvalStore = ({
           const shown = shownIn(items, approval.id)
           return shown ? requestOf(approval, shown) : []
         })
-      return yield* access.look([], requests, { names: waiting.map(({ id }) => shownName(id)) })
+      return yield* access.read([], requests, { names: waiting.map(({ id }) => shownName(id)) })
     }),
     decide: Effect.fnUntraced(function* (id, answer) {
       const names = [approvalName(id), shownName(id)]
       // Looked for first, so that a mistyped store is not created.
-      const isKnown = /^[\da-f]+$/.test(id) && (yield* access.look([], ({ items }) => approvalIn(items, id), { names }))
+      const isKnown = /^[\da-f]+$/.test(id) && (yield* access.read([], ({ items }) => approvalIn(items, id), { names }))
       if (!isKnown) return yield* new NotPending({ id, state: "unknown" })
       const decided = yield* batch.run({ names }, (copy) => Rules.decide(copy, id, answer))
       return decided instanceof NotPending ? yield* decided : decided

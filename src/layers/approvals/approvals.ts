@@ -6,8 +6,8 @@ import { quote } from "../../domain/util/text.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import { Operator } from "../../services/Operator.ts"
 import { defaultStore } from "../environment.ts"
-import { Access } from "../fleet/access.ts"
 import { Batch } from "../fleet/batch.ts"
+import { StoreAccess } from "../fleet/storeAccess.ts"
 import type { Settings } from "../settings.ts"
 import type { Location } from "../store/location.ts"
 import { memoryStore } from "../store/memory.ts"
@@ -38,7 +38,7 @@ export const makeApprovals = (
   const { location, approvals: { handler, wait = false, expiresIn } = {} } = settings
   const waits = wait || handler !== undefined
   const lifeMillis = expiresIn === undefined ? undefined : Math.ceil(toMillis(expiresIn))
-  const access = new Access(memoryStore(now), settings.timeoutMillis)
+  const access = new StoreAccess(memoryStore(now), settings.timeoutMillis)
   const own = approvalStore({ access, batch: new Batch(access) })
   const [ownWaiting, sharedWaiting] = [new Waiting(own, handler), new Waiting(shared, handler)]
   const storeOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)
@@ -53,7 +53,7 @@ export const makeApprovals = (
       agent === undefined || location.kind === "memory"
         ? `To approve it, call approve("${id}") in this process, and make the same call again. For \`breakwater approve\`, name an agent on a SQLite or PostgreSQL store.`
         : `To approve it, run ${commandFor(id, location)}, and make the same call again.`,
-    giveBack: (request) => storeOf(request).giveBack(request),
+    release: (request) => storeOf(request).release(request),
     withdraw: (request) =>
       Effect.suspend(() => (waitingOf(request).has(request.id) ? Effect.void : storeOf(request).withdraw(request))),
     pending: Effect.zipWith(shared.pending, own.pending, (a, b) =>

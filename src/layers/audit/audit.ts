@@ -17,27 +17,31 @@ export const makeAudit = (fleet: Fleet): Audit["Service"] => {
   const reportGap = () => {
     const id = newReceiptId()
     let count: number | undefined
-    return commitLoop.tell([], (copy) => {
+    return commitLoop.persist([], (copy) => {
       if (count === undefined) [count, dropped] = [dropped, 0]
-      commitLoop.outbox.write(copy, { type: "gap", id, count })
+      commitLoop.receiptWriter.write(copy, { type: "gap", id, count })
     })
   }
 
   return {
     ...maintenance,
     ...makeReader(fleet, maintenance.state()),
-    record: (decision) => commitLoop.ask([], (copy) => commitLoop.outbox.write(copy, decision)),
+    record: (decision) => commitLoop.request([], (copy) => commitLoop.receiptWriter.write(copy, decision)),
     recordStop: (decision) =>
       Effect.suspend(() => {
         // Nothing was decided, unless a commit that allowed the step may have happened after all.
-        if (decision.reason === "GuardUnavailable" && !commitLoop.isInDoubt && !commitLoop.outbox.has(decision.id))
+        if (
+          decision.reason === "GuardUnavailable" &&
+          !commitLoop.isInDoubt &&
+          !commitLoop.receiptWriter.isCommitted(decision.id)
+        )
           return Effect.void
         if (commitLoop.isAway && unwritten.size >= MAX_UNWRITTEN_STOPS)
           return dropped++ === 0 ? reportGap() : Effect.void
         unwritten.add(decision.id)
-        return commitLoop.tell([], (copy) => {
+        return commitLoop.persist([], (copy) => {
           unwritten.delete(decision.id)
-          commitLoop.outbox.write(copy, decision)
+          commitLoop.receiptWriter.write(copy, decision)
         })
       }).pipe(Effect.ignore)
   }

@@ -27,7 +27,7 @@ const changedAt = (index: number) =>
 export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | "prune" | "rotate"> => {
   const { access, keyring, leaseRenewal } = fleet
   const { store } = access
-  const look = access.look([LOG], (copy) => copy.log.head)
+  const look = access.read([LOG], (copy) => copy.log.head)
 
   const problemWith = (head: Head) => [keyring.signerFor(head)].find((signer) => typeof signer === "string") ?? null
 

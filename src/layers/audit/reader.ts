@@ -65,7 +65,7 @@ export const makeReader = (
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
     const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
     yield* leaseRenewal.catchUp
-    const { size, pruned } = yield* access.look([LOG], ({ log }) => log.head)
+    const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
     // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
     const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
       value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
@@ -83,7 +83,7 @@ export const makeReader = (
 
   const hashesOf = Effect.fnUntraced(function* (path: ReadonlyArray<Span>) {
     const names = path.flatMap(subtreesOf).map(subtreeName)
-    const stored = yield* access.look([], ({ items }) => items, { names })
+    const stored = yield* access.read([], ({ items }) => items, { names })
     const hashOf = Effect.fnUntraced(function* (subtree: Span) {
       const size = subtree.to - subtree.from
       const range = new CompactRange({ ...subtree, to: subtree.from })

@@ -19,7 +19,7 @@ export interface Watch {
 
 /** This process's view of an account, which takes in what the store or a gateway says of it. */
 interface View<Seen> extends Killable {
-  see(seen: Seen): void
+  update(seen: Seen): void
 }
 
 export class AccountCache<LocalAccount extends View<Seen>, Seen extends { readonly name: string }> {
@@ -52,9 +52,9 @@ export class AccountCache<LocalAccount extends View<Seen>, Seen extends { readon
   }
 
   /** Takes in a record that was read or written outside a tab's own transaction. */
-  see(record: Seen): void {
+  update(record: Seen): void {
     const localAccount = this.byName.get(record.name)?.deref()
-    localAccount?.see(record)
+    localAccount?.update(record)
     if (localAccount) this.passOnKill(localAccount)
   }
 

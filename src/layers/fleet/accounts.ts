@@ -47,7 +47,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
     const budget = Operations.budgetFrom(options)
     // At most starts nothing has changed, and a read takes no lock.
-    const known = yield* access.look([agent], (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
+    const known = yield* access.read([agent], (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
     const status = yield* changeOrAdd("register", agent, (copy, account, history) =>
       Operations.register(copy, account, budget, history, mayLoosen)
@@ -68,8 +68,8 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
       Effect.suspend(() => {
         const localAccount = localAccounts.of(agent)
         const receipt = withCost({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
-        const told = commitLoop.tell([localAccount], (copy) => {
-          commitLoop.outbox.write(copy, receipt)
+        const told = commitLoop.persist([localAccount], (copy) => {
+          commitLoop.receiptWriter.write(copy, receipt)
           const { overrun } = localAccount.settle(
             localAccount.place(nothing, nothing, undefined, agent, ""),
             bill,
@@ -82,11 +82,11 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
       }),
     statusOf: (agent) =>
       leaseRenewal.catchUp.pipe(
-        Effect.andThen(access.look([agent], (copy) => existing(copy, agent))),
+        Effect.andThen(access.read([agent], (copy) => existing(copy, agent))),
         Effect.flatten,
         Effect.map(statusOf)
       ),
-    status: Effect.andThen(leaseRenewal.catchUp, access.look("all", statusOfAll)),
+    status: Effect.andThen(leaseRenewal.catchUp, access.read("all", statusOfAll)),
     report: (options) => Effect.andThen(leaseRenewal.catchUp, report(access, options))
   }
 }

@@ -12,7 +12,7 @@ import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { StoreError } from "../../services/Store.ts"
-import type { Access } from "./access.ts"
+import type { StoreAccess } from "./storeAccess.ts"
 
 /** What a job reads. */
 export interface Needs extends ItemQuery {
@@ -31,7 +31,7 @@ interface Job {
 const MAX_JOBS = 1000
 
 export class Batch {
-  private readonly access: Access
+  private readonly access: StoreAccess
   private readonly writer = crypto.randomUUID()
   private readonly jobs: Array<Job> = []
   private readonly atRest = Latch.makeUnsafe(true)
@@ -40,7 +40,7 @@ export class Batch {
   private size = MAX_JOBS
   private isSweeping = false
 
-  constructor(access: Access) {
+  constructor(access: StoreAccess) {
     this.access = access
   }
 
@@ -63,7 +63,7 @@ export class Batch {
   sweep(): void {
     if (this.isSweeping) return
     this.isSweeping = true
-    this.add({ needs: { shelves: "all" }, run: sweep, answer: () => (this.isSweeping = false) })
+    this.add({ needs: { collections: "all" }, run: sweep, answer: () => (this.isSweeping = false) })
   }
 
   private add(job: Job): void {
@@ -81,10 +81,10 @@ export class Batch {
     const all = (pick: (needs: Needs) => ReadonlyArray<string> | string | undefined) => [
       ...new Set(jobs.flatMap(({ needs }) => pick(needs) ?? []))
     ]
-    const needsEveryShelf = jobs.some(({ needs }) => needs.shelves === "all")
+    const needsAllCollections = jobs.some(({ needs }) => needs.collections === "all")
     const items = {
       names: all(({ names }) => names),
-      shelves: needsEveryShelf ? ("all" as const) : all(({ shelves }) => shelves)
+      collections: needsAllCollections ? ("all" as const) : all(({ collections }) => collections)
     }
     const stamp = { writer: this.writer, commit: ++this.commits }
     const transaction = {

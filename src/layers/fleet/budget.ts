@@ -48,26 +48,26 @@ const settleLegs = ({ claim, legs = placeLegs(claim) }: NamedHold, charge: Model
 
 export const makeBudget = ({ access, commitLoop, localAccounts }: Fleet): Budget["Service"] => {
   const refresh = (stale: ReadonlyArray<LocalAccount>) =>
-    stale.length > 0 ? commitLoop.ask(stale, () => {}) : Effect.void
+    stale.length > 0 ? commitLoop.request(stale, () => {}) : Effect.void
 
   const reserveNamed = (claim: Ledger.Claim, terms: Ledger.ReserveOptions) => {
     const decide = (copy: WorkingCopy): NamedHold | Refusal => {
       const refusal = refusalFor(claim, terms, true)
       if (refusal) return refusal
-      commitLoop.outbox.write(copy, terms.receipt)
+      commitLoop.receiptWriter.write(copy, terms.receipt)
       return Object.assign(Ledger.place(claim), { legs: placeLegs(claim, terms.model) })
     }
     const withdraw = (hold: NamedHold | Refusal) => {
       if ("claim" in hold) Ledger.settle(hold, noCharge)
     }
-    return Effect.flatMap(commitLoop.ask(tabsOf(claim.account), decide, withdraw), (decision) =>
+    return Effect.flatMap(commitLoop.request(tabsOf(claim.account), decide, withdraw), (decision) =>
       "claim" in decision ? Effect.succeed(decision) : Effect.fail(decision)
     )
   }
 
   const checkNamed = (claim: Ledger.Claim, terms: Ledger.ReserveOptions) =>
     Effect.flatMap(
-      commitLoop.ask(tabsOf(claim.account), () => refusalFor(claim, terms, false)),
+      commitLoop.request(tabsOf(claim.account), () => refusalFor(claim, terms, false)),
       (refusal) => (refusal ? Effect.fail(refusal) : Effect.void)
     )
 
@@ -76,8 +76,8 @@ export const makeBudget = ({ access, commitLoop, localAccounts }: Fleet): Budget
     const { claim, open } = hold
     const settlement = Ledger.settle(hold, charge)
     if (!open || claim.account.named.length === 0) return Effect.succeed(settlement)
-    const told = commitLoop.tell(tabsOf(claim.account), (copy) => {
-      commitLoop.outbox.write(copy, receipt && withCost(receipt, charge, settlement.added))
+    const told = commitLoop.persist(tabsOf(claim.account), (copy) => {
+      commitLoop.receiptWriter.write(copy, receipt && withCost(receipt, charge, settlement.added))
       const { overrun, atFault } = settleLegs(hold, charge, settlement)
       return { overrun, atFault, added: settlement.added }
     })
@@ -106,7 +106,7 @@ export const makeBudget = ({ access, commitLoop, localAccounts }: Fleet): Budget
       return Effect.map(refresh(limited), () =>
         named.reduce(
           (room, localAccount) =>
-            narrow(room, localAccount, localAccount.reaching(legOn(localAccount, place.enclosing), probe)),
+            narrow(room, localAccount, localAccount.netOfEnclosing(legOn(localAccount, place.enclosing), probe)),
           Ledger.roomFor(place)
         )
       )

@@ -7,16 +7,16 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Result from "effect/Result"
-import type { Draft, LocalAccount } from "../../domain/fleet/localAccount.ts"
+import type { AccountWrite, LocalAccount } from "../../domain/fleet/localAccount.ts"
 import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import type { WorkingCopy, Changes } from "../../domain/fleet/workingCopy.ts"
 import type { Row } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import type { Access } from "./access.ts"
 import type { AccountCache } from "./accountCache.ts"
 import type { Notifier } from "./notifier.ts"
-import { Outbox } from "./outbox.ts"
+import { ReceiptWriter } from "./receiptWriter.ts"
+import type { StoreAccess } from "./storeAccess.ts"
 
 interface PendingWrite<A = unknown> {
   readonly localAccounts: ReadonlyArray<LocalAccount>
@@ -31,7 +31,7 @@ interface PendingWrite<A = unknown> {
 
 interface Commit {
   readonly number: number
-  readonly drafts: ReadonlyArray<Draft>
+  readonly drafts: ReadonlyArray<AccountWrite>
   readonly notices: ReadonlyArray<Notice>
   readonly receipts: ReadonlyArray<Row>
 }
@@ -40,7 +40,7 @@ interface Commit {
 const OUTAGE_MILLIS = 1000
 
 interface Parts {
-  readonly access: Access
+  readonly access: StoreAccess
   readonly localAccounts: AccountCache<LocalAccount, AccountRecord>
   readonly notifier: Notifier
   readonly leaseMillis: number
@@ -51,7 +51,7 @@ interface Parts {
 export class CommitLoop {
   /** The tabs on which this process has a lease to renew. */
   readonly leased = new Set<LocalAccount>()
-  readonly outbox = new Outbox()
+  readonly receiptWriter = new ReceiptWriter()
   /** The tabs that differ from the store. */
   private readonly unwritten = new Set<LocalAccount>()
   private facts: Array<PendingWrite> = []
@@ -62,7 +62,7 @@ export class CommitLoop {
   private commits = 0
   private isBusy = false
   /** The failures since the last success, and the last of them. */
-  private setbacks = 0
+  private failedTries = 0
   private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
   private readonly parts: Parts
 
@@ -83,7 +83,7 @@ export class CommitLoop {
   }
 
   /** Decides something on the locked accounts. It is tried again after a failure, and dropped when time runs out. */
-  ask<A>(
+  request<A>(
     localAccounts: ReadonlyArray<LocalAccount>,
     decide: (copy: WorkingCopy) => A,
     withdraw?: (decision: A) => void
@@ -95,7 +95,7 @@ export class CommitLoop {
   }
 
   /** Books something that has happened. If this fails, it is still booked once the store is back. */
-  tell<A>(localAccounts: ReadonlyArray<LocalAccount>, decide: (copy: WorkingCopy) => A) {
+  persist<A>(localAccounts: ReadonlyArray<LocalAccount>, decide: (copy: WorkingCopy) => A) {
     return Effect.callback<A, GuardUnavailable>((answer) => {
       this.facts.push({ localAccounts, decide, answer, isFact: true } as PendingWrite<A>)
       if (this.outage && performance.now() - this.outage.at < OUTAGE_MILLIS) answer(Exit.fail(this.outage.failure))
@@ -106,12 +106,12 @@ export class CommitLoop {
   /** Waits until all that has been told so far is in the store. */
   flush(): Effect.Effect<void, GuardUnavailable> {
     return this.isBehind
-      ? this.ask([...this.unwritten, ...this.facts.flatMap(({ localAccounts }) => localAccounts)], () => {})
+      ? this.request([...this.unwritten, ...this.facts.flatMap(({ localAccounts }) => localAccounts)], () => {})
       : Effect.void
   }
 
   /** Has these tabs written, without waiting for it. */
-  write(localAccounts: Iterable<LocalAccount>): void {
+  markDirty(localAccounts: Iterable<LocalAccount>): void {
     for (const localAccount of localAccounts) this.unwritten.add(localAccount)
     if (this.isBehind) this.wake()
   }
@@ -144,7 +144,7 @@ export class CommitLoop {
         stamp,
         exclusive: false,
         inDoubt: !!this.inDoubt,
-        setbacks: this.setbacks
+        failedTries: this.failedTries
       }
       return access.transact(transaction, (copy, { lastCommit }) =>
         this.decide(copy, localAccounts, stamp.commit, lastCommit)
@@ -171,7 +171,7 @@ export class CommitLoop {
       for (const { localAccount } of this.inDoubt.drafts) copy.account(localAccount.name).revision++
       copy.log.head.revision++
       const happened = lastCommit >= this.inDoubt.number
-      for (const { id, leaf } of happened ? this.inDoubt.receipts : []) this.outbox.survived(id!, leaf!)
+      for (const { id, leaf } of happened ? this.inDoubt.receipts : []) this.receiptWriter.markCommitted(id!, leaf!)
       this.conclude(this.inDoubt, happened)
     }
     for (const localAccount of localAccounts) {
@@ -203,7 +203,7 @@ export class CommitLoop {
     for (const draft of drafts) {
       const { localAccount, lease } = draft
       if (happened) localAccount.lease = lease
-      else localAccount.putBack(draft)
+      else localAccount.restoreSpent(draft)
       if (localAccount.lease) this.leased.add(localAccount)
       else this.leased.delete(localAccount)
     }
@@ -217,7 +217,7 @@ export class CommitLoop {
     this.conclude(this.inDoubt!, true)
     const decided = this.decided.splice(0)
     this.outage = undefined
-    this.setbacks = 0
+    this.failedTries = 0
     this.isBusy = false
     this.parts.onRest(false)
     for (const localAccount of localAccounts) this.parts.localAccounts.passOnKill(localAccount)
@@ -238,7 +238,7 @@ export class CommitLoop {
   /** Those who told a fact have their step's value to deliver, and wait no more. */
   private setBack(failure: GuardUnavailable): void {
     this.outage = { failure, at: performance.now() }
-    this.setbacks++
+    this.failedTries++
     this.takeBack()
     for (const fact of this.facts.slice()) fact.answer(Exit.fail(failure))
   }

@@ -9,15 +9,15 @@ import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
 import { lazyStore } from "../store/lazy.ts"
 import type { StoreLocation } from "../store/location.ts"
-import { Access } from "./access.ts"
 import { AccountCache } from "./accountCache.ts"
 import { Batch } from "./batch.ts"
 import { CommitLoop } from "./commitLoop.ts"
 import { LeaseRenewal, warnOfUnwritten } from "./leaseRenewal.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
+import { StoreAccess } from "./storeAccess.ts"
 
 export interface Fleet {
-  readonly access: Access
+  readonly access: StoreAccess
   readonly batch: Batch
   readonly keyring: Keyring
   readonly commitLoop: CommitLoop
@@ -39,7 +39,7 @@ export const makeFleet = Effect.fnUntraced(function* (
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : wallMillis
   const notifier = yield* makeNotifier(settings)
   const keyring = new Keyring(settings.keys, notifier.warn)
-  const access = new Access(yield* openStore(location, now), timeoutMillis, {
+  const access = new StoreAccess(yield* openStore(location, now), timeoutMillis, {
     logSigner: (head) => keyring.signersFor(head),
     onSweepDue: () => batch.sweep()
   })

@@ -20,8 +20,8 @@ export const createKey = ({ batch }: Fleet, grant: Grant) =>
   )
 
 export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
-  const keys = yield* access.look([], ({ items }) => keysIn(items), { shelves: [KEYS] })
-  return yield* access.look(
+  const keys = yield* access.read([], ({ items }) => keysIn(items), { collections: [KEYS] })
+  return yield* access.read(
     [],
     (copy) => keys.map((key) => ({ ...Struct.omit(key, ["hash"]), used: key.quota && decisionsUsed(copy, key) })),
     { names: keys.flatMap(quotaNames) }
@@ -31,7 +31,7 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
 /** Ends once no gateway can still take the key. Gives nothing for an id that no key has. */
 export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
   const by = yield* Operator
-  const key = yield* batch.run({ isExclusive: true, shelves: [KEYS] }, (copy) => {
+  const key = yield* batch.run({ isExclusive: true, collections: [KEYS] }, (copy) => {
     const key = keysIn(copy.items).find((each) => each.id === id)
     if (key && !key.revokedAt) saveKey(copy, { ...key, revokedAt: new Date(copy.nowMillis).toISOString() }, by)
     return key

@@ -53,13 +53,13 @@ export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
         return statusOfAll(copy)
       })
     ),
-    isAlive: (agent) => access.look([FLEET, agent], (copy) => statusOf(copy.account(agent)).state === "alive"),
+    isAlive: (agent) => access.read([FLEET, agent], (copy) => statusOf(copy.account(agent)).state === "alive"),
     watch: makeWatch(fleet),
     stillRunning: (agent) => {
       const localAccount = localAccounts.of(agent)
       const count = (change: number) => {
         localAccount.running += change
-        commitLoop.write([localAccount])
+        commitLoop.markDirty([localAccount])
       }
       count(1)
       return () => count(-1)

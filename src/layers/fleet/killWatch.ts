@@ -2,8 +2,8 @@
 import * as Effect from "effect/Effect"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
-import { Access } from "./access.ts"
 import type { Fleet } from "./fleet.ts"
+import { StoreAccess } from "./storeAccess.ts"
 
 const POLL_MILLIS = 100
 /** Short, so that a dead connection does not keep a kill away for long. It grows, since a new one may be slow to open. */
@@ -18,14 +18,14 @@ export const makeWatch = ({ access: { store }, localAccounts }: Fleet): KillSwit
 
   // A poll, unlike a notification, needs nothing of a connection pooler, and misses nothing over a reconnect.
   const poll = Effect.gen(function* () {
-    const access = new Access(store, timeoutMillis)
-    const changes = yield* access.look([FLEET], (copy) => copy.fleet.changes)
+    const access = new StoreAccess(store, timeoutMillis)
+    const changes = yield* access.read([FLEET], (copy) => copy.fleet.changes)
     const stale = [...watches].filter(([, watch]) => watch.polledAt !== changes)
     if (stale.length === 0) return
     const names = stale.map(([localAccount]) => localAccount.name)
-    const accounts = yield* access.look(names, (copy) => copy.names.map((name) => copy.account(name)))
+    const accounts = yield* access.read(names, (copy) => copy.names.map((name) => copy.account(name)))
     for (const [, watch] of stale) watch.polledAt = changes
-    for (const account of accounts) localAccounts.see(account)
+    for (const account of accounts) localAccounts.update(account)
   })
 
   const beat = () => {

@@ -75,7 +75,7 @@ export class LeaseRenewal {
     return Effect.map(this.now, (nowMillis) => {
       const isDue = Math.abs(nowMillis - this.renewedAtMillis) >= this.leaseMillis / RENEWALS_PER_LEASE
       if (isDue) this.renewedAtMillis = nowMillis
-      this.commitLoop.write(isDue ? this.commitLoop.leased : [])
+      this.commitLoop.markDirty(isDue ? this.commitLoop.leased : [])
     })
   }
 

@@ -40,7 +40,7 @@ export const operate = <A, E>(
       })
     )
     return Effect.flatMap(access.run(attempt), () => {
-      for (const account of decided!.accounts) localAccounts.see(account)
+      for (const account of decided!.accounts) localAccounts.update(account)
       return decided!.exit
     })
   })

@@ -3,13 +3,13 @@ import { type ReportOptions, reportRow, type ReportRow, type Total } from "../..
 import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
 import { keyOf } from "../../domain/fleet/workingCopy.ts"
-import type { Access } from "./access.ts"
+import type { StoreAccess } from "./storeAccess.ts"
 
 /** No zone is further ahead of UTC. */
 const MAX_OFFSET_MILLIS = 15 * 3_600_000
 
 /** Asks for one day at a time, since only this side knows where a zone's days begin. */
-export const report = Effect.fnUntraced(function* (access: Access, options: ReportOptions) {
+export const report = Effect.fnUntraced(function* (access: StoreAccess, options: ReportOptions) {
   const { account, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
   const { store } = access
   const sums = new Map<string, { readonly day: string; readonly total: Total }>()
@@ -28,7 +28,7 @@ export const report = Effect.fnUntraced(function* (access: Access, options: Repo
   }
 
   // A lease that has run out is in the history only once somebody writes its account.
-  const unwritten = yield* access.look(account === undefined ? "all" : [account], (copy) => {
+  const unwritten = yield* access.read(account === undefined ? "all" : [account], (copy) => {
     for (const name of copy.names) copy.account(name)
     return copy.unwritten
   })

@@ -16,7 +16,7 @@ export const remoteAudit = (gateway: GatewayClient): Audit["Service"] => {
       Effect.suspend(() => {
         if (decision.reason === "GuardUnavailable") return Effect.void
         if (retryQueue.backlog >= MAX_UNWRITTEN_STOPS) return Effect.sync(() => void dropped++)
-        const told = retryQueue.tell("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
+        const told = retryQueue.deliver("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
         dropped = 0
         return Effect.ignore(told)
       }),

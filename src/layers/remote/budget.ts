@@ -55,7 +55,7 @@ const withVerdict = (own: Ledger.Settlement, remote: Pick<typeof Settled.Type, "
 export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Service"] => {
   const { connection, retryQueue } = gateway
 
-  const hear = (reply: Reply<"reserve" | "settle" | "usage">) => gateway.hear(Result.merge(reply))
+  const hear = (reply: Reply<"reserve" | "settle" | "usage">) => gateway.applyUpdates(Result.merge(reply))
 
   const refusalOf = (problem: Problem, { account }: Ledger.Claim): Refusal => {
     // A conflict is an earlier try that was refused, and whose answer was lost.
@@ -80,12 +80,12 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const own = { ...terms, receipt, checkOnly, certainModelCalls: claim.certain.modelCalls }
     let tries = 0
     const attempt = Effect.suspend(
-      () => (tries++, connection.send("reserve", { id, ...spenderOf(claim), ...lease.terms, ...figures, terms: own }))
+      () => (tries++, connection.send("reserve", { id, ...spenderOf(claim), ...lease.fields, ...figures, terms: own }))
     )
     // A try whose answer was lost may have placed the hold, or may yet.
     const cancel = Effect.sync(() => {
-      if (receipt) gateway.doubted.set(receipt.id, true)
-      if (!checkOnly) Effect.runFork(retryQueue.tell("settle", { id, outcome: "not-started" }))
+      if (receipt) gateway.receiptsInDoubt.set(receipt.id, true)
+      if (!checkOnly) Effect.runFork(retryQueue.deliver("settle", { id, outcome: "not-started" }))
     })
     return connection.run(attempt).pipe(
       Effect.tapError(() => cancel),
@@ -118,12 +118,12 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const own = Ledger.settle(hold, charge)
     if (!open || id === undefined) return Effect.succeed(own)
     let isCounted = true
-    const told = retryQueue.tell("settle", { id, charge: chargeOf(charge), receipt }, (reply) => {
+    const told = retryQueue.deliver("settle", { id, charge: chargeOf(charge), receipt }, (reply) => {
       if (isCounted) lease.countHold(claim.account.named, -1)
       isCounted = false
       hear(reply)
     })
-    return Effect.match(Effect.andThen(lease.told, told), {
+    return Effect.match(Effect.andThen(lease.flush, told), {
       onFailure: () => own,
       onSuccess: (reply) => withVerdict(own, Result.getOrUndefined(reply))
     })
@@ -133,7 +133,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     const own = Ledger.settle(Ledger.place({ ...place, worst: nothing, certain: nothing }), charge)
     if (place.account.named.length === 0) return Effect.succeed(own)
     const entry = { id: newReceiptId(), ...spenderOf(place), charge: chargeOf(charge), receipt }
-    return Effect.match(retryQueue.tell("usage", { entries: [entry] }, hear), {
+    return Effect.match(retryQueue.deliver("usage", { entries: [entry] }, hear), {
       onFailure: () => own,
       onSuccess: (reply) => withVerdict(own, Result.getOrUndefined(reply)?.entries[0])
     })
@@ -144,7 +144,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
     open: Effect.fnUntraced(function* (limits, parent, given = {}) {
       const names = withKeyAgent(given, parent, yield* gateway.keyAgent)
       const { named, added } = Ledger.namedFor(parent, names, (name) => gateway.accounts.of(name))
-      if (added.length > 0) yield* gateway.look(added)
+      if (added.length > 0) yield* gateway.refresh(added)
       return Ledger.openAccount(limits, parent, named, names.agent)
     }),
     check: (claim, terms = Ledger.defaultReserveOptions) =>
@@ -157,7 +157,7 @@ export const remoteBudget = (gateway: GatewayClient, lease: Lease): Budget["Serv
         ({ limits }) => Math.min(limits.nanoUsd, limits.tokens) !== Infinity
       )
       if (limited.length === 0) return Effect.sync(() => Ledger.roomFor(place))
-      return Effect.map(gateway.look(limited, spenderOf(place).enclosing), ({ room }) => {
+      return Effect.map(gateway.refresh(limited, spenderOf(place).enclosing), ({ room }) => {
         const own = Ledger.roomFor(place)
         const within = (side: keyof typeof own) => least(own[side], fromLimits(room[side]))
         return { free: within("free"), left: within("left"), whole: within("whole") }

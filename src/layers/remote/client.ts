@@ -17,7 +17,7 @@ import { RetryQueue } from "./retryQueue.ts"
 
 type Tagged<Tag> = Extract<TypedError, { readonly _tag: Tag }>
 
-const MAX_DOUBTED = 100_000
+const MAX_RECEIPTS_IN_DOUBT = 100_000
 
 export class GatewayClient {
   readonly connection: Connection
@@ -25,7 +25,7 @@ export class GatewayClient {
   readonly notifier: Notifier
   readonly accounts: AccountCache<RemoteAccount, AccountView>
   /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
-  readonly doubted = new BoundedMap<string, true>(MAX_DOUBTED)
+  readonly receiptsInDoubt = new BoundedMap<string, true>(MAX_RECEIPTS_IN_DOUBT)
   /** The agent whose key this is, if it is an agent's. */
   readonly keyAgent = Effect.map(this.call("me", {}), ({ agent }) => agent).pipe(
     Effect.cachedWithTTL((exit) => (exit._tag === "Success" ? Infinity : 0)),
@@ -50,7 +50,7 @@ export class GatewayClient {
     { expected = [], once = false }: { readonly expected?: ReadonlyArray<Tag>; readonly once?: boolean } = {}
   ): Effect.Effect<OutputOf<Name>, Tagged<Tag> | GuardUnavailable> {
     return Effect.suspend(() =>
-      Effect.flatMap(this.connection.ask(name, input, once ? crypto.randomUUID() : undefined), (reply) => {
+      Effect.flatMap(this.connection.request(name, input, once ? crypto.randomUUID() : undefined), (reply) => {
         if (Result.isSuccess(reply)) return Effect.succeed(reply.success)
         const { error, message } = reply.failure
         return error === "InvalidOptions" && once
@@ -62,7 +62,7 @@ export class GatewayClient {
 
   /** No id may be in the log twice. */
   withFreeId(receipt: DecisionDraft): DecisionDraft {
-    return this.doubted.has(receipt.id) ? { ...receipt, id: newReceiptId() } : receipt
+    return this.receiptsInDoubt.has(receipt.id) ? { ...receipt, id: newReceiptId() } : receipt
   }
 
   errorOf<Tag extends TypedError["_tag"]>(
@@ -73,8 +73,8 @@ export class GatewayClient {
     return (error as Tagged<Tag> | undefined) ?? this.connection.failure(`refused: ${problem.message}`)
   }
 
-  hear({ accounts = [], notices = [] }: AccountUpdates): void {
-    for (const view of accounts) this.accounts.see(view)
+  applyUpdates({ accounts = [], notices = [] }: AccountUpdates): void {
+    for (const view of accounts) this.accounts.update(view)
     for (const notice of notices) {
       this.notifier.call(notice)
       this.notifier.post(notice)
@@ -82,9 +82,12 @@ export class GatewayClient {
   }
 
   /** Learns how some accounts stand, and adds any that are new. */
-  look(accounts: ReadonlyArray<RemoteAccount>, enclosing?: string): Effect.Effect<OutputOf<"look">, GuardUnavailable> {
+  refresh(
+    accounts: ReadonlyArray<RemoteAccount>,
+    enclosing?: string
+  ): Effect.Effect<OutputOf<"look">, GuardUnavailable> {
     return Effect.tap(this.call("look", { accounts: accounts.map(({ name }) => name), enclosing }), (news) =>
-      Effect.sync(() => this.hear(news))
+      Effect.sync(() => this.applyUpdates(news))
     )
   }
 }

@@ -94,7 +94,7 @@ export class Connection extends StoreRetry {
   }
 
   /** Tries until the gateway answers or the time is up. */
-  ask<Name extends RouteName>(
+  request<Name extends RouteName>(
     name: Name,
     input: InputOf<Name>,
     once?: string

@@ -33,7 +33,7 @@ export const remoteApprovalStore = (gateway: GatewayClient): ApprovalStore => ({
       // An answer that is given again has no arguments, since the gateway keeps no second copy of them.
       return { ...status, request: { ...status.request, args: claim.args } }
     }),
-  giveBack: (grant) => Effect.ignore(gateway.call("giveBack", { ...grant, agent: grant.agent! })),
+  release: (grant) => Effect.ignore(gateway.call("giveBack", { ...grant, agent: grant.agent! })),
   withdraw: ({ id, agent }) => Effect.ignore(gateway.call("withdraw", { id, agent: agent! })),
   stillPending: (ids) => gateway.call("stillPending", { ids }),
   pending: gateway.call("approvals", {}),

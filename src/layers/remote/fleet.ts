@@ -21,18 +21,18 @@ const change = { ...ofKnown, once: true }
 
 export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["Service"] => {
   const caughtUp = <A, E>(look: Effect.Effect<A, E>) =>
-    lease.told.pipe(Effect.andThen(gateway.retryQueue.flush), Effect.andThen(look))
+    lease.flush.pipe(Effect.andThen(gateway.retryQueue.flush), Effect.andThen(look))
 
   /** This process's own sessions must not go by the old budget for even one step. */
   const seen = <E>(change: Effect.Effect<AgentStatus, E>) =>
     Effect.tap(change, ({ agent }) => {
       const account = gateway.accounts.of(agent)
-      return gateway.accounts.watches.has(account) ? Effect.ignore(gateway.look([account])) : Effect.void
+      return gateway.accounts.watches.has(account) ? Effect.ignore(gateway.refresh([account])) : Effect.void
     })
 
   return {
     register: Effect.fnUntraced(function* (agent, budget) {
-      const reply = yield* gateway.connection.ask("register", { agent, budget: toBudget(budget) })
+      const reply = yield* gateway.connection.request("register", { agent, budget: toBudget(budget) })
       if (Result.isSuccess(reply)) return yield* Effect.as(warnIfKept(reply.success, budgetFrom(budget)), reply.success)
       // A program that asks for more than its key may give still starts, under the budget that it has.
       const status = yield* Effect.mapError(gateway.call("agent", { agent }), () => gateway.errorOf(reply.failure, []))
@@ -50,7 +50,7 @@ export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["
         const account = gateway.accounts.of(agent)
         const entries = [{ id: newReceiptId(), agent, charge: chargeOf(bill) }]
         return Effect.match(
-          gateway.retryQueue.tell("usage", { entries }, (reply) => gateway.hear(Result.merge(reply))),
+          gateway.retryQueue.deliver("usage", { entries }, (reply) => gateway.applyUpdates(Result.merge(reply))),
           {
             onFailure: keptForLater,
             onSuccess: (reply) =>
@@ -76,7 +76,7 @@ export const remoteKillSwitch = (gateway: GatewayClient, lease: Lease, watch: Ki
       statuses.length === 1
         ? [accounts.of(statuses[0]!.agent)]
         : [...accounts.watches.keys()].filter(({ name }) => names.has(name))
-    return own.length > 0 ? Effect.ignore(gateway.look(own)) : Effect.void
+    return own.length > 0 ? Effect.ignore(gateway.refresh(own)) : Effect.void
   }
   const killOf = (reason: string) => ({ reason, atMillis: Date.now() })
 
@@ -96,8 +96,8 @@ export const remoteKillSwitch = (gateway: GatewayClient, lease: Lease, watch: Ki
     isAlive: (agent) => Effect.map(gateway.call("isAlive", { agent }), ({ alive }) => alive),
     watch: (agent, onKill) => accounts.watch(agent, onKill, watch.onWatchesChanged),
     stillRunning: (agent) => {
-      lease.countLingering(agent, 1)
-      return () => lease.countLingering(agent, -1)
+      lease.countStillRunning(agent, 1)
+      return () => lease.countStillRunning(agent, -1)
     }
   }
 }

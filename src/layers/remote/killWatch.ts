@@ -87,7 +87,7 @@ export class KillWatch {
     if (this.isLooking || changes === undefined || stale.length === 0) return
     this.isLooking = true
     const looks = Effect.forEach(Arr.chunksOf(stale, MAX_BATCH), (some) =>
-      gateway.look(some.map(([account]) => account))
+      gateway.refresh(some.map(([account]) => account))
     )
     Effect.runFork(looks).addObserver((exit) => {
       this.isLooking = false

@@ -37,8 +37,8 @@ export const layerRemote = (settings: Settings<GatewayLocation>) =>
       )
       const telemetry = yield* remoteTelemetry(gateway)
       yield* Effect.addFinalizer(() =>
-        awaitLastOperations(() => lease.isLingering).pipe(
-          Effect.andThen(lease.told),
+        awaitLastOperations(() => lease.hasStillRunning).pipe(
+          Effect.andThen(lease.flush),
           Effect.andThen(gateway.retryQueue.flush),
           Effect.catch(warnOfUnwritten)
         )

@@ -13,7 +13,7 @@ const count = (counts: Map<string, number>, name: string, change: number): void 
 
 export class Lease {
   /** What each request for a hold says of it. */
-  readonly terms: { readonly lease: string; readonly leaseSeconds: number }
+  readonly fields: { readonly lease: string; readonly leaseSeconds: number }
   private readonly gateway: GatewayClient
   private readonly holds = new Map<string, number>()
   /** A count of 0 stays until the gateway has it. */
@@ -24,15 +24,15 @@ export class Lease {
 
   constructor(gateway: GatewayClient, leaseMillis: number) {
     this.gateway = gateway
-    this.terms = { lease: gateway.accounts.writer, leaseSeconds: leaseMillis / 1000 }
+    this.fields = { lease: gateway.accounts.writer, leaseSeconds: leaseMillis / 1000 }
   }
 
   /** A hold must not end before this has, or a kill would be confirmed while its operation runs on. */
-  get told(): Effect.Effect<void> {
+  get flush(): Effect.Effect<void> {
     return Effect.suspend(() => (this.lingering.size > 0 ? this.inOrder.withPermit(this.tellLingering) : Effect.void))
   }
 
-  get isLingering(): boolean {
+  get hasStillRunning(): boolean {
     return [...this.lingering.values()].some((running) => running > 0)
   }
 
@@ -44,10 +44,10 @@ export class Lease {
     this.keepUp()
   }
 
-  countLingering(name: string, change: 1 | -1): void {
+  countStillRunning(name: string, change: 1 | -1): void {
     count(this.lingering, name, change)
     this.isUntold = true
-    Effect.runFork(this.told)
+    Effect.runFork(this.flush)
     this.keepUp()
   }
 
@@ -62,10 +62,10 @@ export class Lease {
       const tell = (counts: ReadonlyArray<readonly [string, number]>) => {
         const [accounts, running] = Arr.unzip(counts)
         return Effect.map(
-          this.gateway.call("renew", { ...this.terms, lease: `${this.terms.lease}.lingering`, accounts, running }),
+          this.gateway.call("renew", { ...this.fields, lease: `${this.fields.lease}.lingering`, accounts, running }),
           () => {
-            for (const [name, told] of counts)
-              if (told === 0 && this.lingering.get(name) === 0) this.lingering.delete(name)
+            for (const [name, flush] of counts)
+              if (flush === 0 && this.lingering.get(name) === 0) this.lingering.delete(name)
           }
         )
       }
@@ -78,13 +78,15 @@ export class Lease {
       () => {
         if (this.holds.size + this.lingering.size === 0) return void (this.timer = void clearInterval(this.timer))
         this.isUntold = this.lingering.size > 0
-        Effect.runFork(this.told)
+        Effect.runFork(this.flush)
         for (const accounts of Arr.chunksOf(this.holds.keys(), MAX_BATCH))
           Effect.runFork(
-            Effect.map(this.gateway.call("renew", { ...this.terms, accounts }), (news) => this.gateway.hear(news))
+            Effect.map(this.gateway.call("renew", { ...this.fields, accounts }), (news) =>
+              this.gateway.applyUpdates(news)
+            )
           )
       },
-      (this.terms.leaseSeconds * 1000) / RENEWALS_PER_LEASE
+      (this.fields.leaseSeconds * 1000) / RENEWALS_PER_LEASE
     ).unref()
   }
 }

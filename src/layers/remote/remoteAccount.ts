@@ -22,7 +22,7 @@ export class RemoteAccount implements NamedAccount {
   }
 
   /** Answers can overtake each other. */
-  see(view: AccountView): void {
+  update(view: AccountView): void {
     if (view.revision < this.revision && (view.kill?.atMillis ?? 0) <= (this.kill?.atMillis ?? 0)) return
     const spent = fromCost(view.spent)
     this.revision = view.revision

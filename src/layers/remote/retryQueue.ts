@@ -27,7 +27,7 @@ export class RetryQueue {
   }
 
   /** Fails at the first setback, since the caller has a step's value to deliver. `onReply` hears the answer whenever it comes. */
-  tell<Name extends RouteName>(
+  deliver<Name extends RouteName>(
     name: Name,
     input: InputOf<Name>,
     onReply: (reply: Reply<Name>) => void = () => {}
@@ -48,7 +48,7 @@ export class RetryQueue {
 
   /** Fails if anything is left. */
   get flush(): Effect.Effect<void, GuardUnavailable> {
-    return this.deliver((request) => this.connection.run(request))
+    return this.retry((request) => this.connection.run(request))
   }
 
   close(): void {
@@ -57,7 +57,7 @@ export class RetryQueue {
   }
 
   /** The first goes alone, to find out whether the gateway is back. */
-  private deliver(
+  private retry(
     send: (request: Request) => Effect.Effect<unknown, GuardUnavailable>
   ): Effect.Effect<void, GuardUnavailable> {
     const one = (request: Request) =>
@@ -75,7 +75,7 @@ export class RetryQueue {
     if (request) this.kept.add(request)
     if (this.timer || this.kept.size === 0) return
     this.timer = setTimeout(() => {
-      Effect.runFork(this.deliver((request) => this.connection.once(request))).addObserver(() => {
+      Effect.runFork(this.retry((request) => this.connection.once(request))).addObserver(() => {
         this.timer = undefined
         this.keep()
       })

@@ -6,12 +6,12 @@ import type { Dialect, Insertion, Writes } from "./Dialect.ts"
 
 export const readItems = ({ sql, isIn }: Dialect, query: ItemQuery | undefined) => {
   if (!query) return Effect.succeed([])
-  const { names = [], shelves = [] } = query
+  const { names = [], collections = [] } = query
   const where = (test: Fragment) => sql`
-    SELECT name, shelf, CAST(forget_at_millis AS DOUBLE PRECISION) AS "forgetAtMillis", record
+    SELECT name, shelf AS collection, CAST(forget_at_millis AS DOUBLE PRECISION) AS "forgetAtMillis", record
     FROM breakwater_items WHERE ${test}`
-  const onShelves = shelves === "all" ? sql`shelf IS NOT NULL` : isIn("shelf", shelves)
-  return sql<Item>`${where(isIn("name", names))} UNION ALL ${where(onShelves)}`
+  const inCollections = collections === "all" ? sql`shelf IS NOT NULL` : isIn("shelf", collections)
+  return sql<Item>`${where(isIn("name", names))} UNION ALL ${where(inCollections)}`
 }
 
 const upsert: Insertion = {
@@ -28,7 +28,7 @@ export const writeItems = (
 ): Writes => {
   const kept = items
     .filter(({ record }) => record !== null)
-    .map((item) => [item.name, item.shelf, item.forgetAtMillis, item.record])
+    .map((item) => [item.name, item.collection, item.forgetAtMillis, item.record])
   const erased = items.filter(({ record }) => record === null).map(({ name }) => name)
   return [
     ...(kept.length > 0 ? insertRows(upsert, kept, condition) : []),

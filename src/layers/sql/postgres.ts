@@ -9,7 +9,7 @@ import type { SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../../services/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 import { migrate } from "./migrations.ts"
-import { asTables, makeShortcut } from "./shortcut.ts"
+import { asTables, makeOptimisticTransact } from "./optimistic.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
 /** Bad data, a wrong password, no such database or schema, no such table or right. Waiting mends none of these. */
@@ -64,5 +64,5 @@ export const openPostgres = Effect.fnUntraced(function* (
     writeAll: (writes) => sql`WITH ${asTables(sql, writes)} SELECT`,
     scrub: Effect.void
   }
-  return operationsOf(dialect, run, run(migrate(dialect)), makeShortcut(dialect))
+  return operationsOf(dialect, run, run(migrate(dialect)), makeOptimisticTransact(dialect))
 })

@@ -50,16 +50,16 @@ const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, id
   }
 })
 
-export const look = (dialect: Dialect, names: Selection, items: ItemQuery | undefined) =>
+export const readSnapshot = (dialect: Dialect, names: Selection, items: ItemQuery | undefined) =>
   Effect.zipWith(read(dialect, names), readItems(dialect, items), (snapshot, items) => ({ ...snapshot, items }))
 
 const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
   const { sql } = dialect
-  const { names, stamp, exclusive, inDoubt, historyOf, setbacks = 0 } = transaction
+  const { names, stamp, exclusive, inDoubt, historyOf, failedTries = 0 } = transaction
   // A millisecond more for each account, and twice as long at each new try.
   const idleMillis = Math.min(
     LONGEST_IDLE_MILLIS,
-    names === "all" ? Infinity : (IDLE_MILLIS + names.length) * 2 ** setbacks
+    names === "all" ? Infinity : (IDLE_MILLIS + names.length) * 2 ** failedTries
   )
   // Each in a statement of its own, which sees what was committed while the one before it waited for a lock.
   if (exclusive) {
@@ -96,7 +96,7 @@ export const writesOf = (
   nowMillis: number,
   condition: Fragment
 ): Writes => [
-  ...writeBooks(dialect, changes, condition),
+  ...writeAccounts(dialect, changes, condition),
   ...writeReceipts(dialect, changes.receipts, condition),
   ...writeItems(dialect, changes.items, condition),
   dialect.sql`
@@ -104,7 +104,7 @@ export const writesOf = (
       ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
 ]
 
-const writeBooks = ({ sql, rowsOf }: Dialect, { records, postings }: Changes, condition: Fragment): Writes => [
+const writeAccounts = ({ sql, rowsOf }: Dialect, { records, postings }: Changes, condition: Fragment): Writes => [
   sql`
       INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE ${condition}
       ON CONFLICT (name) DO UPDATE SET record = excluded.record`,

@@ -55,7 +55,10 @@ export const operationsOf = (
   return {
     transact: (transaction, decide) => ready(transact(transaction, decide)),
     read: (names, items) =>
-      reading<Snapshot>(queries.look(dialect, names, items), () => ({ nowMillis: Date.now(), records: new Map() })),
+      reading<Snapshot>(queries.readSnapshot(dialect, names, items), () => ({
+        nowMillis: Date.now(),
+        records: new Map()
+      })),
     receipts: (query) => reading(readReceipts(dialect, query), () => []),
     prune: (span) => ready(pruneReceipts(dialect, span)),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),

@@ -19,14 +19,14 @@ const matches = (row: Row, { id, agent, follows, from = 0, to = Infinity, leafHa
 export class MemoryLog {
   private rows: Array<Row> = []
   private readonly byName = new Map<string, Item>()
-  private readonly shelved = new Map<string, Item>()
+  private readonly inCollections = new Map<string, Item>()
   private writes = 0
 
-  items({ names = [], shelves = [] }: ItemQuery = {}): Array<Item> {
-    const onShelves = [...(shelves.length > 0 ? this.shelved.values() : [])]
+  items({ names = [], collections = [] }: ItemQuery = {}): Array<Item> {
+    const inCollections = [...(collections.length > 0 ? this.inCollections.values() : [])]
     return [
       ...names.flatMap((name) => this.byName.get(name) ?? []),
-      ...onShelves.filter(({ shelf }) => shelves === "all" || shelves.includes(shelf!))
+      ...inCollections.filter(({ collection }) => collections === "all" || collections.includes(collection!))
     ]
   }
 
@@ -40,8 +40,8 @@ export class MemoryLog {
     for (const item of items) {
       if (item.record === null) this.byName.delete(item.name)
       else this.byName.set(item.name, item)
-      if (item.shelf === null) this.shelved.delete(item.name)
-      else this.shelved.set(item.name, item)
+      if (item.collection === null) this.inCollections.delete(item.name)
+      else this.inCollections.set(item.name, item)
     }
     if ((this.writes += receipts.length + items.length) > KEPT_RECEIPTS / 4) this.forget(nowMillis)
   }

@@ -53,7 +53,7 @@ const writeIfUnchanged = Effect.fnUntraced(function* (
   return row && Math.floor(row.now)
 })
 
-export const makeShortcut = (dialect: Dialect) => {
+export const makeOptimisticTransact = (dialect: Dialect) => {
   let known: Known | undefined
 
   const after = ({ nowMillis, records }: Snapshot, changes: Changes | undefined, isAlone: boolean): Known => ({

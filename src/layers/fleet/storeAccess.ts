@@ -8,21 +8,21 @@ import type { Locked, Store, StoreError, Transaction } from "../../services/Stor
 import { StoreRetry } from "./storeRetry.ts"
 
 /** What the writers of a log need. A process that only looks has none. */
-export interface Scribe {
+export interface LogWriter {
   readonly logSigner: LogSigner
   /** Called after a commit that found approvals overdue. */
   readonly onSweepDue: () => void
 }
 
-export class Access extends StoreRetry {
+export class StoreAccess extends StoreRetry {
   readonly store: Store
 
-  private readonly scribe: Scribe | undefined
+  private readonly logWriter: LogWriter | undefined
 
-  constructor(store: Store, timeoutMillis: number, scribe?: Scribe) {
+  constructor(store: Store, timeoutMillis: number, logWriter?: LogWriter) {
     super(`The store at ${store.label}`, timeoutMillis, store.isLocal)
     this.store = store
-    this.scribe = scribe
+    this.logWriter = logWriter
   }
 
   /**
@@ -39,7 +39,7 @@ export class Access extends StoreRetry {
     const attempt = this.store.transact({ ...transaction, names }, (locked) => {
       isMissing = !exclusive && names !== "all" && names.some((name) => !locked.records.has(name))
       if (isMissing) return undefined
-      const copy = new WorkingCopy(locked, this.scribe?.logSigner)
+      const copy = new WorkingCopy(locked, this.logWriter?.logSigner)
       // A damaged head throws, and must do so before anything has changed.
       const { head } = copy.log
       const changes = decide(copy, locked)
@@ -48,17 +48,17 @@ export class Access extends StoreRetry {
     })
     return Effect.flatMap(attempt, () => {
       if (isMissing) return this.transact({ ...transaction, exclusive: true }, decide)
-      if (isSweepDue) this.scribe?.onSweepDue()
+      if (isSweepDue) this.logWriter?.onSweepDue()
       return Effect.void
     })
   }
 
   /** Reads without locking, and so without writing. */
-  look<A>(
+  read<A>(
     names: Transaction["names"],
-    look: (copy: WorkingCopy) => A,
+    pick: (copy: WorkingCopy) => A,
     items?: ItemQuery
   ): Effect.Effect<A, GuardUnavailable> {
-    return this.run(Effect.map(this.store.read(names, items), (snapshot) => look(new WorkingCopy(snapshot))))
+    return this.run(Effect.map(this.store.read(names, items), (snapshot) => pick(new WorkingCopy(snapshot))))
   }
 }

@@ -6,32 +6,33 @@ import { noCharge } from "../../domain/tally.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
 
 /** Above what one commit carries. */
-const MAX_SURVIVORS = 200_000
+const MAX_REMEMBERED = 200_000
 
-export class Outbox {
+export class ReceiptWriter {
   /** By id, each receipt of a commit that turned out to have happened. One that let a step through may need an ending. */
-  private readonly survivors = new BoundedMap<string, { readonly endingId?: string }>(MAX_SURVIVORS)
+  private readonly committed = new BoundedMap<string, { readonly endingId?: string }>(MAX_REMEMBERED)
 
-  survived(id: string, leaf: string): void {
-    if (!this.has(id)) this.survivors.set(id, JSON.parse(leaf).outcome === "allow" ? { endingId: newReceiptId() } : {})
+  markCommitted(id: string, leaf: string): void {
+    if (!this.isCommitted(id))
+      this.committed.set(id, JSON.parse(leaf).outcome === "allow" ? { endingId: newReceiptId() } : {})
   }
 
-  has(id: string): boolean {
-    return this.survivors.has(id)
+  isCommitted(id: string): boolean {
+    return this.committed.has(id)
   }
 
   /** It changes nothing but the books, since this commit may not happen either. */
   write(copy: WorkingCopy, draft: Draft | undefined): void {
     if (!draft) return
-    const survivor = this.survivors.get(draft.id)
-    if (!survivor) return copy.log.add(draft)
-    if (!survivor.endingId || draft.type !== "decision" || draft.outcome === "allow") return
+    const committed = this.committed.get(draft.id)
+    if (!committed) return copy.log.add(draft)
+    if (!committed.endingId || draft.type !== "decision" || draft.outcome === "allow") return
     // The log already says that this step was allowed, so it must go on to say that it never started.
     const { agent, reason, id } = draft
     const ending = {
       type: "outcome",
       outcome: "not-started",
-      id: survivor.endingId,
+      id: committed.endingId,
       agent,
       reason,
       follows: [id]
