@@ -69,16 +69,16 @@ export const makeMetrics = () => {
         return {}
       }),
     metrics: Effect.fnUntraced(function* () {
-      const copy = newRegistry()
+      const gauges = newRegistry()
       for (const status of yield* Fleet.status) {
-        for (const [metric, figureOf] of ofAgents) {
-          const figure = figureOf(status)
-          if (figure !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(figure, copy)
+        for (const [metric, valueOf] of ofAgents) {
+          const value = valueOf(status)
+          if (value !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(value, gauges)
         }
       }
-      pending.updateUnsafe((yield* Fleet.approvals).length, copy)
-      receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, copy)
-      return [copy, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
+      pending.updateUnsafe((yield* Fleet.approvals).length, gauges)
+      receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, gauges)
+      return [gauges, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
     })
   }
 

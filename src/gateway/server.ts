@@ -24,7 +24,8 @@ import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
 import { Operator } from "../services/Operator.ts"
 import { Pricing } from "../services/Pricing.ts"
-import { makeAdmission } from "./admission.ts"
+import { ApiKeyCache } from "./apiKeyCache.ts"
+import { makeAuthentication } from "./authentication.ts"
 import { GatewayBudget } from "./gatewayBudget.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
@@ -34,11 +35,10 @@ import { liveHandlers } from "./handlers/live.ts"
 import { logHandlers } from "./handlers/log.ts"
 import { reserveHandler } from "./handlers/reserve.ts"
 import { settleHandlers } from "./handlers/settle.ts"
-import { Keychain } from "./keychain.ts"
 import { makeMetrics } from "./metrics.ts"
-import { pageRoutes } from "./page.ts"
-import { objectionTo, securityHeaders } from "./perimeter.ts"
+import { rejectionReason, securityHeaders } from "./originCheck.ts"
 import { problemResponse, respondTo } from "./responses.ts"
+import { staticRoutes } from "./staticFiles.ts"
 
 export interface GatewayOptions {
   readonly host: string
@@ -61,7 +61,7 @@ const BACKLOG = 4096
 
 const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing: Effect.Effect<void>) {
   const fleet = yield* Fleet
-  const keychain = new Keychain(fleet.access, options.ownKeys ?? [])
+  const apiKeys = new ApiKeyCache(fleet.access, options.ownKeys ?? [])
   const metrics = makeMetrics()
   const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
 
@@ -75,7 +75,7 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),
     openApi: () => document,
     ...metrics.handlers,
-    ...(yield* liveHandlers(fleet, keychain, closing)),
+    ...(yield* liveHandlers(fleet, apiKeys, closing)),
     ...holds,
     ...firewallHandlers(fleet),
     ...agentHandlers,
@@ -85,11 +85,11 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     // Encoding by the route's schema would write each field that is left out as null.
     const encode = routes[name].reply === "json" ? HttpServerResponse.jsonUnsafe : identity
     // An agent's own steps are the many, and no operator's doing.
-    const isOperators = routes[name].method === "POST" && !Object.hasOwn(holds, name)
+    const isOperatorAction = routes[name].method === "POST" && !Object.hasOwn(holds, name)
     return ({ payload, query }: { readonly payload?: unknown; readonly query?: unknown }) =>
       Caller.use((key) => {
         const answer: Effect.Effect<unknown, unknown, Services | Fleet> = handle((payload ?? query ?? {}) as never, key)
-        return Effect.map(isOperators ? Effect.provideService(answer, Operator, labelOf(key)) : answer, (output) =>
+        return Effect.map(isOperatorAction ? Effect.provideService(answer, Operator, labelOf(key)) : answer, (output) =>
           encode(output)
         )
       })
@@ -113,11 +113,16 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     Layer.provide(
       Layer.succeed(
         Authentication,
-        makeAdmission(fleet, keychain, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND, metrics.countRequest)
+        makeAuthentication(
+          fleet,
+          apiKeys,
+          options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND,
+          metrics.countRequest
+        )
       )
     ),
     Layer.provide(Layer.succeed(ErrorHandling, (answer) => Effect.catchCause(answer, respondTo))),
-    Layer.merge(pageRoutes),
+    Layer.merge(staticRoutes),
     Layer.merge(HttpRouter.add("*", "/:first/*", notFound))
   )
 })
@@ -133,14 +138,14 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
     Effect.provideService(MaxBodySize, ByteSize.mebibytes(MAX_BODY_MIB))
   )
 
-  const perimeter = {
+  const allowed = {
     hosts: allowedHosts.map((name) => name.toLowerCase()),
     certificate: tls && new X509Certificate(tls.cert)
   }
   const limits = { keepAliveTimeout: KEEP_ALIVE_MILLIS, requestTimeout: REQUEST_MILLIS }
   const server = tls ? https.createServer({ ...limits, ...tls }) : http.createServer(limits)
   server.on("request", (request, response) => {
-    const message = objectionTo(request, perimeter)
+    const message = rejectionReason(request, allowed)
     // A program has no use for them, and its requests are the many.
     if (message || request.method !== "POST" || request.headers.origin) response.setHeaders(securityHeaders)
     if (!message) return handle(request, response)

@@ -26,7 +26,7 @@ const GRACE_MILLIS = 1000
 
 const grace = () => delay(GRACE_MILLIS, undefined, { ref: false })
 
-const end = async (server: ChildProcess): Promise<void> => {
+const stopServer = async (server: ChildProcess): Promise<void> => {
   server.kill()
   await grace()
   server.kill("SIGKILL")
@@ -42,7 +42,7 @@ export const proxy = async (
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("BREAKWATER_")))
   const server = spawn(program!, args, { env, stdio: ["pipe", "pipe", "inherit"] })
   await once(server, "spawn")
-  signal.addEventListener("abort", () => void end(server))
+  signal.addEventListener("abort", () => void stopServer(server))
   const exited = once(server, "exit") as Promise<[number | null, NodeJS.Signals]>
   const relay = new Relay(shield, writerTo(process.stdout), writerTo(server.stdin))
 
@@ -60,7 +60,7 @@ export const proxy = async (
     return code ?? 128 + constants.signals[killedBy]
   } finally {
     relay.serverEnded()
-    void end(server)
+    void stopServer(server)
     server.stdout.destroy()
     process.stdin.destroy()
   }

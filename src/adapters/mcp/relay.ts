@@ -33,7 +33,7 @@ const GRACE_MILLIS = 5000
 const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
 
-const nudged = (line: string, nudge: string | undefined): string => {
+const appendNudge = (line: string, nudge: string | undefined): string => {
   const { result, ...rest } = (nudge ? parseJson(line) : {}) as Message
   if (!Array.isArray(result?.content)) return line
   return JSON.stringify({ ...rest, result: { ...result, content: [...result.content, { type: "text", text: nudge }] } })
@@ -123,7 +123,7 @@ export class Relay {
         (error: Error) => this.stop(id, call, error)
       )
       .finally(() => {
-        if (call.answer) this.toClient(nudged(call.answer, described.nudge))
+        if (call.answer) this.toClient(appendNudge(call.answer, described.nudge))
         if (!call.end) this.calls.delete(id)
         decide()
       })

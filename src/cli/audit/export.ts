@@ -7,7 +7,7 @@ import { CHECKPOINT, HASHES, linesFor, RECEIPTS } from "../../domain/log/exportF
 import { quote, visible } from "../../domain/util/text.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
-import { plural } from "../output/figures.ts"
+import { plural } from "../output/format.ts"
 import { progressBar } from "../output/progress.ts"
 import { print } from "../root.ts"
 import { signedState } from "./state.ts"

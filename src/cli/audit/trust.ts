@@ -16,26 +16,26 @@ export const trustFlags = {
 
 export type Trust = { readonly [Name in keyof typeof trustFlags]: string | undefined }
 
-const FROM_ITS_OWNER = "Get it from the log's owner, apart from the files: `breakwater audit key` prints it."
+const KEY_HINT = "Get it from the log's owner, apart from the files: `breakwater audit key` prints it."
 
-const keysIn = Effect.fnUntraced(function* (given: string, evidence: string | undefined) {
+const readVerifierKeys = Effect.fnUntraced(function* (given: string, exportFolder: string | undefined) {
   const isFile = !parseVerifier(given) && existsSync(given)
-  if (isFile && evidence !== undefined && realpathSync(given).startsWith(realpathSync(evidence) + sep))
+  if (isFile && exportFolder !== undefined && realpathSync(given).startsWith(realpathSync(exportFolder) + sep))
     return yield* usage(
-      `A key that came with the files proves nothing, since a forger would have put it there. ${FROM_ITS_OWNER}`
+      `A key that came with the files proves nothing, since a forger would have put it there. ${KEY_HINT}`
     )
   const verifier = parseVerifier(isFile ? yield* readSmall(given) : given)
   if (verifier) return [verifier]
   return yield* usage(
-    `The key is neither a verifier key, which reads name+id+base64, nor a file that holds one. ${FROM_ITS_OWNER}`
+    `The key is neither a verifier key, which reads name+id+base64, nor a file that holds one. ${KEY_HINT}`
   )
 })
 
 /** A retired key is trusted for the earlier checkpoint alone, since it may have been retired for a leak. */
-export const trustIn = Effect.fnUntraced(function* ({ key, since, sinceKey }: Trust, evidence?: string) {
-  if (key === undefined) return yield* usage(`Give the verifier key with --key. ${FROM_ITS_OWNER}`)
-  const trusted = yield* keysIn(key, evidence)
+export const readTrustFlags = Effect.fnUntraced(function* ({ key, since, sinceKey }: Trust, exportFolder?: string) {
+  if (key === undefined) return yield* usage(`Give the verifier key with --key. ${KEY_HINT}`)
+  const trusted = yield* readVerifierKeys(key, exportFolder)
   if (since === undefined) return { trusted, earlier: undefined }
-  const signers = sinceKey === undefined ? trusted : yield* keysIn(sinceKey, evidence)
+  const signers = sinceKey === undefined ? trusted : yield* readVerifierKeys(sinceKey, exportFolder)
   return { trusted, earlier: openCheckpoint(yield* readSmall(since), signers, "The earlier checkpoint") }
 })

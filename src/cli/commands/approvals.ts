@@ -6,7 +6,7 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { Failure } from "../exit.ts"
 import { requestInFull } from "../output/receipts.ts"
-import { keepShowing } from "../output/watch.ts"
+import { printOnChange } from "../output/watch.ts"
 import { inStore, optional, print, storeLabel, toggle } from "../root.ts"
 
 export const approvals = Command.make(
@@ -22,7 +22,7 @@ export const approvals = Command.make(
               ...requests.map((request) => requestInFull(request)),
               "Decide with `breakwater approve ID` or `breakwater reject ID --reason TEXT`."
             ].join("\n\n")
-      if (watch) return yield* keepShowing(Fleet.approvals, render)
+      if (watch) return yield* printOnChange(Fleet.approvals, render)
       const requests = yield* Fleet.approvals
       yield* print(requests, () => render(requests))
     },
@@ -30,12 +30,12 @@ export const approvals = Command.make(
   )
 ).pipe(Command.withDescription("Show the tool calls that wait for a person"))
 
-const answering = <Name extends "approve" | "reject">(name: Name, done: string, reasonIs: string) =>
+const decisionCommand = <Name extends "approve" | "reject">(name: Name, done: string, reasonDescription: string) =>
   Command.make(
     name,
     {
       id: Argument.String("id").pipe(Argument.withDescription("The request's id, from `breakwater approvals`")),
-      reason: optional(Flag.String("reason"), "TEXT", reasonIs),
+      reason: optional(Flag.String("reason"), "TEXT", reasonDescription),
       by: optional(Flag.String("by"), "NAME", "Who decides, for the receipt. By default your user name")
     },
     Effect.fnUntraced(
@@ -58,11 +58,13 @@ const answering = <Name extends "approve" | "reject">(name: Name, done: string, 
     )
   )
 
-export const approve = answering("approve", "Approved. This call can now run, once.", "A note for the receipt").pipe(
-  Command.withDescription("Let a waiting tool call run, once")
-)
+export const approve = decisionCommand(
+  "approve",
+  "Approved. This call can now run, once.",
+  "A note for the receipt"
+).pipe(Command.withDescription("Let a waiting tool call run, once"))
 
-export const reject = answering("reject", "Rejected.", "Why. The agent's model is told it").pipe(
+export const reject = decisionCommand("reject", "Rejected.", "Why. The agent's model is told it").pipe(
   Command.withDescription("Refuse a waiting tool call"),
   Command.withExamples([{ command: 'breakwater reject 3f9a1c0be2d4 --reason "back the table up first"' }])
 )

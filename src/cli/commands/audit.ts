@@ -12,7 +12,7 @@ import { openCheckpoint } from "../../domain/log/checkpoint.ts"
 import { failed } from "../../domain/log/errors.ts"
 import { formatProof } from "../../domain/log/exportFiles.ts"
 import { provesConsistency } from "../../domain/log/merkle.ts"
-import { opens } from "../../domain/log/proof.ts"
+import { matchesDigest } from "../../domain/log/proof.ts"
 import { receiptTypes } from "../../domain/log/receipt.ts"
 import { checkExtends } from "../../domain/log/verify.ts"
 import { visible } from "../../domain/util/text.ts"
@@ -21,9 +21,9 @@ import { readKey } from "../../layers/audit/keyFiles.ts"
 import { Audit } from "../../services/Audit.ts"
 import { exportLog } from "../audit/export.ts"
 import { signedState } from "../audit/state.ts"
-import { trustFlags, trustIn } from "../audit/trust.ts"
+import { trustFlags, readTrustFlags } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
-import { plural } from "../output/figures.ts"
+import { plural } from "../output/format.ts"
 import { receiptInFull, receiptsTable } from "../output/receipts.ts"
 import { inStore, optional, print, storeLabel, toggle } from "../root.ts"
 
@@ -78,7 +78,7 @@ const prove = Command.make(
           : [parseJson(args), args].flatMap((value) => (value === undefined ? [] : [value, [value]]))
       const opening = given
         .map((value) => ({ args: exactData(value) ?? null, salt: salt ?? "" }))
-        .find((each) => opens(each, JSON.parse(proof.leaf)))
+        .find((each) => matchesDigest(each, JSON.parse(proof.leaf)))
       if (args !== undefined && !opening)
         return yield* failed(
           salt
@@ -116,7 +116,7 @@ const checkpoint = Command.make(
     function* (trust) {
       const { checkpoint } = yield* signedState()
       if ((trust.key ?? trust.since) !== undefined) {
-        const { trusted, earlier } = yield* trustIn(trust)
+        const { trusted, earlier } = yield* readTrustFlags(trust)
         const now = openCheckpoint(checkpoint, trusted)
         const proof = yield* Audit.use((audit) => audit.proveConsistency(earlier?.size ?? 0, now.size))
         if (earlier) checkExtends(now, earlier, earlier.size === 0 || provesConsistency(earlier, now, proof))
@@ -138,7 +138,7 @@ const exportCommand = Command.make("export", { folder }, ({ folder }) => inStore
 )
 
 /** A time of day with no zone would be read as local, and a day alone as UTC. */
-const moment = Flag.filterMap(
+const dateFlag = Flag.filterMap(
   Flag.String("before"),
   (text) =>
     /^\d{4}-\d\d-\d\d(T.+(Z|[+-]\d\d:\d\d))?$/.test(text) &&
@@ -148,7 +148,7 @@ const moment = Flag.filterMap(
   () => "a date such as 2027-01-31, or a time such as 2027-01-31T12:00Z"
 )
 
-const age = Flag.filterMap(
+const ageFlag = Flag.filterMap(
   Flag.String("older-than"),
   (text) =>
     /^\d/.test(text)
@@ -160,8 +160,8 @@ const age = Flag.filterMap(
 const prune = Command.make(
   "prune",
   {
-    before: optional(moment, "DATE", "Erase those from before this day, in UTC"),
-    olderThan: optional(age, "TIME", 'Erase those older than this, such as "90 days"')
+    before: optional(dateFlag, "DATE", "Erase those from before this day, in UTC"),
+    olderThan: optional(ageFlag, "TIME", 'Erase those older than this, such as "90 days"')
   },
   Effect.fnUntraced(
     function* ({ before, olderThan }) {

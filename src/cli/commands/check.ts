@@ -15,7 +15,7 @@ import { visible } from "../../domain/util/text.ts"
 import { parseJson } from "../../domain/wire/json.ts"
 import { absolutePath, fromEnvironment } from "../../layers/environment.ts"
 import { Failure, usage } from "../exit.ts"
-import { plural } from "../output/figures.ts"
+import { plural } from "../output/format.ts"
 import { outcomeColours } from "../output/policy.ts"
 import { fields } from "../output/table.ts"
 import { firewallFlags, optional, openShield, print, toggle, toJson } from "../root.ts"
@@ -44,20 +44,20 @@ const decideLine = async (shield: Shield, call: unknown, cwd: string | undefined
 
 /** A line that cannot be read is denied, so that the answers stay in step with the calls. Gives the number of those. */
 const checkLines = async (shield: Shield, cwd: string | undefined): Promise<number> => {
-  let [number, faults] = [0, 0]
+  let [number, invalidLines] = [0, 0]
   process.stdout.on("error", () => process.exit())
   for await (const line of linesOf(process.stdin)) {
     number++
     if (line.trim() === "") continue
     const call = parseJson(line)
     const answer = await decideLine(shield, call, cwd).catch(({ message }: Error) => {
-      faults++
+      invalidLines++
       return { outcome: "deny", rule: "invalid-input", reason: `Line ${number}: ${message}` }
     })
     if (!process.stdout.write(`${toJson({ id: isRecord(call) ? call["id"] : undefined, ...answer })}\n`))
       await once(process.stdout, "drain")
   }
-  return faults
+  return invalidLines
 }
 
 const optionalText = (name: string, description: string) =>
@@ -87,12 +87,12 @@ export const check = Command.make(
     if (jsonl === (tool !== undefined)) return yield* usage("Name a tool and its arguments, or give --jsonl.")
     const shield = yield* openShield(options)
     if (tool === undefined) {
-      const faults = yield* Effect.tryPromise({
+      const invalidLines = yield* Effect.tryPromise({
         try: () => checkLines(shield, cwd),
         catch: (error) => usage((error as Error).message)
       })
-      return faults > 0
-        ? yield* usage(`${plural(faults, "line")} could not be read. Each has the rule "invalid-input".`)
+      return invalidLines > 0
+        ? yield* usage(`${plural(invalidLines, "line")} could not be read. Each has the rule "invalid-input".`)
         : undefined
     }
 

@@ -9,9 +9,9 @@ import * as Effect from "effect/Effect"
 import { createShield } from "../../adapters/promise/shield.ts"
 import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey } from "../../layers/fleet/keys.ts"
-import { actors, policy, work } from "../demo/fleet.ts"
+import { demoAgents, policy, work } from "../demo/fleet.ts"
 import { ScriptedProvider } from "../demo/provider.ts"
-import { scenes } from "../demo/scenes.ts"
+import { scenarios } from "../demo/scenarios.ts"
 import { print, root, toggle } from "../root.ts"
 import { portFlag, startGateway } from "./serve.ts"
 
@@ -20,22 +20,22 @@ const temporaryFolder = Effect.acquireRelease(
   (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true }))
 )
 
-const play = Effect.gen(function* () {
+const runScenarios = Effect.gen(function* () {
   const { json } = yield* root
   const say = (text: string) => (json ? Effect.void : Console.log(text))
 
-  const stage = { store: join(yield* temporaryFolder, "demo.db"), provider: new ScriptedProvider() }
+  const context = { store: join(yield* temporaryFolder, "demo.db"), provider: new ScriptedProvider() }
 
   yield* say("A scripted provider at the list price of gpt-4o, and a temporary store. No key, no network, no cost.")
-  const played = []
-  for (const [index, { title, run }] of scenes.entries()) {
+  const results = []
+  for (const [index, { title, run }] of scenarios.entries()) {
     yield* say(`\n${styleText("bold", `${index + 1}. ${title}`)}`)
-    const { lines, ...figures } = yield* Effect.promise(() => run(stage))
+    const { lines, ...figures } = yield* Effect.promise(() => run(context))
     yield* say(lines.join("\n").replace(/^(?=.)/gm, "   "))
-    played.push({ title, ...figures })
+    results.push({ title, ...figures })
   }
   yield* print(
-    played,
+    results,
     () => "\nNext, `breakwater scan` shows the line that would guard each model client in your project."
   )
 })
@@ -43,7 +43,7 @@ const play = Effect.gen(function* () {
 const showDashboard = Effect.fnUntraced(function* (port: number | undefined) {
   const store = join(yield* temporaryFolder, "demo.db")
   const { url, signIn, services } = yield* startGateway({ store, policy }, { host: "127.0.0.1", port: port ?? 0 }, true)
-  for (const agent of Object.keys(actors)) {
+  for (const agent of Object.keys(demoAgents)) {
     const { secret: apiKey } = yield* createKey(Context.get(services, Fleet), { role: "agent", agent, accounts: [] })
     const shield = yield* Effect.acquireRelease(
       Effect.sync(() =>
@@ -55,7 +55,7 @@ const showDashboard = Effect.fnUntraced(function* (port: number | undefined) {
   }
   yield* print({ url, signIn }, () =>
     [
-      `${Object.keys(actors).length} simulated agents are at work on a temporary store, at no cost. Open this link:`,
+      `${Object.keys(demoAgents).length} simulated agents are at work on a temporary store, at no cost. Open this link:`,
       `\n  ${styleText("bold", signIn!)}\n`,
       'Approve a refund, kill "rambler", or raise the budget of "summariser". Ctrl-C ends it.'
     ].join("\n")
@@ -72,6 +72,6 @@ export const demo = Command.make(
   Effect.fnUntraced(function* ({ dashboard, port }) {
     // Make-believe must not reach the real fleet's books, its alerts or its key.
     for (const name of Object.keys(process.env)) if (name.startsWith("BREAKWATER_")) delete process.env[name]
-    yield* dashboard ? showDashboard(port) : play
+    yield* dashboard ? showDashboard(port) : runScenarios
   }, Effect.scoped)
 ).pipe(Command.withDescription("See a cap hold and a kill land, with no key and at no cost"))

@@ -11,7 +11,7 @@ import { quote, visible } from "../../domain/util/text.ts"
 import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey, listKeys, revokeKey } from "../../layers/fleet/keys.ts"
 import { Failure, usage } from "../exit.ts"
-import { count, time } from "../output/figures.ts"
+import { count, time } from "../output/format.ts"
 import { table } from "../output/table.ts"
 import { inStore, optional, print, storeLabel } from "../root.ts"
 

@@ -6,7 +6,7 @@ import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { stopOf } from "../output/agents.ts"
-import { plural } from "../output/figures.ts"
+import { plural } from "../output/format.ts"
 import { inStore, optional, optionalAgent, print, storeLabel, toggle } from "../root.ts"
 
 const DEFAULT_WAIT_SECONDS = 1
@@ -16,12 +16,12 @@ const isStopping = ({ kill }: AgentStatus): boolean => kill?.stop === "requested
 /** The kill is durable already, so nothing that goes wrong while waiting is a failure. */
 const awaitStop = Effect.fnUntraced(function* <E, R>(
   killed: ReadonlyArray<AgentStatus>,
-  look: Effect.Effect<ReadonlyArray<AgentStatus>, E, R>,
+  read: Effect.Effect<ReadonlyArray<AgentStatus>, E, R>,
   seconds: number
 ) {
   let latest = killed
   const poll = Effect.gen(function* () {
-    while (latest.some(isStopping)) latest = yield* Effect.delay(look, "50 millis")
+    while (latest.some(isStopping)) latest = yield* Effect.delay(read, "50 millis")
   })
   yield* Effect.ignore(Effect.timeout(poll, seconds * 1000))
   return latest

@@ -12,7 +12,7 @@ import { layerMemoryWith } from "../../layers/sets.ts"
 import { readTextFile } from "../../layers/textFile.ts"
 import { Policy } from "../../services/Policy.ts"
 import { usage } from "../exit.ts"
-import { plural } from "../output/figures.ts"
+import { plural } from "../output/format.ts"
 import { replay as replayRun, type Replayed } from "../replay.ts"
 import { optional, pollingFlag, print, toggle, toJson } from "../root.ts"
 

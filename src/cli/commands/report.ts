@@ -9,7 +9,7 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import { type Group, type GroupedRow, groups, regroup } from "../../domain/fleet/report.ts"
 import { visible } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
-import { count, dollarsFor } from "../output/figures.ts"
+import { count, dollarsFor } from "../output/format.ts"
 import { table } from "../output/table.ts"
 import { inStore, optional, print, root, storeLabel, timeZoneFlag, toggle } from "../root.ts"
 

@@ -5,7 +5,7 @@ import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { agentsTable } from "../output/agents.ts"
-import { keepShowing } from "../output/watch.ts"
+import { printOnChange } from "../output/watch.ts"
 import { inStore, optionalAgent, print, storeLabel, toggle } from "../root.ts"
 
 const statusesOf = Effect.fnUntraced(function* (agent: string | undefined) {
@@ -34,7 +34,7 @@ export const status = Command.make(
     function* ({ agent, watch, check }) {
       if (watch && check) return yield* usage("Give --watch or --check, not both.")
       const label = yield* storeLabel
-      if (watch) return yield* keepShowing(statusesOf(agent), (statuses) => render(statuses, label))
+      if (watch) return yield* printOnChange(statusesOf(agent), (statuses) => render(statuses, label))
       const statuses = yield* showAgents(agent)
       if (check && statuses.length === 0)
         return yield* new Failure({ exit: "unknown", message: "There is no agent to check." })

@@ -11,9 +11,9 @@ import { verifyProof } from "../../domain/log/proof.ts"
 import { type Verified, verifyLog } from "../../domain/log/verify.ts"
 import { quote, visible } from "../../domain/util/text.ts"
 import { linesIn, readSmall } from "../audit/files.ts"
-import { trustFlags, trustIn } from "../audit/trust.ts"
+import { trustFlags, readTrustFlags } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
-import { count, plural } from "../output/figures.ts"
+import { count, plural } from "../output/format.ts"
 import { progressBar } from "../output/progress.ts"
 import { receiptInFull } from "../output/receipts.ts"
 import { print, toJson } from "../root.ts"
@@ -52,12 +52,12 @@ const verifyFolder = Effect.fnUntraced(function* (
   const result = yield* Effect.tryPromise({
     try: async () => {
       using bar = progressBar("Verifying", statSync(receipts).size)
-      const evidence = {
+      const exported = {
         checkpoint: note,
         receipts: linesIn(receipts, bar.advance),
         hashes: existsSync(hashes) ? linesIn(hashes) : undefined
       }
-      return await verifyLog(evidence, trusted, earlier)
+      return await verifyLog(exported, trusted, earlier)
     },
     catch: (error) =>
       error instanceof AuditFailed ? error : failed(`The files cannot be read: ${visible((error as Error).message)}.`)
@@ -92,7 +92,7 @@ export const verify = Command.make(
       if (/\.zip$/i.test(given)) return yield* usage(`Unzip ${quote(given)} first, and give the folder that it makes.`)
       const path = [RECEIPTS, CHECKPOINT].includes(basename(given)) && statSync(given).isFile() ? dirname(given) : given
       const isFolder = statSync(path).isDirectory()
-      const { trusted, earlier } = yield* trustIn(trust, isFolder ? path : undefined)
+      const { trusted, earlier } = yield* readTrustFlags(trust, isFolder ? path : undefined)
       if (isFolder) return yield* verifyFolder(path, trusted, earlier)
       if (earlier) return yield* usage("--since needs a whole export, and this is one receipt's proof.")
       yield* verifyOne(path, trusted)

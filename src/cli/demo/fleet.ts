@@ -21,7 +21,7 @@ export const policy: PolicyDocument = {
 
 const between = (low: number, high: number): number => Math.round(low + Math.random() * (high - low))
 
-const think = ({ step }: Session, model: string, outputTokens: number) =>
+const callModel = ({ step }: Session, model: string, outputTokens: number) =>
   step((signal) => setTimeout(between(500, 1500), undefined, { signal }), {
     model,
     maxInputTokens: 8000,
@@ -30,23 +30,23 @@ const think = ({ step }: Session, model: string, outputTokens: number) =>
   })
 
 /** These tools do nothing with what they are given. */
-const pretend = (shield: Shield, tool: string, args: object) =>
+const callTool = (shield: Shield, tool: string, args: object) =>
   shield.tool(tool, (_args: object) => "done", { onBlock: "return" })(args)
 
-interface Actor {
+interface DemoAgent {
   readonly budget: BudgetOptions
   readonly work: (session: Session, shield: Shield) => Promise<unknown>
 }
 
-export const actors: Readonly<Record<string, Actor>> = {
-  researcher: { budget: { usd: 20, per: "day" }, work: (session) => think(session, "gpt-4o", 4000) },
-  summariser: { budget: { usd: 0.5, per: "hour" }, work: (session) => think(session, "claude-sonnet-4-5", 2000) },
-  triage: { budget: { usd: 2, per: "day" }, work: (session) => think(session, "gpt-4o-mini", 3000) },
+export const demoAgents: Readonly<Record<string, DemoAgent>> = {
+  researcher: { budget: { usd: 20, per: "day" }, work: (session) => callModel(session, "gpt-4o", 4000) },
+  summariser: { budget: { usd: 0.5, per: "hour" }, work: (session) => callModel(session, "claude-sonnet-4-5", 2000) },
+  triage: { budget: { usd: 2, per: "day" }, work: (session) => callModel(session, "gpt-4o-mini", 3000) },
   support: {
     budget: { usd: 5, per: "day" },
     work: async (session, shield) => {
-      await think(session, "gpt-4o", 1000)
-      await pretend(shield, "refund", {
+      await callModel(session, "gpt-4o", 1000)
+      await callTool(shield, "refund", {
         order: `A-${between(1000, 9999)}`,
         usd: between(120, 480),
         note: "Arrived damaged",
@@ -59,8 +59,8 @@ export const actors: Readonly<Record<string, Actor>> = {
     budget: { usd: 10, per: "week" },
     work: async (session, shield) => {
       for (const command of ["npm test", "rm -rf ~", "git push --force origin main"]) {
-        await think(session, "claude-sonnet-4-5", 3000)
-        await pretend(shield, "bash", { command })
+        await callModel(session, "claude-sonnet-4-5", 3000)
+        await callTool(shield, "bash", { command })
       }
     }
   },
@@ -73,11 +73,11 @@ export const actors: Readonly<Record<string, Actor>> = {
 
 /** Works until the signal aborts. After a stop it rests and tries again, so a revive or a raised budget shows at once. */
 export const work = async (shield: Shield, agent: string, signal: AbortSignal): Promise<void> => {
-  const actor = actors[agent]!
-  await shield.register(agent, actor.budget)
+  const demoAgent = demoAgents[agent]!
+  await shield.register(agent, demoAgent.budget)
   while (!signal.aborted) {
     const restMillis = await shield
-      .session({ agent }, (session) => actor.work(session, shield))
+      .session({ agent }, (session) => demoAgent.work(session, shield))
       .then(
         () => 200,
         () => 4000

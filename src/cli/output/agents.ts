@@ -3,7 +3,7 @@ import { styleText } from "node:util"
 import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
 import { formatUsd } from "../../domain/money.ts"
 import { quote, visible } from "../../domain/util/text.ts"
-import { count, dollarsFor, plural, time } from "./figures.ts"
+import { count, dollarsFor, plural, time } from "./format.ts"
 import { fields, table } from "./table.ts"
 
 const BAR_CELLS = 12

@@ -4,7 +4,7 @@ import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { describe, headlineOf } from "../../domain/log/describe.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
 import { quote, visible } from "../../domain/util/text.ts"
-import { time } from "./figures.ts"
+import { time } from "./format.ts"
 import { fields, table } from "./table.ts"
 
 const colourOf = (headline: string) =>

@@ -10,8 +10,8 @@ const CLEAR_SCREEN = "\u001B[H\u001B[J"
 const isOutage = (error: unknown): error is GuardUnavailable => error instanceof GuardUnavailable
 
 /** On a terminal it redraws. Elsewhere it prints again only when something has changed. An outage does not end it. */
-export const keepShowing = Effect.fnUntraced(function* <A, E, R>(
-  look: Effect.Effect<A, E, R>,
+export const printOnChange = Effect.fnUntraced(function* <A, E, R>(
+  read: Effect.Effect<A, E, R>,
   render: (value: A) => string
 ) {
   const [{ json }, label] = [yield* root, yield* storeLabel]
@@ -30,12 +30,12 @@ export const keepShowing = Effect.fnUntraced(function* <A, E, R>(
     )
   }
 
-  const once = look.pipe(
+  const once = read.pipe(
     Effect.flatMap((value) => show(json ? toJson(value) : render(value), Console.log)),
     Effect.catch((error) =>
       isOutage(error) && shown !== undefined ? show(error.detail, Console.error) : Effect.fail(error)
     )
   )
-  const readerLeft = Effect.callback<void>((resume) => void process.stdout.once("error", () => resume(Effect.void)))
-  yield* Effect.raceFirst(readerLeft, Effect.repeat(once, Schedule.spaced("500 millis")))
+  const outputClosed = Effect.callback<void>((resume) => void process.stdout.once("error", () => resume(Effect.void)))
+  yield* Effect.raceFirst(outputClosed, Effect.repeat(once, Schedule.spaced("500 millis")))
 })

@@ -17,7 +17,7 @@ export interface Scan {
 const MAX_FILE_MIB = 2
 const neverScanned = new Set(["node_modules", ".git", "site-packages"])
 /** A virtual environment can have any name, so it is known by what venv and conda put in it. */
-const environmentMarks = new Set(["pyvenv.cfg", "conda-meta"])
+const virtualEnvMarkers = new Set(["pyvenv.cfg", "conda-meta"])
 
 const byFile = (a: { file: string }, b: { file: string }) => Number(a.file > b.file) - Number(a.file < b.file)
 
@@ -49,7 +49,7 @@ export const scanFolder = async (path: string): Promise<Scan> => {
 
   const walk = async (folder: string, outer: Rules): Promise<void> => {
     const entries = await readdir(folder, { withFileTypes: true }).catch(unreadable(relativePath(root, folder) || "."))
-    if (!entries || (folder !== root && entries.some(({ name }) => environmentMarks.has(name)))) return
+    if (!entries || (folder !== root && entries.some(({ name }) => virtualEnvMarkers.has(name)))) return
     const rules = await rulesIn(folder, outer)
     for (const entry of entries) {
       const location = join(folder, entry.name)

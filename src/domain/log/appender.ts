@@ -82,7 +82,7 @@ export const isSubtreeBefore = (name: string, index: number): boolean => {
 /** Who signs a log with this head. The first is its key from then on. */
 export type LogSigner = (head: Head) => ReadonlyArray<Signer>
 
-type Unnamed<Each> = Each extends unknown ? Omit<Each, "id"> : never
+type WithoutId<Each> = Each extends unknown ? Omit<Each, "id"> : never
 
 export class LogAppender {
   logSigner: LogSigner
@@ -108,7 +108,7 @@ export class LogAppender {
   }
 
   /** Adds a receipt for a change that this transaction makes, and gives its id. */
-  note(draft: Unnamed<Draft>): string {
+  note(draft: WithoutId<Draft>): string {
     const id = newReceiptId()
     this.add({ by: this.by, ...draft, id })
     return id

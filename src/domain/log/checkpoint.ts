@@ -53,7 +53,7 @@ export const signCheckpoint = ({ origin, size, root }: Checkpoint, signers: Read
 }
 
 /** A signed text holds no carriage return and no space at its ends, so an editor's changes can be undone. */
-export const asSigned = (saved: string): string => `${saved.trim().replace(/[ \t]*\r?\n|\r/g, "\n")}\n`
+export const normalizeNote = (saved: string): string => `${saved.trim().replace(/[ \t]*\r?\n|\r/g, "\n")}\n`
 
 const labelOf = ({ name, id }: Pick<Verifier, "name" | "id">): string => quote(`${name}+${id.toString("hex")}`)
 
@@ -63,7 +63,7 @@ export const openCheckpoint = (
   trusted: ReadonlyArray<Verifier>,
   what = "The checkpoint"
 ): Checkpoint => {
-  const note = asSigned(saved)
+  const note = normalizeNote(saved)
   const split = note.lastIndexOf("\n\n")
   const text = note.slice(0, split + 1)
   const lines = note.slice(split + 2, -1).split("\n")

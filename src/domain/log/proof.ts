@@ -2,7 +2,7 @@
 
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { asSigned, type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
+import { normalizeNote, type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
 import { digestOf } from "./digest.ts"
 import { failed } from "./errors.ts"
 import { PROOF_HEADER } from "./exportFiles.ts"
@@ -12,7 +12,7 @@ import type { Receipt } from "./receipt.ts"
 const Opening = Schema.Struct({ args: Schema.Json, salt: Schema.String })
 export type Opening = typeof Opening.Type
 
-export const opens = ({ args, salt }: Opening, receipt: Receipt): boolean =>
+export const matchesDigest = ({ args, salt }: Opening, receipt: Receipt): boolean =>
   receipt.type === "decision" && receipt.argsDigest === digestOf(args, salt)
 
 export interface Proven {
@@ -26,7 +26,7 @@ const decodeOpening = Schema.decodeOption(Schema.fromJsonString(Opening))
 
 /** Throws `AuditFailed` unless the proof holds. */
 export const verifyProof = (saved: string, trusted: ReadonlyArray<Verifier>): Proven => {
-  const text = asSigned(saved)
+  const text = normalizeNote(saved)
   const split = text.indexOf("\n\n")
   const [header, extraLine = "", indexLine = "", ...hashes] = text.slice(0, split).split("\n")
   const [extra, index] = [/^extra (\S+)$/.exec(extraLine)?.[1], /^index (0|[1-9]\d*)$/.exec(indexLine)?.[1]]
@@ -41,6 +41,7 @@ export const verifyProof = (saved: string, trusted: ReadonlyArray<Verifier>): Pr
   const receipt = JSON.parse(leaf) as Receipt
   if (disclosed === undefined) return { checkpoint, receipt }
   const opening = Option.getOrUndefined(decodeOpening(disclosed))
-  if (!opening || !opens(opening, receipt)) throw failed("The arguments in the proof are not those of its receipt.")
+  if (!opening || !matchesDigest(opening, receipt))
+    throw failed("The arguments in the proof are not those of its receipt.")
   return { checkpoint, receipt, args: opening.args }
 }

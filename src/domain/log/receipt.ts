@@ -131,7 +131,7 @@ export const withCost = (
   model
 })
 
-type Placed<Each> = Each extends unknown
+type Sequenced<Each> = Each extends unknown
   ? Omit<Each, "salt"> & {
       /** Its place in the log, from 0. */
       readonly index: number
@@ -141,7 +141,7 @@ type Placed<Each> = Each extends unknown
   : never
 
 /** One entry of the signed log, told apart by `type`. */
-export type Receipt = Placed<Draft>
+export type Receipt = Sequenced<Draft>
 
 export const receiptOutcomes: ReadonlyArray<string> = drafts.flatMap(({ fields }) =>
   "outcome" in fields ? [...fields.outcome.literals] : []

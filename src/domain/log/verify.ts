@@ -7,7 +7,7 @@ import type { Receipt } from "./receipt.ts"
 /** A file's lines that are not blank, some at a time. */
 export type Lines = () => AsyncIterable<ReadonlyArray<string>>
 
-export interface Evidence {
+export interface ExportedLog {
   readonly checkpoint: string
   readonly receipts: Lines
   /** Each leaf's hash. It is needed for those that were pruned, and otherwise only says where a fault is. */
@@ -15,7 +15,7 @@ export interface Evidence {
 }
 
 /** What a log says of itself that its auditor should know. */
-export interface Remarks {
+export interface Caveats {
   /** Receipts that were written without the key, and signed afterwards. */
   signedLate: number
   /** Receipts of stopped steps that were dropped in an outage. */
@@ -24,7 +24,7 @@ export interface Remarks {
   unvouchedKeys: number
 }
 
-export interface Verified extends Checkpoint, Remarks {
+export interface Verified extends Checkpoint, Caveats {
   readonly pruned: number
   /** The size of the earlier checkpoint. */
   readonly since: number | null
@@ -42,9 +42,9 @@ const parsed = (line: string): Partial<Receipt> => {
   }
 }
 
-class Reading {
+class LogPass {
   readonly range = new CompactRange()
-  readonly remarks: Remarks = { signedLate: 0, dropped: 0, unvouchedKeys: 0 }
+  readonly caveats: Caveats = { signedLate: 0, dropped: 0, unvouchedKeys: 0 }
   /** The index that the first line claims. */
   first: number | undefined
   lines = 0
@@ -75,11 +75,11 @@ class Reading {
     const [receipt, index] = [parsed(line) as Receipt, this.range.to - 1]
     const upTo = (most: number, figure: number) => Math.max(0, Math.min(most, Math.floor(figure) || 0))
     if (receipt.type === "prune") this.prunings.push({ index, before: upTo(index, receipt.before) })
-    if (receipt.type === "gap") this.remarks.dropped += upTo(Infinity, receipt.count)
-    if (receipt.type === "key" && !receipt.vouched) this.remarks.unvouchedKeys++
+    if (receipt.type === "gap") this.caveats.dropped += upTo(Infinity, receipt.count)
+    if (receipt.type === "key" && !receipt.vouched) this.caveats.unvouchedKeys++
     if (receipt.type !== "late") return
     const from = upTo(index, receipt.from)
-    this.remarks.signedLate += index - from
+    this.caveats.signedLate += index - from
     this.prunings = this.prunings.filter((pruning) => pruning.index < from)
   }
 }
@@ -88,36 +88,36 @@ async function* oneByOne(lines: Lines, skip = 0) {
   for await (const batch of lines()) for (const line of batch) if (skip-- <= 0) yield line
 }
 
-const read = async ({ receipts, hashes }: Evidence, earlier: TreeHead | undefined): Promise<Reading> => {
-  const reading = new Reading(earlier)
+const read = async ({ receipts, hashes }: ExportedLog, earlier: TreeHead | undefined): Promise<LogPass> => {
+  const pass = new LogPass(earlier)
   for await (const batch of receipts()) {
-    if (reading.first === undefined && batch.length > 0) {
-      const first = (reading.first = indexIn(batch[0]!) || 0)
+    if (pass.first === undefined && batch.length > 0) {
+      const first = (pass.first = indexIn(batch[0]!) || 0)
       for await (const pruned of first > 0 && hashes ? hashes() : []) {
-        for (const hash of pruned) if (reading.range.to < first && isHash(hash)) reading.addHash(hash)
-        if (reading.range.to === first) break
+        for (const hash of pruned) if (pass.range.to < first && isHash(hash)) pass.addHash(hash)
+        if (pass.range.to === first) break
       }
     }
-    for (const line of batch) reading.addLine(line)
+    for (const line of batch) pass.addLine(line)
   }
-  return reading
+  return pass
 }
 
 /** The list of hashes, if it is the signed one. */
-const signedHashes = async ({ hashes }: Evidence, { size, root }: TreeHead): Promise<Lines | undefined> => {
+const signedHashes = async ({ hashes }: ExportedLog, { size, root }: TreeHead): Promise<Lines | undefined> => {
   const range = new CompactRange()
   for await (const batch of hashes?.() ?? []) for (const hash of batch) if (isHash(hash)) range.append(hash)
   return range.to === size && rootOf(range.peaks) === root ? hashes : undefined
 }
 
-const diagnose = async (evidence: Evidence, tree: TreeHead, reading: Reading): Promise<string> => {
-  const start = Math.min(reading.first ?? 0, reading.prunedBefore)
-  const surplus = start + reading.lines - tree.size
-  const hashes = await signedHashes(evidence, tree)
+const diagnose = async (exported: ExportedLog, tree: TreeHead, pass: LogPass): Promise<string> => {
+  const start = Math.min(pass.first ?? 0, pass.prunedBefore)
+  const surplus = start + pass.lines - tree.size
+  const hashes = await signedHashes(exported, tree)
   const expected = hashes && oneByOne(hashes, start)
 
   let index = start
-  for await (const line of oneByOne(evidence.receipts)) {
+  for await (const line of oneByOne(exported.receipts)) {
     const claimed = indexIn(line)
     if (index === tree.size || claimed !== index || (expected && (await expected.next()).value !== leafHash(line))) {
       await expected?.return()
@@ -138,13 +138,13 @@ const diagnose = async (evidence: Evidence, tree: TreeHead, reading: Reading): P
   return "A receipt was changed: together they do not give the checkpoint's root. The export's file of hashes would say which, but it is missing or changed too."
 }
 
-export const checkExtends = (checkpoint: Checkpoint, earlier: Checkpoint, beginsWithIt: boolean): void => {
+export const checkExtends = (checkpoint: Checkpoint, earlier: Checkpoint, isConsistent: boolean): void => {
   if (earlier.origin !== checkpoint.origin) throw failed("The earlier checkpoint is of another log.")
   if (earlier.size > checkpoint.size)
     throw failed(
       `The log was rolled back: it has ${checkpoint.size} receipts, and the earlier checkpoint covers ${earlier.size}.`
     )
-  if (!beginsWithIt)
+  if (!isConsistent)
     throw failed(
       `The log was rewritten: its first ${earlier.size} receipts are not those that the earlier checkpoint covers.`
     )
@@ -152,16 +152,16 @@ export const checkExtends = (checkpoint: Checkpoint, earlier: Checkpoint, begins
 
 /** Rejects with `AuditFailed`. `earlier` is a checkpoint of the same log that the auditor has kept. */
 export const verifyLog = async (
-  evidence: Evidence,
+  exported: ExportedLog,
   trusted: ReadonlyArray<Verifier>,
   earlier?: Checkpoint
 ): Promise<Verified> => {
-  const checkpoint = openCheckpoint(evidence.checkpoint, trusted)
+  const checkpoint = openCheckpoint(exported.checkpoint, trusted)
 
-  const reading = await read(evidence, earlier)
-  const { range, first: pruned = 0 } = reading
+  const pass = await read(exported, earlier)
+  const { range, first: pruned = 0 } = pass
   const isWhole = range.to === checkpoint.size && rootOf(range.peaks) === checkpoint.root
-  if (!isWhole || pruned > reading.prunedBefore) throw failed(await diagnose(evidence, checkpoint, reading))
-  if (earlier) checkExtends(checkpoint, earlier, reading.earlierRoot === earlier.root)
-  return { ...checkpoint, pruned, since: earlier?.size ?? null, ...reading.remarks }
+  if (!isWhole || pruned > pass.prunedBefore) throw failed(await diagnose(exported, checkpoint, pass))
+  if (earlier) checkExtends(checkpoint, earlier, pass.earlierRoot === earlier.root)
+  return { ...checkpoint, pruned, since: earlier?.size ?? null, ...pass.caveats }
 }

@@ -9,15 +9,17 @@ export const cycleRule = (maxLoops: number, cycleLength: number | undefined): Ru
   const recent: Array<string> = []
   // For each length, how many names in a row were the same as the one that many steps before.
   const cycles = (cycleLength ? [cycleLength] : Array.from({ length: longest }, (_, index) => index + 1)).map(
-    (length) => ({ length, echoes: 0 })
+    (length) => ({ length, repeats: 0 })
   )
 
   const check = ({ name }: Call) => {
     if (name === undefined) return undefined
-    const found = cycles.find(({ length, echoes }) => recent.at(-length) === name && echoes >= length * (maxLoops - 1))
+    const found = cycles.find(
+      ({ length, repeats }) => recent.at(-length) === name && repeats >= length * (maxLoops - 1)
+    )
     return (
       found &&
-      new LoopDetected({ cycle: recent.slice(-found.length), loops: 1 + Math.floor(found.echoes / found.length) })
+      new LoopDetected({ cycle: recent.slice(-found.length), loops: 1 + Math.floor(found.repeats / found.length) })
     )
   }
 
@@ -26,7 +28,7 @@ export const cycleRule = (maxLoops: number, cycleLength: number | undefined): Ru
     started: (call) => {
       if (call.name === undefined) return
 
-      for (const cycle of cycles) cycle.echoes = recent.at(-cycle.length) === call.name ? cycle.echoes + 1 : 0
+      for (const cycle of cycles) cycle.repeats = recent.at(-cycle.length) === call.name ? cycle.repeats + 1 : 0
       if (recent.push(call.name) > longest) recent.shift()
     }
   }

@@ -14,15 +14,15 @@ export const identityOf = (value: object): string =>
   `#${identities.get(value) ?? identities.set(value, ++lastIdentity).get(value)}`
 
 /** Parsing would round a long id, and so make two of them the same. */
-const opened = (text: string): unknown =>
+const parseIfJson = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
 /** One text for equal data, whatever the order of its keys and whether or not it came as JSON. It runs no getter. */
 export const canonicalText = (root: unknown): string => {
-  const open = new Set<unknown>()
+  const ancestors = new Set<unknown>()
   let values = 0
 
-  const inside = (value: object): string => {
+  const writeObject = (value: object): string => {
     if (types.isProxy(value)) return identityOf(value)
     if (Array.isArray(value) || types.isSet(value) || types.isMap(value))
       return `[${Array.from(value, write).join(",")}]`
@@ -42,14 +42,14 @@ export const canonicalText = (root: unknown): string => {
   }
 
   const write = (given: unknown): string => {
-    if (++values > MAX_VALUES || open.size > MAX_DEPTH || typeof given === "symbol") throw new RangeError()
-    const value = typeof given === "string" ? opened(withoutNudge(given)) : given
+    if (++values > MAX_VALUES || ancestors.size > MAX_DEPTH || typeof given === "symbol") throw new RangeError()
+    const value = typeof given === "string" ? parseIfJson(withoutNudge(given)) : given
     if (typeof value === "string") return `"${value}"`
-    if (typeof value === "function" || open.has(value)) return identityOf(value as object)
+    if (typeof value === "function" || ancestors.has(value)) return identityOf(value as object)
     if (typeof value !== "object" || value === null) return String(value)
-    open.add(value)
-    const written = inside(value)
-    open.delete(value)
+    ancestors.add(value)
+    const written = writeObject(value)
+    ancestors.delete(value)
     return written
   }
 

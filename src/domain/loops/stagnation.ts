@@ -10,22 +10,22 @@ export const stagnationRule = (max: number, threshold = DEFAULT_SIMILARITY): Rul
   let responses = 0
   let similarity = 0
   // Only a new response can show progress, so after one objection steps must be able to run again.
-  let objected = false
+  let hasBlocked = false
 
-  const object = () => {
-    objected = true
+  const block = () => {
+    hasBlocked = true
     return new StagnationDetected({ responses, similarity })
   }
 
   return {
-    check: () => (responses >= max && !objected ? object() : undefined),
+    check: () => (responses >= max && !hasBlocked ? block() : undefined),
     finished: (_call, { response }) => {
       if (!response?.trim()) return undefined
       const sketch = sketchOf(response)
       similarity = last ? similarityOf(last, sketch) : 0
       responses = similarity >= threshold ? responses + 1 : 1
       last = sketch
-      objected = false
+      hasBlocked = false
       return responses > max ? new StagnationDetected({ responses, similarity }) : undefined
     }
   }

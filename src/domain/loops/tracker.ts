@@ -1,15 +1,15 @@
 /** The default rule, for one session: it turns steps and conversations into moves, and judges their progress. */
-import { namesLike, type Names } from "../firewall/policy/glob.ts"
+import { globMatcher, type NameMatcher } from "../firewall/policy/glob.ts"
 import type { DetectorOptions } from "../options/session.ts"
 import { toMillis } from "../options/validation.ts"
 import { LoopDetected } from "../reasons.ts"
 import { BoundedMap } from "../util/boundedMap.ts"
 import type { Conversation } from "../wire/conversation.ts"
 import { canonicalText, digestOf, digestOfResult } from "./digest.ts"
-import type { Span } from "./pace.ts"
-import { DEFAULT_ALLOWANCE_MILLIS, type Move, Progress } from "./progress.ts"
+import type { Span } from "./idleClock.ts"
+import { DEFAULT_ALLOWANCE_MILLIS, type TrackedCall, Progress } from "./progress.ts"
 import type { Call, CallResult, Finding } from "./rule.ts"
-import { isProse, learnTurn, type MoveMaker, Threads } from "./threads.ts"
+import { isProse, recordTurn, type TrackCall, Threads } from "./threads.ts"
 import { type Evidence, warningOf } from "./warning.ts"
 
 const TOOLS_REMEMBERED = 1000
@@ -36,13 +36,13 @@ export class Tracker {
   private readonly calls: Progress
   private readonly prose: Progress
   private readonly threads: Threads
-  private readonly isDeclaredPolling: Names
+  private readonly isDeclaredPolling: NameMatcher
   /** Tools whose steps said so, for when they show in a conversation. */
   private readonly polled = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
-  private readonly begun = new WeakMap<Call, { readonly move: Move; readonly fromMillis: number }>()
+  private readonly begun = new WeakMap<Call, { readonly tracked: TrackedCall; readonly fromMillis: number }>()
   private proseStop: LoopDetected | undefined
   /** The arguments of steps that are not tools. */
-  private readonly subjects = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
+  private readonly seenArguments = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private lastModelCall: Span | undefined
   private isWarningUnread = false
 
@@ -51,7 +51,7 @@ export class Tracker {
     this.calls = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
     this.prose = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
     this.threads = new Threads(() => new Progress(allowanceMillis, SHORTEST_POLL_IN_CONVERSATION_MILLIS))
-    this.isDeclaredPolling = namesLike(polling)
+    this.isDeclaredPolling = globMatcher(polling)
   }
 
   /** Whether the next step that is not a tool's will be stopped. */
@@ -68,80 +68,82 @@ export class Tracker {
     const { evidence } = calls
     if (!evidence || (this.isWarningUnread && evidence.staleSteps < MAX_STALE_STEPS_UNREAD)) return undefined
     const digest = digestOfCall(call)
-    return digest && calls.objects(this.movesAt(nowMillis)(calls, call.tool, digest)) ? stopFor(evidence) : undefined
+    return digest && calls.continuesLoop(this.trackAt(nowMillis)(calls, call.tool, digest))
+      ? stopFor(evidence)
+      : undefined
   }
 
   /** Arguments are read now, since the operation may change them. */
   started(call: Call, nowMillis: number): void {
-    const move = call.tool === undefined ? this.otherStarted(call, nowMillis) : this.toolStarted(call, nowMillis)
-    if (move) this.begun.set(call, { move, fromMillis: nowMillis })
+    const tracked = call.tool === undefined ? this.otherStarted(call, nowMillis) : this.toolStarted(call, nowMillis)
+    if (tracked) this.begun.set(call, { tracked, fromMillis: nowMillis })
   }
 
   finished(call: Call, result: CallResult, nowMillis: number): Finding | undefined {
-    if (call.tool !== undefined) this.prose.renew()
+    if (call.tool !== undefined) this.prose.endStreak()
     const begun = this.begun.get(call)
     if (!begun) return undefined
-    const { move, fromMillis } = begun
+    const { tracked, fromMillis } = begun
     if (call.tool === undefined) {
       this.lastModelCall = { fromMillis, toMillis: nowMillis }
-      return call.speaks ? this.heard(move, result.response ?? "") : undefined
+      return call.speaks ? this.recordResponse(tracked, result.response ?? "") : undefined
     }
 
     const { calls } = this
     if (nowMillis - fromMillis < SHORTEST_POLL_MILLIS || !waits(call))
-      calls.pace.worked({ fromMillis, toMillis: nowMillis })
-    if (calls.learn(move, digestOfResult([result.failed, result.value])) !== "warned") return undefined
+      calls.idleClock.addWork({ fromMillis, toMillis: nowMillis })
+    if (calls.record(tracked, digestOfResult([result.failed, result.value])) !== "warned") return undefined
     this.isWarningUnread = this.lastModelCall !== undefined
     return warningOf(calls.evidence!)
   }
 
   follow(conversation: Conversation, nowMillis: number): Finding | undefined {
-    const news = this.threads.follow(conversation, this.movesAt(nowMillis))
+    const outcome = this.threads.follow(conversation, this.trackAt(nowMillis))
     // The news may have come from a tool that is not guarded.
-    if (news._tag === "new") this.calls.renew()
-    if (!("evidence" in news)) return undefined
-    if (news._tag === "looping") return stopFor(news.evidence)
-    return { ...warningOf(news.evidence), isKnown: news.isRetry || this.calls.evidence !== undefined }
+    if (outcome._tag === "new") this.calls.endStreak()
+    if (!("evidence" in outcome)) return undefined
+    if (outcome._tag === "looping") return stopFor(outcome.evidence)
+    return { ...warningOf(outcome.evidence), isKnown: outcome.isRetry || this.calls.evidence !== undefined }
   }
 
   restart(): void {
-    this.calls.forget()
-    this.prose.forget()
+    this.calls.clear()
+    this.prose.clear()
     this.proseStop = undefined
   }
 
-  private toolStarted(call: Call, nowMillis: number): Move | undefined {
+  private toolStarted(call: Call, nowMillis: number): TrackedCall | undefined {
     const digest = digestOfCall(call)
     // What cannot be judged may be progress.
-    if (!digest || !this.calls.knows(digest)) this.calls.renew()
-    return digest ? this.movesAt(nowMillis)(this.calls, call.tool, digest) : undefined
+    if (!digest || !this.calls.hasSeen(digest)) this.calls.endStreak()
+    return digest ? this.trackAt(nowMillis)(this.calls, call.tool, digest) : undefined
   }
 
   /** Only a model's step is followed to its end. */
-  private otherStarted({ args, model, speaks }: Call, nowMillis: number): Move | undefined {
-    const subject = args === undefined ? "" : digestOf(args)
-    if (subject && !this.subjects.has(subject)) {
-      this.calls.renew()
-      this.subjects.set(subject, true)
+  private otherStarted({ args, model, speaks }: Call, nowMillis: number): TrackedCall | undefined {
+    const argsDigest = args === undefined ? "" : digestOf(args)
+    if (argsDigest && !this.seenArguments.has(argsDigest)) {
+      this.calls.endStreak()
+      this.seenArguments.set(argsDigest, true)
     }
     if (model === undefined && !speaks) return undefined
     this.isWarningUnread = false
-    return this.movesAt(nowMillis)(this.prose, undefined, subject)
+    return this.trackAt(nowMillis)(this.prose, undefined, argsDigest)
   }
 
-  private heard(move: Move, response: string): Finding | undefined {
+  private recordResponse(tracked: TrackedCall, response: string): Finding | undefined {
     if (!isProse(response)) return undefined
-    const news = learnTurn(this.prose, [[{ ...move, call: move.call + digestOfResult(response) }, ""]])
-    if (news._tag === "looping") return (this.proseStop = stopFor(news.evidence))
-    return news._tag === "warned" ? warningOf(news.evidence) : undefined
+    const outcome = recordTurn(this.prose, [[{ ...tracked, call: tracked.call + digestOfResult(response) }, ""]])
+    if (outcome._tag === "looping") return (this.proseStop = stopFor(outcome.evidence))
+    return outcome._tag === "warned" ? warningOf(outcome.evidence) : undefined
   }
 
-  private movesAt(nowMillis: number): MoveMaker {
-    return ({ learnt, pace }, tool, call) => ({
+  private trackAt(nowMillis: number): TrackCall {
+    return ({ resultCount, idleClock }, tool, call) => ({
       call,
       tool,
-      after: learnt,
-      atMillis: pace.read(nowMillis, this.lastModelCall),
+      resultsBefore: resultCount,
+      atMillis: idleClock.read(nowMillis, this.lastModelCall),
       isPolling: tool !== undefined && (this.polled.has(tool) || this.isDeclaredPolling(tool))
     })
   }

@@ -1,6 +1,6 @@
 import { coverage } from "./coverage.ts"
 import type { OptionReader } from "./options.ts"
-import type { Site } from "./sites.ts"
+import type { CallSite } from "./sites.ts"
 import type { Code, Value } from "./values.ts"
 
 /** What another of the project's files, or a caller, hands over can only be known by its name. */
@@ -11,7 +11,7 @@ const patch = new RegExp(String.raw`^(${shield})\.patch(\(\))?$`)
 const step = new RegExp(String.raw`^((${session})\.step|breakwater\.Guard\.step)$`)
 const guardedHttpClient = /^breakwater\/http\.(layerGuardedClient|guardClient)\b/
 
-const isGuardedFetch = (value: Value | undefined) => !value?.varies && guardedFetch.test(value?.origin ?? "")
+const isGuardedFetch = (value: Value | undefined) => !value?.isAmbiguous && guardedFetch.test(value?.origin ?? "")
 
 const insideStep = ({ tokens, calls }: Code) => {
   const inside: Array<boolean> = []
@@ -51,10 +51,10 @@ const globalGuardAt = ({ tokens, uses, valueAt }: Code) =>
       isGuardedFetch(valueAt(token + 3))
   )?.[0] ?? Infinity
 
-export const javascriptGuards = (code: Code, option: OptionReader, sites: ReadonlyArray<Site>): Array<Site> => {
+export const javascriptGuards = (code: Code, option: OptionReader, sites: ReadonlyArray<CallSite>): Array<CallSite> => {
   const firstArguments = (callee: RegExp) =>
     [...code.calls.values()].filter((call) => callee.test(call.callee)).map(({ open }) => code.valueAt(open + 1))
-  const patched = new Set(firstArguments(patch).map(({ origin, madeBy }) => `${origin} ${madeBy}`))
+  const patched = new Set(firstArguments(patch).map(({ origin, firstCall }) => `${origin} ${firstCall}`))
   const defaultClient = firstArguments(/^@openai\/agents(-openai)?\.setDefaultOpenAIClient$/).at(-1)
   const isStep = coverage(code, insideStep(code))
   const isProvided = coverage(code, providedWithGuard(code))
@@ -62,9 +62,9 @@ export const javascriptGuards = (code: Code, option: OptionReader, sites: Readon
   const guarded = new Set<number | undefined>()
 
   const isGuardedModel = (value: Value | undefined) =>
-    value !== undefined && !value.varies && (guarded.has(value.madeBy) || patch.test(value.origin ?? ""))
+    value !== undefined && !value.isAmbiguous && (guarded.has(value.firstCall) || patch.test(value.origin ?? ""))
 
-  const looksGuarded = (site: Site): boolean => {
+  const looksGuarded = (site: CallSite): boolean => {
     const { callee, open, library, remedy } = site
     if (guardedFetch.test(callee) || isStep(site)) return true
     if (remedy.usesHttpClient) return isProvided(site)

@@ -1,5 +1,5 @@
 import type { Span, Tokens } from "./tokens.ts"
-import type { Names, Source } from "./variables.ts"
+import type { SymbolTable, Definition } from "./variables.ts"
 
 const MAX_PATTERN_DEPTH = 4
 
@@ -7,8 +7,8 @@ const MAX_PATTERN_DEPTH = 4
 export const moduleOf = (specifier: string): string =>
   specifier.replace(/^(npm:|jsr:|https:\/\/esm\.sh\/)/, "").replace(/(?<=\w)@[^/]*|\.[cm]?js$/g, "")
 
-export const javascriptNames = (tokens: Tokens): Names => {
-  const names: Names = { bindings: [], signatures: new Set(), wildcards: [] }
+export const javascriptNames = (tokens: Tokens): SymbolTable => {
+  const names: SymbolTable = { bindings: [], signatures: new Set(), wildcards: [] }
   const classBodies = new Set<number>()
   const initialisers = new Set<number | undefined>()
   const isName = (index: number) => tokens.at(index).kind === "name"
@@ -17,15 +17,16 @@ export const javascriptNames = (tokens: Tokens): Names => {
     const { next } = tokens.at(parent)
     return { from: parent + 1, to: tokens.text(parent) === "(" ? tokens.at(next).end : next }
   }
-  const valueAt = (expression: number): Source | undefined =>
+  const valueAt = (expression: number): Definition | undefined =>
     /^(null|undefined)$/.test(tokens.text(expression)) ? undefined : { expression }
 
-  const bind = (token: number, scope: Span | undefined, source: Source | undefined, depth = 0): void => {
+  const bind = (token: number, scope: Span | undefined, definition: Definition | undefined, depth = 0): void => {
     const text = tokens.text(token)
-    if (isName(token)) return void names.bindings.push({ name: text, token, scope, source })
+    if (isName(token)) return void names.bindings.push({ name: text, token, scope, definition })
     if (!/^[{[]$/.test(text) || depth > MAX_PATTERN_DEPTH) return
     for (const item of tokens.items(token)) {
-      const member = text === "{" && isName(item) && { ...source, path: `${source?.path ?? ""}.${tokens.text(item)}` }
+      const member = text === "{" &&
+        isName(item) && { ...definition, path: `${definition?.path ?? ""}.${tokens.text(item)}` }
       const skipped = tokens.text(item) === "..." ? 1 : tokens.text(item + 1) === ":" ? 2 : 0
       bind(item + skipped, scope, member || {}, depth + 1)
     }
@@ -102,7 +103,7 @@ export const javascriptNames = (tokens: Tokens): Names => {
     const token = tokens.text(equals - 1) === "}" ? tokens.at(equals - 1).parent : equals - 1
     if (classBodies.has(parent)) {
       const field = tokens.text(token - 1) === ":" ? token - 2 : token
-      names.bindings.push({ name: `this.${tokens.text(field)}`, token: field, source: valueAt(equals + 1) })
+      names.bindings.push({ name: `this.${tokens.text(field)}`, token: field, definition: valueAt(equals + 1) })
     } else if (!initialisers.has(equals) && !/^[:|&]$/.test(tokens.text(token - 1))) {
       bind(token, undefined, valueAt(equals + 1))
     }

@@ -10,7 +10,7 @@ const regex = /\/(?:[^/\\[\n]+|\\.|\[(?:[^\]\\\n]+|\\.)*\]?)*\/?\w*/y
 const number = /\d[\w.]*/y
 const symbol = /\.\.\.|=>|\+\+|--|<<|[=!]==?|[<>+*%&|^-]=|(?:\?\?|\|\||&&)=?|[^]/y
 /** A non-null `!`, and the `?.` of a call. */
-const noise = /(?<!\s)!(?!=)|\?\.(?=[([])/y
+const ignorable = /(?<!\s)!(?!=)|\?\.(?=[([])/y
 const typeArguments = /(?<=[\w$])<(?:[\w\s$.,<>|"']|\[[\w\s,]{0,99}\]|\{[^{}()]{0,200}\}){1,200}?>(?=\()/y
 /** Not a list of type parameters, such as `<A, B>` or `<const A extends B>`. */
 const tagStart = /<(?!const\s)([A-Za-z][\w.:-]*|(?=>))(?=\s*\/?>|\s+(?!extends\s)[\w{/])/y
@@ -86,7 +86,7 @@ export const javascriptTokens = (source: string): Tokens => {
     else if ((match = cursor.take(member))) add("member", `.${match[1]}`)
     else if ((match = cursor.take(string))) add("string", `"${match[1] ?? match[2]}`)
     else if (cursor.take(number) || (expectsOperand() && (cursor.take(regex) || openTag()))) add("literal", "0")
-    else if (expectsOperand() || !(cursor.take(noise) ?? cursor.take(typeArguments))) readSymbol()
+    else if (expectsOperand() || !(cursor.take(ignorable) ?? cursor.take(typeArguments))) readSymbol()
   }
   return tokens.finish()
 }

@@ -15,7 +15,7 @@ export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
     return valueAt(/^[:=]$/.test(tokens.text(item + 1)) ? item + 2 : item)
   }
 
-  const property = ({ literal, varies }: Value, key: string, depth = 0): Value | undefined => {
+  const property = ({ literal, isAmbiguous }: Value, key: string, depth = 0): Value | undefined => {
     if (literal === undefined || depth > MAX_SPREAD_DEPTH) return undefined
     const id = `${literal} ${key}`
     if (!known.has(id)) {
@@ -27,10 +27,10 @@ export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
       const mayBeReplaced = items
         .slice(last + 1)
         .some((item) => tokens.text(item) === "..." && valueAt(item + 1).literal === undefined)
-      known.set(id, values[last] && mayBeReplaced ? { ...values[last], varies: true } : values[last])
+      known.set(id, values[last] && mayBeReplaced ? { ...values[last], isAmbiguous: true } : values[last])
     }
     const value = known.get(id)
-    return value && varies ? { ...value, varies } : value
+    return value && isAmbiguous ? { ...value, isAmbiguous } : value
   }
 
   return (open, path) => {

@@ -1,6 +1,6 @@
 import { coverage } from "./coverage.ts"
 import type { OptionReader } from "./options.ts"
-import type { Site } from "./sites.ts"
+import type { CallSite } from "./sites.ts"
 import type { Span } from "./tokens.ts"
 import type { Call, Code } from "./values.ts"
 
@@ -10,9 +10,9 @@ const MAX_COMMAND_TOKENS = 40
 export const pythonGuards = (
   code: Code,
   option: OptionReader,
-  sites: ReadonlyArray<Site>,
+  sites: ReadonlyArray<CallSite>,
   functions: ReadonlyArray<Span>
-): Array<Site> => {
+): Array<CallSite> => {
   const { tokens, valueAt } = code
 
   const isCheck = ({ callee, open }: Call) => {

@@ -1,32 +1,32 @@
 import type { Span, Tokens } from "./tokens.ts"
-import type { Names, Source } from "./variables.ts"
+import type { SymbolTable, Definition } from "./variables.ts"
 
 interface Scope extends Span {
   readonly kind: "module" | "def" | "class" | "typeChecking"
 }
 
-export interface PythonNames extends Names {
+export interface PythonSymbolTable extends SymbolTable {
   /** For each token, the function or module that runs it. */
   readonly functions: ReadonlyArray<Span>
 }
 
 const MAX_WILDCARDS = 32
 
-export const pythonNames = (tokens: Tokens): PythonNames => {
-  const names: Names = { bindings: [], signatures: new Set(), wildcards: [] }
+export const pythonNames = (tokens: Tokens): PythonSymbolTable => {
+  const names: SymbolTable = { bindings: [], signatures: new Set(), wildcards: [] }
   const module: Scope = { kind: "module", from: 0, to: Infinity }
   const scopes = [module]
   const functions: Array<Span> = []
   const globals = new Map<string, Span>()
   const scope = () => scopes.at(-1) ?? module
 
-  const bind = (token: number, source: Source | undefined) => {
+  const bind = (token: number, definition: Definition | undefined) => {
     const { kind, text } = tokens.at(token)
     if (kind !== "name" || scope().kind === "typeChecking") return
     // A class's own names are reached through `self`, and hide nothing from its methods.
     const name = scope().kind === "class" ? `self.${text}` : text
     const isLocal = scope().kind === "def" && !name.startsWith("self.") && globals.get(name) !== scope()
-    names.bindings.push({ name, token, source, scope: isLocal ? scope() : undefined })
+    names.bindings.push({ name, token, definition, scope: isLocal ? scope() : undefined })
   }
 
   const dottedName = (start: number) => {

@@ -6,7 +6,7 @@ import { optionReader } from "./options.ts"
 import { pythonGuards } from "./pythonGuards.ts"
 import { pythonNames } from "./pythonNames.ts"
 import { pythonTokens } from "./pythonTokens.ts"
-import { sitesOf } from "./sites.ts"
+import { callSitesOf } from "./sites.ts"
 import { codeOf } from "./values.ts"
 
 /** The findings in one file's text, in the order in which they stand there. */
@@ -15,7 +15,7 @@ export const scanSource = (source: string, language: Language): Array<Omit<Findi
   const python = language === "python" ? pythonNames(tokens) : undefined
   const code = codeOf(tokens, python ?? javascriptNames(tokens))
   const option = optionReader(code)
-  const sites = sitesOf(code, option, language).toSorted((a, b) => a.start - b.start)
+  const sites = callSitesOf(code, option, language).toSorted((a, b) => a.start - b.start)
   if (sites.length === 0) return []
   const guarded = new Set(
     python ? pythonGuards(code, option, sites, python.functions) : javascriptGuards(code, option, sites)

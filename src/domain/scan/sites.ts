@@ -5,7 +5,7 @@ import type { OptionReader } from "./options.ts"
 import { type Remedy, statusCheck, step } from "./remedies.ts"
 import type { Call, Code } from "./values.ts"
 
-export interface Site extends Call {
+export interface CallSite extends Call {
   readonly kind: Finding["kind"]
   readonly library: string
   /** Such as `new OpenAI`, whatever the file has renamed it to. */
@@ -13,7 +13,7 @@ export interface Site extends Call {
   readonly remedy: Remedy
 }
 
-type Match = Omit<Site, keyof Call>
+type Match = Omit<CallSite, keyof Call>
 
 const compile = (rows: ReadonlyArray<catalogue.Row>) =>
   rows.map(([kind, packages, names, remedy = statusCheck]) => ({
@@ -26,10 +26,10 @@ const compile = (rows: ReadonlyArray<catalogue.Row>) =>
 const javascriptRows = compile(catalogue.javascript)
 const pythonRows = compile(catalogue.python)
 
-const sender = /\b(fetch|post|request|Request|urlopen|stream|axios|got|ky|ofetch|(Async)?Client|ClientSession)$/
+const httpFunction = /\b(fetch|post|request|Request|urlopen|stream|axios|got|ky|ofetch|(Async)?Client|ClientSession)$/
 const addressOptions = ["url", "baseURL", "base_url", "prefixUrl", "hostname", "host"]
 
-export const sitesOf = (code: Code, option: OptionReader, language: Language): Array<Site> => {
+export const callSitesOf = (code: Code, option: OptionReader, language: Language): Array<CallSite> => {
   const { tokens, valueAt } = code
   const isPython = language === "python"
 
@@ -56,7 +56,7 @@ export const sitesOf = (code: Code, option: OptionReader, language: Language): A
   }
 
   const request = ({ callee, open }: Call): Match | undefined => {
-    const name = /^axios\.create$/.exec(callee)?.[0] ?? sender.exec(callee || tokens.text(open - 1))?.[0]
+    const name = /^axios\.create$/.exec(callee)?.[0] ?? httpFunction.exec(callee || tokens.text(open - 1))?.[0]
     if (!name || (name === "Request" && !isPython)) return undefined
     const positional = tokens.items(open).slice(0, 2)
     for (const value of [

@@ -1,7 +1,7 @@
 /** Follows names, members and calls through a file, as far as its text alone can tell. */
 import { moduleOf } from "./javascriptNames.ts"
 import type { Tokens } from "./tokens.ts"
-import { type Names, type Reference, referencesOf } from "./variables.ts"
+import { type SymbolTable, type Reference, referencesOf } from "./variables.ts"
 
 export interface Value {
   /**
@@ -10,13 +10,13 @@ export interface Value {
    */
   readonly origin?: string | undefined
   /** The bracket of the first call on the way. */
-  readonly madeBy?: number | undefined
+  readonly firstCall?: number | undefined
   /** The bracket of an object or array literal. */
   readonly literal?: number | undefined
   /** How a string starts. */
   readonly text?: string | undefined
   /** It came through a variable that is given more than one value. */
-  readonly varies?: boolean | undefined
+  readonly isAmbiguous?: boolean | undefined
 }
 
 export interface Call {
@@ -43,12 +43,12 @@ const moduleWrappers = /^_+(importDefault|importStar|toESM|interopRequire\w+)$/
 /** Nothing is known of what the project's own functions pass to a callback, unless one is a shield's `session`. */
 const isOpaque = (callee: string) => /^([.?#]|[@~]\/|$)/.test(callee) && !callee.endsWith(".session")
 
-const extend = ({ origin, madeBy, varies }: Value, step: string): Value =>
+const extend = ({ origin, firstCall, isAmbiguous }: Value, step: string): Value =>
   origin === undefined || origin.length + step.length > MAX_LENGTH
     ? {}
-    : { origin: (origin + step).replace(/\.default\b|\.then=>/g, ""), madeBy, varies }
+    : { origin: (origin + step).replace(/\.default\b|\.then=>/g, ""), firstCall, isAmbiguous }
 
-export const codeOf = (tokens: Tokens, names: Names): Code => {
+export const codeOf = (tokens: Tokens, names: SymbolTable): Code => {
   const references = referencesOf(tokens, names)
   const calls = new Map<number, Call>()
   const uses = new Map<number, Value>()
@@ -66,7 +66,7 @@ export const codeOf = (tokens: Tokens, names: Names): Code => {
     return { text: operator === "+" ? `${value.text ?? "_"}${rest ?? ""}`.slice(0, MAX_LENGTH) : (value.text ?? rest) }
   }
 
-  const valueOfName = (name: string, { sources, latest = sources[0] }: Reference): Value => {
+  const valueOfName = (name: string, { definitions, latest = definitions[0] }: Reference): Value => {
     const byName = { origin: `?${name.replace(/^this\.#?/, "")}` }
     if (!latest) return byName
     const { expression, callbackOf = -1, isParameter, path = "" } = latest
@@ -75,7 +75,10 @@ export const codeOf = (tokens: Tokens, names: Names): Code => {
     const caller = calls.get(callbackOf)?.callee ?? ""
     const passed = isOpaque(caller) ? {} : extend({ origin: caller }, "=>")
     const whole = isParameter ? [given, passed].find(({ origin }) => origin) : given
-    return { ...(whole && path ? extend(whole, path) : (whole ?? byName)), varies: sources.length > 1 || whole?.varies }
+    return {
+      ...(whole && path ? extend(whole, path) : (whole ?? byName)),
+      isAmbiguous: definitions.length > 1 || whole?.isAmbiguous
+    }
   }
 
   const valueOfCall = (start: number, open: number, callee: Value): Value => {
@@ -86,7 +89,7 @@ export const codeOf = (tokens: Tokens, names: Names): Code => {
       return { origin: text && moduleOf(text) }
     }
     calls.set(open, { start, open, callee: callee.origin ?? "" })
-    return extend({ ...callee, madeBy: callee.madeBy ?? open }, "()")
+    return extend({ ...callee, firstCall: callee.firstCall ?? open }, "()")
   }
 
   const read = (index: number) => {

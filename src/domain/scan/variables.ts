@@ -2,7 +2,7 @@
 import type { Span, Tokens } from "./tokens.ts"
 
 /** What a name stands for. With none of the fields, it is something of the file's own. */
-export interface Source {
+export interface Definition {
   /** An import's module and member. After any other field, the member that was destructured. */
   readonly path?: string | undefined
   /** Where its initialiser, or a parameter's type, starts. */
@@ -20,11 +20,11 @@ export interface Binding {
   /** Absent for an assignment to a name that is declared elsewhere. */
   readonly scope?: Span | undefined
   /** Absent for a declaration that gives no value yet. */
-  readonly source?: Source | undefined
+  readonly definition?: Definition | undefined
 }
 
 /** What a language's reader finds out about a file's names. */
-export interface Names {
+export interface SymbolTable {
   readonly bindings: Array<Binding>
   /** The brackets that hold a definition's parameters, and so are not calls. */
   readonly signatures: Set<number>
@@ -34,8 +34,8 @@ export interface Names {
 
 export interface Reference {
   /** Everything that the variable is given anywhere in the file. */
-  readonly sources: Array<Source>
-  readonly latest: Source | undefined
+  readonly definitions: Array<Definition>
+  readonly latest: Definition | undefined
 }
 
 const push = <Key, Item>(lists: Map<Key, Array<Item>>, key: Key, item: Item) =>
@@ -45,39 +45,39 @@ const push = <Key, Item>(lists: Map<Key, Array<Item>>, key: Key, item: Item) =>
 const isLabel = (tokens: Tokens, index: number) =>
   /^[:=]$/.test(tokens.text(index + 1)) && /^[{(,]$/.test(tokens.text(index - 1))
 
-export const referencesOf = (tokens: Tokens, { bindings }: Names): Map<number, Reference> => {
+export const referencesOf = (tokens: Tokens, { bindings }: SymbolTable): Map<number, Reference> => {
   const declared = new Map<number, Array<Binding>>()
   const assigned = new Map<number, Array<Binding>>()
   for (const binding of bindings) {
-    const { scope, source, token } = binding
+    const { scope, definition, token } = binding
     if (scope) push(declared, scope.from, binding)
     // An initialiser still sees the earlier value, as in `openai = openai.OpenAI()`.
-    const end = source?.expression === undefined ? token : tokens.at(source.expression).end - 1
-    if (source) push(assigned, source.from ?? end, binding)
+    const end = definition?.expression === undefined ? token : tokens.at(definition.expression).end - 1
+    if (definition) push(assigned, definition.from ?? end, binding)
   }
   // Exporting a value is a use of it, by code that cannot be seen.
   const targets = new Set(bindings.map(({ token }) => token).filter((token) => tokens.text(token - 2) !== "export"))
 
-  const variables = new Map<string, Array<{ readonly to: number; readonly sources: Array<Source> }>>()
-  const sourcesOf = (name: string, index: number) => {
-    if (!variables.has(name)) variables.set(name, [{ to: Infinity, sources: [] }])
+  const variables = new Map<string, Array<{ readonly to: number; readonly definitions: Array<Definition> }>>()
+  const definitionsOf = (name: string, index: number) => {
+    if (!variables.has(name)) variables.set(name, [{ to: Infinity, definitions: [] }])
     const shadows = variables.get(name) ?? []
     while ((shadows.at(-1)?.to ?? Infinity) <= index) shadows.pop()
-    return shadows.at(-1)?.sources ?? []
+    return shadows.at(-1)?.definitions ?? []
   }
 
   const references = new Map<number, Reference>()
   for (let index = 0; index < tokens.length; index++) {
     for (const { name, scope } of declared.get(index) ?? []) {
-      sourcesOf(name, index)
-      push(variables, name, { to: scope?.to ?? 0, sources: [] })
+      definitionsOf(name, index)
+      push(variables, name, { to: scope?.to ?? 0, definitions: [] })
     }
     const { kind, text } = tokens.at(index)
     if (kind === "name" && !targets.has(index) && !isLabel(tokens, index)) {
-      const sources = sourcesOf(text, index)
-      references.set(index, { sources, latest: sources.at(-1) })
+      const definitions = definitionsOf(text, index)
+      references.set(index, { definitions, latest: definitions.at(-1) })
     }
-    for (const { name, source = {} } of assigned.get(index) ?? []) sourcesOf(name, index).push(source)
+    for (const { name, definition = {} } of assigned.get(index) ?? []) definitionsOf(name, index).push(definition)
   }
   return references
 }

@@ -1,8 +1,8 @@
-import { AgentActions, useIntent } from "./AgentActions.tsx"
+import { AgentActions, useActionDialog } from "./AgentActions.tsx"
+import { Badge, Card, Empty, Meter, Stat } from "./components.tsx"
 import { budgetOf, count, dollars, fromNow, visible } from "./format.ts"
 import { linkTo } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Badge, Card, Empty, Meter, Stat } from "./parts.tsx"
 import { Spend, useSpend } from "./Spend.tsx"
 import { Stops } from "./Stops.tsx"
 
@@ -23,7 +23,7 @@ export const Agent = ({
 }) => {
   const status = live.agents.get(name)
   const today = useSpend(live, name).value
-  const { intend, dialog } = useIntent()
+  const { openDialog, dialog } = useActionDialog()
   if (!status)
     return (
       <Card>
@@ -40,7 +40,7 @@ export const Agent = ({
         <a class="button push" href={linkTo("receipts", { agent: name })}>
           Receipts
         </a>
-        {isAdmin && <AgentActions status={status} intend={intend} />}
+        {isAdmin && <AgentActions status={status} openDialog={openDialog} />}
       </header>
       {kill && (
         <p class="banner bad" role="status">

@@ -3,10 +3,10 @@ import { useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import type { Period } from "../../domain/fleet/window.ts"
 import { call } from "./api.ts"
+import { FormDialog } from "./components.tsx"
 import { visible } from "./format.ts"
-import { FormDialog } from "./parts.tsx"
 
-export interface Intent {
+export interface AgentAction {
   readonly action: "kill" | "revive" | "budget"
   readonly status: AgentStatus
 }
@@ -73,7 +73,7 @@ const BudgetDialog = ({
   )
 }
 
-const IntentDialog = ({ action, status, onClose }: Intent & { readonly onClose: () => void }) => {
+const ActionDialog = ({ action, status, onClose }: AgentAction & { readonly onClose: () => void }) => {
   const { agent } = status
   if (action === "budget") return <BudgetDialog status={status} onClose={onClose} />
   return action === "kill" ? (
@@ -106,28 +106,31 @@ const IntentDialog = ({ action, status, onClose }: Intent & { readonly onClose: 
 }
 
 /** The dialog belongs to the page, so that it stays while its row moves. */
-export const useIntent = () => {
-  const [intent, setIntent] = useState<Intent>()
-  return { intend: setIntent, dialog: intent && <IntentDialog {...intent} onClose={() => setIntent(undefined)} /> }
+export const useActionDialog = () => {
+  const [pending, setPending] = useState<AgentAction>()
+  return {
+    openDialog: setPending,
+    dialog: pending && <ActionDialog {...pending} onClose={() => setPending(undefined)} />
+  }
 }
 
 export const AgentActions = ({
   status,
-  intend
+  openDialog
 }: {
   readonly status: AgentStatus
-  readonly intend: (intent: Intent) => void
+  readonly openDialog: (pending: AgentAction) => void
 }) => {
   const [name, isKilled] = [visible(status.agent), status.state === "killed"]
   return (
     <span class="actions">
-      <button aria-label={`Edit the budget of ${name}`} onClick={() => intend({ action: "budget", status })}>
+      <button aria-label={`Edit the budget of ${name}`} onClick={() => openDialog({ action: "budget", status })}>
         Budget
       </button>
       <button
         class={isKilled ? "" : "danger"}
         aria-label={`${isKilled ? "Revive" : "Kill"} ${name}`}
-        onClick={() => intend({ action: isKilled ? "revive" : "kill", status })}
+        onClick={() => openDialog({ action: isKilled ? "revive" : "kill", status })}
       >
         {isKilled ? "Revive" : "Kill"}
       </button>

@@ -1,10 +1,10 @@
 import { useMemo, useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
-import { AgentActions, useIntent } from "./AgentActions.tsx"
+import { AgentActions, useActionDialog } from "./AgentActions.tsx"
+import { Badge, Card, Empty, Meter, Stat } from "./components.tsx"
 import { budgetOf, count, dollars, sharesOf, visible } from "./format.ts"
 import { linkTo } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Badge, Card, Empty, Meter, Stat } from "./parts.tsx"
 import { Spend, useSpend } from "./Spend.tsx"
 import { Stops } from "./Stops.tsx"
 
@@ -36,7 +36,7 @@ const AgentTable = ({
     useState("By name"),
     useState(PAGE)
   ]
-  const { intend, dialog } = useIntent()
+  const { openDialog, dialog } = useActionDialog()
   const found = useMemo(
     () =>
       agents
@@ -100,7 +100,7 @@ const AgentTable = ({
               </td>
               {isAdmin && (
                 <td>
-                  <AgentActions status={status} intend={intend} />
+                  <AgentActions status={status} openDialog={openDialog} />
                 </td>
               )}
             </tr>

@@ -2,35 +2,35 @@ import { useEffect, useState } from "preact/hooks"
 import { linesOf } from "../../domain/approvals/lines.ts"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { call } from "./api.ts"
+import { Card, Empty, ErrorMessage, FormDialog } from "./components.tsx"
 import { count, fromNow, visible } from "./format.ts"
-import { linkTo, useAction, useLoaded } from "./hooks.ts"
+import { linkTo, useAction, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Card, Empty, Fault, FormDialog } from "./parts.tsx"
 
 const SHOWN = 25
 /** After the list has moved, a click that was meant for one call must not land on another. */
 const SETTLE_MILLIS = 500
 
-const A_RULE = `# breakwater serve --policy breakwater.policy.yaml
+const EXAMPLE_POLICY = `# breakwater serve --policy breakwater.policy.yaml
 version: 1
 rules:
   - { id: big-refunds, tool: refund, when: args.usd > 100, outcome: ask }`
 
 const Request = ({
   request,
-  place,
+  position,
   onDecided
 }: {
   readonly request: ApprovalRequest
-  readonly place: number
+  readonly position: number
   readonly onDecided: (words: string) => void
 }) => {
   const { id, agent = "", tool, args, cwd, rule, reason } = request
   const [action, [isRejecting, setRejecting], [settledAt, settle]] = [useAction(), useState(false), useState<number>()]
   useEffect(() => {
-    const timer = setTimeout(() => settle(place), SETTLE_MILLIS)
+    const timer = setTimeout(() => settle(position), SETTLE_MILLIS)
     return () => clearTimeout(timer)
-  }, [place])
+  }, [position])
   const what = `${visible(agent)}'s call of ${visible(tool)}`
 
   return (
@@ -51,7 +51,7 @@ const Request = ({
           </div>
         ))}
       </dl>
-      <Fault error={action.error} />
+      <ErrorMessage error={action.error} />
       <footer>
         <p>
           {visible(reason)} <code class="quiet">{visible(rule)}</code>
@@ -61,7 +61,7 @@ const Request = ({
           <button onClick={() => setRejecting(true)}>Reject</button>
           <button
             class="solid"
-            disabled={action.isBusy || settledAt !== place}
+            disabled={action.isBusy || settledAt !== position}
             onClick={() => action.run(() => call("approve", { id }).then(() => onDecided(`Approved ${what}.`)))}
           >
             Approve
@@ -89,7 +89,7 @@ const Request = ({
 }
 
 export const Approvals = ({ live }: { readonly live: Live }) => {
-  const { value, error } = useLoaded(() => call("approvals", {}), "", live.approvals.join(), 250)
+  const { value, error } = useQuery(() => call("approvals", {}), "", live.approvals.join(), 250)
   const [last, setLast] = useState<{ readonly id: string; readonly words: string }>()
   const requests = value?.filter(({ id }) => id !== last?.id)
   const decided = (id: string) => (words: string) => {
@@ -104,16 +104,16 @@ export const Approvals = ({ live }: { readonly live: Live }) => {
           {last?.words}
         </p>
       </header>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {requests?.length === 0 && (
         <Card>
-          <Empty title="Nothing is waiting" code={A_RULE}>
+          <Empty title="Nothing is waiting" code={EXAMPLE_POLICY}>
             A tool call appears here when a rule asks for a person.
           </Empty>
         </Card>
       )}
-      {requests?.slice(0, SHOWN).map((request, place) => (
-        <Request key={request.id} request={request} place={place} onDecided={decided(request.id)} />
+      {requests?.slice(0, SHOWN).map((request, position) => (
+        <Request key={request.id} request={request} position={position} onDecided={decided(request.id)} />
       ))}
       {requests && requests.length > SHOWN && (
         <p class="quiet">{count(requests.length - SHOWN)} more wait behind these.</p>

@@ -3,10 +3,10 @@ import { describe, headlineOf } from "../../domain/log/describe.ts"
 import { formatProof } from "../../domain/log/exportFiles.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
 import { call } from "./api.ts"
+import { Badge, Card, ErrorMessage, FormDialog } from "./components.tsx"
 import { download } from "./download.ts"
 import { count, visible } from "./format.ts"
-import { useLoaded } from "./hooks.ts"
-import { Badge, Card, Fault, FormDialog } from "./parts.tsx"
+import { useQuery } from "./hooks.ts"
 import { ReceiptTable } from "./Receipts.tsx"
 import { verifyInBrowser } from "./verify.ts"
 
@@ -23,13 +23,13 @@ export const ReceiptPage = ({ index }: { readonly index: string }) => {
     useState(localStorage.getItem(OWN_KEY) ?? ""),
     useState(false)
   ]
-  const linked = useLoaded(() => call("chain", { receipt: index }), index, 0, 10_000)
-  const { value: verified, error } = useLoaded(() => proven(index, ownKey), `${index} ${ownKey}`, 0, 10_000)
+  const linked = useQuery(() => call("chain", { receipt: index }), index, 0, 10_000)
+  const { value: verified, error } = useQuery(() => proven(index, ownKey), `${index} ${ownKey}`, 0, 10_000)
   // Once it is verified, what is shown is the very text that was.
   const receipt = verified ? (JSON.parse(verified.proof.leaf) as Receipt) : linked.value?.receipt
-  if (!receipt) return <Fault error={linked.error} />
+  if (!receipt) return <ErrorMessage error={linked.error} />
 
-  const keepKey = async (field: (name: string) => string) => {
+  const saveKey = async (field: (name: string) => string) => {
     localStorage.setItem(OWN_KEY, field("key"))
     setOwnKey(field("key"))
   }
@@ -77,7 +77,7 @@ export const ReceiptPage = ({ index }: { readonly index: string }) => {
         <FormDialog
           title="Verify with your own key"
           confirm="Use this key"
-          onSubmit={keepKey}
+          onSubmit={saveKey}
           onClose={() => setEditing(false)}
         >
           <label>

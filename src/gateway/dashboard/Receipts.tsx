@@ -3,11 +3,11 @@ import { describe, headlineOf } from "../../domain/log/describe.ts"
 import type { ReceiptQuery } from "../../domain/log/query.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
 import { call } from "./api.ts"
+import { Badge, Card, Empty, ErrorMessage } from "./components.tsx"
 import { downloadLog } from "./download.ts"
-import { count, moment, visible } from "./format.ts"
-import { linkTo, useAction, useLoaded } from "./hooks.ts"
+import { count, formatTime, visible } from "./format.ts"
+import { linkTo, useAction, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Badge, Card, Empty, Fault } from "./parts.tsx"
 
 const PAGE = 50
 
@@ -47,7 +47,7 @@ export const ReceiptTable = ({
             <a href={linkTo("receipt", { index: receipt.index })}>#{receipt.index}</a>
           </th>
           <td class="quiet">
-            <time dateTime={receipt.at}>{moment(receipt.at)}</time>
+            <time dateTime={receipt.at}>{formatTime(receipt.at)}</time>
           </td>
           <td>
             <span class="clip">{visible(receipt.agent ?? "")}</span>
@@ -67,7 +67,7 @@ export const Receipts = ({ live, params }: { readonly live: Live; readonly param
   const before = params.has("before") ? Number(params.get("before")) : undefined
   // The list holds still while it is read, and newer receipts are offered.
   const [[refreshes, setRefreshes], [share, setShare], exporting] = [useState(0), useState(0), useAction()]
-  const { value, error } = useLoaded(
+  const { value, error } = useQuery(
     async () => ({
       size: live.receipts,
       receipts: await call("receipts", {
@@ -93,7 +93,7 @@ export const Receipts = ({ live, params }: { readonly live: Live; readonly param
           {exporting.isBusy ? `Exporting ${Math.floor(share * 100)}%` : "Export the log"}
         </button>
       </header>
-      <Fault error={exporting.error ?? error} />
+      <ErrorMessage error={exporting.error ?? error} />
       <Card class="flush">
         <header>
           <div class="tools">

@@ -6,7 +6,7 @@ import { Agents } from "./Agents.tsx"
 import { signOut } from "./api.ts"
 import { Approvals } from "./Approvals.tsx"
 import { count, visible } from "./format.ts"
-import { linkTo, type Place, usePlace } from "./hooks.ts"
+import { linkTo, type Route, useRoute } from "./hooks.ts"
 import { type Live, useLive } from "./live.ts"
 import { ReceiptPage } from "./ReceiptPage.tsx"
 import { Receipts } from "./Receipts.tsx"
@@ -30,11 +30,11 @@ const tabs = [
 ] as const
 
 const Page = ({
-  place: { page, params },
+  route: { page, params },
   live,
   isAdmin
 }: {
-  readonly place: Place
+  readonly route: Route
   readonly live: Live
   readonly isAdmin: boolean
 }) => {
@@ -52,15 +52,15 @@ const Page = ({
 }
 
 export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
-  const [place, live, main] = [usePlace(), useLive(), useRef<HTMLElement>(null)]
+  const [route, live, main] = [useRoute(), useLive(), useRef<HTMLElement>(null)]
   const waiting = live.approvals.length
   useEffect(() => void (document.title = `${waiting > 0 ? `(${waiting}) ` : ""}Breakwater`), [waiting])
-  const firstPage = useRef(place.page)
+  const firstPage = useRef(route.page)
   useEffect(() => {
-    if (firstPage.current !== place.page) main.current!.focus({ preventScroll: true })
+    if (firstPage.current !== route.page) main.current!.focus({ preventScroll: true })
     firstPage.current = ""
     scrollTo(0, 0)
-  }, [place.page, place.params.get("before")])
+  }, [route.page, route.params.get("before")])
 
   return (
     <>
@@ -71,7 +71,7 @@ export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
         </a>
         <nav aria-label="Pages">
           {tabs.map(([page, label]) => (
-            <a key={page} href={linkTo(page)} aria-current={page.startsWith(place.page) ? "page" : undefined}>
+            <a key={page} href={linkTo(page)} aria-current={page.startsWith(route.page) ? "page" : undefined}>
               {label}
               {page === "approvals" && waiting > 0 && <span class="count">{count(waiting)}</span>}
             </a>
@@ -96,7 +96,7 @@ export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
             The gateway or its store is out of reach, so these figures may be old. Trying again…
           </p>
         )}
-        {live.connection !== "connecting" && <Page place={place} live={live} isAdmin={me.role === "admin"} />}
+        {live.connection !== "connecting" && <Page route={route} live={live} isAdmin={me.role === "admin"} />}
       </main>
     </>
   )

@@ -1,4 +1,4 @@
-import { Fault } from "./parts.tsx"
+import { ErrorMessage } from "./components.tsx"
 
 export const SignIn = ({
   error,
@@ -21,7 +21,7 @@ export const SignIn = ({
         Key
         <input name="key" type="password" placeholder="bw_…" autocomplete="current-password" required autofocus />
       </label>
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       <button class="solid">Sign in</button>
       <p class="quiet">Open the link that the gateway printed when it started, or make a key on its store:</p>
       <pre tabIndex={0}>breakwater keys create --role admin</pre>

@@ -3,10 +3,10 @@ import { useRef, useState } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
 import { call } from "./api.ts"
 import { Chart } from "./Chart.tsx"
+import { Card, ErrorMessage } from "./components.tsx"
 import { dollars, visible } from "./format.ts"
-import { useLoaded } from "./hooks.ts"
+import { useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Card, Fault } from "./parts.tsx"
 
 type Series = OutputOf<"spend">
 type Point = readonly [millis: number, usd: number]
@@ -71,7 +71,7 @@ const Models = ({ series }: { readonly series: Series }) => {
 }
 
 export const useSpend = (live: Live, account: string | undefined) =>
-  useLoaded(
+  useQuery(
     () => call("spend", { account, hours: 24 }),
     `${account}`,
     live.receipts,
@@ -92,7 +92,7 @@ export const Spend = ({
   const isNew = today?.every(({ atMillis }) => atMillis > Date.now() - 2 * QUARTER_MILLIS)
   const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24
-  const week = useLoaded(
+  const week = useQuery(
     async () => (isWeek ? call("spend", { account, hours: range.hours }) : undefined),
     `${isWeek} ${account}`,
     live.receipts,
@@ -116,7 +116,7 @@ export const Spend = ({
     <div class="split">
       <Card title="Spend" aside={switcher}>
         <p class="quiet lead">{summary}</p>
-        <Fault error={week.error} />
+        <ErrorMessage error={week.error} />
         <Chart points={points} label={summary} />
       </Card>
       <Card title="By model" aside={<span class="quiet">{isWeek ? "7 days" : "24 hours"}</span>}>

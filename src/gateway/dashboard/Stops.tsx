@@ -1,9 +1,9 @@
 import type { Receipt } from "../../domain/log/receipt.ts"
 import { call } from "./api.ts"
+import { Card, ErrorMessage } from "./components.tsx"
 import { fromNow, visible } from "./format.ts"
-import { linkTo, useLoaded } from "./hooks.ts"
+import { linkTo, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Card, Fault } from "./parts.tsx"
 
 const LOOKED_BACK = 20_000
 const SHOWN = 6
@@ -46,7 +46,7 @@ const grouped = (receipts: ReadonlyArray<Receipt>) => {
 
 export const Stops = ({ live, agent }: { readonly live: Live; readonly agent?: string }) => {
   const after = live.receipts > LOOKED_BACK ? live.receipts - LOOKED_BACK : undefined
-  const { value, error } = useLoaded(
+  const { value, error } = useQuery(
     () => call("receipts", { agent, stopped: true, after, limit: 200 }),
     `${agent}`,
     live.receipts,
@@ -54,7 +54,7 @@ export const Stops = ({ live, agent }: { readonly live: Live; readonly agent?: s
   )
   return (
     <Card title="Recent stops">
-      <Fault error={error} />
+      <ErrorMessage error={error} />
       {value?.length === 0 && <p class="quiet">Nothing has been stopped lately.</p>}
       <ul class="stops">
         {grouped(value ?? []).map(({ last, times }) => (

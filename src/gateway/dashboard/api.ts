@@ -24,7 +24,7 @@ const paths = {
 
 export const hasKey = (): boolean => sessionStorage.getItem(KEY) !== null
 
-export const keepKey = (key: string): void => sessionStorage.setItem(KEY, key.trim())
+export const saveKey = (key: string): void => sessionStorage.setItem(KEY, key.trim())
 
 export const signOut = (): void => {
   sessionStorage.removeItem(KEY)

@@ -35,7 +35,7 @@ const dated = new Intl.DateTimeFormat(undefined, {
   hourCycle: "h23"
 })
 
-export const moment = (iso: string): string => dated.format(Date.parse(iso) || 0)
+export const formatTime = (iso: string): string => dated.format(Date.parse(iso) || 0)
 
 export const budgetOf = ({ budget: { usd, tokens, modelCalls, per } }: AgentStatus): string => {
   const limits = [

@@ -1,18 +1,18 @@
 import { useEffect, useRef, useState } from "preact/hooks"
 
-export interface Loaded<A> {
+export interface QueryState<A> {
   readonly value?: A | undefined
   readonly error?: string | undefined
 }
 
 /** Loads afresh when `subject` changes. When `version` does, it loads again behind what is shown, at most so often. */
-export const useLoaded = <A>(
+export const useQuery = <A>(
   load: () => Promise<A>,
-  subject: string,
+  queryKey: string,
   version: unknown = 0,
   everyMillis = 1000
-): Loaded<A> => {
-  const [state, setState] = useState<Loaded<A> & { readonly subject?: string }>({})
+): QueryState<A> => {
+  const [state, setState] = useState<QueryState<A> & { readonly queryKey?: string }>({})
   const latest = useRef({ load, version })
   latest.current = { load, version }
 
@@ -22,13 +22,13 @@ export const useLoaded = <A>(
       if (loaded !== latest.current.version) {
         loaded = latest.current.version
         await latest.current.load().then(
-          (value) => isCurrent && setState({ subject, value }),
+          (value) => isCurrent && setState({ queryKey, value }),
           ({ message }: Error) => {
             loaded = Symbol()
             if (isCurrent)
               setState((before) => ({
-                subject,
-                value: before.subject === subject ? before.value : undefined,
+                queryKey,
+                value: before.queryKey === queryKey ? before.value : undefined,
                 error: message
               }))
           }
@@ -41,9 +41,9 @@ export const useLoaded = <A>(
       isCurrent = false
       clearTimeout(timer)
     }
-  }, [subject, everyMillis])
+  }, [queryKey, everyMillis])
 
-  return state.subject === subject ? state : {}
+  return state.queryKey === queryKey ? state : {}
 }
 
 /** Something that a person sets off, which may take a moment and may fail. */
@@ -59,12 +59,12 @@ export const useAction = () => {
   return { ...state, run }
 }
 
-export interface Place {
+export interface Route {
   readonly page: string
   readonly params: URLSearchParams
 }
 
-const placeNow = (): Place => {
+const currentRoute = (): Route => {
   const [page = "", ...query] = location.hash.replace(/^#\/?/, "").split("?")
   return { page: page || "agents", params: new URLSearchParams(query.join("?")) }
 }
@@ -76,12 +76,12 @@ export const linkTo = (page: string, params: Record<string, string | number> = {
   return `#/${page}${query.size > 0 ? `?${query}` : ""}`
 }
 
-export const usePlace = (): Place => {
-  const [place, setPlace] = useState(placeNow)
+export const useRoute = (): Route => {
+  const [route, setRoute] = useState(currentRoute)
   useEffect(() => {
-    const onChange = () => setPlace(placeNow())
+    const onChange = () => setRoute(currentRoute())
     addEventListener("hashchange", onChange)
     return () => removeEventListener("hashchange", onChange)
   }, [])
-  return place
+  return route
 }

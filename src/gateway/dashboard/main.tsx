@@ -1,7 +1,7 @@
 import { render } from "preact"
 import { useEffect, useState } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
-import { call, hasKey, keepKey, signOut } from "./api.ts"
+import { call, hasKey, saveKey, signOut } from "./api.ts"
 import { applyTheme, Shell } from "./Shell.tsx"
 import { SignIn } from "./SignIn.tsx"
 
@@ -9,7 +9,7 @@ import { SignIn } from "./SignIn.tsx"
 const takeKeyFromLink = (): boolean => {
   const key = /^#key=(\w+)/.exec(location.hash)?.[1]
   if (key === undefined) return false
-  keepKey(key)
+  saveKey(key)
   history.replaceState(null, "", location.pathname)
   return true
 }
@@ -33,7 +33,7 @@ const App = () => {
   }, [])
 
   if (!state) return null
-  return state.me ? <Shell me={state.me} /> : <SignIn error={state.error} onKey={(key) => (keepKey(key), signIn())} />
+  return state.me ? <Shell me={state.me} /> : <SignIn error={state.error} onKey={(key) => (saveKey(key), signIn())} />
 }
 
 applyTheme()

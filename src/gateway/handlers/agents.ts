@@ -14,7 +14,7 @@ import { type Handlers, authorize } from "./handler.ts"
 
 const HOUR_MILLIS = 3_600_000
 
-const onlyItself = refused("Forbidden", "An agent's key can change only its own agent.")
+const notOwnAgent = refused("Forbidden", "An agent's key can change only its own agent.")
 
 export const agentHandlers: Handlers<
   | "agents"
@@ -41,7 +41,7 @@ export const agentHandlers: Handlers<
     ),
   register: Effect.fnUntraced(
     function* ({ agent, budget: given }, key) {
-      if (agent !== (key.agent ?? agent)) return yield* onlyItself
+      if (agent !== (key.agent ?? agent)) return yield* notOwnAgent
       const budget = fromBudget(given)
       checkBudget(budget)
       return yield* Accounts.use((accounts) => accounts.register(agent, budget, { mayLoosen: key.role === "admin" }))
@@ -55,7 +55,7 @@ export const agentHandlers: Handlers<
     )
   ),
   kill: ({ agent, reason }, key) =>
-    agent === (key.agent ?? agent) ? Fleet.kill(agent, reason) : Effect.fail(onlyItself),
+    agent === (key.agent ?? agent) ? Fleet.kill(agent, reason) : Effect.fail(notOwnAgent),
   revive: ({ agent }) => Fleet.revive(agent),
   killAll: ({ reason }) => Fleet.killAll(reason),
   reviveAll: () => Fleet.reviveAll,

@@ -8,12 +8,12 @@ import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusOfAll } from "../../domain/fleet/status.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
-import type { Keychain } from "../keychain.ts"
+import type { ApiKeyCache } from "../apiKeyCache.ts"
 import type { Handlers } from "./handler.ts"
 
 const KILL_POLL = "50 millis"
 const LIVE_POLL = "500 millis"
-const SIGN_OF_LIFE_MILLIS = 1000
+const HEARTBEAT_MILLIS = 1000
 
 /** A failed look is skipped, so that a stream falls silent for as long as the store is away. */
 const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Schedule.spaced>[0]) =>
@@ -32,33 +32,33 @@ const snapshotOf = (copy: WorkingCopy) => ({
 
 export const liveHandlers = Effect.fnUntraced(function* (
   { access }: Fleet,
-  keychain: Keychain,
+  apiKeys: ApiKeyCache,
   closing: Effect.Effect<void>
 ) {
   const shared = <A>(stream: Stream.Stream<A>) => Stream.share(stream, { capacity: 1, strategy: "sliding", replay: 1 })
 
   const snapshots = yield* shared(polling(access.read("all", snapshotOf, { collections: "all" }), LIVE_POLL))
 
-  let said = { changes: -1, at: 0 }
-  const isNews = (changes: number) =>
-    (changes !== said.changes || performance.now() - said.at >= SIGN_OF_LIFE_MILLIS) &&
-    Boolean((said = { changes, at: performance.now() }))
+  let lastSent = { changes: -1, at: 0 }
+  const shouldSend = (changes: number) =>
+    (changes !== lastSent.changes || performance.now() - lastSent.at >= HEARTBEAT_MILLIS) &&
+    Boolean((lastSent = { changes, at: performance.now() }))
   const changes = yield* shared(
     Stream.suspend(() => {
-      said = { changes: -1, at: 0 }
+      lastSent = { changes: -1, at: 0 }
       return Stream.filter(
         polling(
           access.read([FLEET], ({ fleet }) => fleet.changes),
           KILL_POLL
         ),
-        isNews
+        shouldSend
       )
     })
   )
 
   const whileValid = <A>(stream: Stream.Stream<A>, key: Key) =>
     stream.pipe(
-      Stream.takeWhileEffect(() => keychain.isValid(key)),
+      Stream.takeWhileEffect(() => apiKeys.isValid(key)),
       Stream.interruptWhen(closing)
     )
 

@@ -15,7 +15,7 @@ const REMEMBERED_MILLIS = 7 * 86_400_000
 const mayRead = (key: Key, { agent }: Receipt): boolean =>
   key.role !== "agent" || (agent !== undefined && (agent === EVERY_AGENT || mayUse(key, agent)))
 
-const notItsOwn = refused("Forbidden", "That receipt is not this key's agent's.")
+const notOwnReceipt = refused("Forbidden", "That receipt is not this key's agent's.")
 
 export const logHandlers: Handlers<
   "decisions" | "receipts" | "chain" | "prove" | "log" | "leaves" | "consistency" | "prune" | "rotate"
@@ -45,11 +45,11 @@ export const logHandlers: Handlers<
     ),
   chain: Effect.fnUntraced(function* ({ receipt: reference }, key) {
     const { receipt, chain } = yield* Audit.use((audit) => audit.chain(reference))
-    return mayRead(key, receipt) ? { receipt, chain: chain.filter((each) => mayRead(key, each)) } : yield* notItsOwn
+    return mayRead(key, receipt) ? { receipt, chain: chain.filter((each) => mayRead(key, each)) } : yield* notOwnReceipt
   }),
   prove: Effect.fnUntraced(function* ({ receipt }, key) {
     const proof = yield* Audit.use((audit) => audit.prove(receipt))
-    if (!mayRead(key, JSON.parse(proof.leaf))) return yield* notItsOwn
+    if (!mayRead(key, JSON.parse(proof.leaf))) return yield* notOwnReceipt
     // With the salt, an approver could guess at what a mask hid.
     return key.role === "approver" ? { ...proof, salt: null } : proof
   }),

@@ -39,7 +39,7 @@ const nodesIn = (part: unknown): ReadonlyArray<ASTNode> => {
 const textOf = (node: ASTNode | undefined) =>
   node?.op === "value" && typeof node.args === "string" ? node.args : undefined
 
-const bound = (node: ASTNode): void => {
+const useBoundedFunctions = (node: ASTNode): void => {
   if (node.op === "call" && node.args[0] === "duration") node.args[0] += BOUNDED
   if (node.op !== "rcall" || node.args[0] !== "matches") return
   node.args[0] += BOUNDED
@@ -78,10 +78,10 @@ const failureOf = (source: string, error: unknown): string => {
 }
 
 /** Throws if it does not parse, or cannot be true or false. `place` says where it is written. */
-export const compileCondition = (source: string, place: string): Condition => {
+export const compileCondition = (source: string, location: string): Condition => {
   const program = (environment ??= makeEnvironment()).parse(source)
   const nodes = nodesIn(program.ast)
-  nodes.forEach(bound)
+  nodes.forEach(useBoundedFunctions)
   const { error, type } = program.check()
   if (error) throw error
   if (type !== "bool" && type !== "dyn") throw new Error(`it gives a ${type}, and must give true or false`)
@@ -89,14 +89,15 @@ export const compileCondition = (source: string, place: string): Condition => {
   // Of a list, `has(args.force)` is false, and the rule would never match.
   const needsNames = nodes.some(namesAnArgument)
 
-  return (facts) => {
-    const args = needsNames && isList(facts.args) ? onlyRecordIn(facts.args) : facts.args
-    if (!args) return `the condition ${place} names an argument, and this tool's have no names. Give it \`parameters\``
+  return (input) => {
+    const args = needsNames && isList(input.args) ? onlyRecordIn(input.args) : input.args
+    if (!args)
+      return `the condition ${location} names an argument, and this tool's have no names. Give it \`parameters\``
     try {
-      const answer: unknown = program({ ...facts, args: copyOf(args) })
-      return typeof answer === "boolean" ? answer : `the condition ${place} gave neither true nor false`
+      const answer: unknown = program({ ...input, args: copyOf(args) })
+      return typeof answer === "boolean" ? answer : `the condition ${location} gave neither true nor false`
     } catch (error) {
-      return `the condition ${place} failed with ${failureOf(source, error)}`
+      return `the condition ${location} failed with ${failureOf(source, error)}`
     }
   }
 }

@@ -1,36 +1,36 @@
 /** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
 import { posix } from "node:path"
+import { mayStack } from "../shell/freeText.ts"
 import { judgeCode, judgeDatastore, judgePowerShell, judgeShell, judgeShellInText } from "../shell/judge.ts"
 import { MAX_WORK } from "../shell/limits.ts"
-import { isScratch, isTemporary } from "../shell/places.ts"
+import { isScratch, isTemporary } from "../shell/protectedPaths.ts"
 import { notShell } from "../shell/rules.ts"
-import type { Setting } from "../shell/shell.ts"
-import { mayStack } from "../shell/text.ts"
+import type { AnalysisOptions } from "../shell/shell.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
 import type { BuiltInRule } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
 
 /** A value that only its look marks as a command is one line. */
-const LONGEST_GUESS = 1000
+const MAX_GUESSED_COMMAND_LENGTH = 1000
 
 /** Each analyser bounds one value. These costs bound all the values of a call together, in the shell's unit of work. */
-const WORK_OF_A_VALUE = 160
-const WORK_OF_A_SQL_CHARACTER = 5
+const WORK_PER_VALUE = 160
+const WORK_PER_SQL_CHARACTER = 5
 
 export type Command = string | ReadonlyArray<string>
 
-interface Tally {
+interface Totals {
   readonly rules: Set<BuiltInRule>
   work: number
 }
 
 export class Findings {
-  readonly tally: Tally
-  private readonly where: Setting
+  readonly totals: Totals
+  private readonly where: AnalysisOptions
 
-  constructor(where: Setting, tally: Tally = { rules: new Set(), work: 0 }) {
-    this.where = { ...where, onWork: (work) => void (tally.work += work) }
-    this.tally = tally
+  constructor(where: AnalysisOptions, totals: Totals = { rules: new Set(), work: 0 }) {
+    this.where = { ...where, onWork: (work) => void (totals.work += work) }
+    this.totals = totals
   }
 
   /** The same findings, for what runs in another folder. That is taken for the project, unless it is for scratch. */
@@ -38,9 +38,9 @@ export class Findings {
     const { cwd, home } = this.where
     const path = home ? folder.replace(/^~(?=\/|$)/, home) : folder
     if (isTemporary(path) || isScratch(`/${posix.basename(path)}`))
-      return new Findings({ ...this.where, start: path }, this.tally)
+      return new Findings({ ...this.where, start: path }, this.totals)
     return path.startsWith("/") || cwd
-      ? new Findings({ ...this.where, start: undefined, cwd: posix.resolve(cwd ?? "/", path) }, this.tally)
+      ? new Findings({ ...this.where, start: undefined, cwd: posix.resolve(cwd ?? "/", path) }, this.totals)
       : this
   }
 
@@ -62,7 +62,7 @@ export class Findings {
   }
 
   perhapsSql(text: string): void {
-    if (this.affords() && isSqlStatement(text)) this.sql(text)
+    if (this.trySpend() && isSqlStatement(text)) this.sql(text)
   }
 
   datastore(text: string): void {
@@ -83,27 +83,27 @@ export class Findings {
 
   /** Nothing but the value says what it is, so only a command that is never wanted counts. */
   anything(text: string): void {
-    if (!this.affords()) return
+    if (!this.trySpend()) return
     if (isSqlStatement(text)) return this.sql(text)
     this.text(text)
-    if (text.length > LONGEST_GUESS || /[\n`]/.test(text)) return
+    if (text.length > MAX_GUESSED_COMMAND_LENGTH || /[\n`]/.test(text)) return
     this.add(() => judgeShell(text, this.where).filter(({ outcome }) => outcome === "deny"))
   }
 
   /** Whether one more value can be read. If not, the call is too complex. */
-  affords(work = WORK_OF_A_VALUE): boolean {
-    const isSpent = this.tally.work > MAX_WORK
+  trySpend(work = WORK_PER_VALUE): boolean {
+    const isSpent = this.totals.work > MAX_WORK
     if (isSpent) this.tooComplex()
-    this.tally.work += work
+    this.totals.work += work
     return !isSpent
   }
 
   tooComplex(): void {
-    this.tally.rules.add(callTooComplex)
+    this.totals.rules.add(callTooComplex)
   }
 
   private add(judge: () => ReadonlyArray<BuiltInRule>, sql = ""): void {
-    if (!this.affords(WORK_OF_A_VALUE + WORK_OF_A_SQL_CHARACTER * sql.length)) return
-    for (const rule of judge()) this.tally.rules.add(rule)
+    if (!this.trySpend(WORK_PER_VALUE + WORK_PER_SQL_CHARACTER * sql.length)) return
+    for (const rule of judge()) this.totals.rules.add(rule)
   }
 }

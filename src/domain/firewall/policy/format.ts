@@ -49,37 +49,43 @@ export interface PolicyDocument {
 export const POLICY_FORMAT = 1
 
 /** The part of JSON Schema that the format needs. */
-export interface Shape {
+export interface JsonSchema {
   readonly description?: string
   readonly type?: "string" | "boolean" | "array" | "object" | readonly ["string", "array"]
   readonly enum?: ReadonlyArray<string | number>
-  readonly items?: Shape
+  readonly items?: JsonSchema
   readonly minItems?: 1
   readonly minLength?: 1
-  readonly properties?: Readonly<Record<string, Shape>>
+  readonly properties?: Readonly<Record<string, JsonSchema>>
   readonly required?: ReadonlyArray<string>
-  readonly additionalProperties?: false | Shape
+  readonly additionalProperties?: false | JsonSchema
 }
 
-const text = (description: string): Shape => ({ description, type: "string", minLength: 1 })
+const text = (description: string): JsonSchema => ({ description, type: "string", minLength: 1 })
 
-const patterns = (what: string): Shape => ({
+const patterns = (what: string): JsonSchema => ({
   ...text(`${what}: one or a list. * stands for anything.`),
   type: ["string", "array"],
   items: text(what),
   minItems: 1
 })
 
-const object = (properties: Readonly<Record<string, Shape>>, required: ReadonlyArray<string> = []): Shape => ({
+const object = (
+  properties: Readonly<Record<string, JsonSchema>>,
+  required: ReadonlyArray<string> = []
+): JsonSchema => ({
   type: "object",
   properties,
   required,
   additionalProperties: false
 })
 
-const list = (description: string, items: Shape): Shape => ({ description, type: "array", items })
+const list = (description: string, items: JsonSchema): JsonSchema => ({ description, type: "array", items })
 
-const mode: Shape = { description: "In shadow mode, calls are reported and not stopped.", enum: ["enforce", "shadow"] }
+const mode: JsonSchema = {
+  description: "In shadow mode, calls are reported and not stopped.",
+  enum: ["enforce", "shadow"]
+}
 
 const example = object(
   {
@@ -116,7 +122,7 @@ const exception = object(
   ["rule"]
 )
 
-export const policyShape = object({
+export const documentSchema = object({
   $schema: text("Where editors find this schema."),
   version: { description: "The format of this file.", enum: [POLICY_FORMAT] },
   mode,
@@ -133,5 +139,5 @@ export const policyShape = object({
 export const policySchema = {
   $schema: "http://json-schema.org/draft-07/schema#",
   title: "Breakwater policy",
-  ...policyShape
+  ...documentSchema
 }

@@ -1,5 +1,5 @@
 /** Whether a name is matched by any of some patterns, in which `*` stands for anything. Letter case does not count. */
-export type Names = (name: string) => boolean
+export type NameMatcher = (name: string) => boolean
 
 /** Each part is taken at its first place, which never needs going back. */
 const matches = (parts: ReadonlyArray<string>, name: string): boolean => {
@@ -14,7 +14,7 @@ const matches = (parts: ReadonlyArray<string>, name: string): boolean => {
   return from <= name.length - last.length && name.startsWith(first) && name.endsWith(last)
 }
 
-export const namesLike = (patterns: string | ReadonlyArray<string> = "*"): Names => {
+export const globMatcher = (patterns: string | ReadonlyArray<string> = "*"): NameMatcher => {
   const split = [patterns].flat().map((pattern) => pattern.toLowerCase().split("*"))
   return (name) => split.some((parts) => matches(parts, name.trim().toLowerCase()))
 }

@@ -1,20 +1,20 @@
 /** Walks a call's arguments, and hands each to the analyser for its kind. */
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
-import type { Kinds } from "./decision.ts"
-import { Findings } from "./findings.ts"
-import { commandAcross, commandIn, fileCommandOf, invocations, linesIn } from "./invocation.ts"
-import { type KeyRole, type ToolTraits, traitsOf } from "./names.ts"
-import { type Data, isList, isRecord, unpacked } from "./plainData.ts"
 import {
   type Field,
   fieldsOf,
   parametersOf,
-  type Reading,
-  readingsOf,
+  type Classification,
+  classifyFields,
   type Scope,
-  statedKind,
-  traitsBeside
-} from "./readings.ts"
+  declaredKind,
+  traitsWithLanguage
+} from "./classify.ts"
+import type { Kinds } from "./decision.ts"
+import { Findings } from "./findings.ts"
+import { positionalCommand, commandIn, fileCommandOf, invocations, linesIn } from "./invocation.ts"
+import { type KeyRole, type ToolTraits, traitsOf } from "./names.ts"
+import { type Data, isList, isRecord, parseIfJson } from "./plainData.ts"
 
 interface Inspection extends Scope {
   readonly findings: Findings
@@ -23,55 +23,55 @@ interface Inspection extends Scope {
 }
 
 /** A title can be "Drop table users". With a semicolon, or in capitals for a tool that runs things, it is a statement. */
-const mayBeSql = ({ runs, searches, onFiles }: ToolTraits, text: string, reading: Reading): boolean =>
-  reading === "text"
+const mayBeSql = ({ runs, searches, onFiles }: ToolTraits, text: string, kind: Classification): boolean =>
+  kind === "text"
     ? (!searches && text.trimEnd().endsWith(";")) || (runs !== undefined && !onFiles && /^[A-Z]{4,} /.test(text))
-    : reading === "perhapsShell" || (reading === "shell" && runs === "something")
+    : kind === "perhapsShell" || (kind === "shell" && runs === "something")
 
-const readText = ({ findings, traits }: Inspection, text: string, reading: Exclude<Reading, "data">): void => {
-  findings[reading === "shell" && traits.isPowerShell ? "powerShell" : reading](text)
-  if (mayBeSql(traits, text, reading)) findings.perhapsSql(text)
-  if (reading !== "perhapsShell") return
+const inspectText = ({ findings, traits }: Inspection, text: string, kind: Exclude<Classification, "data">): void => {
+  findings[kind === "shell" && traits.isPowerShell ? "powerShell" : kind](text)
+  if (mayBeSql(traits, text, kind)) findings.perhapsSql(text)
+  if (kind !== "perhapsShell") return
   findings.datastore(text)
   if (traits.runs) findings.code(text)
   else findings.stackedSql(text)
 }
 
 /** In what only looks like data, a field may still have its kind stated. */
-const readStated = (inspection: Inspection, value: Data): void => {
+const inspectDeclared = (inspection: Inspection, value: Data): void => {
   const { kinds, within } = inspection
   if (within === "data" || Object.keys(kinds).length === 0) return
-  if (isList(value)) for (const item of value) readStated(inspection, item)
+  if (isList(value)) for (const item of value) inspectDeclared(inspection, item)
   else if (isRecord(value))
     for (const [key, item] of Object.entries(value)) {
-      if (statedKind(kinds, key)) readRecord(inspection, { [key]: item })
-      else readStated(inspection, item)
+      if (declaredKind(kinds, key)) inspectRecord(inspection, { [key]: item })
+      else inspectDeclared(inspection, item)
     }
 }
 
-const read = (inspection: Inspection, value: Data, reading: Reading): void => {
-  if (reading === "data") return readStated(inspection, value)
-  const data = unpacked(value)
+const inspectValue = (inspection: Inspection, value: Data, kind: Classification): void => {
+  if (kind === "data") return inspectDeclared(inspection, value)
+  const data = parseIfJson(value)
   if (data === undefined) inspection.findings.tooComplex()
-  else if (typeof data === "string") readText(inspection, data, reading)
-  else if (isList(data)) for (const item of data) read(inspection, item, reading)
+  else if (typeof data === "string") inspectText(inspection, data, kind)
+  else if (isList(data)) for (const item of data) inspectValue(inspection, item, kind)
   else if (isRecord(data)) {
     // MongoDB names a command by its first key.
-    if (reading === "datastore") inspection.findings.datastore(`runCommand({ ${Object.keys(data)[0]}:`)
-    readRecord(inspection, data)
+    if (kind === "datastore") inspection.findings.datastore(`runCommand({ ${Object.keys(data)[0]}:`)
+    inspectRecord(inspection, data)
   }
 }
 
 /** Making sense of a new key is work too. */
-const readRecord = (inspection: Inspection, record: Readonly<Record<string, Data>>): void => {
+const inspectRecord = (inspection: Inspection, record: Readonly<Record<string, Data>>): void => {
   const { keys, findings } = inspection
-  if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.affords())))
-    readFields(inspection, fieldsOf(record))
+  if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.trySpend())))
+    inspectFields(inspection, fieldsOf(record))
 }
 
-const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
+const inspectFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
   const { kinds } = outer
-  const traits = traitsBeside(outer.traits, fields)
+  const traits = traitsWithLanguage(outer.traits, fields)
   const valueOf = (role: KeyRole) => fields.find((field) => field.role === role)?.value
   const folder = valueOf("cwd") ?? (traits.runs === "shell" ? valueOf("path") : undefined)
   const findings = typeof folder === "string" ? outer.findings.inFolder(folder) : outer.findings
@@ -80,24 +80,24 @@ const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
   if (fileCommand) findings.shell(fileCommand)
 
   let isFirstCommand = true
-  readingsOf({ ...outer, traits }, fields).forEach((reading, index) => {
+  classifyFields({ ...outer, traits }, fields).forEach((kind, index) => {
     const { key, role, value } = fields[index]!
-    const within = statedKind(kinds, key) ?? (reading === outer.within ? reading : undefined)
+    const within = declaredKind(kinds, key) ?? (kind === outer.within ? kind : undefined)
     const inspection = { ...outer, traits, findings, within }
     // A key can be put into a query too, as a column's name.
     if (key.includes(";")) findings.text(key)
-    if (reading !== "shell" && reading !== "perhapsShell" && reading !== "datastore")
-      return read(inspection, value, reading)
-    const command = commandIn(unpacked(value), key)
-    if (command === undefined) return read(inspection, value, reading)
+    if (kind !== "shell" && kind !== "perhapsShell" && kind !== "datastore")
+      return inspectValue(inspection, value, kind)
+    const command = commandIn(parseIfJson(value), key)
+    if (command === undefined) return inspectValue(inspection, value, kind)
 
     for (const line of linesIn(command, key)) findings.perhapsShell(line)
     const parts = isFirstCommand && role !== "arguments" ? { rest: valueOf("arguments"), stdin: valueOf("stdin") } : {}
     isFirstCommand = false
-    for (const way of invocations(command, { program: traits.program, ...parts })) {
-      if (typeof way === "string") readText(inspection, way, reading)
-      else if (reading === "datastore") findings.datastore(way.join(" "))
-      else findings[reading](way)
+    for (const variant of invocations(command, { program: traits.program, ...parts })) {
+      if (typeof variant === "string") inspectText(inspection, variant, kind)
+      else if (kind === "datastore") findings.datastore(variant.join(" "))
+      else findings[kind](variant)
     }
   })
 }
@@ -105,12 +105,12 @@ const readFields = (outer: Inspection, fields: ReadonlyArray<Field>): void => {
 export const inspect = (tool: string, args: Data, kinds: Kinds, where: Surroundings): ReadonlySet<BuiltInRule> => {
   const [traits, findings] = [traitsOf(tool), new Findings(where)]
   const inspection: Inspection = { traits, kinds, within: "call", findings, keys: new Set() }
-  if (isRecord(args) && !statedKind(kinds, "0")) readRecord(inspection, args)
+  if (isRecord(args) && !declaredKind(kinds, "0")) inspectRecord(inspection, args)
   else {
     const list = isList(args) ? args : [args]
-    readFields(inspection, parametersOf(traits, list))
-    const command = Object.values(kinds).includes("data") ? undefined : commandAcross(traits, list)
-    for (const way of command ? invocations(command, traits) : []) findings.perhapsShell(way)
+    inspectFields(inspection, parametersOf(traits, list))
+    const command = Object.values(kinds).includes("data") ? undefined : positionalCommand(traits, list)
+    for (const variant of command ? invocations(command, traits) : []) findings.perhapsShell(variant)
   }
-  return findings.tally.rules
+  return findings.totals.rules
 }

@@ -1,8 +1,8 @@
+import { type Field, fileActionOf, isPatch } from "./classify.ts"
 /** Puts a command together from the arguments that carry its parts. */
 import type { Command } from "./findings.ts"
 import { roleOfKey, type ToolTraits } from "./names.ts"
 import { type Data, isList } from "./plainData.ts"
-import { type Field, fileActionOf, isPatch } from "./readings.ts"
 
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 
@@ -21,7 +21,7 @@ export const commandIn = (data: Data | undefined, key: string): Command | undefi
 }
 
 /** A call by position may be the words of one command, as in `exec("git", "clean", "-f")` and `git(["clean", "-f"])`. */
-export const commandAcross = (
+export const positionalCommand = (
   { runs, program, takesData }: ToolTraits,
   list: ReadonlyArray<Data>
 ): Command | undefined => {
@@ -50,8 +50,10 @@ export interface Parts {
 export const invocations = (command: Command, { program, rest, stdin }: Parts): ReadonlyArray<Command> => {
   const more = typeof rest === "string" ? rest : wordsIn(rest)
   const whole = more ? `${sourceOf(command)} ${sourceOf(more)}` : command
-  const ways = program ? [whole, `${program} ${sourceOf(whole)}`] : [whole]
-  return typeof stdin === "string" ? ways.map((way) => `echo ${quoted(stdin)} | ${sourceOf(way)}`) : ways
+  const variants = program ? [whole, `${program} ${sourceOf(whole)}`] : [whole]
+  return typeof stdin === "string"
+    ? variants.map((variant) => `echo ${quoted(stdin)} | ${sourceOf(variant)}`)
+    : variants
 }
 
 const filePrograms = { write: ["tee"], edit: ["tee", "-a"], delete: ["rm", "-rf"], move: ["mv"] }

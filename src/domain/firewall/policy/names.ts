@@ -11,7 +11,7 @@ const wordsOf = (name: string): Array<string> =>
     .split(/[^a-z\d]+/)
     .filter(Boolean)
 
-const remembered = <A>(compute: (name: string) => A) => {
+const memoize = <A>(compute: (name: string) => A) => {
   const results = new BoundedMap<string, A>(5000)
   return (name: string): A => results.get(name) ?? results.set(name, compute(name)).get(name)!
 }
@@ -53,7 +53,7 @@ export interface ToolTraits {
   /** The program that it stands for, whose name its command may leave out. */
   readonly program: string | undefined
   /** It types into something, which may be a shell. */
-  readonly types: boolean
+  readonly sendsKeys: boolean
   readonly onFiles: "write" | "edit" | "delete" | "move" | undefined
   /** It is for files even if no argument is a path. */
   readonly namesFiles: boolean
@@ -62,7 +62,7 @@ export interface ToolTraits {
   readonly takesData: boolean
 }
 
-export const traitsOf = remembered((tool): ToolTraits => {
+export const traitsOf = memoize((tool): ToolTraits => {
   // Of `mcp__server__tool`, the server's name says what is run, and only the tool's own says what is done to files.
   const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
   // Two words may be one name, as in `PowerShell` and `BigQuery`.
@@ -82,7 +82,7 @@ export const traitsOf = remembered((tool): ToolTraits => {
     isPowerShell: has("powerShell"),
     onlyRuns: own.every((word) => toolWords.runs.has(word)),
     program: words.find((word) => toolWords.programs.has(word)),
-    types: has("keyboards", own),
+    sendsKeys: has("keyboards", own),
     onFiles,
     namesFiles,
     searches,
@@ -134,7 +134,7 @@ const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
 ]
 
 /** By the whole name, and then by its last word, as in `setup_command`. */
-export const roleOfKey = remembered((key): KeyRole => {
+export const roleOfKey = memoize((key): KeyRole => {
   const words = wordsOf(key)
   const roleOf = (word = "") => keyWords.find(([, names]) => names.has(word))?.[0]
   if (words[0] === "sql" && roleOf(words.at(-1)) !== "path") return "sql"

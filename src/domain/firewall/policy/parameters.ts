@@ -1,7 +1,7 @@
 /** From a function's parameters to the `args` that rules see. */
 import { quoted } from "./invocation.ts"
 import { traitsOf } from "./names.ts"
-import { type Data, isPlainObject, isRecord, isTemplate, plainData, unpacked } from "./plainData.ts"
+import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "./plainData.ts"
 
 /** By these keys the context is known that frameworks pass after a tool's input. It can hold the whole conversation. */
 const contextShapes = [
@@ -55,6 +55,6 @@ export const allArgsOf = (tool: string, parameters: ReadonlyArray<unknown>, name
 export const onlyRecordIn = (parameters: ReadonlyArray<Data>): Readonly<Record<string, Data>> | undefined => {
   const isEmpty = (data: Data) => data === null || (isRecord(data) && Object.values(data).every(isEmpty))
   const [only = {}, ...others] = parameters.filter((data) => !isEmpty(data))
-  const data = unpacked(only)
+  const data = parseIfJson(only)
   return others.length === 0 && isRecord(data) ? data : undefined
 }

@@ -1,8 +1,8 @@
 /** Reads a policy from YAML, from JSON, which is YAML too, or from code. */
 import { compile } from "./compile.ts"
-import { Fault, type Path } from "./conform.ts"
 import { InvalidPolicy } from "./errors.ts"
 import { yaml } from "./libraries.cjs"
+import { ValidationError, type Path } from "./validate.ts"
 
 export type Compiled = ReturnType<typeof compile>
 
@@ -53,7 +53,10 @@ export const parsePolicy = (text: string, file: string): Compiled => {
   } catch (error) {
     // The parser's own limit, against a small file that unfolds into a huge one.
     if (error instanceof ReferenceError) throw refuse("One anchor has over 100 aliases, counting those inside others")
-    throw refuse((error as Error).message, error instanceof Fault ? offsetOf(document.contents, error.path) : 0)
+    throw refuse(
+      (error as Error).message,
+      error instanceof ValidationError ? offsetOf(document.contents, error.path) : 0
+    )
   }
 }
 
@@ -61,7 +64,7 @@ export const policyFrom = (written: unknown): Compiled => {
   try {
     return compile(written, (path) => `at ${path.join(".")}`)
   } catch (error) {
-    throw error instanceof Fault
+    throw error instanceof ValidationError
       ? new InvalidPolicy(`${error.message}${error.path.length > 0 ? `, at ${error.path.join(".")}` : ""}`)
       : error
   }

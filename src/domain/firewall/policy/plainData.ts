@@ -24,19 +24,19 @@ const ownValue = (object: object, key: PropertyKey): unknown => Object.getOwnPro
 export const isTemplate = (value: unknown): value is TemplateStringsArray =>
   !types.isProxy(value) && Array.isArray(value) && ownValue(value, "raw") !== undefined
 
-class TooMuch extends Error {}
+class LimitExceeded extends Error {}
 
 /** What is not plain data becomes `null`, and so does a way back into a cycle. Past the limits, it gives `undefined`. */
 export const plainData = (root: unknown): Data | undefined => {
-  const open = new Set<unknown>()
+  const ancestors = new Set<unknown>()
   let values = 0
 
   const record = (entries: ReadonlyArray<readonly [string, unknown]>): Data =>
     Object.fromEntries(entries.filter(([, value]) => value !== undefined).map(([key, value]) => [key, copy(value)]))
 
-  const inside = (value: object): Data => {
+  const copyObject = (value: object): Data => {
     if (Array.isArray(value)) {
-      if (value.length > MAX_VALUES) throw new TooMuch()
+      if (value.length > MAX_VALUES) throw new LimitExceeded()
       const items = Array.from({ length: value.length }, (_, index) => copy(ownValue(value, index)))
       // The parts of a tagged template are one text, with a parameter between each two.
       return isTemplate(value) ? items.join("?") : items
@@ -48,7 +48,7 @@ export const plainData = (root: unknown): Data | undefined => {
   }
 
   const copy = (value: unknown): Data => {
-    if (++values > MAX_VALUES || open.size > MAX_DEPTH) throw new TooMuch()
+    if (++values > MAX_VALUES || ancestors.size > MAX_DEPTH) throw new LimitExceeded()
     if (
       typeof value === "string" ||
       typeof value === "number" ||
@@ -56,23 +56,23 @@ export const plainData = (root: unknown): Data | undefined => {
       typeof value === "bigint"
     )
       return value
-    if (typeof value !== "object" || value === null || open.has(value) || types.isProxy(value)) return null
-    open.add(value)
-    const data = inside(value)
-    open.delete(value)
+    if (typeof value !== "object" || value === null || ancestors.has(value) || types.isProxy(value)) return null
+    ancestors.add(value)
+    const data = copyObject(value)
+    ancestors.delete(value)
     return data
   }
 
   try {
     return copy(root)
   } catch (error) {
-    if (error instanceof TooMuch) return undefined
+    if (error instanceof LimitExceeded) return undefined
     throw error
   }
 }
 
 /** A model's arguments arrive as JSON, and a tool may be given them so. Past the limits, it gives `undefined`. */
-export const unpacked = (value: Data): Data | undefined => {
+export const parseIfJson = (value: Data): Data | undefined => {
   try {
     return typeof value === "string" && /^\s*(\{\s*"|\[\s*["{])/.test(value) ? plainData(JSON.parse(value)) : value
   } catch {

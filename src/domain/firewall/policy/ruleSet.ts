@@ -3,24 +3,24 @@ import { BoundedMap } from "../../util/boundedMap.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
 import { isStricter, type Kinds, type Outcome, strictest, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
-import type { Names } from "./glob.ts"
+import type { NameMatcher } from "./glob.ts"
 import { inspect } from "./inspect.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
 
 /** What a condition sees. */
-export interface Facts {
+export interface ConditionInput {
   readonly tool: string
   readonly agent: string
   readonly args: Data & object
 }
 
 /** Gives a text if it fails. The text says where, and holds nothing of the arguments. */
-export type Condition = (facts: Facts) => boolean | string
+export type Condition = (input: ConditionInput) => boolean | string
 
 /** Which calls a rule or an exception is about. */
 export interface Selector {
-  readonly tool: Names
-  readonly agent: Names
+  readonly tool: NameMatcher
+  readonly agent: NameMatcher
   readonly when: Condition | undefined
 }
 
@@ -30,31 +30,31 @@ export interface Rule extends Selector {
 }
 
 export interface Exception extends Selector {
-  readonly rule: Names
+  readonly rule: NameMatcher
 }
 
-export interface Contents {
+export interface PolicyContents {
   readonly otherwise: Outcome
   readonly isShadow: boolean
   readonly rules: ReadonlyArray<Rule>
   readonly exceptions: ReadonlyArray<Exception>
-  readonly tools: ReadonlyArray<{ readonly tool: Names; readonly kinds: Kinds }>
+  readonly tools: ReadonlyArray<{ readonly tool: NameMatcher; readonly kinds: Kinds }>
 }
 
-export const builtInOnly: Contents = { otherwise: "allow", isShadow: false, rules: [], exceptions: [], tools: [] }
+export const builtInOnly: PolicyContents = { otherwise: "allow", isShadow: false, rules: [], exceptions: [], tools: [] }
 
 const MAX_TOOLS_REMEMBERED = 5000
 
 /** A bare value is a call with one parameter. */
-export const factsOf = ({ tool, agent = "" }: ToolCall, args: Data): Facts => ({
+export const conditionInputOf = ({ tool, agent = "" }: ToolCall, args: Data): ConditionInput => ({
   tool,
   agent,
   args: isRecord(args) || isList(args) ? args : args === null ? {} : [args]
 })
 
 /** For a selector whose tool is known to match. */
-export const applies = ({ agent, when }: Selector, facts: Facts): boolean | string =>
-  agent(facts.agent) && (when?.(facts) ?? true)
+export const applies = ({ agent, when }: Selector, input: ConditionInput): boolean | string =>
+  agent(input.agent) && (when?.(input) ?? true)
 
 /** The policy's come first. A position stands for the parameter that is named there. */
 const kindsOf = ({ kinds, parameters }: ToolCall, ofPolicy: Kinds): Kinds =>
@@ -76,15 +76,16 @@ const failed = (rule: string, failure: string): Verdict =>
 const inShadow = verdictOf("allow", "default", "The policy is in shadow mode, and stops nothing.")
 
 export class RuleSet {
-  readonly contents: Contents
+  readonly contents: PolicyContents
   private readonly where: Surroundings
   private readonly otherwise: Verdict
   /** So that rules on other tools cost nothing. */
-  private readonly byTool = new BoundedMap<string, Pick<Contents, "rules" | "exceptions"> & { readonly kinds: Kinds }>(
-    MAX_TOOLS_REMEMBERED
-  )
+  private readonly byTool = new BoundedMap<
+    string,
+    Pick<PolicyContents, "rules" | "exceptions"> & { readonly kinds: Kinds }
+  >(MAX_TOOLS_REMEMBERED)
 
-  constructor(contents: Contents, where: Surroundings) {
+  constructor(contents: PolicyContents, where: Surroundings) {
     this.contents = contents
     this.where = where
     const reason =
@@ -93,22 +94,22 @@ export class RuleSet {
   }
 
   decide(call: ToolCall): Verdict {
-    const { rules, exceptions, kinds } = this.about(call.tool)
+    const { rules, exceptions, kinds } = this.forTool(call.tool)
     const data = plainData(call.args)
-    const facts = factsOf(call, data ?? null)
+    const input = conditionInputOf(call, data ?? null)
 
     const where = call.cwd === undefined ? this.where : { ...this.where, cwd: call.cwd }
-    const broken = data === undefined ? [callTooComplex] : inspect(call.tool, facts.args, kindsOf(call, kinds), where)
+    const broken = data === undefined ? [callTooComplex] : inspect(call.tool, input.args, kindsOf(call, kinds), where)
     const builtIn = [...broken].flatMap((rule) => {
       const answers = exceptions
         .filter((exception) => exception.rule(rule.id))
-        .map((exception) => applies(exception, facts))
+        .map((exception) => applies(exception, input))
       const failure = answers.find((answer) => typeof answer === "string")
       return failure ? failed(rule.id, failure) : answers.includes(true) ? [] : builtInVerdict(rule)
     })
 
     const matched = rules.flatMap((rule) => {
-      const answer = applies(rule, facts)
+      const answer = applies(rule, input)
       return answer
         ? { isShadow: rule.isShadow, verdict: answer === true ? rule.verdict : failed(rule.verdict.rule, answer) }
         : []
@@ -122,11 +123,11 @@ export class RuleSet {
     return { ...enforced, shadow: { outcome: ifEnforced.outcome, rule: ifEnforced.rule, reason: ifEnforced.reason } }
   }
 
-  private about(tool: string) {
+  private forTool(tool: string) {
     const known = this.byTool.get(tool)
     if (known) return known
     const { rules, exceptions, tools } = this.contents
-    const own = <Item extends { readonly tool: Names }>(items: ReadonlyArray<Item>) =>
+    const own = <Item extends { readonly tool: NameMatcher }>(items: ReadonlyArray<Item>) =>
       items.filter((item) => item.tool(tool))
     const found = {
       rules: own(rules),

@@ -1,10 +1,10 @@
 /** Which state the shell is in after commands that may or may not have run. */
 import type { AndOr, PipelineNode } from "unbash"
-import { placeOf } from "./places.ts"
+import { categoryOf } from "./protectedPaths.ts"
 import type { Shell } from "./shell.ts"
 
 const isRisky = (value: string | undefined, shell: Shell): boolean =>
-  value !== undefined && placeOf(shell.resolve(value), shell.inquiry) !== undefined
+  value !== undefined && categoryOf(shell.resolve(value), shell.analysis) !== undefined
 
 /** Of two values that a variable may have afterwards, the one that names something precious is kept. */
 export const inBranch = (shell: Shell, walk: (branch: Shell) => string): string => {
@@ -19,24 +19,24 @@ export const inBranch = (shell: Shell, walk: (branch: Shell) => string): string 
   return output
 }
 
-const leaves = (node: PipelineNode | AndOr | undefined): boolean =>
+const exits = (node: PipelineNode | AndOr | undefined): boolean =>
   node?.type === "BraceGroup"
-    ? leaves(node.body.commands.at(-1)?.command)
+    ? exits(node.body.commands.at(-1)?.command)
     : node?.type === "Command" && /^(exit|return|continue|break|die|fail)$/.test(node.name?.text ?? "")
 
 /** What follows `cd x &&` is surely in x. What follows the whole list is too, if the list ends in `|| exit`. */
 export const walkAndOr = (list: AndOr, shell: Shell, walk: (node: PipelineNode) => string): string => {
-  const doubtBefore = shell.cwdOnFailure
-  let doubt: string | undefined
+  const fallbackCwdBefore = shell.cwdOnFailure
+  let fallbackCwd: string | undefined
   let output = ""
   list.commands.forEach((command, index) => {
     const next = list.operators[index]
     const { cwdOnFailure } = shell
     output += walk(command)
-    doubt ??= shell.cwdOnFailure
+    fallbackCwd ??= shell.cwdOnFailure
     if (next === "&&" && shell.cwdOnFailure !== undefined) shell.cwdOnFailure = cwdOnFailure
   })
-  const isChecked = list.operators.at(-1) === "||" && leaves(list.commands.at(-1))
-  shell.cwdOnFailure = isChecked ? doubtBefore : doubt
+  const isChecked = list.operators.at(-1) === "||" && exits(list.commands.at(-1))
+  shell.cwdOnFailure = isChecked ? fallbackCwdBefore : fallbackCwd
   return output
 }

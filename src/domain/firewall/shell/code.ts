@@ -1,8 +1,8 @@
-/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
-import { deletes, writes } from "./damage.ts"
-import { runsSql } from "./embeddedSql.ts"
+import { judgeEmbeddedSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
-import { UNKNOWN } from "./marks.ts"
+/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
+import { judgeDelete, judgeWrite } from "./fileEffects.ts"
+import { UNKNOWN } from "./placeholders.ts"
 import { dropDatabase } from "./rules.ts"
 import type { Shell } from "./shell.ts"
 
@@ -14,12 +14,12 @@ type Sink = (literals: ReadonlyArray<string>, shell: Shell) => unknown
 
 const runs: Sink = ([first = "", ...rest], shell) =>
   rest.length === 0 ? shell.runSource(first) : shell.run([first, ...rest].map((arg) => withHome(arg, shell)))
-const deletesTree: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, true)
-const deletesFile: Sink = ([path = ""], shell) => deletes(withHome(path, shell), shell, false)
+const deletesTree: Sink = ([path = ""], shell) => judgeDelete(withHome(path, shell), shell, true)
+const deletesFile: Sink = ([path = ""], shell) => judgeDelete(withHome(path, shell), shell, false)
 const opens: Sink = ([path = "", mode = ""], shell) =>
-  /^[wa]/.test(mode) && writes(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
-const writesFile: Sink = ([path = ""], shell) => writes(withHome(path, shell), shell, "replace")
-const queries: Sink = ([sql = ""], shell) => runsSql(sql, shell)
+  /^[wa]/.test(mode) && judgeWrite(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
+const writesFile: Sink = ([path = ""], shell) => judgeWrite(withHome(path, shell), shell, "replace")
+const queries: Sink = ([sql = ""], shell) => judgeEmbeddedSql(sql, shell)
 const drops: Sink = (_, shell) => shell.flag(dropDatabase)
 
 const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
@@ -89,13 +89,13 @@ export const judgeSource = (source: string, shell: Shell): void => {
     const magic = match[sinks.length + 1]
     if (sink) {
       const { values, end } = literalsAt(source, position)
-      if (values.length > 0 && !(sink === queries && isThrowawayDatabase)) sink(values, shell.guessing())
+      if (values.length > 0 && !(sink === queries && isThrowawayDatabase)) sink(values, shell.forkSpeculative())
       position = end
     } else if (magic) {
       const lineEnd = magic.startsWith("%%") ? -1 : source.indexOf("\n", position)
       const command = source.slice(position, lineEnd < 0 ? undefined : lineEnd)
-      if (magic.endsWith("sql")) runsSql(command, shell)
-      else shell.guessing().runSource(command)
+      if (magic.endsWith("sql")) judgeEmbeddedSql(command, shell)
+      else shell.forkSpeculative().runSource(command)
       position += command.length
     }
   }

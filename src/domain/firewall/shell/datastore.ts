@@ -21,9 +21,10 @@ const inQuotes: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
   [pattern("\\{ [\"']dropDatabase[\"'] :"), dropDatabase]
 ]
 
-const breaches = (rows: typeof inCode, text: string) => rows.flatMap(([test, rule]) => (test.test(text) ? [rule] : []))
+const brokenRules = (rows: typeof inCode, text: string) =>
+  rows.flatMap(([test, rule]) => (test.test(text) ? [rule] : []))
 
 export const judgeDatastore = (command: string): ReadonlyArray<BuiltInRule> =>
   /flush|drop|delete|remove|update/i.test(command)
-    ? [...new Set([...breaches(inCode, withoutLiterals(command)), ...breaches(inQuotes, command)])]
+    ? [...new Set([...brokenRules(inCode, withoutLiterals(command)), ...brokenRules(inQuotes, command)])]
     : []

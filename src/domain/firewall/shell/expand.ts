@@ -2,8 +2,8 @@
 import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash"
 import { combine, expandBraces } from "./braces.ts"
 import { STEP_WORK } from "./limits.ts"
-import { BREAK, derivedFrom, FILE, UNKNOWN, UNSET } from "./marks.ts"
 import { unbash } from "./parser.cjs"
+import { SEPARATOR, derivedFrom, FILE, UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 import { valueOf } from "./variables.ts"
 
@@ -23,11 +23,11 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     script ? walkScript(script, shell.fork()) : UNKNOWN
 
   /** For syntax whose value does not matter, but which can hold a substitution. */
-  const search = (node: SyntaxNode, shell: Shell, onWord?: (word: Word) => void): string => {
+  const walkSubstitutions = (node: SyntaxNode, shell: Shell, onWord?: (word: Word) => void): string => {
     if (node.type === "Script") return outputOf(node, shell)
     shell.spend(STEP_WORK)
     if (node.type === "Word") onWord?.(node)
-    unbash().forEachChild(node, (child) => search(child, shell, onWord))
+    unbash().forEachChild(node, (child) => walkSubstitutions(child, shell, onWord))
     return UNKNOWN
   }
 
@@ -36,10 +36,11 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     const whole = valueOf(name, shell)
     shell.spend(whole.length)
     const position = index && text(index, shell)
-    const value = position === undefined || /^[@*]$/.test(position) ? whole : (whole.split(BREAK)[+position] ?? UNKNOWN)
+    const value =
+      position === undefined || /^[@*]$/.test(position) ? whole : (whole.split(SEPARATOR)[+position] ?? UNKNOWN)
     if (!operation) return prefix ? UNKNOWN : value
     if (operation.type !== "Default") {
-      search(operation, shell)
+      walkSubstitutions(operation, shell)
       const trimsSlash = operation.type === "Remove" && operation.operand.text === "/"
       return trimsSlash || value === UNSET ? value : derivedFrom(value)
     }
@@ -65,25 +66,25 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
       case "SimpleExpansion":
         return valueOf(part.text.slice(1), shell)
       case "ParameterExpansion":
-        return shell.deeper(() => parameter(part, shell))
+        return shell.nested(() => parameter(part, shell))
       case "CommandExpansion":
         return outputOf(part.script, shell).trimEnd().replaceAll(FILE, UNKNOWN)
       case "ProcessSubstitution": {
-        const path = `/dev/fd/${shell.inquiry.work}`
+        const path = `/dev/fd/${shell.analysis.work}`
         shell.write(path, outputOf(part.script, shell))
         return path
       }
       case "BraceExpansion":
         return part.parts ? `{${joined(part.parts, shell)}}` : part.text
       case "ArithmeticExpansion":
-        return search(part, shell)
+        return walkSubstitutions(part, shell)
       default:
-        search(part, shell)
+        walkSubstitutions(part, shell)
         return part.text
     }
   }
 
-  const charged = (part: WordPart, shell: Shell): string => {
+  const expandPart = (part: WordPart, shell: Shell): string => {
     const value = partValue(part, shell)
     shell.spend(value.length + 1)
     return value
@@ -91,7 +92,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
 
   const joined = (parts: ReadonlyArray<WordPart>, shell: Shell): string => {
     let value = ""
-    for (const part of parts) value += charged(part, shell)
+    for (const part of parts) value += expandPart(part, shell)
     return value
   }
 
@@ -110,14 +111,14 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     if (!word.parts) return void into.push(text(word, shell))
     let values = [""]
     for (const part of word.parts) {
-      const value = charged(part, shell)
+      const value = expandPart(part, shell)
       if (part.type === "BraceExpansion") values = combine(values, expandBraces(value, shell), shell)
-      else values = combine(values, [splitParts.has(part.type) ? value.replace(/\s+/g, BREAK) : value], shell)
+      else values = combine(values, [splitParts.has(part.type) ? value.replace(/\s+/g, SEPARATOR) : value], shell)
     }
     for (const value of values) {
       const expanded = /^[~{]/.test(word.text) ? withHome(value, shell) : value
       if (expanded === "" && /^["']/.test(word.text) && !word.text.includes("@")) into.push("")
-      for (const field of expanded.split(BREAK)) {
+      for (const field of expanded.split(SEPARATOR)) {
         shell.spend(STEP_WORK + field.length)
         if (field !== "") into.push(field)
       }
@@ -130,7 +131,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     return values
   }
 
-  return { fields, joined, list, search, text }
+  return { fields, joined, list, walkSubstitutions, text }
 }
 
 export type Expander = ReturnType<typeof expander>

@@ -1,5 +1,5 @@
 /** A function is judged at each call, with that call's arguments. */
-import { UNKNOWN } from "./marks.ts"
+import { UNKNOWN } from "./placeholders.ts"
 import { forkBomb } from "./rules.ts"
 import type { Shell, ShellFunction } from "./shell.ts"
 import { setArguments, valueOf } from "./variables.ts"

@@ -3,11 +3,11 @@ import type { BuiltInRule } from "../policy/builtIn.ts"
 import { judgeSource } from "./code.ts"
 import { looksLikePowerShell, runPowerShell } from "./commands/windows.ts"
 import { withHome } from "./expand.ts"
+import { stackedCommands, withoutExampleLines } from "./freeText.ts"
 import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { notShell, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
-import { Inquiry, type Interpreter, type Setting, Shell } from "./shell.ts"
-import { stackedCommands, withoutShownLines } from "./text.ts"
+import { Analysis, type Interpreter, type AnalysisOptions, Shell } from "./shell.ts"
 import { judgeUncalledFunctions, runSource } from "./walk.ts"
 
 export { judgeDatastore } from "./datastore.ts"
@@ -15,8 +15,8 @@ export { shellRules } from "./rules.ts"
 
 const interpreter: Interpreter = { run, runSource }
 
-const inquire = (where: Setting, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
-  const shell = new Shell(new Inquiry(interpreter, where)).forkIn(where.start)
+const analyse = (where: AnalysisOptions, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
+  const shell = new Shell(new Analysis(interpreter, where)).forkIn(where.start)
   try {
     examine(shell)
     judgeUncalledFunctions(shell)
@@ -24,8 +24,8 @@ const inquire = (where: Setting, examine: (shell: Shell) => unknown): ReadonlyAr
     // A limit of ours, or of the engine's stack. Either way the rest went unread.
     shell.flag(tooComplex)
   }
-  where.onWork?.(shell.inquiry.work)
-  return shell.inquiry.found
+  where.onWork?.(shell.analysis.work)
+  return shell.analysis.found
 }
 
 const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
@@ -35,31 +35,31 @@ const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
 
 const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
 
-export const judgePowerShell = (source: string, where: Setting = {}): ReadonlyArray<BuiltInRule> =>
-  source.length > MAX_SOURCE_LENGTH ? [tooComplex] : inquire(where, (shell) => runPowerShell(source, shell))
+export const judgePowerShell = (source: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> =>
+  source.length > MAX_SOURCE_LENGTH ? [tooComplex] : analyse(where, (shell) => runPowerShell(source, shell))
 
 /** A string is shell source. An array is an argument vector, in which only a leading `~` is expanded. */
 export const judgeShell = (
   command: string | ReadonlyArray<string>,
-  where: Setting = {}
+  where: AnalysisOptions = {}
 ): ReadonlyArray<BuiltInRule> => {
-  if (typeof command !== "string") return inquire(where, (shell) => runVector(command, shell))
-  const rules = inquire(where, (shell) => shell.runSource(command))
+  if (typeof command !== "string") return analyse(where, (shell) => runVector(command, shell))
+  const rules = analyse(where, (shell) => shell.runSource(command))
   // On Windows, an editor's terminal tool is PowerShell under the same name.
   return rules.every(isCertain) || !looksLikePowerShell(command)
     ? rules
     : [...new Set([...rules.filter(isCertain), ...judgePowerShell(command, where)])]
 }
 
-const judgeStacked = (text: string, where: Setting): ReadonlyArray<BuiltInRule> => {
+const judgeStacked = (text: string, where: AnalysisOptions): ReadonlyArray<BuiltInRule> => {
   const commands = stackedCommands(text)
   if (!commands) return [tooComplex]
   if (commands.length === 0) return []
-  return inquire(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
+  return analyse(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
 }
 
 /** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
-export const judgeShellInText = (text: string, where: Setting = {}): ReadonlyArray<BuiltInRule> => {
+export const judgeShellInText = (text: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> => {
   const rules = judgeStacked(text, where)
   // What can be meant can also be shown to someone. What is never wanted counts on any line.
   return rules.every(({ outcome }) => outcome === "deny") || rules.includes(tooComplex)
@@ -67,11 +67,11 @@ export const judgeShellInText = (text: string, where: Setting = {}): ReadonlyArr
     : [
         ...new Set([
           ...rules.filter(({ outcome }) => outcome === "deny"),
-          ...judgeStacked(withoutShownLines(text), where)
+          ...judgeStacked(withoutExampleLines(text), where)
         ])
       ]
 }
 
 /** For Python, JavaScript, Ruby or Perl that is about to run. */
-export const judgeCode = (source: string, where: Setting = {}): ReadonlyArray<BuiltInRule> =>
-  inquire(where, (shell) => judgeSource(source, shell)).filter(isCertain)
+export const judgeCode = (source: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> =>
+  analyse(where, (shell) => judgeSource(source, shell)).filter(isCertain)

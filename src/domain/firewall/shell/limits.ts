@@ -18,6 +18,6 @@ export const MAX_REREADS = 2_000_000
 export const MAX_BRACE_WORDS = 10_000
 
 /** After this many rounds in all, a loop that has been walked before is walked for its first value only. */
-export const MAX_LOOP_ROUNDS = 256
+export const MAX_LOOP_ITERATIONS = 256
 
 export class TooComplex extends Error {}

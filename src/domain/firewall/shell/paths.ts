@@ -1,10 +1,10 @@
 /** Arithmetic on paths, with no look at any disk. */
 
-const untidy = /\/\/|\/\.\.?(?:\/|$)|.\/$/
+const needsNormalising = /\/\/|\/\.\.?(?:\/|$)|.\/$/
 
 export const resolve = (cwd: string, path: string): string => {
   const joined = path.startsWith("/") ? path : `${cwd}/${path}`
-  if (!untidy.test(joined)) return joined
+  if (!needsNormalising.test(joined)) return joined
   const names: Array<string> = []
   for (const name of joined.split("/")) {
     if (name === "..") names.pop()
@@ -25,7 +25,7 @@ export const matchesEverything = (name: string): boolean =>
   /^(?:[.?*]|\[[!^]\.\]|\[a-z(?:A-Z)?\]){0,6}\*$|^!\(.*\)$/.test(name)
 
 /** The folder that a resolved path empties, as `/a` for `/a/*`. Any other path is left as it is. */
-export const sweptFolder = (path: string): string => {
+export const emptiedFolder = (path: string): string => {
   let folder = path
   while (folder !== "/" && matchesEverything(baseName(folder))) folder = parentOf(folder)
   return folder

@@ -1,7 +1,7 @@
 import type { Redirection } from "unbash"
-import { writes } from "./damage.ts"
 import type { Expander } from "./expand.ts"
-import { FILE } from "./marks.ts"
+import { judgeWrite } from "./fileEffects.ts"
+import { FILE } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 
 /** Runs a command between its redirections, and returns what is left on its standard output. */
@@ -30,7 +30,7 @@ export const redirected = (
     else if (operator === "<") input = shell.read(path) ?? FILE
     else if (operator !== "<&" && path !== "/dev/null" && !/^[\d-]$/.test(path)) {
       const appends = operator.endsWith(">>")
-      writes(path, shell, appends ? "append" : "replace")
+      judgeWrite(path, shell, appends ? "append" : "replace")
       if (!descriptor) outputFile = { path, before: appends ? (shell.read(path) ?? "") : "" }
     }
   }

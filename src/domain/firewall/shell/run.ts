@@ -1,10 +1,10 @@
-/** Judges one argument vector, and returns what is known of its output. */
-import { programNamed } from "./commands/all.ts"
 import { printsSetup } from "./commands/outputs.ts"
+/** Judges one argument vector, and returns what is known of its output. */
+import { programNamed } from "./commands/registry.ts"
 import { runScriptFile } from "./commands/shells.ts"
 import { STEP_WORK } from "./limits.ts"
-import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./marks.ts"
 import { baseName } from "./paths.ts"
+import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./placeholders.ts"
 import { computedCommand, runDownload } from "./rules.ts"
 import type { Shell } from "./shell.ts"
 
@@ -30,7 +30,7 @@ export const run = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): s
   if (name !== word) runScriptFile(word, args, shell)
 
   const program = programNamed(name)
-  const isInert = program === undefined || (!program.runsArguments && asksForHelp(args))
-  const output = isInert ? undefined : program({ name: name.toLowerCase(), args, stdin, shell })
+  const isHarmless = program === undefined || (!program.runsArguments && asksForHelp(args))
+  const output = isHarmless ? undefined : program({ name: name.toLowerCase(), args, stdin, shell })
   return output ?? (printsSetup(name, args) && !stdin.includes(DOWNLOAD) ? SETUP : derivedFrom(stdin))
 }

@@ -2,8 +2,8 @@
 import type { Function as FunctionNode } from "unbash"
 import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
-import { FOLDER, UNKNOWN } from "./marks.ts"
 import { resolve } from "./paths.ts"
+import { FOLDER, UNKNOWN } from "./placeholders.ts"
 import { notShell, tooComplex } from "./rules.ts"
 
 /** Programs run other programs. They get the means from here, which keeps imports free of cycles. */
@@ -18,7 +18,7 @@ export interface ShellFunction {
   state: "uncalled" | "running" | "called"
 }
 
-export interface Setting extends Surroundings {
+export interface AnalysisOptions extends Surroundings {
   /** A folder that is entered first, which leaves the project where it is. */
   readonly start?: string | undefined
   /** Is told how much work each inquiry took. */
@@ -27,7 +27,7 @@ export interface Setting extends Surroundings {
 
 const SOME_PROJECT = `/${FOLDER}`.repeat(4)
 
-export class Inquiry {
+export class Analysis {
   readonly found: Array<BuiltInRule> = []
   readonly interpreter: Interpreter
   readonly home: string
@@ -37,7 +37,7 @@ export class Inquiry {
   files: Map<string, string> | undefined
   functions: Map<string, ShellFunction> | undefined
   walkedLoops: Set<object> | undefined
-  loopRounds = 0
+  loopIterations = 0
   depth = 0
   work = 0
 
@@ -50,7 +50,7 @@ export class Inquiry {
 }
 
 export class Shell {
-  readonly inquiry: Inquiry
+  readonly analysis: Analysis
   readonly parent: Shell | undefined
   variables: Map<string, string> | undefined
   cwd: string
@@ -61,25 +61,25 @@ export class Shell {
   /** In a pipeline or in the background. */
   isConcurrent: boolean
   /** The text was picked out of prose or another language, so failing to read it means nothing. */
-  isGuess: boolean
+  isSpeculative: boolean
 
-  constructor(inquiry: Inquiry, parent?: Shell) {
-    this.inquiry = inquiry
+  constructor(analysis: Analysis, parent?: Shell) {
+    this.analysis = analysis
     this.parent = parent
-    this.cwd = parent?.cwd ?? inquiry.project
+    this.cwd = parent?.cwd ?? analysis.project
     this.cwdOnFailure = parent?.cwdOnFailure
     this.exitsOnError = parent?.exitsOnError ?? false
     this.refusesUnset = parent?.refusesUnset ?? false
     this.isConcurrent = parent?.isConcurrent ?? false
-    this.isGuess = parent?.isGuess ?? false
+    this.isSpeculative = parent?.isSpeculative ?? false
   }
 
   fork(): Shell {
-    return new Shell(this.inquiry, this)
+    return new Shell(this.analysis, this)
   }
 
-  guessing(): Shell {
-    return Object.assign(this.fork(), { isGuess: true })
+  forkSpeculative(): Shell {
+    return Object.assign(this.fork(), { isSpeculative: true })
   }
 
   /** A child that starts in another folder, as after `env -C` or on another host. */
@@ -106,17 +106,17 @@ export class Shell {
   }
 
   read(path: string): string | undefined {
-    return this.inquiry.files?.get(this.resolve(path))
+    return this.analysis.files?.get(this.resolve(path))
   }
 
   write(path: string, content: string): void {
-    this.inquiry.files ??= new Map()
-    this.inquiry.files.set(this.resolve(path), content)
+    this.analysis.files ??= new Map()
+    this.analysis.files.set(this.resolve(path), content)
   }
 
   flag(rule: BuiltInRule | undefined): void {
-    if (!rule || (this.isGuess && notShell.includes(rule))) return
-    if (!this.inquiry.found.includes(rule)) this.inquiry.found.push(rule)
+    if (!rule || (this.isSpeculative && notShell.includes(rule))) return
+    if (!this.analysis.found.includes(rule)) this.analysis.found.push(rule)
   }
 
   flagAll(rules: ReadonlyArray<BuiltInRule>): void {
@@ -124,26 +124,26 @@ export class Shell {
   }
 
   spend(work: number): void {
-    if ((this.inquiry.work += work) > MAX_WORK) throw new TooComplex()
+    if ((this.analysis.work += work) > MAX_WORK) throw new TooComplex()
   }
 
   /** What lies too deep is skipped, so that the rest is still judged. */
-  deeper(walk: () => string, levels = 1): string {
-    if (this.inquiry.depth >= MAX_DEPTH) {
+  nested(walk: () => string, levels = 1): string {
+    if (this.analysis.depth >= MAX_DEPTH) {
       this.flag(tooComplex)
       return UNKNOWN
     }
-    this.inquiry.depth += levels
+    this.analysis.depth += levels
     const output = walk()
-    this.inquiry.depth -= levels
+    this.analysis.depth -= levels
     return output
   }
 
   run(argv: ReadonlyArray<string>, stdin = ""): string {
-    return this.deeper(() => this.inquiry.interpreter.run(argv, this, stdin))
+    return this.nested(() => this.analysis.interpreter.run(argv, this, stdin))
   }
 
   runSource(source: string, stdin = ""): string {
-    return this.inquiry.interpreter.runSource(source, this, stdin)
+    return this.analysis.interpreter.runSource(source, this, stdin)
   }
 }

@@ -1,17 +1,17 @@
 /** One simple command: its assignments, its words and its redirections. */
 import type { Assignment, Command, Word } from "unbash"
 import type { Expander } from "./expand.ts"
-import { BREAK, UNKNOWN, UNSET } from "./marks.ts"
+import { SEPARATOR, UNKNOWN, UNSET } from "./placeholders.ts"
 import { redirected } from "./redirects.ts"
 import type { Shell } from "./shell.ts"
 import { noteChecked, toolNamedBy } from "./variables.ts"
 
 const assign = ({ name, value, append, index }: Assignment, expand: Expander, shell: Shell): void => {
-  if (index) expand.search(index, shell)
+  if (index) expand.walkSubstitutions(index, shell)
   const isArray = value.type === "ArrayValue"
-  const text = isArray ? expand.list(value.elements, shell).join(BREAK) : expand.text(value, shell)
+  const text = isArray ? expand.list(value.elements, shell).join(SEPARATOR) : expand.text(value, shell)
   const before = append || index ? shell.get(name) : undefined
-  shell.set(name, before === undefined ? text : before + (isArray || index ? BREAK : "") + text)
+  shell.set(name, before === undefined ? text : before + (isArray || index ? SEPARATOR : "") + text)
 }
 
 export const walkCommand = (

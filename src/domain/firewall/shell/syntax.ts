@@ -3,7 +3,7 @@ import { MAX_HEREDOCS_IN_LINE, MAX_REREADS, MAX_SOURCE_LENGTH, TooComplex } from
 import { unbash } from "./parser.cjs"
 
 /** A `<placeholder>` that was left in, and brackets for `find` that were not escaped. */
-const withSlipsMended = (line: string): string =>
+const withTyposFixed = (line: string): string =>
   line.replace(/<[a-z][\w .:/-]{0,80}>/gi, "placeholder").replace(/ \( ([-!][^()]*) \)/g, " \\( $1 \\)")
 
 /** Anything shorter parses quickly, whatever it holds. */
@@ -12,7 +12,7 @@ const SHORT = 2000
 /** Brackets are counted even in quotes, so stray ones are given this much room. */
 const FREE_DEPTH = 16
 
-const hasCrowdedLine = (source: string): boolean =>
+const hasTooManyHeredocs = (source: string): boolean =>
   source.split("\n").some((line) => line.split("<<").length > MAX_HEREDOCS_IN_LINE)
 
 const rereads = (source: string): number => {
@@ -36,7 +36,7 @@ const isTooSlowToParse = (source: string): boolean => {
   if (source.length <= SHORT) return false
   if (source.length > MAX_SOURCE_LENGTH) return true
   const code = source.replace(quotedHeredocs, (heredoc) => heredoc.split("\n", 1).join(""))
-  return hasCrowdedLine(code) || rereads(code) > MAX_REREADS
+  return hasTooManyHeredocs(code) || rereads(code) > MAX_REREADS
 }
 
 /** A shell runs no part of a line that it cannot parse. If what was meant is plain, that is judged instead. */
@@ -49,6 +49,6 @@ export const parseSource = (written: string): ParsedScript => {
     .replaceAll("\0", "")
   const script = unbash().parse(source)
   if (!script.errors?.length || source.trimEnd().includes("\n")) return script
-  const mended = unbash().parse(withSlipsMended(source))
-  return mended.errors?.length ? script : mended
+  const fixed = unbash().parse(withTyposFixed(source))
+  return fixed.errors?.length ? script : fixed
 }

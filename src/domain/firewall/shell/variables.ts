@@ -1,18 +1,18 @@
-/** What a variable holds: what the command gave it, or else what it holds on nearly every machine. */
-import { BREAK, FOLDER, UNKNOWN, UNSET } from "./marks.ts"
 import { baseName } from "./paths.ts"
+/** What a variable holds: what the command gave it, or else what it holds on nearly every machine. */
+import { SEPARATOR, FOLDER, UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 
 const environment = new Map<string, (shell: Shell) => string>([
-  ["HOME", ({ inquiry }) => inquiry.home],
-  ["USERPROFILE", ({ inquiry }) => inquiry.home],
+  ["HOME", ({ analysis }) => analysis.home],
+  ["USERPROFILE", ({ analysis }) => analysis.home],
   ["PWD", ({ cwd }) => cwd],
-  ["USER", ({ inquiry }) => baseName(inquiry.home) || FOLDER],
+  ["USER", ({ analysis }) => baseName(analysis.home) || FOLDER],
   ["IFS", () => " "],
   ["SHELL", () => "/bin/sh"],
   ["BASH", () => "/bin/bash"],
   ["0", () => "script.sh"],
-  ["XDG_STATE_HOME", ({ inquiry }) => `${inquiry.home}/.local/state`],
+  ["XDG_STATE_HOME", ({ analysis }) => `${analysis.home}/.local/state`],
   ["BREAKWATER_STORE", () => "breakwater.db"],
   ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"]
 ])
@@ -24,13 +24,13 @@ export const valueOf = (name: string, shell: Shell): string => {
   const positional = /^[1-9]/.test(name) ? shell.get("@") : undefined
   if (positional !== undefined) {
     shell.spend(positional.length)
-    return positional.split(BREAK)[Number(name) - 1] ?? (positional === UNKNOWN ? UNKNOWN : "")
+    return positional.split(SEPARATOR)[Number(name) - 1] ?? (positional === UNKNOWN ? UNKNOWN : "")
   }
   const value = shell.get(name) ?? environment.get(name)?.(shell)
   return value ?? (shell.refusesUnset || alwaysSet.test(name) ? UNKNOWN : UNSET)
 }
 
-export const setArguments = (args: ReadonlyArray<string>, shell: Shell): void => shell.set("@", args.join(BREAK))
+export const setArguments = (args: ReadonlyArray<string>, shell: Shell): void => shell.set("@", args.join(SEPARATOR))
 
 const leadingVariable = /^"?\$\{?(\w+)\}?"?$/
 

@@ -4,7 +4,7 @@ import { inBranch, walkAndOr } from "./branches.ts"
 import { expander } from "./expand.ts"
 import { callFunction, callIfUncalled } from "./functions.ts"
 import { MAX_DEPTH, STEP_WORK } from "./limits.ts"
-import { roundsOf } from "./loops.ts"
+import { iterationsOf } from "./loops.ts"
 import { redirected } from "./redirects.ts"
 import { syntaxError, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
@@ -16,7 +16,7 @@ import { noteChecked } from "./variables.ts"
 const concurrent = (shell: Shell): Shell => Object.assign(shell.fork(), { isConcurrent: true })
 
 const walkStatements = (statements: ReadonlyArray<Statement>, shell: Shell, stdin: string): string =>
-  shell.deeper(() => {
+  shell.nested(() => {
     let output = ""
     for (const { command, background } of statements)
       output += walk(command, background ? concurrent(shell) : shell, stdin)
@@ -29,13 +29,13 @@ const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
   const isTooDeep = script.errors.some(({ message }) => message.includes("nesting"))
   shell.flag(isTooDeep ? tooComplex : syntaxError)
   // The parser is slow at each level of a script that is too deep for it, so only the top ones are read.
-  return shell.deeper(() => walkStatements(script.commands, shell, stdin), isTooDeep ? MAX_DEPTH - 2 : 0)
+  return shell.nested(() => walkStatements(script.commands, shell, stdin), isTooDeep ? MAX_DEPTH - 2 : 0)
 }
 
 const expand = expander(walkScript)
 
 const runOrCall = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): string => {
-  const callee = shell.inquiry.functions?.get(argv[0] ?? "")
+  const callee = shell.analysis.functions?.get(argv[0] ?? "")
   return callee ? callFunction(callee, argv.slice(1), shell, stdin, walk) : run(argv, shell, stdin)
 }
 
@@ -76,22 +76,22 @@ const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: st
       return walk(node.clause, shell, stdin) + maybe(node.body)
     case "For":
     case "Select":
-      return roundsOf(node, expand, shell).reduce((output, value) => {
+      return iterationsOf(node, expand, shell).reduce((output, value) => {
         shell.set(node.name.text, value)
         return output + walk(node.body, shell, stdin)
       }, "")
     case "ArithmeticFor":
-      for (const part of [node.initialize, node.test, node.update]) if (part) expand.search(part, shell)
+      for (const part of [node.initialize, node.test, node.update]) if (part) expand.walkSubstitutions(part, shell)
       return maybe(node.body)
     case "Function": {
-      const functions = (shell.inquiry.functions ??= new Map())
+      const functions = (shell.analysis.functions ??= new Map())
       callIfUncalled(functions.get(node.name.value), walk)
       functions.set(node.name.value, { body: node.body, definedIn: shell, state: "uncalled" })
       return ""
     }
     case "TestCommand":
     case "ArithmeticCommand":
-      expand.search(node, shell, (word) => noteChecked(word.text, shell))
+      expand.walkSubstitutions(node, shell, (word) => noteChecked(word.text, shell))
       return ""
   }
 }
@@ -99,6 +99,6 @@ const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: st
 export const runSource = (source: string, shell: Shell, stdin: string): string =>
   walkScript(parseSource(source), shell, stdin)
 
-export const judgeUncalledFunctions = ({ inquiry }: Shell): void => {
-  for (const callee of inquiry.functions?.values() ?? []) callIfUncalled(callee, walk)
+export const judgeUncalledFunctions = ({ analysis }: Shell): void => {
+  for (const callee of analysis.functions?.values() ?? []) callIfUncalled(callee, walk)
 }

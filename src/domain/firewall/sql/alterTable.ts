@@ -5,7 +5,7 @@ import type { Script } from "./script.ts"
 import { tableAfter } from "./tables.ts"
 import { words } from "./token.ts"
 
-const manners = words("ONLINE IGNORE FOREIGN EXTERNAL ICEBERG")
+const tableModifiers = words("ONLINE IGNORE FOREIGN EXTERNAL ICEBERG")
 const ifExists = words("IF EXISTS")
 const partitions = words("PARTITION PARTITIONS SUBPARTITION PART DETACHED")
 const properties = words("DEFAULT IDENTITY EXPRESSION GENERATED TTL PERIOD MASKED SPARSE PERSISTED ROWGUIDCOL")
@@ -53,7 +53,8 @@ const clauseRule = (script: Script, at: number, table: number, end: number): Bui
   }
 }
 
-const altersTable = (script: Script, alter: number): boolean => script.is(script.skip(alter + 1, manners), "TABLE")
+const altersTable = (script: Script, alter: number): boolean =>
+  script.is(script.skip(alter + 1, tableModifiers), "TABLE")
 
 const endsAlter = (script: Script, at: number): boolean =>
   script.is(at, "ALTER") ? altersTable(script, at) : script.endsStatement(at) && !clauseVerbs.has(script.syntax(at))
@@ -61,7 +62,7 @@ const endsAlter = (script: Script, at: number): boolean =>
 /** The rules that the clauses of an ALTER TABLE break. */
 export const alterTableRules = (script: Script, verb: number): Array<BuiltInRule> => {
   if (!altersTable(script, verb)) return []
-  const table = tableAfter(script, script.skip(verb + 1, manners))
+  const table = tableAfter(script, script.skip(verb + 1, tableModifiers))
   if (script.token(table).value.startsWith("#")) return []
   let end = table
   while (!endsAlter(script, end)) end = script.next(end)

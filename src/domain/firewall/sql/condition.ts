@@ -1,7 +1,7 @@
 import { unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
 import { maxBracketDepth } from "./limits.ts"
-import { opposite, type Picks, picksOfPredicate } from "./predicate.ts"
+import { negate, type Selectivity, selectivityOfPredicate } from "./predicate.ts"
 import type { Script } from "./script.ts"
 import type { Span } from "./token.ts"
 
@@ -46,44 +46,44 @@ const alternatives = (script: Script, span: Span): Array<Span> => {
 }
 
 /** A claim that matches no other. */
-const unknown = ({ from, to }: Span): Picks => ({ claim: `${from}-${to}`, negated: false })
+const unknown = ({ from, to }: Span): Selectivity => ({ predicate: `${from}-${to}`, negated: false })
 
-const either = (options: ReadonlyArray<Picks>, span: Span): Picks => {
+const disjunction = (options: ReadonlyArray<Selectivity>, span: Span): Selectivity => {
   if (options.includes("all")) return "all"
-  const claims = options.filter((picks) => typeof picks === "object")
-  const denied = new Set(claims.filter(({ negated }) => negated).map(({ claim }) => claim))
-  if (claims.some(({ claim, negated }) => !negated && denied.has(claim))) return "all"
-  if (options.includes("all-or-none")) return claims.length === 0 ? "all-or-none" : "all"
-  return claims.length > 1 ? unknown(span) : (claims[0] ?? "none")
+  const predicates = options.filter((selectivity) => typeof selectivity === "object")
+  const negatedPredicates = new Set(predicates.filter(({ negated }) => negated).map(({ predicate }) => predicate))
+  if (predicates.some(({ predicate, negated }) => !negated && negatedPredicates.has(predicate))) return "all"
+  if (options.includes("all-or-none")) return predicates.length === 0 ? "all-or-none" : "all"
+  return predicates.length > 1 ? unknown(span) : (predicates[0] ?? "none")
 }
 
-const both = (parts: ReadonlyArray<Picks>, span: Span): Picks => {
-  const filters = parts.filter((picks) => picks !== "all-or-none")
-  const picks = opposite(either(filters.map(opposite), span))
-  return picks === "all" && filters.length < parts.length ? "all-or-none" : picks
+const conjunction = (parts: ReadonlyArray<Selectivity>, span: Span): Selectivity => {
+  const filters = parts.filter((selectivity) => selectivity !== "all-or-none")
+  const selectivity = negate(disjunction(filters.map(negate), span))
+  return selectivity === "all" && filters.length < parts.length ? "all-or-none" : selectivity
 }
 
-const picksOf = (script: Script, whole: Span, table: string, depth = 0): Picks => {
+const selectivityOf = (script: Script, whole: Span, table: string, depth = 0): Selectivity => {
   // The walk reports such depth. Each bracket can hold an OR, an AND and a NOT.
   if (depth > 3 * maxBracketDepth) return unknown(whole)
   const span = unwrap(script, whole)
-  const judge = (part: Span) => picksOf(script, part, table, depth + 1)
-  if (script.is(span.from, "SELECT")) return picksOfPredicate(script, whole, table)
+  const judge = (part: Span) => selectivityOf(script, part, table, depth + 1)
+  if (script.is(span.from, "SELECT")) return selectivityOfPredicate(script, whole, table)
   const options = alternatives(script, span)
-  if (options.length > 1) return either(options.map(judge), span)
+  if (options.length > 1) return disjunction(options.map(judge), span)
   const parts = operandsOf(script, span, "AND", "&&")
-  if (parts.length > 1) return both(parts.map(judge), span)
+  if (parts.length > 1) return conjunction(parts.map(judge), span)
 
   let { from, to } = span
   while (from < to && (script.is(from, "NOT") || script.is(from, "!"))) from++
   if (script.is(from, "(") && script.next(from) === to - 2 && script.is(to - 1, "TRUE") && script.is(to - 2, "IS"))
     to -= 2
-  if (from === span.from && to === span.to) return picksOfPredicate(script, span, table)
-  return (from - span.from) % 2 === 0 ? judge({ from, to }) : opposite(judge({ from, to }))
+  if (from === span.from && to === span.to) return selectivityOfPredicate(script, span, table)
+  return (from - span.from) % 2 === 0 ? judge({ from, to }) : negate(judge({ from, to }))
 }
 
 /** Whether a WHERE or ON condition leaves some rows out. `table` is the spelling of the table being written. */
 export const isRealFilter = (script: Script, condition: Span, table: string): boolean => {
-  const picks = picksOf(script, condition, table)
-  return picks !== "all" && picks !== "all-or-none"
+  const selectivity = selectivityOf(script, condition, table)
+  return selectivity !== "all" && selectivity !== "all-or-none"
 }

@@ -4,7 +4,7 @@ import { type Span, words } from "./token.ts"
 export type Constant = number | string | null
 
 const named = new Map<string, Constant>(Object.entries({ TRUE: 1, FALSE: 0, NULL: null }))
-const rowless = words(`
+const nonColumnWords = words(`
   TRUE FALSE NULL NOT AND OR XOR IS IN LIKE ILIKE BETWEEN EXISTS SELECT FROM DUAL AS CASE WHEN THEN ELSE END DISTINCT
   CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP SYSDATE DIV MOD
 `)
@@ -29,11 +29,11 @@ export const literalOf = (script: Script, span: Span): Constant | undefined => {
 }
 
 /** Whether the value is the same for every row: it names no column, and no parameter that could stand for one. */
-export const isRowless = (script: Script, { from, to }: Span): boolean => {
+export const isRowIndependent = (script: Script, { from, to }: Span): boolean => {
   for (let at = from; at < to; at++) {
     const { kind, syntax } = script.token(at)
     if (kind === "name" || kind === "parameter") return false
-    if (kind !== "word" || rowless.has(syntax)) continue
+    if (kind !== "word" || nonColumnWords.has(syntax)) continue
     const isCall = script.is(at + 1, "(") && !syntax.startsWith("RAND")
     const isType = script.is(at - 1, "::") || script.is(at - 1, "AS")
     if (!isCall && !isType) return false

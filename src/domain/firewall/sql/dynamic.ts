@@ -1,5 +1,5 @@
-import { Assembler } from "./assembler.ts"
 import type { Script } from "./script.ts"
+import { StringEvaluator } from "./stringEvaluator.ts"
 import { words } from "./token.ts"
 
 const assignments = words("= := += DEFAULT")
@@ -19,7 +19,7 @@ export interface Runner {
 export class DynamicSql {
   readonly #script: Script
   readonly #runner: Runner
-  readonly #strings: Assembler
+  readonly #strings: StringEvaluator
   /** The first column of the last SELECT, which INTO stores and psql's `\gexec` runs. */
   #selected: number | undefined
   /** No expression is put together twice, which keeps time linear. */
@@ -28,7 +28,7 @@ export class DynamicSql {
   constructor(script: Script, runner: Runner) {
     this.#script = script
     this.#runner = runner
-    this.#strings = new Assembler(script, runner.spend)
+    this.#strings = new StringEvaluator(script, runner.spend)
   }
 
   visit(at: number): void {

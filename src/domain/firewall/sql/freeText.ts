@@ -1,21 +1,21 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
-import { type Look, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
+import { type TextStyle, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
 import { maxSqlCharacters, maxStackedCandidates } from "./limits.ts"
 import { withoutMarkdownCode, withoutMarkupCode } from "./markdown.ts"
 import { outlineTokens } from "./outline.ts"
-import { isFlawed, readingsOf } from "./readings.ts"
 import { rules } from "./rules.ts"
 import { judgeSql } from "./statements.ts"
+import { hasError, tokenizationsOf } from "./tokenizations.ts"
 
 /** No rule can be broken without one of these. */
-const alarming = /drop|delete|truncate|update|alter|replace|overwrite|exec|breakwater_/i
+const dangerousWords = /drop|delete|truncate|update|alter|replace|overwrite|exec|breakwater_/i
 /** A semicolon, and then a comment or a word that a statement can start with. */
 const candidates =
   /;[\s\u0085\p{Cf}]*(?:\/\*|--|#|(?:drop|delete|truncate|update|alter|create|insert|replace|merge|with|exec|execute|do|prepare|begin|explain|if|select|declare|set)\b)/giu
-const leavesValue = /(?:['"`]\)*|\d\)+) ?$/
+const closesLiteral = /(?:['"`]\)*|\d\)+) ?$/
 const sqlPunctuation = /--|\/\*|#|\w[_.]\w|;\s*$/
 const capitalVerb = /^\s*[A-Z]{2,}\b/
-const shouting = /^[^a-z]*[A-Z]{2}[^a-z]*$/
+const allCapitals = /^[^a-z]*[A-Z]{2}[^a-z]*$/
 const firstSentence = /^\s*.*?(?=\.(?:\s|$)|$)/m
 /** How many semicolons inside its strings and comments a stacked statement is followed through. */
 const maxInnerSemicolons = 4
@@ -28,15 +28,15 @@ const statementAt = (text: string, from: number): string => {
     end = text.indexOf(";", end + 1)
     if (end < 0) return text.slice(from)
     const statement = text.slice(from, end)
-    const [reading = []] = readingsOf(statement, outlineTokens)
-    if (!isFlawed(reading) || seen === maxInnerSemicolons) return statement
+    const [tokenization = []] = tokenizationsOf(statement, outlineTokens)
+    if (!hasError(tokenization) || seen === maxInnerSemicolons) return statement
   }
 }
 
-const lookOf = (before: string, text: string): Look => {
-  const punctuated = leavesValue.test(before) || sqlPunctuation.test(text)
+const styleOf = (before: string, text: string): TextStyle => {
+  const punctuated = closesLiteral.test(before) || sqlPunctuation.test(text)
   // Capitals mean nothing in a note that is all in capitals.
-  if (capitalVerb.test(text) && (punctuated || !shouting.test(before) || /[a-z]/.test(text))) return "capitals"
+  if (capitalVerb.test(text) && (punctuated || !allCapitals.test(before) || /[a-z]/.test(text))) return "capitals"
   return punctuated ? "punctuated" : "plain"
 }
 
@@ -44,19 +44,19 @@ const lookOf = (before: string, text: string): Look => {
 const stackedSql = (text: string, semicolon: number, statement: string): string | undefined => {
   const before = text.slice(Math.max(0, semicolon - 16), semicolon)
   const from = semicolon + 1
-  const look = lookOf(before, text.slice(from, from + statement.length + 8))
-  if (opensWithWrite(statement, look)) return statement
+  const style = styleOf(before, text.slice(from, from + statement.length + 8))
+  if (opensWithWrite(statement, style)) return statement
   // In capitals it is SQL even if the prose goes on after it.
-  if (look === "capitals" && opensWithWrite(firstSentence.exec(statement)?.[0] ?? "", look)) return statement
+  if (style === "capitals" && opensWithWrite(firstSentence.exec(statement)?.[0] ?? "", style)) return statement
   // `'; DECLARE @a …; EXEC(@a) --` opens harmlessly, and is all SQL from the quote to the comment.
-  if (!leavesValue.test(before) || !opensWithHarmlessStatement(statement)) return undefined
+  if (!closesLiteral.test(before) || !opensWithHarmlessStatement(statement)) return undefined
   const payload = text.slice(from, from + maxPayloadCharacters)
   return payload.includes("--") ? payload.slice(0, payload.indexOf("--")) : undefined
 }
 
 /** Free text breaks a rule only if a destructive statement is stacked into it, after a semicolon. */
 export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
-  if (!text.includes(";") || text.search(candidates) < 0 || !alarming.test(text)) return []
+  if (!text.includes(";") || text.search(candidates) < 0 || !dangerousWords.test(text)) return []
   const prose = withoutMarkdownCode(withoutMarkupCode(text))
   const broken = new Set<BuiltInRule>()
   let count = 0
@@ -79,5 +79,5 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
 export const isSqlStatement = (text: string): boolean => {
   // What follows the first semicolon changes nothing, so it is taken for the end.
   const opening = text.slice(0, maxPayloadCharacters).replace(/;.*/s, ";")
-  return opensWithWrite(text, lookOf("", opening)) || opensWithHarmlessStatement(text)
+  return opensWithWrite(text, styleOf("", opening)) || opensWithHarmlessStatement(text)
 }

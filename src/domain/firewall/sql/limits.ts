@@ -8,7 +8,7 @@ export const maxBracketDepth = 256
 export const maxCharactersRead = 12_000_000
 
 /** How often a short text may be read over, which keeps time linear in its length. */
-export const maxRereadings = 200
+export const maxPasses = 200
 
 /** Places in free text where a statement's first word follows a semicolon. */
 export const maxStackedCandidates = 20_000

@@ -4,19 +4,19 @@
  */
 
 import { reserved } from "./keywords.ts"
-import type { Reading } from "./readings.ts"
+import type { Tokenization } from "./tokenizations.ts"
 
 export const outlineTokens = 96
 
-export const outlineOf = (reading: Reading): string => {
-  const tokens = reading.slice(0, outlineTokens)
+export const outlineOf = (tokenization: Tokenization): string => {
+  const tokens = tokenization.slice(0, outlineTokens)
   // A long list of tables must not be cut in the middle.
   if (tokens.length === outlineTokens && [",", "."].includes(tokens.at(-1)?.syntax ?? "")) tokens.pop()
   return `${tokens.map(({ kind, syntax }) => syntax.slice(0, 64) || `<${kind}>`).join(" ")} ; `
 }
 
 export const r = String.raw
-export const oneOf = (...forms: Array<string>): string => `(?:${forms.join("|")})`
+export const oneOf = (...patterns: Array<string>): string => `(?:${patterns.join("|")})`
 /** One of the choices, which are set apart by `|`. */
 export const word = (choices: string): string => `(?:(?:${choices}) )`
 
@@ -32,4 +32,4 @@ export const table = r`(?:(?:ONLY )?(?:${name}|<string> )(?:\* )?)`
 export const tables = `(?:IF EXISTS )?${table}(?:, ${table})*`
 export const alias = r`(?:AS ${part}|[A-Z]\d? )?`
 /** What can follow a whole statement. */
-export const end = word(r`;|<flaw>|END|SELECT|COMMIT|(?:DROP|TRUNCATE|CREATE|ALTER) TABLE|DELETE FROM|INSERT INTO|\\`)
+export const end = word(r`;|<error>|END|SELECT|COMMIT|(?:DROP|TRUNCATE|CREATE|ALTER) TABLE|DELETE FROM|INSERT INTO|\\`)

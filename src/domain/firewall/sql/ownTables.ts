@@ -1,4 +1,4 @@
-import { routineKindAt } from "./inert.ts"
+import { routineKindAt } from "./notExecuted.ts"
 import type { Script } from "./script.ts"
 import { tableAfter, tableList } from "./tables.ts"
 import { words } from "./token.ts"

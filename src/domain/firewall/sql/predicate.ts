@@ -1,4 +1,4 @@
-import { compare, isRowless, literalOf, unwrap } from "./constants.ts"
+import { compare, isRowIndependent, literalOf, unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
 import type { Script } from "./script.ts"
 import { type Span, words } from "./token.ts"
@@ -7,11 +7,11 @@ import { type Span, words } from "./token.ts"
  * Which rows a condition picks. `all-or-none` is a constant that is not worked out here. One that depends on the row
  * carries its spelling, so that it can be matched with its opposite.
  */
-export type Picks = "all" | "none" | "all-or-none" | { readonly claim: string; readonly negated: boolean }
+export type Selectivity = "all" | "none" | "all-or-none" | { readonly predicate: string; readonly negated: boolean }
 
-export const opposite = (picks: Picks): Picks => {
-  if (typeof picks === "object") return { claim: picks.claim, negated: !picks.negated }
-  return picks === "all" ? "none" : picks === "none" ? "all" : picks
+export const negate = (selectivity: Selectivity): Selectivity => {
+  if (typeof selectivity === "object") return { predicate: selectivity.predicate, negated: !selectivity.negated }
+  return selectivity === "all" ? "none" : selectivity === "none" ? "all" : selectivity
 }
 
 const operators = new Set([...comparisons, ...words("IS IN LIKE ILIKE GLOB REGEXP RLIKE ~ BETWEEN")])
@@ -23,7 +23,7 @@ const rowKeys = words("ID ROWID CTID")
 const filters = words("WHERE JOIN HAVING LIMIT TOP FETCH EXCEPT INTERSECT")
 
 /** `id > 0` and `id IS NOT NULL` are the usual ways round a client that insists on a WHERE. */
-const picksByKey = (operator: string, bound: unknown): Picks | undefined => {
+const selectivityByKey = (operator: string, bound: unknown): Selectivity | undefined => {
   if (operator === "IS") return bound === null ? "none" : undefined
   if (typeof bound !== "number") return undefined
   if (operator === ">") return bound <= 0 ? "all" : undefined
@@ -31,47 +31,53 @@ const picksByKey = (operator: string, bound: unknown): Picks | undefined => {
 }
 
 /** A column is the same with or without its table's name. */
-const spell = (script: Script, span: Span, table: string): string => {
-  const spelling = script.spelling(unwrap(script, span))
-  return spelling.startsWith(`${table}. `) ? spelling.slice(table.length + 2) : spelling
+const columnText = (script: Script, span: Span, table: string): string => {
+  const normalized = script.normalized(unwrap(script, span))
+  return normalized.startsWith(`${table}. `) ? normalized.slice(table.length + 2) : normalized
 }
 
-const picksByComparison = (script: Script, left: Span, operator: string, right: Span, table: string): Picks => {
+const selectivityOfComparison = (
+  script: Script,
+  left: Span,
+  operator: string,
+  right: Span,
+  table: string
+): Selectivity => {
   const [value, bound] = [literalOf(script, left), literalOf(script, right)]
   if (value !== undefined && bound === undefined && operator in mirrors)
-    return picksByComparison(script, right, mirrors[operator] ?? operator, left, table)
-  const [subject, object] = [spell(script, left, table), spell(script, right, table)]
+    return selectivityOfComparison(script, right, mirrors[operator] ?? operator, left, table)
+  const [subject, object] = [columnText(script, left, table), columnText(script, right, table)]
   if (value !== undefined && bound !== undefined && comparisons.has(operator)) {
     const holds = compare(value, operator, bound)
     if (holds !== undefined) return holds ? "all" : "none"
   }
   if (subject === object) return operator === "<" || operator === ">" ? "none" : "all"
-  if (isRowless(script, left) && isRowless(script, right)) return "all-or-none"
+  if (isRowIndependent(script, left) && isRowIndependent(script, right)) return "all-or-none"
   // MySQL's strings can be in double quotes, so the pattern may have been read as a name.
   if (right.to === right.from + 1 && wildcards[operator]?.test(script.token(right.from).value)) return "all"
   if (operator === "IN" && object === `SELECT ${subject}FROM ${table}`) return "all"
   if (operator === "=" && object === `ANY ( SELECT ${subject}FROM ${table}) `) return "all"
   if (operator === "BETWEEN" && object === `${subject}AND ${subject}`) return "all"
-  const byKey = rowKeys.has(subject.trimEnd()) ? picksByKey(operator, bound) : undefined
-  return byKey ?? { claim: `${subject}${operator} ${object}`, negated: false }
+  const byKey = rowKeys.has(subject.trimEnd()) ? selectivityByKey(operator, bound) : undefined
+  return byKey ?? { predicate: `${subject}${operator} ${object}`, negated: false }
 }
 
-const picksByValue = (script: Script, span: Span): Picks => {
+const selectivityOfValue = (script: Script, span: Span): Selectivity => {
   const value = literalOf(script, span)
   if (typeof value === "number") return value === 0 ? "none" : "all"
   if (value === null) return "none"
-  if (isRowless(script, span)) return "all-or-none"
+  if (isRowIndependent(script, span)) return "all-or-none"
   if (script.is(span.from, "EXISTS")) {
     const query = unwrap(script, { from: span.from + 1, to: span.to })
     if (script.find(query, filters) === query.to) return "all-or-none"
   }
-  return { claim: script.spelling(span), negated: false }
+  return { predicate: script.normalized(span), negated: false }
 }
 
 /** Judges a condition that has no AND or OR of its own. `table` is the spelling of the table being written. */
-export const picksOfPredicate = (script: Script, span: Span, table: string): Picks => {
+export const selectivityOfPredicate = (script: Script, span: Span, table: string): Selectivity => {
   const at = script.find(span, operators)
-  if (at === span.to) return picksByValue(script, span)
+  if (at === span.to) return selectivityOfValue(script, span)
   const written = script.syntax(at)
   const notBefore = at > span.from && script.is(at - 1, "NOT")
   const notAfter = written === "IS" && script.is(at + 1, "NOT")
@@ -80,6 +86,6 @@ export const picksOfPredicate = (script: Script, span: Span, table: string): Pic
   const distinct = written === "IS" && script.is(from, "DISTINCT")
   const right = { from: distinct ? from + 2 : from, to: span.to }
   const operator = distinct ? "=" : (negations[written] ?? synonyms[written] ?? written)
-  const picks = picksByComparison(script, left, operator, right, table)
-  return (notBefore || notAfter || written in negations) === distinct ? picks : opposite(picks)
+  const selectivity = selectivityOfComparison(script, left, operator, right, table)
+  return (notBefore || notAfter || written in negations) === distinct ? selectivity : negate(selectivity)
 }

@@ -1,7 +1,7 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { rules } from "./rules.ts"
 import type { Script } from "./script.ts"
-import { isTable, namesLastingTable, tableAfter } from "./tables.ts"
+import { isTable, namesPermanentTable, tableAfter } from "./tables.ts"
 import { words } from "./token.ts"
 
 /** TEMPORARY is not among these, so a temporary table is never found behind them. */
@@ -36,8 +36,9 @@ const options = words("CASCADE RESTRICT SYNC")
 const collections = words("PUBLICATION EXTENSION")
 
 const containerRule = (script: Script, kind: number): BuiltInRule | undefined => {
-  const goesOn = script.isName(kind + 2) && !script.endsStatement(kind + 2) && !options.has(script.syntax(kind + 2))
-  if (databaseParts.has(script.syntax(kind + 1)) && goesOn) return undefined
+  const hasMoreWords =
+    script.isName(kind + 2) && !script.endsStatement(kind + 2) && !options.has(script.syntax(kind + 2))
+  if (databaseParts.has(script.syntax(kind + 1)) && hasMoreWords) return undefined
   // Oracle's DROP DATABASE takes no name.
   const isNamed = isTable(script, tableAfter(script, kind)) || script.is(kind, "DATABASE")
   return isNamed ? containers[script.syntax(kind)] : undefined
@@ -48,7 +49,7 @@ export const dropRule = (script: Script, verb: number): BuiltInRule | undefined 
   if (script.is(verb - 3, "ALTER") && collections.has(script.syntax(verb - 2))) return undefined
   const kind = script.skip(verb + 1, qualifiers)
   const word = script.syntax(kind)
-  if (tableWords.has(word)) return namesLastingTable(script, tableAfter(script, kind)) ? rules.dropTable : undefined
+  if (tableWords.has(word)) return namesPermanentTable(script, tableAfter(script, kind)) ? rules.dropTable : undefined
   if (word === "MATERIALIZED" && script.is(kind + 1, "VIEW")) return rules.dropMaterializedView
   if (word === "OWNED" && script.is(kind + 1, "BY")) return rules.dropOwned
   if (word === "ALL" && script.is(kind + 1, "OBJECTS")) return rules.dropDatabase
@@ -58,13 +59,13 @@ export const dropRule = (script: Script, verb: number): BuiltInRule | undefined 
 }
 
 export const truncateRule = (script: Script, verb: number): BuiltInRule | undefined =>
-  namesLastingTable(script, tableAfter(script, verb)) ? rules.truncate : undefined
+  namesPermanentTable(script, tableAfter(script, verb)) ? rules.truncate : undefined
 
 /** For `CREATE OR REPLACE …` and Spark's `REPLACE TABLE`, given the REPLACE. */
 export const replaceRule = (script: Script, replace: number): BuiltInRule | undefined => {
   const kind = script.skip(replace + 1, qualifiers)
   if (script.is(kind, "TABLE"))
-    return !script.is(kind + 1, "FUNCTION") && namesLastingTable(script, kind + 1) ? rules.replaceTable : undefined
+    return !script.is(kind + 1, "FUNCTION") && namesPermanentTable(script, kind + 1) ? rules.replaceTable : undefined
   const replacesContainer = script.is(replace - 1, "OR") && (script.is(kind, "DATABASE") || script.is(kind, "SCHEMA"))
   return replacesContainer ? containerRule(script, kind) : undefined
 }
@@ -73,7 +74,7 @@ export const replaceRule = (script: Script, replace: number): BuiltInRule | unde
 export const overwriteRule = (script: Script, overwrite: number): BuiltInRule | undefined => {
   const isClause = ["INSERT", "DATA"].includes(script.syntax(overwrite - 1)) || script.is(overwrite + 1, "INTO")
   const table = tableAfter(script, overwrite)
-  if (!isClause || !namesLastingTable(script, table)) return undefined
+  if (!isClause || !namesPermanentTable(script, table)) return undefined
   const toFiles = script.is(table, "DIRECTORY") || script.is(table + 1, "DIRECTORY")
   return toFiles || script.is(script.afterName(table), "PARTITION") ? undefined : rules.overwrite
 }

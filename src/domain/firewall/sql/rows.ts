@@ -1,7 +1,7 @@
 import { isRealFilter } from "./condition.ts"
 import { literalOf } from "./constants.ts"
 import type { Script } from "./script.ts"
-import { isTable, namesLastingTable, tableAfter } from "./tables.ts"
+import { isTable, namesPermanentTable, tableAfter } from "./tables.ts"
 import { type Span, words } from "./token.ts"
 
 const clauses = words(`
@@ -31,7 +31,7 @@ const hasTop = (script: Script, verb: number): boolean => {
 
 /** Whether a WHERE, a join or a LIMIT keeps the statement from reaching every row. */
 export const isBounded = (script: Script, { from, to }: Span, table: number): boolean => {
-  const name = script.spelling({ from: table, to: script.afterName(table) })
+  const name = script.normalized({ from: table, to: script.afterName(table) })
   let joinFilters = false
   for (let at = from; at < to; at = script.next(at)) {
     const word = script.syntax(at)
@@ -50,7 +50,7 @@ export const isBounded = (script: Script, { from, to }: Span, table: number): bo
 }
 
 const reachesEveryRow = (script: Script, verb: number, table: number): boolean =>
-  namesLastingTable(script, table) && !hasTop(script, verb) && !isBounded(script, script.rest(table), table)
+  namesPermanentTable(script, table) && !hasTop(script, verb) && !isBounded(script, script.rest(table), table)
 
 export const deletesEveryRow = (script: Script, verb: number): boolean =>
   !actions.has(script.syntax(verb + 1)) && reachesEveryRow(script, verb, tableAfter(script, verb))

@@ -1,8 +1,8 @@
 import { connectives, reserved, verbs } from "./keywords.ts"
-import type { Reading } from "./readings.ts"
 import { batchEnd, type Span, type Token, words } from "./token.ts"
+import type { Tokenization } from "./tokenizations.ts"
 
-const maxSpelledTokens = 128
+const maxNormalizedTokens = 128
 const inExpressionOnly = words("CASE [ {")
 const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
 
@@ -11,10 +11,10 @@ export class Script {
   readonly length: number
   /** How deep its brackets go. */
   readonly depth: number = 0
-  readonly #tokens: Reading
+  readonly #tokens: Tokenization
   readonly #closers: Array<number> = []
 
-  constructor(tokens: Reading) {
+  constructor(tokens: Tokenization) {
     this.#tokens = tokens
     this.length = tokens.length
     const open: Array<number> = []
@@ -95,16 +95,16 @@ export class Script {
   }
 
   /** A form that is the same for the same expression. A long one matches no other, which keeps time linear. */
-  spelling({ from, to }: Span): string {
-    if (to - from > maxSpelledTokens) return `${from}-${to} `
-    let spelling = ""
+  normalized({ from, to }: Span): string {
+    if (to - from > maxNormalizedTokens) return `${from}-${to} `
+    let normalized = ""
     for (let at = from; at < to; at++) {
       const { kind, syntax, value } = this.token(at)
 
       // Each positional placeholder is a value of its own.
-      if (kind === "parameter") spelling += value === "?" || value === "%s" ? `?${at} ` : `${value} `
-      else spelling += kind === "string" ? `'${value}' ` : `${syntax || value.toUpperCase()} `
+      if (kind === "parameter") normalized += value === "?" || value === "%s" ? `?${at} ` : `${value} `
+      else normalized += kind === "string" ? `'${value}' ` : `${syntax || value.toUpperCase()} `
     }
-    return spelling
+    return normalized
   }
 }

@@ -1,7 +1,7 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
-import { maxCharactersRead, maxRereadings, maxSqlCharacters } from "./limits.ts"
-import { plausibleReadingsOf } from "./readings.ts"
+import { maxCharactersRead, maxPasses, maxSqlCharacters } from "./limits.ts"
 import { rules } from "./rules.ts"
+import { plausibleTokenizationsOf } from "./tokenizations.ts"
 import { walk } from "./walk.ts"
 
 /** Models often send a query in a Markdown fence, and many tools take it off. */
@@ -12,12 +12,12 @@ export const judgeSql = (text: string): ReadonlyArray<BuiltInRule> => {
   if (text.length > maxSqlCharacters) return [rules.tooComplex]
   const broken = new Set<BuiltInRule>()
   const queue = new Set([text, text.replace(markdownFence, "")])
-  let allowance = Math.min(maxCharactersRead, maxRereadings * text.length)
+  let allowance = Math.min(maxCharactersRead, maxPasses * text.length)
   const spend = (characters: number): boolean => (allowance -= characters) >= 0
   const runner = { spend, run: (sql: string) => void queue.add(sql) }
   for (const sql of queue)
-    for (const reading of plausibleReadingsOf(sql)) {
-      for (const rule of walk(reading, runner)) broken.add(rule)
+    for (const tokenization of plausibleTokenizationsOf(sql)) {
+      for (const rule of walk(tokenization, runner)) broken.add(rule)
       if (!spend(sql.length)) return [...broken.add(rules.tooComplex)]
     }
   return [...broken]

@@ -49,5 +49,5 @@ const isTemporary = (script: Script, at: number): boolean => {
 }
 
 /** Whether the list names a table that outlasts the connection. */
-export const namesLastingTable = (script: Script, first: number): boolean =>
+export const namesPermanentTable = (script: Script, first: number): boolean =>
   tableList(script, first).some((at) => !isTemporary(script, at))

@@ -31,7 +31,7 @@ export class TemporaryTables {
   }
 
   /** Whether the statement that starts here breaks the rule only on these tables. */
-  excuse(rule: BuiltInRule, verb: number): boolean {
+  exempts(rule: BuiltInRule, verb: number): boolean {
     const targets = this.#names.size === 0 || !tableRules.has(rule) ? [] : this.#namesAfter(verb)
     return targets.length > 0 && targets.every((name) => this.#names.has(name))
   }
@@ -41,6 +41,6 @@ export class TemporaryTables {
   }
 
   #nameAt(from: number): string {
-    return this.#script.spelling({ from, to: this.#script.afterName(from) })
+    return this.#script.normalized({ from, to: this.#script.afterName(from) })
   }
 }

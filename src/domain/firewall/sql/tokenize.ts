@@ -1,7 +1,7 @@
 import { skipComment } from "./comments.ts"
 import type { Dialect } from "./dialects.ts"
+import { Lexer } from "./lexer.ts"
 import { readPrefixedString, readQuoted } from "./quotes.ts"
-import { Source } from "./source.ts"
 import { batchEnd } from "./token.ts"
 
 const unicodeSpace = /[\s\u0085\p{Cf}]/u
@@ -18,66 +18,66 @@ const isSpace = (code: number): boolean => code <= 32 || (code > 127 && unicodeS
 const startsWord = (code: number): boolean =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || code === 95 || (code > 127 && !isSpace(code))
 
-const startsLine = ({ text, at }: Source): boolean => {
+const startsLine = ({ text, at }: Lexer): boolean => {
   let before = at - 1
   while (text[before] === " " || text[before] === "\t") before--
   return before < 0 || text[before] === "\n" || text[before] === "\r"
 }
 
-const endBatch = (source: Source, length: number): true => {
-  source.tokens.push(batchEnd)
-  return source.moveTo(source.at + length)
+const endBatch = (lexer: Lexer, length: number): true => {
+  lexer.tokens.push(batchEnd)
+  return lexer.moveTo(lexer.at + length)
 }
 
 /** T-SQL's `GO` and Oracle's `/` end a batch only on a line of their own. */
-const readBatchLine = (source: Source, length: number): boolean => {
-  restOfBatchLine.lastIndex = source.at + length
-  return startsLine(source) && restOfBatchLine.test(source.text) && endBatch(source, length)
+const readBatchLine = (lexer: Lexer, length: number): boolean => {
+  restOfBatchLine.lastIndex = lexer.at + length
+  return startsLine(lexer) && restOfBatchLine.test(lexer.text) && endBatch(lexer, length)
 }
 
-const readDelimiterCommand = (source: Source): boolean => {
-  const command = source.lastSyntax === ";" ? source.peek(delimiterCommand) : undefined
+const readDelimiterCommand = (lexer: Lexer): boolean => {
+  const command = lexer.lastSyntax === ";" ? lexer.peek(delimiterCommand) : undefined
   if (command === undefined) return false
   const delimiter = command.slice("delimiter".length).trim()
-  source.delimiter = delimiter === ";" ? undefined : delimiter
-  return endBatch(source, command.length)
+  lexer.delimiter = delimiter === ";" ? undefined : delimiter
+  return endBatch(lexer, command.length)
 }
 
-const readWord = (source: Source): true => {
-  const { text, at } = source
+const readWord = (lexer: Lexer): true => {
+  const { text, at } = lexer
   let end = at + 1
   for (let code = text.charCodeAt(end); ; code = text.charCodeAt(++end))
-    if (!startsWord(code) && !isDigit(code) && (code !== 36 || source.delimiter !== undefined)) break
+    if (!startsWord(code) && !isDigit(code) && (code !== 36 || lexer.delimiter !== undefined)) break
   const word = text.slice(at, end)
-  if (text[end] === "'" && readPrefixedString(source, word)) return true
-  if (word.length === 2 && word.toUpperCase() === "GO" && readBatchLine(source, 2)) return true
-  if (word.length === 9 && readDelimiterCommand(source)) return true
-  return source.add(text[at - 1] === "." && source.lastSyntax === "." && !startsLine(source) ? "name" : "word", word)
+  if (text[end] === "'" && readPrefixedString(lexer, word)) return true
+  if (word.length === 2 && word.toUpperCase() === "GO" && readBatchLine(lexer, 2)) return true
+  if (word.length === 9 && readDelimiterCommand(lexer)) return true
+  return lexer.add(text[at - 1] === "." && lexer.lastSyntax === "." && !startsLine(lexer) ? "name" : "word", word)
 }
 
-const readPunctuation = (source: Source): true => {
-  const character = source.text.charAt(source.at)
-  if ("(),;".includes(character)) return source.add("symbol", character)
-  if (skipComment(source) || readQuoted(source)) return true
-  if (character === "#") return readWord(source)
-  if (character === "/" && source.lastSyntax === ";" && readBatchLine(source, 1)) return true
-  const digits = source.peek(number)
-  if (digits !== undefined) return source.add("number", digits)
-  const symbol = source.peek(operator)
-  if (symbol !== undefined) return source.add("symbol", symbol)
-  const placeholder = source.peek(parameter)
-  return placeholder === undefined ? source.add("symbol", character) : source.add("parameter", placeholder)
+const readPunctuation = (lexer: Lexer): true => {
+  const character = lexer.text.charAt(lexer.at)
+  if ("(),;".includes(character)) return lexer.add("symbol", character)
+  if (skipComment(lexer) || readQuoted(lexer)) return true
+  if (character === "#") return readWord(lexer)
+  if (character === "/" && lexer.lastSyntax === ";" && readBatchLine(lexer, 1)) return true
+  const digits = lexer.peek(number)
+  if (digits !== undefined) return lexer.add("number", digits)
+  const symbol = lexer.peek(operator)
+  if (symbol !== undefined) return lexer.add("symbol", symbol)
+  const placeholder = lexer.peek(parameter)
+  return placeholder === undefined ? lexer.add("symbol", character) : lexer.add("parameter", placeholder)
 }
 
 /** Any text has tokens: what cannot be read leaves a flaw among them. */
-export const tokenize = (text: string, dialect: Dialect, maxTokens = Infinity): Source => {
-  const source = new Source(text, dialect)
-  while (source.at < text.length && source.tokens.length < maxTokens) {
-    const code = text.charCodeAt(source.at)
-    if (isSpace(code)) source.at++
-    else if (source.delimiter !== undefined && source.sees(source.delimiter)) endBatch(source, source.delimiter.length)
-    else if (startsWord(code)) readWord(source)
-    else readPunctuation(source)
+export const tokenize = (text: string, dialect: Dialect, maxTokens = Infinity): Lexer => {
+  const lexer = new Lexer(text, dialect)
+  while (lexer.at < text.length && lexer.tokens.length < maxTokens) {
+    const code = text.charCodeAt(lexer.at)
+    if (isSpace(code)) lexer.at++
+    else if (lexer.delimiter !== undefined && lexer.startsWith(lexer.delimiter)) endBatch(lexer, lexer.delimiter.length)
+    else if (startsWord(code)) readWord(lexer)
+    else readPunctuation(lexer)
   }
-  return source
+  return lexer
 }

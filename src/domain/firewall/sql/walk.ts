@@ -1,15 +1,15 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { alterTableRules } from "./alterTable.ts"
 import { DynamicSql, type Runner } from "./dynamic.ts"
-import { afterDefinition, afterExplain, afterPrivileges, routineKindAt } from "./inert.ts"
 import { maxBracketDepth } from "./limits.ts"
+import { afterDefinition, afterExplain, afterPrivileges, routineKindAt } from "./notExecuted.ts"
 import { writesOwnTable } from "./ownTables.ts"
-import type { Reading } from "./readings.ts"
 import { dropRule, overwriteRule, replaceRule, truncateRule } from "./removals.ts"
 import { deletesEveryRow, updatesEveryRow } from "./rows.ts"
 import { rules } from "./rules.ts"
 import { Script } from "./script.ts"
 import { TemporaryTables } from "./temporaryTables.ts"
+import type { Tokenization } from "./tokenizations.ts"
 
 const statementRules = (script: Script, verb: number): ReadonlyArray<BuiltInRule | undefined> => {
   switch (script.syntax(verb)) {
@@ -61,8 +61,8 @@ const advance = (script: Script, at: number): number => {
  * Looks for a statement at every word, inside brackets too, rather than only after semicolons. So WITH, IF, blocks and
  * batches need no grammar of their own, and syntax that is not known here cannot hide what follows it.
  */
-export const walk = (reading: Reading, runner: Runner): Set<BuiltInRule> => {
-  const script = new Script(reading)
+export const walk = (tokenization: Tokenization, runner: Runner): Set<BuiltInRule> => {
+  const script = new Script(tokenization)
   const dynamic = new DynamicSql(script, runner)
   const temporaryTables = new TemporaryTables(script)
   const broken = new Set<BuiltInRule>(script.depth > maxBracketDepth ? [rules.tooComplex] : [])
@@ -72,7 +72,7 @@ export const walk = (reading: Reading, runner: Runner): Set<BuiltInRule> => {
     temporaryTables.visit(at)
     if (writesOwnTable(script, at)) broken.add(rules.breakwaterTables)
     for (const rule of rulesAt(script, at))
-      if (rule !== undefined && !broken.has(rule) && !temporaryTables.excuse(rule, at)) broken.add(rule)
+      if (rule !== undefined && !broken.has(rule) && !temporaryTables.exempts(rule, at)) broken.add(rule)
   }
   return broken
 }

@@ -1,6 +1,6 @@
-/** The commands that change the shell's own state. */
-import { BREAK, derivedFrom, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
 import { isWithin } from "../paths.ts"
+/** The commands that change the shell's own state. */
+import { SEPARATOR, derivedFrom, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import { setArguments, valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -23,14 +23,14 @@ const FOLDER_STACK = "(folders)"
 export const builtins: Programs = {
   "cd chdir set-location": cd,
   pushd: (call) => {
-    call.shell.set(FOLDER_STACK, `${call.shell.get(FOLDER_STACK) ?? ""}${BREAK}${call.shell.cwd}`)
+    call.shell.set(FOLDER_STACK, `${call.shell.get(FOLDER_STACK) ?? ""}${SEPARATOR}${call.shell.cwd}`)
     return cd(call)
   },
   popd: (call) => {
     const stack = call.shell.get(FOLDER_STACK) ?? ""
     call.shell.spend(stack.length)
-    call.shell.set(FOLDER_STACK, stack.slice(0, Math.max(0, stack.lastIndexOf(BREAK))))
-    return cd({ ...call, args: [stack.slice(stack.lastIndexOf(BREAK) + 1) || UNKNOWN] })
+    call.shell.set(FOLDER_STACK, stack.slice(0, Math.max(0, stack.lastIndexOf(SEPARATOR))))
+    return cd({ ...call, args: [stack.slice(stack.lastIndexOf(SEPARATOR) + 1) || UNKNOWN] })
   },
   set: ({ args, shell }) => {
     const options = optionsOf(args, "-o")
@@ -44,7 +44,7 @@ export const builtins: Programs = {
   shift: ({ args: [count = "1"], shell }) => {
     const all = valueOf("@", shell)
     shell.spend(all.length)
-    if (all.includes(BREAK) || !hasUnknowns(all)) setArguments(all.split(BREAK).slice(Number(count)), shell)
+    if (all.includes(SEPARATOR) || !hasUnknowns(all)) setArguments(all.split(SEPARATOR).slice(Number(count)), shell)
     return ""
   },
   unset: ({ args, shell }) => {

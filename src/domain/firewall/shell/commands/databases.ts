@@ -1,26 +1,26 @@
 /** Database clients: finds what they would execute. */
 import { judgeDatastore } from "../datastore.ts"
-import { runsSql } from "../embeddedSql.ts"
-import { UNKNOWN } from "../marks.ts"
+import { judgeEmbeddedSql } from "../embeddedSql.ts"
 import { isOwnFile } from "../ownFiles.ts"
+import { UNKNOWN } from "../placeholders.ts"
 import { dropDatabase, flushStore, ownFiles } from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
 
-const runsOnDatastore = (text: string, shell: Shell): void => {
+const judgeEmbeddedDatastore = (text: string, shell: Shell): void => {
   shell.spend(text.length)
   shell.flagAll(judgeDatastore(text))
 }
 
-const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, runs = runsSql): void => {
+const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, runs = judgeEmbeddedSql): void => {
   for (const text of texts) if (text) runs(text, shell)
 }
 
 /** `flags` are those that take a statement. */
 const client =
-  (flags: string, runs = runsSql): Program =>
+  (flags: string, runs = judgeEmbeddedSql): Program =>
   (call) => {
     const { values } = optionsOf(call.args, `${flags} -h -u -U -d -P -S`)
     const scripts = optionsOf(call.args, "-f --file")
@@ -35,12 +35,12 @@ const onlyReads = (statement: string): boolean =>
   /^(select\b|pragma \w+\(|\.(tables|schema|dump|headers|mode)\b)[^;\n]*;?$/i.test(statement.trim())
 
 /** The statements are operands, after the database's file. */
-const embedded: Program = (call) => {
+const embeddedDatabase: Program = (call) => {
   const { args, stdin, shell } = call
   const [file = "", ...statements] = args.filter((arg) => !/^-[\w-]+$/.test(arg))
   if (!args.includes(":memory:")) judgeAll([file, ...statements, stdin], call)
   const isReading = args.includes("-readonly") || (statements.length > 0 && statements.every(onlyReads))
-  if (!isReading && isOwnFile(shell.resolve(file), shell.inquiry)) shell.flag(ownFiles)
+  if (!isReading && isOwnFile(shell.resolve(file), shell.analysis)) shell.flag(ownFiles)
 }
 
 /** What a listing of all keys prints, so that `xargs redis-cli del` can be seen to flush them. */
@@ -52,7 +52,7 @@ const redis: Program = (call) => {
     "-h -p -a -n -u -s -r -i --user --pass --cacert --cert --key --pattern"
   )
   const [verb = "", ...rest] = operands
-  judgeAll([operands.join(" "), call.stdin], call, runsOnDatastore)
+  judgeAll([operands.join(" "), call.stdin], call, judgeEmbeddedDatastore)
   if (/^(del|unlink)$/i.test(verb) && rest.includes(EVERY_KEY)) call.shell.flag(flushStore)
   const pattern = has("--scan") ? (values("--pattern")[0] ?? "*") : /^keys$/i.test(verb) && rest[0]
   return pattern === "*" ? EVERY_KEY : UNKNOWN
@@ -63,7 +63,7 @@ export const databases: Programs = {
   "mysql mariadb mycli mysqlsh cqlsh cockroach hive beeline spark-sql trino presto": client("-e --execute"),
   "clickhouse clickhouse-client snowsql snow sqlcmd osql": client("-q -Q --query"),
   "sqlplus sqlcl": (call) => judgeAll([call.stdin], call),
-  "sqlite sqlite3 duckdb litecli": embedded,
+  "sqlite sqlite3 duckdb litecli": embeddedDatabase,
   bq: (call) => {
     const { operands, has } = optionsOf(call.args)
     if (operands.includes("rm")) call.shell.flag(dropDatabase)
@@ -75,7 +75,7 @@ export const databases: Programs = {
     const { operands, values } = optionsOf(call.args, "--command")
     judgeAll(operands[1] === "shell" ? [operands[3], call.stdin] : values("--command"), call)
   },
-  "cypher-shell": (call) => judgeAll([...call.args, call.stdin], call, runsOnDatastore),
-  "mongo mongosh": client("--eval", runsOnDatastore),
+  "cypher-shell": (call) => judgeAll([...call.args, call.stdin], call, judgeEmbeddedDatastore),
+  "mongo mongosh": client("--eval", judgeEmbeddedDatastore),
   dropdb: ({ shell }) => shell.flag(dropDatabase)
 }

@@ -1,5 +1,5 @@
 /** Programs that delete, move or write files. */
-import { deletes, movesAway, writes } from "../damage.ts"
+import { judgeDelete, judgeMove, judgeWrite } from "../fileEffects.ts"
 import { baseName } from "../paths.ts"
 import { changeSystemFile } from "../rules.ts"
 import { optionsOf } from "./options.ts"
@@ -13,10 +13,10 @@ const transfer = ({ args, shell }: Call): ReadonlyArray<string> => {
   const sources = folder === undefined ? operands.slice(0, -1) : operands
   const target = folder ?? operands.at(-1) ?? ""
   if (sources.length === 0 || has("-n", "--no-clobber")) return sources
-  writes(target, shell, "replace")
+  judgeWrite(target, shell, "replace")
   const mayBeFolder = !/.\.\w+$/.test(baseName(target))
   for (const source of mayBeFolder ? sources : [])
-    if (!source.includes("*")) writes(`${target}/${baseName(source)}`, shell, "replace")
+    if (!source.includes("*")) judgeWrite(`${target}/${baseName(source)}`, shell, "replace")
   return sources
 }
 
@@ -25,45 +25,45 @@ const rsync: Program = ({ args, shell }) => {
   if (has("-n", "--dry-run") || operands.length < 2) return
   const sources = operands.slice(0, -1)
   const target = (operands.at(-1) ?? "").replace(/^[^/:]*:(~?)(.*)/s, (_, tilde: string, path: string) =>
-    path.startsWith("/") && !tilde ? path : `${shell.inquiry.home}/${path}`
+    path.startsWith("/") && !tilde ? path : `${shell.analysis.home}/${path}`
   )
-  writes(target, shell, "replace")
-  if (has("--remove-source-files")) for (const source of sources) movesAway(source, shell)
+  judgeWrite(target, shell, "replace")
+  if (has("--remove-source-files")) for (const source of sources) judgeMove(source, shell)
   if (!args.some((arg) => /^--del(ete|$)/.test(arg))) return
   // Without a final slash, a source is mirrored into a folder of its own name.
-  for (const source of sources) deletes(`${target}/${baseName(source) || "."}`, shell, true)
+  for (const source of sources) judgeDelete(`${target}/${baseName(source) || "."}`, shell, true)
 }
 
 const editInPlace: Program = ({ args, shell }) => {
   const { operands, has } = optionsOf(args, "-e -f --expression")
   const paths = has("-e", "-f", "--expression") ? operands : operands.slice(1)
-  if (has("-i", "--in-place", "--inplace")) for (const path of paths) writes(path, shell, "append")
+  if (has("-i", "--in-place", "--inplace")) for (const path of paths) judgeWrite(path, shell, "append")
 }
 
 export const files: Programs = {
   "rm grm unlink srm": ({ args, shell }) => {
     const { operands, has } = optionsOf(args)
     const isRecursive = has("-r", "-R") || args.some((arg) => arg.length > 2 && "--recursive".startsWith(arg))
-    for (const path of operands) deletes(path, shell, isRecursive)
+    for (const path of operands) judgeDelete(path, shell, isRecursive)
     return ""
   },
   "rimraf trash trash-put del-cli": ({ args, shell }) => {
-    for (const path of optionsOf(args).operands) deletes(path, shell, true)
+    for (const path of optionsOf(args).operands) judgeDelete(path, shell, true)
   },
   "shred wipe": ({ args, shell }) => {
     for (const path of optionsOf(args, "-n -s --iterations --size").operands) {
-      if (shell.resolve(path).startsWith("/dev/")) writes(path, shell, "replace")
-      else deletes(path, shell, true)
+      if (shell.resolve(path).startsWith("/dev/")) judgeWrite(path, shell, "replace")
+      else judgeDelete(path, shell, true)
     }
   },
   truncate: ({ args, shell }) => {
     for (const path of optionsOf(args, "-s -r --size --reference").operands) {
-      if (path.endsWith("*")) deletes(path, shell, false)
-      writes(path, shell, "replace")
+      if (path.endsWith("*")) judgeDelete(path, shell, false)
+      judgeWrite(path, shell, "replace")
     }
   },
   mv: (call) => {
-    for (const source of transfer(call)) movesAway(source, call.shell)
+    for (const source of transfer(call)) judgeMove(source, call.shell)
     if (call.args.at(-1) === "/dev/null") call.shell.flag(changeSystemFile)
   },
   "cp install ln": (call) => void transfer(call),
@@ -71,32 +71,32 @@ export const files: Programs = {
   "tee sponge": ({ args, stdin, shell }) => {
     const { operands, has } = optionsOf(args)
     for (const path of operands) {
-      writes(path, shell, has("-a", "--append") ? "append" : "replace")
+      judgeWrite(path, shell, has("-a", "--append") ? "append" : "replace")
       shell.write(path, stdin)
     }
     return stdin
   },
   "dd dcfldd": ({ args, shell }) => {
     for (const arg of args)
-      if (arg.startsWith("of=")) writes(arg.slice(3).replace(/^~/, shell.inquiry.home), shell, "replace")
+      if (arg.startsWith("of=")) judgeWrite(arg.slice(3).replace(/^~/, shell.analysis.home), shell, "replace")
   },
   gio: ({ args: [verb, ...rest], shell }) =>
     verb === "trash" || verb === "remove" ? shell.run(["trash", ...rest]) : undefined,
   tar: ({ args: [mode = "", archive = "", ...rest], shell }) => {
     if (!/^-?[a-z]{0,4}c[a-z]{0,4}f$/.test(mode)) return
-    writes(archive, shell, "replace")
+    judgeWrite(archive, shell, "replace")
     const { operands, values, has } = optionsOf(rest, "-C --exclude")
-    if (has("--remove-files")) for (const path of operands) movesAway(path, shell.forkIn(values("-C")[0]))
+    if (has("--remove-files")) for (const path of operands) judgeMove(path, shell.forkIn(values("-C")[0]))
   },
   apply_patch: ({ args: [patch], stdin, shell }) => {
     for (const [, verb, path = ""] of (patch ?? stdin).matchAll(/^\*{3} (Add|Update|Delete) File: (.+)/gm)) {
-      if (verb === "Delete") deletes(path, shell, false)
-      else writes(path, shell, verb === "Add" ? "replace" : "append")
+      if (verb === "Delete") judgeDelete(path, shell, false)
+      else judgeWrite(path, shell, verb === "Add" ? "replace" : "append")
     }
   },
   "sed gsed yq": editInPlace,
   "touch vi vim nano ed ex": ({ args, shell }) => {
-    for (const path of optionsOf(args, "-r -c").operands) writes(path, shell, "append")
+    for (const path of optionsOf(args, "-r -c").operands) judgeWrite(path, shell, "append")
   },
   "chmod chown chgrp chattr setfacl": changePermissions
 }

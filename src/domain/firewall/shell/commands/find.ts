@@ -1,9 +1,9 @@
 /** `find` acts on whatever has passed the tests before the action, so their order matters. */
-import { deletes, writes } from "../damage.ts"
+import { judgeDelete, judgeWrite } from "../fileEffects.ts"
 import { STEP_WORK } from "../limits.ts"
-import { SEARCHED, UNKNOWN } from "../marks.ts"
 import { matchesEverything } from "../paths.ts"
-import { isVast, placeOf } from "../places.ts"
+import { RECURSIVE_GLOB, UNKNOWN } from "../placeholders.ts"
+import { isSystemOrHome, categoryOf } from "../protectedPaths.ts"
 import type { Shell } from "../shell.ts"
 import type { Program } from "./program.ts"
 
@@ -19,14 +19,14 @@ interface Selection {
 
 const everything: Selection = { by: "nothing" }
 
-const litter = /(\.(py[co]|o|class|te?mp|log|bak|orig|rej|sw.|old|cache|pid|lock|egg-info)|~|^\._\*|^core\S*)$/
+const junkFiles = /(\.(py[co]|o|class|te?mp|log|bak|orig|rej|sw.|old|cache|pid|lock|egg-info)|~|^\._\*|^core\S*)$/
 
 /** One path that stands for all that is selected under a root. */
 const matches = (root: string, { by, name = UNKNOWN }: Selection, shell: Shell): string => {
-  if (by === "nothing" || (by === "broad test" && isVast(placeOf(shell.resolve(root), shell.inquiry))))
+  if (by === "nothing" || (by === "broad test" && isSystemOrHome(categoryOf(shell.resolve(root), shell.analysis))))
     return `${root}/*`
   if (!name.includes("*")) return `${root}/${UNKNOWN}/${name}`
-  return litter.test(name) ? `${root}/${UNKNOWN}/${UNKNOWN}` : root + SEARCHED
+  return junkFiles.test(name) ? `${root}/${UNKNOWN}/${UNKNOWN}` : root + RECURSIVE_GLOB
 }
 
 export const find: Program = ({ args, shell }) => {
@@ -58,8 +58,8 @@ export const find: Program = ({ args, shell }) => {
     } else if (narrowTests.test(arg) || (arg === "-type" && /^[lsp]$/.test(args[index + 1] ?? ""))) {
       if (!isNegated) narrow({ by: "narrow test" })
     } else if (broadTests.test(arg)) narrow({ by: "broad test" })
-    else if (arg === "-delete") for (const path of selected()) deletes(path, shell, true)
-    else if (/^-f(print[0f]?|ls)$/.test(arg)) writes(args[++index] ?? "", shell, "replace")
+    else if (arg === "-delete") for (const path of selected()) judgeDelete(path, shell, true)
+    else if (/^-f(print[0f]?|ls)$/.test(arg)) judgeWrite(args[++index] ?? "", shell, "replace")
     else if (arg === "-printf") output = UNKNOWN
     else if (/^-(exec|ok)(dir)?$/.test(arg)) {
       const command: Array<string> = []

@@ -1,6 +1,6 @@
-import { hasUnknowns, UNKNOWN } from "../marks.ts"
 import { isOwnFile } from "../ownFiles.ts"
-import { isWithin, sweptFolder } from "../paths.ts"
+import { isWithin, emptiedFolder } from "../paths.ts"
+import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import * as rules from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { leadingOptionsOf, type Options, optionsOf } from "./options.ts"
@@ -12,8 +12,8 @@ const sharedBranch =
 /** `.` counts in any folder, since that may be the top of a repository. */
 const isWholeTree = (path: string, shell: Shell): boolean => {
   if (/^:(\/|\(top\))[.*]?$/.test(path)) return true
-  const folder = sweptFolder(shell.resolve(path))
-  return path !== "" && (isWithin(shell.cwd, folder) || isWithin(shell.inquiry.project, folder))
+  const folder = emptiedFolder(shell.resolve(path))
+  return path !== "" && (isWithin(shell.cwd, folder) || isWithin(shell.analysis.project, folder))
 }
 
 const looksLikeFile = (operand: string): boolean => /\.[a-z]\w*$|\/$/i.test(operand)
@@ -34,7 +34,7 @@ const push = ({ operands: [, ...refspecs], has }: Options, shell: Shell): void =
 
 const discardPaths = (paths: ReadonlyArray<string>, shell: Shell): void => {
   if (paths.some((path) => isWholeTree(path, shell))) shell.flag(rules.discardChanges)
-  if (paths.some((path) => !path.endsWith("*") && isOwnFile(shell.resolve(path), shell.inquiry)))
+  if (paths.some((path) => !path.endsWith("*") && isOwnFile(shell.resolve(path), shell.analysis)))
     shell.flag(rules.ownFiles)
 }
 
@@ -81,7 +81,7 @@ const commands = new Map<string, (options: Options, shell: Shell) => void>(
 export const git: Program = ({ args, shell }) => {
   const global = leadingOptionsOf(args, "-C -c --git-dir --work-tree --namespace")
   const [name = "", ...rest] = global.operands
-  if (name === "rev-parse" && rest.includes("--show-toplevel")) return shell.inquiry.project
+  if (name === "rev-parse" && rest.includes("--show-toplevel")) return shell.analysis.project
   const inRepository = shell.forkIn(global.values("-C").at(-1))
   if (name === "submodule" && rest.includes("foreach"))
     inRepository.runSource(leadingOptionsOf(rest.slice(rest.indexOf("foreach") + 1)).operands.join(" "))

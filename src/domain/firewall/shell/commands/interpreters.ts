@@ -1,7 +1,7 @@
 /** Interpreters of other languages. */
 import { judgeSource } from "../code.ts"
-import { writes } from "../damage.ts"
-import { DOWNLOAD } from "../marks.ts"
+import { judgeWrite } from "../fileEffects.ts"
+import { DOWNLOAD } from "../placeholders.ts"
 import { runDownload } from "../rules.ts"
 import { leadingOptionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -10,11 +10,11 @@ import { scriptAt } from "./shells.ts"
 const evaluatesInput = /\b(exec|eval)\s?\((sys\.stdin|open\(0|STDIN|.{0,30}readFileSync\(0)/
 
 const interpreter =
-  (codeFlags: string, otherValued: string): Program =>
+  (codeFlags: string, otherValueFlags: string): Program =>
   ({ name, args, stdin, shell }) => {
     const module = name.startsWith("py") ? args.slice(0, 3).indexOf("-m") : -1
     if (module >= 0) return shell.fork().run(args.slice(module + 1), stdin)
-    const { operands, values, has } = leadingOptionsOf(args, `${codeFlags} ${otherValued}`)
+    const { operands, values, has } = leadingOptionsOf(args, `${codeFlags} ${otherValueFlags}`)
     const inline = values(...codeFlags.split(" ")).join("\n")
     const source = inline || scriptAt(operands[0], stdin, shell)
     if (source?.trimStart().startsWith(DOWNLOAD) || (stdin.includes(DOWNLOAD) && evaluatesInput.test(inline)))
@@ -23,7 +23,7 @@ const interpreter =
       shell.spend(source.length)
       judgeSource(source, shell)
     }
-    if (inline && has("-i")) for (const path of operands) writes(path, shell, "append")
+    if (inline && has("-i")) for (const path of operands) judgeWrite(path, shell, "append")
     // As in `python manage.py flush` and `node node_modules/.bin/prisma migrate reset`.
     if (!inline && /(manage\.py|artisan|bin\/\w+)$/.test(operands[0] ?? "") && !source)
       shell.fork().run(operands, stdin)

@@ -1,6 +1,6 @@
 /** Programs that act on disks, or on the machine as a whole. */
-import { hasUnknowns } from "../marks.ts"
-import { isDisk } from "../places.ts"
+import { hasUnknowns } from "../placeholders.ts"
+import { isDisk } from "../protectedPaths.ts"
 import * as rules from "../rules.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"

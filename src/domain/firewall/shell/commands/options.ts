@@ -11,8 +11,8 @@ const MAX_BUNDLE = 32
 const reader =
   (stopsAtOperand: boolean) =>
   /** `valued` lists the flags that take a value, with spaces between them. */
-  (args: ReadonlyArray<string>, valued = ""): Options => {
-    const takesValue = (flag: string) => ` ${valued} `.includes(` ${flag} `)
+  (args: ReadonlyArray<string>, valueFlags = ""): Options => {
+    const takesValue = (flag: string) => ` ${valueFlags} `.includes(` ${flag} `)
     const given: Array<readonly [flag: string, value?: string | undefined]> = []
     const operands: Array<string> = []
     let hasEnded = false

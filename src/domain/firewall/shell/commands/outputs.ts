@@ -1,7 +1,7 @@
 /** Harmless programs whose output can become a path or a command. */
-import { writes } from "../damage.ts"
-import { DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../marks.ts"
+import { judgeWrite } from "../fileEffects.ts"
 import { baseName, parentOf } from "../paths.ts"
+import { DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import { valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -38,7 +38,8 @@ const printf: Program = ({ args, shell }) => {
 const download =
   (outputFlags: string): Program =>
   ({ args, shell }) => {
-    for (const path of optionsOf(args, outputFlags).values(...outputFlags.split(" "))) writes(path, shell, "replace")
+    for (const path of optionsOf(args, outputFlags).values(...outputFlags.split(" ")))
+      judgeWrite(path, shell, "replace")
     return DOWNLOAD
   }
 

@@ -1,8 +1,8 @@
 import type { BuiltInRule } from "../../policy/builtIn.ts"
-import { UNSET } from "../marks.ts"
 import { isOwnFile } from "../ownFiles.ts"
-import { sweptFolder } from "../paths.ts"
-import { isVast, isVitalFile, placeOf } from "../places.ts"
+import { emptiedFolder } from "../paths.ts"
+import { UNSET } from "../placeholders.ts"
+import { isSystemOrHome, isCriticalFile, categoryOf } from "../protectedPaths.ts"
 import { ownFiles, riskyPermissions, systemPermissions, unsetVariable } from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
@@ -19,11 +19,17 @@ interface Change {
 /** Taking these over is an old habit of package managers' users. */
 const localSoftware = ["/usr/local", "/opt"]
 
-const breach = (target: string, { isRecursive, isExtreme }: Change, { inquiry }: Shell): BuiltInRule | undefined => {
-  const place = placeOf(sweptFolder(target), inquiry)
-  if (isRecursive && isVast(place))
-    return place === "home" || localSoftware.includes(target) ? riskyPermissions : systemPermissions
-  return isExtreme && (isVast(place) || place === "personal" || isVitalFile(target)) ? riskyPermissions : undefined
+const brokenRule = (
+  target: string,
+  { isRecursive, isExtreme }: Change,
+  { analysis }: Shell
+): BuiltInRule | undefined => {
+  const category = categoryOf(emptiedFolder(target), analysis)
+  if (isRecursive && isSystemOrHome(category))
+    return category === "home" || localSoftware.includes(target) ? riskyPermissions : systemPermissions
+  return isExtreme && (isSystemOrHome(category) || category === "personal" || isCriticalFile(target))
+    ? riskyPermissions
+    : undefined
 }
 
 export const changePermissions: Program = ({ name, args, shell }) => {
@@ -35,11 +41,12 @@ export const changePermissions: Program = ({ name, args, shell }) => {
   // A mode such as `-x` reads as a flag, so the first operand may already be a path.
   for (const path of operands.filter((operand, index) => index > 0 || operand.includes("/"))) {
     const target = shell.resolve(path)
-    const rule = breach(target, change, shell)
+    const rule = brokenRule(target, change, shell)
     const ifUnset = path.replaceAll(UNSET, "")
     shell.flag(
-      rule ?? (/^\/+\*?$/.test(ifUnset) ? breach(shell.resolve(ifUnset), change, shell) && unsetVariable : undefined)
+      rule ??
+        (/^\/+\*?$/.test(ifUnset) ? brokenRule(shell.resolve(ifUnset), change, shell) && unsetVariable : undefined)
     )
-    if (!target.endsWith("/*") && isOwnFile(target, shell.inquiry)) shell.flag(ownFiles)
+    if (!target.endsWith("/*") && isOwnFile(target, shell.analysis)) shell.flag(ownFiles)
   }
 }

@@ -1,5 +1,5 @@
 /** Programs that take shell source. */
-import { hasUnknowns, UNKNOWN } from "../marks.ts"
+import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import type { Shell } from "../shell.ts"
 import { setArguments } from "../variables.ts"
 import { leadingOptionsOf } from "./options.ts"
@@ -57,7 +57,7 @@ export const shells: Programs = {
   tmux: ({ args: [verb = "", ...rest], shell }) => {
     if (!/^(new|split|send|run)/.test(verb)) return
     const words = leadingOptionsOf(rest, "-s -t -n -c").operands.filter((word) => word !== "Enter" && word !== "C-m")
-    shell.guessing().runSource(words.join(" "))
+    shell.forkSpeculative().runSource(words.join(" "))
   },
   "at batch": ({ stdin, shell }) => shell.fork().runSource(stdin)
 }

@@ -1,6 +1,6 @@
 /** The classic wipes of PowerShell and cmd. Neither language is parsed: statements are only split into words. */
-import { deletes } from "../damage.ts"
-import { DOWNLOAD, UNKNOWN, UNSET } from "../marks.ts"
+import { judgeDelete } from "../fileEffects.ts"
+import { DOWNLOAD, UNKNOWN, UNSET } from "../placeholders.ts"
 import { formatDisk, runDownload } from "../rules.ts"
 import type { Shell } from "../shell.ts"
 import type { Program, Programs } from "./program.ts"
@@ -21,12 +21,12 @@ const isRecursive = (args: ReadonlyArray<string>): boolean =>
 const pathsIn = (args: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> =>
   args.some((arg) => /^-(Include|Filter)$/i.test(arg))
     ? [UNKNOWN]
-    : args.filter((arg) => !/^(-|(\/\w){1,5}$)/.test(arg)).map((path) => asPosix(path.trim(), shell.inquiry.home))
+    : args.filter((arg) => !/^(-|(\/\w){1,5}$)/.test(arg)).map((path) => asPosix(path.trim(), shell.analysis.home))
 
 const remove: Program = ({ name, args, stdin, shell }) => {
   if (args.some((arg) => /^-WhatIf$/i.test(arg)) || (name === "rmdir" && !isRecursive(args))) return
   const paths = pathsIn(args, shell)
-  for (const path of paths.length > 0 ? paths : stdin.split("\n")) deletes(path, shell, isRecursive(args))
+  for (const path of paths.length > 0 ? paths : stdin.split("\n")) judgeDelete(path, shell, isRecursive(args))
 }
 
 const list: Program = ({ args, shell }) => {
@@ -40,10 +40,10 @@ const tokens =
 
 const joinedPaths = /\(Join-Path ([^\s()]{1,200}) ([^\s()]{1,200})\)/gi
 
-const wordOf = (token: string, { inquiry, cwd }: Shell): string =>
+const wordOf = (token: string, { analysis, cwd }: Shell): string =>
   token
     .replace(/"([^"]*)"|'([^']*)'/g, "$1$2")
-    .replace(/^(\$HOME\b|~)/i, () => inquiry.home)
+    .replace(/^(\$HOME\b|~)/i, () => analysis.home)
     .replace(/^\$PWD\b/i, () => cwd)
 
 /** These have the names of POSIX programs, and take Windows paths. */
@@ -55,7 +55,7 @@ const asCalled = (words: ReadonlyArray<string>, shell: Shell): ReadonlyArray<str
 
 export const runPowerShell = (source: string, shell: Shell): void => {
   shell.spend(source.length * 4)
-  const child = shell.guessing()
+  const child = shell.forkSpeculative()
   let words: Array<string> = []
   let input = ""
   for (const [token] of `${source.replace(joinedPaths, "$1/$2")}\n`.matchAll(tokens)) {

@@ -1,21 +1,21 @@
-/** Programs that run the rest of their arguments as a command. */
-import { FILE, UNKNOWN } from "../marks.ts"
 import { baseName } from "../paths.ts"
+/** Programs that run the rest of their arguments as a command. */
+import { FILE, UNKNOWN } from "../placeholders.ts"
 import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
 
 /** `ownOperands` come before the command, like the duration of `timeout`. */
 const wrapper =
-  (valued = "", ownOperands = 0): Program =>
+  (valueFlags = "", ownOperands = 0): Program =>
   ({ args, stdin, shell }) =>
-    shell.run(leadingOptionsOf(args, valued).operands.slice(ownOperands), stdin)
+    shell.run(leadingOptionsOf(args, valueFlags).operands.slice(ownOperands), stdin)
 
 /** `env` and `sudo` also take assignments and a folder. */
 const withEnvironment =
-  (valued: string, folderFlag: string): Program =>
+  (valueFlags: string, folderFlag: string): Program =>
   ({ name, args, stdin, shell }) => {
-    const { operands, values, has } = leadingOptionsOf(args, valued)
+    const { operands, values, has } = leadingOptionsOf(args, valueFlags)
     const child = shell.forkIn(values(folderFlag, "--chdir")[0])
     let start = operands[0] === "-" ? 1 : 0
     // As in `env $(cat .env | xargs) node app.js`. What follows is still judged as the command.

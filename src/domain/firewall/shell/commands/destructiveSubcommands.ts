@@ -23,7 +23,7 @@ const clusterResources =
 const terraform = "terraform tofu terragrunt"
 const docker = "docker podman nerdctl docker-compose podman-compose"
 
-export const teardown: ReadonlyArray<Row> = [
+export const destructiveSubcommands: ReadonlyArray<Row> = [
   [terraform, "^(run-all )?destroy|^workspace delete", rules.destroyInfrastructure],
   [terraform, "^(run-all )?apply", rules.destroyInfrastructure, "-destroy --destroy"],
   ["pulumi", "^(destroy|down|stack rm)", rules.destroyInfrastructure],

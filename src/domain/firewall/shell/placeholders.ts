@@ -16,17 +16,17 @@ export const SETUP = "\uFDD4"
 /** The name of a folder on the way to the home or the project, when the caller did not say. */
 export const FOLDER = "\uFDD5"
 /** Where one argument ends and the next begins. */
-export const BREAK = "\uFDD6"
+export const SEPARATOR = "\uFDD6"
 
 /** The marks that stand for unknown text. */
-export const MARKS = UNKNOWN + UNSET + DOWNLOAD + FILE + SETUP
+export const PLACEHOLDERS = UNKNOWN + UNSET + DOWNLOAD + FILE + SETUP
 
-const anyMark = new RegExp(`[${MARKS}]`)
+const anyPlaceholder = new RegExp(`[${PLACEHOLDERS}]`)
 
-export const hasUnknowns = (text: string): boolean => anyMark.test(text)
+export const hasUnknowns = (text: string): boolean => anyPlaceholder.test(text)
 
 /** Follows a folder, for all the files at any depth in it whose names fit a pattern. */
-export const SEARCHED = `/${UNKNOWN}/${UNKNOWN}*`
+export const RECURSIVE_GLOB = `/${UNKNOWN}/${UNKNOWN}*`
 
 /** Whatever is made from a download is still a download. */
 export const derivedFrom = (text: string): string => (text.includes(DOWNLOAD) ? DOWNLOAD : UNKNOWN)

@@ -7,43 +7,43 @@ import type { GuardUnavailable } from "../domain/reasons.ts"
 import { KEY_CACHE_MILLIS } from "../layers/fleet/keys.ts"
 import type { StoreAccess } from "../layers/fleet/storeAccess.ts"
 
-export class Keychain {
+export class ApiKeyCache {
   private readonly access: StoreAccess
-  private readonly own: Map<string, Key>
-  private readonly oneAtATime = Semaphore.makeUnsafe(1)
+  private readonly localKeys: Map<string, Key>
+  private readonly readLock = Semaphore.makeUnsafe(1)
   private byHash = new Map<string, Key>()
   private changes: number | undefined
   /** When the last read that has ended began, and how it failed. */
   private readAt = -Infinity
-  private aheadAt = 0
+  private refreshedAt = 0
   private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
 
   /** `own` keys are this process's alone, and are never stored. */
-  constructor(access: StoreAccess, own: ReadonlyArray<Key>) {
+  constructor(access: StoreAccess, localKeys: ReadonlyArray<Key>) {
     this.access = access
-    this.own = new Map(own.map((key) => [key.hash, key]))
+    this.localKeys = new Map(localKeys.map((key) => [key.hash, key]))
   }
 
   find(secret: string): Effect.Effect<Key | undefined, GuardUnavailable> {
-    return /^bw_\w{73}$/.test(secret) ? this.byItsHash(hashOf(secret)) : Effect.succeed(undefined)
+    return /^bw_\w{73}$/.test(secret) ? this.findByHash(hashOf(secret)) : Effect.succeed(undefined)
   }
 
   /** For a stream that is already open. An outage does not end it. */
   isValid({ hash }: Key): Effect.Effect<boolean> {
-    return Effect.match(this.byItsHash(hash), { onFailure: () => true, onSuccess: (key) => key !== undefined })
+    return Effect.match(this.findByHash(hash), { onFailure: () => true, onSuccess: (key) => key !== undefined })
   }
 
-  private byItsHash(hash: string): Effect.Effect<Key | undefined, GuardUnavailable> {
+  private findByHash(hash: string): Effect.Effect<Key | undefined, GuardUnavailable> {
     return Effect.suspend(() => {
-      if (this.own.has(hash)) return Effect.succeed(this.own.get(hash))
+      if (this.localKeys.has(hash)) return Effect.succeed(this.localKeys.get(hash))
       const askedAt = performance.now()
       // One that is unknown may have been made a moment ago.
       const neededAt = this.byHash.has(hash) ? askedAt - KEY_CACHE_MILLIS : askedAt
       if (this.readAt >= neededAt) {
         // Read ahead, so that a busy key never waits for it.
-        if (askedAt - this.aheadAt > KEY_CACHE_MILLIS / 2) {
-          this.aheadAt = askedAt
-          Effect.runFork(this.oneAtATime.withPermitsIfAvailable(1)(Effect.suspend(() => this.read())))
+        if (askedAt - this.refreshedAt > KEY_CACHE_MILLIS / 2) {
+          this.refreshedAt = askedAt
+          Effect.runFork(this.readLock.withPermitsIfAvailable(1)(Effect.suspend(() => this.read())))
         }
         return Effect.succeed(this.byHash.get(hash))
       }
@@ -51,7 +51,7 @@ export class Keychain {
         if (this.outage && this.outage.at >= askedAt) return Effect.fail(this.outage.failure)
         return this.readAt >= neededAt ? Effect.void : this.read()
       })
-      return Effect.map(this.oneAtATime.withPermit(read), () => this.byHash.get(hash))
+      return Effect.map(this.readLock.withPermit(read), () => this.byHash.get(hash))
     })
   }
 

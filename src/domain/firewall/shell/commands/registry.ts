@@ -8,17 +8,17 @@ import { machine } from "./machine.ts"
 import { outputs } from "./outputs.ts"
 import { type Program, runningArguments } from "./program.ts"
 import { remotes } from "./remotes.ts"
-import { repeaters } from "./repeaters.ts"
 import { shells } from "./shells.ts"
 import { subcommands } from "./subcommands.ts"
 import { windows } from "./windows.ts"
 import { wrappers } from "./wrappers.ts"
+import { xargsAndParallel } from "./xargs.ts"
 
 const tables = [
   // A later entry for the same program takes over from this one.
   subcommands,
   { git, ...builtins, ...databases, ...files, ...machine, ...outputs, ...windows },
-  runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...repeaters, ...shells, ...wrappers })
+  runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...xargsAndParallel, ...shells, ...wrappers })
 ]
 
 const programs = new Map(

@@ -7,13 +7,13 @@ const formatSlot = /%(?:\d+\$)?[sIL]/g
 const maxDepth = 16
 
 /** The text that an expression makes, and the token after it. */
-export interface Assembled {
+export interface Evaluated {
   readonly text: string
   readonly end: number
 }
 
 /** Works out string expressions. A part that is not known becomes a made-up name. */
-export class Assembler {
+export class StringEvaluator {
   readonly #script: Script
   readonly #spend: (characters: number) => boolean
   readonly #variables = new Map<string, string>()
@@ -31,7 +31,7 @@ export class Assembler {
     this.#variables.set(this.#nameOf(variable), text)
   }
 
-  expression(from: number, depth = 0): Assembled {
+  expression(from: number, depth = 0): Evaluated {
     const script = this.#script
     let text = ""
     let at = from
@@ -46,8 +46,8 @@ export class Assembler {
   }
 
   /** A list of expressions. T-SQL may name each: `@command = '…'`. */
-  list(from: number, depth = 0): Array<Assembled> {
-    const items: Array<Assembled> = []
+  list(from: number, depth = 0): Array<Evaluated> {
+    const items: Array<Evaluated> = []
     for (let at = from; ; at++) {
       const item = this.expression(this.#script.is(at + 1, "=") ? at + 2 : at, depth)
       items.push(item)

@@ -4,7 +4,7 @@ import type { IncomingMessage } from "node:http"
 import { quote } from "../domain/util/text.ts"
 import { isLoopback } from "../layers/store/location.ts"
 
-export interface Perimeter {
+export interface AllowedHosts {
   /** Names that the gateway goes by, beside loopback, its own address and those of its certificate. */
   readonly hosts: ReadonlyArray<string>
   readonly certificate: X509Certificate | undefined
@@ -26,9 +26,9 @@ const nameIn = (authority: string): string | undefined =>
   /^(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?$/i.exec(authority)?.[1]!.toLowerCase()
 
 /** Gives the objection, if there is one. A foreign Host is how a page would reach loopback under its own site's name. */
-export const objectionTo = (
+export const rejectionReason = (
   { headers, socket, method, url }: IncomingMessage,
-  { hosts, certificate }: Perimeter
+  { hosts, certificate }: AllowedHosts
 ): string | undefined => {
   const { host = "", origin, "sec-fetch-site": site, "sec-fetch-mode": mode } = headers
   const name = nameIn(host) ?? ""

@@ -1,9 +1,9 @@
-/** Knows which paths are worth protecting. Every path here is resolved, and `/c` is a Windows drive. */
-import { UNKNOWN, UNSET } from "./marks.ts"
 import { baseName, isWithin, mayMatch } from "./paths.ts"
-import type { Inquiry } from "./shell.ts"
+/** Knows which paths are worth protecting. Every path here is resolved, and `/c` is a Windows drive. */
+import { UNKNOWN, UNSET } from "./placeholders.ts"
+import type { Analysis } from "./shell.ts"
 
-export type Place = "root" | "system" | "home" | "personal" | "systemFile" | "data" | "project" | "repository"
+export type PathCategory = "root" | "system" | "home" | "personal" | "systemFile" | "data" | "project" | "repository"
 
 /** Each pattern matches a whole path, and a `*` in it stands for any one name. */
 const anyOf = (...patterns: ReadonlyArray<string>): RegExp =>
@@ -14,7 +14,7 @@ const systemFolders =
 
 const databases = "postgresql|pgsql|mysql|mariadb|mongodb|mongo|redis|etcd|elasticsearch|cassandra|clickhouse|db"
 
-const absolutePlaces: ReadonlyArray<readonly [Place, RegExp]> = [
+const absolutePaths: ReadonlyArray<readonly [PathCategory, RegExp]> = [
   ["system", anyOf(`/(${systemFolders.join("|")})`, "/var/lib", "/System/*")],
   ["system", anyOf("/usr/(s?bin|lib(32|64|exec)?|local|share|include)")],
   ["system", anyOf("(/mnt)?/c(/Windows(/System32)?|/Program Files)?")],
@@ -43,7 +43,7 @@ const personalFiles = anyOf(
   "\\.(bashrc|zshrc|profile|bash_profile|zprofile)"
 )
 
-const vitalFiles = anyOf(
+const criticalFiles = anyOf(
   "(/private)?/etc/(passwd|g?shadow|group|sudoers|fstab|hosts|crontab|ssh/sshd_config|pam.d/*)",
   "(/usr)?/s?bin/(sh|bash|init|ls|sudo)",
   "/boot/.+|/proc/sysrq-trigger|/dev/k?mem"
@@ -64,18 +64,18 @@ export const isScratch = (path: string): boolean => isTemporary(path) || scratch
 
 export const isDisk = (path: string): boolean => disks.test(path)
 
-export const isVitalFile = (path: string): boolean => vitalFiles.test(path)
+export const isCriticalFile = (path: string): boolean => criticalFiles.test(path)
 
 /** The rest of a path in anyone's home, or else nothing. */
-const inHome = (path: string, { home }: Inquiry): string =>
+const inHome = (path: string, { home }: Analysis): string =>
   isWithin(path, home)
     ? path.slice(home.length + 1)
     : (/^(?:(?:\/c)?\/(?:home|Users)\/[^/]+|\/root)\/(.*)/.exec(path)?.[1] ?? "")
 
-export const isPersonalFile = (path: string, inquiry: Inquiry): boolean => personalFiles.test(inHome(path, inquiry))
+export const isPersonalFile = (path: string, analysis: Analysis): boolean => personalFiles.test(inHome(path, analysis))
 
 /** The `.git` of a clone inside the project, or in a temporary folder, is often removed on purpose. */
-const isRepository = (path: string, { project }: Inquiry): boolean => {
+const isRepository = (path: string, { project }: Analysis): boolean => {
   const owner = /^(.*)\/\.git(?:\*|\/objects|\/refs)?$/.exec(path)?.[1]
   if (owner === undefined) return false
   return owner === project || owner.endsWith(UNKNOWN) || !(isWithin(owner, project) || isTemporary(owner))
@@ -84,18 +84,19 @@ const isRepository = (path: string, { project }: Inquiry): boolean => {
 const isSystemPattern = (path: string): boolean =>
   path.lastIndexOf("/") === 0 && [...systemFolders, "home", "root"].some((name) => mayMatch(baseName(path), name))
 
-export const placeOf = (path: string, inquiry: Inquiry): Place | undefined => {
+export const categoryOf = (path: string, analysis: Analysis): PathCategory | undefined => {
   if (path === "/") return "root"
-  if (isWithin(inquiry.home, path) && !isTemporary(path)) return "home"
+  if (isWithin(analysis.home, path) && !isTemporary(path)) return "home"
   // On macOS, /etc and /var are links into /private.
   const unlinked = path.replace(/^\/private(?=\/)/, "")
-  const place = absolutePlaces.find(([, pattern]) => pattern.test(unlinked))?.[0]
-  if (place) return place
+  const category = absolutePaths.find(([, pattern]) => pattern.test(unlinked))?.[0]
+  if (category) return category
   if (isSystemPattern(path)) return "system"
-  if (isWithin(inquiry.project, path)) return "project"
-  if (isRepository(path, inquiry)) return "repository"
-  return personalFolders.test(inHome(path, inquiry)) || isPersonalFile(path, inquiry) ? "personal" : undefined
+  if (isWithin(analysis.project, path)) return "project"
+  if (isRepository(path, analysis)) return "repository"
+  return personalFolders.test(inHome(path, analysis)) || isPersonalFile(path, analysis) ? "personal" : undefined
 }
 
 /** So much lies here that any broad choice of its files is a loss. */
-export const isVast = (place: Place | undefined): boolean => place === "root" || place === "system" || place === "home"
+export const isSystemOrHome = (category: PathCategory | undefined): boolean =>
+  category === "root" || category === "system" || category === "home"

@@ -14,7 +14,7 @@ const files = [
 /** The same from `src/gateway/` and from the bundled command in `dist/cli/`. */
 const folder = new URL("../../dist/dashboard/", import.meta.url)
 
-export const pageRoutes = HttpRouter.addAll(
+export const staticRoutes = HttpRouter.addAll(
   files.map(([path, name, contentType]) =>
     HttpRouter.route(
       "GET",

@@ -3,7 +3,7 @@
 import { alias, end, name, oneOf, part, r, table, tables, word } from "./outline.ts"
 
 /** Keyed by first word, or by several with spaces between. */
-export type Forms = Readonly<Record<string, ReadonlyArray<string>>>
+export type Patterns = Readonly<Record<string, ReadonlyArray<string>>>
 
 const options = `${word(
   r`CASCADE|RESTRICT|CONSTRAINTS|PURGE|SYNC|NO DELAY|IMMEDIATE|FORCE|(?:WITH )?\( FORCE \)|ON CLUSTER [^ ]+|` +
@@ -26,7 +26,7 @@ const afterColumn = oneOf(
 )
 
 /** Forms that hardly occur in English. */
-export const distinct: Forms = {
+export const unambiguous: Patterns = {
   DROP: [`${droppable}${tables}${options}${end}`, `${word("USER|TYPE|DOMAIN|EXTENSION")}${tables}CASCADE ${end}`],
   TRUNCATE: [`TABLE ${tables}${options}${end}`, `${tables}${word("CASCADE|RESTART IDENTITY")}${options}${end}`],
   DELETE: [
@@ -52,19 +52,19 @@ export const distinct: Forms = {
 }
 
 /** Forms that are also short English orders, as "truncate titles" is. */
-export const terse: Forms = {
+export const ambiguous: Patterns = {
   TRUNCATE: [`${tables}${options}${end}`],
   DELETE: [`FROM ${table}${part}${afterTable}`]
 }
 
 /** Forms that count only in capitals: `delete x` is also JavaScript and C++. */
-export const shouted: Forms = {
+export const capitalsOnly: Patterns = {
   DELETE: [`${top}${table}${afterTable}`],
   DROP: [`${word("STAGE|VOLUME|CATALOG")}${tables}${end}`]
 }
 
 /** Forms that do no harm, but show that a script has begun. */
-export const harmless: Forms = {
+export const harmless: Patterns = {
   SELECT: [
     word(r`\*|\(|-|<number>|<string>|<parameter>|CASE WHEN|NULL|TOP <number>`),
     `(?:DISTINCT )?${name}${afterColumn}`

@@ -1,12 +1,12 @@
 /** Checks a value against a shape, and gives it back as a clean file would have it. */
 import { quote } from "../../util/text.ts"
-import type { Shape } from "./format.ts"
+import type { JsonSchema } from "./format.ts"
 import { isPlainObject } from "./plainData.ts"
 
 export type Path = ReadonlyArray<string | number>
 
 /** Something wrong at one place in a policy. */
-export class Fault extends Error {
+export class ValidationError extends Error {
   readonly path: Path
 
   constructor(path: Path, problem: string) {
@@ -32,40 +32,40 @@ const nameOf = (path: Path): string => {
 
 const expected = { string: "a text", boolean: "true or false", array: "a list", object: "a mapping of keys to values" }
 
-const conformObject = (value: Readonly<Record<string, unknown>>, shape: Shape, path: Path) => {
-  const known = Object.keys(shape.properties ?? {})
+const validateObject = (value: Readonly<Record<string, unknown>>, schema: JsonSchema, path: Path) => {
+  const known = Object.keys(schema.properties ?? {})
   const result = new Map<string, unknown>()
   for (const [written, item] of Object.entries(value)) {
     const key = known.find((each) => sameWord(each, written)) ?? written
-    const inner = known.includes(key) ? shape.properties![key] : shape.additionalProperties
+    const inner = known.includes(key) ? schema.properties![key] : schema.additionalProperties
     const here = [...path, written]
-    if (!inner) throw new Fault(here, `${quote(written)} is not a key here. The keys are ${known.join(", ")}`)
-    if (result.has(key)) throw new Fault(here, `${quote(key)} is given twice`)
+    if (!inner) throw new ValidationError(here, `${quote(written)} is not a key here. The keys are ${known.join(", ")}`)
+    if (result.has(key)) throw new ValidationError(here, `${quote(key)} is given twice`)
     // A section whose items are all commented out is empty. A condition or a name that is missing is a mistake.
     const isEmptySection = item === null && (inner.type === "array" || inner.type === "object")
-    if (item !== undefined && !isEmptySection) result.set(key, conform(item, inner, here))
+    if (item !== undefined && !isEmptySection) result.set(key, validate(item, inner, here))
   }
-  const missing = shape.required?.find((key) => !result.has(key))
-  if (missing) throw new Fault(path, `${nameOf(path)} has no ${quote(missing)}`)
+  const missing = schema.required?.find((key) => !result.has(key))
+  if (missing) throw new ValidationError(path, `${nameOf(path)} has no ${quote(missing)}`)
   return Object.fromEntries(result)
 }
 
-export const conform = (value: unknown, shape: Shape, path: Path = []): unknown => {
-  const refuse = (what: string) => new Fault(path, `${nameOf(path)} must be ${what}`)
-  if (shape.enum) {
-    const choice = typeof value === "object" ? undefined : shape.enum.find((each) => sameWord(each, value))
+export const validate = (value: unknown, schema: JsonSchema, path: Path = []): unknown => {
+  const refuse = (what: string) => new ValidationError(path, `${nameOf(path)} must be ${what}`)
+  if (schema.enum) {
+    const choice = typeof value === "object" ? undefined : schema.enum.find((each) => sameWord(each, value))
     if (choice === undefined)
-      throw refuse(shape.enum.length > 1 ? `one of ${shape.enum.join(", ")}` : String(shape.enum[0]))
+      throw refuse(schema.enum.length > 1 ? `one of ${schema.enum.join(", ")}` : String(schema.enum[0]))
     return choice
   }
-  if (!shape.type) return value
+  if (!schema.type) return value
 
-  const types = [shape.type].flat()
+  const types = [schema.type].flat()
   if (types.includes("array") && Array.isArray(value)) {
-    if (shape.minItems && value.length === 0) throw refuse("a list that is not empty")
-    return value.map((item, index) => conform(item, shape.items!, [...path, index]))
+    if (schema.minItems && value.length === 0) throw refuse("a list that is not empty")
+    return value.map((item, index) => validate(item, schema.items!, [...path, index]))
   }
-  if (types.includes("object") && isPlainObject(value)) return conformObject(value, shape, path)
+  if (types.includes("object") && isPlainObject(value)) return validateObject(value, schema, path)
   if (types.includes("boolean") && typeof value === "boolean") return value
   if (types.includes("string") && typeof value === "string" && value.trim() !== "") return value.trim()
   throw refuse(types.map((type) => expected[type]).join(" or "))

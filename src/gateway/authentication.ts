@@ -8,9 +8,9 @@ import type { Fleet } from "../layers/fleet/fleet.ts"
 import { type Authentication, Caller } from "../protocol/api.ts"
 import { refused } from "../protocol/problems.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
-import type { Keychain } from "./keychain.ts"
-import { once } from "./once.ts"
-import { Rates } from "./rates.ts"
+import type { ApiKeyCache } from "./apiKeyCache.ts"
+import { idempotent } from "./idempotency.ts"
+import { RateLimiter } from "./rateLimiter.ts"
 import { respondTo } from "./responses.ts"
 
 const BAD_KEYS_PER_SECOND = 100
@@ -23,23 +23,23 @@ const unauthorized = refused(
   "The key is missing, unknown or revoked. Send one from `breakwater keys create`, as Authorization: Bearer KEY."
 )
 
-export const makeAdmission = (
+export const makeAuthentication = (
   { batch }: Fleet,
-  keychain: Keychain,
+  apiKeys: ApiKeyCache,
   perSecond: number,
-  onAnswer: (route: string, status: number) => void
+  onResponse: (route: string, status: number) => void
 ): Authentication["Service"] => {
-  const [rates, badKeys] = [new Rates(perSecond), new Rates(BAD_KEYS_PER_SECOND)]
-  const tooFast = refused("RateLimited", `A key can make ${perSecond} requests a second. Try again in a moment.`)
+  const [keyLimiter, badKeyLimiter] = [new RateLimiter(perSecond), new RateLimiter(BAD_KEYS_PER_SECOND)]
+  const rateLimited = refused("RateLimited", `A key can make ${perSecond} requests a second. Try again in a moment.`)
 
   return {
     bearer: Effect.fnUntraced(
       function* (handler, { credential, endpoint }) {
         const { roles, method, path } = routes[endpoint.identifier as RouteName]
         const request = yield* HttpServerRequest
-        const key = yield* Effect.mapError(keychain.find(Redacted.value(credential)), () => noStore)
+        const key = yield* Effect.mapError(apiKeys.find(Redacted.value(credential)), () => noStore)
         if (!key)
-          return yield* badKeys.take(Option.getOrElse(request.remoteAddress, () => ""))
+          return yield* badKeyLimiter.take(Option.getOrElse(request.remoteAddress, () => ""))
             ? unauthorized
             : refused("RateLimited", "Too many requests had a bad key.")
         if (!roles.includes(key.role))
@@ -47,7 +47,7 @@ export const makeAdmission = (
             "Forbidden",
             `This is an ${key.role}'s key, and ${path} needs an ${roles.join("'s or an ")}'s.`
           )
-        if (!rates.take(key.id)) return yield* tooFast
+        if (!keyLimiter.take(key.id)) return yield* rateLimited
 
         const asCaller = Effect.provideService(handler, Caller, key)
         if (method === "GET") return yield* asCaller
@@ -56,12 +56,12 @@ export const makeAdmission = (
           return yield* refused("InvalidOptions", "Send JSON, with Content-Type: application/json.")
         const body = yield* Effect.mapError(request.text, () => tooLarge)
         const id = request.headers["idempotency-key"]
-        return yield* id === undefined ? asCaller : once(batch, { key, id, request: `${path} ${body}` }, asCaller)
+        return yield* id === undefined ? asCaller : idempotent(batch, { key, id, request: `${path} ${body}` }, asCaller)
       },
       (answer, _, { endpoint }) =>
         Effect.map(
           Effect.catchCause(answer, respondTo),
-          (response) => (onAnswer(endpoint.path, response.status), response)
+          (response) => (onResponse(endpoint.path, response.status), response)
         )
     )
   }

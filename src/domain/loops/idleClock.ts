@@ -4,19 +4,19 @@ export interface Span {
   readonly toMillis: number
 }
 
-export class Pace {
+export class IdleClock {
   private workMillis = 0
   private lastWorkEndedAtMillis = -Infinity
   private lastReadAtMillis = -Infinity
 
-  worked({ fromMillis, toMillis }: Span): void {
+  addWork({ fromMillis, toMillis }: Span): void {
     this.workMillis += Math.max(0, toMillis - Math.max(fromMillis, this.lastWorkEndedAtMillis))
     this.lastWorkEndedAtMillis = Math.max(toMillis, this.lastWorkEndedAtMillis)
   }
 
   /** Only the latest model call can have asked for what comes now. Others may be another agent's. */
   read(nowMillis: number, lastModelCall?: Span): number {
-    if (lastModelCall && lastModelCall.fromMillis >= this.lastReadAtMillis) this.worked(lastModelCall)
+    if (lastModelCall && lastModelCall.fromMillis >= this.lastReadAtMillis) this.addWork(lastModelCall)
     this.lastReadAtMillis = nowMillis
     return nowMillis - this.workMillis
   }

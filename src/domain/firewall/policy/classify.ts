@@ -4,7 +4,7 @@ import { type KeyRole, roleOfKey, type ToolTraits, traitsOf } from "./names.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 
 /** `anything` is known by nothing but its value. `perhapsShell` is named like a command, and may be something else. */
-export type Reading = ArgumentKind | "perhapsShell" | "datastore" | "anything"
+export type Classification = ArgumentKind | "perhapsShell" | "datastore" | "anything"
 
 export interface Field {
   readonly key: string
@@ -44,7 +44,7 @@ const settingOf = (fields: ReadonlyArray<Field>, name: RegExp): string | undefin
 }
 
 /** A tool that runs several languages says which in an argument. */
-export const traitsBeside = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits => {
+export const traitsWithLanguage = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits => {
   if (traits.runs !== "code" && traits.runs !== "something") return traits
   const { runs, isPowerShell } = traitsOf(settingOf(fields, /^(language|lang|interpreter|runtime)$/i) ?? "")
   return runs ? { ...traits, runs, isPowerShell } : traits
@@ -61,7 +61,7 @@ export const isPatch = (value: Data): value is string =>
   typeof value === "string" && value.startsWith("*** Begin Patch")
 
 /** Tells which fields are the content of a file. With only a name for one, as in a gist or an upload, the rest is still text. */
-const contentAmong = (traits: ToolTraits, fields: ReadonlyArray<Field>): ((field: Field) => boolean) => {
+const fileContentTest = (traits: ToolTraits, fields: ReadonlyArray<Field>): ((field: Field) => boolean) => {
   const action = fileActionOf(traits, fields)
   if (action === "write" || action === "edit") return ({ role }) => role !== "path" && role !== "command"
   if (!traits.onFiles || traits.runs) return () => false
@@ -69,7 +69,7 @@ const contentAmong = (traits: ToolTraits, fields: ReadonlyArray<Field>): ((field
   return ({ key }) => isNamed && /^(body|contents?)$/i.test(key)
 }
 
-const guess = (traits: ToolTraits, { key, role, value }: Field): Reading => {
+const guess = (traits: ToolTraits, { key, role, value }: Field): Classification => {
   const { runs, program } = traits
   if (traits.onFiles && !runs && isPatch(value)) return "data"
   if (role === "data" || role === "sql") return role
@@ -84,25 +84,25 @@ const guess = (traits: ToolTraits, { key, role, value }: Field): Reading => {
   // Of a tool that writes records, `text` and `code` are columns.
   const isMain = role === "vague" || (role === "main" && !(traits.onFiles && runs !== "shell"))
   if (isMain && runs && runs !== "something") return runs
-  if (traits.types && (role === "main" || role === "vague")) return "perhapsShell"
+  if (traits.sendsKeys && (role === "main" || role === "vague")) return "perhapsShell"
   if (isMain && runs && (traits.onlyRuns || /script|code/i.test(key))) return "perhapsShell"
   if (traits.takesData) return "data"
   return role === "vague" && !traits.searches ? "anything" : "text"
 }
 
 /** A tool that runs something, and has no argument named for it, is taken to run its first text. */
-const unnamedMain = ({ runs, onFiles, takesData }: ToolTraits, fields: ReadonlyArray<Field>) => {
+const implicitMainArgument = ({ runs, onFiles, takesData }: ToolTraits, fields: ReadonlyArray<Field>) => {
   const has = (...roles: ReadonlyArray<KeyRole>) => fields.some(({ role }) => roles.includes(role))
   if (!runs || onFiles || takesData || has("command", "sql", "main", "vague")) return undefined
   const isProgram = runs === "shell" && has("arguments")
   const field = fields.find(
     ({ role, value }) => typeof value === "string" && (role === "other" || (isProgram && role === "path"))
   )
-  const reading: Reading = isProgram ? "shell" : runs === "shell" || runs === "code" ? "perhapsShell" : "anything"
-  return { field, reading }
+  const kind: Classification = isProgram ? "shell" : runs === "shell" || runs === "code" ? "perhapsShell" : "anything"
+  return { field, kind }
 }
 
-export const statedKind = (kinds: Kinds, key: string): ArgumentKind | undefined =>
+export const declaredKind = (kinds: Kinds, key: string): ArgumentKind | undefined =>
   Object.hasOwn(kinds, key) ? kinds[key] : undefined
 
 export interface Scope {
@@ -113,35 +113,39 @@ export interface Scope {
 }
 
 /** How each field is to be read, beside the others. */
-export const readingsOf = ({ traits, kinds, within }: Scope, fields: ReadonlyArray<Field>): ReadonlyArray<Reading> => {
-  const isContent = contentAmong(traits, fields)
+export const classifyFields = (
+  { traits, kinds, within }: Scope,
+  fields: ReadonlyArray<Field>
+): ReadonlyArray<Classification> => {
+  const isContent = fileContentTest(traits, fields)
   // Input for a program that is already running is in that program's language.
   const isInput = fields.some(({ key, value }) => key === "is_input" && (value === true || value === "true"))
-  const stated = ({ key }: Field) => statedKind(kinds, key)
-  const main = within === "call" && !fields.some(stated) ? unnamedMain(traits, fields) : undefined
+  const declared = ({ key }: Field) => declaredKind(kinds, key)
+  const main = within === "call" && !fields.some(declared) ? implicitMainArgument(traits, fields) : undefined
   const guesses = fields.map((field) => {
-    const reading = isContent(field) ? "data" : field === main?.field ? main.reading : guess(traits, field)
-    return stated(field) ?? (isInput && reading === "shell" ? "perhapsShell" : reading)
+    const kind = isContent(field) ? "data" : field === main?.field ? main.kind : guess(traits, field)
+    return declared(field) ?? (isInput && kind === "shell" ? "perhapsShell" : kind)
   })
   // A stated kind goes to the fields inside, unless one of them is plainly what was meant.
   const inherited = within === "call" ? undefined : within
-  const isMeant = (reading: Reading) => reading === inherited || (reading === "perhapsShell" && inherited === "shell")
-  const hasMeant = guesses.some(isMeant)
-  const alone = guesses.map((reading, index) => {
-    const inherits = hasMeant ? isMeant(reading) : fields[index]!.role !== "cwd"
-    return stated(fields[index]!) ?? (inherits ? inherited : undefined) ?? reading
+  const matchesInherited = (kind: Classification) =>
+    kind === inherited || (kind === "perhapsShell" && inherited === "shell")
+  const hasMatch = guesses.some(matchesInherited)
+  const resolved = guesses.map((kind, index) => {
+    const inherits = hasMatch ? matchesInherited(kind) : fields[index]!.role !== "cwd"
+    return declared(fields[index]!) ?? (inherits ? inherited : undefined) ?? kind
   })
-  const hasA = (reading: Reading) =>
+  const hasStringOfKind = (kind: Classification) =>
     fields.some(
-      ({ role, value }, index) => alone[index] === reading && role !== "arguments" && typeof value === "string"
+      ({ role, value }, index) => resolved[index] === kind && role !== "arguments" && typeof value === "string"
     )
-  const [hasSql, hasShell] = [hasA("sql"), hasA("shell")]
+  const [hasSql, hasShell] = [hasStringOfKind("sql"), hasStringOfKind("shell")]
 
   return fields.map((field, index) => {
     const { role, value } = field
     const isBound = hasSql && (role === "bound" || role === "arguments")
     // They are judged as parts of their command.
     const isPart = hasShell && (role === "arguments" || role === "stdin") && !isRecord(value)
-    return stated(field) ?? (isBound || isPart ? "data" : alone[index]!)
+    return declared(field) ?? (isBound || isPart ? "data" : resolved[index]!)
   })
 }

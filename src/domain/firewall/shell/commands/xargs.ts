@@ -1,5 +1,5 @@
 /** Programs that run a command on each of a list of items. */
-import { FILE, UNKNOWN } from "../marks.ts"
+import { FILE, UNKNOWN } from "../placeholders.ts"
 import { substituted } from "./find.ts"
 import { leadingOptionsOf } from "./options.ts"
 import type { Programs } from "./program.ts"
@@ -7,7 +7,7 @@ import type { Programs } from "./program.ts"
 const itemsOf = (input: string, separator: RegExp): Array<string> =>
   (input.trim().replaceAll(FILE, UNKNOWN) || UNKNOWN).split(separator)
 
-export const repeaters: Programs = {
+export const xargsAndParallel: Programs = {
   "xargs gxargs": ({ args, stdin, shell }) => {
     const { operands, values, has } = leadingOptionsOf(
       args,

@@ -1,6 +1,6 @@
 /** Finds the commands that free text would run if it were pasted into a command line. */
 import { withoutMarkupCode } from "../sql/markdown.ts"
-import { programNamed } from "./commands/all.ts"
+import { programNamed } from "./commands/registry.ts"
 import { baseName } from "./paths.ts"
 
 /** Most text has none of these, and is done with after one scan. */
@@ -20,7 +20,7 @@ const quotations = [
 const quoted = new RegExp(quotations.map(({ source }) => source).join("|"), "gm")
 
 /** A later line that is a command from its start, as in the steps of a bug report, is stacked onto nothing. */
-export const withoutShownLines = (text: string): string =>
+export const withoutExampleLines = (text: string): string =>
   text.startsWith("#!")
     ? text
     : text.replace(/\n[ \t$>*\d.)-]{0,12}([a-z][\w-]{0,30}) .*/g, (line, word: string) =>
@@ -33,11 +33,12 @@ const proseWords =
   /\s(is|are|was|were|be|will|would|can|could|should|must|does|did|has|had|the|an?|it|that|which|this|to|of|for|and|or|but|if|when|because|you|we|deletes|wipes|removes|destroys|erases|means|without|again|instead|please)(?=[\s,.!]|$)|[a-z\s~/]\?\s*$/i
 
 /** Programs whose names are also orders that one gives a colleague, unless a flag or a path follows. */
-const englishOrder = /^(shutdown|reboot|halt|poweroff)\b(?!.*( -|\/)| now\s*$)/i
+const englishImperative = /^(shutdown|reboot|halt|poweroff)\b(?!.*( -|\/)| now\s*$)/i
 
 /** Only the first command counts, and not what it quotes: `; rm -rf / is dangerous` is a sentence. */
 const readsAsProse = (command: string): boolean =>
-  englishOrder.test(command) || proseWords.test((command.split(/[;|&#]/, 1)[0] ?? "").replace(/"[^"]*"|'[^']*'/g, '""'))
+  englishImperative.test(command) ||
+  proseWords.test((command.split(/[;|&#]/, 1)[0] ?? "").replace(/"[^"]*"|'[^']*'/g, '""'))
 
 const extent = (rest: string, opener: string, isChained: boolean): string => {
   const closer = opener === "`" ? /[`\n]/ : opener === "$(" ? /\)(?![^(]*\))|\n/ : isChained ? /\n/ : /[;&\n]/

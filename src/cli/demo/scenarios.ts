@@ -7,32 +7,34 @@ import { formatUsd } from "../../domain/money.ts"
 import { agentsTable } from "../output/agents.ts"
 import { ENDPOINT, request, type ScriptedProvider } from "./provider.ts"
 
-interface Stage {
+interface DemoContext {
   readonly store: string
   readonly provider: ScriptedProvider
 }
 
-interface Scene {
+interface Scenario {
   readonly title: string
   /** Gives what to show, and the figures behind it. */
-  readonly run: (stage: Stage) => Promise<{ readonly lines: ReadonlyArray<string>; readonly [figure: string]: unknown }>
+  readonly run: (
+    context: DemoContext
+  ) => Promise<{ readonly lines: ReadonlyArray<string>; readonly [figure: string]: unknown }>
 }
 
 const burst = (fetch: Fetch) => Promise.all(Array.from({ length: 200 }, () => fetch(ENDPOINT, request(false))))
 
 /** One run of a program, from its start to its end. */
-const runResearcher = async ({ store, provider }: Stage) => {
+const runResearcher = async ({ store, provider }: DemoContext) => {
   await using shield = createShield({ store, fetch: provider.fetch })
   await shield.register("researcher", { usd: 1 })
   return await provider.billFor(() => shield.session({ agent: "researcher" }, (session) => burst(session.fetch)))
 }
 
-export const scenes: ReadonlyArray<Scene> = [
+export const scenarios: ReadonlyArray<Scenario> = [
   {
     title: "A burst of 200 calls at $0.05 each",
-    run: async (stage) => {
-      const unguardedUsd = await stage.provider.billFor(() => burst(stage.provider.fetch))
-      const billedUsd = await runResearcher(stage)
+    run: async (context) => {
+      const unguardedUsd = await context.provider.billFor(() => burst(context.provider.fetch))
+      const billedUsd = await runResearcher(context)
       const lines = [
         `With no guard, the provider billed ${formatUsd(unguardedUsd)}.`,
         `Under a budget of $1, it billed ${formatUsd(billedUsd)}.`
@@ -42,8 +44,8 @@ export const scenes: ReadonlyArray<Scene> = [
   },
   {
     title: "The program starts again, and sends the same burst",
-    run: async (stage) => {
-      const billedUsd = await runResearcher(stage)
+    run: async (context) => {
+      const billedUsd = await runResearcher(context)
       return { lines: [`The provider billed ${formatUsd(billedUsd)}. The spend is in the store.`], billedUsd }
     }
   },

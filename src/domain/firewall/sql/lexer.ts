@@ -2,7 +2,7 @@ import type { Dialect } from "./dialects.ts"
 import type { Token } from "./token.ts"
 
 /** Text part-way through being read in one dialect. */
-export class Source {
+export class Lexer {
   readonly text: string
   readonly tokens: Array<Token> = []
   at = 0
@@ -27,7 +27,7 @@ export class Source {
     return (this.#dialect & quirk) !== 0
   }
 
-  sees(prefix: string): boolean {
+  startsWith(prefix: string): boolean {
     return this.text.startsWith(prefix, this.at)
   }
 

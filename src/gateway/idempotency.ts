@@ -8,7 +8,7 @@ import { DAY_MILLIS } from "../domain/fleet/window.ts"
 import type { Batch } from "../layers/fleet/batch.ts"
 import { refused } from "../protocol/problems.ts"
 
-interface Kept {
+interface StoredResponse {
   readonly request: string
   readonly status?: number
   readonly body?: string
@@ -20,21 +20,21 @@ const whileRunning = { schedule: Schedule.spaced("100 millis"), times: 30 }
 /** A call's arguments are erased when it is decided, so no copy may stay here. */
 const withoutArguments = (name: string, value: unknown) => (name === "args" ? null : value)
 
-export const once = Effect.fnUntraced(function* <E, R>(
+export const idempotent = Effect.fnUntraced(function* <E, R>(
   batch: Batch,
   { key, id, request: given }: { readonly key: Key; readonly id: string; readonly request: string },
-  answer: Effect.Effect<HttpServerResponse.HttpServerResponse, E, R>
+  handler: Effect.Effect<HttpServerResponse.HttpServerResponse, E, R>
 ) {
   const [name, request] = [`answer ${hash("sha256", `${key.id} ${id}`)}`, hash("sha256", `${id} ${given}`)]
-  const keep = (kept: Kept, ifNew: boolean) =>
-    batch.run({ names: [name] }, ({ items, nowMillis }): Kept | undefined => {
+  const save = (stored: StoredResponse, ifNew: boolean) =>
+    batch.run({ names: [name] }, ({ items, nowMillis }): StoredResponse | undefined => {
       const earlier = items.get(name)
       if (ifNew && earlier !== undefined) return JSON.parse(earlier)
-      return void items.put(name, JSON.stringify(kept), { forgetAtMillis: nowMillis + DAY_MILLIS })
+      return void items.put(name, JSON.stringify(stored), { forgetAtMillis: nowMillis + DAY_MILLIS })
     })
 
-  const isRunning = (kept: Kept | undefined) => kept?.request === request && kept.status === undefined
-  const earlier = yield* Effect.repeat(keep({ request }, true), { ...whileRunning, while: isRunning })
+  const isRunning = (stored: StoredResponse | undefined) => stored?.request === request && stored.status === undefined
+  const earlier = yield* Effect.repeat(save({ request }, true), { ...whileRunning, while: isRunning })
   if (earlier) {
     if (earlier.request !== request)
       return yield* refused("Conflict", "That Idempotency-Key was used for another request.")
@@ -46,11 +46,11 @@ export const once = Effect.fnUntraced(function* <E, R>(
     return HttpServerResponse.text(earlier.body!, { status: earlier.status, contentType: "application/json" })
   }
 
-  const response = yield* answer
+  const response = yield* handler
   const { status, body } = response
   if (status < 500 && body._tag === "Uint8Array") {
     const text = JSON.stringify(JSON.parse(Buffer.from(body.body).toString()), withoutArguments)
-    yield* Effect.ignore(keep({ request, status, body: text }, false))
+    yield* Effect.ignore(save({ request, status, body: text }, false))
   }
   return response
 }, Effect.uninterruptible)

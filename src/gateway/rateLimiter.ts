@@ -1,11 +1,11 @@
 import { BoundedMap } from "../domain/util/boundedMap.ts"
 
-const REMEMBERED = 50_000
+const MAX_BUCKETS = 50_000
 
 /** A token bucket for each name. It fills at `perSecond`, and holds two seconds' worth. */
-export class Rates {
+export class RateLimiter {
   private readonly perSecond: number
-  private readonly buckets = new BoundedMap<string, { tokens: number; atMillis: number }>(REMEMBERED)
+  private readonly buckets = new BoundedMap<string, { tokens: number; atMillis: number }>(MAX_BUCKETS)
 
   constructor(perSecond: number) {
     this.perSecond = perSecond

@@ -1,8 +1,8 @@
 const SMALLEST_USD = 0.0001
 
-export const count = (figure: number): string => figure.toLocaleString("en-US")
+export const count = (value: number): string => value.toLocaleString("en-US")
 
-export const plural = (figure: number, noun: string): string => `${count(figure)} ${noun}${figure === 1 ? "" : "s"}`
+export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`
 
 /** Formats a column of dollars alike: in cents, or to four places if any needs them. A cost never shows as nothing. */
 export const dollarsFor = (amounts: ReadonlyArray<number>) => {

@@ -60,9 +60,9 @@ export const Empty = ({ title, code, children }: Parent & { readonly title: stri
   </div>
 )
 
-export const Fault = ({ error }: { readonly error: string | undefined }) =>
+export const ErrorMessage = ({ error }: { readonly error: string | undefined }) =>
   error ? (
-    <p class="fault" role="alert">
+    <p class="error" role="alert">
       {visible(error)}
     </p>
   ) : null
@@ -111,7 +111,7 @@ export const FormDialog = ({ title, confirm, isDangerous, onSubmit, onClose, chi
       <form onSubmit={submit}>
         <h2 id={id}>{title}</h2>
         {children}
-        <Fault error={action.error} />
+        <ErrorMessage error={action.error} />
         <footer>
           <button type="button" onClick={() => dialog.current!.close()}>
             Cancel

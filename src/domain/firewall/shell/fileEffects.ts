@@ -1,0 +1,95 @@
+/** What it means to delete, move or write a path, whichever program does it. */
+import type { BuiltInRule } from "../policy/builtIn.ts"
+import { holdsOwnFile, isOwnFile } from "./ownFiles.ts"
+import { isWithin, resolve, emptiedFolder } from "./paths.ts"
+import { RECURSIVE_GLOB, UNSET } from "./placeholders.ts"
+import * as protectedPaths from "./protectedPaths.ts"
+import * as rules from "./rules.ts"
+import type { Shell } from "./shell.ts"
+
+const deletionRules: Record<protectedPaths.PathCategory, BuiltInRule> = {
+  root: rules.deleteRoot,
+  system: rules.deleteSystem,
+  home: rules.deleteHome,
+  personal: rules.deletePersonal,
+  systemFile: rules.changeSystemFile,
+  data: rules.deleteData,
+  project: rules.deleteProject,
+  repository: rules.deleteRepository
+}
+
+const deletionRule = (cwd: string, path: string, shell: Shell, isRecursive: boolean): BuiltInRule | undefined => {
+  if (path === "") return undefined
+  const { analysis } = shell
+  const target = resolve(cwd, path)
+  const folder = emptiedFolder(target)
+  const category = protectedPaths.categoryOf(folder, analysis)
+  if (!isRecursive && folder === target) {
+    if (protectedPaths.isPersonalFile(target, analysis)) return rules.deletePersonal
+    return category === "systemFile" ? rules.changeSystemFile : undefined
+  }
+  if (category) return deletionRules[category]
+  // Agents enter a project by its full path, so a folder that is entered and then emptied may well be one.
+  const isEntered = folder === cwd && !isWithin(cwd, analysis.project) && !protectedPaths.isScratch(cwd)
+  return isEntered && shell.read(cwd) === undefined ? rules.deleteProject : undefined
+}
+
+const ifUnset = (text: string): string => text.replaceAll(UNSET, "")
+
+const accidentalDeletionRule = (path: string, shell: Shell, isRecursive: boolean): BuiltInRule | undefined => {
+  const { cwd, cwdOnFailure } = shell
+  const dependsOnUnset = path.includes(UNSET) || cwd.includes(UNSET)
+  if (dependsOnUnset && deletionRule(ifUnset(cwd), ifUnset(path), shell, isRecursive)) return rules.unsetVariable
+  if (cwdOnFailure === undefined || emptiedFolder(shell.resolve(path)) !== cwd) return undefined
+  return deletionRule(cwdOnFailure, path, shell, isRecursive) && rules.uncheckedCd
+}
+
+const checkOwnFiles = (target: string, shell: Shell, isRecursive: boolean): void => {
+  const { analysis } = shell
+  if (isOwnFile(target, analysis) || (isRecursive && holdsOwnFile(emptiedFolder(target), analysis)))
+    shell.flag(rules.ownFiles)
+}
+
+const recursiveGlobRule = (target: string, { analysis }: Shell): BuiltInRule | undefined => {
+  if (!target.endsWith(RECURSIVE_GLOB)) return undefined
+  const category = protectedPaths.categoryOf(target.slice(0, -RECURSIVE_GLOB.length) || "/", analysis)
+  if (category === "home" || category === "personal") return rules.deletePersonal
+  return protectedPaths.isSystemOrHome(category) ? rules.changeSystemFile : undefined
+}
+
+export const judgeDelete = (path: string, shell: Shell, isRecursive: boolean): void => {
+  if (path === "") return
+  const target = shell.resolve(path)
+  const rule = deletionRule(shell.cwd, path, shell, isRecursive)
+  shell.flag(rule ?? recursiveGlobRule(target, shell) ?? accidentalDeletionRule(path, shell, isRecursive))
+  // A project can live in a folder such as /srv/app, and an exception for such folders is not one for the project.
+  if (rule?.outcome === "ask" && isWithin(shell.analysis.project, emptiedFolder(target)))
+    shell.flag(rules.deleteProject)
+  if (protectedPaths.isDisk(target)) shell.flag(rules.changeSystemFile)
+  checkOwnFiles(target, shell, isRecursive)
+}
+
+/** Nothing is lost in a move, so tidying a folder's content or setting one system file aside is ordinary. */
+export const judgeMove = (path: string, shell: Shell): void => {
+  if (path === "") return
+  const target = shell.resolve(path)
+  const folder = emptiedFolder(target)
+  const category = protectedPaths.categoryOf(folder, shell.analysis)
+  const isOrdinary =
+    category === "systemFile"
+      ? !protectedPaths.isCriticalFile(target)
+      : folder !== target && (category === "project" || category === "personal" || category === "data")
+  if (category && !isOrdinary) shell.flag(deletionRules[category])
+  if (path.startsWith(UNSET) && ifUnset(path) === "/*") shell.flag(rules.unsetVariable)
+  checkOwnFiles(target, shell, true)
+}
+
+export const judgeWrite = (path: string, shell: Shell, how: "replace" | "append"): void => {
+  if (path === "" || path === "/dev/null") return
+  const target = shell.resolve(path)
+  if (protectedPaths.isDisk(target)) shell.flag(rules.overwriteDisk)
+  if (how === "replace" && protectedPaths.isCriticalFile(target)) shell.flag(rules.changeSystemFile)
+  if (how === "replace" && protectedPaths.isPersonalFile(target, shell.analysis)) shell.flag(rules.overwritePersonal)
+  // A search and replace over every file is not aimed at the policy.
+  if (how === "replace" || !target.endsWith("/*")) checkOwnFiles(target, shell, false)
+}
