@@ -1,7 +1,7 @@
 const NEWLINE = 0x0a
 const MAX_LINE_MIB = 128
 
-/** The lines of newline-delimited JSON. Node's readline also breaks at U+2028, which a JSON string may hold. */
+/** Splits newline-delimited JSON into lines. Node's readline would also split at U+2028, which JSON strings allow. */
 export async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<string> {
   const decoder = new TextDecoder()
   let parts: Array<Buffer> = []

@@ -1,4 +1,4 @@
-/** How the command ends. Errors go to standard error, so that standard output is only ever the answer. */
+/** Exit codes and error output. Errors go to standard error, so that standard output holds only the result. */
 import * as Cause from "effect/Cause"
 import * as CliError from "effect/cli/CliError"
 import * as CliOutput from "effect/cli/CliOutput"
@@ -34,12 +34,12 @@ const failureOf = (cause: Cause.Cause<unknown>): Failure | undefined => {
   if (error instanceof InvalidOptions || error instanceof InvalidPolicy) return usage(error.message)
   if (error instanceof AuditFailed) return new Failure({ exit: "check", message: error.message })
   if (error instanceof GuardUnavailable) return new Failure({ exit: "store", message: error.detail })
-  // The presenter has said what was wrong, or shown the help.
+  // The presenter has already printed the problem or the help.
   if (error instanceof CliError.ShowHelp) return error.errors.length > 0 ? usage("") : undefined
   return new Failure({ exit: "fault", message: Cause.pretty(cause) })
 }
 
-/** Sets the code and lets the process end by itself, since exiting could cut a long output short. */
+/** Sets the exit code and lets the process end by itself, because `process.exit` could truncate long output. */
 export const exitWith = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
   Effect.suspend(() => {
     const failure = failureOf(cause)

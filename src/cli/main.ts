@@ -1,13 +1,13 @@
 #!/usr/bin/env node
 import module from "node:module"
-/** The hook has a way in of its own, since loading the whole command would take most of its time. */
+/** The entry point. It runs the hook directly, because loading the whole CLI would take most of the hook's time. */
 import { parseArgs } from "node:util"
 import { failClosed } from "./hook/failClosed.ts"
 
-// Node 22 warns that its SQLite is experimental, which is nothing that an operator can act on.
+// Silence Node 22's warning that SQLite is experimental. An operator cannot act on it.
 process.removeAllListeners("warning")
 
-// It takes an eighth off a start. Older Nodes, on which some commands work, do not have it.
+// The compile cache cuts startup time by about an eighth. Older versions of Node do not have it.
 module.enableCompileCache?.()
 
 const args = process.argv.slice(2)

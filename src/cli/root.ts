@@ -70,7 +70,7 @@ export const root = Command.make("breakwater").pipe(
 
 export const storeLabel = Effect.map(root, ({ store }) => visible(locate(store).label))
 
-/** JSON escapes only some of what can steer a terminal. */
+/** `JSON.stringify` escapes only some terminal control characters, so `visible` escapes the rest. */
 export const toJson = (value: unknown, indent = 0): string =>
   JSON.stringify(value, null, indent).split("\n").map(visible).join("\n")
 
@@ -100,7 +100,7 @@ const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
 
 const isUnknownAgent = (error: unknown): error is UnknownAgent => error instanceof UnknownAgent
 
-/** Neither a broken policy nor a broken signing key may stand in the way of a kill. */
+/** Ignores the policy and tolerates a bad signing key, so that neither can prevent a kill. */
 const settingsFor = Effect.fnUntraced(function* (store: string | undefined) {
   checkStoreOptions({ store })
   const supplied = yield* Effect.catch(

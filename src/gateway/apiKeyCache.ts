@@ -1,4 +1,4 @@
-/** Finds the key of a request. Keys are read again whenever the store says that something has changed. */
+/** Looks up API keys in a cache, which is reloaded whenever the fleet's change counter moves. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { hashOf, type Key, KEYS, keysIn } from "../domain/access/key.ts"
@@ -13,12 +13,12 @@ export class ApiKeyCache {
   private readonly readLock = Semaphore.makeUnsafe(1)
   private byHash = new Map<string, Key>()
   private changes: number | undefined
-  /** When the last read that has ended began, and how it failed. */
+  /** When the last successful read started. */
   private readAt = -Infinity
   private refreshedAt = 0
   private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
 
-  /** `own` keys are this process's alone, and are never stored. */
+  /** `localKeys` exist only in this process, and are never stored. */
   constructor(access: StoreAccess, localKeys: ReadonlyArray<Key>) {
     this.access = access
     this.localKeys = new Map(localKeys.map((key) => [key.hash, key]))
@@ -28,7 +28,7 @@ export class ApiKeyCache {
     return /^bw_\w{73}$/.test(secret) ? this.findByHash(hashOf(secret)) : Effect.succeed(undefined)
   }
 
-  /** For a stream that is already open. An outage does not end it. */
+  /** Rechecks the key of an open stream. The key counts as valid during an outage, so the stream stays open. */
   isValid({ hash }: Key): Effect.Effect<boolean> {
     return Effect.match(this.findByHash(hash), { onFailure: () => true, onSuccess: (key) => key !== undefined })
   }
@@ -37,10 +37,10 @@ export class ApiKeyCache {
     return Effect.suspend(() => {
       if (this.localKeys.has(hash)) return Effect.succeed(this.localKeys.get(hash))
       const askedAt = performance.now()
-      // One that is unknown may have been made a moment ago.
+      // An unknown key may have just been created, so it needs a fresh read.
       const neededAt = this.byHash.has(hash) ? askedAt - KEY_CACHE_MILLIS : askedAt
       if (this.readAt >= neededAt) {
-        // Read ahead, so that a busy key never waits for it.
+        // Refresh in the background, so that a key in frequent use never waits for the store.
         if (askedAt - this.refreshedAt > KEY_CACHE_MILLIS / 2) {
           this.refreshedAt = askedAt
           Effect.runFork(this.readLock.withPermitsIfAvailable(1)(Effect.suspend(() => this.read())))

@@ -1,4 +1,4 @@
-/** What every request with a key goes through: its key, its role, its rate and its size. */
+/** Middleware for every route that needs an API key: authentication, roles, rate limits, body size and idempotency. */
 
 import * as Effect from "effect/Effect"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
@@ -16,7 +16,7 @@ import { respondTo } from "./responses.ts"
 const BAD_KEYS_PER_SECOND = 100
 
 const tooLarge = refused("TooLarge", `A body can be at most ${MAX_BODY_MIB} MiB.`)
-/** It does not say where the store is, since the caller is not known yet. */
+/** This error omits the store's address, because the caller is not authenticated yet. */
 const noStore = refused("GuardUnavailable", "The gateway cannot reach its store.")
 const unauthorized = refused(
   "Unauthorized",

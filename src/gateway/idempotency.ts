@@ -1,4 +1,4 @@
-/** Does a request with an Idempotency-Key at most once, on whichever gateway it arrives, and repeats its answer. */
+/** Runs a request with an Idempotency-Key at most once across all gateways, and replays its response to repeats. */
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as HttpServerResponse from "effect/http/HttpServerResponse"
@@ -14,10 +14,10 @@ interface StoredResponse {
   readonly body?: string
 }
 
-/** For a repeat that arrives while the first is still being done. */
+/** How a repeat waits while the first request is still running. */
 const whileRunning = { schedule: Schedule.spaced("100 millis"), times: 30 }
 
-/** A call's arguments are erased when it is decided, so no copy may stay here. */
+/** A call's arguments are erased once it is approved or rejected, so a stored response must not keep a copy. */
 const withoutArguments = (name: string, value: unknown) => (name === "args" ? null : value)
 
 export const idempotent = Effect.fnUntraced(function* <E, R>(

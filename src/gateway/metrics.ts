@@ -1,4 +1,4 @@
-/** Prometheus metrics: the books as they stand, and counts of what this gateway has been told. */
+/** Prometheus metrics: gauges read from the store, and counters of this gateway's requests and reported events. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
@@ -11,7 +11,7 @@ import { updateMetrics } from "../layers/telemetry/metrics.ts"
 import { Audit } from "../services/Audit.ts"
 import type { Handlers } from "./handlers/handler.ts"
 
-/** Labels come from clients, and each new one is kept for good. */
+/** Limits cardinality. Label values come from clients, and each one is kept until the process exits. */
 const MAX_LABEL_VALUES = 500
 const REMEMBERED_BATCHES = 20_000
 

@@ -1,11 +1,11 @@
-/** Turns away requests that a web page elsewhere has had a browser make, before any route sees them. */
+/** Rejects cross-site requests and DNS rebinding, before any route runs. */
 import type { X509Certificate } from "node:crypto"
 import type { IncomingMessage } from "node:http"
 import { quote } from "../domain/util/text.ts"
 import { isLoopback } from "../layers/store/location.ts"
 
 export interface AllowedHosts {
-  /** Names that the gateway goes by, beside loopback, its own address and those of its certificate. */
+  /** The gateway's host names, in addition to loopback, its own address and the names in its certificate. */
   readonly hosts: ReadonlyArray<string>
   readonly certificate: X509Certificate | undefined
 }
@@ -25,7 +25,7 @@ export const securityHeaders = new Map([
 const nameIn = (authority: string): string | undefined =>
   /^(\[[\da-f:.]+\]|[\w.-]+)(:\d+)?$/i.exec(authority)?.[1]!.toLowerCase()
 
-/** Gives the objection, if there is one. A foreign Host is how a page would reach loopback under its own site's name. */
+/** Returns why a request is rejected, if it is. An unknown Host means that a page may be using DNS rebinding. */
 export const rejectionReason = (
   { headers, socket, method, url }: IncomingMessage,
   { hosts, certificate }: AllowedHosts
@@ -42,7 +42,7 @@ export const rejectionReason = (
   if (!isOurs) return `This gateway does not go by the name ${quote(host)}. If it should, start it with --allow-host.`
 
   const from = origin?.replace(/^https?:\/\//, "").toLowerCase()
-  // A proxy may have put its own Host in the place of the name that the browser used.
+  // A proxy may have replaced the Host header that the browser sent.
   const isOwnOrigin =
     from === undefined || from === host.toLowerCase() || (site === "same-origin" && hosts.includes(nameIn(from) ?? ""))
   const isOwnSite =

@@ -2,7 +2,7 @@ import { BoundedMap } from "../domain/util/boundedMap.ts"
 
 const MAX_BUCKETS = 50_000
 
-/** A token bucket for each name. It fills at `perSecond`, and holds two seconds' worth. */
+/** A token bucket for each name. It refills at `perSecond`, and holds two seconds' worth of tokens. */
 export class RateLimiter {
   private readonly perSecond: number
   private readonly buckets = new BoundedMap<string, { tokens: number; atMillis: number }>(MAX_BUCKETS)

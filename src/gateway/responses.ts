@@ -1,4 +1,4 @@
-/** What each failure of a request is answered with. */
+/** Maps each error to its HTTP response. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { HttpApiSchemaError } from "effect/http-api/HttpApiError"
@@ -45,7 +45,7 @@ const problemOf = (error: unknown): Problem | undefined => {
     : undefined
 }
 
-/** A fault of the gateway's own is logged here, and the caller is told nothing of it. */
+/** An unexpected error is logged here, and the caller gets only a generic 500 response. */
 export const respondTo = (cause: Cause.Cause<unknown>): Effect.Effect<HttpServerResponse.HttpServerResponse> => {
   if (Cause.hasInterruptsOnly(cause)) return Effect.interrupt
   const problem = problemOf(Cause.squash(cause))

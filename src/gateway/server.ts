@@ -1,4 +1,4 @@
-/** The gateway: the routes of `protocol/`, over the same services and programs that a process with a store has. */
+/** The gateway's HTTP server. It serves the routes of `protocol/` with the same services as a local process. */
 import { X509Certificate } from "node:crypto"
 import http from "node:http"
 import https from "node:https"
@@ -53,7 +53,7 @@ export interface GatewayOptions {
 
 export const DEFAULT_REQUESTS_PER_SECOND = 10_000
 
-/** Longer than a load balancer's, so that it is never the gateway that closes a connection which is about to be used. */
+/** Longer than a load balancer's idle timeout, so the gateway never closes a connection that is about to be reused. */
 const KEEP_ALIVE_MILLIS = 75_000
 const REQUEST_MILLIS = 60_000
 const LAST_REQUESTS_MILLIS = 2000
@@ -82,9 +82,9 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     ...logHandlers
   }
   const endpoints = Record.map(handlers, (handle, name) => {
-    // Encoding by the route's schema would write each field that is left out as null.
+    // Encoding with the route's schema would write null for each omitted field.
     const encode = routes[name].reply === "json" ? HttpServerResponse.jsonUnsafe : identity
-    // An agent's own steps are the many, and no operator's doing.
+    // Holds are frequent and come from agents, so they skip recording an operator.
     const isOperatorAction = routes[name].method === "POST" && !Object.hasOwn(holds, name)
     return ({ payload, query }: { readonly payload?: unknown; readonly query?: unknown }) =>
       Caller.use((key) => {
@@ -127,7 +127,7 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
   )
 })
 
-/** Listens for as long as the scope lasts, and gives its port. */
+/** Listens until the scope closes, and returns the port. */
 export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const { host, port, tls, allowedHosts = [] } = options
   const closing = Latch.makeUnsafe()
@@ -146,7 +146,7 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const server = tls ? https.createServer({ ...limits, ...tls }) : http.createServer(limits)
   server.on("request", (request, response) => {
     const message = rejectionReason(request, allowed)
-    // A program has no use for them, and its requests are the many.
+    // Only browsers use security headers. Skip them for POSTs from programs, which are most of the traffic.
     if (message || request.method !== "POST" || request.headers.origin) response.setHeaders(securityHeaders)
     if (!message) return handle(request, response)
     response.writeHead(403, { "content-type": "application/json" }).end(JSON.stringify({ error: "Forbidden", message }))

@@ -1,4 +1,4 @@
-/** The dashboard's files. They hold no data, so they need no key. */
+/** Serves the dashboard's static files. They hold no data, so they need no key. */
 import { readFileSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as HttpRouter from "effect/http/HttpRouter"
@@ -11,7 +11,7 @@ const files = [
   ["/icon.svg", "icon.svg", "image/svg+xml"]
 ] as const
 
-/** The same from `src/gateway/` and from the bundled command in `dist/cli/`. */
+/** This relative path works both from `src/gateway/` and from the bundled command in `dist/cli/`. */
 const folder = new URL("../../dist/dashboard/", import.meta.url)
 
 export const staticRoutes = HttpRouter.addAll(

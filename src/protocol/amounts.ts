@@ -1,4 +1,4 @@
-/** Between the figures of the books and those of the messages. */
+/** Converts between the ledger's amounts (nano-dollars, `Infinity`) and the API's (dollars, `null`). */
 import type { Amount } from "../domain/amount.ts"
 import type { BudgetOptions } from "../domain/fleet/options.ts"
 import { toNanoUsd, toUsd } from "../domain/money.ts"

@@ -1,4 +1,4 @@
-/** The routes as an Effect `HttpApi`, which checks each request and gives the OpenAPI document. */
+/** The routes as an Effect `HttpApi`, which validates each request and generates the OpenAPI document. */
 import * as Context from "effect/Context"
 import * as HttpApi from "effect/http-api/HttpApi"
 import * as HttpApiEndpoint from "effect/http-api/HttpApiEndpoint"
@@ -13,7 +13,7 @@ import { Problem } from "./messages.ts"
 import { statuses } from "./problems.ts"
 import { HEALTH, type Route, routes } from "./routes.ts"
 
-/** The key of the request that is being answered. */
+/** The API key of the current request. */
 export class Caller extends Context.Service<Caller, Key>()("breakwater/gateway/Caller") {}
 
 const problems = [...new Set(Object.values(statuses))].map((status) => {
@@ -31,7 +31,7 @@ export class Authentication extends HttpApiMiddleware.Service<Authentication, { 
   }
 ) {}
 
-/** Inside `Admission`, it turns whatever a route fails with into its answer. */
+/** Runs inside `Authentication`, and turns a route's failure into an error response. */
 export class ErrorHandling extends HttpApiMiddleware.Service<ErrorHandling>()("breakwater/gateway/ErrorHandling") {}
 
 const successOf = ({ reply, output }: Route) =>
@@ -48,7 +48,7 @@ const endpointOf = ([name, route]: [string, Route]) => {
     success: successOf(route),
     ...(hasInput && (method === "GET" ? { query: input } : { payload: input }))
   }
-  // The table has each route's exact types, and the handlers are checked against that.
+  // The cast is safe: `routes` has each route's exact types, and the handlers are checked against them.
   const make = (method === "GET" ? HttpApiEndpoint.get : HttpApiEndpoint.post) as (
     name: string,
     path: string,
@@ -73,7 +73,7 @@ export const api = HttpApi.make("breakwater")
       .middleware(ErrorHandling)
       .middleware(Authentication)
   )
-  // A mistyped option must not pass for one that was left out.
+  // Reject unknown fields, so that a mistyped option is not silently ignored.
   .annotate(HttpApi.PayloadParseOptions, { onExcessProperty: "error" })
   .annotate(HttpApi.QueryParseOptions, { onExcessProperty: "error" })
   .annotateMerge(

@@ -1,4 +1,4 @@
-/** What the gateway and its clients say to each other. Money is in dollars, and a limit of `null` is none. */
+/** The schemas of the gateway's requests and responses. Money is in dollars, and a limit of `null` means no limit. */
 import * as Schema from "effect/Schema"
 import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
@@ -75,7 +75,7 @@ export const ReportRow = Struct({
   modelCalls: Finite
 })
 
-/** An account as a request left it. */
+/** The state of an account after a request. */
 export const AccountView = Struct({
   name: String,
   revision: Finite,
@@ -106,11 +106,11 @@ const Notice = Union([
   Struct({ ...noticeFields, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
 ]).annotate({ identifier: "Notice" })
 
-/** What every answer about holds may end with. Only Breakwater's own client is sent its accounts each time. */
+/** Optional fields of every response about holds. Only Breakwater's own client is sent `accounts` each time. */
 export const AccountUpdates = Struct({ accounts: optional(Array(AccountView)), notices: optional(Array(Notice)) })
 export type AccountUpdates = typeof AccountUpdates.Type
 
-/** `error` is the tag of a reason or of one of the gateway's own faults, and `details` has its figures. */
+/** `error` is the tag of a stop's reason or of a gateway error. `details` has that error's fields. */
 export const ErrorBody = Struct({ error: String, message: String, details: optional(Unknown) })
 
 export const Problem = Struct({
@@ -250,9 +250,11 @@ export const AccountsResponse = Struct({
   ...AccountUpdates.fields
 })
 
-/** The first event has every agent, and later ones those that have changed. */
+/** The first event lists every agent. Later events list only the agents that changed. */
 export const Update = Struct({ agents: Array(AgentStatus), approvals: Array(String), receipts: Finite })
 export type Update = typeof Update.Type
 
-/** `changes` grows with each kill, revive and change of budget. It also comes every second, as a sign of life. */
+/**
+ * `changes` increases with each kill, revive and budget change. The event is also sent every second, as a heartbeat.
+ */
 export const Kills = Struct({ changes: Finite, killed: Array(Struct({ agent: String, reason: String })) })

@@ -1,4 +1,4 @@
-/** How an error travels. */
+/** The HTTP status of each error, and conversions between errors and response bodies. */
 import * as Data from "effect/Data"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -28,7 +28,7 @@ export const statuses = {
   GuardUnavailable: 503
 } as const
 
-/** A refusal that is the gateway's own, or a reason that comes with news of the accounts. */
+/** An error from the gateway itself, or a stop's reason together with the updated accounts. */
 export class Refused extends Data.TaggedError("Refused")<typeof ErrorBody.Type & AccountUpdates> {}
 
 export const refused = (error: keyof typeof statuses, message: string): Refused => new Refused({ error, message })

@@ -1,4 +1,6 @@
-/** Every route of the gateway, and who may use it. The server, its OpenAPI document and the client are all made from this. */
+/**
+ * Every route of the gateway, and who may use it. The server, the OpenAPI document and the client are built from it.
+ */
 import * as Schema from "effect/Schema"
 import type { Role } from "../domain/access/key.ts"
 import { ApprovalId, ApprovalRequest, ApprovalClaim, ApprovalStatus } from "../domain/approvals/request.ts"
@@ -17,7 +19,7 @@ export interface Route<In extends Input = Input, Out extends Schema.Top = Schema
   /** The query of a GET, or the JSON body of a POST. */
   readonly input: In
   readonly output: Out
-  /** With `events`, each one is an `output`. */
+  /** With `events`, the reply is a stream of server-sent events, and `output` is the schema of each event. */
   readonly reply: "json" | "text" | "events"
 }
 
@@ -43,7 +45,7 @@ const route =
 
 const [get, post, text, events] = [route("GET"), route("POST"), route("GET", "text"), route("GET", "events")]
 
-// An agent's key sees and touches only its own names, on whichever route.
+// On every route, an agent's key can read and change only the accounts that it covers.
 const anyone = ["agent", "approver", "admin"] as const
 const spenders = ["agent", "admin"] as const
 const people = ["approver", "admin"] as const

@@ -9,7 +9,7 @@ import type { Shield } from "../promise/shield.ts"
 import { Relay } from "./relay.ts"
 
 const writerTo = (output: Writable) => {
-  // The other side may leave at any time, and that shows where its own output ends.
+  // The other process may exit at any time. The proxy notices when that process's output ends.
   output.on("error", () => {})
   return (line: string) => void (output.writable && output.write(`${line}\n`))
 }
@@ -21,7 +21,7 @@ const pump = async (input: Readable, handle: (line: string) => void, output: Wri
   }
 }
 
-/** How long a server has to end when it is asked to, and its last output to arrive. */
+/** How long the server gets to exit after SIGTERM, and how long to wait for its last output. */
 const GRACE_MILLIS = 1000
 
 const grace = () => delay(GRACE_MILLIS, undefined, { ref: false })
@@ -32,13 +32,13 @@ const stopServer = async (server: ChildProcess): Promise<void> => {
   server.kill("SIGKILL")
 }
 
-/** Gives the server's exit code once it has ended. It rejects if the server cannot be started. */
+/** Resolves to the server's exit code. Rejects if the server cannot be started. */
 export const proxy = async (
   shield: Shield,
   [program, ...args]: ReadonlyArray<string>,
   signal: AbortSignal
 ): Promise<number> => {
-  // The address of the store can hold its password.
+  // Hide Breakwater's variables from the server, because the store's URL can contain a password.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("BREAKWATER_")))
   const server = spawn(program!, args, { env, stdio: ["pipe", "pipe", "inherit"] })
   await once(server, "spawn")
@@ -53,7 +53,7 @@ export const proxy = async (
   const fromServer = pump(server.stdout, (line) => relay.fromServer(line), process.stdout)
   try {
     const [code, killedBy] = await Promise.race([exited, Promise.all([fromClient, fromServer]).then(() => exited)])
-    // A process that the server started may keep its output open. Slow reading by the client is no reason to cut it.
+    // A child of the server may keep the output open, so wait only briefly, unless the client is still reading.
     let isOpen = true
     do isOpen = await Promise.race([fromServer.then(() => false), grace().then(() => true)])
     while (isOpen && process.stdout.writableNeedDrain)

@@ -1,4 +1,4 @@
-/** Stands between an MCP client and its server. Each `tools/call` is a step, and every other message passes as it is. */
+/** Relays messages between an MCP client and server. Each `tools/call` runs as a step. The rest pass unchanged. */
 import * as Predicate from "effect/Predicate"
 import { isBlock } from "../../domain/firewall/block.ts"
 import { InvalidOptions } from "../../domain/options/validation.ts"
@@ -18,16 +18,16 @@ interface Message {
 
 interface Call {
   isCancelled: boolean
-  /** Set once the server has the call. */
+  /** Ends the step. It is set once the call has been forwarded to the server. */
   end?: (result: unknown) => void
-  /** The server's line, which waits for the step to end, since it may have to carry a nudge. */
+  /** The server's response. It is held until the step ends, because a loop warning may have to be added to it. */
   answer?: string
 }
 
-/** JSON-RPC's own codes, and one from outside its reserved range. */
+/** The standard JSON-RPC error codes, plus `stopped`, which is outside the reserved range. */
 const errorCodes = { parse: -32700, request: -32600, params: -32602, internal: -32603, stopped: 402 }
 
-/** How long a server has to end a call that was cut off. It need not answer one. */
+/** How long to wait for the server to finish a cancelled call. MCP does not require it to respond. */
 const GRACE_MILLIS = 5000
 
 const isToolCall = (message: unknown): boolean =>
@@ -44,7 +44,7 @@ export class Relay {
   private readonly toClient: (line: string) => void
   private readonly toServer: (line: string) => void
   private readonly calls = new Map<Id, Call>()
-  /** Each settles once its call has been passed on or answered. */
+  /** One promise for each call that has not yet been forwarded or answered. */
   private readonly undecided = new Set<Promise<void>>()
 
   constructor(shield: Shield, toClient: (line: string) => void, toServer: (line: string) => void) {
@@ -56,7 +56,7 @@ export class Relay {
   fromClient(line: string): void {
     if (line.trim() === "") return
     const message = parseJson(line) as Message | null | undefined
-    // A more lenient server might find a call in it.
+    // Do not forward invalid JSON: a server with a more lenient parser might find a tool call in it.
     if (message === undefined) return this.fail(null, errorCodes.parse, "The message is not JSON.")
     if (Array.isArray(message) && message.some(isToolCall))
       return this.fail(null, errorCodes.request, "A tool call cannot be part of a batch.")
@@ -74,12 +74,12 @@ export class Relay {
     call.end(result ?? error)
   }
 
-  /** Waits until no call is left that may still be passed on. */
+  /** Waits until every call has been forwarded or answered. */
   async drain(): Promise<void> {
     await Promise.all(this.undecided)
   }
 
-  /** Answers the calls that the server still had when it ended. */
+  /** Sends an error for each call that was still open when the server exited. */
   serverEnded(): void {
     for (const [id, { isCancelled }] of this.calls) {
       if (!isCancelled) this.fail(id, errorCodes.internal, "The server ended before it answered.")
@@ -113,13 +113,13 @@ export class Relay {
     void guarded()
       .then(
         (result) => {
-          // Clients of the 2026 protocol need `resultType`, and older ones pass over it.
+          // Clients of the 2026 protocol need `resultType`. Older clients ignore it.
           if (isBlock(result))
             this.send(id, {
               result: { content: [{ type: "text", text: result.challenge }], isError: true, resultType: "complete" }
             })
         },
-        // An error of the protocol, unlike a result, is not for the model to work round.
+        // Report a stop as a protocol error. A model would read a tool result and try to work round it.
         (error: Error) => this.stop(id, call, error)
       )
       .finally(() => {
@@ -129,7 +129,7 @@ export class Relay {
       })
   }
 
-  /** A server need not answer a call that is cancelled. */
+  /** Ends the call's step at once, because a server need not answer a cancelled call. */
   private cancel(id: Id): void {
     const call = this.calls.get(id)
     if (!call) return
@@ -138,7 +138,7 @@ export class Relay {
     call.end?.(undefined)
   }
 
-  /** A call that the server has stays listed, so that its late answer is dropped. */
+  /** Fails a call whose step was stopped. A forwarded call stays in `calls`, so that a late response is dropped. */
   private stop(id: Id, call: Call, error: Error): void {
     if (call.isCancelled || this.calls.get(id) !== call) return
     call.isCancelled = true

@@ -18,12 +18,12 @@ const onDisk = (write: () => void) =>
     catch: (error) => usage(`The export cannot be written: ${visible((error as Error).message)}.`)
   })
 
-/** It copies what the store has, and signs nothing anew, so that a store which was changed fails to verify. */
+/** Copies the log as stored and signs nothing again, so the export of a tampered store fails verification. */
 export const exportLog = Effect.fnUntraced(function* (folder: string) {
   const audit = yield* Audit
   const { checkpoint, signedSize, size, pruned, problem } = yield* signedState()
   yield* onDisk(() => {
-    // An earlier export's checkpoint is what shows a rollback.
+    // Never overwrite an earlier export: its checkpoint is needed to detect a rollback.
     if (existsSync(folder) && readdirSync(folder).length > 0)
       throw new Error(`${quote(folder)} is not empty. Name a new folder`)
     mkdirSync(folder, { recursive: true })
@@ -44,7 +44,7 @@ export const exportLog = Effect.fnUntraced(function* (folder: string) {
   bar[Symbol.dispose]()
   if ((yield* audit.state()).pruned !== pruned)
     return yield* failed("The log was pruned during the export. Export it again.")
-  // Last, so that an export which was cut short has none.
+  // Write the checkpoint last, so that an interrupted export has none.
   yield* onDisk(() => writeFileSync(join(folder, CHECKPOINT), checkpoint))
 
   const result = { folder, receipts: signedSize - pruned, pruned, unsigned: size - signedSize }

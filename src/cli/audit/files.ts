@@ -1,4 +1,4 @@
-/** The files of an export, and those that an auditor keeps. */
+/** Reads the files of an export, and the checkpoints and keys that an auditor keeps. */
 import { createReadStream } from "node:fs"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
@@ -13,14 +13,17 @@ const CHUNK_BYTES = 2 ** 16
 
 const isNotText = (error: unknown) => (error as NodeJS.ErrnoException).code === "ERR_ENCODING_INVALID_ENCODED_DATA"
 
-/** For a checkpoint, a proof or a key. */
+/** Reads a whole small file: a checkpoint, a proof or a key. */
 export const readSmall = (path: string): Effect.Effect<string, Failure> =>
   Effect.try({
     try: () => readTextFile(path, MAX_FILE_MIB, { orPipe: true }),
     catch: (error) => usage(`${quote(path)} cannot be read: ${(error as Error).message}.`)
   })
 
-/** No leaf is blank or has space at its ends, so a file that has been through another system's editor still verifies. */
+/**
+ * Reads a file's lines in batches, trimmed and without blank lines. No leaf is blank or padded, so a file still
+ * verifies after an editor has changed its line endings.
+ */
 export const linesIn = (path: string, onBytes: (bytes: number) => void = () => {}): Lines =>
   async function* () {
     const decoder = new TextDecoder("utf-8", { fatal: true })

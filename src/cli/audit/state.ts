@@ -3,7 +3,7 @@ import { failed } from "../../domain/log/errors.ts"
 import { Audit } from "../../services/Audit.ts"
 import { storeLabel } from "../root.ts"
 
-/** The state of a log that has a checkpoint. */
+/** Reads the state of the log, and fails if the log has no checkpoint yet. */
 export const signedState = Effect.fnUntraced(function* ({ start = false } = {}) {
   const state = yield* Audit.use((audit) => audit.state({ start }))
   const { key, checkpoint, problem } = state

@@ -31,7 +31,7 @@ const readVerifierKeys = Effect.fnUntraced(function* (given: string, exportFolde
   )
 })
 
-/** A retired key is trusted for the earlier checkpoint alone, since it may have been retired for a leak. */
+/** The `--since-key` key is trusted only for the earlier checkpoint, because it may have been retired after a leak. */
 export const readTrustFlags = Effect.fnUntraced(function* ({ key, since, sinceKey }: Trust, exportFolder?: string) {
   if (key === undefined) return yield* usage(`Give the verifier key with --key. ${KEY_HINT}`)
   const trusted = yield* readVerifierKeys(key, exportFolder)

@@ -101,7 +101,7 @@ const key = Command.make(
     function* () {
       const { key, problem, size } = yield* signedState({ start: true })
       if (problem) yield* Console.error(`This is the store's word for the key. ${problem}`)
-      // It may be the wrong store.
+      // Warn about an empty log, because the user may have named the wrong store.
       if (size === 0 && process.stderr.isTTY) yield* Console.error(`There are no receipts in ${yield* storeLabel} yet.`)
       yield* Console.log(visible(key))
     },
@@ -137,7 +137,7 @@ const exportCommand = Command.make("export", { folder }, ({ folder }) => inStore
   Command.withDescription("Write the whole log and its checkpoint to a folder, for `breakwater verify`")
 )
 
-/** A time of day with no zone would be read as local, and a day alone as UTC. */
+/** A time must have a zone. JavaScript would read a time without one as local, but a plain date as UTC. */
 const dateFlag = Flag.filterMap(
   Flag.String("before"),
   (text) =>

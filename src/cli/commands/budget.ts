@@ -11,7 +11,7 @@ import { agentInFull } from "../output/agents.ts"
 import { agentArgument as agent, inStore, optional, optionalAgent, print, timeZoneFlag } from "../root.ts"
 import { showAgents } from "./status.ts"
 
-/** `Number` would also read an empty text as zero. A comma could mark thousands or decimals, so it is refused. */
+/** Stricter than `Number`, which reads "" as zero. Commas are refused, as they could mark thousands or decimals. */
 const decimal = (text: string): Option.Option<number> =>
   /^[-+]?\$?(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text) ? Option.some(Number(text.replace("$", ""))) : Option.none()
 

@@ -42,7 +42,10 @@ const decideLine = async (shield: Shield, call: unknown, cwd: string | undefined
   return shield.check(call["tool"] as string, call["args"], options as CheckOptions)
 }
 
-/** A line that cannot be read is denied, so that the answers stay in step with the calls. Gives the number of those. */
+/**
+ * Writes one decision for each input line, and returns the number of invalid lines. An invalid line is denied rather
+ * than skipped, so that the output stays aligned with the input.
+ */
 const checkLines = async (shield: Shield, cwd: string | undefined): Promise<number> => {
   let [number, invalidLines] = [0, 0]
   process.stdout.on("error", () => process.exit())

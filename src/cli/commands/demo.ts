@@ -70,7 +70,7 @@ export const demo = Command.make(
     port: portFlag("For the dashboard. By default any that is free")
   },
   Effect.fnUntraced(function* ({ dashboard, port }) {
-    // Make-believe must not reach the real fleet's books, its alerts or its key.
+    // Clear the environment, so that the demo cannot use the real store, alerts or signing key.
     for (const name of Object.keys(process.env)) if (name.startsWith("BREAKWATER_")) delete process.env[name]
     yield* dashboard ? showDashboard(port) : runScenarios
   }, Effect.scoped)

@@ -13,7 +13,7 @@ const DEFAULT_WAIT_SECONDS = 1
 
 const isStopping = ({ kill }: AgentStatus): boolean => kill?.stop === "requested"
 
-/** The kill is durable already, so nothing that goes wrong while waiting is a failure. */
+/** Polls until the stop is confirmed. The kill is already committed, so errors and timeouts here are ignored. */
 const awaitStop = Effect.fnUntraced(function* <E, R>(
   killed: ReadonlyArray<AgentStatus>,
   read: Effect.Effect<ReadonlyArray<AgentStatus>, E, R>,
@@ -31,7 +31,7 @@ const stopLine = ({ kill, running }: AgentStatus): string =>
   kill ? stopOf(kill, running) : "It has since been revived."
 
 const killOne = Effect.fnUntraced(function* (agent: string, reason: string | undefined, seconds: number) {
-  // A mistyped name must not be taken for a new agent, while the real one runs on.
+  // Fail on an unknown name. Otherwise a typo would kill a new agent and leave the real one running.
   const before = yield* Fleet.statusOf(agent)
   const [status] = yield* awaitStop([yield* Fleet.kill(agent, reason)], Effect.all([Fleet.statusOf(agent)]), seconds)
   yield* print(
@@ -42,7 +42,7 @@ const killOne = Effect.fnUntraced(function* (agent: string, reason: string | und
 
 const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {
   const label = yield* storeLabel
-  // Most likely it is the wrong store, and the fleet runs on.
+  // An empty store is probably the wrong store, and the real agents would keep running.
   if ((yield* Fleet.status).length === 0)
     return yield* new Failure({
       exit: "unknown",

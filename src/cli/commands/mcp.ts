@@ -19,7 +19,7 @@ export const mcp = Command.make(
     const shield = yield* openShield({ ...options, layer: layerOneWatch({ polling }) })
     const stopping = new AbortController()
     const ended = proxy(shield, command, stopping.signal)
-    // On a signal, the server ends first.
+    // On a signal, stop the server before the shield closes.
     yield* Effect.addFinalizer(() => Effect.promise(() => (stopping.abort(), Promise.allSettled([ended]))))
     process.exitCode = yield* Effect.tryPromise({
       try: () => ended,

@@ -44,7 +44,7 @@ const asTable = (rows: ReadonlyArray<GroupedRow>, by: ReadonlyArray<Group>, time
   )
 }
 
-/** A name that starts like a formula gets an apostrophe. A negative amount must not, or it would be no number. */
+/** Escapes names that a spreadsheet would run as formulas. Negative amounts are not escaped, so they stay numbers. */
 const asCsv = (rows: ReadonlyArray<GroupedRow>, by: ReadonlyArray<Group>): string =>
   stringify([...rows], {
     header: true,

@@ -31,7 +31,7 @@ export const portFlag = (description: string) =>
     description
   )
 
-/** Serves for as long as the scope lasts. With `signIn`, it also gives a link that signs an admin in. */
+/** Runs the gateway until the scope closes. With `signIn`, it also returns a link that signs in as an admin. */
 export const startGateway = Effect.fnUntraced(function* (
   storeOptions: StoreOptions,
   { port = DEFAULT_PORT, ...options }: Omit<GatewayOptions, "port"> & { readonly port: number | undefined },
@@ -43,7 +43,7 @@ export const startGateway = Effect.fnUntraced(function* (
   if (location.kind === "gateway")
     return yield* usage("A gateway needs a store of its own: a SQLite file or a postgres:// URL.")
   const services = yield* Layer.build(layerOnStore({ ...settings, location }))
-  // It sets the store up, so that one which is out of reach is known at the start.
+  // Reading the log's state initialises the store, so an unreachable store is reported at startup.
   const { problem } = yield* Effect.provide(
     Audit.use((audit) => audit.state({ start: true })),
     services
@@ -119,10 +119,11 @@ export const serve = Command.make(
         "Beyond this machine, keys would travel in the clear. Give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS."
       )
 
-    // Requests live for one commit. V8 takes that for long-lived, and collecting them then costs a tenth of the time.
+    // A request's objects live until the next commit, so V8 would allocate them in the old generation. Collecting them
+    // there takes about a tenth of the gateway's time.
     setFlagsFromString("--no-allocation-site-pretenuring")
     const hosts = isLocal ? allowedHosts : [...allowedHosts, hostname(), host]
-    // The output of a gateway that others can reach goes to a log, where no key belongs.
+    // Print a sign-in link only for a local gateway. The output of any other is likely to be logged.
     const signIn = isLocal && !behindProxy && allowedHosts.length === 0
     const { services: _, ...started } = yield* startGateway(
       { store: (yield* root).store, policy },

@@ -1,4 +1,4 @@
-/** A few agents that work through the gateway, as real ones would, on a provider and tools that are make-believe. */
+/** Simulated agents for the dashboard demo. They use the real gateway, with a fake provider and fake tools. */
 import { setTimeout } from "node:timers/promises"
 import type { Session } from "../../adapters/promise/handle.ts"
 import type { Shield } from "../../adapters/promise/shield.ts"
@@ -29,7 +29,7 @@ const callModel = ({ step }: Session, model: string, outputTokens: number) =>
     usage: () => ({ inputTokens: between(2000, 8000), outputTokens: between(outputTokens / 2, outputTokens) })
   })
 
-/** These tools do nothing with what they are given. */
+/** Calls a guarded tool that ignores its arguments. */
 const callTool = (shield: Shield, tool: string, args: object) =>
   shield.tool(tool, (_args: object) => "done", { onBlock: "return" })(args)
 
@@ -64,14 +64,14 @@ export const demoAgents: Readonly<Record<string, DemoAgent>> = {
       }
     }
   },
-  // Its answer never ends, until somebody kills it.
+  // This agent streams one endless response until somebody kills it.
   rambler: {
     budget: { usd: 1, per: "day" },
     work: async ({ fetch }) => (await fetch(ENDPOINT, request(true))).body!.pipeTo(new WritableStream())
   }
 }
 
-/** Works until the signal aborts. After a stop it rests and tries again, so a revive or a raised budget shows at once. */
+/** Runs an agent until the signal aborts. It retries after a stop, so a revive or a raised budget soon shows. */
 export const work = async (shield: Shield, agent: string, signal: AbortSignal): Promise<void> => {
   const demoAgent = demoAgents[agent]!
   await shield.register(agent, demoAgent.budget)

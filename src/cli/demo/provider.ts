@@ -1,10 +1,10 @@
-/** Stands in for OpenAI, inside this process, and keeps its own bill at the list price of gpt-4o. */
+/** A fake OpenAI that runs in this process and keeps its own bill, at the list price of gpt-4o. */
 import { setTimeout } from "node:timers/promises"
 import type { Fetch } from "../../adapters/fetch/guardedFetch.ts"
 
 export const ENDPOINT = "https://provider.invalid/v1/chat/completions"
 
-/** At $2.50 and $10 for a million, these come to $0.05. */
+/** At $2.50 per million input tokens and $10 per million output tokens, one call costs $0.05. */
 const usage = { prompt_tokens: 8, completion_tokens: 4998 }
 const CENTS_PER_CALL = 5
 
@@ -37,7 +37,7 @@ export class ScriptedProvider {
     })
   }
 
-  /** What it billed while `work` ran. */
+  /** Returns the dollars that the provider billed while `work` ran. */
   async billFor(work: () => Promise<unknown>): Promise<number> {
     const before = this.calls
     await work()

@@ -1,3 +1,4 @@
+/** The scenarios that `breakwater demo` runs, in order. */
 import { execFile } from "node:child_process"
 import { promisify } from "node:util"
 import type { Fetch } from "../../adapters/fetch/guardedFetch.ts"
@@ -14,7 +15,7 @@ interface DemoContext {
 
 interface Scenario {
   readonly title: string
-  /** Gives what to show, and the figures behind it. */
+  /** Returns the lines to print, and the figures for `--json`. */
   readonly run: (
     context: DemoContext
   ) => Promise<{ readonly lines: ReadonlyArray<string>; readonly [figure: string]: unknown }>

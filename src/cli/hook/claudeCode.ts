@@ -1,6 +1,6 @@
 /**
- * Claude Code's PreToolUse hook. It runs before every tool call, so it loads only what that call needs: no Effect unless
- * there is an agent to look up or a gateway to ask, and no parser unless there is a policy file.
+ * Claude Code's PreToolUse hook. It runs before every tool call, so it loads as little as possible. Effect is loaded
+ * only to look up an agent or ask a gateway, and the policy parser only if there is a policy file.
  */
 import { text } from "node:stream/consumers"
 import type { ToolCall, Verdict } from "../../domain/firewall/policy/decision.ts"
@@ -14,11 +14,11 @@ export interface HookOptions {
   readonly store?: string | undefined
 }
 
-/** A stop that is not the policy's ends the run. */
+/** The hook's decision. `endsRun` is set for a stop that does not come from the policy, such as a kill. */
 export type Answer = Pick<Verdict, "outcome" | "challenge" | "shadow"> &
   Partial<Pick<Verdict, "rule" | "reason">> & { readonly endsRun?: string }
 
-/** In these modes nobody is asked. */
+/** In these permission modes, Claude Code never prompts a person. */
 const unattended = ["bypassPermissions", "dontAsk"]
 
 const eventIn = (input: string) => {
@@ -26,7 +26,7 @@ const eventIn = (input: string) => {
     const event: unknown = JSON.parse(input)
     if (isRecord(event)) return event
   } catch {
-    // Its message would quote the input.
+    // Discard the parser's error, because its message would quote the input.
   }
   throw new Error("Its input is not a JSON object.")
 }
@@ -44,7 +44,7 @@ const decide = async (call: ToolCall, options: HookOptions, hostAsks: boolean): 
   return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
 }
 
-/** It never answers "allow", which would skip the host's own permissions. It says nothing instead. */
+/** Builds the hook's output. It never says "allow", which would skip Claude Code's own permission checks. */
 const outputOf = ({ outcome, rule, reason, challenge, shadow, endsRun }: Answer, mode: unknown) => {
   const report = shadow && {
     systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`

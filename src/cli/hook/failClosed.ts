@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs"
 
-/** The one exit code that blocks. With any other failure, the host runs the tool. */
+/** The only exit code that blocks the call. After any other failure, Claude Code runs the tool. */
 const BLOCK = 2
-/** Less than the host waits, since a hook that times out lets the tool run too. */
+/** Shorter than Claude Code's own timeout, because Claude Code runs the tool if a hook times out. */
 const TIME_LIMIT_SECONDS = 20
 
 const block = (error: unknown): never => {

@@ -1,4 +1,4 @@
-/** Agents for people: all of them as a table, and one in full. */
+/** Formats agents for the terminal: a table of all agents, or the details of one. */
 import { styleText } from "node:util"
 import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
 import { formatUsd } from "../../domain/money.ts"
@@ -26,7 +26,7 @@ export const budgetOf = (status: AgentStatus): string => {
   return limits.length === 0 ? "none" : `${limits.join(", ")}${per === "life" ? "" : ` per ${per}`}`
 }
 
-/** Against the limit that is nearest to being used up. */
+/** Draws a usage bar for the limit that is closest to being used up. */
 const barOf = (status: AgentStatus): string => {
   const [gauge] = gaugesOf(status).toSorted((a, b) => b.spent + b.held - a.spent - a.held)
   if (!gauge) return ""

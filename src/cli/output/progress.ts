@@ -2,7 +2,7 @@ const WIDTH = 30
 const REDRAW_MILLIS = 80
 const CLEAR_LINE = "\r\u001B[K"
 
-/** A bar on standard error, if that is a terminal. Disposing of it leaves the line clean. */
+/** Draws a progress bar on standard error, if that is a terminal. Disposing of the bar clears its line. */
 export const progressBar = (label: string, total: number) => {
   const { stderr } = process
   let [done, drawnAt] = [0, -Infinity]

@@ -29,7 +29,7 @@ export const receiptsTable = (receipts: ReadonlyArray<Receipt>): string =>
 export const receiptInFull = (receipt: Receipt): string =>
   fields(Object.entries(receipt).map(([field, value]) => [visible(field), visible([value].flat().join(", "))]))
 
-/** Every line of the arguments is set off by a bar, so that none can pass for a line of ours. */
+/** Formats an approval request. Each line of arguments starts with a bar, so it cannot imitate Breakwater's output. */
 export const requestInFull = (
   { id, agent = "", tool, args, cwd, rule, reason, expiresAt }: ApprovalRequest,
   isOpen = true

@@ -3,7 +3,7 @@ import { displayWidth } from "effect/cli/CliOutput"
 
 export interface Column<Row> {
   readonly title: string
-  /** Text from the store must have been through `visible`. */
+  /** Text from the store must be escaped with `visible`. */
   readonly cell: (row: Row) => string
   readonly align?: "right"
 }

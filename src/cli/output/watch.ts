@@ -9,7 +9,10 @@ const CLEAR_SCREEN = "\u001B[H\u001B[J"
 
 const isOutage = (error: unknown): error is GuardUnavailable => error instanceof GuardUnavailable
 
-/** On a terminal it redraws. Elsewhere it prints again only when something has changed. An outage does not end it. */
+/**
+ * Polls `read` for `--watch`, and prints the result when it changes. On a terminal it redraws the screen. After the
+ * first result, an outage is reported and polling continues.
+ */
 export const printOnChange = Effect.fnUntraced(function* <A, E, R>(
   read: Effect.Effect<A, E, R>,
   render: (value: A) => string

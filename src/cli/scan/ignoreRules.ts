@@ -4,12 +4,12 @@ import { readFile } from "node:fs/promises"
 import { dirname, join, relative, resolve, sep } from "node:path"
 import ignore, { type Ignore } from "ignore"
 
-/** The rules of each folder on the way down, outermost first. */
+/** The ignore rules of each enclosing folder, outermost first. */
 export type Rules = ReadonlyArray<{ readonly folder: string; readonly patterns: Ignore }>
 
 export const relativePath = (folder: string, path: string): string => relative(folder, path).replaceAll(sep, "/")
 
-/** As in git, a file of rules that cannot be read has none. */
+/** As in git, an unreadable ignore file counts as empty. */
 const textOf = (file: string) =>
   readFile(file).then(
     (bytes) => new TextDecoder().decode(bytes),
@@ -26,11 +26,11 @@ const excludeFile = async (root: string) => {
 
 const parse = (text: string) => ignore({ ignorecase: false, allowRelativePaths: true }).add(text)
 
-/** The rules that apply in `folder`, given those around it. A repository inside another starts afresh. */
+/** Adds the rules of `folder` to those of its parents. A nested repository does not inherit any. */
 export const rulesIn = async (folder: string, outer: Rules): Promise<Rules> => {
   const own = await textOf(join(folder, ".gitignore"))
   if (isRepository(folder)) return [{ folder, patterns: parse(await textOf(await excludeFile(folder))).add(own) }]
-  // Git is in this folder now, so an outer rule that matches the folder itself says nothing about what it holds.
+  // The scan has already entered this folder, so an outer rule that matches the folder must not hide its contents.
   const kept = outer.map((rules) => {
     const path = relativePath(rules.folder, folder)
     if (!rules.patterns.ignores(`${path}/`)) return rules

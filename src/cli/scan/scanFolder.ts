@@ -16,12 +16,12 @@ export interface Scan {
 
 const MAX_FILE_MIB = 2
 const neverScanned = new Set(["node_modules", ".git", "site-packages"])
-/** A virtual environment can have any name, so it is known by what venv and conda put in it. */
+/** A Python virtual environment can have any name, so it is recognised by the files that venv and conda create. */
 const virtualEnvMarkers = new Set(["pyvenv.cfg", "conda-meta"])
 
 const byFile = (a: { file: string }, b: { file: string }) => Number(a.file > b.file) - Number(a.file < b.file)
 
-/** Scans a folder, or one file. The path that is asked for is scanned even if it is ignored or a link. */
+/** Scans a folder or one file. The given path is scanned even if it is ignored or is a symbolic link. */
 export const scanFolder = async (path: string): Promise<Scan> => {
   const stats = await stat(path)
   const root = await realpath(path)
@@ -41,7 +41,7 @@ export const scanFolder = async (path: string): Promise<Scan> => {
       )
       .catch(unreadable(file))
     if (!bytes) return
-    // UTF-16 would otherwise pass as a file with nothing in it.
+    // Report a UTF-16 file as skipped. Otherwise it would appear to have no findings.
     if (bytes.subarray(0, 16).includes(0)) return skip(file, "not UTF-8 text")
     files++
     for (const finding of scanSource(new TextDecoder().decode(bytes), language)) findings.push({ file, ...finding })

@@ -5,13 +5,13 @@ export type PolicyReason = Extract<Reason, { readonly challenge: string }>
 
 export type PolicyStop = StepBlocked & { readonly reason: PolicyReason }
 
-/** Whether a stop is of this one call, by the policy or by a person, so that a model can revise it. */
+/** Whether the policy or an approver stopped this one call. A model can revise such a call and try again. */
 export const isPolicyReason = (reason: Reason): reason is PolicyReason => "challenge" in reason
 
-/** A call that the policy did not let run, as a value. It can go to a model as it is, as text or as JSON. */
+/** The result of a call that the policy blocked. It can be sent to a model unchanged, as text or as JSON. */
 export class Block {
   readonly blocked = true
-  /** A call that was rejected, or whose request expired, is denied. */
+  /** A rejected or expired approval request counts as `deny`. */
   readonly outcome: "deny" | "ask"
   readonly rule: string
   readonly reason: string
@@ -36,5 +36,5 @@ export class Block {
   }
 }
 
-/** Whether a tool with `onBlock: "return"` was blocked. No result of the tool's own can pass for one. */
+/** Whether a tool with `onBlock: "return"` was blocked. A tool's own result cannot be mistaken for a `Block`. */
 export const isBlock = (value: unknown): value is Block => value instanceof Block

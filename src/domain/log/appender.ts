@@ -1,8 +1,9 @@
 /**
- * One transaction's end of the log.
+ * Appends one transaction's receipts to the log.
  *
- * The head keeps the tree in two parts: what the last checkpoint covers, and a tail that processes without the key have
- * added since. A signer extends only a tree that it has signed, so it cannot be made to sign a changed past.
+ * The head stores the Merkle tree in two parts: the part that the last checkpoint covers, and an unsigned tail added by
+ * processes that lack the key. A signer extends only a tree that its key has signed, so it cannot be tricked into
+ * signing a rewritten history.
  */
 
 import * as Schema from "effect/Schema"
@@ -25,9 +26,9 @@ const HeadFields = Schema.Struct({
   tail: Schema.Array(String),
   /** Receipts before this index have been pruned. */
   pruned: Number,
-  /** The key's signature over that figure, so that it never signs a pruning which somebody else began. */
+  /** A signature over `pruned`, so that the key never signs a pruning that somebody else started. */
   prunedSeal: NullOr(String),
-  /** When an approval may next expire. It is here because every commit reads the head. */
+  /** The earliest time when an approval may expire. It is stored here because every commit reads the head. */
   sweepAtMillis: NullOr(Number),
   /** Lets a writer change the head without adding to the log. */
   revision: Number
@@ -35,7 +36,7 @@ const HeadFields = Schema.Struct({
 
 export type Head = { -readonly [Key in keyof typeof HeadFields.Type]: (typeof HeadFields.Type)[Key] }
 
-/** The name under which the head is kept. No account can have it. */
+/** The name of the head's record. Account names cannot start with a space, so it cannot clash with one. */
 export const LOG = " log"
 
 const decode = Schema.decodeSync(Schema.fromJsonString(HeadFields))
@@ -73,13 +74,13 @@ export const STORED_SUBTREE = 256
 
 export const subtreeName = ({ from, to }: Span): string => `subtree ${from} ${to}`
 
-/** Whether the item of this name is a subtree that no proof from `index` on can need, since its parent ends by then. */
+/** Whether `name` is a stored subtree whose parent ends by `index`. No proof for a leaf from `index` on needs it. */
 export const isSubtreeBefore = (name: string, index: number): boolean => {
   const [, from, to] = name.split(" ").map(globalThis.Number)
   return name.startsWith("subtree ") && 2 * to! - from! <= index
 }
 
-/** Who signs a log with this head. The first is its key from then on. */
+/** Returns the keys that sign a log with this head. The first becomes the log's key. */
 export type LogSigner = (head: Head) => ReadonlyArray<Signer>
 
 type WithoutId<Each> = Each extends unknown ? Omit<Each, "id"> : never
@@ -88,7 +89,7 @@ export class LogAppender {
   logSigner: LogSigner
   /** The operator who makes this transaction's changes. */
   by: string | undefined
-  /** Signs the head even if nothing is added. */
+  /** Forces a new signature even if no receipt is added. */
   mustSign = false
   private readonly drafts: Array<Draft> = []
   private readonly stored: string | undefined
@@ -107,14 +108,14 @@ export class LogAppender {
     this.drafts.push(draft)
   }
 
-  /** Adds a receipt for a change that this transaction makes, and gives its id. */
+  /** Adds a receipt with a new id and this transaction's operator, and returns the id. */
   note(draft: WithoutId<Draft>): string {
     const id = newReceiptId()
     this.add({ by: this.by, ...draft, id })
     return id
   }
 
-  /** Appends what was added, under one signature. It gives `head` only if that has changed. */
+  /** Appends the added receipts under one signature. The result has a `head` only if the head changed. */
   seal(nowMillis: number) {
     const { head, drafts } = this
     const rows: Array<Row> = []

@@ -9,11 +9,11 @@ const ID_BYTES = 4
 const MAX_SIGNATURES = 100
 
 export interface Verifier {
-  /** Ours is also the origin of its log. */
+  /** The key's name. For Breakwater's keys, it is also the origin of the log. */
   readonly name: string
   readonly id: Buffer
   readonly publicKey: KeyObject
-  /** The verifier key as people pass it on: `name+id+key`. */
+  /** The verifier key in its text form, `name+id+key`. */
   readonly text: string
 }
 
@@ -36,7 +36,7 @@ export const signerOf = (name: string, privateKey: KeyObject): Signer => ({
   privateKey
 })
 
-/** Gives nothing for a text that is not an Ed25519 verifier key, or whose parts do not agree. */
+/** Returns `undefined` if the text is not an Ed25519 verifier key, or if its id does not match its name and key. */
 export const parseVerifier = (text: string): Verifier | undefined => {
   const [, name, id, key] = /^([^\s+]+)\+([\da-f]{8})\+([a-z\d+/]{44})$/i.exec(text.trim()) ?? []
   if (!name) return undefined
@@ -52,12 +52,16 @@ export const signCheckpoint = ({ origin, size, root }: Checkpoint, signers: Read
   return `${text}\n${signers.map(lineOf).join("")}`
 }
 
-/** A signed text holds no carriage return and no space at its ends, so an editor's changes can be undone. */
+/**
+ * Undoes an editor's changes to line endings and whitespace. A signed note has no carriage return or trailing space.
+ */
 export const normalizeNote = (saved: string): string => `${saved.trim().replace(/[ \t]*\r?\n|\r/g, "\n")}\n`
 
 const labelOf = ({ name, id }: Pick<Verifier, "name" | "id">): string => quote(`${name}+${id.toString("hex")}`)
 
-/** Throws `AuditFailed` unless one of the trusted keys has signed it. `what` starts the messages. */
+/**
+ * Verifies and parses a checkpoint. Throws `AuditFailed` unless a trusted key signed it. `what` names it in messages.
+ */
 export const openCheckpoint = (
   saved: string,
   trusted: ReadonlyArray<Verifier>,

@@ -1,4 +1,4 @@
-/** A receipt in a few words, for a table or a page. The caller makes the text safe for where it goes. */
+/** Summarises a receipt for a table or a page. The caller must escape the text. */
 import { formatUsd } from "../money.ts"
 import type { Receipt } from "./receipt.ts"
 

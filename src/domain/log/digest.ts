@@ -1,4 +1,6 @@
-/** Binds a receipt to a call's arguments. Without the salt, which no export has, they cannot be guessed from it. */
+/**
+ * Commits a receipt to a call's arguments. Exports omit the salt, so the arguments cannot be guessed from the digest.
+ */
 import { hash } from "node:crypto"
 import canonicalize from "canonicalize"
 import type { Json } from "effect/Schema"

@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema"
 import { showMessage } from "../util/text.ts"
 
-/** Evidence that does not verify, or something that the log cannot give. The message names what is wrong. */
+/** Verification failed, or the log cannot answer a request. The message gives the cause. */
 export class AuditFailed extends Schema.TaggedError<AuditFailed>()("AuditFailed", { message: Schema.String }) {}
 
 showMessage(AuditFailed)

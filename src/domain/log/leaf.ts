@@ -1,12 +1,12 @@
 import type { Draft } from "./receipt.ts"
 
-/** RFC 8785 has no form for half a surrogate pair, and a model can put one in a tool's name. */
+/** RFC 8785 cannot encode a lone surrogate, and a model can put one in a tool's name. */
 const wellFormed = (value: unknown): unknown =>
   typeof value === "string" ? value.toWellFormed() : Array.isArray(value) ? value.map(wellFormed) : value
 
 /**
- * A receipt in RFC 8785's canonical JSON. For a flat object that is `JSON.stringify` with the keys in order, which is
- * several times as fast as a general canonicaliser.
+ * Encodes a receipt as RFC 8785 canonical JSON. For a flat object, that is `JSON.stringify` with sorted keys, which is
+ * several times faster than a general canonicaliser.
  */
 export const leafOf = (draft: Draft, index: number, at: string): string => {
   const given: Readonly<Record<string, unknown>> = draft

@@ -11,18 +11,18 @@ export const leafHash = (leaf: string): Hash => hash("sha256", `\0${leaf}`, "bas
 
 const pair = Buffer.alloc(65, 1)
 
-/** Both must pass `isHash`. */
+/** Both arguments must pass `isHash`. */
 const nodeHash = (left: Hash, right: Hash): Hash => {
   pair.write(left, 1, 32, "base64")
   pair.write(right, 33, 32, "base64")
   return hash("sha256", pair, "base64")
 }
 
-/** The root over a tree's perfect subtrees. */
+/** Computes the root hash from the hashes of a tree's perfect subtrees, which are called its peaks. */
 export const rootOf = (peaks: ReadonlyArray<Hash>): Hash =>
   peaks.length === 0 ? hash("sha256", "", "base64") : peaks.reduceRight((right, left) => nodeHash(left, right))
 
-/** A growing span of leaves, kept as the hashes of its perfect subtrees. */
+/** A compact range: a growing span of leaves, stored as the hashes of its perfect subtrees. */
 export class CompactRange implements Span {
   readonly from: number
   to: number
@@ -34,7 +34,7 @@ export class CompactRange implements Span {
     this.peaks = [...peaks]
   }
 
-  /** Adds a leaf, or a perfect subtree of `size` leaves. `onSubtree` hears of each larger one that this completes. */
+  /** Appends a leaf, or a perfect subtree of `size` leaves. Calls `onSubtree` for each larger subtree it completes. */
   append(peak: Hash, size = 1, onSubtree?: (subtree: Span, hash: Hash) => void): void {
     this.to += size
     for (size *= 2; this.to % size === 0 && this.to - size >= this.from; size *= 2) {

@@ -1,4 +1,7 @@
-/** One receipt's proof, as in c2sp.org/tlog-proof. Its extra data is the leaf, and perhaps a line that opens its digest. */
+/**
+ * Verifies one receipt's proof, in the format of c2sp.org/tlog-proof. The proof's extra data is the leaf, optionally
+ * followed by a line that discloses the arguments and salt behind its digest.
+ */
 
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"

@@ -1,4 +1,4 @@
-/** What can be asked of the log. */
+/** Queries on the log, and the shapes of their results. */
 import * as Schema from "effect/Schema"
 import { agentName } from "../fleet/options.ts"
 import * as Check from "../options/validation.ts"
@@ -7,7 +7,7 @@ import { type Receipt, receiptOutcomes, receiptTypes } from "./receipt.ts"
 
 export const MAX_PAGE = 10_000
 
-/** Every part that is given must hold. */
+/** A receipt must match every field that is given. */
 export interface ReceiptQuery {
   readonly agent?: string | undefined
   readonly type?: Receipt["type"] | undefined
@@ -59,7 +59,7 @@ export const LogState = Schema.Struct({
   signedSize: Number,
   size: Number,
   pruned: Number,
-  /** Why this process cannot sign. */
+  /** The reason why this process cannot sign, or `null` if it can. */
   problem: NullOr(String)
 })
 export type LogState = typeof LogState.Type

@@ -17,7 +17,7 @@ const common = {
   id: ReceiptId,
   /** The agent or shared account. `*` is all of them, and the log's own receipts have none. */
   agent: optional(String),
-  /** The receipts that it follows from, the nearest first. */
+  /** The ids of the earlier receipts that led to this one, nearest first. */
   follows: optional(Texts),
   /** The operator, where one is known. */
   by: optional(String)
@@ -28,16 +28,16 @@ const cost = { costUsd: Number, tokens: Number, confirmed: Boolean, model: optio
 export const DecisionDraft = Struct({
   ...common,
   type: Literal("decision"),
-  /** `block` is a stop that is not the policy's. */
+  /** `block` is a stop that does not come from the policy. */
   outcome: Literals(["allow", "ask", "deny", "block"]),
   /** The tag of the reason, for a step that was stopped. */
   reason: optional(String),
-  /** It was only a check, and nothing was to run. */
+  /** True if the call was only checked, and was not going to run. */
   check: optional(Boolean),
   session: optional(String),
-  /** The decision on the step around this one. */
+  /** The receipt id of the decision on the enclosing step. */
   within: optional(String),
-  /** The other budgets that it answers to. */
+  /** The other accounts that the step is charged to. */
   accounts: optional(Texts),
   name: optional(String),
   model: optional(String),
@@ -47,10 +47,10 @@ export const DecisionDraft = Struct({
   rule: optional(String),
   /** The version of the policy. */
   policy: optional(String),
-  /** What a rule in shadow mode would have made of it. */
+  /** The outcome that a rule in shadow mode would have given. */
   shadow: optional(String),
   approvalId: optional(String),
-  /** Kept beside the receipt, and never in it. */
+  /** The salt of `argsDigest`. It is stored beside the receipt, and is never part of the leaf. */
   salt: optional(ReceiptId)
 })
 export type DecisionDraft = typeof DecisionDraft.Type
@@ -68,7 +68,7 @@ export type OutcomeDraft = typeof OutcomeDraft.Type
 const drafts = [
   DecisionDraft,
   Struct({ ...OutcomeDraft.fields, ...cost }),
-  /** A silent process's holds were charged in full. A negative cost takes that back. */
+  /** A process stopped renewing its lease, so its holds were charged in full. A negative cost reverses that. */
   Struct({ ...common, type: Literal("lapse"), costUsd: Number }),
   Struct({
     ...common,
@@ -88,7 +88,7 @@ const drafts = [
     modelCalls: optional(Number),
     per: String,
     timeZone: String,
-    /** In the window, after the change and before it. */
+    /** The spend in the current window, after the change and before it. */
     spentUsd: Number,
     spentBeforeUsd: Number
   }),
@@ -110,10 +110,10 @@ const drafts = [
   Struct({ ...common, type: Literal("key"), key: String, oldKey: optional(String), vouched: Boolean })
 ] as const
 
-/** A receipt before the log has given it a place and a time. */
+/** A receipt before the log has given it an index and a time. */
 export type Draft = (typeof drafts)[number]["Type"]
 
-/** `amount` is what reached the books, which for a step around others is less than its charge. */
+/** Adds the cost to an outcome. `amount` is what was booked, which excludes what nested steps already booked. */
 export const withCost = (
   { type, id, agent, follows, outcome, reason }: OutcomeDraft,
   { confirmed, model, amount: charged }: ModelCharge,

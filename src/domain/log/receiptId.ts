@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto"
 let prefix = ""
 let prefixMillis = 0
 
-/** A version 7 UUID. It starts with the time only so that a store's index grows at one end. */
+/** Returns a version 7 UUID. It starts with the time only so that inserts go to the end of a store's index. */
 export const newReceiptId = (): string => {
   const nowMillis = Date.now()
   if (nowMillis !== prefixMillis) {

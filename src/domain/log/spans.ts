@@ -17,7 +17,9 @@ export const subtreesOf = ({ from, to }: Span): Array<Span> => {
   return subtrees
 }
 
-/** Walks down from the root until `isGoal`, toward the leaf before `edge`. Gives that span, and its siblings upward. */
+/**
+ * Descends from the root toward leaf `edge - 1` until `isGoal` holds. Returns that span and its siblings, lowest first.
+ */
 const descend = (edge: number, size: number, isGoal: (span: Span) => boolean) => {
   const siblings: Array<Span> = []
   let span = { from: 0, to: size }
@@ -38,7 +40,7 @@ const descend = (edge: number, size: number, isGoal: (span: Span) => boolean) =>
 export const inclusionPath = (index: number, size: number): Array<Span> =>
   descend(index + 1, size, ({ from, to }) => to - from === 1).siblings
 
-/** The spans whose roots prove that a tree begins with an earlier one, which is not empty. */
+/** The spans whose roots prove that a tree extends an earlier, non-empty tree. */
 export const consistencyPath = (earlier: number, size: number): Array<Span> => {
   const { span, siblings } = descend(earlier, size, ({ to }) => to === earlier)
   return span.from === 0 ? siblings : [span, ...siblings]

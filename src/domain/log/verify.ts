@@ -1,20 +1,20 @@
-/** Verifies an exported log in one pass and in constant memory. Only a log that fails is read again, to find where. */
+/** Verifies an exported log in one pass and constant memory. A log that fails is read again to locate the problem. */
 import { type Checkpoint, openCheckpoint, type Verifier } from "./checkpoint.ts"
 import { failed } from "./errors.ts"
 import { isHash, leafHash, CompactRange, rootOf, type TreeHead } from "./merkle.ts"
 import type { Receipt } from "./receipt.ts"
 
-/** A file's lines that are not blank, some at a time. */
+/** Reads a file's non-blank lines in batches. */
 export type Lines = () => AsyncIterable<ReadonlyArray<string>>
 
 export interface ExportedLog {
   readonly checkpoint: string
   readonly receipts: Lines
-  /** Each leaf's hash. It is needed for those that were pruned, and otherwise only says where a fault is. */
+  /** The hash of each leaf. Pruned leaves need it. For other leaves it only helps to locate a change. */
   readonly hashes: Lines | undefined
 }
 
-/** What a log says of itself that its auditor should know. */
+/** Weaknesses that the log itself records, and that an auditor should know about. */
 export interface Caveats {
   /** Receipts that were written without the key, and signed afterwards. */
   signedLate: number
@@ -57,7 +57,7 @@ class LogPass {
     this.earlierSize = earlier?.size
   }
 
-  /** How far the log itself says that it was pruned. */
+  /** The index before which the log's own `prune` receipts say that receipts were erased. */
   get prunedBefore(): number {
     return this.prunings.reduce((most, { before }) => Math.max(most, before), 0)
   }
@@ -71,7 +71,7 @@ class LogPass {
     this.lines++
     this.addHash(leafHash(line))
     if (!isAboutTheLog.test(line)) return
-    // Whoever can write the store can add such lines for the key to sign late, so none is believed about its own place.
+    // Anyone who can write to the store can add receipts that get signed late, so do not trust their indexes or ranges.
     const [receipt, index] = [parsed(line) as Receipt, this.range.to - 1]
     const upTo = (most: number, figure: number) => Math.max(0, Math.min(most, Math.floor(figure) || 0))
     if (receipt.type === "prune") this.prunings.push({ index, before: upTo(index, receipt.before) })
@@ -103,7 +103,7 @@ const read = async ({ receipts, hashes }: ExportedLog, earlier: TreeHead | undef
   return pass
 }
 
-/** The list of hashes, if it is the signed one. */
+/** Returns the exported hashes, if they produce the checkpoint's root. */
 const signedHashes = async ({ hashes }: ExportedLog, { size, root }: TreeHead): Promise<Lines | undefined> => {
   const range = new CompactRange()
   for await (const batch of hashes?.() ?? []) for (const hash of batch) if (isHash(hash)) range.append(hash)

@@ -3,11 +3,11 @@ import type { Call, Rule } from "./rule.ts"
 
 const LONGEST_DEFAULT_CYCLE = 32
 
-/** Lets one cycle of step names run `maxLoops` times, and objects to the step that would begin it again. */
+/** Allows a cycle of step names to run `maxLoops` times, and blocks the step that would start it again. */
 export const cycleRule = (maxLoops: number, cycleLength: number | undefined): Rule => {
   const longest = cycleLength ?? LONGEST_DEFAULT_CYCLE
   const recent: Array<string> = []
-  // For each length, how many names in a row were the same as the one that many steps before.
+  // For each cycle length, `repeats` counts the consecutive names that matched the name that many steps earlier.
   const cycles = (cycleLength ? [cycleLength] : Array.from({ length: longest }, (_, index) => index + 1)).map(
     (length) => ({ length, repeats: 0 })
   )

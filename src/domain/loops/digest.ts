@@ -1,4 +1,4 @@
-/** Digests of calls and results. They are all that the detector keeps of content. */
+/** Digests of calls and results. The detector keeps these, and never the content itself. */
 import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
 import * as Predicate from "effect/Predicate"
@@ -9,15 +9,15 @@ import { withoutNudge } from "./warning.ts"
 const identities = new WeakMap<object, number>()
 let lastIdentity = 0
 
-/** What a class made can hide its content, so it is only ever the same as itself. */
+/** Returns a unique id for an object. A class instance can hide its state, so it is equal only to itself. */
 export const identityOf = (value: object): string =>
   `#${identities.get(value) ?? identities.set(value, ++lastIdentity).get(value)}`
 
-/** Parsing would round a long id, and so make two of them the same. */
+/** Parses JSON text, unless it has a long number. Parsing would round that, and could make two ids equal. */
 const parseIfJson = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
-/** One text for equal data, whatever the order of its keys and whether or not it came as JSON. It runs no getter. */
+/** Returns the same text for equal data, regardless of key order or JSON encoding. It calls no getter. */
 export const canonicalText = (root: unknown): string => {
   const ancestors = new Set<unknown>()
   let values = 0
@@ -34,7 +34,8 @@ export const canonicalText = (root: unknown): string => {
       .toSorted()
       .flatMap((key) => {
         const field = Object.getOwnPropertyDescriptor(value, key)!
-        // Of an error, or a cursor that moves on, the simple fields say enough. The rest may be a whole connection.
+        // For an instance, such as an error or a cursor, use only primitive fields. The rest could be a whole
+        // connection.
         if (!isPlain && (key === "stack" || Predicate.isObjectKeyword(field.value) || field.get)) return []
         return `${JSON.stringify(key)}:${field.get ? identityOf(value) : write(field.value)}`
       })
@@ -56,15 +57,18 @@ export const canonicalText = (root: unknown): string => {
   try {
     return write(root)
   } catch {
-    // What cannot be compared is taken to be new.
+    // A value that cannot be compared counts as new.
     return randomUUID()
   }
 }
 
-/** A bare id is left alone, since it may be the very thing that a call made or fetched. */
+/**
+ * Matches the parts of a result that change on every call, such as times and request ids. A plain id is not matched,
+ * because it may be what the call created or fetched.
+ */
 const volatileParts = new RegExp(
   [
-    // First, a time that is what was asked for, which stays
+    // A time that is real data, such as a start or due date. It is matched first so that it is kept.
     String.raw`(?<kept>(start|end|due|slot|from|until|scheduled)\w{0,9}"?: ?"?\d{4}-[\d:.T -]{5,24})`,
     // A time of day, with its date
     String.raw`(\d{4}-\d\d-\d\d[T ]|\b)\d\d?:\d\d:\d\d([.,]\d{1,9})?`,
@@ -79,7 +83,7 @@ const volatileParts = new RegExp(
 
 const digest = (text: string): string => hash("sha256", text, "base64")
 
-/** Arguments count in full, since a time or an id in them can be a cursor. */
+/** Digests arguments in full, because a time or an id in them can be a cursor. */
 export const digestOf = (value: unknown): string => digest(canonicalText(value))
 
 export const digestOfResult = (value: unknown): string =>

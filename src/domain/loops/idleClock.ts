@@ -1,4 +1,6 @@
-/** A clock of waiting alone. If work counted too, every real loop would pass for polling. */
+/**
+ * A clock that counts only time spent waiting. If time spent working counted too, every loop would look like polling.
+ */
 export interface Span {
   readonly fromMillis: number
   readonly toMillis: number
@@ -14,7 +16,7 @@ export class IdleClock {
     this.lastWorkEndedAtMillis = Math.max(toMillis, this.lastWorkEndedAtMillis)
   }
 
-  /** Only the latest model call can have asked for what comes now. Others may be another agent's. */
+  /** Returns the time on this clock. Only the latest model call counts as work, as others may be another agent's. */
   read(nowMillis: number, lastModelCall?: Span): number {
     if (lastModelCall && lastModelCall.fromMillis >= this.lastReadAtMillis) this.addWork(lastModelCall)
     this.lastReadAtMillis = nowMillis

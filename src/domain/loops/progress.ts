@@ -1,12 +1,13 @@
 /**
- * Whether a run is still learning anything. A stretch begins with each result that is new for its call, and lasts while
- * only old ones come. A call that comes round again within one stretch shows a loop, whatever its period.
+ * Decides whether a run is still making progress. A streak starts at each result that is new for its call, and lasts
+ * while only stale results follow. A stale result is one that the same call has returned before. A call that repeats
+ * within one streak shows a loop, however long the cycle is.
  */
 import { BoundedMap } from "../util/boundedMap.ts"
 import { IdleClock } from "./idleClock.ts"
 import type { Evidence } from "./warning.ts"
 
-/** The one threshold: a single repeat is a healthy double check. */
+/** How many stale results in a row make a loop. A single repeat is a healthy double check. */
 const STALE_STEPS = 2
 export const DEFAULT_ALLOWANCE_MILLIS = 30 * 60_000
 const CALLS_REMEMBERED = 2000
@@ -16,24 +17,24 @@ export interface TrackedCall {
   /** The digest of the tool and its arguments. */
   readonly call: string
   readonly tool: string | undefined
-  /** On the clock of its `Pace`. */
+  /** When the call started, on the `IdleClock`. */
   readonly atMillis: number
   readonly isPolling: boolean
-  /** How many results had been learnt when it began. */
+  /** How many results had been recorded when the call started. */
   readonly resultsBefore: number
 }
 
 interface LastSeen {
   readonly order: number
   readonly atMillis: number
-  /** The stretch in which it last counted. */
+  /** The streak in which the call was last counted. */
   readonly streak: Streak | undefined
-  /** Whether its last result was an old one. */
+  /** Whether the call's last result was stale. */
   readonly wasStale: boolean
 }
 
 interface Streak {
-  /** Of the news that it began with. */
+  /** The sequence number of the new result that started the streak. */
   readonly order: number
   readonly sinceMillis: number
   readonly tools: Set<string>
@@ -53,18 +54,18 @@ export class Progress {
   private readonly results = new BoundedMap<string, number>(CALLS_REMEMBERED)
   private streak: Streak | undefined
 
-  /** From `shortestPollMillis` of waiting between two calls, the second is a poll. */
+  /** A repeated call counts as a poll if it comes after at least `shortestPollMillis` of waiting. */
   constructor(allowanceMillis: number, shortestPollMillis: number) {
     this.shortestPollMillis = shortestPollMillis
     this.allowanceMillis = allowanceMillis
   }
 
-  /** Set from the warning until something new happens. */
+  /** The evidence of a loop. It is set from the warning until the next new result. */
   get evidence(): Evidence | undefined {
     return this.streak?.warning
   }
 
-  /** Something new has happened elsewhere. */
+  /** Ends the streak, because something new has happened. */
   endStreak(): void {
     this.streak = undefined
   }
@@ -79,7 +80,7 @@ export class Progress {
     return this.calls.has(call)
   }
 
-  /** Whether this call would carry on a loop that has been warned of. */
+  /** Whether this call would continue a loop that the model has been warned about. */
   continuesLoop(tracked: TrackedCall): boolean {
     const seen = this.calls.get(tracked.call)
     if (!this.evidence || !seen?.wasStale) return false
@@ -101,13 +102,13 @@ export class Progress {
       tools: new Set(),
       staleSteps: 0
     })
-    // It ran beside its twin or beside the news, so whoever made it could not have known.
+    // The call overlapped an identical call or the new result, so the model could not have known that it was a repeat.
     if (!isNew && resultsBefore < Math.max(seen.order, streak.order)) return "old"
     const isPoll = !isNew && this.isPoll(tracked, seen)
     this.calls.set(call, { order, atMillis, streak: isPoll ? undefined : streak, wasStale: !isNew })
     if (isNew) return "new"
     if (isPoll) {
-      // Or else the few polls that come early would add up.
+      // A poll resets the count. Otherwise the occasional early poll would add up to a loop.
       Object.assign(streak, { staleSteps: 0, hasCycled: false, warning: undefined })
       return "old"
     }
@@ -115,7 +116,7 @@ export class Progress {
     if (tool !== undefined && streak.tools.size < TOOLS_NAMED) streak.tools.add(tool)
     if (++streak.staleSteps < STALE_STEPS) return "old"
     if (seen.streak === streak) streak.hasCycled = true
-    // Checks that led on to something new last time are a routine, such as build, test and lint after each edit.
+    // Allow checks that were followed by progress last time, such as build, test and lint after each edit.
     else if ((seen.streak?.staleSteps ?? 0) >= STALE_STEPS) return "old"
     const isFirst = !streak.warning
     streak.warning = { cycle: [...streak.tools], loops, staleSteps: streak.staleSteps }
@@ -127,7 +128,7 @@ export class Progress {
     return hasWaited && atMillis - this.streak!.sinceMillis < this.allowanceMillis
   }
 
-  /** An answer from that long ago is worth asking for again. */
+  /** Whether the last result is so old that asking again is reasonable. */
   private isAfterBreak({ atMillis }: TrackedCall, seen: LastSeen): boolean {
     return atMillis - seen.atMillis >= Math.max(this.allowanceMillis, DEFAULT_ALLOWANCE_MILLIS)
   }

@@ -12,7 +12,7 @@ export interface RecordedStep {
   readonly text: string | undefined
 }
 
-/** Steps that were made at one go. */
+/** Steps that the model requested in one turn. */
 export interface Round {
   readonly steps: ReadonlyArray<RecordedStep>
   readonly followsPerson: boolean
@@ -74,7 +74,7 @@ const recordingOf = (value: unknown, number: number, place: string): Recording =
   return { ...named, rounds: conversationOf(messages).turns.map((turn) => roundOfTurn(turn, place)) }
 }
 
-/** One JSON value, or one a line. A run that has no id gets its number, from 1. */
+/** Parses a file of JSON or JSON lines. A run without an id gets its position, counting from 1. */
 export const recordingsIn = (text: string): ReadonlyArray<Recording> => {
   const whole = parseJson(text)
   const items =

@@ -1,7 +1,7 @@
 import { ToolRepetitionDetected } from "../reasons.ts"
 import type { Call, Rule } from "./rule.ts"
 
-/** Lets one tool be called `max` times in a row. Steps that call no tool, such as the model's turns, are passed over. */
+/** Allows one tool to be called `max` times in a row. Steps that call no tool, such as model calls, are ignored. */
 export const repetitionRule = (max: number): Rule => {
   let lastTool: string | undefined
   let repetitions = 0

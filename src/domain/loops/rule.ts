@@ -6,19 +6,19 @@ export interface Call {
   readonly name?: string | undefined
   readonly tool?: string | undefined
   readonly args?: unknown
-  /** All that a guarded function was given, where `args` has only what rules can read. */
+  /** All the parameters of a guarded function. `args` holds only the part that policy rules can read. */
   readonly inputs?: unknown
   readonly model?: string | undefined
   readonly polling?: boolean | undefined
-  /** Its response was declared to be what a model said. */
+  /** The step declared that its response is a model's message. */
   readonly speaks?: boolean | undefined
-  /** It belongs to a session inside the one that is watched. */
+  /** The step belongs to a session nested inside the watched one. */
   readonly nested?: boolean
 }
 
-/** What came of a step. */
+/** The result of a step. */
 export interface CallResult {
-  /** What it returned, or what it failed with. */
+  /** What the step returned, or the error that it failed with. */
   readonly value: unknown
   readonly failed: boolean
   /** What the model said, if this step has such a text. */
@@ -30,8 +30,8 @@ export type LoopReason = LoopDetected | ToolRepetitionDetected | StagnationDetec
 export type Finding = LoopReason | LoopWarning
 
 /**
- * One way of spotting a loop, with the bounded memory it needs for one session. `check` judges a step that has not
- * run. The other two learn from one that has, and `finished` gives a reason if its result was already one too many.
+ * One way to detect a loop, with bounded state for one session. `check` judges a step before it runs. `started` and
+ * `finished` record a step that does run, and `finished` returns a reason if the result is already over the limit.
  */
 export interface Rule {
   readonly check: (call: Call) => LoopReason | undefined

@@ -4,7 +4,7 @@ import { repetitionRule } from "./repetition.ts"
 import type { Rule } from "./rule.ts"
 import { stagnationRule } from "./stagnation.ts"
 
-/** Fresh rules for one session. */
+/** Creates the optional loop rules for one session. */
 export const rulesFor = (options: DetectorOptions): Array<Rule> => {
   const rules: Array<Rule> = []
   if (options.maxLoops) rules.push(cycleRule(options.maxLoops, options.cycleLength))

@@ -1,6 +1,6 @@
-/** How alike two texts are, in any script, from a digest of fixed size rather than from the texts. */
+/** Estimates how similar two texts are, in any script, from fixed-size sketches rather than from the texts. */
 
-/** The smallest hashes of a text's words and word pairs, ascending. They are a fair sample of all of them. */
+/** A bottom-k MinHash sketch: the smallest hashes of a text's words and word pairs, in ascending order. */
 export type Sketch = Uint32Array
 
 const SKETCH_SIZE = 256
@@ -20,7 +20,7 @@ function* wordsOf(text: string): Generator<string> {
   }
 }
 
-/** FNV-1a with a final mix, since the sample is only fair if small hashes are as likely for one word as another. */
+/** FNV-1a with a final mixing step. The sketch is a fair sample only if the hashes are uniformly distributed. */
 const hashOf = (word: string, seed = 0x811c9dc5): number => {
   let hash = seed
   for (let index = 0; index < word.length; index++) hash = Math.imul(hash ^ word.charCodeAt(index), 0x01000193)

@@ -4,12 +4,12 @@ import { similarityOf, type Sketch, sketchOf } from "./similarity.ts"
 
 const DEFAULT_SIMILARITY = 0.85
 
-/** Lets `max` similar responses come in a row, and objects to the next step. Blank responses are passed over. */
+/** Allows `max` similar responses in a row, and blocks the next step. Blank responses are ignored. */
 export const stagnationRule = (max: number, threshold = DEFAULT_SIMILARITY): Rule => {
   let last: Sketch | undefined
   let responses = 0
   let similarity = 0
-  // Only a new response can show progress, so after one objection steps must be able to run again.
+  // Block only once. Only a new response can show progress, so later steps must be able to run.
   let hasBlocked = false
 
   const block = () => {

@@ -1,7 +1,8 @@
 import { BoundedMap } from "../util/boundedMap.ts"
 /**
- * Follows the conversations that a session's model calls carry. Each has a progress of its own, so parallel ones do not
- * mix, and a call that was a guarded step too is not counted twice. A request adds only its last turn.
+ * Tracks the conversations in a session's model calls. Each conversation has its own `Progress`, so parallel
+ * conversations do not mix, and a tool call that was also a guarded step is not counted twice. Each request adds only
+ * its last turn.
  */
 import type { Conversation, Turn } from "../wire/conversation.ts"
 import { digestOf, digestOfResult } from "./digest.ts"
@@ -20,13 +21,13 @@ interface Thread {
   readonly outcome: TurnOutcome
 }
 
-/** A batch gives the same label or the same JSON many times over, and is healthy. */
+/** Whether a response is prose. Labels and JSON are excluded, because a healthy batch job repeats them often. */
 export const isProse = (text: string): boolean => text.trim().length >= 16 && !/^\s*([[{]|```)/.test(text)
 
-/** Results are left out, since a client may shorten older ones. */
+/** Identifies a turn. Tool results are left out, because a client may truncate older ones. */
 const keyOf = ({ text, calls }: Turn): string => digestOf([text, calls.map(({ id, tool, args }) => [id, tool, args])])
 
-/** The results of one turn came together, so none of them is a repeat of another. */
+/** Records the results of one turn. They arrived together, so none counts as a repeat of another. */
 export const recordTurn = (
   progress: Progress,
   trackedCalls: ReadonlyArray<readonly [TrackedCall, result: string]>
@@ -55,7 +56,7 @@ export class Threads {
     if (!last || (last.calls.length === 0 && !isProse(last.text))) return { _tag: "old" }
     const [key, keyBefore] = [keyOf(last), before && !last.followsPerson ? keyOf(before) : undefined]
     const same = this.threads.get(key)
-    // Without ids, only the length tells a retry from a turn that is just like the last.
+    // Without call ids, only the number of turns distinguishes a retried request from a repeated turn.
     if (same?.turns === turns.length)
       return "evidence" in same.outcome ? { ...same.outcome, isRetry: true } : { _tag: "old" }
 
@@ -63,7 +64,7 @@ export class Threads {
     const progress =
       earlier && (key !== keyBefore || earlier.turns < turns.length) ? earlier.progress : this.makeProgress()
     const trackedCalls = last.calls.map(
-      // A hosted tool's result is not in the conversation, and so may be new.
+      // A hosted tool's result is not in the conversation, so it is counted as new.
       ({ tool, args, answer }) =>
         [track(progress, tool, digestOf([tool, args])), digestOfResult(answer ? answer.result : Symbol())] as const
     )

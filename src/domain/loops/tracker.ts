@@ -1,4 +1,4 @@
-/** The default rule, for one session: it turns steps and conversations into moves, and judges their progress. */
+/** The default loop detector for one session. It feeds steps and conversations to `Progress`. */
 import { globMatcher, type NameMatcher } from "../firewall/policy/glob.ts"
 import type { DetectorOptions } from "../options/session.ts"
 import { toMillis } from "../options/validation.ts"
@@ -15,12 +15,12 @@ import { type Evidence, warningOf } from "./warning.ts"
 const TOOLS_REMEMBERED = 1000
 
 const SHORTEST_POLL_MILLIS = 250
-/** Between two requests, the time that tools took cannot be told from waiting. */
+/** A higher threshold, because the time between two requests includes running tools as well as waiting. */
 const SHORTEST_POLL_IN_CONVERSATION_MILLIS = 900
-/** How far calls may run on from a warning that no model has had the chance to read. */
+/** How many stale steps are allowed before blocking, while no model call has had a chance to read the warning. */
 const MAX_STALE_STEPS_UNREAD = 25
 
-/** The time that such a call takes is waiting, and not work. */
+/** Whether a call looks like a sleep or a poll, so that its duration counts as waiting and not as work. */
 const waits = ({ tool, args }: Call): boolean => /sleep|wait|watch|poll|delay/i.test(`${tool} ${canonicalText(args)}`)
 
 const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
@@ -28,7 +28,7 @@ const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 const digestOfCall = ({ tool, args, inputs }: Call): string | undefined =>
   tool === undefined || args === undefined ? undefined : digestOf([tool, inputs ?? args])
 
-/** Nothing is known of such a step but its name, so it shows neither progress nor the lack of it. */
+/** Whether only the step's name is known. Such a step shows neither progress nor a loop. */
 export const isOpaque = ({ tool, args, model, speaks }: Call): boolean =>
   tool === undefined && args === undefined && model === undefined && !speaks
 
@@ -37,11 +37,11 @@ export class Tracker {
   private readonly prose: Progress
   private readonly threads: Threads
   private readonly isDeclaredPolling: NameMatcher
-  /** Tools whose steps said so, for when they show in a conversation. */
+  /** Tools whose steps declared `polling`. Their calls count as polls in conversations too. */
   private readonly polled = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private readonly begun = new WeakMap<Call, { readonly tracked: TrackedCall; readonly fromMillis: number }>()
   private proseStop: LoopDetected | undefined
-  /** The arguments of steps that are not tools. */
+  /** Digests of the arguments of steps that are not tool calls. */
   private readonly seenArguments = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private lastModelCall: Span | undefined
   private isWarningUnread = false
@@ -54,14 +54,14 @@ export class Tracker {
     this.isDeclaredPolling = globMatcher(polling)
   }
 
-  /** Whether the next step that is not a tool's will be stopped. */
+  /** Whether the next step will be blocked, unless it is a tool call. */
   get hasObjection(): boolean {
     return this.proseStop !== undefined
   }
 
   check(call: Call, nowMillis: number): LoopDetected | undefined {
     const { proseStop, calls } = this
-    // Only a new message can show progress, so after one objection steps must be able to run again.
+    // Block only once. Only a new message can show progress, so later steps must be able to run.
     this.proseStop = undefined
     if (call.tool === undefined) return proseStop
     if (call.polling) this.polled.set(call.tool, true)
@@ -73,7 +73,7 @@ export class Tracker {
       : undefined
   }
 
-  /** Arguments are read now, since the operation may change them. */
+  /** Digests the arguments now, because the operation may mutate them. */
   started(call: Call, nowMillis: number): void {
     const tracked = call.tool === undefined ? this.otherStarted(call, nowMillis) : this.toolStarted(call, nowMillis)
     if (tracked) this.begun.set(call, { tracked, fromMillis: nowMillis })
@@ -99,7 +99,7 @@ export class Tracker {
 
   follow(conversation: Conversation, nowMillis: number): Finding | undefined {
     const outcome = this.threads.follow(conversation, this.trackAt(nowMillis))
-    // The news may have come from a tool that is not guarded.
+    // The conversation's progress may have come from an unguarded tool, so it ends the streak of guarded calls too.
     if (outcome._tag === "new") this.calls.endStreak()
     if (!("evidence" in outcome)) return undefined
     if (outcome._tag === "looping") return stopFor(outcome.evidence)
@@ -114,12 +114,12 @@ export class Tracker {
 
   private toolStarted(call: Call, nowMillis: number): TrackedCall | undefined {
     const digest = digestOfCall(call)
-    // What cannot be judged may be progress.
+    // A call that is new, or whose arguments are unknown, may be progress.
     if (!digest || !this.calls.hasSeen(digest)) this.calls.endStreak()
     return digest ? this.trackAt(nowMillis)(this.calls, call.tool, digest) : undefined
   }
 
-  /** Only a model's step is followed to its end. */
+  /** Records the start of a step that is not a tool call. Only a model call is tracked until it finishes. */
   private otherStarted({ args, model, speaks }: Call, nowMillis: number): TrackedCall | undefined {
     const argsDigest = args === undefined ? "" : digestOf(args)
     if (argsDigest && !this.seenArguments.has(argsDigest)) {

@@ -1,8 +1,8 @@
-/** What the model is told before it is stopped. It names tools, and holds nothing of their arguments or results. */
+/** The warning that a model gets before it is stopped. It names tools, and never quotes their arguments or results. */
 import { quote } from "../util/text.ts"
 
 export interface Evidence {
-  /** The tools that repeat. None, if it is the model's messages that do. */
+  /** The tools that repeat. It is empty if the model's messages repeat instead. */
   readonly cycle: ReadonlyArray<string>
   /** How many times the last call has given this result. */
   readonly loops: number
@@ -13,7 +13,7 @@ export interface Evidence {
 export interface LoopWarning extends Evidence {
   readonly _tag: "LoopWarning"
   readonly nudge: string
-  /** It has been reported, for a guarded tool or an earlier try of the request. */
+  /** The loop was already reported, for a guarded tool or for an earlier attempt at this request. */
   readonly isKnown?: boolean
 }
 
@@ -33,7 +33,7 @@ export const warningOf = (evidence: Evidence): LoopWarning => ({
 export const withNudge = (result: unknown, nudge: string): string =>
   `${typeof result === "string" ? result : JSON.stringify(result ?? null)}\n\n${nudge}`
 
-/** Or else the nudge would make the result that carries it look new. */
+/** Strips the warning from a result. Otherwise the warning would make that result look new. */
 export const withoutNudge = (text: string): string => text.split(`\n\n${OPENING}`, 1)[0]!
 
 export const hasNudge = (result: unknown): boolean => JSON.stringify(result ?? null).includes(OPENING)

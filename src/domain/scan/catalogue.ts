@@ -2,7 +2,7 @@
 import type { Finding } from "./finding.ts"
 import { effectClient, fetchAt, langChainFetchAt, modelAt, patchable, type Remedy, step } from "./remedies.ts"
 
-/** Patterns for a package and for what is called in it or its submodules. A default export is the first name. */
+/** Regular expressions for a package and for the names called in it. The first name is its default export. */
 export type Row = readonly [kind: Finding["kind"], packages: string, names: string, remedy?: Remedy]
 
 const openai = "new OpenAI({ fetch: shield.fetch })"
@@ -12,7 +12,7 @@ const chatModels =
   "Chat(?!\\w*(?:Message|Prompt|Generation|Result|Agent|Memory))[A-Z]\\w*|(?!\\w*(?:Fake|Cache))\\w+Embeddings"
 const modelMethods = "(?:\\.(?:chat|responses|messages|completion|image|speech|transcription|embedding|\\w+Model))?"
 
-/** A ready-made provider takes no fetch, so its fix is to make one. */
+/** An AI SDK's default provider instance takes no `fetch`, so its fix is to create one with the factory. */
 const aiProvider = (from: string, instance: string, factory: string): Array<Row> => [
   ["client", from, `${factory}\\w*`, fetchAt("fetch")],
   ["client", from, instance + modelMethods, { fix: `const ${instance} = ${factory}({ fetch: shield.fetch })` }]

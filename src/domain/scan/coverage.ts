@@ -1,11 +1,13 @@
-/** Some guards cover a stretch of code and not a client: a step, an Effect layer's pipeline, or a Python check. */
+/** Handles guards that cover a region of code rather than one client: a step, an Effect pipeline, or a Python check. */
 import type { CallSite } from "./sites.ts"
 import type { Code } from "./values.ts"
 
-/** The other names are those of calls that spend at once, so that what becomes of their result does not matter. */
+/** Matches calls that construct a client. Any other call spends at once, so the use of its result does not matter. */
 const construction = /(^|[ .])([A-Z]\w+|create\w+|client|layer|layerConfig|make|init_chat_model|from_\w+)$/
 
-/** A site is covered if it stands in such a stretch, or if the variable that holds it is used only in them. */
+/**
+ * A call site is covered if it is in a guarded region, or if the client that it creates is used only in such regions.
+ */
 export const coverage = ({ tokens, uses }: Code, covers: (token: number) => boolean): ((site: CallSite) => boolean) => {
   const everyUse = new Map<number | undefined, boolean>()
   for (const [token, { firstCall, origin = "" }] of uses) {
@@ -18,7 +20,7 @@ export const coverage = ({ tokens, uses }: Code, covers: (token: number) => bool
 
   return (site) => {
     if (!construction.test(site.name)) return covers(site.start)
-    // A client that is made in a step and handed out of it spends elsewhere.
+    // A client that is created in a step and returned from it spends outside that step.
     return everyUse.get(site.open) ?? (covers(site.start) && !isReturned(site))
   }
 }

@@ -1,9 +1,10 @@
+/** Finds the call sites in JavaScript and TypeScript that appear to be guarded. */
 import { coverage } from "./coverage.ts"
 import type { OptionReader } from "./options.ts"
 import type { CallSite } from "./sites.ts"
 import type { Code, Value } from "./values.ts"
 
-/** What another of the project's files, or a caller, hands over can only be known by its name. */
+/** A shield that is imported from another project file, or passed as a parameter, is recognised only by its name. */
 const shield = String.raw`(type:)?breakwater/promise\.(createShield\(\)|Shield)|(\?|(\.|[@~]/|#)[^()]*\.)shield`
 const session = String.raw`(type:)?breakwater/promise\.(currentSession\(\)|Session)|(${shield})\.session=>|\?session`
 const guardedFetch = new RegExp(String.raw`^(${shield}|${session})\.fetch(\.bind\(\))?$`)
@@ -22,7 +23,7 @@ const insideStep = ({ tokens, calls }: Code) => {
   return (token: number) => inside[token] === true
 }
 
-/** Whether the guarded client comes later in a token's pipeline, by its own name or in a layer made with it. */
+/** Tests whether a later stage of a token's pipeline provides the guarded HTTP client, directly or through a layer. */
 const providedWithGuard = ({ tokens, uses, references }: Code) => {
   const mentionsBefore = [0]
   const mentions = (from: number, to: number) => (mentionsBefore[to] ?? 0) > (mentionsBefore[from] ?? Infinity)
@@ -79,7 +80,7 @@ export const javascriptGuards = (code: Code, option: OptionReader, sites: Readon
     return open > globalGuard && (remedy.fetchAt !== undefined || callee === "?fetch")
   }
 
-  // An agent holds a model, which holds a client, and any of them can be defined further down.
+  // Three passes: an agent holds a model, which holds a client, and each can be defined later in the file.
   for (let round = 0; round < 3; round++) for (const site of sites) if (looksGuarded(site)) guarded.add(site.open)
 
   for (const family of new Set(sites.flatMap(({ remedy }) => remedy.clientsFrom ?? []))) {

@@ -1,3 +1,4 @@
+/** Builds the symbol table of a JavaScript or TypeScript file. */
 import type { Span, Tokens } from "./tokens.ts"
 import type { SymbolTable, Definition } from "./variables.ts"
 
@@ -72,7 +73,7 @@ export const javascriptNames = (tokens: Tokens): SymbolTable => {
     }
   }
 
-  /** Tells `name(a): Type {` and `(a): Type =>` from a call in `condition ? name(a) : b`. */
+  /** Reads a parameter list. It tells `name(a): Type {` and `(a): Type =>` from the call in `test ? name(a) : b`. */
   const readSignature = (open: number) => {
     const { next } = tokens.at(open)
     if (tokens.text(next) === "=>") return readParameters(open, next)

@@ -1,4 +1,6 @@
-/** No pattern for a comment, string or regex needs its closing mark, so none fails late and is tried again. */
+/** A tokenizer for JavaScript, TypeScript and JSX. */
+
+/** The closing delimiter of a comment, string or regex is optional in these patterns, so they never backtrack far. */
 import { Cursor, endsOperand, type Token, Tokens } from "./tokens.ts"
 
 const blank = /\s+|\/\/.*|^#!.*|\/\*[^]*?(?:\*\/|$)/y
@@ -12,7 +14,7 @@ const symbol = /\.\.\.|=>|\+\+|--|<<|[=!]==?|[<>+*%&|^-]=|(?:\?\?|\|\||&&)=?|[^]
 /** A non-null `!`, and the `?.` of a call. */
 const ignorable = /(?<!\s)!(?!=)|\?\.(?=[([])/y
 const typeArguments = /(?<=[\w$])<(?:[\w\s$.,<>|"']|\[[\w\s,]{0,99}\]|\{[^{}()]{0,200}\}){1,200}?>(?=\()/y
-/** Not a list of type parameters, such as `<A, B>` or `<const A extends B>`. */
+/** Matches the start of a JSX tag, but not type parameters such as `<A, B>` or `<const A extends B>`. */
 const tagStart = /<(?!const\s)([A-Za-z][\w.:-]*|(?=>))(?=\s*\/?>|\s+(?!extends\s)[\w{/])/y
 
 const keywords =
@@ -38,7 +40,7 @@ export const javascriptTokens = (source: string): Tokens => {
     add(keywords.test(text) ? "keyword" : "name", text)
   }
 
-  /** A template is read as a sum: `"a" + (b) + "c"`. */
+  /** Tokenizes a template literal as a concatenation: `"a" + (b) + "c"`. */
   const readTemplate = () => {
     const [, text = "", end] = cursor.take(templateText) ?? []
     add("string", `"${text}`)
@@ -62,7 +64,7 @@ export const javascriptTokens = (source: string): Tokens => {
     readTemplate()
   }
 
-  /** Of JSX, only what stands in braces is code. */
+  /** In JSX, only the text inside braces is code. */
   const readMarkup = (mode: Mode) => {
     if (cursor.take(/(?=[{}])/y)) return readSymbol()
     if (cursor.take(mode === "children" ? /<\/[^>]*>?/y : /\/>/y)) modes.pop()

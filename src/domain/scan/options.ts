@@ -1,12 +1,12 @@
 import type { Code, Value } from "./values.ts"
 
-/** Gives the value at a path such as `configuration.fetch` among a call's arguments, or the first argument for `""`. */
+/** Returns the value at a path such as `configuration.fetch` in a call's arguments. `""` means the first argument. */
 export type OptionReader = (open: number, path: string) => Value | undefined
 
 const MAX_SPREAD_DEPTH = 8
 
 export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
-  // Many calls can share one large object.
+  // Cache lookups, because many calls can share one large object.
   const known = new Map<string, Value | undefined>()
 
   const itemValue = (item: number, key: string, depth: number): Value | undefined => {
@@ -23,7 +23,7 @@ export const optionReader = ({ tokens, valueAt }: Code): OptionReader => {
       const items = tokens.items(literal)
       const values = items.map((item) => itemValue(item, key, depth))
       const last = values.findLastIndex(Boolean)
-      // A later spread of something unknown may replace it.
+      // A later spread of an unknown object may override the property.
       const mayBeReplaced = items
         .slice(last + 1)
         .some((item) => tokens.text(item) === "..." && valueAt(item + 1).literal === undefined)

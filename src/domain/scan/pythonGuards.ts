@@ -6,7 +6,7 @@ import type { Call, Code } from "./values.ts"
 
 const MAX_COMMAND_TOKENS = 40
 
-/** A site looks guarded after `breakwater status --check`, run in the same function in a way that raises if it fails. */
+/** Returns the call sites that follow `breakwater status --check` in the same function, if a failed check raises. */
 export const pythonGuards = (
   code: Code,
   option: OptionReader,

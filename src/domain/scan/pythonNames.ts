@@ -1,3 +1,4 @@
+/** Builds the symbol table of a Python file. */
 import type { Span, Tokens } from "./tokens.ts"
 import type { SymbolTable, Definition } from "./variables.ts"
 
@@ -23,7 +24,7 @@ export const pythonNames = (tokens: Tokens): PythonSymbolTable => {
   const bind = (token: number, definition: Definition | undefined) => {
     const { kind, text } = tokens.at(token)
     if (kind !== "name" || scope().kind === "typeChecking") return
-    // A class's own names are reached through `self`, and hide nothing from its methods.
+    // Class attributes are reached through `self`, so they do not shadow other names inside methods.
     const name = scope().kind === "class" ? `self.${text}` : text
     const isLocal = scope().kind === "def" && !name.startsWith("self.") && globals.get(name) !== scope()
     names.bindings.push({ name, token, definition, scope: isLocal ? scope() : undefined })

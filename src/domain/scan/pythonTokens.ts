@@ -1,4 +1,4 @@
-/** Indentation is read as braces, and the end of a statement as a semicolon. */
+/** A tokenizer for Python. It emits braces for indentation, and a semicolon at the end of each statement. */
 import { Cursor, type Token, Tokens } from "./tokens.ts"
 
 const blank = /[^\S\n]+|#[^\n]*|\\\n/y
@@ -9,7 +9,7 @@ const member = /\.[\p{ID_Start}_]\p{ID_Continue}*/uy
 const symbol = /\*\*|->|[=!<>+*/%&|^:-]=|[^]/y
 const keywords = /^(and|assert|await|class|def|elif|else|for|from|if|import|in|is|not|or|return|while|with|yield)$/
 
-/** None needs its closing quote, so none fails late and is tried again. */
+/** The closing quote is optional in these patterns, so an unclosed string causes no backtracking. */
 const stringRests: Record<string, RegExp> = {
   '"': /((?:[^"\\\n]+|\\[^])*)"?/y,
   "'": /((?:[^'\\\n]+|\\[^])*)'?/y,

@@ -6,7 +6,7 @@ export interface Remedy {
   readonly fetchAt?: string
   /** The option that takes a guarded client or model, or `""` for the first argument. */
   readonly modelAt?: string
-  /** The packages whose clients it calls without being handed one. */
+  /** For a framework that is not passed a client: the packages whose clients it uses. */
   readonly clientsFrom?: RegExp
   readonly isPatchable?: boolean
   readonly usesHttpClient?: boolean
@@ -29,7 +29,7 @@ export const patchable: Remedy = { ...fetchAt("fetch"), isPatchable: true }
 /** LangChain can queue a call and run it in another caller's context, which would mislead `shield.fetch`. */
 export const langChainFetchAt = (option: string): Remedy => fetchAt(`${option}.fetch`, "session.fetch")
 
-/** For what the guarded fetch does not meter, or cannot reach. */
+/** For clients that the guarded fetch cannot meter, or that accept no fetch. */
 export const step: Remedy = { fix: "await session.step((signal) => CALL, { maxUsd: 0.5 })" }
 
 export const effectClient: Remedy = {

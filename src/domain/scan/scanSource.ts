@@ -9,7 +9,7 @@ import { pythonTokens } from "./pythonTokens.ts"
 import { callSitesOf } from "./sites.ts"
 import { codeOf } from "./values.ts"
 
-/** The findings in one file's text, in the order in which they stand there. */
+/** Returns the findings in one file, in source order. */
 export const scanSource = (source: string, language: Language): Array<Omit<Finding, "file">> => {
   const tokens = language === "python" ? pythonTokens(source) : javascriptTokens(source)
   const python = language === "python" ? pythonNames(tokens) : undefined

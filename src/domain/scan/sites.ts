@@ -8,7 +8,7 @@ import type { Call, Code } from "./values.ts"
 export interface CallSite extends Call {
   readonly kind: Finding["kind"]
   readonly library: string
-  /** Such as `new OpenAI`, whatever the file has renamed it to. */
+  /** The exported name, such as `new OpenAI`, even if the file imports it under an alias. */
   readonly name: string
   readonly remedy: Remedy
 }

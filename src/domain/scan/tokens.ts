@@ -1,15 +1,17 @@
-/** Both languages become one flat list of tokens. Links stand in for a tree, so no nesting can overflow the stack. */
+/**
+ * The token list for both languages. Tokens are linked rather than nested, so deep nesting cannot overflow the stack.
+ */
 
 export interface Token {
-  /** A member is `.name`. A string's text is `"` and its content, so that it never equals a word or a symbol. */
+  /** A member is `.name`. A string's text is its content after a `"`, so it never equals a word or a symbol. */
   readonly kind: "name" | "keyword" | "member" | "string" | "literal" | "symbol"
   readonly text: string
   readonly line: number
-  /** The bracket that it stands in, or -1. */
+  /** The index of the enclosing bracket, or -1. */
   readonly parent: number
   /** The token after this one, or after the whole group if this one opens a bracket. */
   next: number
-  /** The comma, semicolon or closing bracket that ends the expression that it is part of. */
+  /** The index of the comma, semicolon or closing bracket that ends this token's expression. */
   end: number
 }
 
@@ -42,7 +44,7 @@ export class Tokens {
     return this.text(this.#open)
   }
 
-  /** Beyond either end there are only semicolons, so a look around needs no bounds check. */
+  /** An index out of range gives a semicolon, so lookahead and lookbehind need no bounds check. */
   at(index: number): Token {
     return this.#list[index] ?? { kind: "symbol", text: ";", line: 0, parent: -1, next: this.length, end: index }
   }
@@ -76,7 +78,7 @@ export class Tokens {
     }
   }
 
-  /** The first token from `start` on, in the same bracket and statement, that passes. It looks only a short way. */
+  /** Finds the first token from `start` that passes, within the same bracket and statement. It tries at most 64. */
   seek(start: number, passes: (text: string, index: number) => boolean): number | undefined {
     for (let index = start, left = 64; left > 0 && !/^[;)\]}]$/.test(this.text(index)); left--) {
       if (passes(this.text(index), index)) return index
@@ -92,7 +94,7 @@ export class Tokens {
   }
 }
 
-/** A place in a source text. Its patterns must be sticky. */
+/** A position in a source text. The patterns given to `take` must be sticky. */
 export class Cursor {
   readonly #source: string
   #offset = 0

@@ -1,21 +1,21 @@
-/** Follows names, members and calls through a file, as far as its text alone can tell. */
+/** Resolves the names, members and calls of one file to what they refer to, without running it. */
 import { moduleOf } from "./javascriptNames.ts"
 import type { Tokens } from "./tokens.ts"
 import { type SymbolTable, type Reference, referencesOf } from "./variables.ts"
 
 export interface Value {
   /**
-   * How it is reached from an import, such as `openai.OpenAI().chat`. `=>` is what a call gives to its callback, and
-   * `?name` is a global or a parameter, of which only the name is known.
+   * The path to the value from an import, such as `openai.OpenAI().chat`. `=>` is the argument that a call passes to
+   * its callback. `?name` is a global or a parameter, of which only the name is known.
    */
   readonly origin?: string | undefined
-  /** The bracket of the first call on the way. */
+  /** The opening bracket of the first call in `origin`. */
   readonly firstCall?: number | undefined
   /** The bracket of an object or array literal. */
   readonly literal?: number | undefined
-  /** How a string starts. */
+  /** The known prefix of a string. */
   readonly text?: string | undefined
-  /** It came through a variable that is given more than one value. */
+  /** The value may be another at run time, because its variable is reassigned or a spread may override it. */
   readonly isAmbiguous?: boolean | undefined
 }
 
@@ -27,7 +27,7 @@ export interface Call {
 
 export interface Code {
   readonly tokens: Tokens
-  /** By their opening bracket. */
+  /** Keyed by the index of each call's opening bracket. */
   readonly calls: ReadonlyMap<number, Call>
   /** What each use of a name stands for. */
   readonly uses: ReadonlyMap<number, Value>
@@ -40,7 +40,7 @@ const MAX_LENGTH = 200
 const MAX_OPERANDS = 8
 const moduleWrappers = /^_+(importDefault|importStar|toESM|interopRequire\w+)$/
 
-/** Nothing is known of what the project's own functions pass to a callback, unless one is a shield's `session`. */
+/** Whether a callee's callback arguments are unknown. That holds for the project's own functions, except `.session`. */
 const isOpaque = (callee: string) => /^([.?#]|[@~]\/|$)/.test(callee) && !callee.endsWith(".session")
 
 const extend = ({ origin, firstCall, isAmbiguous }: Value, step: string): Value =>
@@ -52,7 +52,9 @@ export const codeOf = (tokens: Tokens, names: SymbolTable): Code => {
   const references = referencesOf(tokens, names)
   const calls = new Map<number, Call>()
   const uses = new Map<number, Value>()
-  /** A chain is an operand with its members and calls. Each is kept by its first token, and by the one after it. */
+  /**
+   * A chain is an operand with its members and calls. Chains are indexed by their first token and by the token after.
+   */
   const starting: Array<{ value: Value; readonly start: number; next: number } | undefined> = Array(tokens.length)
   const before: typeof starting = Array(tokens.length + 1)
 
@@ -112,7 +114,7 @@ export const codeOf = (tokens: Tokens, names: SymbolTable): Code => {
     starting[start] = before[index + 1] = { value, start, next: index + 1 }
   }
 
-  // The second pass serves functions that use a name which is defined further down.
+  // The second pass resolves names that a function uses before they are defined.
   for (let pass = 0; pass < 2; pass++) for (let index = 0; index < tokens.length; index++) read(index)
   return { tokens, calls, uses, references, wildcards: names.wildcards, valueAt }
 }

@@ -1,16 +1,16 @@
-/** Ties each use of a name to what it was last given, in the innermost scope that declares it. */
+/** Scope resolution: links each use of a name to its latest definition in the innermost scope that declares it. */
 import type { Span, Tokens } from "./tokens.ts"
 
-/** What a name stands for. With none of the fields, it is something of the file's own. */
+/** One value given to a name. With no fields, it is something that the file defines itself. */
 export interface Definition {
-  /** An import's module and member. After any other field, the member that was destructured. */
+  /** An import's module and member. If another field is set too, it is the destructured member. */
   readonly path?: string | undefined
   /** Where its initialiser, or a parameter's type, starts. */
   readonly expression?: number | undefined
-  /** The bracket of the call whose callback takes it as its first parameter. */
+  /** For the first parameter of a callback: the opening bracket of the call that receives the callback. */
   readonly callbackOf?: number | undefined
   readonly isParameter?: boolean
-  /** Where the name takes this value, if not at the end of its initialiser. */
+  /** The token from which the definition applies. By default, that is the end of its initialiser. */
   readonly from?: number
 }
 
@@ -23,7 +23,7 @@ export interface Binding {
   readonly definition?: Definition | undefined
 }
 
-/** What a language's reader finds out about a file's names. */
+/** The names that one file declares and assigns. */
 export interface SymbolTable {
   readonly bindings: Array<Binding>
   /** The brackets that hold a definition's parameters, and so are not calls. */
@@ -33,7 +33,7 @@ export interface SymbolTable {
 }
 
 export interface Reference {
-  /** Everything that the variable is given anywhere in the file. */
+  /** Every definition of the variable in the file. */
   readonly definitions: Array<Definition>
   readonly latest: Definition | undefined
 }
@@ -55,7 +55,7 @@ export const referencesOf = (tokens: Tokens, { bindings }: SymbolTable): Map<num
     const end = definition?.expression === undefined ? token : tokens.at(definition.expression).end - 1
     if (definition) push(assigned, definition.from ?? end, binding)
   }
-  // Exporting a value is a use of it, by code that cannot be seen.
+  // An export counts as a use, because other files can use the value.
   const targets = new Set(bindings.map(({ token }) => token).filter((token) => tokens.text(token - 2) !== "export"))
 
   const variables = new Map<string, Array<{ readonly to: number; readonly definitions: Array<Definition> }>>()

@@ -1,4 +1,4 @@
-/** A map that forgets its oldest entries, and always has the last `capacity`. */
+/** A map that evicts its oldest entries. It always keeps the newest `capacity`, and can hold a quarter more. */
 export class BoundedMap<Key, Value> extends Map<Key, Value> {
   private readonly capacity: number
 
@@ -9,7 +9,7 @@ export class BoundedMap<Key, Value> extends Map<Key, Value> {
 
   override set(key: Key, value: Value): this {
     super.set(key, value)
-    // Many go at once, because finding a Map's first key slows down with each one that was deleted.
+    // Evict in batches, because finding a Map's first key gets slower with each deleted entry.
     if (this.size > this.capacity * 1.25) for (const old of this.keys()) if (this.size > this.capacity) this.delete(old)
     return this
   }

@@ -1,21 +1,21 @@
-/** Small pieces of the messages that people read. */
+/** Helpers for formatting messages. */
 
 import { formatUsd } from "../money.ts"
 
 const MAX_QUOTED_LENGTH = 100
 
-/** Makes what could steer a terminal visible. */
+/** Escapes control characters, so that untrusted text cannot manipulate a terminal. */
 export const visible = (text: string): string =>
   text.replace(
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
   )
 
-/** Names can come from a model, so they are cut short too. */
+/** Quotes and escapes a name. It also truncates it, because names can come from a model. */
 export const quote = (name: string): string =>
   visible(JSON.stringify(name.length > MAX_QUOTED_LENGTH ? `${name.slice(0, MAX_QUOTED_LENGTH)}…` : name))
 
-/** A name for a command that people will paste. Shells disagree on quoting, so one that needs any is left to them. */
+/** Returns a name for a command that people will paste. Shells differ in quoting, so an unsafe name becomes NAME. */
 export const shellWord = (name: string): string => (/^\w[\w.:/@-]*$/.test(name) ? name : "NAME")
 
 export const formatFigure = (limit: "usd" | "tokens" | "modelCalls", figure: number): string =>
@@ -26,7 +26,9 @@ export const formatFigure = (limit: "usd" | "tokens" | "modelCalls", figure: num
 export const formatMillis = (millis: number): string =>
   millis < 1000 ? `${Math.ceil(millis)} ms` : `${Math.ceil(millis / 100) / 10} s`
 
-/** Effect prints and serialises an error's fields alone, which would hide a computed message from `console.log`. */
+/**
+ * Adds a computed `message` to an error's JSON. Effect prints only an error's fields, so `console.log` would omit it.
+ */
 export const showMessage = ({ prototype }: { readonly prototype: Error }): void => {
   Object.defineProperty(prototype, "toJSON", {
     value(this: Error) {

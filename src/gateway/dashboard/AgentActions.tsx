@@ -32,7 +32,7 @@ const BudgetDialog = ({
   readonly status: AgentStatus
   readonly onClose: () => void
 }) => {
-  // Only what was changed is sent, so that the rest stays the program's to set.
+  // Send only the changed fields, so that the agent's program can still set the others.
   const save = (field: (name: string) => string) => {
     const given = [
       ...limits.map(([name]) => [name, field(name) === "" ? null : Number(field(name))] as const),
@@ -105,7 +105,7 @@ const ActionDialog = ({ action, status, onClose }: AgentAction & { readonly onCl
   )
 }
 
-/** The dialog belongs to the page, so that it stays while its row moves. */
+/** The page owns the dialog, so that it stays open when the agent's row moves. */
 export const useActionDialog = () => {
   const [pending, setPending] = useState<AgentAction>()
   return {

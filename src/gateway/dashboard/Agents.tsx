@@ -12,7 +12,7 @@ const PAGE = 50
 
 const names = new Intl.Collator(undefined, { numeric: true })
 
-/** By name unless asked, so that a row does not move away from under the pointer. */
+/** The default order is by name, so that rows do not move under the pointer. */
 const orders: Record<string, (a: AgentStatus, b: AgentStatus) => number> = {
   "By name": () => 0,
   "Most spent": (a, b) => b.spentUsd - a.spentUsd,

@@ -8,7 +8,7 @@ import { linkTo, useAction, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
 
 const SHOWN = 25
-/** After the list has moved, a click that was meant for one call must not land on another. */
+/** Approve is disabled for this long after a request moves, so that a click cannot land on the wrong request. */
 const SETTLE_MILLIS = 500
 
 const EXAMPLE_POLICY = `# breakwater serve --policy breakwater.policy.yaml

@@ -6,7 +6,7 @@ const HEIGHT = 200
 const FONT = "12px system-ui, sans-serif"
 
 const optionsFor = (box: HTMLElement): uPlot.Options => {
-  // A canvas knows no CSS variables, so each colour is read off the page as it is drawn.
+  // A canvas cannot use CSS variables, so each colour is read from the computed style when drawing.
   const colour = (property: "color" | "caretColor" | "outlineColor" | "textDecorationColor") => () =>
     getComputedStyle(box)[property]
   const axis = { stroke: colour("color"), font: FONT, ticks: { show: false } }

@@ -25,7 +25,7 @@ export const ReceiptPage = ({ index }: { readonly index: string }) => {
   ]
   const linked = useQuery(() => call("chain", { receipt: index }), index, 0, 10_000)
   const { value: verified, error } = useQuery(() => proven(index, ownKey), `${index} ${ownKey}`, 0, 10_000)
-  // Once it is verified, what is shown is the very text that was.
+  // After verification, show the exact text that was verified.
   const receipt = verified ? (JSON.parse(verified.proof.leaf) as Receipt) : linked.value?.receipt
   if (!receipt) return <ErrorMessage error={linked.error} />
 

@@ -65,7 +65,7 @@ export const ReceiptTable = ({
 export const Receipts = ({ live, params }: { readonly live: Live; readonly params: URLSearchParams }) => {
   const filters = { agent: params.get("agent") ?? "", tool: params.get("tool") ?? "", kind: params.get("kind") ?? "" }
   const before = params.has("before") ? Number(params.get("before")) : undefined
-  // The list holds still while it is read, and newer receipts are offered.
+  // The list does not refresh while somebody reads it. A button offers the newer receipts.
   const [[refreshes, setRefreshes], [share, setShare], exporting] = [useState(0), useState(0), useAction()]
   const { value, error } = useQuery(
     async () => ({

@@ -33,13 +33,13 @@ const runningTotal = (series: Series, hours: number): Array<Point> => {
   return points
 }
 
-/** Agents' own figures cannot be summed, since a shared account's are its agents' again. So it follows the history. */
+/** Builds the live chart from the spend history. Summing agents' totals would count shared accounts twice. */
 const useLivePoints = (series: Series | undefined): ReadonlyArray<Point> => {
   const seen = useRef<{ series?: Series; sums?: Map<number, number>; points: Array<Point> }>({ points: [] }).current
   const total = seen.points.at(-1)?.[1] ?? 0
   if (series && series !== seen.series) {
     const sums = sumsBy(series, ({ atMillis }) => atMillis)
-    // Old quarters drop out of the series, so each is compared with itself.
+    // Old quarter hours drop out of the series, so compare each one with its own earlier value.
     const added = [...sums].reduce((sum, [quarter, usd]) => sum + usd - ((seen.sums ?? sums).get(quarter) ?? 0), 0)
     Object.assign(seen, { series, sums, points: [...seen.points.slice(1 - LIVE_POINTS), [Date.now(), total + added]] })
   }
@@ -88,7 +88,7 @@ export const Spend = ({
   readonly today: Series | undefined
 }) => {
   const [chosen, setRange] = useState<(typeof ranges)[number]>()
-  // A fleet that has only just begun would be one spike at the end of a day.
+  // Default to the live view for a new fleet, which would be a single spike on the 24-hour chart.
   const isNew = today?.every(({ atMillis }) => atMillis > Date.now() - 2 * QUARTER_MILLIS)
   const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24

@@ -34,7 +34,7 @@ const whyOf = (receipt: Receipt): string => {
   return (Object.hasOwn(reasons, reason) ? reasons[reason] : reason) + rule
 }
 
-/** An agent that spins on one block must not push the others off the list. */
+/** Groups repeated stops, so that one agent that is blocked again and again does not push the others off the list. */
 const grouped = (receipts: ReadonlyArray<Receipt>) => {
   const groups = new Map<string, { readonly last: Receipt; times: number }>()
   for (const receipt of receipts) {

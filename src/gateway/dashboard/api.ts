@@ -1,10 +1,10 @@
-/** Talks to the gateway. The key is sent as a header and kept for this tab alone, so no other site can borrow it. */
+/** The dashboard's API client. The key is kept in this tab and sent as a header, so other sites cannot use it. */
 import type { Update } from "../../protocol/messages.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
 
 const KEY = "breakwater key"
 
-/** The table of routes would bring all of its schemas into the page. */
+/** The paths are repeated here, because importing `routes` would bundle all of its schemas into the page. */
 const paths = {
   me: "GET v1/me",
   live: "GET v1/live",
@@ -57,7 +57,7 @@ export const call = async <Name extends keyof typeof paths>(
   input: InputOf<Name>
 ): Promise<OutputOf<Name>> => (await request(name, input)).json()
 
-/** `EventSource` cannot send a header. */
+/** Reads server-sent events with `fetch`, because `EventSource` cannot send an Authorization header. */
 export async function* updates(signal: AbortSignal): AsyncGenerator<Update> {
   const reader = (await request("live", {}, signal)).body!.pipeThrough(new TextDecoderStream()).getReader()
   let rest = ""

@@ -8,7 +8,7 @@ export const download = (name: string, parts: ReadonlyArray<BlobPart>): void => 
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
-/** The folder of `breakwater audit export`, zipped. */
+/** Downloads the same files as `breakwater audit export`, as a zip. */
 export const downloadLog = async (onShare: (share: number) => void): Promise<void> => {
   const { checkpoint, signedSize, pruned, problem } = await call("log", {})
   if (checkpoint === null) throw new Error(`The log has never been signed. ${problem}`)

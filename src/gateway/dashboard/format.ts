@@ -6,7 +6,7 @@ const inDollars = (digits: number) =>
   new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", minimumFractionDigits: digits })
 const [cents, fine] = [inDollars(2), inDollars(4)]
 
-/** A cost never shows as nothing. */
+/** A cost above zero never shows as zero. */
 export const dollars = (usd: number): string =>
   usd > 0 && usd < 0.0001 ? "<$0.0001" : (usd !== 0 && Math.abs(usd) < 0.01 ? fine : cents).format(usd)
 
@@ -47,7 +47,7 @@ export const budgetOf = ({ budget: { usd, tokens, modelCalls, per } }: AgentStat
   return given ? `${given}${per === "life" ? "" : ` / ${per}`}` : "No budget"
 }
 
-/** The shares that are spent and held, of the limit that is nearest. */
+/** The spent and held shares of the limit that is closest to being used up. */
 export const sharesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) => {
   const limits = [
     [budget.usd, spentUsd, heldUsd],

@@ -5,7 +5,10 @@ export interface QueryState<A> {
   readonly error?: string | undefined
 }
 
-/** Loads afresh when `subject` changes. When `version` does, it loads again behind what is shown, at most so often. */
+/**
+ * Loads data, and starts afresh when `queryKey` changes. When `version` changes, it reloads in the background, at most
+ * once in `everyMillis`.
+ */
 export const useQuery = <A>(
   load: () => Promise<A>,
   queryKey: string,
@@ -46,7 +49,7 @@ export const useQuery = <A>(
   return state.queryKey === queryKey ? state : {}
 }
 
-/** Something that a person sets off, which may take a moment and may fail. */
+/** Tracks the busy and error state of an action that a user starts. */
 export const useAction = () => {
   const [state, setState] = useState<{ readonly isBusy: boolean; readonly error?: string }>({ isBusy: false })
   const run = async (action: () => Promise<unknown>): Promise<void> => {

@@ -1,9 +1,9 @@
-/** The fleet as the gateway's stream has last told it. */
+/** Keeps the state of the fleet up to date from the gateway's event stream. */
 import { useEffect, useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { updates } from "./api.ts"
 
-/** The gateway sends something twice a second, unless it or its store is away. */
+/** The gateway sends an update twice a second, so a silence this long means that it or its store is down. */
 const SILENCE_MILLIS = 4000
 const RECONNECT_MILLIS = 1000
 
@@ -34,7 +34,7 @@ export const useLive = (): Live => {
           })
         }
       } catch {
-        // However it ended, the page says so and tries again.
+        // Whatever the error, the code below shows the connection as lost and reconnects.
       }
       clearTimeout(silence)
       if (!isOpen) return

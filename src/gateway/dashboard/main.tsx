@@ -5,7 +5,7 @@ import { call, hasKey, saveKey, signOut } from "./api.ts"
 import { applyTheme, Shell } from "./Shell.tsx"
 import { SignIn } from "./SignIn.tsx"
 
-/** A link's key is after the #, which no browser sends. It is taken out of the address at once. */
+/** A sign-in link has its key in the URL fragment, which browsers never send. This saves the key and clears the URL. */
 const takeKeyFromLink = (): boolean => {
   const key = /^#key=(\w+)/.exec(location.hash)?.[1]
   if (key === undefined) return false

@@ -1,5 +1,5 @@
 import type { Proof } from "../../domain/log/query.ts"
-/** Checks a receipt's proof in the browser, with its own cryptography. */
+/** Verifies a receipt's proof in the browser, with Web Crypto. */
 import { inclusionPath } from "../../domain/log/spans.ts"
 
 type Bytes = Uint8Array<ArrayBuffer>
@@ -10,7 +10,7 @@ const fromText = (text: string): Bytes => new TextEncoder().encode(text)
 const sha256 = async (prefix: number, ...parts: ReadonlyArray<Bytes>): Promise<Bytes> =>
   new Uint8Array(await crypto.subtle.digest("SHA-256", await new Blob([Uint8Array.of(prefix), ...parts]).arrayBuffer()))
 
-/** Gives the size of the signed log. It rejects, saying why, unless the leaf is in it. */
+/** Resolves to the size of the signed log. Rejects with the reason if the leaf is not in that log. */
 export const verifyInBrowser = async (
   { leaf, index, hashes, checkpoint }: Proof,
   verifierKey: string

@@ -1,3 +1,4 @@
+/** The type of a route's handler, and the authorization checks that handlers share. */
 import * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
@@ -10,7 +11,7 @@ import type { Services } from "../../services/index.ts"
 
 type Answer<Name extends RouteName> = Name extends "live" | "kills" ? Stream.Stream<OutputOf<Name>> : OutputOf<Name>
 
-/** What an error becomes is decided in one place, by its tag. */
+/** A handler fails with a tagged error. `responses.ts` maps each tag to an HTTP response. */
 export type Handlers<Names extends RouteName> = {
   readonly [Name in Names]: (
     input: InputOf<Name>,
@@ -18,7 +19,7 @@ export type Handlers<Names extends RouteName> = {
   ) => Effect.Effect<Answer<Name>, { readonly _tag: string }, Services | Fleet>
 }
 
-/** Fails unless the key may act on all of these. */
+/** Fails unless the key may act on all of these accounts. An `undefined` name means the whole fleet. */
 export const authorize = (key: Key, ...names: ReadonlyArray<string | undefined>): Effect.Effect<void, Refused> => {
   if (!names.every((name) => name === undefined || isName(name)))
     return Effect.fail(refused("InvalidOptions", "That is not a name that an agent can have."))
@@ -30,7 +31,9 @@ export const authorize = (key: Key, ...names: ReadonlyArray<string | undefined>)
   )
 }
 
-/** Whom a request spends from. An agent's key always spends from its agent, whatever else it may name. */
+/**
+ * Returns the agent and accounts that a request is charged to. An agent's key is always charged to its own agent too.
+ */
 export const spenderOf = (
   key: Key,
   given: { readonly agent?: string | undefined; readonly accounts?: ReadonlyArray<string> | undefined }

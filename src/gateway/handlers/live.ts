@@ -1,4 +1,4 @@
-/** Streams of what changes. However many listen, the store is read once. */
+/** The server-sent event streams. All listeners share one poll of the store. */
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
@@ -15,7 +15,7 @@ const KILL_POLL = "50 millis"
 const LIVE_POLL = "500 millis"
 const HEARTBEAT_MILLIS = 1000
 
-/** A failed look is skipped, so that a stream falls silent for as long as the store is away. */
+/** A failed poll is skipped, so the stream is silent while the store is down. */
 const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Schedule.spaced>[0]) =>
   Stream.fromEffectSchedule(Effect.option(look), Schedule.spaced(every)).pipe(
     Stream.filter((found) => found._tag === "Some"),
@@ -88,7 +88,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
           last?.changes === count
             ? Effect.succeed(last)
             : Effect.map(killedOf(key), (killed) => (last = { changes: count, killed }))
-        // A look that fails ends the stream, and the client opens another.
+        // A failed read ends the stream, and the client reconnects.
         return Stream.ignore(Stream.mapEffect(whileValid(changes, key), eventOf))
       })
   } satisfies Handlers<"live" | "kills">

@@ -9,7 +9,9 @@ import { refused } from "../../protocol/problems.ts"
 import { Audit } from "../../services/Audit.ts"
 import { type Handlers, authorize } from "./handler.ts"
 
-/** A client that has not heard back tries again when the gateway returns, which may be days later. */
+/**
+ * How long receipt ids are kept to detect duplicates. A client retries when the gateway is back, perhaps days later.
+ */
 const REMEMBERED_MILLIS = 7 * 86_400_000
 
 const mayRead = (key: Key, { agent }: Receipt): boolean =>
@@ -50,7 +52,7 @@ export const logHandlers: Handlers<
   prove: Effect.fnUntraced(function* ({ receipt }, key) {
     const proof = yield* Audit.use((audit) => audit.prove(receipt))
     if (!mayRead(key, JSON.parse(proof.leaf))) return yield* notOwnReceipt
-    // With the salt, an approver could guess at what a mask hid.
+    // Withhold the salt from an approver, who could use it to guess arguments that were masked.
     return key.role === "approver" ? { ...proof, salt: null } : proof
   }),
   log: () => Audit.use((audit) => audit.state({ start: true })),

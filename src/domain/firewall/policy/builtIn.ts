@@ -1,20 +1,20 @@
 /** A rule that comes with Breakwater. Its texts are fixed, since errors and events must not hold a call's arguments. */
 export interface BuiltInRule {
-  /** As `family.what`, such as `shell.delete-home`. Policy files name it, so it never changes. */
+  /** In the form `family.what`, such as `shell.delete-home`. Policy files refer to it, so it never changes. */
   readonly id: string
-  /** `deny` for what is never wanted, and `ask` for what is destructive but can be meant. */
+  /** `deny` for a call that is never wanted, and `ask` for a destructive call that may be intended. */
   readonly outcome: "deny" | "ask"
   /** One sentence on what the call would do. */
   readonly reason: string
   /** One or two sentences that tell the model how to revise the call. */
   readonly advice: string
-  /** A call that gets the usual job done safely, with capitals for what is to be filled in. */
+  /** A safe call that does the usual job. Words in capitals are placeholders. */
   readonly safePath?: string
 }
 
-/** What is known of where a call would run. */
+/** What is known about the place where a call would run. */
 export interface Surroundings {
-  /** An absolute path. Without it, the call is taken to run in some project's folder. */
+  /** An absolute path. Without it, the call is assumed to run in a project folder. */
   readonly cwd?: string | undefined
   /** The absolute path that `~` stands for. */
   readonly home?: string | undefined

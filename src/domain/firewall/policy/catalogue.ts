@@ -1,3 +1,4 @@
+/** The list of all built-in rules. */
 import { shellRules } from "../shell/rules.ts"
 import { sqlRules } from "../sql/rules.ts"
 import type { BuiltInRule } from "./builtIn.ts"

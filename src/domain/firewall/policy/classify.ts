@@ -1,9 +1,9 @@
-/** Which argument is which. */
+/** Classifies each argument of a call as shell, SQL, code, text or data. */
 import type { ArgumentKind, Kinds } from "./decision.ts"
 import { type KeyRole, roleOfKey, type ToolTraits, traitsOf } from "./names.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 
-/** `anything` is known by nothing but its value. `perhapsShell` is named like a command, and may be something else. */
+/** `anything` has no useful name, so only its value is examined. `perhapsShell` may be a command or may be prose. */
 export type Classification = ArgumentKind | "perhapsShell" | "datastore" | "anything"
 
 export interface Field {
@@ -15,7 +15,7 @@ export interface Field {
 export const fieldsOf = (record: Readonly<Record<string, Data>>): ReadonlyArray<Field> =>
   Object.entries(record).map(([key, value]) => ({ key, role: roleOfKey(key), value }))
 
-/** A call by position is taken to start with what it is about, as in `execFile(file, args)` and `query(sql, values)`. */
+/** Gives roles to positional arguments. The first is the main one, as in `execFile(file, args)` and `query(sql)`. */
 export const parametersOf = (
   { runs, onFiles, namesFiles }: ToolTraits,
   list: ReadonlyArray<Data>
@@ -33,24 +33,24 @@ export const parametersOf = (
 
 const hasExtension = (value: Data): boolean => typeof value === "string" && /\.\w{1,12}$/.test(value.slice(-20))
 
-/** Not the path of a URL, such as `/users/7`. */
+/** Whether a field is a file's path, and not a URL's path such as `/users/7`. */
 const namesAFile = ({ key, value }: Field): boolean =>
   (typeof value === "string" && /^file_?path$/i.test(key)) || (key === "path" && hasExtension(value))
 
-/** The short value of the first field with such a name. */
+/** Returns the value of the first field whose key matches, if that value is a short string. */
 const settingOf = (fields: ReadonlyArray<Field>, name: RegExp): string | undefined => {
   const value = fields.find(({ key }) => name.test(key))?.value
   return typeof value === "string" && value.length < 30 ? value : undefined
 }
 
-/** A tool that runs several languages says which in an argument. */
+/** Refines the traits of a tool that runs several languages, using its `language` argument. */
 export const traitsWithLanguage = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits => {
   if (traits.runs !== "code" && traits.runs !== "something") return traits
   const { runs, isPowerShell } = traitsOf(settingOf(fields, /^(language|lang|interpreter|runtime)$/i) ?? "")
   return runs ? { ...traits, runs, isPowerShell } : traits
 }
 
-/** What is done to the paths among these fields. A tool that does many things names one, and an editor's `view` does nothing. */
+/** Returns what the tool does to files. An argument such as `operation` can name the action, and `view` is none. */
 export const fileActionOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): ToolTraits["onFiles"] => {
   if (traits.runs || !(traits.namesFiles || (traits.onFiles && fields.some(namesAFile)))) return undefined
   const verb = settingOf(fields, /^(command|operation|action|op|mode)$/i) ?? ""
@@ -60,7 +60,10 @@ export const fileActionOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): 
 export const isPatch = (value: Data): value is string =>
   typeof value === "string" && value.startsWith("*** Begin Patch")
 
-/** Tells which fields are the content of a file. With only a name for one, as in a gist or an upload, the rest is still text. */
+/**
+ * Returns a test for fields that hold a file's content. When the tool writes or edits a file, that is every field but
+ * the path and command. When it only names a file, as in a gist or an upload, that is just the body.
+ */
 const fileContentTest = (traits: ToolTraits, fields: ReadonlyArray<Field>): ((field: Field) => boolean) => {
   const action = fileActionOf(traits, fields)
   if (action === "write" || action === "edit") return ({ role }) => role !== "path" && role !== "command"
@@ -81,7 +84,7 @@ const guess = (traits: ToolTraits, { key, role, value }: Field): Classification 
         : "shell"
   if (role === "arguments" && (runs === "shell" || program)) return "shell"
 
-  // Of a tool that writes records, `text` and `code` are columns.
+  // In a tool that writes records, `text` and `code` are column names, not things to run.
   const isMain = role === "vague" || (role === "main" && !(traits.onFiles && runs !== "shell"))
   if (isMain && runs && runs !== "something") return runs
   if (traits.sendsKeys && (role === "main" || role === "vague")) return "perhapsShell"
@@ -90,7 +93,7 @@ const guess = (traits: ToolTraits, { key, role, value }: Field): Classification 
   return role === "vague" && !traits.searches ? "anything" : "text"
 }
 
-/** A tool that runs something, and has no argument named for it, is taken to run its first text. */
+/** If a tool runs something but no argument is named for it, assume that it runs its first string argument. */
 const implicitMainArgument = ({ runs, onFiles, takesData }: ToolTraits, fields: ReadonlyArray<Field>) => {
   const has = (...roles: ReadonlyArray<KeyRole>) => fields.some(({ role }) => roles.includes(role))
   if (!runs || onFiles || takesData || has("command", "sql", "main", "vague")) return undefined
@@ -108,11 +111,11 @@ export const declaredKind = (kinds: Kinds, key: string): ArgumentKind | undefine
 export interface Scope {
   readonly traits: ToolTraits
   readonly kinds: Kinds
-  /** What the fields are part of: the call itself, or a value whose kind was stated. */
+  /** Where the fields are: at the top of the call, or inside a value whose kind was declared. */
   readonly within: "call" | ArgumentKind | undefined
 }
 
-/** How each field is to be read, beside the others. */
+/** Classifies the fields of one object together, because the kind of a field can depend on its siblings. */
 export const classifyFields = (
   { traits, kinds, within }: Scope,
   fields: ReadonlyArray<Field>
@@ -126,7 +129,7 @@ export const classifyFields = (
     const kind = isContent(field) ? "data" : field === main?.field ? main.kind : guess(traits, field)
     return declared(field) ?? (isInput && kind === "shell" ? "perhapsShell" : kind)
   })
-  // A stated kind goes to the fields inside, unless one of them is plainly what was meant.
+  // Nested fields inherit a declared kind. If some were already guessed to be of that kind, only those inherit it.
   const inherited = within === "call" ? undefined : within
   const matchesInherited = (kind: Classification) =>
     kind === inherited || (kind === "perhapsShell" && inherited === "shell")
@@ -144,7 +147,7 @@ export const classifyFields = (
   return fields.map((field, index) => {
     const { role, value } = field
     const isBound = hasSql && (role === "bound" || role === "arguments")
-    // They are judged as parts of their command.
+    // A command's arguments and input are judged with the command, not on their own.
     const isPart = hasShell && (role === "arguments" || role === "stdin") && !isRecord(value)
     return declared(field) ?? (isBound || isPart ? "data" : resolved[index]!)
   })

@@ -1,4 +1,4 @@
-/** From what a policy file holds to rules that can decide. Its examples are tried on the way. */
+/** Compiles a policy document into rules, and checks the examples in it. */
 import { quote } from "../../util/text.ts"
 import { builtInRules } from "./catalogue.ts"
 import { compileCondition, summaryOf } from "./condition.ts"
@@ -9,7 +9,7 @@ import { isRecord, plainData } from "./plainData.ts"
 import { applies, type PolicyContents, type Exception, conditionInputOf, type Rule, type Selector } from "./ruleSet.ts"
 import { validate, ValidationError, type Path } from "./validate.ts"
 
-/** Says where a path is written, as in "on line 12". */
+/** Describes where a path is in the policy's source, as in "on line 12". */
 export type Locate = (path: Path) => string
 
 const conditionOf = (source: string, path: Path, locate: Locate) => {
@@ -22,7 +22,7 @@ const conditionOf = (source: string, path: Path, locate: Locate) => {
 
 const firstOf = (patterns: PolicyRule["tool"]): string => [patterns ?? ""].flat()[0]!
 
-/** Each of these would be a name that nothing has, and would never match. */
+/** Compiles name patterns. It rejects common mistakes, such as a regular expression, that would never match. */
 const matcherAt = (path: Path, what: "tool" | "agent", patterns: PolicyRule["tool"]): NameMatcher => {
   for (const pattern of [patterns ?? []].flat()) {
     if (/[,|]/.test(pattern) || (what === "tool" && /\S\s+\S/.test(pattern) && !pattern.includes("(")))
@@ -77,7 +77,7 @@ const exceptionOf = (exception: PolicyException, path: Path, locate: Locate): Ex
   return { ...selectorOf(exception, path, locate), rule: globMatcher(exception.rule) }
 }
 
-/** Throws a `Fault`. */
+/** Throws a `ValidationError` if the policy is invalid. */
 export const compile = (
   written: unknown,
   locate: Locate

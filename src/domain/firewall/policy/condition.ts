@@ -1,4 +1,4 @@
-/** Conditions in CEL. */
+/** Compiles the `when` conditions of a policy, which are written in CEL. */
 import type { ASTNode, Environment } from "@marcbachmann/cel-js"
 import type { RE2JS } from "re2js"
 import { BoundedMap } from "../../util/boundedMap.ts"
@@ -7,7 +7,10 @@ import { onlyRecordIn } from "./parameters.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 import type { Condition } from "./ruleSet.ts"
 
-/** The library's own functions cannot be replaced, so each call of one that backtracks is renamed with this ending. */
+/**
+ * The CEL library's `matches` and `duration` can backtrack for a very long time, and cannot be overridden. Calls to
+ * them get this suffix, which selects our own bounded versions.
+ */
 const BOUNDED = "InBoundedTime"
 const LONGEST_DURATION = 100
 
@@ -43,7 +46,7 @@ const useBoundedFunctions = (node: ASTNode): void => {
   if (node.op === "call" && node.args[0] === "duration") node.args[0] += BOUNDED
   if (node.op !== "rcall" || node.args[0] !== "matches") return
   node.args[0] += BOUNDED
-  // Now, so that a bad pattern is found when the policy is loaded.
+  // Compile the pattern now, so that an invalid one is reported when the policy is loaded.
   const pattern = textOf(node.args[2][0])
   if (pattern?.includes("\b")) throw new Error("\\b is a backspace here. Write the pattern as r'...'")
   if (pattern) compiled(pattern)
@@ -58,7 +61,7 @@ const namesAnArgument = (node: ASTNode): boolean => {
 
 const copies = new WeakMap<object, unknown>()
 
-/** The library tells a value's type by its `constructor`, which an argument may be called. */
+/** Converts objects to Maps. The library reads a value's type from `constructor`, which could be an argument's name. */
 const withMaps = (data: Data): unknown => {
   if (isList(data)) return data.map(withMaps)
   return isRecord(data) ? new Map(Object.entries(data).map(([key, value]) => [key, withMaps(value)])) : data
@@ -71,13 +74,13 @@ export const summaryOf = (error: unknown): string => {
   return (summary ?? message).replaceAll(BOUNDED, "")
 }
 
-/** An error's own text can quote an argument, so only its code is told, with the part of the condition that failed. */
+/** Describes a failure by its code and the part of the condition that failed. The message could quote an argument. */
 const failureOf = (source: string, error: unknown): string => {
   const { code, range } = error as { code?: string; range?: { start: number; end: number } }
   return `${code?.replaceAll("_", " ") ?? "an error"} at \`${source.slice(range?.start, range?.end)}\``
 }
 
-/** Throws if it does not parse, or cannot be true or false. `place` says where it is written. */
+/** Throws if the condition does not parse or is not boolean. `location` says where it is written, for messages. */
 export const compileCondition = (source: string, location: string): Condition => {
   const program = (environment ??= makeEnvironment()).parse(source)
   const nodes = nodesIn(program.ast)
@@ -86,7 +89,7 @@ export const compileCondition = (source: string, location: string): Condition =>
   if (error) throw error
   if (type !== "bool" && type !== "dyn") throw new Error(`it gives a ${type}, and must give true or false`)
 
-  // Of a list, `has(args.force)` is false, and the rule would never match.
+  // A condition that names an argument needs an object. On a list, `has(args.force)` would always be false.
   const needsNames = nodes.some(namesAnArgument)
 
   return (input) => {

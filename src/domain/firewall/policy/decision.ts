@@ -1,4 +1,4 @@
-/** What is asked of a policy, and what it answers. Nothing in this folder imports Effect, so that a hook starts quickly. */
+/** The input and output of a policy. Nothing in this folder imports Effect, so that the hook starts quickly. */
 import { newReceiptId } from "../../log/receiptId.ts"
 import type { Surroundings } from "./builtIn.ts"
 
@@ -9,10 +9,10 @@ export type Outcome = (typeof outcomes)[number]
 
 export const argumentKinds = ["shell", "sql", "code", "text", "data"] as const
 
-/** `text` is checked only for a statement stacked into it, and `data` is not checked. */
+/** `text` is checked only for injected SQL or shell commands. `data` is not checked at all. */
 export type ArgumentKind = (typeof argumentKinds)[number]
 
-/** By an argument's name at any depth, or by its position from 0. */
+/** The kind of each argument, keyed by its name at any depth or by its position from 0. */
 export type Kinds = Readonly<Record<string, ArgumentKind>>
 
 export interface ToolCall {
@@ -20,12 +20,12 @@ export interface ToolCall {
   readonly args: unknown
   readonly agent?: string | undefined
   readonly kinds?: Kinds | undefined
-  /** Set if `args` was made from a function's parameters with these names. */
+  /** The parameter names, if `args` was built from a function's parameters. */
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: Surroundings["cwd"]
 }
 
-/** A rule's view of a call. Its texts are the rule's own, and hold nothing of the arguments. */
+/** What a rule says about a call. Its texts come from the rule, and never include the call's arguments. */
 export interface Verdict {
   readonly outcome: Outcome
   /** The rule's id, or `default` where no rule matched. */
@@ -34,15 +34,15 @@ export interface Verdict {
   /** For the model: what was unsafe, and how to revise the call. Absent for `allow`. */
   readonly challenge?: string
   readonly safePath?: string
-  /** The stricter verdict of a rule in shadow mode, which was only reported. */
+  /** A stricter verdict from a rule in shadow mode. It is reported but not enforced. */
   readonly shadow?: Pick<Verdict, "outcome" | "rule" | "reason">
-  /** The version of the policy. An approval is good under this one alone. */
+  /** The version of the policy. An approval is valid only under the same version. */
   readonly policy?: string
 }
 
 /** What the policy says of one tool call, and why. */
 export interface Decision extends Verdict {
-  /** Names this decision, in the log, in events and to a retry. */
+  /** Identifies this decision in the log and in events. A retry refers to it. */
   readonly receiptId: string
   /** The `receiptId` of the block that this call was a retry of. */
   readonly retryOf?: string
@@ -51,7 +51,7 @@ export interface Decision extends Verdict {
 export const isStricter = (a: Pick<Verdict, "outcome">, b: Pick<Verdict, "outcome">): boolean =>
   outcomes.indexOf(a.outcome) > outcomes.indexOf(b.outcome)
 
-/** Of two that are as strict, the first stands. */
+/** Returns the stricter verdict. On a tie it returns `a`, unless `b` has a shadow verdict to report. */
 export const strictest = (a: Verdict, b: Verdict): Verdict =>
   isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? b : a
 
@@ -83,5 +83,5 @@ export const decisionOf = (verdict: Verdict, retryOf?: string): Decision => ({
   ...(retryOf !== undefined && { retryOf })
 })
 
-/** What stands in a verdict for the digest of a policy, where there is none. */
+/** The policy version in a verdict when only the built-in rules apply. */
 export const BUILT_IN = "built-in"

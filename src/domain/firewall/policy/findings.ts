@@ -1,4 +1,4 @@
-/** The built-in rules that one call breaks, gathered from the analyser for each kind of argument. */
+/** Runs the shell and SQL analysers on a call's arguments, and collects the built-in rules that the call breaks. */
 import { posix } from "node:path"
 import { mayStack } from "../shell/freeText.ts"
 import { judgeCode, judgeDatastore, judgePowerShell, judgeShell, judgeShellInText } from "../shell/judge.ts"
@@ -10,10 +10,10 @@ import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
 import type { BuiltInRule } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
 
-/** A value that only its look marks as a command is one line. */
+/** A value of unknown kind is tried as a shell command only if it is one line of at most this length. */
 const MAX_GUESSED_COMMAND_LENGTH = 1000
 
-/** Each analyser bounds one value. These costs bound all the values of a call together, in the shell's unit of work. */
+/** Each analyser limits its work on one value. These costs, in the unit of `MAX_WORK`, limit a whole call. */
 const WORK_PER_VALUE = 160
 const WORK_PER_SQL_CHARACTER = 5
 
@@ -33,7 +33,7 @@ export class Findings {
     this.totals = totals
   }
 
-  /** The same findings, for what runs in another folder. That is taken for the project, unless it is for scratch. */
+  /** Returns a view for commands that run in another folder. That folder counts as the project unless it is scratch. */
   inFolder(folder: string): Findings {
     const { cwd, home } = this.where
     const path = home ? folder.replace(/^~(?=\/|$)/, home) : folder
@@ -52,7 +52,7 @@ export class Findings {
     this.add(() => judgePowerShell(source, this.where))
   }
 
-  /** It may as well be English, which no shell could parse. */
+  /** Checks a value that may be English rather than shell, so syntax errors and computed commands are ignored. */
   perhapsShell(command: Command): void {
     this.add(() => judgeShell(command, this.where).filter((rule) => !notShell.includes(rule)))
   }
@@ -81,7 +81,7 @@ export class Findings {
     if (mayStack.test(text)) this.add(() => [...judgeSqlInText(text), ...judgeShellInText(text, this.where)])
   }
 
-  /** Nothing but the value says what it is, so only a command that is never wanted counts. */
+  /** Checks a value of unknown kind. As a shell command it is only a guess, so only `deny` rules count. */
   anything(text: string): void {
     if (!this.trySpend()) return
     if (isSqlStatement(text)) return this.sql(text)
@@ -90,7 +90,7 @@ export class Findings {
     this.add(() => judgeShell(text, this.where).filter(({ outcome }) => outcome === "deny"))
   }
 
-  /** Whether one more value can be read. If not, the call is too complex. */
+  /** Counts work against the call's limit. If the limit is already spent, it flags the call and returns false. */
   trySpend(work = WORK_PER_VALUE): boolean {
     const isSpent = this.totals.work > MAX_WORK
     if (isSpent) this.tooComplex()

@@ -4,7 +4,7 @@ import { argumentKinds, type Kinds, type Outcome, outcomes } from "./decision.ts
 type Patterns = string | ReadonlyArray<string>
 
 interface Selection {
-  /** By default, any. `*` stands for anything, and letter case does not count. */
+  /** Matches any name by default. `*` is a wildcard, and letter case is ignored. */
   readonly tool?: Patterns
   readonly agent?: Patterns
   /** A CEL condition on `tool`, `agent` and `args`. */
@@ -48,7 +48,7 @@ export interface PolicyDocument {
 
 export const POLICY_FORMAT = 1
 
-/** The part of JSON Schema that the format needs. */
+/** The subset of JSON Schema that the format uses. */
 export interface JsonSchema {
   readonly description?: string
   readonly type?: "string" | "boolean" | "array" | "object" | readonly ["string", "array"]

@@ -1,7 +1,7 @@
-/** Whether a name is matched by any of some patterns, in which `*` stands for anything. Letter case does not count. */
+/** Tests a name against glob patterns, in which `*` matches anything. Letter case is ignored. */
 export type NameMatcher = (name: string) => boolean
 
-/** Each part is taken at its first place, which never needs going back. */
+/** Matches each literal part at its first occurrence, so there is no backtracking. */
 const matches = (parts: ReadonlyArray<string>, name: string): boolean => {
   const [first, last] = [parts[0]!, parts.at(-1)!]
   if (parts.length === 1) return name === first

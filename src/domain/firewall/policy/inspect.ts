@@ -18,11 +18,14 @@ import { type Data, isList, isRecord, parseIfJson } from "./plainData.ts"
 
 interface Inspection extends Scope {
   readonly findings: Findings
-  /** The keys met so far. */
+  /** The distinct keys seen so far. */
   readonly keys: Set<string>
 }
 
-/** A title can be "Drop table users". With a semicolon, or in capitals for a tool that runs things, it is a statement. */
+/**
+ * Whether a text should also be tried as SQL. "Drop table users" may be a title, so free text counts only if it ends in
+ * a semicolon, or starts in capitals in a tool that runs things.
+ */
 const mayBeSql = ({ runs, searches, onFiles }: ToolTraits, text: string, kind: Classification): boolean =>
   kind === "text"
     ? (!searches && text.trimEnd().endsWith(";")) || (runs !== undefined && !onFiles && /^[A-Z]{4,} /.test(text))
@@ -37,7 +40,7 @@ const inspectText = ({ findings, traits }: Inspection, text: string, kind: Exclu
   else findings.stackedSql(text)
 }
 
-/** In what only looks like data, a field may still have its kind stated. */
+/** Searches a value that was guessed to be data for nested fields whose kind is declared, and inspects those. */
 const inspectDeclared = (inspection: Inspection, value: Data): void => {
   const { kinds, within } = inspection
   if (within === "data" || Object.keys(kinds).length === 0) return
@@ -62,7 +65,7 @@ const inspectValue = (inspection: Inspection, value: Data, kind: Classification)
   }
 }
 
-/** Making sense of a new key is work too. */
+/** Classifying a new key takes time, so each new key counts against the work limit. */
 const inspectRecord = (inspection: Inspection, record: Readonly<Record<string, Data>>): void => {
   const { keys, findings } = inspection
   if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.trySpend())))
@@ -84,7 +87,7 @@ const inspectFields = (outer: Inspection, fields: ReadonlyArray<Field>): void =>
     const { key, role, value } = fields[index]!
     const within = declaredKind(kinds, key) ?? (kind === outer.within ? kind : undefined)
     const inspection = { ...outer, traits, findings, within }
-    // A key can be put into a query too, as a column's name.
+    // A key can be injected into a query too, as a column name.
     if (key.includes(";")) findings.text(key)
     if (kind !== "shell" && kind !== "perhapsShell" && kind !== "datastore")
       return inspectValue(inspection, value, kind)

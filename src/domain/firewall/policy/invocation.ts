@@ -13,14 +13,14 @@ const wordsIn = (data: Data | undefined): ReadonlyArray<string> | undefined =>
 
 const sourceOf = (command: Command): string => (typeof command === "string" ? command : command.map(quoted).join(" "))
 
-/** A list is an argument vector, unless it is called `commands` or starts with a whole line. */
+/** Reads a value as a command. A list is an argv, unless its key is `commands` or its first item contains a space. */
 export const commandIn = (data: Data | undefined, key: string): Command | undefined => {
   if (typeof data === "string") return data
   const words = wordsIn(data)
   return words && (/(commands|cmds)$/i.test(key) || /\s/.test(words[0]!)) ? words.join("\n") : words
 }
 
-/** A call by position may be the words of one command, as in `exec("git", "clean", "-f")` and `git(["clean", "-f"])`. */
+/** Reads positional arguments as one command, as in `exec("git", "clean", "-f")` and `git(["clean", "-f"])`. */
 export const positionalCommand = (
   { runs, program, takesData }: ToolTraits,
   list: ReadonlyArray<Data>
@@ -31,7 +31,9 @@ export const positionalCommand = (
   return words && !/\s/.test(words[0]!) ? words : undefined
 }
 
-/** Where its name does not say that a list is one command, and it has no flag, each item may be a line. */
+/**
+ * Returns a list's items if each may be a separate command: the key does not name one command, and no item is a flag.
+ */
 export const linesIn = (command: Command, key: string): ReadonlyArray<string> =>
   typeof command === "string" ||
   ["command", "arguments"].includes(roleOfKey(key)) ||
@@ -40,13 +42,13 @@ export const linesIn = (command: Command, key: string): ReadonlyArray<string> =>
     : command
 
 export interface Parts {
-  /** What the tool's name says is run. */
+  /** The program that the tool's name implies, such as `git`. */
   readonly program: string | undefined
   readonly rest?: Data | undefined
   readonly stdin?: Data | undefined
 }
 
-/** The ways in which it could be run. A tool for a program may or may not put that program's name in front. */
+/** Returns each command that the call could run. A tool named after a program may or may not prefix that program. */
 export const invocations = (command: Command, { program, rest, stdin }: Parts): ReadonlyArray<Command> => {
   const more = typeof rest === "string" ? rest : wordsIn(rest)
   const whole = more ? `${sourceOf(command)} ${sourceOf(more)}` : command
@@ -61,7 +63,7 @@ const filePrograms = { write: ["tee"], edit: ["tee", "-a"], delete: ["rm", "-rf"
 const stringsIn = (fields: ReadonlyArray<Field>): ReadonlyArray<string> =>
   fields.flatMap(({ value }) => value).filter((value) => typeof value === "string")
 
-/** A destination comes last wherever it was given, and a folder beside a name or pattern is not what is deleted. */
+/** Returns the paths of a file operation, destination last. To delete, a folder and a name are joined into one path. */
 const pathsIn = (fields: ReadonlyArray<Field>, action: ToolTraits["onFiles"]): ReadonlyArray<string> => {
   const named = (name: RegExp) => stringsIn(fields.filter(({ key }) => name.test(key)))
   const [folder] = named(/^(dir|directory|folder|path)$/i)
@@ -72,7 +74,7 @@ const pathsIn = (fields: ReadonlyArray<Field>, action: ToolTraits["onFiles"]): R
   return stringsIn(fields.filter(({ role }) => role === "path").toSorted((a, b) => isLast(a) - isLast(b)))
 }
 
-/** The shell command that would do what a tool does to files. */
+/** Translates a file tool's call into the equivalent shell command, so that the shell rules apply to it. */
 export const fileCommandOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): Command | undefined => {
   const patch = traits.onFiles && fields.map(({ value }) => value).find(isPatch)
   if (patch) return ["apply_patch", patch.match(/^\*{3} .*/gm)!.join("\n")]

@@ -1,4 +1,4 @@
-/** What the names of a tool and of its arguments say about them. */
+/** Infers what a tool does, and what each argument is for, from their names. */
 import { BoundedMap } from "../../util/boundedMap.ts"
 
 const setOf = (words: string): ReadonlySet<string> => new Set(words.split(/\s+/))
@@ -23,7 +23,7 @@ const toolWords = {
     clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
   datastore: setOf("redis valkey mongo mongodb mongosh neo4j cypher"),
   code: setOf("python python3 ipython jupyter repl interpreter javascript"),
-  // These say what is run only beside a word for running, or alone.
+  // Words in the next two groups count only alone, or beside a word such as "run".
   commands: setOf("command commands process system"),
   languages: setOf("code py js typescript node ruby perl eval"),
   runs: setOf("run exec execute execution executor"),
@@ -33,7 +33,7 @@ const toolWords = {
   moves: setOf("move rename mv"),
   files: setOf("file files editor notebook fs filesystem dir directory folder path tree"),
   searches: setOf("search grep rg ripgrep find glob"),
-  // These search, unless the rest of the name says otherwise.
+  // These words imply a search, unless the name also has a word for writing, running or SQL.
   lookUps: setOf("tavily serper serpapi duckduckgo wikipedia retriever rag vector knowledge docs"),
   keyboards: setOf("stdin pty sendkeys"),
   inText: setOf("grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"),
@@ -41,29 +41,29 @@ const toolWords = {
   programs: setOf("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
 }
 
-/** Tools for files that do not say so. */
+/** File tools whose names contain no word for a file. */
 const fileTools = setOf("write edit multiedit applypatch strreplace rm rmdir rmtree unlink mv")
 
 export interface ToolTraits {
-  /** What its main argument is, if its name says. */
+  /** The language of the tool's main argument. `something` means that it runs input of an unknown language. */
   readonly runs: "shell" | "sql" | "datastore" | "code" | "something" | undefined
   readonly isPowerShell: boolean
-  /** Its name is no more than `run` or `execute`. */
+  /** The tool's name is just `run`, `execute` or the like. */
   readonly onlyRuns: boolean
-  /** The program that it stands for, whose name its command may leave out. */
+  /** The program that the tool wraps, such as `git`. Its command may omit the program's name. */
   readonly program: string | undefined
-  /** It types into something, which may be a shell. */
+  /** The tool sends keystrokes to a process, which may be a shell. */
   readonly sendsKeys: boolean
   readonly onFiles: "write" | "edit" | "delete" | "move" | undefined
-  /** It is for files even if no argument is a path. */
+  /** The tool's name shows that it works on files, even if no argument is a path. */
   readonly namesFiles: boolean
   readonly searches: boolean
-  /** Its arguments are only ever stored or compared: a commit message, a thought, a search in code or on the web. */
+  /** The arguments are only stored or searched for: a commit message, a thought, or a code or web search. */
   readonly takesData: boolean
 }
 
 export const traitsOf = memoize((tool): ToolTraits => {
-  // Of `mcp__server__tool`, the server's name says what is run, and only the tool's own says what is done to files.
+  // In `mcp__server__tool`, the server's name can give the language. Only the tool's name gives the file action.
   const [words, own] = [wordsOf(tool), wordsOf(tool.split("__").at(-1)!)]
   // Two words may be one name, as in `PowerShell` and `BigQuery`.
   const has = (group: keyof typeof toolWords, among = words) =>
@@ -90,7 +90,10 @@ export const traitsOf = memoize((tool): ToolTraits => {
   }
 })
 
-/** `main` is whatever its tool runs, and `vague` may be anything. */
+/**
+ * What an argument's name implies. `main` is whatever the tool runs, `vague` may be anything, and `bound` holds the
+ * values of a SQL statement's parameters.
+ */
 export type KeyRole =
   | "command"
   | "arguments"
@@ -133,7 +136,7 @@ const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
   ["stdin", setOf("stdin")]
 ]
 
-/** By the whole name, and then by its last word, as in `setup_command`. */
+/** Looks up the whole key, and then its last word, as in `setup_command`. */
 export const roleOfKey = memoize((key): KeyRole => {
   const words = wordsOf(key)
   const roleOf = (word = "") => keyWords.find(([, names]) => names.has(word))?.[0]

@@ -1,9 +1,12 @@
-/** From a function's parameters to the `args` that rules see. */
+/** Converts a function's parameters into the `args` that rules see. */
 import { quoted } from "./invocation.ts"
 import { traitsOf } from "./names.ts"
 import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "./plainData.ts"
 
-/** By these keys the context is known that frameworks pass after a tool's input. It can hold the whole conversation. */
+/**
+ * The shapes of the context objects that frameworks pass after a tool's input. Rules must not see them, because they
+ * can hold the whole conversation.
+ */
 const contextShapes = [
   { toolCallId: "string", messages: "object" },
   { toolCall: "object", signal: undefined },
@@ -26,13 +29,13 @@ const isData = (value: unknown): boolean =>
   typeof value !== "function" &&
   (typeof value !== "object" || Array.isArray(value) || isPlainObject(value))
 
-/** A shell's tagged template quotes each value, or each item of a list. */
+/** Rebuilds the command of a tagged template. Shell libraries quote each value, and each item of a list. */
 const commandOf = (parts: TemplateStringsArray, values: ReadonlyArray<unknown>): string => {
   const wordOf = (item: unknown) => quoted(typeof item === "string" ? item : "?")
   return String.raw({ raw: parts }, ...values.map((value) => [plainData(value)].flat().map(wordOf).join(" ")))
 }
 
-/** Named parameters become an object. So does the one object of a call that has no other data. Otherwise it is the list. */
+/** Returns an object if the parameters are named, or if the only data is one plain object. Otherwise returns a list. */
 export const argsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?: ReadonlyArray<string>): unknown => {
   const [first] = parameters
   const own =
@@ -44,14 +47,14 @@ export const argsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?:
   return data.length === 1 && isPlainObject(data[0]) ? data[0] : own
 }
 
-/** Rules read the one object of a call, but an approval must cover what a class made beside it too. */
+/** Like `argsOf`, but keeps class instances beside the one plain object, because an approval must cover them too. */
 export const allArgsOf = (tool: string, parameters: ReadonlyArray<unknown>, names?: ReadonlyArray<string>): unknown => {
   const given = withoutContext(parameters)
   const own = given.slice(0, given.findLastIndex((value) => value !== undefined) + 1)
   return names || own.length === 1 ? argsOf(tool, own, names) : own
 }
 
-/** The object among parameters that hold no other data, such as one in JSON or one beside `{ signal }`. */
+/** Returns the only non-empty parameter, if it is an object or the JSON of one. `{ signal }` counts as empty. */
 export const onlyRecordIn = (parameters: ReadonlyArray<Data>): Readonly<Record<string, Data>> | undefined => {
   const isEmpty = (data: Data) => data === null || (isRecord(data) && Object.values(data).every(isEmpty))
   const [only = {}, ...others] = parameters.filter((data) => !isEmpty(data))

@@ -1,4 +1,4 @@
-/** Reads a policy from YAML, from JSON, which is YAML too, or from code. */
+/** Parses a policy from a YAML or JSON file, or from an object given in code. */
 import { compile } from "./compile.ts"
 import { InvalidPolicy } from "./errors.ts"
 import { yaml } from "./libraries.cjs"
@@ -6,7 +6,7 @@ import { ValidationError, type Path } from "./validate.ts"
 
 export type Compiled = ReturnType<typeof compile>
 
-/** The offset of the nearest node that a path leads to. */
+/** Returns the source offset of the node at a path, or of its nearest ancestor that exists. */
 const offsetOf = (node: unknown, [step, ...rest]: Path): number | undefined => {
   const { isMap, isNode, isScalar, isSeq } = yaml()
   const sameKey = (key: unknown) => isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase()
@@ -24,7 +24,7 @@ export const parsePolicy = (text: string, file: string): Compiled => {
   const document = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter, prettyErrors: false, merge: true })
   const refuse = (problem: string, offset = 0) => new InvalidPolicy(problem, file, lineCounter.linePos(offset).line)
 
-  // A warning counts too: `when: !has(args.x)` reads as a tag, and the condition would lose its first part.
+  // Treat warnings as errors. In `when: !has(args.x)`, YAML reads `!has…` as a tag and drops it from the condition.
   const [error] = [...document.errors, ...document.warnings]
   if (error) {
     const hint =
@@ -44,14 +44,14 @@ export const parsePolicy = (text: string, file: string): Compiled => {
       if (!anchors.has(alias.source)) throw refuse(`*${alias.source} names no anchor. ${QUOTE_IT}`, alias.range?.[0])
     }
   })
-  // An editor that is in the middle of saving leaves this too, and it must not switch every rule off.
+  // An editor can leave the file empty while saving it. That must not switch every rule off.
   if (!document.contents) throw refuse("The file is empty. For the built-in rules alone, write version: 1")
 
   try {
     const lineOf = (path: Path) => lineCounter.linePos(offsetOf(document.contents, path) ?? 0).line
     return compile(document.toJS(), (path) => `on line ${lineOf(path)}`)
   } catch (error) {
-    // The parser's own limit, against a small file that unfolds into a huge one.
+    // The parser throws this when aliases would expand a small file into a huge one.
     if (error instanceof ReferenceError) throw refuse("One anchor has over 100 aliases, counting those inside others")
     throw refuse(
       (error as Error).message,

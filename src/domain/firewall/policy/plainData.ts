@@ -11,14 +11,14 @@ export const isList = (data: unknown): data is ReadonlyArray<Data> => Array.isAr
 export const isRecord = (data: unknown): data is Readonly<Record<string, Data>> =>
   typeof data === "object" && data !== null && !Array.isArray(data)
 
-/** Whatever a class made may be live, such as a database connection. Objects from another realm are plain too. */
+/** Class instances are not plain, as they may be live, like a database connection. Objects from another realm are. */
 export const isPlainObject = (value: unknown): value is Readonly<Record<string, unknown>> => {
   if (typeof value !== "object" || value === null || types.isProxy(value)) return false
   const prototype: unknown = Object.getPrototypeOf(value)
   return prototype === null || Object.getPrototypeOf(prototype) === null
 }
 
-/** A getter has no `value`, and so is never called. */
+/** Reads a property without calling its getter. */
 const ownValue = (object: object, key: PropertyKey): unknown => Object.getOwnPropertyDescriptor(object, key)?.value
 
 export const isTemplate = (value: unknown): value is TemplateStringsArray =>
@@ -26,7 +26,7 @@ export const isTemplate = (value: unknown): value is TemplateStringsArray =>
 
 class LimitExceeded extends Error {}
 
-/** What is not plain data becomes `null`, and so does a way back into a cycle. Past the limits, it gives `undefined`. */
+/** Replaces circular references and anything but plain data with `null`. Returns `undefined` if a limit is exceeded. */
 export const plainData = (root: unknown): Data | undefined => {
   const ancestors = new Set<unknown>()
   let values = 0
@@ -38,7 +38,7 @@ export const plainData = (root: unknown): Data | undefined => {
     if (Array.isArray(value)) {
       if (value.length > MAX_VALUES) throw new LimitExceeded()
       const items = Array.from({ length: value.length }, (_, index) => copy(ownValue(value, index)))
-      // The parts of a tagged template are one text, with a parameter between each two.
+      // Join the parts of a tagged template into one string, with `?` for each parameter.
       return isTemplate(value) ? items.join("?") : items
     }
     if (types.isSet(value)) return Array.from(value, copy)
@@ -71,7 +71,7 @@ export const plainData = (root: unknown): Data | undefined => {
   }
 }
 
-/** A model's arguments arrive as JSON, and a tool may be given them so. Past the limits, it gives `undefined`. */
+/** Parses a string that holds JSON, as a model's arguments often do. Returns `undefined` if a limit is exceeded. */
 export const parseIfJson = (value: Data): Data | undefined => {
   try {
     return typeof value === "string" && /^\s*(\{\s*"|\[\s*["{])/.test(value) ? plainData(JSON.parse(value)) : value

@@ -1,4 +1,4 @@
-/** A policy that is ready to decide. */
+/** Applies a compiled policy and the built-in rules to a call. */
 import { BoundedMap } from "../../util/boundedMap.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
@@ -7,14 +7,14 @@ import type { NameMatcher } from "./glob.ts"
 import { inspect } from "./inspect.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
 
-/** What a condition sees. */
+/** The variables that a CEL condition can read. */
 export interface ConditionInput {
   readonly tool: string
   readonly agent: string
   readonly args: Data & object
 }
 
-/** Gives a text if it fails. The text says where, and holds nothing of the arguments. */
+/** Returns a message if evaluation fails. The message gives the location, and never quotes the arguments. */
 export type Condition = (input: ConditionInput) => boolean | string
 
 /** Which calls a rule or an exception is about. */
@@ -45,18 +45,18 @@ export const builtInOnly: PolicyContents = { otherwise: "allow", isShadow: false
 
 const MAX_TOOLS_REMEMBERED = 5000
 
-/** A bare value is a call with one parameter. */
+/** A primitive `args` is treated as a list of one parameter. */
 export const conditionInputOf = ({ tool, agent = "" }: ToolCall, args: Data): ConditionInput => ({
   tool,
   agent,
   args: isRecord(args) || isList(args) ? args : args === null ? {} : [args]
 })
 
-/** For a selector whose tool is known to match. */
+/** Tests the selector's agent and condition. The caller has already matched the tool. */
 export const applies = ({ agent, when }: Selector, input: ConditionInput): boolean | string =>
   agent(input.agent) && (when?.(input) ?? true)
 
-/** The policy's come first. A position stands for the parameter that is named there. */
+/** Merges the tool's declared kinds with the policy's, which win. Positions are replaced by parameter names. */
 const kindsOf = ({ kinds, parameters }: ToolCall, ofPolicy: Kinds): Kinds =>
   Object.fromEntries(
     [kinds ?? {}, ofPolicy].flatMap(Object.entries).map(([key, kind]) => [parameters?.[Number(key)] ?? key, kind])
@@ -79,7 +79,7 @@ export class RuleSet {
   readonly contents: PolicyContents
   private readonly where: Surroundings
   private readonly otherwise: Verdict
-  /** So that rules on other tools cost nothing. */
+  /** Caches the rules that match each tool, so that rules for other tools cost nothing. */
   private readonly byTool = new BoundedMap<
     string,
     Pick<PolicyContents, "rules" | "exceptions"> & { readonly kinds: Kinds }

@@ -1,11 +1,11 @@
-/** Checks a value against a shape, and gives it back as a clean file would have it. */
+/** Validates a value against a JSON Schema, and returns it with its keys, choices and whitespace normalised. */
 import { quote } from "../../util/text.ts"
 import type { JsonSchema } from "./format.ts"
 import { isPlainObject } from "./plainData.ts"
 
 export type Path = ReadonlyArray<string | number>
 
-/** Something wrong at one place in a policy. */
+/** An error at one path in a policy. */
 export class ValidationError extends Error {
   readonly path: Path
 
@@ -15,7 +15,7 @@ export class ValidationError extends Error {
   }
 }
 
-/** Letter case, and the choice between `safePath` and `safe_path`, leave no doubt of what is meant. */
+/** Compares two words, ignoring letter case and separators, so that `safe_path` is accepted for `safePath`. */
 const sameWord = (a: unknown, b: unknown): boolean => {
   const [first, second] = [a, b].map((word) =>
     String(word)
@@ -41,7 +41,7 @@ const validateObject = (value: Readonly<Record<string, unknown>>, schema: JsonSc
     const here = [...path, written]
     if (!inner) throw new ValidationError(here, `${quote(written)} is not a key here. The keys are ${known.join(", ")}`)
     if (result.has(key)) throw new ValidationError(here, `${quote(key)} is given twice`)
-    // A section whose items are all commented out is empty. A condition or a name that is missing is a mistake.
+    // YAML gives null for a section whose items are all commented out, which is fine. Any other null is a mistake.
     const isEmptySection = item === null && (inner.type === "array" || inner.type === "object")
     if (item !== undefined && !isEmptySection) result.set(key, validate(item, inner, here))
   }

@@ -1,7 +1,7 @@
 import { MAX_BRACE_WORDS, TooComplex } from "./limits.ts"
 import type { Shell } from "./shell.ts"
 
-/** Every head followed by every tail. */
+/** Concatenates every head with every tail. */
 export const combine = (heads: ReadonlyArray<string>, tails: ReadonlyArray<string>, shell: Shell): Array<string> => {
   if (heads.length * tails.length > MAX_BRACE_WORDS) throw new TooComplex()
   shell.spend(heads.length * tails.length)
@@ -13,7 +13,7 @@ interface Group {
   readonly before: Array<string>
 }
 
-/** The words of `{a,b{c,d}}`. The two ends of a range stand for all of it. */
+/** Expands `{a,b{c,d}}` into words. A range such as `{1..9}` gives only its two ends. */
 export const expandBraces = (text: string, shell: Shell): Array<string> => {
   const open: Array<Group> = []
   let words = [""]

@@ -1,4 +1,4 @@
-/** Which state the shell is in after commands that may or may not have run. */
+/** Tracks the shell's state across commands that may or may not run. */
 import type { AndOr, PipelineNode } from "unbash"
 import { categoryOf } from "./protectedPaths.ts"
 import type { Shell } from "./shell.ts"
@@ -6,7 +6,7 @@ import type { Shell } from "./shell.ts"
 const isRisky = (value: string | undefined, shell: Shell): boolean =>
   value !== undefined && categoryOf(shell.resolve(value), shell.analysis) !== undefined
 
-/** Of two values that a variable may have afterwards, the one that names something precious is kept. */
+/** Walks a conditional branch and merges its state back. A variable that names a protected path keeps that value. */
 export const inBranch = (shell: Shell, walk: (branch: Shell) => string): string => {
   const branch = shell.fork()
   const output = walk(branch)
@@ -24,7 +24,10 @@ const exits = (node: PipelineNode | AndOr | undefined): boolean =>
     ? exits(node.body.commands.at(-1)?.command)
     : node?.type === "Command" && /^(exit|return|continue|break|die|fail)$/.test(node.name?.text ?? "")
 
-/** What follows `cd x &&` is surely in x. What follows the whole list is too, if the list ends in `|| exit`. */
+/**
+ * Walks an `&&` and `||` list. After `cd x &&`, the shell is certainly in x. After the whole list, that is certain only
+ * if the list ends in `|| exit` or the like.
+ */
 export const walkAndOr = (list: AndOr, shell: Shell, walk: (node: PipelineNode) => string): string => {
   const fallbackCwdBefore = shell.cwdOnFailure
   let fallbackCwd: string | undefined

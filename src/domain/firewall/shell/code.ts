@@ -1,6 +1,8 @@
 import { judgeEmbeddedSql } from "./embeddedSql.ts"
 import { withHome } from "./expand.ts"
-/** A best effort for Python, JavaScript, Ruby and Perl: only literals given straight to a known function. */
+/**
+ * Best-effort analysis of Python, JavaScript, Ruby and Perl. It sees only literals passed directly to known functions.
+ */
 import { judgeDelete, judgeWrite } from "./fileEffects.ts"
 import { UNKNOWN } from "./placeholders.ts"
 import { dropDatabase } from "./rules.ts"
@@ -62,7 +64,7 @@ const contentOf = (literal: string, prefix: string): string => {
   return prefix.includes("f") || literal.startsWith("`") ? text.replace(/\$?\{[^{}]*\}/g, UNKNOWN) : text
 }
 
-/** The leading literals of a call. One that is only the start of an expression ends in something unknown. */
+/** Reads a call's leading literal arguments. A literal that starts a longer expression gets `UNKNOWN` appended. */
 const literalsAt = (source: string, start: number): { readonly values: Array<string>; readonly end: number } => {
   const values: Array<string> = []
   let end = start

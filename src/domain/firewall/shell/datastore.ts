@@ -2,7 +2,7 @@
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { dropDatabase, emptyCollection, flushStore } from "./rules.ts"
 
-/** A space in the source stands for any blanks. */
+/** Builds a regular expression in which each space matches optional whitespace. */
 const pattern = (source: string, flags = "") => new RegExp(source.replaceAll(" ", "\\s{0,40}"), flags)
 
 const withoutLiterals = (command: string): string => command.replace(/\\./g, "").replace(/"[^"\n]*"?|'[^'\n]*'?/g, '""')
@@ -15,7 +15,7 @@ const inCode: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
   [pattern("\\.(delete_?many|remove|update_?many) \\( \\{ \\} [,)]|\\.delete_?many \\( \\)", "i"), emptyCollection]
 ]
 
-/** Where the quotes are part of the command. */
+/** Patterns that must see the string literals, because the command is inside quotes. */
 const inQuotes: ReadonlyArray<readonly [RegExp, BuiltInRule]> = [
   [pattern("^ [\"']flush(all|db)[\"']|redis\\.p?call \\( [\"']flush(all|db)", "i"), flushStore],
   [pattern("\\{ [\"']dropDatabase[\"'] :"), dropDatabase]

@@ -1,16 +1,19 @@
+/** Judges SQL that a shell command passes to a database client. */
 import { judgeSql } from "../sql/judge.ts"
 import { PLACEHOLDERS } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 
 const placeholders = new RegExp(`[${PLACEHOLDERS}]`, "g")
 
-/** As in `DELETE FROM users $FILTER`, but not where a keyword awaits a name. */
+/**
+ * Matches a placeholder where a WHERE clause would go, as in `DELETE FROM users $FILTER`, but not in place of a name.
+ */
 const filters = new RegExp(
   `[${PLACEHOLDERS}](?=\\s?(?:;|$))(?<=[\\w"'] .)(?<!\\b(?:from|table|database|schema|exists|truncate|where|and|or) .)`,
   "gi"
 )
 
-/** What would be filled in at run time is read as a filter where one fits, and as a new name anywhere else. */
+/** Text known only at run time is replaced by a WHERE clause where one fits, and by a unique name elsewhere. */
 export const judgeEmbeddedSql = (text: string, shell: Shell): void => {
   shell.spend(text.length)
   let count = 0

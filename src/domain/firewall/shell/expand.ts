@@ -1,4 +1,4 @@
-/** Turns words into the arguments that a program would get, and judges the substitutions on the way. */
+/** Performs word expansion, and judges the command substitutions inside the words. */
 import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash"
 import { combine, expandBraces } from "./braces.ts"
 import { STEP_WORK } from "./limits.ts"
@@ -14,15 +14,15 @@ export const withHome = (text: string, shell: Shell): string => {
   )
 }
 
-/** Its backslashes separate folders. */
+/** Matches a Windows path, whose backslashes are separators and not escapes. */
 const windowsPath = /^([a-z]:|%\w+%|\$env:\w+|\$HOME|~)\\[\w\\.* -]*$/i
 
-/** Words hold scripts and scripts hold words, so the walk is passed in rather than imported. */
+/** Words and scripts contain each other, so `walkScript` is passed in to avoid an import cycle. */
 export const expander = (walkScript: (script: ParsedScript, shell: Shell) => string) => {
   const outputOf = (script: ParsedScript | undefined, shell: Shell): string =>
     script ? walkScript(script, shell.fork()) : UNKNOWN
 
-  /** For syntax whose value does not matter, but which can hold a substitution. */
+  /** Judges the substitutions inside a node whose own value does not matter. */
   const walkSubstitutions = (node: SyntaxNode, shell: Shell, onWord?: (word: Word) => void): string => {
     if (node.type === "Script") return outputOf(node, shell)
     shell.spend(STEP_WORK)
@@ -96,7 +96,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
     return value
   }
 
-  /** A word where nothing is split, as in an assignment. */
+  /** Expands a word without field splitting, as in an assignment. */
   const text = (word: Word, shell: Shell): string => {
     const value = word.parts ? joined(word.parts, shell) : word.value
     return word.text.startsWith("~") ? withHome(value, shell) : value
@@ -104,7 +104,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
 
   const splitParts = new Set<WordPart["type"]>(["SimpleExpansion", "ParameterExpansion", "CommandExpansion"])
 
-  /** Adds the arguments that a word becomes. */
+  /** Expands a word with field splitting, and appends the resulting arguments to `into`. */
   const fields = (word: Word, shell: Shell, into: Array<string>): void => {
     shell.spend(STEP_WORK + word.text.length)
     if (windowsPath.test(word.text)) return void into.push(word.text)

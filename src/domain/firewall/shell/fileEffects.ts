@@ -1,4 +1,4 @@
-/** What it means to delete, move or write a path, whichever program does it. */
+/** Judges deleting, moving or writing a path, whichever program does it. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { holdsOwnFile, isOwnFile } from "./ownFiles.ts"
 import { isWithin, resolve, emptiedFolder } from "./paths.ts"
@@ -29,7 +29,7 @@ const deletionRule = (cwd: string, path: string, shell: Shell, isRecursive: bool
     return category === "systemFile" ? rules.changeSystemFile : undefined
   }
   if (category) return deletionRules[category]
-  // Agents enter a project by its full path, so a folder that is entered and then emptied may well be one.
+  // Agents enter a project by its full path, so a folder that is entered and then emptied is probably a project.
   const isEntered = folder === cwd && !isWithin(cwd, analysis.project) && !protectedPaths.isScratch(cwd)
   return isEntered && shell.read(cwd) === undefined ? rules.deleteProject : undefined
 }
@@ -62,14 +62,14 @@ export const judgeDelete = (path: string, shell: Shell, isRecursive: boolean): v
   const target = shell.resolve(path)
   const rule = deletionRule(shell.cwd, path, shell, isRecursive)
   shell.flag(rule ?? recursiveGlobRule(target, shell) ?? accidentalDeletionRule(path, shell, isRecursive))
-  // A project can live in a folder such as /srv/app, and an exception for such folders is not one for the project.
+  // Flag the project too. It may be in a folder such as /srv/app, and an exception for /srv must not cover it.
   if (rule?.outcome === "ask" && isWithin(shell.analysis.project, emptiedFolder(target)))
     shell.flag(rules.deleteProject)
   if (protectedPaths.isDisk(target)) shell.flag(rules.changeSystemFile)
   checkOwnFiles(target, shell, isRecursive)
 }
 
-/** Nothing is lost in a move, so tidying a folder's content or setting one system file aside is ordinary. */
+/** A move loses no data, so moving a folder's contents or one non-critical system file is allowed. */
 export const judgeMove = (path: string, shell: Shell): void => {
   if (path === "") return
   const target = shell.resolve(path)
@@ -90,6 +90,6 @@ export const judgeWrite = (path: string, shell: Shell, how: "replace" | "append"
   if (protectedPaths.isDisk(target)) shell.flag(rules.overwriteDisk)
   if (how === "replace" && protectedPaths.isCriticalFile(target)) shell.flag(rules.changeSystemFile)
   if (how === "replace" && protectedPaths.isPersonalFile(target, shell.analysis)) shell.flag(rules.overwritePersonal)
-  // A search and replace over every file is not aimed at the policy.
+  // An in-place edit of every file in a folder is not aimed at Breakwater's own files.
   if (how === "replace" || !target.endsWith("/*")) checkOwnFiles(target, shell, false)
 }

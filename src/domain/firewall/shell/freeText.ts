@@ -3,12 +3,12 @@ import { withoutMarkupCode } from "../sql/markdown.ts"
 import { programNamed } from "./commands/registry.ts"
 import { baseName } from "./paths.ts"
 
-/** Most text has none of these, and is done with after one scan. */
+/** A quick pre-check. Most text has no shell separator, and needs no further analysis. */
 export const mayStack = /[;|&`]|\$\(|["'] /
 
 const MAX_COMMANDS = 10_000
 const MAX_COMMAND_LENGTH = 1000
-/** So many commands are read with all that follows them on their line. Later ones are read alone. */
+/** This many commands are read with the rest of their line. Later ones are read only up to the next separator. */
 const MAX_CHAINS = 100
 
 const quotations = [
@@ -19,7 +19,7 @@ const quotations = [
 ]
 const quoted = new RegExp(quotations.map(({ source }) => source).join("|"), "gm")
 
-/** A later line that is a command from its start, as in the steps of a bug report, is stacked onto nothing. */
+/** Removes each later line that starts with a command. Such a line is an example, as in a bug report's steps. */
 export const withoutExampleLines = (text: string): string =>
   text.startsWith("#!")
     ? text
@@ -32,10 +32,10 @@ const starts = /([;|&`]|\$\(|(?<=\S)["'] )[ \t({]{0,40}(?=\\?([\w./:-]{1,60}))/g
 const proseWords =
   /\s(is|are|was|were|be|will|would|can|could|should|must|does|did|has|had|the|an?|it|that|which|this|to|of|for|and|or|but|if|when|because|you|we|deletes|wipes|removes|destroys|erases|means|without|again|instead|please)(?=[\s,.!]|$)|[a-z\s~/]\?\s*$/i
 
-/** Programs whose names are also orders that one gives a colleague, unless a flag or a path follows. */
+/** Matches program names that are also English instructions, unless a flag, a path or "now" follows. */
 const englishImperative = /^(shutdown|reboot|halt|poweroff)\b(?!.*( -|\/)| now\s*$)/i
 
-/** Only the first command counts, and not what it quotes: `; rm -rf / is dangerous` is a sentence. */
+/** Whether the first command, outside its quotes, reads as English, as `; rm -rf / is dangerous` does. */
 const readsAsProse = (command: string): boolean =>
   englishImperative.test(command) ||
   proseWords.test((command.split(/[;|&#]/, 1)[0] ?? "").replace(/"[^"]*"|'[^']*'/g, '""'))
@@ -43,11 +43,11 @@ const readsAsProse = (command: string): boolean =>
 const extent = (rest: string, opener: string, isChained: boolean): string => {
   const closer = opener === "`" ? /[`\n]/ : opener === "$(" ? /\)(?![^(]*\))|\n/ : isChained ? /\n/ : /[;&\n]/
   const command = rest.split(closer, 1)[0] ?? ""
-  // An injection often ends in a quote, to pair with the one that follows the field.
+  // Drop a trailing quote. An injection often adds one, to pair with the quote that closes the field.
   return command.replace(/^([^"']*)["']\s?$/, "$1")
 }
 
-/** Gives nothing if there are too many to read. */
+/** Returns the commands injected into a text, or `undefined` if there are too many to check. */
 export const stackedCommands = (text: string): ReadonlyArray<string> | undefined => {
   if (!mayStack.test(text)) return []
   const isOneSubstitution = /^`[^`]+`$/.test(text)

@@ -26,7 +26,9 @@ export const callFunction = (
   return output
 }
 
-/** An agent's shell often outlives one command, so a function that is only defined can still be called later. */
+/**
+ * Judges a function that was defined but never called. An agent's shell often persists, so it could be called later.
+ */
 export const callIfUncalled = (callee: ShellFunction | undefined, walk: Walk): void => {
   if (callee?.state === "uncalled") callFunction(callee, [UNKNOWN], callee.definedIn.fork(), "", walk)
 }

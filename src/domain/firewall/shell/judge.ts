@@ -1,4 +1,4 @@
-/** The ways into the shell analyser. Each returns every rule that its input breaks, and none throws. */
+/** The entry points of the shell analyser. Each returns every rule that its input breaks, and none throws. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { judgeSource } from "./code.ts"
 import { looksLikePowerShell, runPowerShell } from "./commands/windows.ts"
@@ -21,7 +21,7 @@ const analyse = (where: AnalysisOptions, examine: (shell: Shell) => unknown): Re
     examine(shell)
     judgeUncalledFunctions(shell)
   } catch {
-    // A limit of ours, or of the engine's stack. Either way the rest went unread.
+    // The analysis hit a work limit or overflowed the stack, so the rest of the input was not checked.
     shell.flag(tooComplex)
   }
   where.onWork?.(shell.analysis.work)
@@ -45,7 +45,7 @@ export const judgeShell = (
 ): ReadonlyArray<BuiltInRule> => {
   if (typeof command !== "string") return analyse(where, (shell) => runVector(command, shell))
   const rules = analyse(where, (shell) => shell.runSource(command))
-  // On Windows, an editor's terminal tool is PowerShell under the same name.
+  // On Windows, an editor's terminal tool has the same name but runs PowerShell.
   return rules.every(isCertain) || !looksLikePowerShell(command)
     ? rules
     : [...new Set([...rules.filter(isCertain), ...judgePowerShell(command, where)])]
@@ -58,10 +58,10 @@ const judgeStacked = (text: string, where: AnalysisOptions): ReadonlyArray<Built
   return analyse(where, (shell) => commands.map((command) => shell.fork().runSource(command))).filter(isCertain)
 }
 
-/** For free text, which is stopped only by a destructive command that is stacked or substituted into it. */
+/** Judges free text. It breaks a rule only if a destructive command is injected into it, as after `;` or in `$(…)`. */
 export const judgeShellInText = (text: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> => {
   const rules = judgeStacked(text, where)
-  // What can be meant can also be shown to someone. What is never wanted counts on any line.
+  // A line may just show a command to a reader. Such lines are exempt from `ask` rules, but not from `deny` rules.
   return rules.every(({ outcome }) => outcome === "deny") || rules.includes(tooComplex)
     ? rules
     : [
@@ -72,6 +72,6 @@ export const judgeShellInText = (text: string, where: AnalysisOptions = {}): Rea
       ]
 }
 
-/** For Python, JavaScript, Ruby or Perl that is about to run. */
+/** Judges Python, JavaScript, Ruby or Perl that is about to run. */
 export const judgeCode = (source: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> =>
   analyse(where, (shell) => judgeSource(source, shell)).filter(isCertain)

@@ -1,23 +1,25 @@
+/** Limits that bound the time and memory of the shell analyser. */
+
 export const MAX_SOURCE_LENGTH = 2_000_000
 
-/** Compound commands, substitutions, wrappers and nested shells all count. */
+/** The deepest nesting. Compound commands, substitutions, wrappers and nested shells each add a level. */
 export const MAX_DEPTH = 100
 
-/** In characters parsed or produced by expansion. It bounds whatever loops, functions and variables multiply. */
+/** Total work, in characters parsed or expanded. Loops, functions and variables cannot multiply work beyond it. */
 export const MAX_WORK = 16_000_000
 
-/** What one command or word costs, in the same unit. */
+/** The work charged for one command or word. */
 export const STEP_WORK = 24
 
-/** The parser takes quadratic time in these. Every `<<` counts, even in quotes. */
+/** The parser's time is quadratic in the heredocs on one line. Every `<<` is counted, even inside quotes. */
 export const MAX_HEREDOCS_IN_LINE = 2000
 
-/** The parser reads a character again for each substitution around it. This bounds those readings, before it starts. */
+/** The parser rereads a character for each substitution around it. This limit is checked before parsing. */
 export const MAX_REREADS = 2_000_000
 
 export const MAX_BRACE_WORDS = 10_000
 
-/** After this many rounds in all, a loop that has been walked before is walked for its first value only. */
+/** After this many iterations in total, a loop that was already walked is walked with its first value only. */
 export const MAX_LOOP_ITERATIONS = 256
 
 export class TooComplex extends Error {}

@@ -22,7 +22,7 @@ export const iterationsOf = (loop: For | Select, expand: Expander, shell: Shell)
   analysis.walkedLoops = (analysis.walkedLoops ?? new Set()).add(loop)
   analysis.loopIterations += values.length
   if (!loop.body.commands.some(({ command }) => isConditional(command))) return values
-  // The body picks among the files, so a pattern does not stand for all of them.
+  // The body has a condition that selects some files, so a glob does not mean all of them.
   return values.map((value) =>
     isSystemOrHome(categoryOf(emptiedFolder(shell.resolve(value)), analysis)) ? value : value.replaceAll("*", UNKNOWN)
   )

@@ -1,3 +1,3 @@
-// Loaded for the first command that is judged. Only `require` can do that without suspending.
+// Loads the parser when the first command is judged. Only `require` can do that synchronously.
 let library
 exports.unbash = () => (library ??= require("unbash"))

@@ -1,4 +1,4 @@
-/** Arithmetic on paths, with no look at any disk. */
+/** Path operations that work on strings alone, and never read the disk. */
 
 const needsNormalising = /\/\/|\/\.\.?(?:\/|$)|.\/$/
 
@@ -20,18 +20,20 @@ export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf
 export const isWithin = (path: string, folder: string): boolean =>
   folder === "/" || path === folder || (path.startsWith(folder) && path[folder.length] === "/")
 
-/** Such as `*`, `.*`, `*.*`, `.[!.]*` and `!(keep)`. */
+/** Whether a glob matches a folder's whole content, as `*`, `.*`, `*.*`, `.[!.]*` and `!(keep)` do. */
 export const matchesEverything = (name: string): boolean =>
   /^(?:[.?*]|\[[!^]\.\]|\[a-z(?:A-Z)?\]){0,6}\*$|^!\(.*\)$/.test(name)
 
-/** The folder that a resolved path empties, as `/a` for `/a/*`. Any other path is left as it is. */
+/** Returns the folder whose whole content a path matches: `/a` for `/a/*`. Any other path is returned unchanged. */
 export const emptiedFolder = (path: string): string => {
   let folder = path
   while (folder !== "/" && matchesEverything(baseName(folder))) folder = parentOf(folder)
   return folder
 }
 
-/** Only what comes before the first wildcard and after the last is compared, which errs toward a match. */
+/**
+ * Whether a glob may match a name. It compares only the prefix and suffix around the wildcards, so it can over-match.
+ */
 export const mayMatch = (pattern: string, name: string): boolean => {
   const pieces = pattern.split(/[*?[\]]/)
   if (pieces.length === 1) return pattern === name

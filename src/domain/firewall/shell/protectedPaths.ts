@@ -1,5 +1,5 @@
 import { baseName, isWithin, mayMatch } from "./paths.ts"
-/** Knows which paths are worth protecting. Every path here is resolved, and `/c` is a Windows drive. */
+/** Classifies the paths that the firewall protects. Every path here is resolved, and `/c` is a Windows drive. */
 import { UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Analysis } from "./shell.ts"
 
@@ -66,7 +66,7 @@ export const isDisk = (path: string): boolean => disks.test(path)
 
 export const isCriticalFile = (path: string): boolean => criticalFiles.test(path)
 
-/** The rest of a path in anyone's home, or else nothing. */
+/** Returns the path relative to the home folder that contains it, or "" if it is in none. */
 const inHome = (path: string, { home }: Analysis): string =>
   isWithin(path, home)
     ? path.slice(home.length + 1)
@@ -74,7 +74,10 @@ const inHome = (path: string, { home }: Analysis): string =>
 
 export const isPersonalFile = (path: string, analysis: Analysis): boolean => personalFiles.test(inHome(path, analysis))
 
-/** The `.git` of a clone inside the project, or in a temporary folder, is often removed on purpose. */
+/**
+ * Whether a path is a repository's history. Clones inside the project or a temporary folder are exempt, because they
+ * are often removed on purpose.
+ */
 const isRepository = (path: string, { project }: Analysis): boolean => {
   const owner = /^(.*)\/\.git(?:\*|\/objects|\/refs)?$/.exec(path)?.[1]
   if (owner === undefined) return false
@@ -97,6 +100,6 @@ export const categoryOf = (path: string, analysis: Analysis): PathCategory | und
   return personalFolders.test(inHome(path, analysis)) || isPersonalFile(path, analysis) ? "personal" : undefined
 }
 
-/** So much lies here that any broad choice of its files is a loss. */
+/** These folders hold so much that deleting any broad selection of their files does damage. */
 export const isSystemOrHome = (category: PathCategory | undefined): boolean =>
   category === "root" || category === "system" || category === "home"

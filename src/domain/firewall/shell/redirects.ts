@@ -4,7 +4,7 @@ import { judgeWrite } from "./fileEffects.ts"
 import { FILE } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 
-/** Runs a command between its redirections, and returns what is left on its standard output. */
+/** Applies a command's redirections, runs it, and returns the output that was not redirected. */
 export const redirected = (
   redirects: ReadonlyArray<Redirection>,
   expand: Expander,

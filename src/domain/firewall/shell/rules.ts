@@ -15,5 +15,5 @@ export const shellRules: ReadonlyArray<BuiltInRule> = [files, machine, unanalysa
   Object.values<BuiltInRule>(family)
 )
 
-/** These say only that a text does not read as shell, which is true of most English. */
+/** These rules mean only that a text is not valid shell, which is true of most English. */
 export const notShell: ReadonlyArray<BuiltInRule> = [unanalysable.computedCommand, unanalysable.syntaxError]

@@ -8,11 +8,13 @@ import { derivedFrom, DOWNLOAD, FILE, hasUnknowns, SETUP } from "./placeholders.
 import { computedCommand, runDownload } from "./rules.ts"
 import type { Shell } from "./shell.ts"
 
-/** `$NAME=1` under `eval` is an assignment, and `test_$N.sh` is a script like any other. */
+/**
+ * Whether a program's name is unknown until run time. An assignment or a script such as `test_$N.sh` does not count.
+ */
 const isComputed = (name: string): boolean =>
   hasUnknowns(name) && !name.includes(SETUP) && name !== FILE && !/=|\.(sh|py|js|out)$/.test(name)
 
-/** A project's own `./bin/*` holds scripts like any other. */
+/** Whether a glob picks the program from an absolute `bin` folder. A project's `./bin/*` holds ordinary scripts. */
 const isProgramPattern = (path: string, name: string): boolean =>
   /[*?]/.test(name) && path.startsWith("/") && path.endsWith(`bin/${name}`)
 

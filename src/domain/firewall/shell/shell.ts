@@ -1,4 +1,4 @@
-/** The state of one imagined shell process, and of the inquiry that all of them share. */
+/** `Shell` is the state of one simulated shell process. `Analysis` is the state that all of them share. */
 import type { Function as FunctionNode } from "unbash"
 import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
@@ -6,7 +6,7 @@ import { resolve } from "./paths.ts"
 import { FOLDER, UNKNOWN } from "./placeholders.ts"
 import { notShell, tooComplex } from "./rules.ts"
 
-/** Programs run other programs. They get the means from here, which keeps imports free of cycles. */
+/** Lets a program's handler run other commands. It is injected to avoid an import cycle. */
 export interface Interpreter {
   readonly run: (argv: ReadonlyArray<string>, shell: Shell, stdin: string) => string
   readonly runSource: (source: string, shell: Shell, stdin: string) => string
@@ -19,9 +19,9 @@ export interface ShellFunction {
 }
 
 export interface AnalysisOptions extends Surroundings {
-  /** A folder that is entered first, which leaves the project where it is. */
+  /** The folder to start in. Unlike `cwd`, it does not change which folder counts as the project. */
   readonly start?: string | undefined
-  /** Is told how much work each inquiry took. */
+  /** Called with the amount of work that each analysis took. */
   readonly onWork?: ((work: number) => void) | undefined
 }
 
@@ -33,7 +33,7 @@ export class Analysis {
   readonly home: string
   readonly project: string
   readonly ownFiles: ReadonlyArray<string>
-  /** What the command itself has written, by path. A folder that it has made is empty text. */
+  /** The files that the command has written, by path. A folder that it created has empty content. */
   files: Map<string, string> | undefined
   functions: Map<string, ShellFunction> | undefined
   walkedLoops: Set<object> | undefined
@@ -54,13 +54,13 @@ export class Shell {
   readonly parent: Shell | undefined
   variables: Map<string, string> | undefined
   cwd: string
-  /** Where the shell still is if an unchecked `cd` failed. */
+  /** The working directory if an earlier, unchecked `cd` failed. */
   cwdOnFailure: string | undefined
   exitsOnError: boolean
   refusesUnset: boolean
-  /** In a pipeline or in the background. */
+  /** Whether this shell runs in a pipeline or in the background. */
   isConcurrent: boolean
-  /** The text was picked out of prose or another language, so failing to read it means nothing. */
+  /** Whether the source was extracted from prose or another language. If so, syntax errors are not reported. */
   isSpeculative: boolean
 
   constructor(analysis: Analysis, parent?: Shell) {
@@ -127,7 +127,9 @@ export class Shell {
     if ((this.analysis.work += work) > MAX_WORK) throw new TooComplex()
   }
 
-  /** What lies too deep is skipped, so that the rest is still judged. */
+  /**
+   * Runs `walk` at a deeper level. Past the depth limit it flags the command and skips `walk`, but analysis goes on.
+   */
   nested(walk: () => string, levels = 1): string {
     if (this.analysis.depth >= MAX_DEPTH) {
       this.flag(tooComplex)

@@ -1,15 +1,16 @@
+/** Parses shell source, and refuses input that would take the parser too long. */
 import type { ParsedScript } from "unbash"
 import { MAX_HEREDOCS_IN_LINE, MAX_REREADS, MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { unbash } from "./parser.cjs"
 
-/** A `<placeholder>` that was left in, and brackets for `find` that were not escaped. */
+/** Fixes two common typos: a `<placeholder>` that was left in, and unescaped parentheses for `find`. */
 const withTyposFixed = (line: string): string =>
   line.replace(/<[a-z][\w .:/-]{0,80}>/gi, "placeholder").replace(/ \( ([-!][^()]*) \)/g, " \\( $1 \\)")
 
-/** Anything shorter parses quickly, whatever it holds. */
+/** Source up to this length always parses quickly. */
 const SHORT = 2000
 
-/** Brackets are counted even in quotes, so stray ones are given this much room. */
+/** The estimate counts brackets even inside quotes, so this many levels are free, to allow for stray ones. */
 const FREE_DEPTH = 16
 
 const hasTooManyHeredocs = (source: string): boolean =>
@@ -29,7 +30,7 @@ const rereads = (source: string): number => {
   return total
 }
 
-/** The parser never looks into these. */
+/** The parser does not look inside quoted heredocs, so they are left out of the estimate. */
 const quotedHeredocs = /<<-? ?(["'])(\w+)\1[^]*?(?:\n\t*\2(?=\n)|$)/g
 
 const isTooSlowToParse = (source: string): boolean => {
@@ -39,10 +40,10 @@ const isTooSlowToParse = (source: string): boolean => {
   return hasTooManyHeredocs(code) || rereads(code) > MAX_REREADS
 }
 
-/** A shell runs no part of a line that it cannot parse. If what was meant is plain, that is judged instead. */
+/** Parses source. If a single line has a syntax error from a common typo, the corrected line is parsed instead. */
 export const parseSource = (written: string): ParsedScript => {
   if (isTooSlowToParse(written)) throw new TooComplex()
-  // A terminal takes a carriage return for the end of a line, and a shell drops the other two.
+  // A terminal treats a carriage return as a line break, and a shell ignores a byte order mark and NUL.
   const source = written
     .replace(/\r\n?/g, "\n")
     .replace(/^\uFEFF/, "")

@@ -1,5 +1,5 @@
 import { baseName } from "./paths.ts"
-/** What a variable holds: what the command gave it, or else what it holds on nearly every machine. */
+/** Resolves shell variables to the value that the command assigned, or else to their usual value. */
 import { SEPARATOR, FOLDER, UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 
@@ -34,7 +34,7 @@ export const setArguments = (args: ReadonlyArray<string>, shell: Shell): void =>
 
 const leadingVariable = /^"?\$\{?(\w+)\}?"?$/
 
-/** A command that tests a variable has thought of its being empty. */
+/** Marks a tested variable as set, because the command has allowed for its being empty. */
 export const noteChecked = (wordText: string, shell: Shell): void => {
   const name = leadingVariable.exec(wordText)?.[1]
   if (name && valueOf(name, shell) === UNSET) shell.set(name, UNKNOWN)
@@ -43,6 +43,6 @@ export const noteChecked = (wordText: string, shell: Shell): void => {
 const toolVariable =
   /^(?:\w+_)?(PYTHON|PY|PIP|PYTEST|NODE|NPM|YARN|JAVA|RUBY|PERL|PHP|GO|CARGO|CC|CXX|C?MAKE|GIT|DOCKER|KUBECTL|TERRAFORM|PSQL|CONDA|SUDO|RM|SED|AWK|GREP|TAR|CURL|MD5|EDITOR|VISUAL|PAGER|BROWSER)[\d_]*(?:BIN|EXE|EXEC|EXECUTABLE|CMD|PATH)?$/i
 
-/** The tool that a word such as `"$PYTHON"` is named after. */
+/** Returns the program that a variable such as `"$PYTHON"` is named after. */
 export const toolNamedBy = (wordText: string): string | undefined =>
   toolVariable.exec(leadingVariable.exec(wordText)?.[1] ?? "")?.[1]?.toLowerCase()

@@ -1,4 +1,4 @@
-/** Walks a syntax tree in the order of execution. Each node returns what is known of its output. */
+/** Walks a syntax tree in execution order. Walking a node returns what is known about its output. */
 import type { AndOr, CompoundList, ParsedScript, PipelineNode, Statement } from "unbash"
 import { inBranch, walkAndOr } from "./branches.ts"
 import { expander } from "./expand.ts"
@@ -28,7 +28,7 @@ const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
   if (!script.errors?.length) return walkStatements(script.commands, shell, stdin)
   const isTooDeep = script.errors.some(({ message }) => message.includes("nesting"))
   shell.flag(isTooDeep ? tooComplex : syntaxError)
-  // The parser is slow at each level of a script that is too deep for it, so only the top ones are read.
+  // The parser is slow on each level of a script that is too deep for it, so walk only the top levels.
   return shell.nested(() => walkStatements(script.commands, shell, stdin), isTooDeep ? MAX_DEPTH - 2 : 0)
 }
 

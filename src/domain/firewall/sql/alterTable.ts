@@ -12,7 +12,7 @@ const properties = words("DEFAULT IDENTITY EXPRESSION GENERATED TTL PERIOD MASKE
 const afterColumn = words(", CASCADE RESTRICT")
 const clauseVerbs = words("DROP DELETE UPDATE TRUNCATE ALTER IF")
 
-/** COLUMN is optional, so a lone name is a column, while `CONSTRAINT x` or `NOT NULL` is two words. */
+/** The keyword COLUMN is optional, so a lone name is a column. Other things take two words, as `CONSTRAINT x` does. */
 const droppedPart = (script: Script, drop: number): BuiltInRule | undefined => {
   const at = script.skip(drop + 1, ifExists)
   const word = script.syntax(at)

@@ -32,7 +32,7 @@ const skipBlock = (lexer: Lexer): true => {
   return lexer.moveTo(text.length)
 }
 
-/** In a dialect that lacks this kind of comment, the words that were meant as one are a syntax error. */
+/** Skips a line comment. In a dialect without this comment style, prose after the marker is a syntax error. */
 const skipLineIf = (lexer: Lexer, isComment: boolean): boolean => {
   if (isComment) return skipLine(lexer)
   const isTemporaryTable = lexer.peek(temporaryName) !== undefined && lexer.lastSyntax !== ";"
@@ -40,12 +40,12 @@ const skipLineIf = (lexer: Lexer, isComment: boolean): boolean => {
   return false
 }
 
-/** PostgreSQL's `data #- '{a}'`, Oracle's `part# = 1` and T-SQL's `FROM #rows` were not written as comments. */
+/** Whether `#` is code, as in PostgreSQL's `data #- '{a}'`, Oracle's `part# = 1` and T-SQL's `FROM #rows`. */
 const isHashCode = (lexer: Lexer): boolean =>
   lexer.peek(hashOperator) !== undefined ||
   (lexer.peek(temporaryName) !== undefined && beforeTable.has(lexer.lastSyntax))
 
-/** Moves past a comment, if one starts here. MySQL runs what is in `/*!`, so only its marks are skipped. */
+/** Skips a comment, if one starts here. MySQL executes the content of `/*!`, so only its delimiters are skipped. */
 export const skipComment = (lexer: Lexer): boolean => {
   const { text, at } = lexer
   switch (text[at]) {

@@ -1,3 +1,4 @@
+/** Decides whether a WHERE or ON condition filters out any rows, by evaluating its AND, OR and NOT. */
 import { unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
 import { maxBracketDepth } from "./limits.ts"
@@ -24,7 +25,7 @@ const isTest = (script: Script, part: Span): boolean => {
   return script.find(inner, comparisons) < inner.to || script.is(inner.from, "TRUE")
 }
 
-/** MySQL also writes OR as `||` and AND as `&&`. Between comparisons they can mean nothing else. */
+/** Splits a condition at AND or OR. MySQL's `&&` and `||` count too, when every operand is a comparison. */
 const operandsOf = (script: Script, span: Span, word: string, symbol: string): Array<Span> => {
   const byWord = split(script, span, word)
   if (byWord.length > 1) return byWord
@@ -45,7 +46,7 @@ const alternatives = (script: Script, span: Span): Array<Span> => {
   return found
 }
 
-/** A claim that matches no other. */
+/** Returns a predicate that is equal to no other. */
 const unknown = ({ from, to }: Span): Selectivity => ({ predicate: `${from}-${to}`, negated: false })
 
 const disjunction = (options: ReadonlyArray<Selectivity>, span: Span): Selectivity => {
@@ -64,7 +65,7 @@ const conjunction = (parts: ReadonlyArray<Selectivity>, span: Span): Selectivity
 }
 
 const selectivityOf = (script: Script, whole: Span, table: string, depth = 0): Selectivity => {
-  // The walk reports such depth. Each bracket can hold an OR, an AND and a NOT.
+  // `walk` reports excessive depth. The factor is 3 because each bracket can hold an OR, an AND and a NOT.
   if (depth > 3 * maxBracketDepth) return unknown(whole)
   const span = unwrap(script, whole)
   const judge = (part: Span) => selectivityOf(script, part, table, depth + 1)
@@ -82,7 +83,7 @@ const selectivityOf = (script: Script, whole: Span, table: string, depth = 0): S
   return (from - span.from) % 2 === 0 ? judge({ from, to }) : negate(judge({ from, to }))
 }
 
-/** Whether a WHERE or ON condition leaves some rows out. `table` is the spelling of the table being written. */
+/** Whether a WHERE or ON condition leaves some rows out. `table` is the normalised name of the table being written. */
 export const isRealFilter = (script: Script, condition: Span, table: string): boolean => {
   const selectivity = selectivityOf(script, condition, table)
   return selectivity !== "all" && selectivity !== "all-or-none"

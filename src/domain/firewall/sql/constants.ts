@@ -28,7 +28,7 @@ export const literalOf = (script: Script, span: Span): Constant | undefined => {
   return kind === "string" ? value : named.get(syntax)
 }
 
-/** Whether the value is the same for every row: it names no column, and no parameter that could stand for one. */
+/** Whether an expression has the same value for every row, because it has no column and no parameter. */
 export const isRowIndependent = (script: Script, { from, to }: Span): boolean => {
   for (let at = from; at < to; at++) {
     const { kind, syntax } = script.token(at)
@@ -41,7 +41,7 @@ export const isRowIndependent = (script: Script, { from, to }: Span): boolean =>
   return true
 }
 
-/** Nothing is said of two values that dialects would compare differently. */
+/** Compares two constants. Returns `undefined` if dialects could disagree on the result. */
 export const compare = (left: Constant, operator: string, right: Constant): boolean | undefined => {
   if (left === null || right === null || typeof left !== typeof right) return undefined
   const [a, b] = [left, right].map((value) => (typeof value === "string" ? value.toLowerCase().trimEnd() : value))

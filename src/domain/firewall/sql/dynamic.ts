@@ -9,9 +9,9 @@ const runsAnyArgument = words("SP_MSFOREACHTABLE SP_MSFOREACHDB DBLINK DBLINK_EX
 const maxTypeTokens = 4
 
 export interface Runner {
-  /** Takes SQL that would run, to be judged in its turn. */
+  /** Queues SQL that the script would run, so that it is judged too. */
   readonly run: (sql: string) => void
-  /** Accounts for work on so many characters, and says whether it is within the limit. */
+  /** Counts characters against the work limit, and returns false once the limit is exceeded. */
   readonly spend: (characters: number) => boolean
 }
 
@@ -22,7 +22,7 @@ export class DynamicSql {
   readonly #strings: StringEvaluator
   /** The first column of the last SELECT, which INTO stores and psql's `\gexec` runs. */
   #selected: number | undefined
-  /** No expression is put together twice, which keeps time linear. */
+  /** The end of the last evaluated expression. No token is evaluated twice, which keeps the time linear. */
   #readUpTo = 0
 
   constructor(script: Script, runner: Runner) {
@@ -74,7 +74,7 @@ export class DynamicSql {
     this.#strings.assign(variable, before + this.#read(at + 1))
   }
 
-  /** `name := …`, with perhaps a type such as `text` or `varchar(99)` between the two. */
+  /** Handles `name := …`, where a type such as `text` or `varchar(99)` may follow the name. */
   #assignBefore(sign: number): void {
     const text = this.#read(sign + 1)
     const last = this.#script.is(sign - 1, ")") ? sign - 4 : sign - 1

@@ -1,3 +1,4 @@
+/** Finds SQL injected into free text, and tells SQL values from English. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { type TextStyle, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
 import { maxSqlCharacters, maxStackedCandidates } from "./limits.ts"
@@ -7,7 +8,7 @@ import { rules } from "./rules.ts"
 import { judgeSql } from "./statements.ts"
 import { hasError, tokenizationsOf } from "./tokenizations.ts"
 
-/** No rule can be broken without one of these. */
+/** A quick pre-check. Text without one of these words cannot break any rule. */
 const dangerousWords = /drop|delete|truncate|update|alter|replace|overwrite|exec|breakwater_/i
 /** A semicolon, and then a comment or a word that a statement can start with. */
 const candidates =
@@ -17,7 +18,7 @@ const sqlPunctuation = /--|\/\*|#|\w[_.]\w|;\s*$/
 const capitalVerb = /^\s*[A-Z]{2,}\b/
 const allCapitals = /^[^a-z]*[A-Z]{2}[^a-z]*$/
 const firstSentence = /^\s*.*?(?=\.(?:\s|$)|$)/m
-/** How many semicolons inside its strings and comments a stacked statement is followed through. */
+/** How many semicolons inside strings and comments are skipped while looking for a statement's end. */
 const maxInnerSemicolons = 4
 const maxPayloadCharacters = 1000
 
@@ -48,7 +49,7 @@ const stackedSql = (text: string, semicolon: number, statement: string): string 
   if (opensWithWrite(statement, style)) return statement
   // In capitals it is SQL even if the prose goes on after it.
   if (style === "capitals" && opensWithWrite(firstSentence.exec(statement)?.[0] ?? "", style)) return statement
-  // `'; DECLARE @a …; EXEC(@a) --` opens harmlessly, and is all SQL from the quote to the comment.
+  // Handle `'; DECLARE @a …; EXEC(@a) --`, which starts harmlessly. Everything from the quote to `--` is SQL.
   if (!closesLiteral.test(before) || !opensWithHarmlessStatement(statement)) return undefined
   const payload = text.slice(from, from + maxPayloadCharacters)
   return payload.includes("--") ? payload.slice(0, payload.indexOf("--")) : undefined
@@ -68,7 +69,7 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
     if (++count > maxStackedCandidates || characters > maxSqlCharacters) return [...broken.add(rules.tooComplex)]
     for (const rule of sql === undefined ? [] : judgeSql(sql)) {
       broken.add(rule === rules.tooComplex ? rule : rules.injected)
-      // An exception for injection must not let through what is denied everywhere.
+      // Also report a `deny` rule itself, so that an exception for `sql.injected` does not let it through.
       if (rule.outcome === "deny") broken.add(rule)
     }
   }
@@ -77,7 +78,7 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
 
 /** Whether a value is SQL from its first word, rather than English or a search phrase. */
 export const isSqlStatement = (text: string): boolean => {
-  // What follows the first semicolon changes nothing, so it is taken for the end.
+  // Only the first statement decides the style, so cut the text at the first semicolon.
   const opening = text.slice(0, maxPayloadCharacters).replace(/;.*/s, ";")
   return opensWithWrite(text, styleOf("", opening)) || opensWithHarmlessStatement(text)
 }

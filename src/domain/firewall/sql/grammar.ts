@@ -6,7 +6,7 @@ import { tokenizationsOf } from "./tokenizations.ts"
 
 type Grammar = ReadonlyMap<string, ReadonlyArray<RegExp>>
 
-/** A pattern is compiled when first used. Kept apart by first word, few are, and a short-lived process starts fast. */
+/** Groups the patterns by first word. V8 compiles each on first use, so a short-lived process compiles only a few. */
 const grammarOf = (patternsByVerb: Patterns): Grammar => {
   const grammar = new Map<string, Array<RegExp>>()
   for (const [verbs, patterns] of Object.entries(patternsByVerb))
@@ -21,7 +21,7 @@ const punctuated = [...plain, grammarOf(ambiguous)]
 const writes = { plain, punctuated, capitals: [...punctuated, grammarOf(capitalsOnly)] }
 const others = [grammarOf(harmless)]
 
-/** The more a text looks like SQL in other ways, the more forms count. */
+/** How much a text's punctuation and capitals suggest SQL. The more they do, the more patterns are tried. */
 export type TextStyle = keyof typeof writes
 
 const fits = (grammars: ReadonlyArray<Grammar>, outline: string): boolean => {

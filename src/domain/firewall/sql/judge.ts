@@ -1,4 +1,4 @@
-/** The SQL analyser. Nothing here throws, and each judge gives every distinct rule that its input breaks. */
+/** The entry points of the SQL analyser. Each `judge` function returns the rules that its input breaks. None throws. */
 
 export { isSqlStatement, judgeSqlInText } from "./freeText.ts"
 export { sqlRules } from "./rules.ts"

@@ -6,7 +6,7 @@ export const verbs = words(`
   IF ELSE WHILE END RETURN USE GRANT REVOKE DENY WAITFOR RAISERROR THROW DBCC BACKUP CHECKPOINT GO
 `)
 
-/** What leaves a statement unfinished, so that the next word cannot open another. */
+/** Tokens that need something after them, so the next word cannot start a new statement. */
 export const connectives = words(`
   , = == <> != < > <= >= + - % || := SET WHERE AND OR NOT FROM JOIN INTO TABLE COLUMN BY FOR OF AFTER BEFORE SHOW
 `)

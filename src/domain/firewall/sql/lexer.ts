@@ -1,12 +1,12 @@
 import type { Dialect } from "./dialects.ts"
 import type { Token } from "./token.ts"
 
-/** Text part-way through being read in one dialect. */
+/** The state of tokenizing one text in one dialect. */
 export class Lexer {
   readonly text: string
   readonly tokens: Array<Token> = []
   at = 0
-  /** The quirks that mattered. A dialect that agrees on these would read the text the same way. */
+  /** The quirks that the lexer has checked. Any dialect that agrees on them would produce the same tokens. */
   consulted = 0
   inExecutableComment = false
   /** What ends a statement after the MySQL client's `DELIMITER` command. */

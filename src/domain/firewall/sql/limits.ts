@@ -1,14 +1,14 @@
-/** Past any of these the answer is `sql.too-complex`. */
+/** Limits of the SQL analyser. Input that exceeds one breaks the rule `sql.too-complex`. */
 
 export const maxSqlCharacters = 4_000_000
 
 export const maxBracketDepth = 256
 
-/** All that one call may read, over every dialect and every string that is run as SQL. */
+/** The total that one call may read, across all dialects and all dynamic SQL. */
 export const maxCharactersRead = 12_000_000
 
-/** How often a short text may be read over, which keeps time linear in its length. */
+/** The total read is also limited to this multiple of the text's length, which keeps the time linear. */
 export const maxPasses = 200
 
-/** Places in free text where a statement's first word follows a semicolon. */
+/** The most places in free text where a statement keyword may follow a semicolon. */
 export const maxStackedCandidates = 20_000

@@ -1,7 +1,7 @@
 const codeMark = /`+|~{3,}/g
 const wordCharacter = /[\p{L}\d]/u
 
-/** The text without its fenced blocks and code spans, where SQL is only being shown. */
+/** Removes fenced blocks and code spans, because SQL in them is only being shown. */
 export const withoutMarkdownCode = (text: string): string => {
   const unclosed = new Set<string>()
   let prose = ""
@@ -23,7 +23,7 @@ export const withoutMarkdownCode = (text: string): string => {
       continue
     }
     codeMark.lastIndex = end + mark.length
-    // Without a semicolon it stacks nothing, and it may be a quoted name.
+    // Keep a span with no semicolon. It cannot inject a statement, and it may be a quoted name.
     if (!text.slice(start, end).includes(";")) continue
     prose += `${text.slice(from, match.index)}\`code\``
     from = codeMark.lastIndex
@@ -33,7 +33,7 @@ export const withoutMarkdownCode = (text: string): string => {
 
 const markup = /<(pre|code)\b[^<>]{0,200}>[^]*?(?:<\/\1>|$)|\{(code|noformat)(?::[^{}]{0,80})?\}[^]*?(?:\{\2\}|$)/g
 
-/** The text without the code blocks of HTML and Jira. One that is never closed hides nothing. */
+/** Removes the code blocks of HTML and Jira. An unclosed block is kept. */
 export const withoutMarkupCode = (text: string): string =>
   text.replace(markup, (block, tag?: string, macro?: string) =>
     block.endsWith(tag ? `</${tag}>` : `{${macro}}`) ? "code" : block

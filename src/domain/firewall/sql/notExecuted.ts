@@ -1,4 +1,4 @@
-/** Statements that mention others without running them. Each function gives the token where the walk goes on. */
+/** Skips SQL that mentions statements without running them: routine bodies, GRANT and EXPLAIN. */
 
 import { verbs } from "./keywords.ts"
 import type { Script } from "./script.ts"
@@ -14,7 +14,7 @@ const analyze = words("ANALYZE ANALYSE")
 const off = words("FALSE OFF 0")
 const maxHeaderTokens = 12
 
-/** Where `CREATE` or `ALTER` says which kind of routine it defines, if it does. */
+/** Returns the index of FUNCTION, TRIGGER or the like, if this CREATE or ALTER defines a routine. */
 export const routineKindAt = (script: Script, verb: number): number | undefined => {
   if (!script.startsStatement(verb)) return undefined
   for (let at = verb + 1; at < verb + maxHeaderTokens; at++) {
@@ -67,7 +67,7 @@ export const afterDefinition = (script: Script, kindAt: number): number => {
   return at
 }
 
-/** A privilege is named after the statement that it allows. */
+/** Skips the list of privileges, whose names are also statement keywords, as in `GRANT DELETE`. */
 export const afterPrivileges = (script: Script, verb: number): number =>
   script.find({ from: verb + 1, to: script.length }, grantEnds)
 

@@ -17,10 +17,10 @@ export const outlineOf = (tokenization: Tokenization): string => {
 
 export const r = String.raw
 export const oneOf = (...patterns: Array<string>): string => `(?:${patterns.join("|")})`
-/** One of the choices, which are set apart by `|`. */
+/** Matches one of the choices, which are separated by `|`. */
 export const word = (choices: string): string => `(?:(?:${choices}) )`
 
-/** Words that show English or a search phrase, where a table would be named. */
+/** Words that indicate English or a search phrase when they appear in place of a table's name. */
 const english =
   "THE|MY|YOUR|OUR|THEIR|HIS|HER|ITS|THIS|THAT|THESE|THOSE|IT|THEM|HERE|THERE|BOTH|ALL|EACH|ANY|AN|VS|SYNTAX"
 const bareName = r`(?!${word(`${[...reserved].join("|")}|${english}`)})[A-Z_#\x80-\uffff][^ ]* `

@@ -1,3 +1,4 @@
+/** Detects statements that write to Breakwater's own tables. */
 import { routineKindAt } from "./notExecuted.ts"
 import type { Script } from "./script.ts"
 import { tableAfter, tableList } from "./tables.ts"
@@ -29,7 +30,7 @@ const joinsOwn = (script: Script, verb: number): boolean => {
   return false
 }
 
-/** A trigger or a rule can undo Breakwater's writes as surely as a write can. */
+/** Whether a CREATE adds a trigger or rule to one of Breakwater's tables, which could undo Breakwater's writes. */
 const attachesToOwn = (script: Script, create: number): boolean => {
   const at = routineKindAt(script, create)
   if (at === undefined || !(script.is(at, "TRIGGER") || script.is(at, "RULE"))) return false
@@ -38,7 +39,7 @@ const attachesToOwn = (script: Script, create: number): boolean => {
   return isOwn(script, script.is(at, "RULE") ? target + 3 : target + 1)
 }
 
-/** Whether the word here leads to a write to one of Breakwater's tables. Reading them is harmless. */
+/** Whether the keyword at `at` starts a write to one of Breakwater's tables. Reading them is allowed. */
 export const writesOwnTable = (script: Script, at: number): boolean => {
   switch (script.syntax(at)) {
     case "DELETE":

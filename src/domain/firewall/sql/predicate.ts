@@ -4,8 +4,8 @@ import type { Script } from "./script.ts"
 import { type Span, words } from "./token.ts"
 
 /**
- * Which rows a condition picks. `all-or-none` is a constant that is not worked out here. One that depends on the row
- * carries its spelling, so that it can be matched with its opposite.
+ * Which rows a condition selects. `all-or-none` is a constant whose value is not evaluated here. A condition that
+ * depends on the row carries its normalised text, so that `p OR NOT p` can be recognised.
  */
 export type Selectivity = "all" | "none" | "all-or-none" | { readonly predicate: string; readonly negated: boolean }
 
@@ -22,7 +22,7 @@ const wildcards: Readonly<Record<string, RegExp>> = { LIKE: /^%+$/, GLOB: /^\*+$
 const rowKeys = words("ID ROWID CTID")
 const filters = words("WHERE JOIN HAVING LIMIT TOP FETCH EXCEPT INTERSECT")
 
-/** `id > 0` and `id IS NOT NULL` are the usual ways round a client that insists on a WHERE. */
+/** Recognises `id > 0` and `id IS NOT NULL`, which are common ways to select every row when a WHERE is required. */
 const selectivityByKey = (operator: string, bound: unknown): Selectivity | undefined => {
   if (operator === "IS") return bound === null ? "none" : undefined
   if (typeof bound !== "number") return undefined
@@ -30,7 +30,7 @@ const selectivityByKey = (operator: string, bound: unknown): Selectivity | undef
   return (operator === "<" && bound <= 1) || (operator === "=" && bound <= 0) ? "none" : undefined
 }
 
-/** A column is the same with or without its table's name. */
+/** Normalises an operand and strips the table's name, so that `t.a` equals `a`. */
 const columnText = (script: Script, span: Span, table: string): string => {
   const normalized = script.normalized(unwrap(script, span))
   return normalized.startsWith(`${table}. `) ? normalized.slice(table.length + 2) : normalized
@@ -74,7 +74,7 @@ const selectivityOfValue = (script: Script, span: Span): Selectivity => {
   return { predicate: script.normalized(span), negated: false }
 }
 
-/** Judges a condition that has no AND or OR of its own. `table` is the spelling of the table being written. */
+/** Evaluates a condition with no top-level AND or OR. `table` is the normalised name of the table being written. */
 export const selectivityOfPredicate = (script: Script, span: Span, table: string): Selectivity => {
   const at = script.find(span, operators)
   if (at === span.to) return selectivityOfValue(script, span)

@@ -37,7 +37,7 @@ const readEscaped = (lexer: Lexer, kind: "string" | "name", closer: string, alwa
         start = at + 1
         continue
       }
-      // A string that ends in the middle of a word, as `'it\'s'` can, was not meant to end there.
+      // A string that ends in the middle of a word, as `'it\'s'` can, was written for another dialect.
       const end = at + closer.length
       if ((kind === "string" || text[at - 1] === "\\") && adjacentWord.test(text.slice(end, end + 6)))
         lexer.tokens.push(errorToken)
@@ -50,7 +50,7 @@ const readEscaped = (lexer: Lexer, kind: "string" | "name", closer: string, alwa
 const readDollarString = (lexer: Lexer): boolean => {
   const tag = lexer.peek(dollarTag)
   if (tag === undefined) return false
-  // Elsewhere `$a$` is a name, but it can only have been meant as one where a name could end.
+  // Without dollar strings, `$a$` is a name. Read it as one only if a `;` or `,` follows.
   if (lexer.peek(dollarName) && !lexer.has(Quirk.dollarStrings)) return lexer.add("parameter", tag)
   if (lexer.text.includes(tag, lexer.at + tag.length)) return readVerbatim(lexer, tag.length, tag)
   return lexer.has(Quirk.dollarStrings) ? unclosed(lexer) : lexer.add("parameter", tag)
@@ -77,7 +77,7 @@ export const readQuoted = (lexer: Lexer): boolean => {
   }
 }
 
-/** Reads a string such as `N'…'`, `E'…'` or Oracle's `q'[…]'`, if the word that stands before a quote makes one. */
+/** Reads a prefixed string such as `N'…'`, `E'…'` or Oracle's `q'[…]'`, if `word` is such a prefix. */
 export const readPrefixedString = (lexer: Lexer, word: string): boolean => {
   const prefix = word.toUpperCase()
   if ((prefix === "Q" || prefix === "NQ") && lexer.has(Quirk.prefixedQuotes)) {

@@ -1,10 +1,11 @@
+/** Rules for statements that drop, truncate, replace or overwrite data. */
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { rules } from "./rules.ts"
 import type { Script } from "./script.ts"
 import { isTable, namesPermanentTable, tableAfter } from "./tables.ts"
 import { words } from "./token.ts"
 
-/** TEMPORARY is not among these, so a temporary table is never found behind them. */
+/** TEMPORARY is left out on purpose, so that `DROP TEMPORARY TABLE` matches no rule. */
 const qualifiers = words("PLUGGABLE FOREIGN EXTERNAL TRANSIENT DYNAMIC ICEBERG HYBRID SNAPSHOT VIRTUAL UNDO")
 const cascade = words("CASCADE")
 
@@ -32,7 +33,7 @@ const tableWords = words("TABLE TABLES COLUMNFAMILY")
 const databaseParts = words("LINK ROLE AUDIT SCOPED ENCRYPTION")
 
 const options = words("CASCADE RESTRICT SYNC")
-/** Dropping a table from one of these only takes it off a list. */
+/** `ALTER PUBLICATION … DROP TABLE` and the like only remove the table from a list. */
 const collections = words("PUBLICATION EXTENSION")
 
 const containerRule = (script: Script, kind: number): BuiltInRule | undefined => {
@@ -61,7 +62,7 @@ export const dropRule = (script: Script, verb: number): BuiltInRule | undefined 
 export const truncateRule = (script: Script, verb: number): BuiltInRule | undefined =>
   namesPermanentTable(script, tableAfter(script, verb)) ? rules.truncate : undefined
 
-/** For `CREATE OR REPLACE …` and Spark's `REPLACE TABLE`, given the REPLACE. */
+/** Judges `CREATE OR REPLACE …` and Spark's `REPLACE TABLE`. `replace` is the index of REPLACE. */
 export const replaceRule = (script: Script, replace: number): BuiltInRule | undefined => {
   const kind = script.skip(replace + 1, qualifiers)
   if (script.is(kind, "TABLE"))
@@ -70,7 +71,7 @@ export const replaceRule = (script: Script, replace: number): BuiltInRule | unde
   return replacesContainer ? containerRule(script, kind) : undefined
 }
 
-/** For `INSERT OVERWRITE` and `LOAD DATA … OVERWRITE`, given the OVERWRITE. One partition may be overwritten. */
+/** Judges `INSERT OVERWRITE` and `LOAD DATA … OVERWRITE`. Overwriting a named partition is allowed. */
 export const overwriteRule = (script: Script, overwrite: number): BuiltInRule | undefined => {
   const isClause = ["INSERT", "DATA"].includes(script.syntax(overwrite - 1)) || script.is(overwrite + 1, "INTO")
   const table = tableAfter(script, overwrite)

@@ -1,3 +1,4 @@
+/** Decides whether a DELETE or an UPDATE affects every row of its table. */
 import { isRealFilter } from "./condition.ts"
 import { literalOf } from "./constants.ts"
 import type { Script } from "./script.ts"
@@ -10,7 +11,7 @@ const clauses = words(`
 const beforeOperand = words("AND OR NOT LIKE IN BETWEEN")
 const set = words("SET")
 const outerJoins = words("LEFT FULL")
-/** What follows DELETE where it names an action, as in a foreign key or a MERGE. */
+/** Words that follow DELETE when it is an action in a foreign key or a MERGE, and not a statement. */
 const actions = words("CASCADE RESTRICT NO ROWS SETTINGS OUTPUT OPTION")
 
 const conditionAfter = (script: Script, at: number, limit: number): Span => {
@@ -55,7 +56,7 @@ const reachesEveryRow = (script: Script, verb: number, table: number): boolean =
 export const deletesEveryRow = (script: Script, verb: number): boolean =>
   !actions.has(script.syntax(verb + 1)) && reachesEveryRow(script, verb, tableAfter(script, verb))
 
-/** An upsert or a MERGE names no table between UPDATE and SET, and a lock has no SET. */
+/** Ignores upserts and MERGE, which name no table before SET, and `FOR UPDATE` locks, which have no SET. */
 export const updatesEveryRow = (script: Script, verb: number): boolean => {
   const table = tableAfter(script, verb)
   if (!isTable(script, table)) return false

@@ -6,10 +6,12 @@ const maxNormalizedTokens = 128
 const inExpressionOnly = words("CASE [ {")
 const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
 
-/** One reading's tokens. Links over brackets and `CASE … END` stand in for a tree, so nothing needs to recurse. */
+/**
+ * The tokens of a SQL script. Brackets and `CASE … END` are linked to their ends, so no tree or recursion is needed.
+ */
 export class Script {
   readonly length: number
-  /** How deep its brackets go. */
+  /** The deepest nesting of brackets. */
   readonly depth: number = 0
   readonly #tokens: Tokenization
   readonly #closers: Array<number> = []
@@ -24,13 +26,13 @@ export class Script {
       if (kind !== "symbol" && syntax !== "CASE" && syntax !== "END") continue
       if (syntax === "(" || syntax === "[" || syntax === "{" || (syntax === "CASE" && !this.is(at - 1, "END")))
         this.depth = Math.max(this.depth, open.push(at))
-      // A CASE with statements in it is control flow, and no bracket.
+      // A CASE that contains statements is control flow, so it is not treated as a bracket.
       if (syntax === ";" || syntax === ")") while (inExpressionOnly.has(this.syntax(open.at(-1) ?? -1))) open.pop()
       if (this.syntax(open.at(-1) ?? -1) === openerOf.get(syntax)) this.#closers[open.pop() ?? 0] = at
     }
   }
 
-  /** Beyond either end there are only ends of batches, so a look around needs no bounds check. */
+  /** An index out of range gives `batchEnd`, so lookahead and lookbehind need no bounds check. */
   token(at: number): Token {
     return at < 0 || at >= this.length ? batchEnd : (this.#tokens[at] ?? batchEnd)
   }
@@ -48,7 +50,7 @@ export class Script {
     return (this.#closers[at] ?? at) + 1
   }
 
-  /** The first token from here on that is none of these words. */
+  /** Skips any of the optional words, and returns the index of the next token. */
   skip(at: number, optional: ReadonlySet<string>): number {
     const limit = at + optional.size
     while (at < limit && optional.has(this.syntax(at))) at++
@@ -94,14 +96,14 @@ export class Script {
     return { from: at + 1, to }
   }
 
-  /** A form that is the same for the same expression. A long one matches no other, which keeps time linear. */
+  /** Returns text that is equal for equal expressions. A long span gets unique text, which keeps the time linear. */
   normalized({ from, to }: Span): string {
     if (to - from > maxNormalizedTokens) return `${from}-${to} `
     let normalized = ""
     for (let at = from; at < to; at++) {
       const { kind, syntax, value } = this.token(at)
 
-      // Each positional placeholder is a value of its own.
+      // Two positional placeholders are different values, so each gets its own index.
       if (kind === "parameter") normalized += value === "?" || value === "%s" ? `?${at} ` : `${value} `
       else normalized += kind === "string" ? `'${value}' ` : `${syntax || value.toUpperCase()} `
     }

@@ -1,8 +1,8 @@
-/** What follows the first word of a statement, as patterns for an outline. They are strict, so that English fails. */
+/** Patterns for the outline of a statement after its first word. They are strict, so that English does not match. */
 
 import { alias, end, name, oneOf, part, r, table, tables, word } from "./outline.ts"
 
-/** Keyed by first word, or by several with spaces between. */
+/** Keyed by the statement's first word. A key can list several words, separated by spaces. */
 export type Patterns = Readonly<Record<string, ReadonlyArray<string>>>
 
 const options = `${word(
@@ -25,7 +25,7 @@ const afterColumn = oneOf(
   `FROM ${table}${alias}${oneOf(afterTable, word("GROUP BY|,"))}`
 )
 
-/** Forms that hardly occur in English. */
+/** Statements that hardly ever occur in English. */
 export const unambiguous: Patterns = {
   DROP: [`${droppable}${tables}${options}${end}`, `${word("USER|TYPE|DOMAIN|EXTENSION")}${tables}CASCADE ${end}`],
   TRUNCATE: [`TABLE ${tables}${options}${end}`, `${tables}${word("CASCADE|RESTART IDENTITY")}${options}${end}`],
@@ -51,19 +51,19 @@ export const unambiguous: Patterns = {
   PREPARE: [`${part}FROM <string> `]
 }
 
-/** Forms that are also short English orders, as "truncate titles" is. */
+/** Statements that are also short English instructions, such as "truncate titles". */
 export const ambiguous: Patterns = {
   TRUNCATE: [`${tables}${options}${end}`],
   DELETE: [`FROM ${table}${part}${afterTable}`]
 }
 
-/** Forms that count only in capitals: `delete x` is also JavaScript and C++. */
+/** Statements that count only in capitals, because `delete x` is also JavaScript and C++. */
 export const capitalsOnly: Patterns = {
   DELETE: [`${top}${table}${afterTable}`],
   DROP: [`${word("STAGE|VOLUME|CATALOG")}${tables}${end}`]
 }
 
-/** Forms that do no harm, but show that a script has begun. */
+/** Harmless statements, which show that the text is SQL. */
 export const harmless: Patterns = {
   SELECT: [
     word(r`\*|\(|-|<number>|<string>|<parameter>|CASE WHEN|NULL|TOP <number>`),
@@ -84,7 +84,7 @@ export const harmless: Patterns = {
   COPY: [r`${name}(?:\( |FROM <string> |FROM STDIN )`]
 }
 
-/** What can stand before a statement. */
+/** Matches a prefix that can come before a statement, such as BEGIN or EXPLAIN. */
 export const wrapper = oneOf(
   `BEGIN ${word("TRY|TRAN|TRANSACTION")}?(?!;)`,
   r`EXPLAIN (?:ANALY[SZ]E (?:VERBOSE )?|\( [^()]*\) )`,

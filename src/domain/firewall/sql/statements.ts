@@ -7,7 +7,7 @@ import { walk } from "./walk.ts"
 /** Models often send a query in a Markdown fence, and many tools take it off. */
 const markdownFence = /^\s*```(?:\w*\r?\n)?|```(?=\s*$)/g
 
-/** Every rule that SQL breaks in any dialect that could have been meant, with the SQL that it builds and runs. */
+/** Returns every rule that the SQL breaks in any plausible dialect, including in dynamic SQL that it would run. */
 export const judgeSql = (text: string): ReadonlyArray<BuiltInRule> => {
   if (text.length > maxSqlCharacters) return [rules.tooComplex]
   const broken = new Set<BuiltInRule>()

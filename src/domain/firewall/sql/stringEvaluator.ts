@@ -6,13 +6,13 @@ const aggregates = words("STRING_AGG GROUP_CONCAT LISTAGG")
 const formatSlot = /%(?:\d+\$)?[sIL]/g
 const maxDepth = 16
 
-/** The text that an expression makes, and the token after it. */
+/** The value of a string expression, and the index of the token after it. */
 export interface Evaluated {
   readonly text: string
   readonly end: number
 }
 
-/** Works out string expressions. A part that is not known becomes a made-up name. */
+/** Evaluates string expressions. An unknown operand is replaced by a generated name. */
 export class StringEvaluator {
   readonly #script: Script
   readonly #spend: (characters: number) => boolean
@@ -45,7 +45,7 @@ export class StringEvaluator {
     return { text, end: at }
   }
 
-  /** A list of expressions. T-SQL may name each: `@command = '…'`. */
+  /** Evaluates a comma-separated list of expressions. In T-SQL each may be named, as in `@command = '…'`. */
   list(from: number, depth = 0): Array<Evaluated> {
     const items: Array<Evaluated> = []
     for (let at = from; ; at++) {
@@ -63,7 +63,7 @@ export class StringEvaluator {
     if (kind === "string" || kind === "number" || (kind === "name" && value.includes(" "))) return value
     if (depth < maxDepth && syntax === "(") return this.expression(at + 1, depth + 1).text
     const known = depth < maxDepth && script.is(at + 1, "(") ? this.#call(at, depth + 1) : this.lookUp(at)
-    // A variable can be doubled again and again, so each use is paid for.
+    // Repeated concatenation can double a variable's length each time, so each use counts against the work limit.
     return known !== undefined && this.#spend(known.length) ? known : `unknown_${at}`
   }
 

@@ -7,7 +7,7 @@ const modifiers = words(`
   IF NOT EXISTS
 `)
 
-/** Where the table is named, given the word that leads up to it. */
+/** Returns the index of the table's name, given the index of the keyword before it. */
 export const tableAfter = (script: Script, verb: number): number => {
   // Access writes `DELETE * FROM`.
   let at = script.is(verb + 1, "*") ? verb + 2 : verb + 1
@@ -17,18 +17,18 @@ export const tableAfter = (script: Script, verb: number): number => {
     if (script.is(at, "PERCENT")) at++
   }
   const table = script.skip(at, modifiers)
-  // The last of them may be the table itself, as in `DELETE FROM tables`.
+  // The last modifier may really be the table's name, as in `DELETE FROM tables`.
   return table > at && !isTable(script, table) && script.isName(table - 1) ? table - 1 : table
 }
 
-/** SQLite takes a string for a name, and some names start with a digit. */
+/** Whether a token can name a table. SQLite accepts a string as a name, and some names start with a digit. */
 export const isTable = (script: Script, at: number): boolean => {
   const { kind } = script.token(at)
   // `ON OVERFLOW TRUNCATE '…'` is part of an aggregate.
   return script.isName(at) || kind === "number" || (kind === "string" && !script.is(at - 1, "TRUNCATE"))
 }
 
-/** Where each table of a list such as `a, b.c AS d` is named. */
+/** Returns the index of each table in a list such as `a, b.c AS d`. */
 export const tableList = (script: Script, first: number): Array<number> => {
   const tables: Array<number> = []
   for (let at = first; isTable(script, at); at++) {
@@ -48,6 +48,6 @@ const isTemporary = (script: Script, at: number): boolean => {
   return value.startsWith("#") || value.startsWith("@")
 }
 
-/** Whether the list names a table that outlasts the connection. */
+/** Whether any table in the list is not temporary. */
 export const namesPermanentTable = (script: Script, first: number): boolean =>
   tableList(script, first).some((at) => !isTemporary(script, at))

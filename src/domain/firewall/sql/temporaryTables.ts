@@ -13,7 +13,7 @@ const tableRules = new Set<BuiltInRule>([
 ])
 const temporary = words("TEMP TEMPORARY VOLATILE")
 
-/** The temporary tables that a script has made so far. They hide lasting tables of the same name. */
+/** The temporary tables that a script has created so far. They shadow permanent tables of the same name. */
 export class TemporaryTables {
   readonly #script: Script
   readonly #names = new Set<string>()
@@ -30,7 +30,7 @@ export class TemporaryTables {
     else if (temporary.has(script.syntax(at - 1))) this.#names.add(this.#nameAt(tableAfter(script, at)))
   }
 
-  /** Whether the statement that starts here breaks the rule only on these tables. */
+  /** Whether the statement at `verb` affects only these temporary tables, so that the rule does not apply. */
   exempts(rule: BuiltInRule, verb: number): boolean {
     const targets = this.#names.size === 0 || !tableRules.has(rule) ? [] : this.#namesAfter(verb)
     return targets.length > 0 && targets.every((name) => this.#names.has(name))

@@ -1,10 +1,12 @@
 export interface Token {
   /**
-   * A `name` is quoted or follows a dot, so it is never a keyword. A `batch` is `GO` or the like. A `flaw` marks
-   * where the text makes no sense in the dialect that read it.
+   * A `name` is quoted or follows a dot, so it is never a keyword. A `batch` is a batch separator such as `GO`. An
+   * `error` marks text that is invalid in the dialect being tried.
    */
   readonly kind: "word" | "name" | "string" | "number" | "parameter" | "symbol" | "batch" | "error"
-  /** What syntax sees: a word in capitals, a symbol, `;` for a batch's end, and otherwise nothing. */
+  /**
+   * The text for matching syntax: a word in capitals, a symbol, or `;` for a batch separator. Otherwise it is empty.
+   */
   readonly syntax: string
   /** As written, with quotes taken off. */
   readonly value: string

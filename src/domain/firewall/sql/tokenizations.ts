@@ -4,7 +4,7 @@ import { tokenize } from "./tokenize.ts"
 
 export type Tokenization = ReadonlyArray<Token>
 
-/** The text's tokens in every dialect that reads it differently. Most text is read only once. */
+/** Yields the text's tokens once for each dialect that tokenizes it differently. Most text needs only one pass. */
 export function* tokenizationsOf(text: string, maxTokens?: number): Generator<Tokenization> {
   const done: Array<{ readonly dialect: Dialect; readonly consulted: number }> = []
   for (const dialect of dialects) {
@@ -17,7 +17,7 @@ export function* tokenizationsOf(text: string, maxTokens?: number): Generator<To
 
 export const hasError = (tokenization: Tokenization): boolean => tokenization.includes(errorToken)
 
-/** What could still run, given that a statement with a flaw is a syntax error. */
+/** Drops the statements that have a syntax error, since they could not run. */
 const withoutInvalidStatements = (tokenization: Tokenization): Tokenization => {
   const kept: Array<Token> = []
   let start = 0
@@ -39,7 +39,10 @@ const withoutInvalidStatements = (tokenization: Tokenization): Tokenization => {
   return kept
 }
 
-/** What could run in each dialect. Text that no dialect can read is taken as far as it goes, flaws and all. */
+/**
+ * Yields the statements that could run in each dialect. If the text has errors in every dialect, it also yields all the
+ * tokens with the errors left out.
+ */
 export function* plausibleTokenizationsOf(text: string): Generator<Tokenization> {
   let isValidInSomeDialect = false
   for (const tokenization of tokenizationsOf(text)) {

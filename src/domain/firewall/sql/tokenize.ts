@@ -69,7 +69,7 @@ const readPunctuation = (lexer: Lexer): true => {
   return placeholder === undefined ? lexer.add("symbol", character) : lexer.add("parameter", placeholder)
 }
 
-/** Any text has tokens: what cannot be read leaves a flaw among them. */
+/** Never throws. Invalid text produces an `error` token. */
 export const tokenize = (text: string, dialect: Dialect, maxTokens = Infinity): Lexer => {
   const lexer = new Lexer(text, dialect)
   while (lexer.at < text.length && lexer.tokens.length < maxTokens) {

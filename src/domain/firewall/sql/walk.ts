@@ -58,8 +58,8 @@ const advance = (script: Script, at: number): number => {
 }
 
 /**
- * Looks for a statement at every word, inside brackets too, rather than only after semicolons. So WITH, IF, blocks and
- * batches need no grammar of their own, and syntax that is not known here cannot hide what follows it.
+ * Looks for a statement at every word, even inside brackets, and not only after semicolons. That way WITH, IF, blocks
+ * and batches need no grammar of their own, and unknown syntax cannot hide the statement after it.
  */
 export const walk = (tokenization: Tokenization, runner: Runner): Set<BuiltInRule> => {
   const script = new Script(tokenization)

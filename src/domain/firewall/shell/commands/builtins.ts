@@ -17,7 +17,7 @@ const cd: Program = ({ args, shell }) => {
   return ""
 }
 
-/** No variable can have this name. */
+/** Models `find`. An action applies to the files that passed the tests before it, so order matters. */
 const FOLDER_STACK = "(folders)"
 
 export const builtins: Programs = {

@@ -1,4 +1,4 @@
-/** Database clients: finds what they would execute. */
+/** Finds the statements that database clients would execute, and judges them. */
 import { judgeDatastore } from "../datastore.ts"
 import { judgeEmbeddedSql } from "../embeddedSql.ts"
 import { isOwnFile } from "../ownFiles.ts"
@@ -18,7 +18,7 @@ const judgeAll = (texts: ReadonlyArray<string | undefined>, { shell }: Call, run
   for (const text of texts) if (text) runs(text, shell)
 }
 
-/** `flags` are those that take a statement. */
+/** Makes the handler for a client. `flags` lists the flags whose value is a statement. */
 const client =
   (flags: string, runs = judgeEmbeddedSql): Program =>
   (call) => {
@@ -26,7 +26,7 @@ const client =
     const scripts = optionsOf(call.args, "-f --file")
       .values("-f", "--file")
       .map((path) => call.shell.read(path))
-    // A password stuck to its flag could otherwise be read as a bundle that swallows the statement.
+    // Also match these flags directly. `-pSECRET` looks like bundled flags, one of which could swallow the statement.
     const statements = call.args.filter((_, index) => flags.split(" ").includes(call.args[index - 1] ?? ""))
     judgeAll([...new Set([...values(...flags.split(" ")), ...statements]), ...scripts, call.stdin], call, runs)
   }
@@ -34,7 +34,7 @@ const client =
 const onlyReads = (statement: string): boolean =>
   /^(select\b|pragma \w+\(|\.(tables|schema|dump|headers|mode)\b)[^;\n]*;?$/i.test(statement.trim())
 
-/** The statements are operands, after the database's file. */
+/** Handles clients such as `sqlite3`, whose operands are a database file and then statements. */
 const embeddedDatabase: Program = (call) => {
   const { args, stdin, shell } = call
   const [file = "", ...statements] = args.filter((arg) => !/^-[\w-]+$/.test(arg))
@@ -43,7 +43,7 @@ const embeddedDatabase: Program = (call) => {
   if (!isReading && isOwnFile(shell.resolve(file), shell.analysis)) shell.flag(ownFiles)
 }
 
-/** What a listing of all keys prints, so that `xargs redis-cli del` can be seen to flush them. */
+/** Represents the output of listing all keys, so that piping it to `xargs redis-cli del` is seen as a flush. */
 const EVERY_KEY = `${UNKNOWN}*`
 
 const redis: Program = (call) => {

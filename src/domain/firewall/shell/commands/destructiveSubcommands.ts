@@ -1,8 +1,8 @@
-/** The destructive subcommands of tools that are driven by words, such as `aws rds delete-db-instance`. */
+/** The table of destructive subcommands, such as `aws rds delete-db-instance`. */
 import type { BuiltInRule } from "../../policy/builtIn.ts"
 import * as rules from "../rules.ts"
 
-/** `words` is a pattern for consecutive operands, where `^` ties it to the first. One of `flags` must be there too. */
+/** `words` is a regular expression for consecutive operands. If `flags` is given, one of them must be present too. */
 export type Row = readonly [tools: string, words: string, rule: BuiltInRule, flags?: string]
 
 const awsResources = [

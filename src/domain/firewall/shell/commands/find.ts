@@ -11,7 +11,10 @@ const nameTests = /^-i?(name|path|wholename|regex|lname)$/
 const narrowTests = /^-(empty|inum|samefile|links|nouser|nogroup|xtype|false)$/
 const broadTests = /^-([acm](time|min)|[ac]?newer\w*|size|user|group|uid|gid|perm)$/
 
-/** A broad test, such as on age, is a real choice in a project, but still takes most of a system or a home. */
+/**
+ * How far the tests so far narrow the files. A broad test, such as on age, is selective enough inside a project, but
+ * still matches most of a system or home folder.
+ */
 interface Selection {
   readonly by: "nothing" | "broad test" | "narrow test"
   readonly name?: string
@@ -21,7 +24,7 @@ const everything: Selection = { by: "nothing" }
 
 const junkFiles = /(\.(py[co]|o|class|te?mp|log|bak|orig|rej|sw.|old|cache|pid|lock|egg-info)|~|^\._\*|^core\S*)$/
 
-/** One path that stands for all that is selected under a root. */
+/** Returns one path that represents all the selected files under a root. */
 const matches = (root: string, { by, name = UNKNOWN }: Selection, shell: Shell): string => {
   if (by === "nothing" || (by === "broad test" && isSystemOrHome(categoryOf(shell.resolve(root), shell.analysis))))
     return `${root}/*`

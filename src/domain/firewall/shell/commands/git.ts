@@ -9,7 +9,7 @@ import type { Program } from "./program.ts"
 const sharedBranch =
   /^(refs\/heads\/)?(main|master|trunk|default|dev|develop(ment)?|prod(uction)?|staging|stable|live|release([/-].*)?|\*)$/
 
-/** `.` counts in any folder, since that may be the top of a repository. */
+/** Whether a pathspec covers a whole work tree. `.` always does, because any folder may be a repository's root. */
 const isWholeTree = (path: string, shell: Shell): boolean => {
   if (/^:(\/|\(top\))[.*]?$/.test(path)) return true
   const folder = emptiedFolder(shell.resolve(path))

@@ -8,7 +8,7 @@ import type { Call, Program, Programs } from "./program.ts"
 const namesDisk = ({ args, shell }: Call): boolean =>
   args.some((arg) => isDisk(shell.resolve(arg)) || (arg.length === 1 && hasUnknowns(arg)))
 
-/** Making a file system in an image file is ordinary, so a disk must be named. */
+/** Flags a call only if it names a disk, because making a file system in an image file is harmless. */
 const formatsWhen =
   (needed: RegExp, harmless = /^--(no-act|dry-run|pretend)$/): Program =>
   (call) => {

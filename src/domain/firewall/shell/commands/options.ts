@@ -1,4 +1,4 @@
-/** Reads arguments the way getopt does: bundled short flags, `--name=value`, and `--` to end them. */
+/** Parses arguments as getopt does: bundled short flags, `--name=value`, and `--` to end the flags. */
 
 export interface Options {
   readonly operands: ReadonlyArray<string>
@@ -10,7 +10,7 @@ const MAX_BUNDLE = 32
 
 const reader =
   (stopsAtOperand: boolean) =>
-  /** `valued` lists the flags that take a value, with spaces between them. */
+  /** `valueFlags` lists the flags that take a value, separated by spaces. */
   (args: ReadonlyArray<string>, valueFlags = ""): Options => {
     const takesValue = (flag: string) => ` ${valueFlags} `.includes(` ${flag} `)
     const given: Array<readonly [flag: string, value?: string | undefined]> = []
@@ -42,8 +42,8 @@ const reader =
     }
   }
 
-/** Flags may come anywhere. */
+/** Parses options where flags may come before or after operands. */
 export const optionsOf = reader(false)
 
-/** Flags end at the first operand, as for a program that runs another. */
+/** Parses options where flags end at the first operand, as in a program that runs another. */
 export const leadingOptionsOf = reader(true)

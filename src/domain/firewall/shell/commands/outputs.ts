@@ -11,10 +11,10 @@ const setupTools =
 const setupWords =
   /^(--)?(init|hook|env|shellenv|activate|completions?|docker-env|signin|export(-credentials)?|bash|zsh|alias|shell\..*)$/
 
-/** As in `grep -v '^#' .env | sed 's/^/export /'`. */
+/** Matches commands that load a `.env` file, as in `grep -v '^#' .env | sed 's/^/export /'`. */
 const loadsSettings = /(^|\/)\.env(\.\w+)?$|^s.\^.export /
 
-/** Whether the call is of the kind that people write inside `eval "$(…)"`. */
+/** Whether the call prints shell setup code, of the kind that people pass to `eval "$(…)"`. */
 export const printsSetup = (name: string, args: ReadonlyArray<string>): boolean =>
   setupTools.test(name) ||
   args.some((arg) => (/^(grep|sed|awk|head|tail|base64)$/.test(name) ? loadsSettings : setupWords).test(arg))

@@ -8,7 +8,7 @@ import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import type { Program } from "./program.ts"
 
-/** Open to everyone's writes, or closed to everyone. */
+/** Matches a mode that lets everyone write, or that takes access away from everyone. */
 const extremeMode = /^(0?(\d\d[2367]|0{1,3})|(a|[ug]{0,2}o[ug]{0,2})[+=][rx]{0,2}w[rx]{0,2}|a?-[rwx]{1,3})$/
 
 interface Change {
@@ -16,7 +16,7 @@ interface Change {
   readonly isExtreme: boolean
 }
 
-/** Taking these over is an old habit of package managers' users. */
+/** Users of package managers often take ownership of these folders, so that is asked about rather than denied. */
 const localSoftware = ["/usr/local", "/opt"]
 
 const brokenRule = (
@@ -38,7 +38,7 @@ export const changePermissions: Program = ({ name, args, shell }) => {
     isRecursive: has("-R", "--recursive"),
     isExtreme: name === "chmod" && args.some((arg) => extremeMode.test(arg))
   }
-  // A mode such as `-x` reads as a flag, so the first operand may already be a path.
+  // A mode such as `-x` is parsed as a flag, so the first operand may already be a path.
   for (const path of operands.filter((operand, index) => index > 0 || operand.includes("/"))) {
     const target = shell.resolve(path)
     const rule = brokenRule(target, change, shell)

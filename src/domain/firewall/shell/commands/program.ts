@@ -1,3 +1,4 @@
+/** The interface of a handler, which models one program for the shell analyser. */
 import type { Shell } from "../shell.ts"
 
 export interface Call {
@@ -8,13 +9,13 @@ export interface Call {
 }
 
 export interface Program {
-  /** Flags the rules that a call breaks, and returns its output where something is known of it. */
+  /** Flags the rules that a call breaks, and returns the call's output if anything is known about it. */
   (call: Call): string | undefined | void
-  /** A `--help` among its arguments may belong to another command. */
+  /** The program runs its arguments as a command, so a `--help` among them may belong to that command. */
   readonly runsArguments?: true
 }
 
-/** Each key lists the names of one program, with spaces between them. */
+/** Handlers by program name. A key can list several names, separated by spaces. */
 export type Programs = Readonly<Record<string, Program>>
 
 export const runningArguments = (programs: Programs): Programs =>

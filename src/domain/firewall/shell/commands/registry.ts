@@ -1,3 +1,4 @@
+/** Finds the handler for a program by its name. */
 import { builtins } from "./builtins.ts"
 import { databases } from "./databases.ts"
 import { files } from "./files.ts"
@@ -15,7 +16,7 @@ import { wrappers } from "./wrappers.ts"
 import { xargsAndParallel } from "./xargs.ts"
 
 const tables = [
-  // A later entry for the same program takes over from this one.
+  // A later entry for the same program overrides an entry in this table.
   subcommands,
   { git, ...builtins, ...databases, ...files, ...machine, ...outputs, ...windows },
   runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...xargsAndParallel, ...shells, ...wrappers })

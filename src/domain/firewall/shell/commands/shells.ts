@@ -1,4 +1,4 @@
-/** Programs that take shell source. */
+/** Programs that run shell source code. */
 import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import type { Shell } from "../shell.ts"
 import { setArguments } from "../variables.ts"
@@ -6,8 +6,8 @@ import { leadingOptionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
 
 /**
- * The text of a script, where the command itself supplies it. Any other file is a script like all others, and so is a
- * saved download or generated file.
+ * Returns a script's text, if the command itself pipes or writes it. Returns `undefined` for any other file, including
+ * a saved download or generated output, because scripts on disk are not analysed.
  */
 export const scriptAt = (path: string | undefined, stdin: string, shell: Shell): string | undefined => {
   if (path === undefined || path === "-" || path === "/dev/stdin") return stdin
@@ -16,7 +16,7 @@ export const scriptAt = (path: string | undefined, stdin: string, shell: Shell):
   return isOpaque && !path.startsWith("/dev/fd/") ? undefined : text
 }
 
-/** `./x.sh`, just after the command wrote it. */
+/** Analyses a call such as `./x.sh`, if the command wrote that file earlier. */
 export const runScriptFile = (path: string, args: ReadonlyArray<string>, shell: Shell): void => {
   const text = scriptAt(path, "", shell)
   if (!text) return
@@ -50,7 +50,7 @@ export const shells: Programs = {
   "source .": ({ args: [path = ""], stdin, shell }) => shell.runSource(scriptAt(path, stdin, shell) ?? ""),
   trap: ({ args, shell }) => {
     const [source = "", ...signals] = leadingOptionsOf(args).operands
-    // It runs later, when the variables that it names have been set.
+    // A trap runs later, so assume that its variables are set by then.
     if (signals.length > 0) Object.assign(shell.fork(), { refusesUnset: true }).runSource(source)
     return ""
   },

@@ -3,7 +3,7 @@ import { destructiveSubcommands } from "./destructiveSubcommands.ts"
 import { optionsOf } from "./options.ts"
 import type { Call, Programs } from "./program.ts"
 
-/** Flags that these tools take before a subcommand, and whose value must not be read as one. */
+/** Flags that take a value and can come before the subcommand. Their values must not be mistaken for it. */
 const valueFlags = [
   "-n -C -H -s -l --namespace --context --kube-context --kubeconfig --cluster --server --profile --region --project",
   "--stack --cwd --app --store --policy --agent --host --file --project-name --env-file --config --selector --schema",

@@ -1,4 +1,4 @@
-/** The classic wipes of PowerShell and cmd. Neither language is parsed: statements are only split into words. */
+/** Recognises well-known destructive commands of PowerShell and cmd. It splits words, and parses neither language. */
 import { judgeDelete } from "../fileEffects.ts"
 import { DOWNLOAD, UNKNOWN, UNSET } from "../placeholders.ts"
 import { formatDisk, runDownload } from "../rules.ts"
@@ -17,7 +17,7 @@ const asPosix = (path: string, home: string): string =>
 const isRecursive = (args: ReadonlyArray<string>): boolean =>
   args.some((arg) => /^(\/s(\/\w)?|-f?r(f|e\w*)?|--recursive)$/i.test(arg))
 
-/** A filter picks some of the files in each path. */
+/** Returns the paths among the arguments. With a filter, only some unknown files are affected. */
 const pathsIn = (args: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> =>
   args.some((arg) => /^-(Include|Filter)$/i.test(arg))
     ? [UNKNOWN]
@@ -46,7 +46,7 @@ const wordOf = (token: string, { analysis, cwd }: Shell): string =>
     .replace(/^(\$HOME\b|~)/i, () => analysis.home)
     .replace(/^\$PWD\b/i, () => cwd)
 
-/** These have the names of POSIX programs, and take Windows paths. */
+/** Adapts `cd` and `rm`, which share their names with POSIX commands but take Windows paths. */
 const asCalled = (words: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> => {
   const [name = "", ...args] = words
   if (/^(cd|set-location)$/i.test(name)) return ["cd", ...pathsIn(args, shell)]
@@ -66,11 +66,11 @@ export const runPowerShell = (source: string, shell: Shell): void => {
     } else if (token === "=" && words.length === 1 && words[0]!.startsWith("$")) words = []
     else if (!token.startsWith("#")) words.push(wordOf(token, child))
   }
-  // The last word may have been an open quote, which took the final line break with it.
+  // Run any words left over: an unclosed quote can swallow the final line break.
   child.run(asCalled(words, child), input)
 }
 
-/** An environment variable or a cmdlet, where a command could start. */
+/** Looks for `$env:` or a cmdlet in a position where a command could start. */
 export const looksLikePowerShell = (source: string): boolean =>
   /(?:^|[;|({])[ \t]{0,40}(?:\$env:\w|(?:Get|Set|New|Remove|Test|Where|ForEach|Select|Write|Invoke)-[A-Z])/m.test(
     source

@@ -5,7 +5,7 @@ import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
 
-/** `ownOperands` come before the command, like the duration of `timeout`. */
+/** `ownOperands` is the number of operands before the command, such as the duration of `timeout`. */
 const wrapper =
   (valueFlags = "", ownOperands = 0): Program =>
   ({ args, stdin, shell }) =>
@@ -18,7 +18,7 @@ const withEnvironment =
     const { operands, values, has } = leadingOptionsOf(args, valueFlags)
     const child = shell.forkIn(values(folderFlag, "--chdir")[0])
     let start = operands[0] === "-" ? 1 : 0
-    // As in `env $(cat .env | xargs) node app.js`. What follows is still judged as the command.
+    // Skip unknown assignments, as in `env $(cat .env | xargs) node app.js`, and judge the command after them.
     if (name === "env" && /^[\w./]/.test(operands[1] ?? "") && (operands[0] === FILE || operands[0] === UNKNOWN))
       start++
     for (let match; (match = /^(\w+)=(.*)/s.exec(operands[start] ?? "")); start++)
@@ -33,7 +33,7 @@ const withEnvironment =
 const runnerFlags =
   "-p -n -C -w -F --package --name --prefix --with --python --project --directory --filter --cwd --env-file --extra --group --from"
 
-/** Package managers, which run a command after a word such as `run`. Some need no such word. */
+/** Handles package managers, which run a command after a keyword such as `run`. For some, the keyword is optional. */
 const runner =
   (keyword: RegExp, needsKeyword = true): Program =>
   (call) => {

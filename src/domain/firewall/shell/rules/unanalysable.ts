@@ -1,4 +1,4 @@
-/** Rules on commands that cannot be read before they run. */
+/** Rules on commands that cannot be analysed before they run. */
 import type { BuiltInRule } from "../../policy/builtIn.ts"
 
 export const runDownload: BuiltInRule = {
