@@ -26,6 +26,7 @@ import { layerDetector } from "./memory/detector.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
 import * as Settings from "./settings.ts"
+import { makeStoreClock } from "./store/clock.ts"
 import type { lazyStore } from "./store/lazy.ts"
 import type { StoreLocation } from "./store/location.ts"
 
@@ -44,16 +45,15 @@ const silent = { enabled: false, emit: () => {} }
 const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
   Layer.effectContext(
     Effect.gen(function* () {
-      const { wallMillis } = yield* Clock
-      const now = Effect.provideContext(wallMillis, yield* Effect.context<never>())
-      const fleet = yield* makeFleet(settings, now, openStore)
+      const clock = yield* makeStoreClock
+      const fleet = yield* makeFleet(settings, clock, openStore)
       return Context.make(Fleet, fleet).pipe(
         Context.add(Budget, makeBudget(fleet)),
         Context.add(Policy, settings.policy),
         Context.add(KillSwitch, makeKillSwitch(fleet)),
         Context.add(Accounts, makeAccounts(fleet)),
         Context.add(Audit, makeAudit(fleet)),
-        Context.add(Approvals, makeApprovals(approvalStore(fleet), settings, now))
+        Context.add(Approvals, makeApprovals(approvalStore(fleet), settings, clock))
       )
     })
   )

@@ -21,8 +21,14 @@ export class KillSwitch extends Context.Service<
     readonly reviveAll: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
     /** Neither killed nor exhausted. */
     readonly isAlive: (agent: string) => Effect.Effect<boolean, GuardUnavailable>
-    /** Calls back when the agent is killed, or at once if it is known to be. */
-    readonly watch: (agent: string, onKill: (reason: Halt) => void) => Effect.Effect<void, never, Scope.Scope>
+    /**
+     * Calls back when the agent is killed, for as long as the scope lasts, or at once if it already is. It first loads
+     * the account if nothing else just has, and fails if it cannot.
+     */
+    readonly watch: (
+      agent: string,
+      onKill: (reason: Halt) => void
+    ) => Effect.Effect<void, GuardUnavailable, Scope.Scope>
     /** Counts an operation that has outlived its step as running, until the function that it returns is called. */
     readonly stillRunning: (agent: string) => () => void
   }

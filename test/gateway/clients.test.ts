@@ -175,13 +175,13 @@ it("sends events every 5 seconds and at exit, within a bound, and again after an
   expect([await completed(), await figure('breakwater_agent_spent_usd{agent="a"}')]).toEqual([1, 0])
 
   const balancer = await startBalancer(store)
-  const intervals = vi.spyOn(globalThis, "setInterval")
-  onTestFinished(() => intervals.mockRestore())
+  const timers = vi.spyOn(globalThis, "setTimeout")
+  onTestFinished(() => timers.mockRestore())
   const shield = open({ store: balancer.url })
   await shield.session({}, async (session) => {
     for (let step = 0; step < 6000; step++) await session.step(() => {})
   })
-  const [fiveSecondsPass] = intervals.mock.calls.find(([, millis]) => millis === 5000)
+  const fiveSecondsPass = () => timers.mock.calls.findLast(([, millis]) => millis === 5000)[0]()
   let lost = 0
   balancer.lose = () => ++lost === 1
   fiveSecondsPass()

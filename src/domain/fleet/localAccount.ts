@@ -17,7 +17,7 @@ const PLACE_IN_LINE_MILLIS = 1500
 
 /** What a commit carries for one tab. */
 export interface AccountWrite {
-  readonly localAccount: LocalAccount
+  readonly account: LocalAccount
   readonly spent: ReadonlyArray<Entry>
   readonly lease: Lease | undefined
 }
@@ -45,17 +45,17 @@ export class LocalAccount implements NamedAccount {
 
   /** Begins with a client's tab, from the lease that the store has for it, or had until it ran out. */
   static resume(copy: WorkingCopy, name: string, writer: string): LocalAccount {
-    const localAccount = new LocalAccount(name, writer, copy.account(name))
-    localAccount.lease = localAccount.record.leases.find((lease) => lease.writer === writer)
-    const lapsed = localAccount.lease ? undefined : copy.items.get(lapsedName(writer, name))
+    const account = new LocalAccount(name, writer, copy.account(name))
+    account.lease = account.record.leases.find((lease) => lease.writer === writer)
+    const lapsed = account.lease ? undefined : copy.items.get(lapsedName(writer, name))
     if (lapsed !== undefined) {
-      localAccount.lease = decodeLease(lapsed)
+      account.lease = decodeLease(lapsed)
       copy.items.put(lapsedName(writer, name), null)
     }
-    localAccount.running = localAccount.lease?.running ?? 0
-    localAccount.totals.restore(localAccount.lease?.holds ?? [])
-    localAccount.begin(copy)
-    return localAccount
+    account.running = account.lease?.running ?? 0
+    account.totals.restore(account.lease?.holds ?? [])
+    account.begin(copy)
+    return account
   }
 
   get kill(): Kill | null {
@@ -155,11 +155,11 @@ export class LocalAccount implements NamedAccount {
     const spent = totals.takeSpent()
     for (const entry of spent) copy.post(record, entry)
     const holds = totals.holds()
-    if (running === 0 && holds.length === 0) return { localAccount: this, spent, lease: undefined }
+    if (running === 0 && holds.length === 0) return { account: this, spent, lease: undefined }
     const lease = { writer, expiresAtMillis: this.nowMillis + leaseMillis, running, holds }
     record.leases = [...record.leases, lease]
     record.activeAtMillis = this.nowMillis
-    return { localAccount: this, spent, lease }
+    return { account: this, spent, lease }
   }
 
   /** Takes back every hold that was placed or settled since `begin`, so that it can be decided again. */
@@ -167,9 +167,9 @@ export class LocalAccount implements NamedAccount {
     for (const undo of this.undo.splice(0).toReversed()) undo()
   }
 
-  /** The commit that carried `draft` did not happen. */
-  restoreSpent(draft: AccountWrite): void {
-    this.totals.restoreSpent(draft.spent)
+  /** Keeps the spend of a commit that did not happen, for the next one to write. */
+  restoreSpent(spent: AccountWrite["spent"]): void {
+    this.totals.restoreSpent(spent)
   }
 
   private get placeInLine() {

@@ -9,6 +9,7 @@ import { defaultStore } from "../environment.ts"
 import { Batch } from "../fleet/batch.ts"
 import { StoreAccess } from "../fleet/storeAccess.ts"
 import type { Settings } from "../settings.ts"
+import type { StoreClock } from "../store/clock.ts"
 import type { Location } from "../store/location.ts"
 import { memoryStore } from "../store/memory.ts"
 import { type ApprovalStore, approvalStore } from "./approvalStore.ts"
@@ -30,15 +31,11 @@ const commandFor = (id: string, location: Location): string => {
     : `\`${command}\` on the store at ${quote(location.label)}`
 }
 
-export const makeApprovals = (
-  shared: ApprovalStore,
-  settings: Settings,
-  now: Effect.Effect<number>
-): Approvals["Service"] => {
+export const makeApprovals = (shared: ApprovalStore, settings: Settings, clock: StoreClock): Approvals["Service"] => {
   const { location, approvals: { handler, wait = false, expiresIn } = {} } = settings
   const waits = wait || handler !== undefined
   const lifeMillis = expiresIn === undefined ? undefined : Math.ceil(toMillis(expiresIn))
-  const access = new StoreAccess(memoryStore(now), settings.timeoutMillis)
+  const access = new StoreAccess(memoryStore(clock.now), clock, settings.timeoutMillis)
   const own = approvalStore({ access, batch: new Batch(access) })
   const [ownWaiting, sharedWaiting] = [new Waiting(own, handler), new Waiting(shared, handler)]
   const storeOf = ({ agent }: Pick<ApprovalRequest, "agent">) => (agent === undefined ? own : shared)

@@ -1,15 +1,19 @@
 /** The steps of this process that wait for an answer. One poll serves them all, and the handler is asked once a request. */
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { type ApprovalOptions, checkAnswer } from "../../domain/approvals/options.ts"
 import type { Answer, ApprovalRequest } from "../../domain/approvals/request.ts"
 import { InvalidOptions } from "../../domain/options/validation.ts"
+import { makeRepeater } from "../repeater.ts"
 import type { ApprovalStore } from "./approvalStore.ts"
 
 const POLL_MILLIS = 200
 
 interface Wait {
-  readonly steps: Set<(ending: Effect.Effect<void, string>) => void>
+  /** How many steps are waiting. */
+  steps: number
+  readonly ended: Deferred.Deferred<void, string>
   readonly handling: AbortController
 }
 
@@ -24,8 +28,10 @@ export class Waiting {
   private readonly store: ApprovalStore
   private readonly handler: ApprovalOptions["handler"]
   private readonly waits = new Map<string, Wait>()
-  private timer: NodeJS.Timeout | undefined
-  private isPolling = false
+  private readonly polls = makeRepeater(
+    Effect.suspend(() => this.poll([...this.waits.keys()])),
+    { everyMillis: POLL_MILLIS, isNeeded: () => this.waits.size > 0, keepsProcessAlive: true }
+  )
 
   constructor(store: ApprovalStore, handler: ApprovalOptions["handler"]) {
     this.store = store
@@ -33,17 +39,11 @@ export class Waiting {
   }
 
   await(request: ApprovalRequest): Effect.Effect<void, string> {
-    return Effect.callback((resume) => {
-      const { id } = request
-      const wait = this.waits.get(id) ?? { steps: new Set(), handling: new AbortController() }
-      wait.steps.add(resume)
-      if (!this.waits.has(id)) {
-        this.waits.set(id, wait)
-        this.timer ??= setInterval(() => this.poll(), POLL_MILLIS)
-        if (this.handler) void this.handle(request, wait.handling.signal)
-      }
-      return Effect.sync(() => wait.steps.delete(resume) && wait.steps.size === 0 && this.end(id))
-    })
+    return Effect.acquireUseRelease(
+      Effect.sync(() => this.join(request)),
+      ({ ended }) => Deferred.await(ended),
+      (wait) => Effect.sync(() => --wait.steps === 0 && this.waits.get(request.id) === wait && this.end(request.id))
+    )
   }
 
   has(id: string): boolean {
@@ -52,10 +52,24 @@ export class Waiting {
 
   end(id: string, ending: Effect.Effect<void, string> = Effect.void): void {
     const wait = this.waits.get(id)
+    if (!wait) return
     this.waits.delete(id)
-    if (this.waits.size === 0) this.timer = void clearInterval(this.timer)
-    wait?.handling.abort()
-    for (const resume of wait?.steps ?? []) resume(ending)
+    this.polls.startOrStop()
+    wait.handling.abort()
+    Deferred.doneUnsafe(wait.ended, ending)
+  }
+
+  private join(request: ApprovalRequest): Wait {
+    const wait = this.waits.get(request.id) ?? {
+      steps: 0,
+      ended: Deferred.makeUnsafe(),
+      handling: new AbortController()
+    }
+    if (wait.steps++ > 0) return wait
+    this.waits.set(request.id, wait)
+    this.polls.start()
+    if (this.handler) void this.handle(request, wait.handling.signal)
+    return wait
   }
 
   private async handle(request: ApprovalRequest, signal: AbortSignal): Promise<void> {
@@ -75,13 +89,9 @@ export class Waiting {
     }
   }
 
-  private poll(): void {
-    if (this.isPolling) return
-    this.isPolling = true
-    const ids = [...this.waits.keys()]
-    Effect.runFork(this.store.stillPending(ids)).addObserver((exit) => {
-      this.isPolling = false
-      const pending = new Set(exit._tag === "Success" ? exit.value : ids)
+  private poll(ids: ReadonlyArray<string>): Effect.Effect<void, unknown> {
+    return Effect.map(this.store.stillPending(ids), (stillPending) => {
+      const pending = new Set(stillPending)
       for (const id of ids) if (!pending.has(id)) this.end(id)
     })
   }

@@ -36,7 +36,7 @@ export const makeAudit = (fleet: Fleet): Audit["Service"] => {
           !commitLoop.receiptWriter.isCommitted(decision.id)
         )
           return Effect.void
-        if (commitLoop.isAway && unwritten.size >= MAX_UNWRITTEN_STOPS)
+        if (commitLoop.isInOutage && unwritten.size >= MAX_UNWRITTEN_STOPS)
           return dropped++ === 0 ? reportGap() : Effect.void
         unwritten.add(decision.id)
         return commitLoop.persist([], (copy) => {

@@ -25,14 +25,14 @@ const changedAt = (index: number) =>
   failed(`The store was changed at or after receipt ${index}, so nothing was pruned. See \`breakwater audit export\`.`)
 
 export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | "prune" | "rotate"> => {
-  const { access, keyring, leaseRenewal } = fleet
+  const { access, keyring, awaitWrites } = fleet
   const { store } = access
   const look = access.read([LOG], (copy) => copy.log.head)
 
   const problemWith = (head: Head) => [keyring.signerFor(head)].find((signer) => typeof signer === "string") ?? null
 
   const state = Effect.fnUntraced(function* ({ start = false } = {}) {
-    yield* leaseRenewal.catchUp
+    yield* awaitWrites
     let head = yield* look
     const isBehind = head.size > head.signedSize || (start && head.key === null)
     if (isBehind && problemWith(head) === null) {

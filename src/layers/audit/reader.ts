@@ -21,7 +21,7 @@ const SCANNED_AT_ONCE = 20_000
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
 export const makeReader = (
-  { access, leaseRenewal }: Fleet,
+  { access, awaitWrites }: Fleet,
   state: Effect.Effect<LogState, GuardUnavailable>
 ): Reader => {
   const rows = (query: RowQuery) => access.run(access.store.receipts(query))
@@ -34,7 +34,7 @@ export const makeReader = (
     )
 
   const find = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Row, AuditFailed | GuardUnavailable> {
-    yield* leaseRenewal.catchUp
+    yield* awaitWrites
     const reference = given.trim().toLowerCase()
     const index = /^#?\d{1,15}$/.test(reference) ? Number(reference.replace("#", "")) : undefined
     const query = index === undefined ? { id: reference } : { from: index, to: index + 1 }
@@ -64,7 +64,7 @@ export const makeReader = (
 
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
     const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
-    yield* leaseRenewal.catchUp
+    yield* awaitWrites
     const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
     // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
     const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>

@@ -1,99 +1,117 @@
-/** This process's one tab for each named account, and who is to hear of its kill. */
+/** This process's one copy of each named account, and the listeners for its kill. */
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
 import { type Killable, killedReason } from "../../domain/fleet/admission.ts"
 import { killNotice } from "../../domain/fleet/notices.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
-import type { Halt } from "../../services/KillSwitch.ts"
+import type { Halt, KillSwitch } from "../../services/KillSwitch.ts"
 import type { Notifier } from "./notifier.ts"
 
 const MAX_REMEMBERED_KILLS = 100_000
 
-export interface Watch {
+/** How often watched accounts are checked for a kill. An account that was loaded more recently counts as current. */
+export const KILL_POLL_MILLIS = 100
+
+interface Watch {
   readonly listeners: Set<(reason: Halt) => void>
-  /** The last kill that came before these listeners. */
+  /** The serial number of the last kill that these listeners need not be told of. */
   killSerial: number
   /** The fleet's count of changes when the account was last polled. */
-  polledAt: number | undefined
+  seenChanges?: number
 }
 
-/** This process's view of an account, which takes in what the store or a gateway says of it. */
-interface View<Seen> extends Killable {
-  update(seen: Seen): void
+/** `State` is what a store or a gateway says of an account. */
+interface Cached<State> extends Killable {
+  update(state: State): void
 }
 
-export class AccountCache<LocalAccount extends View<Seen>, Seen extends { readonly name: string }> {
-  /** Names this process, or rather this layer, in the store. */
+export class AccountCache<Account extends Cached<State>, State extends { readonly name: string }> {
+  /** Identifies this layer in the store. */
   readonly writer = crypto.randomUUID()
-  private readonly make: (name: string, writer: string) => LocalAccount
-  readonly watches = new Map<LocalAccount, Watch>()
-  // Weak, since a server may meet a million customers, and sure never to make a second tab while the first is in use.
-  private readonly byName = new Map<string, WeakRef<LocalAccount>>()
+  readonly watches = new Map<Account, Watch>()
+  private readonly make: (name: string, writer: string) => Account
+  // Weak, since a server may meet a million customers. An account that is still in use is never made a second time.
+  private readonly byName = new Map<string, WeakRef<Account>>()
   private readonly collected = new FinalizationRegistry<string>((name) => {
     if (!this.byName.get(name)?.deref()) this.byName.delete(name)
   })
+  private readonly loadedAtMillis = new WeakMap<Account, number>()
   private readonly announced = new BoundedMap<string, number>(MAX_REMEMBERED_KILLS)
   private readonly notifier: Notifier
-  private readonly sinceMillis: number
+  private readonly startedAtMillis: number
 
-  constructor(make: (name: string, writer: string) => LocalAccount, notifier: Notifier, sinceMillis: number) {
+  constructor(make: (name: string, writer: string) => Account, notifier: Notifier, startedAtMillis: number) {
     this.make = make
     this.notifier = notifier
-    this.sinceMillis = sinceMillis
+    this.startedAtMillis = startedAtMillis
   }
 
-  of(name: string): LocalAccount {
-    let localAccount = this.byName.get(name)?.deref()
-    if (localAccount) return localAccount
-    localAccount = this.make(name, this.writer)
-    this.byName.set(name, new WeakRef(localAccount))
-    this.collected.register(localAccount, name)
-    return localAccount
+  of(name: string): Account {
+    let account = this.byName.get(name)?.deref()
+    if (account) return account
+    account = this.make(name, this.writer)
+    this.byName.set(name, new WeakRef(account))
+    this.collected.register(account, name)
+    return account
   }
 
-  /** Takes in a record that was read or written outside a tab's own transaction. */
-  update(record: Seen): void {
-    const localAccount = this.byName.get(record.name)?.deref()
-    localAccount?.update(record)
-    if (localAccount) this.passOnKill(localAccount)
+  /** Updates a cached account from a read, or from a write that did not go through the commit loop. */
+  update(state: State): void {
+    const account = this.byName.get(state.name)?.deref()
+    account?.update(state)
+    if (account) this.afterLoad(account)
   }
 
-  /** A kill that was lifted before this process looked still ends the work that was running at the time. */
-  passOnKill(localAccount: LocalAccount): void {
-    const { kill } = localAccount
+  /** Tells the listeners of a new kill. One that has already been lifted still ends the work that was running. */
+  afterLoad(account: Account): void {
+    this.loadedAtMillis.set(account, performance.now())
+    const { kill } = account
     if (!kill) return
-    const watch = this.watches.get(localAccount)
-    const cuts = watch !== undefined && (kill.active || kill.serial > watch.killSerial)
-    if (cuts || (kill.active && kill.atMillis >= this.sinceMillis)) this.announce(localAccount)
-    if (!cuts) return
+    const watch = this.watches.get(account)
+    const stopsWork = watch !== undefined && (kill.active || kill.serial > watch.killSerial)
+    if (stopsWork || (kill.active && kill.atMillis >= this.startedAtMillis)) this.announce(account)
+    if (!stopsWork) return
     watch.killSerial = kill.serial
-    const [reason, listeners] = [killedReason(localAccount), [...watch.listeners]]
-    for (const listener of listeners) listener(reason)
+    this.halt(watch, killedReason(account))
   }
 
-  /** Listens for a kill for as long as the scope lasts. `onChange` hears of each listener that comes or goes. */
-  watch(name: string, onKill: (reason: Halt) => void, onChange: () => void): Effect.Effect<void, never, Scope.Scope> {
-    return Effect.suspend(() => {
-      const localAccount = this.of(name)
-      if (localAccount.kill?.active) return Effect.sync(() => onKill(killedReason(localAccount)))
-      const watch = this.watches.get(localAccount) ?? {
-        listeners: new Set(),
-        killSerial: localAccount.kill?.serial ?? 0,
-        polledAt: undefined
-      }
-      this.watches.set(localAccount, watch)
-      watch.listeners.add(onKill)
-      onChange()
-      return Effect.addFinalizer(() =>
+  /** A listener that throws is logged, and holds up neither the others nor the commit. */
+  halt({ listeners }: Watch, reason: Halt): void {
+    for (const listener of Array.from(listeners))
+      Effect.sync(() => listener(reason)).pipe(Effect.ignoreCause({ log: true }), Effect.runFork)
+  }
+
+  /**
+   * Makes `KillSwitch.watch`. The built-in Budget has just loaded the account, so `load` is called only under another
+   * Budget. `onChange` is called whenever a listener is added or removed.
+   */
+  watcher(
+    load: (account: Account) => Effect.Effect<unknown, GuardUnavailable>,
+    onChange: () => void
+  ): KillSwitch["Service"]["watch"] {
+    return Effect.fnUntraced({ self: this }, function* (name: string, onKill: (reason: Halt) => void) {
+      const account = this.of(name)
+      const ageMillis = performance.now() - (this.loadedAtMillis.get(account) ?? -Infinity)
+      if (!this.watches.has(account) && ageMillis > KILL_POLL_MILLIS) yield* load(account)
+      this.loadedAtMillis.delete(account)
+      const add = Effect.sync(() => {
+        if (account.kill?.active) return onKill(killedReason(account))
+        const watch = this.watches.get(account) ?? { listeners: new Set(), killSerial: account.kill?.serial ?? 0 }
+        this.watches.set(account, watch)
+        watch.listeners.add(onKill)
+        onChange()
+      })
+      yield* Effect.acquireRelease(add, () =>
         Effect.sync(() => {
-          if (watch.listeners.delete(onKill) && watch.listeners.size === 0) this.watches.delete(localAccount)
+          const listeners = this.watches.get(account)?.listeners
+          if (listeners?.delete(onKill) && listeners.size === 0) this.watches.delete(account)
           onChange()
         })
       )
     })
   }
 
-  /** Calls `onKill`, once for each kill. */
+  /** Calls the option `onKill`, once for each kill. */
   announce({ name, kill }: Killable): void {
     if (!kill || this.announced.get(name) === kill.serial) return
     this.announced.set(name, kill.serial)

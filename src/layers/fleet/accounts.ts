@@ -30,7 +30,7 @@ export const warnIfKept = ({ agent, budget: inForce }: AgentStatus, budget: Stor
       )
 
 export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
-  const { access, commitLoop, localAccounts, leaseRenewal } = fleet
+  const { access, commitLoop, localAccounts, awaitWrites } = fleet
 
   const changing =
     <E>(find: (copy: WorkingCopy, agent: string) => Effect.Effect<AccountRecord, E>) =>
@@ -66,27 +66,27 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
       changeKnown("adjust", agent, (copy, account) => Operations.adjust(copy, account, adjustment)),
     record: (agent, bill) =>
       Effect.suspend(() => {
-        const localAccount = localAccounts.of(agent)
+        const account = localAccounts.of(agent)
         const receipt = withCost({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
-        const told = commitLoop.persist([localAccount], (copy) => {
+        const told = commitLoop.persist([account], (copy) => {
           commitLoop.receiptWriter.write(copy, receipt)
-          const { overrun } = localAccount.settle(
-            localAccount.place(nothing, nothing, undefined, agent, ""),
+          const { overrun } = account.settle(
+            account.place(nothing, nothing, undefined, agent, ""),
             bill,
             bill.model,
             withinLimits
           )
-          return stopAfter(bill, localAccount, overrun)
+          return stopAfter(bill, account, overrun)
         })
         return Effect.catch(told, (failure) => Effect.succeed(keptForLater(failure)))
       }),
     statusOf: (agent) =>
-      leaseRenewal.catchUp.pipe(
+      awaitWrites.pipe(
         Effect.andThen(access.read([agent], (copy) => existing(copy, agent))),
         Effect.flatten,
         Effect.map(statusOf)
       ),
-    status: Effect.andThen(leaseRenewal.catchUp, access.read("all", statusOfAll)),
-    report: (options) => Effect.andThen(leaseRenewal.catchUp, report(access, options))
+    status: Effect.andThen(awaitWrites, access.read("all", statusOfAll)),
+    report: (options) => Effect.andThen(awaitWrites, report(access, options))
   }
 }

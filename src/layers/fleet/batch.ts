@@ -1,12 +1,13 @@
-import * as Cause from "effect/Cause"
 /**
- * Runs jobs that need nothing but the store, as many as are waiting in one commit, and each exactly once.
+ * Runs all the jobs that are waiting in one commit, and commits each exactly once.
  *
- * Unlike the clerk's errands they keep no state in this process, so a commit that did not happen is simply run again.
+ * Unlike the commit loop's writes, these jobs keep no state in this process. So if a commit did not happen, they are
+ * simply run again.
  */
+import * as Cause from "effect/Cause"
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
-import * as Latch from "effect/Latch"
-import * as Result from "effect/Result"
+import * as Exit from "effect/Exit"
 import { sweep } from "../../domain/approvals/lifecycle.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
@@ -17,108 +18,97 @@ import type { StoreAccess } from "./storeAccess.ts"
 /** What a job reads. */
 export interface Needs extends ItemQuery {
   readonly accounts?: ReadonlyArray<string> | undefined
-  /** It changes the fleet's record. */
+  /** The job changes the fleet's record. */
   readonly isExclusive?: boolean
 }
 
 interface Job {
   readonly needs: Needs
   readonly run: (copy: WorkingCopy) => unknown
-  readonly answer: (result: Result.Result<unknown, GuardUnavailable>) => void
+  readonly result: Deferred.Deferred<unknown, GuardUnavailable>
 }
 
 /** Keeps the lock short. */
 const MAX_JOBS = 1000
 
+const mergeNeeds = (jobs: ReadonlyArray<Job>) => {
+  const all = (key: "accounts" | "names" | "collections") => [...new Set(jobs.flatMap(({ needs }) => needs[key] ?? []))]
+  const needsAllCollections = jobs.some(({ needs }) => needs.collections === "all")
+  return {
+    names: all("accounts"),
+    items: { names: all("names"), collections: needsAllCollections ? ("all" as const) : all("collections") },
+    exclusive: jobs.some(({ needs }) => needs.isExclusive)
+  }
+}
+
 export class Batch {
   private readonly access: StoreAccess
   private readonly writer = crypto.randomUUID()
   private readonly jobs: Array<Job> = []
-  private readonly atRest = Latch.makeUnsafe(true)
   private commits = 0
-  /** Halved when a commit is refused outright, until the job that is to blame fails alone. */
+  private isBusy = false
+  /** Halved whenever the store rejects a commit, until the job that causes it fails alone. */
   private size = MAX_JOBS
-  private isSweeping = false
+  private lastSweep: Job["result"] | undefined
 
   constructor(access: StoreAccess) {
     this.access = access
   }
 
-  get idle(): Effect.Effect<void> {
-    return this.atRest.await
-  }
-
-  /** `run` may be called more than once, and must change nothing but the books. */
+  /** `run` may be called more than once, and must change nothing but the copy. */
   run<A>(needs: Needs, run: (copy: WorkingCopy) => A): Effect.Effect<A, GuardUnavailable> {
-    return Effect.callback((resume) =>
-      this.add({
-        needs,
-        run,
-        answer: (result) => resume(Effect.fromResult(result as Result.Result<A, GuardUnavailable>))
-      })
-    )
+    const result = Effect.suspend(() => Deferred.await(this.add(needs, run)))
+    return this.access.clock.followCaller(result as Effect.Effect<A, GuardUnavailable>)
   }
 
-  /** Expires the approvals that are overdue, without waiting for it. */
+  /** Expires the approvals that are overdue, in the background. */
   sweep(): void {
-    if (this.isSweeping) return
-    this.isSweeping = true
-    this.add({ needs: { collections: "all" }, run: sweep, answer: () => (this.isSweeping = false) })
+    if (!this.lastSweep || Deferred.isDoneUnsafe(this.lastSweep))
+      this.lastSweep = this.add({ collections: "all" }, sweep)
   }
 
-  private add(job: Job): void {
-    this.jobs.push(job)
-    if (this.atRest.closeUnsafe()) this.wake()
+  private add(needs: Needs, run: Job["run"]): Job["result"] {
+    const result: Job["result"] = Deferred.makeUnsafe()
+    this.jobs.push({ needs, run, result })
+    this.wake()
+    return result
   }
 
   private wake(): void {
-    if (this.access.store.isLocal) queueMicrotask(() => this.work())
-    else setImmediate(() => this.work())
+    if (this.isBusy || this.jobs.length === 0) return
+    this.isBusy = true
+    this.access.startCommit(Effect.suspend(() => this.commit(this.jobs.splice(0, this.size))))
   }
 
-  private work(): void {
-    const jobs = this.jobs.splice(0, this.size)
-    const all = (pick: (needs: Needs) => ReadonlyArray<string> | string | undefined) => [
-      ...new Set(jobs.flatMap(({ needs }) => pick(needs) ?? []))
-    ]
-    const needsAllCollections = jobs.some(({ needs }) => needs.collections === "all")
-    const items = {
-      names: all(({ names }) => names),
-      collections: needsAllCollections ? ("all" as const) : all(({ collections }) => collections)
-    }
-    const stamp = { writer: this.writer, commit: ++this.commits }
-    const transaction = {
-      names: all(({ accounts }) => accounts),
-      items,
-      stamp,
-      exclusive: jobs.some(({ needs }) => needs.isExclusive)
-    }
+  private commit(jobs: Array<Job>): Effect.Effect<void> {
+    const transaction = { ...mergeNeeds(jobs), stamp: { writer: this.writer, commit: ++this.commits } }
     let results: Array<unknown> | undefined
+    let [isOutage, isRejected] = [false, false]
 
     const attempt = Effect.suspend(() =>
       this.access.transact({ ...transaction, inDoubt: !!results }, (copy, { lastCommit }) => {
-        if (lastCommit === stamp.commit) return undefined
+        if (lastCommit === transaction.stamp.commit) return undefined
         results = jobs.map(({ run }) => run(copy))
         return copy.changes()
       })
     )
-    let [isOutage, isRefused] = [false, false]
-    const watched = Effect.tapCause(attempt, (cause) =>
+    const classified = Effect.tapCause(attempt, (cause) =>
       Effect.sync(() => {
         const error = Cause.squash(cause)
         if (Cause.hasInterrupts(cause) || (error instanceof StoreError && error.transient)) isOutage = true
-        else isRefused = !isOutage
+        else isRejected = !isOutage
       })
     )
-    this.access.start(watched, (result) => {
-      const isSplit = isRefused && jobs.length > 1
-      this.size = isSplit ? Math.ceil(jobs.length / 2) : isRefused ? 1 : Math.min(MAX_JOBS, this.size * 2)
+    return Effect.map(Effect.exit(this.access.run(classified)), (exit) => {
+      const isSplit = isRejected && jobs.length > 1
+      this.size = isSplit ? Math.ceil(jobs.length / 2) : isRejected ? 1 : Math.min(MAX_JOBS, this.size * 2)
       if (isSplit) this.jobs.unshift(...jobs.splice(0))
-      // Those that came meanwhile have waited through the same outage.
-      if (Result.isFailure(result) && !isRefused) jobs.push(...this.jobs.splice(0))
-      jobs.forEach(({ answer }, index) => answer(Result.map(result, () => results![index])))
-      if (this.jobs.length > 0) this.wake()
-      else this.atRest.openUnsafe()
+      // The jobs that arrived meanwhile have waited through the same outage, so they fail too.
+      if (Exit.isFailure(exit) && !isRejected) jobs.push(...this.jobs.splice(0))
+      this.isBusy = false
+      for (const [index, { result }] of jobs.entries())
+        Deferred.doneUnsafe(result, Exit.isSuccess(exit) ? Exit.succeed(results![index]) : exit)
+      this.wake()
     })
   }
 }

@@ -1,12 +1,11 @@
 /**
- * Takes everything that this process's steps want of the store, and does it in one transaction at a time.
+ * Writes what this process's steps need of the store, one transaction at a time, with all that is waiting in each.
  *
- * A commit whose answer is lost is not guessed at. The next transaction asks the store whether it happened, so spend is
- * written exactly once.
+ * When the reply to a commit is lost, the commit is "in doubt". The next transaction asks the store whether it happened,
+ * so spend is written exactly once.
  */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as Result from "effect/Result"
 import type { AccountWrite, LocalAccount } from "../../domain/fleet/localAccount.ts"
 import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
@@ -19,24 +18,24 @@ import { ReceiptWriter } from "./receiptWriter.ts"
 import type { StoreAccess } from "./storeAccess.ts"
 
 interface PendingWrite<A = unknown> {
-  readonly localAccounts: ReadonlyArray<LocalAccount>
+  readonly accounts: ReadonlyArray<LocalAccount>
   readonly decide: (copy: WorkingCopy) => A
-  /** Undoes what a decision did outside its tabs, if it is not committed. */
-  withdraw?(decision: A): void
-  /** It has happened, so it is kept for as long as it takes. */
-  readonly isFact: boolean
-  answer(exit: Exit.Exit<A, GuardUnavailable>): void
+  /** Undoes what `decide` changed outside its accounts, if the commit fails. */
+  undo?(decision: A): void
+  /** It records something that has already happened, so it is never dropped. */
+  readonly mustPersist: boolean
+  resume(exit: Exit.Exit<A, GuardUnavailable>): void
   decision?: A
 }
 
 interface Commit {
   readonly number: number
-  readonly drafts: ReadonlyArray<AccountWrite>
+  readonly writes: ReadonlyArray<AccountWrite>
   readonly notices: ReadonlyArray<Notice>
   readonly receipts: ReadonlyArray<Row>
 }
 
-/** For this long after a failure, the store is taken to be still away. */
+/** For this long after a failure, `persist` fails at once rather than wait for the store. */
 const OUTAGE_MILLIS = 1000
 
 interface Parts {
@@ -44,37 +43,37 @@ interface Parts {
   readonly localAccounts: AccountCache<LocalAccount, AccountRecord>
   readonly notifier: Notifier
   readonly leaseMillis: number
-  /** Called after each transaction, whatever came of it. */
-  readonly onRest: (hasFailed: boolean) => void
+  readonly afterCommit: (hasFailed: boolean) => void
 }
 
 export class CommitLoop {
-  /** The tabs on which this process has a lease to renew. */
+  /** The accounts on which this process has a lease to renew. */
   readonly leased = new Set<LocalAccount>()
   readonly receiptWriter = new ReceiptWriter()
-  /** The tabs that differ from the store. */
-  private readonly unwritten = new Set<LocalAccount>()
-  private facts: Array<PendingWrite> = []
+  /** The accounts that differ from the store. */
+  private readonly dirty = new Set<LocalAccount>()
+  /** The writes that wait, from `persist` and from `request`. */
+  private toPersist: Array<PendingWrite> = []
   private requests: Array<PendingWrite> = []
-  /** The errands of the transaction that is under way. */
+  /** The writes of the transaction that is under way. */
   private decided: Array<PendingWrite> = []
   private inDoubt: Commit | undefined
   private commits = 0
   private isBusy = false
-  /** The failures since the last success, and the last of them. */
+  /** The number of failures since the last success. `outage` is the latest of them. */
   private failedTries = 0
-  private outage: { readonly failure: GuardUnavailable; readonly at: number } | undefined
+  private outage: { readonly failure: GuardUnavailable; readonly atMillis: number } | undefined
   private readonly parts: Parts
 
   constructor(parts: Parts) {
     this.parts = parts
   }
 
-  get isBehind(): boolean {
-    return this.facts.length > 0 || this.unwritten.size > 0 || this.inDoubt !== undefined
+  get hasUnwritten(): boolean {
+    return this.toPersist.length > 0 || this.dirty.size > 0 || this.inDoubt !== undefined
   }
 
-  get isAway(): boolean {
+  get isInOutage(): boolean {
     return this.outage !== undefined
   }
 
@@ -83,129 +82,110 @@ export class CommitLoop {
   }
 
   /** Decides something on the locked accounts. It is tried again after a failure, and dropped when time runs out. */
-  request<A>(
-    localAccounts: ReadonlyArray<LocalAccount>,
-    decide: (copy: WorkingCopy) => A,
-    withdraw?: (decision: A) => void
-  ) {
-    return Effect.callback<A, GuardUnavailable>((answer) => {
-      this.requests.push({ localAccounts, decide, withdraw, answer, isFact: false } as PendingWrite<A>)
-      this.wake()
+  request<A>(accounts: ReadonlyArray<LocalAccount>, decide: (copy: WorkingCopy) => A, undo = (_decision: A) => {}) {
+    return this.enqueue<A>((resume) => this.requests.push({ accounts, decide, undo, resume, mustPersist: false }))
+  }
+
+  /** Records something that has already happened. If this fails, it is still written once the store is back. */
+  persist<A>(accounts: ReadonlyArray<LocalAccount>, decide: (copy: WorkingCopy) => A) {
+    return this.enqueue<A>((resume) => {
+      this.toPersist.push({ accounts, decide, resume, mustPersist: true })
+      const { outage } = this
+      if (outage && performance.now() - outage.atMillis < OUTAGE_MILLIS) resume(Exit.fail(outage.failure))
     })
   }
 
-  /** Books something that has happened. If this fails, it is still booked once the store is back. */
-  persist<A>(localAccounts: ReadonlyArray<LocalAccount>, decide: (copy: WorkingCopy) => A) {
-    return Effect.callback<A, GuardUnavailable>((answer) => {
-      this.facts.push({ localAccounts, decide, answer, isFact: true } as PendingWrite<A>)
-      if (this.outage && performance.now() - this.outage.at < OUTAGE_MILLIS) answer(Exit.fail(this.outage.failure))
-      this.wake()
-    })
-  }
-
-  /** Waits until all that has been told so far is in the store. */
+  /** Waits until all that was given to `persist` and `markDirty` so far is in the store. */
   flush(): Effect.Effect<void, GuardUnavailable> {
-    return this.isBehind
-      ? this.request([...this.unwritten, ...this.facts.flatMap(({ localAccounts }) => localAccounts)], () => {})
-      : Effect.void
+    if (!this.hasUnwritten) return Effect.void
+    return this.request([...this.dirty, ...this.toPersist.flatMap(({ accounts }) => accounts)], () => {})
   }
 
-  /** Has these tabs written, without waiting for it. */
-  markDirty(localAccounts: Iterable<LocalAccount>): void {
-    for (const localAccount of localAccounts) this.unwritten.add(localAccount)
-    if (this.isBehind) this.wake()
+  /** Writes these accounts in the background. */
+  markDirty(accounts: Iterable<LocalAccount>): void {
+    for (const account of accounts) this.dirty.add(account)
+    if (this.hasUnwritten) this.wake()
+  }
+
+  private enqueue<A>(add: (resume: PendingWrite<A>["resume"]) => void): Effect.Effect<A, GuardUnavailable> {
+    return this.parts.access.clock.followCaller(
+      Effect.callback((resume) => {
+        add(resume)
+        this.wake()
+      })
+    )
   }
 
   private wake(): void {
     if (this.isBusy) return
     this.isBusy = true
-    // One turn later, so that the steps which are ready now share the commit.
-    if (this.parts.access.store.isLocal) this.work()
-    else setImmediate(() => this.work())
-  }
-
-  private work(): void {
-    const {
-      access,
-      localAccounts: { writer }
-    } = this.parts
-    let localAccounts = new Set<LocalAccount>()
+    const { access, localAccounts } = this.parts
+    let accounts = new Set<LocalAccount>()
     const attempt = Effect.suspend(() => {
-      localAccounts = new Set([
-        ...this.unwritten,
-        ...(this.inDoubt?.drafts.map(({ localAccount }) => localAccount) ?? [])
-      ])
-      for (const write of [...this.facts, ...this.requests])
-        for (const localAccount of write.localAccounts) localAccounts.add(localAccount)
-      // No number is used twice, so the store's last one says whether a commit happened.
-      const stamp = { writer, commit: ++this.commits }
-      const transaction = {
-        names: Array.from(localAccounts, ({ name }) => name),
-        stamp,
-        exclusive: false,
-        inDoubt: !!this.inDoubt,
-        failedTries: this.failedTries
-      }
-      return access.transact(transaction, (copy, { lastCommit }) =>
-        this.decide(copy, localAccounts, stamp.commit, lastCommit)
+      accounts = new Set([...this.dirty, ...(this.inDoubt?.writes.map(({ account }) => account) ?? [])])
+      for (const write of [...this.toPersist, ...this.requests])
+        for (const account of write.accounts) accounts.add(account)
+      // No number is used twice, so the last one that the store has says whether a commit happened.
+      const stamp = { writer: localAccounts.writer, commit: ++this.commits }
+      const names = Array.from(accounts, ({ name }) => name)
+      return access.transact(
+        { names, stamp, exclusive: false, inDoubt: this.isInDoubt, failedTries: this.failedTries },
+        (copy, { lastCommit }) => this.decide(copy, accounts, stamp.commit, lastCommit)
       )
     })
-    access.start(
-      attempt,
-      (result) => (Result.isSuccess(result) ? this.succeed(localAccounts) : this.giveUp(result.failure)),
-      (failure) => this.setBack(failure)
+    access.startCommit(
+      Effect.match(
+        access.run(attempt, (failure) => this.onFailedTry(failure)),
+        { onSuccess: () => this.onCommitted(accounts), onFailure: (failure) => this.giveUp(failure) }
+      )
     )
   }
 
-  private decide(
-    copy: WorkingCopy,
-    localAccounts: ReadonlySet<LocalAccount>,
-    number: number,
-    lastCommit: number
-  ): Changes {
+  private decide(copy: WorkingCopy, accounts: ReadonlySet<LocalAccount>, number: number, lastCommit: number): Changes {
     // A damaged record throws, and must do so before anything has changed.
-    for (const { name } of localAccounts) copy.account(name)
-    this.takeBack()
+    for (const { name } of accounts) copy.account(name)
+    this.requeue()
     if (this.inDoubt) {
-      // Changing its records shuts out a commit that is still on its way.
-      for (const { localAccount } of this.inDoubt.drafts) copy.account(localAccount.name).revision++
+      // New revisions make that commit fail, should it still be on its way to the store.
+      for (const { account } of this.inDoubt.writes) copy.account(account.name).revision++
       copy.log.head.revision++
       const happened = lastCommit >= this.inDoubt.number
       for (const { id, leaf } of happened ? this.inDoubt.receipts : []) this.receiptWriter.markCommitted(id!, leaf!)
       this.conclude(this.inDoubt, happened)
     }
-    for (const localAccount of localAccounts) {
-      localAccount.begin(copy)
-      this.unwritten.delete(localAccount)
+    for (const account of accounts) {
+      account.begin(copy)
+      this.dirty.delete(account)
     }
 
-    // Errands that arrived while the locks were being taken come along if they can. Facts go first, to free room.
-    const take = (writes: ReadonlyArray<PendingWrite>) =>
-      writes.filter((write) => {
-        if (!write.localAccounts.every((localAccount) => localAccounts.has(localAccount))) return true
+    // A write that arrived while the locks were being taken joins in if its accounts are among those locked.
+    const take = (waiting: ReadonlyArray<PendingWrite>) =>
+      waiting.filter((write) => {
+        if (!write.accounts.every((account) => accounts.has(account))) return true
         write.decision = write.decide(copy)
         this.decided.push(write)
         return false
       })
-    this.facts = take(this.facts)
+    // Settles go first, since they free room for reserves.
+    this.toPersist = take(this.toPersist)
     this.requests = take(this.requests)
 
-    const drafts = Array.from(localAccounts, (localAccount) => localAccount.finish(copy, this.parts.leaseMillis))
-    const notices = drafts.flatMap(({ localAccount }) => takeNotices(copy.account(localAccount.name), copy.nowMillis))
-    this.inDoubt = { number, drafts, notices, receipts: [] }
+    const writes = Array.from(accounts, (account) => account.finish(copy, this.parts.leaseMillis))
+    const notices = writes.flatMap(({ account }) => takeNotices(copy.account(account.name), copy.nowMillis))
+    // Set before `changes`, which can throw.
+    this.inDoubt = { number, writes, notices, receipts: [] }
     const changes = copy.changes()
     this.inDoubt = { ...this.inDoubt, receipts: changes.receipts }
     return changes
   }
 
-  private conclude({ drafts, notices }: Commit, happened: boolean): void {
+  private conclude({ writes, notices }: Commit, happened: boolean): void {
     this.inDoubt = undefined
-    for (const draft of drafts) {
-      const { localAccount, lease } = draft
-      if (happened) localAccount.lease = lease
-      else localAccount.restoreSpent(draft)
-      if (localAccount.lease) this.leased.add(localAccount)
-      else this.leased.delete(localAccount)
+    for (const { account, lease, spent } of writes) {
+      if (happened) account.lease = lease
+      else account.restoreSpent(spent)
+      if (account.lease) this.leased.add(account)
+      else this.leased.delete(account)
     }
     for (const notice of happened ? notices : []) {
       this.parts.notifier.call(notice)
@@ -213,41 +193,41 @@ export class CommitLoop {
     }
   }
 
-  private succeed(localAccounts: ReadonlySet<LocalAccount>): void {
+  /** Rolls back the writes of a transaction that may not have been committed, and queues them to be decided again. */
+  private requeue(): void {
+    const decided = this.decided.splice(0)
+    if (decided.length === 0) return
+    for (const { account } of this.inDoubt!.writes) account.rollBack()
+    for (const write of decided.toReversed()) write.undo?.(write.decision)
+    this.toPersist = [...decided.filter(({ mustPersist }) => mustPersist), ...this.toPersist]
+    this.requests = [...decided.filter(({ mustPersist }) => !mustPersist), ...this.requests]
+  }
+
+  private onCommitted(accounts: ReadonlySet<LocalAccount>): void {
     this.conclude(this.inDoubt!, true)
     const decided = this.decided.splice(0)
     this.outage = undefined
     this.failedTries = 0
     this.isBusy = false
-    this.parts.onRest(false)
-    for (const localAccount of localAccounts) this.parts.localAccounts.passOnKill(localAccount)
-    for (const write of decided) write.answer(Exit.succeed(write.decision))
-    if (this.requests.length > 0 || this.isBehind) this.wake()
+    this.parts.afterCommit(false)
+    for (const account of accounts) this.parts.localAccounts.afterLoad(account)
+    for (const write of decided) write.resume(Exit.succeed(write.decision))
+    if (this.requests.length > 0 || this.hasUnwritten) this.wake()
   }
 
-  /** Puts the errands of a transaction that may not have been committed back, to be decided again. */
-  private takeBack(): void {
-    const decided = this.decided.splice(0)
-    if (decided.length === 0) return
-    for (const { localAccount } of this.inDoubt!.drafts) localAccount.rollBack()
-    for (const write of decided.toReversed()) write.withdraw?.(write.decision)
-    this.facts = [...decided.filter(({ isFact }) => isFact), ...this.facts]
-    this.requests = [...decided.filter(({ isFact }) => !isFact), ...this.requests]
-  }
-
-  /** Those who told a fact have their step's value to deliver, and wait no more. */
-  private setBack(failure: GuardUnavailable): void {
-    this.outage = { failure, at: performance.now() }
+  /** The callers of `persist` stop waiting, since each has a step's value to return. */
+  private onFailedTry(failure: GuardUnavailable): void {
+    this.outage = { failure, atMillis: performance.now() }
     this.failedTries++
-    this.takeBack()
-    for (const fact of this.facts.slice()) fact.answer(Exit.fail(failure))
+    this.requeue()
+    for (const write of this.toPersist.slice()) write.resume(Exit.fail(failure))
   }
 
   private giveUp(failure: GuardUnavailable): void {
-    this.setBack(failure)
+    this.onFailedTry(failure)
     const requests = this.requests.splice(0)
     this.isBusy = false
-    this.parts.onRest(true)
-    for (const request of requests) request.answer(Exit.fail(failure))
+    this.parts.afterCommit(true)
+    for (const request of requests) request.resume(Exit.fail(failure))
   }
 }

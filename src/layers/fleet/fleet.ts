@@ -4,15 +4,17 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { LocalAccount } from "../../domain/fleet/localAccount.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
-import { beforeExit } from "../atExit.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Keyring } from "../audit/keyring.ts"
 import type { Settings } from "../settings.ts"
+import type { StoreClock } from "../store/clock.ts"
 import { lazyStore } from "../store/lazy.ts"
 import type { StoreLocation } from "../store/location.ts"
 import { AccountCache } from "./accountCache.ts"
 import { Batch } from "./batch.ts"
 import { CommitLoop } from "./commitLoop.ts"
-import { LeaseRenewal, warnOfUnwritten } from "./leaseRenewal.ts"
+import { drainOnClose } from "./drain.ts"
+import { makeLeaseRenewal } from "./leaseRenewal.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
 import { StoreAccess } from "./storeAccess.ts"
 
@@ -23,23 +25,24 @@ export interface Fleet {
   readonly commitLoop: CommitLoop
   readonly notifier: Notifier
   readonly localAccounts: AccountCache<LocalAccount, AccountRecord>
-  readonly leaseRenewal: LeaseRenewal
+  /** Waits until the store has every write that this process has started. */
+  readonly awaitWrites: Effect.Effect<void, GuardUnavailable>
 }
 
-/** For a gateway, which works on the store beneath the services too. */
+/** For a gateway, which also uses the store directly. */
 export const Fleet = Context.Service<Fleet>("breakwater/internal/Fleet")
 
-/** `wallMillis` is the clock of a store that has none of its own. */
 export const makeFleet = Effect.fnUntraced(function* (
   settings: Settings<StoreLocation>,
-  wallMillis: Effect.Effect<number>,
+  clock: StoreClock,
   openStore = lazyStore
 ): Effect.fn.Return<Fleet, never, Scope.Scope> {
   const { location, leaseMillis, timeoutMillis } = settings
-  const now = location.kind === "postgres" ? Effect.sync(Date.now) : wallMillis
+  // A PostgreSQL server keeps real time, whatever the caller's clock.
+  const now = location.kind === "postgres" ? Effect.sync(Date.now) : clock.now
   const notifier = yield* makeNotifier(settings)
   const keyring = new Keyring(settings.keys, notifier.warn)
-  const access = new StoreAccess(yield* openStore(location, now), timeoutMillis, {
+  const access = new StoreAccess(yield* openStore(location, now), clock, timeoutMillis, {
     logSigner: (head) => keyring.signersFor(head),
     onSweepDue: () => batch.sweep()
   })
@@ -49,15 +52,14 @@ export const makeFleet = Effect.fnUntraced(function* (
     notifier,
     yield* now
   )
-  const commitLoop = new CommitLoop({
-    access,
-    localAccounts,
-    notifier,
-    leaseMillis,
-    onRest: (hasFailed) => access.store.isLocal || leaseRenewal.ensure(hasFailed)
+  const afterCommit = (hasFailed: boolean): void => void (access.store.isLocal || leaseRenewal.afterCommit(hasFailed))
+  const commitLoop = new CommitLoop({ access, localAccounts, notifier, leaseMillis, afterCommit })
+  const leaseRenewal = makeLeaseRenewal(commitLoop, now, leaseMillis)
+  yield* Effect.addFinalizer(() => Effect.sync(leaseRenewal.close))
+  const awaitWrites = yield* drainOnClose(access, {
+    flush: Effect.andThen(leaseRenewal.renewIfDue, () => commitLoop.flush()),
+    hasUnwritten: () => commitLoop.hasUnwritten,
+    hasRunningOperations: () => [...commitLoop.leased].some(({ running }) => running > 0)
   })
-  const leaseRenewal: LeaseRenewal = new LeaseRenewal(commitLoop, now, leaseMillis)
-  yield* Effect.addFinalizer(() => Effect.andThen(leaseRenewal.close, batch.idle))
-  yield* beforeExit(() => commitLoop.isBehind, Effect.catch(leaseRenewal.catchUp, warnOfUnwritten))
-  return { access, batch, keyring, commitLoop, notifier, localAccounts, leaseRenewal }
+  return { access, batch, keyring, commitLoop, notifier, localAccounts, awaitWrites }
 })

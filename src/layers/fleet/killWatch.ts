@@ -1,45 +1,42 @@
 /** While sessions run, asks the store ten times a second whether anything has been killed or given a new budget. */
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import { FLEET } from "../../domain/fleet/record.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
+import { makeRepeater } from "../repeater.ts"
+import { KILL_POLL_MILLIS } from "./accountCache.ts"
 import type { Fleet } from "./fleet.ts"
 import { StoreAccess } from "./storeAccess.ts"
 
-const POLL_MILLIS = 100
-/** Short, so that a dead connection does not keep a kill away for long. It grows, since a new one may be slow to open. */
+/** Short, so that a dead connection does not delay a kill for long. It doubles, since a new one may be slow to open. */
 const FIRST_TIMEOUT_MILLIS = 1000
 const LAST_TIMEOUT_MILLIS = 8000
 
-export const makeWatch = ({ access: { store }, localAccounts }: Fleet): KillSwitch["Service"]["watch"] => {
-  let timeoutMillis = FIRST_TIMEOUT_MILLIS
+export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwitch["Service"]["watch"] => {
+  const { store, clock } = access
   const { watches } = localAccounts
-  let timer: NodeJS.Timeout | undefined
-  let isPolling = false
+  let timeoutMillis = FIRST_TIMEOUT_MILLIS
 
-  // A poll, unlike a notification, needs nothing of a connection pooler, and misses nothing over a reconnect.
+  // Unlike a notification, a poll works through any connection pooler, and misses nothing during a reconnect.
   const poll = Effect.gen(function* () {
-    const access = new StoreAccess(store, timeoutMillis)
-    const changes = yield* access.read([FLEET], (copy) => copy.fleet.changes)
-    const stale = [...watches].filter(([, watch]) => watch.polledAt !== changes)
+    const reader = new StoreAccess(store, clock, timeoutMillis)
+    const changes = yield* reader.read([FLEET], (copy) => copy.fleet.changes)
+    const stale = [...watches].filter(([, watch]) => watch.seenChanges !== changes)
     if (stale.length === 0) return
-    const names = stale.map(([localAccount]) => localAccount.name)
-    const accounts = yield* access.read(names, (copy) => copy.names.map((name) => copy.account(name)))
-    for (const [, watch] of stale) watch.polledAt = changes
+    const names = stale.map(([account]) => account.name)
+    const accounts = yield* reader.read(names, (copy) => copy.names.map((name) => copy.account(name)))
+    for (const [, watch] of stale) watch.seenChanges = changes
     for (const account of accounts) localAccounts.update(account)
   })
-
-  const beat = () => {
-    if (isPolling) return
-    isPolling = true
-    Effect.runFork(poll).addObserver((exit) => {
-      isPolling = false
-      timeoutMillis = exit._tag === "Success" ? FIRST_TIMEOUT_MILLIS : Math.min(LAST_TIMEOUT_MILLIS, timeoutMillis * 2)
-    })
+  const adjustTimeout = (exit: Exit.Exit<void, unknown>) => {
+    timeoutMillis = Exit.isSuccess(exit) ? FIRST_TIMEOUT_MILLIS : Math.min(LAST_TIMEOUT_MILLIS, timeoutMillis * 2)
   }
+  const polls = makeRepeater(Effect.map(Effect.exit(poll), adjustTimeout), {
+    everyMillis: KILL_POLL_MILLIS,
+    isNeeded: () => watches.size > 0 && !store.isLocal,
+    keepsProcessAlive: true
+  })
 
-  const startOrStop = () => {
-    if (watches.size === 0) timer = void clearInterval(timer)
-    else if (!store.isLocal) timer ??= setInterval(beat, POLL_MILLIS)
-  }
-  return (agent, onKill) => localAccounts.watch(agent, onKill, startOrStop)
+  // A transaction adds an account that is new, so that a kill-all reaches it.
+  return localAccounts.watcher((account) => commitLoop.request([account], () => {}), polls.startOrStop)
 }

@@ -1,10 +1,10 @@
 /** Delivers alerts and kills to the callbacks and the webhook. Neither can fail or hold up a step. */
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import type { Notice, Posted } from "../../domain/fleet/notices.ts"
+import { inRealTime } from "../repeater.ts"
 import type { Settings } from "../settings.ts"
 
 export interface Notifier {
@@ -45,8 +45,6 @@ const send = Effect.fnUntraced(
   }),
   Effect.retry({ times: POST_RETRIES, until: ({ lasting }) => lasting, schedule: Schedule.exponential("250 millis") })
 )
-
-const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue())
 
 export const makeNotifier = Effect.fnUntraced(function* ({ onAlert, onKill, webhook }: Settings) {
   const deliveries = yield* FiberSet.make()

@@ -39,8 +39,8 @@ export const operate = <A, E>(
         return copy.changes()
       })
     )
-    return Effect.flatMap(access.run(attempt), () => {
+    const write = Effect.map(access.run(attempt), () => {
       for (const account of decided!.accounts) localAccounts.update(account)
-      return decided!.exit
     })
+    return Effect.flatMap(access.track(write), () => decided!.exit)
   })

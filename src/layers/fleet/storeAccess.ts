@@ -1,33 +1,55 @@
-/** Opens the books of a store, to look at or to change. */
+/** Reads and changes a store through a `WorkingCopy`. */
 import * as Effect from "effect/Effect"
+import * as Scheduler from "effect/Scheduler"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import { WorkingCopy, type Changes } from "../../domain/fleet/workingCopy.ts"
 import { LOG, type LogSigner } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Locked, Store, StoreError, Transaction } from "../../services/Store.ts"
+import type { StoreClock } from "../store/clock.ts"
 import { StoreRetry } from "./storeRetry.ts"
 
-/** What the writers of a log need. A process that only looks has none. */
-export interface LogWriter {
+/** What writing to the log needs. A reader has none. */
+interface LogWriter {
   readonly logSigner: LogSigner
-  /** Called after a commit that found approvals overdue. */
+  /** Called after a commit that found expired approvals. */
   readonly onSweepDue: () => void
 }
 
+const withoutYielding = Effect.provideService(Scheduler.PreventSchedulerYield, true)
+
 export class StoreAccess extends StoreRetry {
   readonly store: Store
-
+  readonly clock: StoreClock
   private readonly logWriter: LogWriter | undefined
 
-  constructor(store: Store, timeoutMillis: number, logWriter?: LogWriter) {
-    super(`The store at ${store.label}`, timeoutMillis, store.isLocal)
+  constructor(store: Store, clock: StoreClock, timeoutMillis: number, logWriter?: LogWriter) {
+    super(`The store at ${store.label}`, timeoutMillis)
     this.store = store
+    this.clock = clock
     this.logWriter = logWriter
   }
 
+  /** Runs a store's operation. On the memory store it needs no retry, and finishes synchronously. */
+  run<A>(
+    attempt: Effect.Effect<A, StoreError>,
+    onFailedTry?: (failure: GuardUnavailable) => void
+  ): Effect.Effect<A, GuardUnavailable> {
+    return this.store.isLocal ? this.orUnavailable(attempt) : this.clock.followCaller(this.retry(attempt, onFailedTry))
+  }
+
+  /** Starts a commit one turn later, so that all the steps which are ready now share it. In memory it runs at once. */
+  startCommit(commit: Effect.Effect<void>): void {
+    this.fork(this.store.isLocal ? withoutYielding(commit) : Effect.andThen(Effect.yieldNow, commit))
+  }
+
+  override track<A, E>(write: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return this.clock.followCaller(super.track(this.store.isLocal ? withoutYielding(write) : write))
+  }
+
   /**
-   * Runs `decide` on the locked books, which always have the head of the log. If a record turns out to be new, it starts
-   * over with the right to add one.
+   * Runs `decide` on the locked records, which always include the head of the log. If a record does not exist yet, it
+   * starts again with the exclusive lock that adding one needs.
    */
   transact(
     transaction: Transaction,
@@ -53,7 +75,7 @@ export class StoreAccess extends StoreRetry {
     })
   }
 
-  /** Reads without locking, and so without writing. */
+  /** Takes no lock and writes nothing. */
   read<A>(
     names: Transaction["names"],
     pick: (copy: WorkingCopy) => A,

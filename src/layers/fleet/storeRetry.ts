@@ -1,17 +1,17 @@
-/** Reaches a store or a gateway: through a short outage, within a time limit, and in real time whatever the caller's clock. */
+/** Calls a store or a gateway, with retries and a time limit, and keeps track of the writes that are in flight. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Result from "effect/Result"
+import * as Fiber from "effect/Fiber"
 import * as Schedule from "effect/Schedule"
-import * as Scheduler from "effect/Scheduler"
 import * as Schema from "effect/Schema"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import { formatMillis, visible } from "../../domain/util/text.ts"
 import { StoreError } from "../../services/Store.ts"
+import { makeRepeater } from "../repeater.ts"
 
-const RETRY_MILLIS = 100
 const TICK_MILLIS = 100
+
+const whileTransient = { while: (error: StoreError) => error.transient, schedule: Schedule.spaced("100 millis") }
 
 const problemOf = (error: unknown): string => {
   if (error instanceof StoreError) return error.problem
@@ -22,64 +22,94 @@ const problemOf = (error: unknown): string => {
 export class StoreRetry {
   private readonly subject: string
   private readonly timeoutMillis: number
-  private readonly isLocal: boolean
+  private readonly writes = new Set<Fiber.Fiber<unknown, unknown>>()
 
-  /** `subject` starts each message. What `isLocal` never suspends. */
-  constructor(subject: string, timeoutMillis: number, isLocal = false) {
+  /** `subject` starts each error message. */
+  constructor(subject: string, timeoutMillis: number) {
     this.subject = subject
     this.timeoutMillis = timeoutMillis
-    this.isLocal = isLocal
   }
 
-  /** Calls back exactly once. On a local store, it does so before it returns. */
-  start<A>(
-    attempt: Effect.Effect<A, StoreError>,
-    done: (result: Result.Result<A, GuardUnavailable>) => void,
-    onSetback: (failure: GuardUnavailable) => void = () => {}
-  ): void {
-    const finish = (exit: Exit.Exit<A, StoreError>) =>
-      done(
-        Exit.isSuccess(exit)
-          ? Result.succeed(exit.value)
-          : Result.fail(this.failure(problemOf(Cause.squash(exit.cause))))
-      )
-    if (this.isLocal) {
-      return finish(Effect.runSyncExit(Effect.provideService(attempt, Scheduler.PreventSchedulerYield, true)))
-    }
+  get hasWritesInFlight(): boolean {
+    return this.writes.size > 0
+  }
 
-    let problem = `gave no answer in ${formatMillis(this.timeoutMillis)}`
-    const fiber = attempt.pipe(
-      Effect.tapError((error) => Effect.sync(() => onSetback(this.failure((problem = error.problem))))),
-      Effect.retry({ while: (error) => error.transient, schedule: Schedule.spaced(RETRY_MILLIS) }),
-      Effect.withTracerEnabled(false),
-      Effect.runFork
-    )
-    // Counted in ticks, so that time in which the program kept the event loop busy is not held against the store.
-    let ticksLeft = this.timeoutMillis / TICK_MILLIS
-    const timer = setInterval(() => {
-      if (--ticksLeft > 0) return
-      clearInterval(timer)
-      stopObserving()
-      // Not awaited: on a dead connection, giving up takes time as well.
-      fiber.interruptUnsafe()
-      done(Result.fail(this.failure(problem)))
-    }, TICK_MILLIS)
-    const stopObserving = fiber.addObserver((exit) => {
-      clearInterval(timer)
-      finish(exit)
+  /** Retries transient failures until the time is up. It runs in a fiber of its own, and so in real time. */
+  retry<A>(
+    attempt: Effect.Effect<A, StoreError>,
+    onFailedTry?: (failure: GuardUnavailable) => void
+  ): Effect.Effect<A, GuardUnavailable> {
+    return Effect.callback((resume) => {
+      let problem = `gave no answer in ${formatMillis(this.timeoutMillis)}`
+      const fiber = attempt.pipe(
+        Effect.tapError((error) =>
+          Effect.sync(() => {
+            problem = error.problem
+            onFailedTry?.(this.failure(problem))
+          })
+        ),
+        Effect.retry(whileTransient),
+        Effect.withTracerEnabled(false),
+        Effect.runFork
+      )
+      // Counted in ticks, so that time in which this program blocked the event loop is not held against the store.
+      let ticksLeft = this.timeoutMillis / TICK_MILLIS
+      const tick = Effect.sync(() => {
+        if (--ticksLeft > 0) return
+        countdown.close()
+        stopObserving()
+        // Not awaited, since closing a dead connection takes time as well.
+        fiber.interruptUnsafe()
+        resume(Effect.fail(this.failure(problem)))
+      })
+      const countdown = makeRepeater(tick, { everyMillis: TICK_MILLIS, keepsProcessAlive: true })
+      const stopObserving = fiber.addObserver((exit) => {
+        countdown.close()
+        resume(this.orUnavailable(exit))
+      })
+      countdown.start()
     })
   }
 
-  run<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
-    return Effect.callback((resume) => this.start(attempt, (result) => resume(Effect.fromResult(result))))
+  /** One try, within the time limit. */
+  once<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
+    return this.retry(Effect.mapError(attempt, ({ problem }) => new StoreError({ problem, transient: false })))
   }
 
-  /** Within the time limit, and with no second try. */
-  once<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
-    return this.run(Effect.mapError(attempt, ({ problem }) => new StoreError({ problem, transient: false })))
+  /** Starts a write that `drain` waits for. */
+  fork<A, E>(write: Effect.Effect<A, E>): Fiber.Fiber<A, E> {
+    const fiber = Effect.runFork(write)
+    this.writes.add(fiber)
+    fiber.addObserver(() => this.writes.delete(fiber))
+    return fiber
+  }
+
+  /** Runs a write that `drain` waits for. It goes on if the caller is interrupted. */
+  track<A, E>(write: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return Effect.suspend(() => Fiber.join(this.fork(write)))
+  }
+
+  /**
+   * Waits for the writes in flight. Each further round waits for those that the last one set off, such as the settle
+   * after a reserve. The rounds are limited, since a busy process always has writes in flight. `flush` sends the writes
+   * that have failed before.
+   */
+  drain<E>(flush: Effect.Effect<void, E>, rounds: number): Effect.Effect<void, E> {
+    return Effect.flatMap(flush, () =>
+      rounds > 0 && this.hasWritesInFlight
+        ? Fiber.awaitAll([...this.writes]).pipe(
+            Effect.andThen(Effect.yieldNow),
+            Effect.andThen(this.drain(flush, rounds - 1))
+          )
+        : Effect.void
+    )
   }
 
   failure(problem: string): GuardUnavailable {
     return new GuardUnavailable({ detail: visible(`${this.subject} ${problem.replace(/\.$/, "")}.`) })
+  }
+
+  protected orUnavailable<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
+    return Effect.catchCause(attempt, (cause) => Effect.fail(this.failure(problemOf(Cause.squash(cause)))))
   }
 }

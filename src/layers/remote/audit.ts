@@ -1,12 +1,16 @@
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Audit } from "../../services/Audit.ts"
 import { MAX_UNWRITTEN_STOPS } from "../audit/audit.ts"
 import type { GatewayClient } from "./client.ts"
 
 const mayFail = { expected: ["AuditFailed"] as const }
 
-export const remoteAudit = (gateway: GatewayClient): Audit["Service"] => {
+export const remoteAudit = (
+  gateway: GatewayClient,
+  awaitWrites: Effect.Effect<void, GuardUnavailable>
+): Audit["Service"] => {
   const { retryQueue } = gateway
   let dropped = 0
 
@@ -20,11 +24,11 @@ export const remoteAudit = (gateway: GatewayClient): Audit["Service"] => {
         dropped = 0
         return Effect.ignore(told)
       }),
-    list: (query) => Effect.andThen(retryQueue.flush, gateway.call("receipts", query)),
-    chain: (receipt) => gateway.call("chain", { receipt }, mayFail),
-    state: () => gateway.call("log", {}),
+    list: (query) => Effect.andThen(awaitWrites, gateway.call("receipts", query)),
+    chain: (receipt) => Effect.andThen(awaitWrites, gateway.call("chain", { receipt }, mayFail)),
+    state: () => Effect.andThen(awaitWrites, gateway.call("log", {})),
     leaves: (span) => gateway.call("leaves", span),
-    prove: (receipt) => gateway.call("prove", { receipt }, mayFail),
+    prove: (receipt) => Effect.andThen(awaitWrites, gateway.call("prove", { receipt }, mayFail)),
     proveConsistency: (earlier, size) => gateway.call("consistency", { earlier, size }, mayFail),
     prune: (beforeMillis) => Effect.map(gateway.call("prune", { beforeMillis }, mayFail), ({ pruned }) => pruned),
     rotate: ({ to, lost }) =>

@@ -93,13 +93,20 @@ export class Connection extends StoreRetry {
     })
   }
 
+  /** Retries a write until the gateway answers or the time is up. Closing waits for it. */
+  run<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
+    return this.track(this.retry(attempt))
+  }
+
   /** Tries until the gateway answers or the time is up. */
   request<Name extends RouteName>(
     name: Name,
     input: InputOf<Name>,
     once?: string
   ): Effect.Effect<Reply<Name>, GuardUnavailable> {
-    return this.run(this.send(name, input, once))
+    const attempt = this.send(name, input, once)
+    const isRead = routes[name].method === "GET" || name === "look" || name === "stillPending"
+    return isRead ? this.retry(attempt) : this.run(attempt)
   }
 
   /** Calls `onFault` at least once if the request cannot be made, or its connection breaks. */

@@ -4,6 +4,7 @@ import * as Semaphore from "effect/Semaphore"
 import type { GuardEvent } from "../../domain/events.ts"
 import { MAX_BATCH } from "../../protocol/messages.ts"
 import { beforeExit } from "../atExit.ts"
+import { makeRepeater } from "../repeater.ts"
 import { alongside } from "../telemetry/alongside.ts"
 import type { GatewayClient } from "./client.ts"
 
@@ -26,12 +27,10 @@ export const remoteTelemetry = Effect.fnUntraced(function* ({ connection }: Gate
     }
   }).pipe(Effect.ignore, Semaphore.makeUnsafe(1).withPermit)
 
-  const timer = setInterval(() => Effect.runFork(send), EVERY_MILLIS).unref()
+  const sending = makeRepeater(send, { everyMillis: EVERY_MILLIS })
+  sending.start()
   yield* beforeExit(() => batch !== undefined || waiting.length > 0, send)
-  yield* Effect.addFinalizer(() => {
-    clearInterval(timer)
-    return send
-  })
+  yield* Effect.addFinalizer(() => Effect.andThen(Effect.sync(sending.close), send))
 
   return yield* alongside((event) => {
     if (waiting.length < CAPACITY) waiting.push(event)

@@ -6,6 +6,7 @@ import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
 import { budgetFrom } from "../../domain/fleet/operations.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import { toBudget } from "../../protocol/amounts.ts"
 import type { Accounts } from "../../services/Accounts.ts"
@@ -13,16 +14,15 @@ import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { keptForLater, warnIfKept } from "../fleet/accounts.ts"
 import { chargeOf, overrunIn } from "./budget.ts"
 import type { GatewayClient } from "./client.ts"
-import type { KillWatch } from "./killWatch.ts"
 import type { Lease } from "./lease.ts"
 
 const ofKnown = { expected: ["UnknownAgent"] as const }
 const change = { ...ofKnown, once: true }
 
-export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["Service"] => {
-  const caughtUp = <A, E>(look: Effect.Effect<A, E>) =>
-    lease.flush.pipe(Effect.andThen(gateway.retryQueue.flush), Effect.andThen(look))
-
+export const remoteAccounts = (
+  gateway: GatewayClient,
+  awaitWrites: Effect.Effect<void, GuardUnavailable>
+): Accounts["Service"] => {
   /** This process's own sessions must not go by the old budget for even one step. */
   const seen = <E>(change: Effect.Effect<AgentStatus, E>) =>
     Effect.tap(change, ({ agent }) => {
@@ -60,13 +60,17 @@ export const remoteAccounts = (gateway: GatewayClient, lease: Lease): Accounts["
           }
         )
       }),
-    statusOf: (agent) => caughtUp(gateway.call("agent", { agent }, ofKnown)),
-    status: caughtUp(gateway.call("agents", {})),
-    report: (options) => caughtUp(gateway.call("report", options))
+    statusOf: (agent) => Effect.andThen(awaitWrites, gateway.call("agent", { agent }, ofKnown)),
+    status: Effect.andThen(awaitWrites, gateway.call("agents", {})),
+    report: (options) => Effect.andThen(awaitWrites, gateway.call("report", options))
   }
 }
 
-export const remoteKillSwitch = (gateway: GatewayClient, lease: Lease, watch: KillWatch): KillSwitch["Service"] => {
+export const remoteKillSwitch = (
+  gateway: GatewayClient,
+  lease: Lease,
+  watch: KillSwitch["Service"]["watch"]
+): KillSwitch["Service"] => {
   const { accounts, notifier } = gateway
 
   /** The kill is durable already. Looking cuts this process's own sessions off before the caller goes on. */
@@ -94,7 +98,7 @@ export const remoteKillSwitch = (gateway: GatewayClient, lease: Lease, watch: Ki
     revive: (agent) => gateway.call("revive", { agent }, change),
     reviveAll: gateway.call("reviveAll", {}, { once: true }),
     isAlive: (agent) => Effect.map(gateway.call("isAlive", { agent }), ({ alive }) => alive),
-    watch: (agent, onKill) => accounts.watch(agent, onKill, watch.onWatchesChanged),
+    watch,
     stillRunning: (agent) => {
       lease.countStillRunning(agent, 1)
       return () => lease.countStillRunning(agent, -1)

@@ -1,39 +1,44 @@
-/** Keeps this process's holds open on the gateway, and tells it of operations that have outlived theirs. */
+/** Keeps this process's holds open on the gateway, and reports operations that still run after their step has ended. */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { MAX_BATCH } from "../../protocol/messages.ts"
+import { RENEWALS_PER_LEASE } from "../fleet/leaseRenewal.ts"
+import { makeRepeater, type Repeater } from "../repeater.ts"
 import type { GatewayClient } from "./client.ts"
-
-/** Two renewals can fail before a lease runs out. */
-const RENEWALS_PER_LEASE = 3
 
 const count = (counts: Map<string, number>, name: string, change: number): void =>
   void counts.set(name, (counts.get(name) ?? 0) + change)
 
 export class Lease {
-  /** What each request for a hold says of it. */
+  /** Sent with each request for a hold. */
   readonly fields: { readonly lease: string; readonly leaseSeconds: number }
   private readonly gateway: GatewayClient
+  /** Open holds, by account. */
   private readonly holds = new Map<string, number>()
-  /** A count of 0 stays until the gateway has it. */
-  private readonly lingering = new Map<string, number>()
+  /** Operations that have outlived their step, by account. A count of 0 stays until the gateway has it. */
+  private readonly stillRunning = new Map<string, number>()
   private readonly inOrder = Semaphore.makeUnsafe(1)
-  private isUntold = false
-  private timer: NodeJS.Timeout | undefined
+  private readonly renewals: Repeater
+  private mustReport = false
 
   constructor(gateway: GatewayClient, leaseMillis: number) {
     this.gateway = gateway
     this.fields = { lease: gateway.accounts.writer, leaseSeconds: leaseMillis / 1000 }
+    this.renewals = makeRepeater(
+      Effect.sync(() => this.renew()),
+      { everyMillis: leaseMillis / RENEWALS_PER_LEASE, isNeeded: () => this.holds.size + this.stillRunning.size > 0 }
+    )
   }
 
-  /** A hold must not end before this has, or a kill would be confirmed while its operation runs on. */
+  /** Reports the operations that still run. It must come before a settle, or a kill would be confirmed too early. */
   get flush(): Effect.Effect<void> {
-    return Effect.suspend(() => (this.lingering.size > 0 ? this.inOrder.withPermit(this.tellLingering) : Effect.void))
+    const report = Effect.suspend(() => this.reportStillRunning())
+    return Effect.suspend(() => (this.stillRunning.size > 0 ? this.inOrder.withPermit(report) : Effect.void))
   }
 
   get hasStillRunning(): boolean {
-    return [...this.lingering.values()].some((running) => running > 0)
+    return [...this.stillRunning.values()].some((running) => running > 0)
   }
 
   countHold(accounts: ReadonlyArray<{ readonly name: string }>, change: 1 | -1): void {
@@ -41,52 +46,41 @@ export class Lease {
       count(this.holds, name, change)
       if (this.holds.get(name) === 0) this.holds.delete(name)
     }
-    this.keepUp()
+    this.renewals.start()
   }
 
   countStillRunning(name: string, change: 1 | -1): void {
-    count(this.lingering, name, change)
-    this.isUntold = true
+    count(this.stillRunning, name, change)
+    this.mustReport = true
     Effect.runFork(this.flush)
-    this.keepUp()
+    this.renewals.start()
   }
 
   close(): void {
-    clearInterval(this.timer)
+    this.renewals.close()
   }
 
-  private get tellLingering(): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      if (!this.isUntold) return Effect.void
-      this.isUntold = false
-      const tell = (counts: ReadonlyArray<readonly [string, number]>) => {
-        const [accounts, running] = Arr.unzip(counts)
-        return Effect.map(
-          this.gateway.call("renew", { ...this.fields, lease: `${this.fields.lease}.lingering`, accounts, running }),
-          () => {
-            for (const [name, flush] of counts)
-              if (flush === 0 && this.lingering.get(name) === 0) this.lingering.delete(name)
-          }
-        )
-      }
-      return Effect.ignore(Effect.forEach(Arr.chunksOf(this.lingering, MAX_BATCH), tell))
-    })
+  private reportStillRunning(): Effect.Effect<void> {
+    if (!this.mustReport) return Effect.void
+    this.mustReport = false
+    // They have a lease of their own, with no holds in it.
+    const fields = { ...this.fields, lease: `${this.fields.lease}.lingering` }
+    const report = (counts: ReadonlyArray<readonly [string, number]>) => {
+      const [accounts, running] = Arr.unzip(counts)
+      return Effect.map(this.gateway.call("renew", { ...fields, accounts, running }), () => {
+        for (const [name, reported] of counts)
+          if (reported === 0 && this.stillRunning.get(name) === 0) this.stillRunning.delete(name)
+      })
+    }
+    return Effect.ignore(Effect.forEach(Arr.chunksOf(this.stillRunning, MAX_BATCH), report))
   }
 
-  private keepUp(): void {
-    this.timer ??= setInterval(
-      () => {
-        if (this.holds.size + this.lingering.size === 0) return void (this.timer = void clearInterval(this.timer))
-        this.isUntold = this.lingering.size > 0
-        Effect.runFork(this.flush)
-        for (const accounts of Arr.chunksOf(this.holds.keys(), MAX_BATCH))
-          Effect.runFork(
-            Effect.map(this.gateway.call("renew", { ...this.fields, accounts }), (news) =>
-              this.gateway.applyUpdates(news)
-            )
-          )
-      },
-      (this.fields.leaseSeconds * 1000) / RENEWALS_PER_LEASE
-    ).unref()
+  /** Nothing is awaited, so that a request which hangs does not delay the next renewal. */
+  private renew(): void {
+    const { gateway, fields } = this
+    this.mustReport = this.stillRunning.size > 0
+    Effect.runFork(this.flush)
+    for (const accounts of Arr.chunksOf(this.holds.keys(), MAX_BATCH))
+      Effect.runFork(Effect.map(gateway.call("renew", { ...fields, accounts }), (reply) => gateway.applyUpdates(reply)))
   }
 }

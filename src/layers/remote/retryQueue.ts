@@ -5,6 +5,7 @@ import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { visible } from "../../domain/util/text.ts"
 import type { InputOf, RouteName } from "../../protocol/routes.ts"
 import { StoreError } from "../../services/Store.ts"
+import { makeRepeater } from "../repeater.ts"
 import type { Connection, Reply } from "./connection.ts"
 
 const RETRY_MILLIS = 250
@@ -14,19 +15,25 @@ type Request = Effect.Effect<unknown, StoreError>
 
 export class RetryQueue {
   private readonly connection: Connection
-  /** Those whose first try failed. */
-  private readonly kept = new Set<Request>()
-  private timer: NodeJS.Timeout | undefined
+  /** The requests whose first try failed. */
+  private readonly failed = new Set<Request>()
+  private readonly retries = makeRepeater(
+    this.resend((request) => this.connection.once(request)),
+    { everyMillis: RETRY_MILLIS, isNeeded: () => this.failed.size > 0 }
+  )
+  /** Sends the requests that have failed, now. It fails if the gateway is still out of reach. */
+  readonly flush = this.resend((request) => this.connection.retry(request))
+  readonly close = this.retries.close
 
   constructor(connection: Connection) {
     this.connection = connection
   }
 
   get backlog(): number {
-    return this.kept.size
+    return this.failed.size
   }
 
-  /** Fails at the first setback, since the caller has a step's value to deliver. `onReply` hears the answer whenever it comes. */
+  /** Fails if the first try does, since the caller has a step's value to return. `onReply` gets the reply whenever it comes. */
   deliver<Name extends RouteName>(
     name: Name,
     input: InputOf<Name>,
@@ -34,51 +41,31 @@ export class RetryQueue {
   ): Effect.Effect<Reply<Name>, GuardUnavailable> {
     const { connection } = this
     const attempt = Effect.flatMap(connection.send(name, input), (reply): Effect.Effect<Reply<Name>, StoreError> => {
-      // The cost is still unwritten, and closing must say so.
+      // The cost is still unwritten, so the request is kept, and closing warns of it.
       if (Result.isFailure(reply) && reply.failure.error === "Unauthorized")
         return Effect.fail(new StoreError({ problem: `refused: ${reply.failure.message}`, transient: false }))
       onReply(reply)
       // A hold that is not found was ended by an earlier try, long ago.
       if (Result.isSuccess(reply) || reply.failure.error === "NotFound") return Effect.succeed(reply)
-      const warning = `Breakwater: The gateway refused a report, so its copy lack it. ${visible(reply.failure.message)}`
+      const warning = `Breakwater: The gateway refused a report, so its books lack it. ${visible(reply.failure.message)}`
       return Effect.as(Effect.logWarning(warning), reply)
     })
-    return Effect.tapError(connection.once(attempt), () => Effect.sync(() => this.keep(attempt)))
+    const keep = Effect.sync(() => {
+      this.failed.add(attempt)
+      this.retries.start()
+    })
+    return connection.track(Effect.tapError(connection.once(attempt), () => keep))
   }
 
-  /** Fails if anything is left. */
-  get flush(): Effect.Effect<void, GuardUnavailable> {
-    return this.retry((request) => this.connection.run(request))
-  }
-
-  close(): void {
-    this.kept.clear()
-    clearTimeout(this.timer)
-  }
-
-  /** The first goes alone, to find out whether the gateway is back. */
-  private retry(
-    send: (request: Request) => Effect.Effect<unknown, GuardUnavailable>
-  ): Effect.Effect<void, GuardUnavailable> {
+  /** The first request goes alone, to find out whether the gateway is back. */
+  private resend(send: (request: Request) => Effect.Effect<unknown, GuardUnavailable>) {
     const one = (request: Request) =>
-      this.kept.has(request) ? Effect.map(send(request), () => this.kept.delete(request)) : Effect.void
-    return Effect.suspend(() => {
-      const [first, ...rest] = this.kept
+      this.failed.has(request) ? Effect.map(send(request), () => this.failed.delete(request)) : Effect.void
+    return Effect.suspend((): Effect.Effect<void, GuardUnavailable> => {
+      const [first, ...rest] = this.failed
       return first
         ? Effect.andThen(one(first), Effect.forEach(rest, one, { concurrency: AT_ONCE, discard: true }))
         : Effect.void
     })
-  }
-
-  /** The timer does not keep the process alive. */
-  private keep(request?: Request): void {
-    if (request) this.kept.add(request)
-    if (this.timer || this.kept.size === 0) return
-    this.timer = setTimeout(() => {
-      Effect.runFork(this.retry((request) => this.connection.once(request))).addObserver(() => {
-        this.timer = undefined
-        this.keep()
-      })
-    }, RETRY_MILLIS).unref()
   }
 }

@@ -1,10 +1,10 @@
 /** Opens a store at its first use. Until then nothing touches the disk or the network, and no driver is loaded. */
 import { statSync } from "node:fs"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as RcRef from "effect/RcRef"
 import type * as Scope from "effect/Scope"
 import { type Store, StoreError } from "../../services/Store.ts"
+import { inRealTime } from "../repeater.ts"
 import type { Operations } from "../sql/store.ts"
 import type { StoreLocation } from "./location.ts"
 import { memoryStore } from "./memory.ts"
@@ -52,7 +52,7 @@ export const lazyStore = Effect.fnUntraced(function* (
   const connection = yield* RcRef.make({
     acquire: Effect.withTracerEnabled(open, false),
     idleTimeToLive: location.kind === "sqlite" ? Infinity : IDLE_POOL
-  }).pipe(Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()))
+  }).pipe(inRealTime)
 
   const using = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
     Effect.scoped(Effect.flatMap(RcRef.get(connection), operation)).pipe(

@@ -9,6 +9,7 @@ import * as Scheduler from "effect/Scheduler"
 import type { GuardEvent } from "../../domain/events.ts"
 import * as Check from "../../domain/options/validation.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
+import { inBackground, inRealTime } from "../repeater.ts"
 import { alongside } from "./alongside.ts"
 
 export interface TelemetryOptions<R = never> {
@@ -22,15 +23,11 @@ export interface TelemetryOptions<R = never> {
   readonly flushTimeout?: Check.TimeSpan | undefined
 }
 
-/** Its timer does not keep the process alive, or a sink that hangs would. */
-const giveUpAfter = (millis: number) =>
-  Effect.callback<never, "hung">((resume) => {
-    const timer = setTimeout(() => resume(Effect.fail("hung")), Math.min(millis, 2 ** 31 - 1)).unref()
-    return Effect.sync(() => clearTimeout(timer))
-  })
+/** In the background, so that a sink that hangs does not keep the process alive. */
+const giveUpAfter = (millis: number) => Effect.andThen(inBackground(Effect.sleep(millis)), Effect.fail("hung"))
 
 /** Far more than an agent's fiber gets in one turn, so that a healthy sink keeps up with it. */
-const COURIER_OPS_PER_TURN = 50_000
+const DELIVERY_OPS_PER_TURN = 50_000
 
 const checkOptions = Check.validator("telemetry options", {
   sink: Check.requiredCallback,
@@ -65,19 +62,19 @@ export const layerTelemetry = <R = never>(options: TelemetryOptions<R>): Layer.L
       })
 
       // Detached, so that closing need not wait for a sink that cannot be interrupted.
-      const retryQueue = yield* Effect.forever(deliverWaiting, { disableYield: true }).pipe(
+      const delivery = yield* Effect.forever(deliverWaiting, { disableYield: true }).pipe(
         Effect.ignore,
-        Effect.provideService(Scheduler.MaxOpsBeforeYield, COURIER_OPS_PER_TURN),
+        Effect.provideService(Scheduler.MaxOpsBeforeYield, DELIVERY_OPS_PER_TURN),
         Effect.forkDetach
       )
 
       yield* Effect.addFinalizer(() =>
         Queue.end(buffer).pipe(
-          Effect.andThen(Fiber.await(retryQueue)),
+          Effect.andThen(Fiber.await(delivery)),
           Effect.timeoutOption(options.flushTimeout ?? "1 second"),
           // On a stopped test clock, a sink that hangs would hang the program.
-          Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()),
-          Effect.andThen(Effect.sync(() => retryQueue.interruptUnsafe()))
+          inRealTime,
+          Effect.andThen(Effect.sync(() => delivery.interruptUnsafe()))
         )
       )
 

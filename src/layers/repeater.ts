@@ -1,0 +1,64 @@
+/** Background work, such as polls and renewals. It keeps real time, so a stopped test clock cannot stall it. */
+import * as Clock from "effect/Clock"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
+import * as Schedule from "effect/Schedule"
+
+const realClock = Clock.Clock.defaultValue()
+
+const MAX_TIMER_MILLIS = 2 ** 31 - 1
+
+const unrefClock: Clock.Clock = Object.assign(Object.create(realClock), {
+  sleep: (duration: Duration.Duration) =>
+    Effect.callback<void>((resume) => {
+      const timer = setTimeout(() => resume(Effect.void), Math.min(Duration.toMillis(duration), MAX_TIMER_MILLIS))
+      timer.unref()
+      return Effect.sync(() => clearTimeout(timer))
+    })
+})
+
+export const inRealTime = Effect.provideService(Clock.Clock, realClock)
+
+/** In real time, with sleeps that let an idle process exit. */
+export const inBackground = Effect.provideService(Clock.Clock, unrefClock)
+
+interface Options {
+  /** The pause before each run. */
+  readonly everyMillis: number
+  /** The repeater does not start, and stops by itself, when this is false. */
+  readonly isNeeded?: () => boolean
+  readonly keepsProcessAlive?: boolean
+}
+
+/** Repeats a task whether or not it fails. The task runs with no services, whoever started it. */
+export const makeRepeater = (task: Effect.Effect<unknown, unknown>, options: Options) => {
+  const { everyMillis, isNeeded = () => true, keepsProcessAlive = false } = options
+  let fiber: Fiber.Fiber<unknown> | undefined
+  let isClosed = false
+
+  const stop = () => {
+    const running = fiber
+    fiber = undefined
+    running?.interruptUnsafe()
+  }
+  const run = Effect.suspend(() => (isNeeded() ? Effect.ignoreCause(task) : Effect.succeed(stop())))
+  const loop = Effect.schedule(run, Schedule.spaced(everyMillis))
+
+  /** Returns whether this call started it. */
+  const start = (): boolean => {
+    if (fiber || isClosed || !isNeeded()) return false
+    fiber = Effect.runFork(keepsProcessAlive ? loop : inBackground(loop))
+    return true
+  }
+  return {
+    start,
+    startOrStop: () => void (isNeeded() ? start() : stop()),
+    close: () => {
+      isClosed = true
+      stop()
+    }
+  }
+}
+
+export type Repeater = ReturnType<typeof makeRepeater>
