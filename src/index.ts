@@ -5,7 +5,7 @@ export * as Fleet from "./adapters/Fleet.ts"
 /** Sessions, steps and tools. */
 export * as Guard from "./adapters/Guard.ts"
 export * from "./adapters/vocabulary.ts"
-export type { Session } from "./programs/state.ts"
+export type { Session } from "./programs/state/Session.ts"
 export { Accounts } from "./services/Accounts.ts"
 export { Approvals } from "./services/Approvals.ts"
 export { Audit } from "./services/Audit.ts"

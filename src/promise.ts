@@ -1,7 +1,6 @@
 export { currentSession } from "./adapters/promise/ambient.ts"
-export type { Session } from "./adapters/promise/handle.ts"
+export type { Fetch, OpenSession, Session } from "./adapters/promise/Session.ts"
 export type { ShieldSessionOptions } from "./adapters/promise/launch.ts"
 export { createShield, type Shield, type ShieldOptions } from "./adapters/promise/shield.ts"
 export { recover, retry } from "./adapters/promise/tool.ts"
-export type { Fetch } from "./adapters/fetch/guardedFetch.ts"
 export * from "./adapters/vocabulary.ts"

@@ -9,7 +9,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../domain/errors.ts"
-import { modelCall } from "../programs/modelCall/modelCall.ts"
+import { modelCall } from "../programs/plans/modelCall/modelCall.ts"
 import { stopOf } from "./stopOf.ts"
 import { stopResponse } from "./stopResponse.ts"
 

@@ -14,12 +14,12 @@ import {
   type ToolOptions
 } from "../domain/options/tool.ts"
 import type { GuardUnavailable, QuotaExceeded } from "../domain/reasons.ts"
-import { checkCall } from "../programs/screen.ts"
-import { Session } from "../programs/state.ts"
-import * as Tool from "../programs/tool.ts"
+import { checkCall } from "../programs/decide.ts"
+import * as Tool from "../programs/plans/tool.ts"
+import { Session } from "../programs/state/Session.ts"
 import type { Audit } from "../services/Audit.ts"
 import type { Policy } from "../services/Policy.ts"
-import { makeRegistry } from "./guardedTools.ts"
+import { makeRegistry, withoutIteration } from "./guardedTools.ts"
 
 type Fn<Args extends ReadonlyArray<unknown>, A, E, R> = (...args: Args) => Effect.Effect<A, E, R>
 
@@ -49,10 +49,11 @@ export const tool: {
   const attempt = (self: unknown, parameters: ReadonlyArray<unknown>, retryOf?: string) =>
     Tool.tryTool(name, options, { self, parameters, retryOf }, (given) => Reflect.apply(fn, self, given) as AnyEffect)
   const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
+  const ownParameters = (parameters: ReadonlyArray<unknown>) => withoutIteration(parameters, fn, options)
   function guarded(this: unknown, ...parameters: ReadonlyArray<unknown>) {
-    return Effect.flatMap(attempt(this, parameters), deliver)
+    return Effect.flatMap(attempt(this, ownParameters(parameters)), deliver)
   }
-  return registry.add(guarded, { attempt, deliver }) as never
+  return registry.add(guarded, { attempt, deliver, ownParameters }) as never
 }
 
 /** The same tool, with its calls marked as retries of the block that has this receipt. */
@@ -60,9 +61,9 @@ export const retry = <Args extends ReadonlyArray<unknown>, A, E, R>(
   guarded: Fn<Args, A, E, R>,
   receiptId: string
 ): Fn<Args, A, E, R> => {
-  const { attempt, deliver } = registry.behind(guarded)
+  const { attempt, deliver, ownParameters } = registry.partsOf(guarded)
   return function (this: unknown, ...parameters) {
-    return Effect.flatMap(attempt(this, parameters, receiptId), deliver) as Effect.Effect<A, E, R>
+    return Effect.flatMap(attempt(this, ownParameters(parameters), receiptId), deliver) as Effect.Effect<A, E, R>
   }
 }
 
@@ -72,10 +73,10 @@ export const recover = <Args extends ReadonlyArray<unknown>, A, E, R, E2 = never
   options: RecoverOptions<NoInfer<Args>, Effect.Effect<Revision<NoInfer<Args>> | undefined, E2, R2>>
 ): Fn<Args, A, E | E2, R | R2> => {
   checkRecoverOptions(options)
-  const { attempt, deliver } = registry.behind(guarded)
+  const { attempt, deliver, ownParameters } = registry.partsOf(guarded)
   const revise = (block: Block, parameters: ReadonlyArray<unknown>) => options.revise(block, ...(parameters as Args))
   return function (this: unknown, ...parameters) {
-    const tried = Tool.recover(attempt.bind(undefined, this), revise, parameters, options.maxRetries)
+    const tried = Tool.recover(attempt.bind(undefined, this), revise, ownParameters(parameters), options.maxRetries)
     return Effect.flatMap(tried, deliver) as Effect.Effect<A, E | E2, R | R2>
   }
 }
@@ -86,7 +87,7 @@ export const check = (
   args?: unknown,
   options: CheckOptions = {}
 ): Effect.Effect<Decision, GuardUnavailable | QuotaExceeded, Audit | Policy> =>
-  Effect.flatMap(Effect.serviceOption(Session), (position) => {
+  Effect.flatMap(Effect.serviceOption(Session), (current) => {
     checkCheck({ ...options, tool: tool ?? null })
-    return checkCall({ ...options, tool, args }, Option.getOrUndefined(position)?.session)
+    return checkCall({ ...options, tool, args }, Option.getOrUndefined(current)?.session)
   })

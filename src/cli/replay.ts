@@ -4,11 +4,10 @@ import type { Stop } from "../domain/errors.ts"
 import type { RecordedStep, Recording } from "../domain/loops/recording.ts"
 import type { SessionOptions } from "../domain/options/session.ts"
 import type { Reason } from "../domain/reasons.ts"
-import { declaredPlan } from "../programs/declaredPlan.ts"
-import { personSpoke, takeNudge } from "../programs/loops.ts"
+import { personSpoke, takeNudge } from "../programs/gates/detector.ts"
+import { declaredStep } from "../programs/plans/declared.ts"
 import { session } from "../programs/session.ts"
-import { Session } from "../programs/state.ts"
-import { step } from "../programs/step.ts"
+import { Session } from "../programs/state/Session.ts"
 import { Clock } from "../services/Clock.ts"
 
 export interface Replayed {
@@ -25,8 +24,9 @@ export interface Replayed {
 const stepOf = ({ tool, args, result, text }: RecordedStep) => {
   const options = tool === undefined ? { args, response: () => text } : { name: tool, tool, args }
   // It yields, so that the steps of one round are in flight together. A result that was not recorded may have been new.
-  return step(Effect.as(Effect.yieldNow, result === undefined ? Symbol() : result), () =>
-    declaredPlan<unknown, never>(options)
+  return declaredStep<unknown, never, never>(
+    Effect.as(Effect.yieldNow, result === undefined ? Symbol() : result),
+    options
   )
 }
 
@@ -59,7 +59,7 @@ export const replay = Effect.fnUntraced(function* ({ id, rounds }: Recording, op
       return
     }
   })
-  yield* session(body, options, { around: undefined, graceMillis: 0 }).pipe(
+  yield* session(body, options, { around: undefined }).pipe(
     Effect.provideService(Clock, { wallMillis: now, monotonicMillis: now, sleep: () => Effect.never }),
     Effect.orDie
   )

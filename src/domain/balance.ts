@@ -17,36 +17,60 @@ import {
 import { BudgetContended, BudgetExceeded, StepLimitExceeded } from "./reasons.ts"
 import { heldOf, holding, type Tally } from "./tally.ts"
 
+/** Where one account stands. A session's has an `id`, and an agent's or a shared one has a `name`. */
 export interface Balance {
+  readonly id?: string | undefined
+  readonly name?: string | undefined
+  /** `Infinity` is no limit. */
   readonly limits: Amount
   readonly tally: Tally
-  /** Set for an agent or a shared account. */
-  readonly name?: string
   /** A step was refused for what is spent, and none has fitted since. */
-  readonly refused?: boolean
+  readonly refused?: boolean | undefined
   /** When its window turns. */
   readonly renewsAtMillis?: number | undefined
+  /** Grows whenever a hold on it ends, in any process. That tells a waiting step that its queue is moving. */
+  readonly holdsEnded?: number | undefined
 }
+
+/** A plain copy, which does not change when the account does. */
+export const balanceOf = ({ id, name, limits, tally, refused, renewsAtMillis, holdsEnded }: Balance): Balance => ({
+  id,
+  name,
+  limits,
+  tally,
+  refused,
+  renewsAtMillis,
+  holdsEnded
+})
+
+export const hasMoneyCap = (balances: ReadonlyArray<Balance>): boolean =>
+  balances.some(({ limits }) => limits.nanoUsd !== Infinity)
 
 export type LimitReason = BudgetExceeded | StepLimitExceeded
 
+/** The request would fit if some open holds ended at no cost. */
 export interface Contended {
   readonly _tag: "Contended"
+  /** The innermost account that is short. */
   readonly account: Balance
   readonly dimension: Returnable
   readonly needed: Amount
 }
 
-/** Why a claim does not fit: for good, or only while other holds are open. */
+/** Why a request does not fit: because of what is spent, or only while other holds are open. The first outranks the second. */
 export type Shortfall = { readonly _tag: "Exceeded"; readonly reason: LimitReason } | Contended
 
-/** The largest worst case that fits: beside the open holds, once they have ended at no cost, and with nothing spent. */
+/** The largest worst cases that would fit. */
 export interface Room {
+  /** Now, beside the open holds. */
   readonly free: Amount
+  /** If the open holds ended at no cost. */
   readonly left: Amount
+  /** If nothing had been spent. */
   readonly whole: Amount
 }
 
+/** Whether a charge kept within the limits. */
 export interface Verdict {
   /** The limit that a charge crossed, or that it went further past by more than the step's worst case. */
   readonly overrun: LimitReason | undefined
@@ -71,12 +95,12 @@ export const limitReason = (balance: Balance, dimension: Dimension, spent: Amoun
         ...ownerOf(balance)
       })
 
-export const contendedReason = ({ account, dimension, needed }: Contended, tally: Tally, stalledMillis?: number) =>
+export const contendedReason = ({ account, dimension, needed }: Contended, stalledMillis?: number) =>
   new BudgetContended({
     limit: limitName(dimension),
     max: figureOf(account.limits, dimension),
-    spent: figureOf(tally.spent, dimension),
-    held: figureOf(heldOf(tally), dimension),
+    spent: figureOf(account.tally.spent, dimension),
+    held: figureOf(heldOf(account.tally), dimension),
     needed: figureOf(needed, dimension),
     stalledMillis,
     ...ownerOf(account)
@@ -104,7 +128,7 @@ const passes = (limits: Amount, before: Amount, change: Amount) => (dimension: D
 export const competes = (worst: Amount, { limits }: Balance): boolean =>
   returnable.some((dimension) => worst[dimension] > 0 && limits[dimension] !== Infinity)
 
-/** `promised` is kept free for claims that came earlier. */
+/** `promised` is kept free for requests that came earlier. */
 export const shortfallAt = (account: Balance, change: Tally, promised = nothing): Shortfall | undefined => {
   const { limits, tally } = account
   if (
@@ -116,14 +140,14 @@ export const shortfallAt = (account: Balance, change: Tally, promised = nothing)
   const exceeded = dimensions.find(passes(limits, tally.spent, change.spent))
   if (exceeded) return { _tag: "Exceeded", reason: limitReason(account, exceeded, tally.spent, change.spent) }
   const dimension = returnable.find(passes(limits, plus(tally.committed, promised), change.committed))
-  return dimension && { _tag: "Contended", account, dimension, needed: change.committed }
+  return dimension && { _tag: "Contended", account: balanceOf(account), dimension, needed: change.committed }
 }
 
-/** A limit that is passed for good outranks a contended one. Otherwise the first stands. */
+/** An exceeded limit outranks a contended one. Otherwise the first shortfall is kept. */
 export const graver = (first: Shortfall | undefined, next: Shortfall | undefined): Shortfall | undefined =>
   first && (first._tag === "Exceeded" || next?._tag !== "Exceeded") ? first : next
 
-/** Adds one account's view of a charge that it has just taken. The first limit at which the step is at fault stands. */
+/** Judges a charge that one more account has just taken. The verdict keeps the first limit at which the step is at fault. */
 export const judgeCharge = (
   verdict: Verdict,
   account: Balance,
@@ -147,7 +171,7 @@ export const boundless: Room = { free: unlimited, left: unlimited, whole: unlimi
 /** More than any hold, and small enough to stay exact. */
 const plenty: Amount = { steps: 0, nanoUsd: 2 ** 51, tokens: 2 ** 51, modelCalls: 2 ** 51 }
 
-/** What the enclosing holds take out of this enormous claim is what they have to spare. */
+/** An enormous request. What the enclosing holds absorb of it is what they have to spare. */
 export const probe: Tally = holding(plenty, plenty)
 
 /** Narrows the room by one account, given how much of `probe` reaches it. */

@@ -24,7 +24,7 @@ export type Health = "succeeded" | "failed" | "unknown"
 
 export const closed: CircuitState = { _tag: "Closed", trips: 0, failures: 0 }
 
-export const isUntroubled = (state: CircuitState): boolean => state._tag === "Closed" && state.failures === 0
+export const isHealthy = (state: CircuitState): boolean => state._tag === "Closed" && state.failures === 0
 
 export const plainPass = ({ trips }: CircuitState): Pass => ({ trips, probe: false })
 

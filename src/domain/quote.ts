@@ -3,6 +3,7 @@ import type { Amount } from "./amount.ts"
 import type { Kinds } from "./firewall/policy/decision.ts"
 import type { Call } from "./loops/rule.ts"
 import type { Charge } from "./tally.ts"
+import { hasTokens, type Usage } from "./usage.ts"
 
 export interface Described extends Call {
   /** All of a function's parameters, where `args` leaves some out. Approvals and receipts are bound to these. */
@@ -28,4 +29,24 @@ export interface Bill extends Charge {
   readonly model: string | undefined
   /** The model has no known price, and nothing else says what the step cost. */
   readonly unpriced: boolean
+}
+
+export const labelOf = (call: Described): string | undefined => call.name ?? call.tool ?? call.model
+
+/** The bill for a usage report whose cost is `nanoUsd`, or is unknown. Whatever the report leaves out comes from `fallback`. */
+export const billOf = (usage: Usage, nanoUsd: number | undefined, fallback: Bill): Bill => {
+  const model = usage.model ?? fallback.model
+  const counted = hasTokens(usage)
+  const uncountedTokens = nanoUsd === 0 ? 0 : fallback.amount.tokens
+  return {
+    amount: {
+      steps: fallback.amount.steps,
+      nanoUsd: nanoUsd ?? fallback.amount.nanoUsd,
+      tokens: counted ? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0) : uncountedTokens,
+      modelCalls: counted || model !== undefined ? 1 : fallback.amount.modelCalls
+    },
+    confirmed: nanoUsd !== undefined,
+    model,
+    unpriced: nanoUsd === undefined && (counted ? model !== undefined : fallback.unpriced)
+  }
 }

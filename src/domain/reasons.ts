@@ -67,12 +67,17 @@ export class BudgetContended extends Schema.TaggedError<BudgetContended>()("Budg
   stalledMillis: Schema.optional(Schema.Number),
   ...owner
 }) {
+  /** The message without its advice. */
+  get figures(): string {
+    return `Steps in flight hold ${formatFigure(this.limit, this.held)} of the ${theLimit(this)}, which leaves too little.`
+  }
+
   override get message(): string {
     const advice =
       this.stalledMillis === undefined
         ? "A manual check, or a step inside one that has a hold, cannot wait for them. Run fewer at once, or declare no cost on the outer step."
         : `None has ended for ${formatMillis(this.stalledMillis)}. Try again later, give those steps a timeout, or raise queueTimeout.`
-    return `Steps in flight hold ${formatFigure(this.limit, this.held)} of the ${theLimit(this)}, which leaves too little. ${advice}`
+    return `${this.figures} ${advice}`
   }
 }
 

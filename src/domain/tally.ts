@@ -1,6 +1,7 @@
 /** What an account or a hold stands at, and the one rule of nesting. */
 import { type Amount, minus, nothing, plus } from "./amount.ts"
 
+/** The running totals of an account or a hold. */
 export interface Tally {
   /** Spent plus held. */
   readonly committed: Amount
@@ -13,9 +14,6 @@ export interface Tally {
 export interface Charge {
   readonly amount: Amount
   readonly confirmed: boolean
-}
-
-export interface ModelCharge extends Charge {
   readonly model?: string | undefined
 }
 

@@ -1,7 +1,9 @@
-/** Runs a request on a client's tabs, in a commit that it shares with the others that are waiting. */
+/** Runs a request on a client's accounts, in a commit that it shares with the others that are waiting. */
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { type Key, ownerOf } from "../domain/access/key.ts"
 import { quotaNames } from "../domain/access/quota.ts"
+import type { Amount } from "../domain/amount.ts"
 import { type Client, clientOf, ClientAccounts, namesFor } from "../domain/fleet/clientAccounts.ts"
 import { holdIn, holdName } from "../domain/fleet/holdRecord.ts"
 import type { LocalAccount } from "../domain/fleet/localAccount.ts"
@@ -12,6 +14,7 @@ import { heldOf } from "../domain/tally.ts"
 import { BoundedMap } from "../domain/util/boundedMap.ts"
 import { quote } from "../domain/util/text.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
+import { WaitQueue } from "../programs/budget/waitQueue.ts"
 import { toCost, toLimits } from "../protocol/amounts.ts"
 import type { AccountView, AccountUpdates } from "../protocol/messages.ts"
 import { type Refused, refused } from "../protocol/problems.ts"
@@ -87,6 +90,21 @@ export class GatewayBudget {
     this.fleet = fleet
   }
 
+  /** Names this gateway among the processes that wait for an account. */
+  get waiterId(): string {
+    return `${this.fleet.localAccounts.writer} http`
+  }
+
+  queueFor(account: string): Effect.Effect<WaitQueue, never, Scope.Scope> {
+    return WaitQueue.shared(this, account)
+  }
+
+  /** Wakes the requests that wait for what a hold has just given back. */
+  holdEnded({ accounts }: Client, worst: Amount): Effect.Effect<void> {
+    const wake = (account: string) => WaitQueue.ifShared(this, account)?.holdEnded(worst) ?? Effect.void
+    return Effect.forEach(accounts, wake, { discard: true })
+  }
+
   remember(id: string, client: Client): void {
     this.clients.set(holdName(client.owner, id), client)
   }
@@ -95,7 +113,7 @@ export class GatewayBudget {
     this.clients.delete(holdName(ownerOf(key), id))
   }
 
-  /** Whose hold this is, if the key has one of that id. */
+  /** The client that a hold belongs to, if the key has one of that id. */
   clientOf(key: Key, id: string) {
     const [owner, name] = [ownerOf(key), holdName(ownerOf(key), id)]
     const known = this.clients.get(name)
@@ -104,7 +122,7 @@ export class GatewayBudget {
     return this.fleet.access.read([], find, { names: [name] })
   }
 
-  /** Whose a new hold will be. One inside another shares its lease and its accounts. */
+  /** The client that a new hold will belong to. A hold inside another shares its lease and its accounts. */
   clientFor(key: Key, id: string, given: Placing): Effect.Effect<Client, Refused | GuardUnavailable> {
     const { enclosing } = given
     if (enclosing === undefined) return clientInside(key, id, given, undefined)
@@ -115,30 +133,30 @@ export class GatewayBudget {
     })
   }
 
-  /** `work` may use the holds in `ids`. The news has the accounts only for a client that `keepsBooks` of its own. */
+  /** `work` may use the holds in `ids`. Only Breakwater's own client keeps a copy of its accounts, and `wantsAccounts` back. */
   run<A>(
     key: Key,
     client: Client,
     ids: ReadonlyArray<string>,
-    keepsBooks: boolean,
-    work: (clientAccounts: ClientAccounts, copy: WorkingCopy) => A
+    wantsAccounts: boolean,
+    work: (accounts: ClientAccounts, copy: WorkingCopy) => A
   ) {
     const { batch, notifier } = this.fleet
     const done = batch.run(
       { accounts: client.accounts, names: namesFor(client, ids).concat(quotaNames(key)) },
       (copy) => {
-        const clientAccounts = new ClientAccounts(copy, client)
-        const result = work(clientAccounts, copy)
-        const notices = clientAccounts.finish()
-        const news: AccountUpdates = {
+        const accounts = new ClientAccounts(copy, client)
+        const result = work(accounts, copy)
+        const notices = accounts.finish()
+        const updates: AccountUpdates = {
           notices: notices.length > 0 ? notices : undefined,
-          accounts: keepsBooks ? clientAccounts.localAccounts.map(viewOf) : undefined
+          accounts: wantsAccounts ? accounts.all.map(viewOf) : undefined
         }
-        return { result, news }
+        return { result, updates }
       }
     )
     return Effect.map(done, (done) => {
-      done.news.notices?.forEach(notifier.post)
+      done.updates.notices?.forEach(notifier.post)
       return done
     })
   }

@@ -2,7 +2,6 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import * as Check from "../domain/options/validation.ts"
 import { Accounts } from "../services/Accounts.ts"
 import { Approvals } from "../services/Approvals.ts"
@@ -16,29 +15,21 @@ import { Telemetry } from "../services/Telemetry.ts"
 import { makeApprovals } from "./approvals/approvals.ts"
 import { approvalStore } from "./approvals/approvalStore.ts"
 import { makeAudit } from "./audit/audit.ts"
+import { makeBudget } from "./budget.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
-import { makeBudget } from "./fleet/budget.ts"
 import { Fleet, makeFleet } from "./fleet/fleet.ts"
 import { makeKillSwitch } from "./fleet/killSwitch.ts"
+import { storedAccounts } from "./fleet/namedAccounts.ts"
 import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
+import { overridable, unlessProvided } from "./overridable.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
 import * as Settings from "./settings.ts"
 import { makeStoreClock } from "./store/clock.ts"
 import type { lazyStore } from "./store/lazy.ts"
 import type { StoreLocation } from "./store/location.ts"
-
-/** A service that is already provided around the layer is kept: hiding telemetry would lose events without a word. */
-const unlessProvided = <Id, Service>(key: Context.Key<Id, Service>, fallback: Service) =>
-  Layer.effect(
-    key,
-    Effect.map(
-      Effect.serviceOption(key),
-      Option.getOrElse(() => fallback)
-    )
-  )
 
 const silent = { enabled: false, emit: () => {} }
 
@@ -48,7 +39,7 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
       const clock = yield* makeStoreClock
       const fleet = yield* makeFleet(settings, clock, openStore)
       return Context.make(Fleet, fleet).pipe(
-        Context.add(Budget, makeBudget(fleet)),
+        Context.add(Budget, makeBudget(storedAccounts(fleet))),
         Context.add(Policy, settings.policy),
         Context.add(KillSwitch, makeKillSwitch(fleet)),
         Context.add(Accounts, makeAccounts(fleet)),
@@ -58,15 +49,15 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
     })
   )
 
-const withTheRest = <Keepers>(keepers: Layer.Layer<Keepers, never, Clock>, { prices = {} }: Settings.Settings) =>
+const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices = {} }: Settings.Settings) =>
   Layer.mergeAll(
-    Layer.provideMerge(keepers, Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent))),
+    Layer.provideMerge(stateful, Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent))),
     layerCircuit,
     layerDetector,
     layerOwnPrices(prices, makeListPrices())
   )
 
-/** With the fleet's own parts too. */
+/** Also provides `Fleet`, with which a gateway works on the store directly. */
 export const layerOnStore = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
   withTheRest(layerFleet(settings, openStore), settings)
 
@@ -85,7 +76,7 @@ export const checkStoreOptions = Check.validator("layer options", Settings.store
 
 /** `layerMemory` with options. */
 export const layerMemoryWith = (options: Settings.MemoryOptions): Layer.Layer<Services> =>
-  Layer.suspend(() => {
+  overridable(() => {
     checkMemoryOptions(options)
     return layerOf(Settings.memorySettings(options))
   })
@@ -95,7 +86,7 @@ export const layerMemory: Layer.Layer<Services> = layerMemoryWith({})
 
 /** `layerMemory`, with agents and shared accounts in SQLite, in PostgreSQL or behind a gateway. The store is opened at its first use. */
 export const layerStore = (options: Settings.StoreOptions = {}): Layer.Layer<Services> =>
-  Layer.suspend(() => {
+  overridable(() => {
     checkStoreOptions(options)
     return layerOf(Settings.storeSettings(options))
   })

@@ -1,101 +1,65 @@
-/**
- * The one interpreter. Everything that is guarded goes through `step`, and ends up blocked, started or completed.
- *
- * The bookkeeping cannot be interrupted, so a hold is never left open. Only the waits and the operation can.
- */
-import * as Context from "effect/Context"
+/** The one interpreter. Everything that is guarded goes through `step`, and ends up blocked, started or completed. */
 import * as Effect from "effect/Effect"
-import type * as Exit from "effect/Exit"
-import type { Stop } from "../domain/errors.ts"
+import * as Exit from "effect/Exit"
+import * as Redacted from "effect/Redacted"
+import * as Result from "effect/Result"
+import { StepBlocked, StepInterrupted, StepOverran, type Stop } from "../domain/errors.ts"
 import { toUsd } from "../domain/money.ts"
-import {
-  countStart,
-  type Gate,
-  passCaller,
-  passLifetime,
-  passConversation,
-  passSpentBudgets,
-  passTimeout,
-  sessionGates,
-  timedOut
-} from "./gates.ts"
-import { through } from "./inTurn.ts"
-import { passPolicy, passPolicyAtOnce } from "./permit.ts"
-import type { Plan } from "./plan.ts"
-import { count, emit, stepFields } from "./report.ts"
-import { reserve } from "./reserve.ts"
-import { settle } from "./settle.ts"
-import { Session, Step } from "./state.ts"
-import { returnPasses, turnAway } from "./unstarted.ts"
+import { labelOf } from "../domain/quote.ts"
+import type { Reason } from "../domain/reasons.ts"
+import * as Gate from "./gates/index.ts"
+import type { Plan } from "./state/Plan.ts"
+import { Session } from "./state/Session.ts"
+import { Step } from "./state/Step.ts"
 
-/** `plan` is made anew for each run. */
-export const step = <A, E, R>(
+/** A step is a Scope. Whatever a gate takes, closing the scope gives back, however the step ends. */
+export const step = Effect.fnUntraced(function* <A, E, R>(
   operation: Effect.Effect<A, E, R>,
-  plan: () => Plan<A, E>
-): Effect.Effect<A, E | Stop, R | Session> =>
-  Effect.uninterruptibleMask((restore) =>
-    Effect.withFiber((fiber) => {
-      const context = fiber.context as Context.Context<R | Session>
-      const state = new Step(Context.getUnsafe(context, Session), plan(), restore)
-      const taken = Effect.matchCauseEffect(
-        Effect.suspend(() => through(admission, state)),
-        {
-          onFailure: (cause): Effect.Effect<A, E | Stop> => turnAway(state, cause),
-          onSuccess: () => Effect.flatMap(start(state, operation, context), (exit) => settle(state, exit))
-        }
-      )
-      return Effect.onExitPrimitive(taken, () => void state.lifetime.end())
-    })
+  plan: Plan<A, E>
+): Effect.fn.Return<A, E | Stop, R | Session> {
+  const step = new Step(yield* Session, plan)
+  const ended = yield* Gate.report(step).pipe(
+    Effect.andThen(step.cancellation.orAbandon(admit(step))),
+    Effect.andThen(step.cancellation.orInterrupt(run(step, operation))),
+    Effect.onExit((exit) => step.close(exit)),
+    Effect.result
   )
+  return yield* resultOf(step, ended)
+})
 
-/** The deadline may have passed meanwhile, the circuit opened, or the policy or the arguments changed. */
-const lookAgainAfterWaiting: Gate = (state) =>
-  state.waited || state.answer
-    ? Effect.andThen(returnPasses(state), () => through([...sessionGates, passPolicyAtOnce], state))
-    : Effect.void
+/** Any gate can block the step. They are released in the opposite order, and each release reads the step's phase. */
+const admit = Effect.fnUntraced(function* (step: Step) {
+  yield* Gate.precheck(step) // takes nothing
+  yield* Gate.policy(step) // may wait for a person, and so comes before any money is held
+  yield* Gate.budget(step) // may wait in a queue
+  yield* Gate.recheck(step) // much can change during a wait
+  yield* Gate.circuit(step)
+  yield* Gate.detector(step)
+  yield* Gate.timeout(step)
+})
 
-/** Everything that can refuse a step. If one of them fails, the operation has not run. */
-const admission: ReadonlyArray<Gate> = [
-  passTimeout,
-  ...sessionGates,
-  passConversation,
-  passPolicy,
-  reserve,
-  passSpentBudgets,
-  lookAgainAfterWaiting,
-  passCaller,
-  passLifetime,
-  countStart
-]
-
-/** Runs the operation until it ends, its time limit passes, or its session is cut. */
-const start = <A, E, R>(
-  state: Step<A, E>,
-  operation: Effect.Effect<A, E, R>,
-  context: Context.Context<R>
-): Effect.Effect<Exit.Exit<A, E>> => {
-  const { session, lifetime, plan, restore } = state
-  const run = () => lifetime.run(operation, Context.add(context, Session, { session, step: state }), restore)
-  count(session, "started")
-  return Effect.flatMapEager(announceStart(state), () =>
-    plan.timeoutMillis === Infinity ? run() : withTimer(state, run)
-  )
-}
-
-const announceStart = (state: Step): Effect.Effect<void> => {
-  const { session, enclosing, reserved } = state
-  if (!session.telemetry.enabled) return Effect.void
-  return Effect.flatMap(session.clock.monotonicMillis, (nowMillis) => {
-    state.startedAtMillis = nowMillis
-    const maxUsd = toUsd(reserved!.quote.worst.nanoUsd)
-    return emit(session, () => ({ _tag: "StepStarted", ...stepFields(state), parentStepId: enclosing?.id, maxUsd }))
-  })
-}
-
-const withTimer = Effect.fnUntraced(function* <A>({ session, lifetime, plan }: Step, run: () => Effect.Effect<A>) {
-  const alarm = Effect.map(session.clock.sleep(plan.timeoutMillis), () => lifetime.cut(timedOut(plan)))
-  const timer = yield* Effect.forkChild(alarm, { startImmediately: true })
-  const exit = yield* run()
-  timer.interruptUnsafe()
+/** The operation's exit is a value here, so that its errors are never taken for the guard's. */
+const run = Effect.fnUntraced(function* <A, E, R>(step: Step<A, E>, operation: Effect.Effect<A, E, R>) {
+  step.phase = "started"
+  yield* Gate.reportStart(step)
+  const exit = yield* Effect.exit(Effect.provideService(operation, Session, { session: step.session, step }))
+  // A failure that follows a cancel is probably caused by it, and says nothing of how far the operation got.
+  if (Exit.isSuccess(exit) || !(step.cancellation.reason || Exit.hasInterrupts(exit))) step.complete(exit)
   return exit
 })
+
+/** Which stop the caller gets depends only on how far the step had come. */
+const resultOf = <A, E>(
+  step: Step<A, E>,
+  ended: Result.Result<Exit.Exit<A, E>, Reason>
+): Effect.Effect<A, E | Stop> => {
+  const { phase, reason, settlement, exit = Result.getOrUndefined(ended)! } = step
+  const name = labelOf(step.call)
+  if (reason && phase === "blocked") return Effect.fail(blockOf(step, reason))
+  if (reason) return Effect.fail(new StepInterrupted({ step: name, reason, chargedUsd: toUsd(step.chargedNanoUsd) }))
+  if (!settlement?.overrun || !settlement.atFault || Exit.isFailure(exit)) return exit
+  return Effect.fail(new StepOverran({ step: name, reason: settlement.overrun, value: Redacted.make(exit.value) }))
+}
+
+export const blockOf = ({ call, enclosing }: Step, reason: Reason): StepBlocked =>
+  new StepBlocked({ step: labelOf(call), reason, ...(enclosing && { nested: true }) })

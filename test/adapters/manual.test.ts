@@ -130,14 +130,10 @@ describe("the manual controls", () => {
     expect(await Promise.all([run(0.1), run(0.2)])).toEqual([0.2, 0.4])
   })
 
-  it.each([
-    ["says that it is asynchronous", { isSynchronous: () => false }],
-    ["turns out to be", { check: () => Effect.yieldNow }]
-  ])("refuse, naming session.step, on a store that %s", (_how, changes) =>
-    testShield({ layer: withBudget(changes) }).shield.session({}, (session) => {
+  it("refuse, naming session.step, if a service cannot answer at once", () =>
+    testShield({ layer: withBudget({ check: () => Effect.yieldNow }) }).shield.session({}, (session) => {
       expect(() => session.checkBeforeStep()).toThrow("Use session.step")
-    })
-  )
+    }))
 })
 
 describe("shield.wrap", () => {

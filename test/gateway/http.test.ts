@@ -34,6 +34,40 @@ test("holds a cap over a burst, and has a step wait for money that is only held"
   expect(await operator.receipts({ outcome: "block", limit: 1000 })).toHaveLength(82)
 })
 
+test("gives a large hold its turn among many small ones", async ({ call }) => {
+  const state = { isBusy: true }
+  const take = async () => (await call("/v1/holds", { maxUsd: 0.02 })).body.id
+  // The workers keep their holds for different times, so the account is never free by chance.
+  const worker = async (id, index) => {
+    for (; state.isBusy; id = await take()) {
+      for (let turn = 0; turn <= index; turn++) await call("/health")
+      await call("/v1/holds/settle", { id, usage: { usd: 0 } })
+    }
+  }
+  const workers = (await Promise.all(Array.from({ length: 20 }, take))).map(worker)
+  const large = await call("/v1/holds", { maxUsd: 0.99, waitSeconds: 5 })
+  state.isBusy = false
+  expect(large.status).toBe(200)
+  await call("/v1/holds/settle", { id: large.body.id, usage: { usd: 0 } })
+  await Promise.all(workers)
+})
+
+test("bills a usage as a step in the process is billed", async ({ call, operator }) => {
+  const worst = { model: "gpt-4o", maxUsd: 0.1 }
+  const tokens = { maxInputTokens: 1000, maxOutputTokens: 0 }
+  const booked = async (agent) => {
+    const { spentUsd, unconfirmedUsd, tokens, modelCalls } = await operator.statusOf(agent)
+    return { spentUsd, unconfirmedUsd, tokens, modelCalls }
+  }
+  const zero = { inputTokens: 0, outputTokens: 0 }
+  for (const usage of [{ ...zero, usd: 0.01 }, { ...zero, model: "mystery" }, zero, { usd: 0 }, { usd: 0.02 }, {}]) {
+    const { id } = (await call("/v1/holds", { ...worst, maxTokens: 1000 })).body
+    await call("/v1/holds/settle", { id, usage })
+    await operator.session({ agent: "b" }, ({ step }) => step(() => {}, { ...worst, ...tokens, usage: () => usage }))
+    expect(await booked("a"), JSON.stringify(usage)).toEqual(await booked("b"))
+  }
+})
+
 test("does a repeated request once", async ({ call, admin, operator }) => {
   const twice = async (send, ...sent) => (await Promise.all([send(...sent), send(...sent)])).map(({ status }) => status)
   expect(await twice(call, "/v1/holds", { id: "h", maxUsd: 0.5 })).toEqual([200, 200])

@@ -12,7 +12,7 @@ import { TestClock } from "effect/testing"
 import { afterEach, describe, expect, it, vi } from "vitest"
 import { locate } from "../../src/layers/store/location.ts"
 import { ending, paid, start } from "../support/kernel.ts"
-import { outcome, thrownBy } from "../support/shield.ts"
+import { outcome } from "../support/shield.ts"
 import { spend } from "../support/steps.ts"
 import { durableStores, emptySqlite, temporaryFolder } from "../support/stores.ts"
 
@@ -64,15 +64,6 @@ describe("the store option", () => {
       "from-code 2",
       "from-env 1"
     ])
-  })
-
-  it("lets the manual controls charge an agent in memory, and has them refuse a store", async () => {
-    const record = (shield) =>
-      shield.session({ agent: "a" }, (session) => thrownBy(() => session.recordLlmCall({ usd: 2 })))
-    await using inMemory = createShield({ store: "memory" })
-    await inMemory.register("a", { usd: 1 })
-    expect([await record(inMemory), (await inMemory.statusOf("a")).spentUsd]).toEqual(["StepOverran BudgetExceeded", 2])
-    expect(await record((await emptySqlite()).open())).toBe("StepBlocked GuardUnavailable")
   })
 
   it("is not escaped through another shield", async () => {

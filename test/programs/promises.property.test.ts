@@ -48,31 +48,32 @@ const watchedBudget = (seed, holds, faults) =>
     Budget,
     Budget.useSync((budget) => {
       const lag = seed % 2 === 1 ? Effect.yieldNow : Effect.void
-      const audit = (hold) =>
-        Effect.sync(() => {
-          for (let account = hold.claim.account; account; account = account.parent) {
-            for (const [dimension, max] of Object.entries(account.limits)) {
-              const { committed, spent } = account.tally
+      const audit = (account) =>
+        Effect.map(budget.balances(account), (balances) => {
+          for (const { limits, tally } of balances) {
+            for (const [dimension, max] of Object.entries(limits)) {
+              const { committed, spent } = tally
               if (committed[dimension] > max) faults.push(`${dimension} passed its cap`)
               if (spent[dimension] < 0 || spent[dimension] > committed[dimension])
                 faults.push(`${dimension} is out of range`)
             }
           }
         })
+      const accounts = new Map()
       return {
         ...budget,
-        reserve: (claim, terms) =>
+        reserve: (request, options) =>
           lag.pipe(
-            Effect.andThen(budget.reserve(claim, terms)),
-            Effect.tap((hold) => Effect.sync(() => holds.set(hold, 0))),
-            Effect.tap(audit),
+            Effect.andThen(budget.reserve(request, options)),
+            Effect.tap(Effect.sync(() => (holds.set(request.id, 0), accounts.set(request.id, request.account)))),
+            Effect.tap(audit(request.account)),
             Effect.tap(lag)
           ),
-        settle: (hold, charge) =>
+        settle: (id, charge) =>
           lag.pipe(
-            Effect.andThen(budget.settle(hold, charge)),
-            Effect.tap(() => Effect.sync(() => holds.set(hold, holds.get(hold) + 1))),
-            Effect.tap(audit(hold))
+            Effect.andThen(budget.settle(id, charge)),
+            Effect.tap(Effect.sync(() => holds.set(id, holds.get(id) + 1))),
+            Effect.tap(audit(accounts.get(id)))
           )
       }
     })

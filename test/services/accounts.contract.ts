@@ -4,7 +4,7 @@ import OpenAI from "openai"
 import { expect, it } from "vitest"
 import { tally } from "../support/kernel.ts"
 import { startProvider } from "../support/provider.ts"
-import { outcome, PRICE_DATE } from "../support/shield.ts"
+import { outcome, PRICE_DATE, thrownBy } from "../support/shield.ts"
 import { begin, costing, spend } from "../support/steps.ts"
 
 const REFUSED = "StepBlocked BudgetExceeded"
@@ -371,6 +371,43 @@ export const accountsContract = (emptyStore) => {
     expect(await lines({ account: "team", since: "2027-02-01" })).toEqual(["2027-02-01 b null 2"])
     expect(await lines({ until: "2027-01-31" })).toEqual(["2027-01-31 a gpt-4o 1"])
     await expect(shield.report({ since: "2027-02-30" })).rejects.toThrow("since must be a date")
+  })
+
+  test("keeps an agent's budget through the manual controls, without ever yielding", async ({ shield }) => {
+    await shield.register("a", { usd: 1 })
+    await spend(shield, "a", 0.25)
+    await shield.session({ agent: "a" }, (session) => {
+      const check = () => session.checkBeforeStep({ maxUsd: 0.5 })
+      const record = () => session.recordLlmCall({ usd: 0.5 })
+      expect([check, record, check, record, session.checkBeforeStep].map(thrownBy)).toEqual([
+        "ok",
+        "ok",
+        REFUSED,
+        "StepOverran BudgetExceeded",
+        REFUSED
+      ])
+    })
+    expect(await shield.statusOf("a")).toMatchObject({ spentUsd: 1.25, modelCalls: 2, state: "exhausted" })
+    const decisions = await shield.receipts({ type: "decision" })
+    expect(tally(decisions.map(({ outcome }) => outcome))).toEqual({ allow: 2, block: 2 })
+  })
+
+  test("lets a manual check through once the window has turned", async ({ shield, setTime }) => {
+    await shield.register("a", { usd: 1, per: "day" })
+    await shield.session({ agent: "a" }, async (session) => {
+      await session.step(() => {}, costing(1))
+      expect(thrownBy(session.checkBeforeStep)).toBe(REFUSED)
+      await shield.status()
+      await setTime("2026-12-02T12:00Z")
+      expect(thrownBy(session.checkBeforeStep)).toBe("ok")
+    })
+  })
+
+  test("books what a manual control reports after its session has ended", async ({ shield }) => {
+    const session = await shield.session({ agent: "a" }, (session) => session)
+    expect(thrownBy(() => session.recordLlmCall({ usd: 0.5 }))).toBe("StepOverran SessionEnded")
+    expect((await session.summary()).spentUsd).toBe(0.5)
+    await expect.poll(async () => (await shield.statusOf("a")).spentUsd).toBe(0.5)
   })
 
   test("takes any name as text", async ({ shield }) => {

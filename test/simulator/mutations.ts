@@ -8,9 +8,9 @@ export const mutations = {
   "skip-the-reserve": {
     showsIn: { hasLiars: false },
     promise: "cap",
-    file: "layers/fleet/ownLimits.ts",
-    from: "shortfall ? Effect.fail(shortfall) : take()",
-    to: "take()"
+    file: "layers/budget.ts",
+    from: "refusal ? Effect.fail(refusal) : take(request!)",
+    to: "take(request!)"
   },
   "ignore-other-processes": {
     showsIn: { ...onAStore, maxCallMillis: 2000, toolShare: 0 },
@@ -21,9 +21,9 @@ export const mutations = {
   },
   "refund-a-timeout": {
     promise: "books",
-    file: "programs/settle.ts",
-    from: "step.reserved!.hold, bill,",
-    to: 'step.reserved!.hold, outcome === "interrupted" && !cutBy ? { amount: step.reserved.quote.certain } : bill,'
+    file: "programs/gates/budget.ts",
+    from: "settle(hold.id, charge,",
+    to: 'settle(hold.id, step.phase === "started" && !step.reason ? { amount: hold.quote.certain } : charge,'
   },
   "guess-at-a-lost-reply": {
     showsIn: { ...onAStore, faultShare: 0.2 },
@@ -48,9 +48,9 @@ export const mutations = {
   },
   "call-an-interruption-a-block": {
     promise: "truth",
-    file: "programs/settle.ts",
-    from: "return new StepInterrupted({",
-    to: 'return ({ _tag: "StepBlocked",'
+    file: "programs/step.ts",
+    from: "new StepInterrupted({",
+    to: '({ _tag: "StepBlocked",'
   },
   "stop-watching-for-kills": {
     showsIn: { ...onAStore, maxCallMillis: 5000, slackMillis: 0, maxLagMillis: 0, mishaps: ["kill"] },
@@ -62,7 +62,7 @@ export const mutations = {
   "put-arguments-in-events": {
     showsIn: { ...onAStore, toolShare: 0.3 },
     promise: "privacy",
-    file: "programs/report.ts",
+    file: "programs/reporting/events.ts",
     from: "stepId: id,",
     to: "stepId: id, ...call,"
   }

@@ -3,15 +3,14 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { isStop } from "../../domain/errors.ts"
 import { endpointOf } from "../../domain/wire/endpoints.ts"
-import type { Exchange } from "../../programs/modelCall/exchange.ts"
-import { modelCall } from "../../programs/modelCall/modelCall.ts"
-import { Session } from "../../programs/state.ts"
+import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
+import { modelCall } from "../../programs/plans/modelCall/modelCall.ts"
+import { Session } from "../../programs/state/Session.ts"
 import type { Ambient } from "../promise/ambient.ts"
 import { call, fork, outlive, toPromise } from "../promise/bridge.ts"
+import type { Fetch } from "../promise/Session.ts"
+import { delaySignals } from "../promise/signals.ts"
 import { stopResponse } from "../stopResponse.ts"
-
-/** The global `fetch`, as SDKs take it. */
-export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>
 
 const exchangeOf = (
   base: Fetch,
@@ -47,15 +46,16 @@ const exchangeOf = (
       : Effect.tryPromise({ try: readBody, catch: (error) => error }),
     pass: Effect.tryPromise({ try: () => base(input, init), catch: (error) => error }),
     send: (body) =>
-      Session.use((position) => {
+      Session.use((current) => {
+        delaySignals(current.session)
         const controller = new AbortController()
         const sent = { ...(body === undefined ? init : replacing(body)), signal: controller.signal }
         const hangUp = () => {
           controller.abort()
-          return outlive(position.session)
+          return outlive(current.session)
         }
         // Inside the step, so that a guarded fetch further down is nested in this one and counts once.
-        return call({ ...place!, position }, () => base(input, sent), hangUp)
+        return call({ ...place!, current }, () => base(input, sent), hangUp)
       }),
     lost: (error) => error
   }

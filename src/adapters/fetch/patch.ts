@@ -2,7 +2,8 @@ import * as Predicate from "effect/Predicate"
 import { invalid } from "../../domain/options/validation.ts"
 import { objectOf } from "../../domain/wire/json.ts"
 import { storage } from "../promise/ambient.ts"
-import { type Fetch, guardedFetch, isGuarded } from "./guardedFetch.ts"
+import type { Fetch } from "../promise/Session.ts"
+import { guardedFetch, isGuarded } from "./guardedFetch.ts"
 
 /** Both SDKs keep their fetch in a `fetch` field, which they read on each request and pass on in `withOptions`. */
 export const patch = <Client extends object>(client: Client): Client => {

@@ -9,8 +9,9 @@ import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../../domain/errors.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
-import { Session, type Step } from "../../programs/state.ts"
-import { tryTool } from "../../programs/tool.ts"
+import { tryTool } from "../../programs/plans/tool.ts"
+import { Session } from "../../programs/state/Session.ts"
+import type { Step } from "../../programs/state/Step.ts"
 import { checkOptions, finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
 
 type AnyResult = Tool.HandlerResult<Tool.Any>
@@ -34,7 +35,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
   toolkit: Effect.Effect<Toolkit.WithHandler<Tools>, E, R>,
   options: FrameworkOptions = {}
 ): Effect.Effect<Toolkit.WithHandler<Tools>, E, R | Session> =>
-  Effect.zipWith(toolkit, Effect.service(Session), (inner, position) => {
+  Effect.zipWith(toolkit, Effect.service(Session), (inner, current) => {
     checkOptions(options, Object.keys(inner.tools))
     const handle = (...call: Parameters<typeof inner.handle>) => {
       const [name, parameters] = [String(call[0]), [call[1]]]
@@ -52,7 +53,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
           return last?.result
         })
         return tryTool(name, optionsFor(options, name), { parameters, retryOf: undefined }, operation).pipe(
-          Effect.provideService(Session, position),
+          Effect.provideService(Session, current),
           Effect.flatMap((tried) => {
             if (Result.isFailure(tried)) return forward(notRun("execution-denied", tried.failure.reason.challenge))
             if (!last || last.preliminary) return Effect.void

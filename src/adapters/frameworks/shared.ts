@@ -1,13 +1,13 @@
+/** What the adapters for agent frameworks have in common. */
 import type { Stop } from "../../domain/errors.ts"
 import { type Block, isPolicyReason } from "../../domain/firewall/block.ts"
 import { checkStepOptions } from "../../domain/options/step.ts"
 import type { ToolOptions } from "../../domain/options/tool.ts"
 import { invalid } from "../../domain/options/validation.ts"
 import { quote } from "../../domain/util/text.ts"
-import type { Step } from "../../programs/state.ts"
+import type { Step } from "../../programs/state/Step.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
-/** What the adapters for agent frameworks have in common. */
 import { callUnlessAborted } from "../promise/tool.ts"
 import { stopOf } from "../stopOf.ts"
 
@@ -50,7 +50,11 @@ export const guardCall = <A>(
   run: (signal: AbortSignal, args: unknown) => A | PromiseLike<A>
 ): Promise<A | Block> => {
   let step: Step | undefined
-  const operation = (args: unknown) => run((step = storage.getStore()!.position.step!).lifetime.signal, args)
+  const operation = (args: unknown) => {
+    const { current, signal } = storage.getStore()!
+    step = current.step
+    return run(signal!, args)
+  }
   const tool = shield.tool(call.name, operation, optionsFor(options, call.name))
   return callUnlessAborted(tool, call.args, call.signal).finally(() => (call.nudge = step?.nudge))
 }

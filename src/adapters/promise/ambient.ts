@@ -1,17 +1,18 @@
 /** Carries the current session and step through plain async code, as a fiber's context does in Effect. */
 import { AsyncLocalStorage } from "node:async_hooks"
 import type * as Context from "effect/Context"
-import type { Lifetime } from "../../programs/lifetime.ts"
-import type { Position } from "../../programs/state.ts"
-import type { Session } from "./handle.ts"
+import type { Cancellation } from "../../programs/cancellation.ts"
+import { type Current, currentFor } from "../../programs/state/Step.ts"
+import type { Session } from "./Session.ts"
 
 export interface Ambient {
   readonly handle: Session
-  readonly position: Position
+  readonly current: Current
+  /** The signal of the current step, inside one that was given a signal. */
+  readonly signal?: AbortSignal
   /** Tells one shield's sessions from another's. */
-  readonly shield: Lifetime
-  /** The shield's services. */
-  readonly context: Context.Context<never>
+  readonly shield: Cancellation
+  readonly services: Context.Context<never>
 }
 
 export const storage = new AsyncLocalStorage<Ambient>()
@@ -19,13 +20,8 @@ export const storage = new AsyncLocalStorage<Ambient>()
 /** The innermost session that the calling code runs in, across awaits, timers and callbacks. */
 export const currentSession = (): Session | undefined => storage.getStore()?.handle
 
-/**
- * Where a call on a session's handle belongs. From inside that session it is wherever the caller stands, so that using
- * an outer handle escapes neither a running nested session's limits nor the step around it. Otherwise it is `home`.
- */
-export const placeFor = (home: Ambient): Ambient => {
-  const here = storage.getStore()
-  if (!here || here.handle === home.handle) return here ?? home
-  const { lineage, lifetime } = here.position.session
-  return lineage.includes(home.position.session) && !lifetime.reason ? here : home
+/** Where a call on a session's handle belongs: where the caller is, if that is inside the session. */
+export const ambientFor = (own: Ambient): Ambient => {
+  const caller = storage.getStore()
+  return caller && currentFor(own.current, caller.current) === caller.current ? caller : own
 }

@@ -7,15 +7,17 @@ import type * as Fiber from "effect/Fiber"
 import * as Predicate from "effect/Predicate"
 import * as Scheduler from "effect/Scheduler"
 import { StepBlocked } from "../../domain/errors.ts"
-import { isAbandoned, type Position, Session, type SessionState } from "../../programs/state.ts"
+import { Session } from "../../programs/state/Session.ts"
+import type { SessionState } from "../../programs/state/SessionState.ts"
+import { cancellationAt, type Current } from "../../programs/state/Step.ts"
 import { type Ambient, storage } from "./ambient.ts"
 
 /**
- * Calls user code at a place. What it throws or rejects with becomes the failure, unchanged. `onAbandon` is called if
+ * Calls user code in a session. What it throws or rejects with becomes the failure, unchanged. `onAbandon` is called if
  * the wait for it is interrupted, and what that returns is called once the code has really ended.
  */
 export const call = <A>(
-  place: Ambient,
+  ambient: Ambient,
   code: () => A | PromiseLike<A>,
   onAbandon?: () => () => void
 ): Effect.Effect<A, unknown> =>
@@ -23,7 +25,7 @@ export const call = <A>(
     let end: (outcome: Effect.Effect<A, unknown>) => void = resume
     const fail = (error: unknown) => end(Effect.fail(error))
     try {
-      storage.run(place, () => {
+      storage.run(ambient, () => {
         const result = code()
         // Inside, since a lazy thenable, such as a query builder, starts its work here.
         if (Predicate.isPromiseLike(result)) result.then((value) => end(Effect.succeed(value as A)), fail)
@@ -36,13 +38,13 @@ export const call = <A>(
   })
 
 /** A promise cannot be stopped. Until it has settled, a kill must not be reported as confirmed. */
-export const outlive = ({ account, killSwitch }: SessionState): (() => void) => {
-  const ends = account.named.map(({ name }) => killSwitch.stillRunning(name))
+export const outlive = ({ named, killSwitch }: SessionState): (() => void) => {
+  const ends = named.map((name) => killSwitch.stillRunning(name))
   return () => ends.forEach((end) => end())
 }
 
-export const fork = <A, E>(place: Ambient, effect: Effect.Effect<A, E, Session>): Fiber.Fiber<A, E> =>
-  Effect.runForkWith(Context.add(place.context, Session, place.position))(effect)
+export const fork = <A, E>(ambient: Ambient, effect: Effect.Effect<A, E, Session>): Fiber.Fiber<A, E> =>
+  Effect.runForkWith(Context.add(ambient.services, Session, ambient.current))(effect)
 
 export const unwrap = <A, E>(exit: Exit.Exit<A, E>): A => {
   if (Exit.isSuccess(exit)) return exit.value
@@ -51,16 +53,20 @@ export const unwrap = <A, E>(exit: Exit.Exit<A, E>): A => {
 
 /** Runs an effect to its end before returning, or cancels it and throws `ifSuspended()`. */
 export const runAtOnce = <A, E>(
-  place: Ambient,
+  ambient: Ambient,
   effect: Effect.Effect<A, E, Session>,
   ifSuspended: () => unknown
 ): A => {
-  const fiber = fork(place, Effect.provideService(effect, Scheduler.PreventSchedulerYield, true))
+  const fiber = fork(ambient, Effect.provideService(effect, Scheduler.PreventSchedulerYield, true))
   const exit = fiber.pollUnsafe()
   if (exit) return unwrap(exit)
   fiber.interruptUnsafe()
   throw ifSuspended()
 }
+
+/** Whether the session or step around some work is over, so that its body may no longer be waiting for that work. */
+const isAbandoned = (current: Current): boolean =>
+  (current.session.closing.reason ?? cancellationAt(current).reason) !== undefined
 
 const RESULTS_PER_TURN = 256
 let results = 0
@@ -69,7 +75,7 @@ let results = 0
  * A loop of promises that settle at once would starve timers, and with them every deadline. So a block, which is what
  * a retry loop spins on, waits for the next turn of the event loop, and so does one result in every few hundred.
  */
-export const toPromise = <A, E>(fiber: Fiber.Fiber<A, E>, around?: Position): Promise<A> => {
+export const toPromise = <A, E>(fiber: Fiber.Fiber<A, E>, around?: Current): Promise<A> => {
   const promise = new Promise<A>((resolve, reject) => {
     fiber.addObserver((exit) => {
       const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined

@@ -1,22 +1,22 @@
 /** Starts sessions around plain functions. */
 import { types } from "node:util"
-import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import type * as Exit from "effect/Exit"
+import * as Exit from "effect/Exit"
 import type * as Fiber from "effect/Fiber"
 import * as Predicate from "effect/Predicate"
+import * as Scope from "effect/Scope"
 import { StepBlocked } from "../../domain/errors.ts"
 import { type SessionOptions, sessionValidator } from "../../domain/options/session.ts"
 import * as Check from "../../domain/options/validation.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
-import type { Lifetime } from "../../programs/lifetime.ts"
-import { session } from "../../programs/session.ts"
-import { Session as InSession } from "../../programs/state.ts"
+import type { Cancellation } from "../../programs/cancellation.ts"
+import { open, within } from "../../programs/session.ts"
+import type { Current } from "../../programs/state/Step.ts"
 import type { Services } from "../../services/index.ts"
-import type { Fetch } from "../fetch/guardedFetch.ts"
-import { storage } from "./ambient.ts"
+import { type Ambient, ambientFor, storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
-import { enter, type Session } from "./handle.ts"
+import { withHandle } from "./handle.ts"
+import type { Fetch, OpenSession, Session } from "./Session.ts"
 
 /** A session's options, with those that only promises need. */
 export interface ShieldSessionOptions extends SessionOptions {
@@ -28,14 +28,15 @@ export interface ShieldSessionOptions extends SessionOptions {
 
 /** What sessions need of their shield. */
 export interface Host {
-  readonly lifetime: Lifetime
+  readonly cancellation: Cancellation
+  /** Holds the sessions that were opened and not yet closed. */
+  readonly scope: Scope.Scope
   /** The agent of a session that neither names one nor is inside one that does. */
   readonly agent: string | undefined
   /** What really sends a request. */
   readonly fetch: Fetch
+  /** Closing the shield waits for the fiber. */
   readonly fork: <A, E>(effect: Effect.Effect<A, E, Services>) => Fiber.Fiber<A, unknown>
-  /** Runs something that closing the shield waits for. */
-  readonly run: <A>(effect: Effect.Effect<A, unknown, Services>) => Promise<A>
 }
 
 const DEFAULT_GRACE_MILLIS = 5000
@@ -52,22 +53,46 @@ const checkBody = (body: unknown): void => {
     throw Check.invalid("session", "its body cannot be a generator. Guard the loop that reads it")
 }
 
-const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
-  const around = options?.detached ? undefined : storage.getStore()?.position
-  const inSession = Effect.contextWith((context: Context.Context<InSession>) => {
-    const place = enter({ shield: host.lifetime, position: Context.get(context, InSession), context }, host.fetch)
-    return call(place, () => body(place.handle))
-  })
-  const fiber = host.fork(
-    Effect.suspend(() => {
-      checkOptions(options)
-      checkBody(body)
-      const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
-      const agent = options.agent ?? (around?.session.account.agent === undefined ? host.agent : undefined)
-      return session(inSession, { ...options, agent }, { around, graceMillis, owner: host.lifetime })
-    })
+const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore()?.current)
+
+const openIn = Effect.fnUntraced(function* (host: Host, options: ShieldSessionOptions, around: Current | undefined) {
+  checkOptions(options)
+  const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
+  const agent = options.agent ?? (around?.session.agent === undefined ? host.agent : undefined)
+  const current = yield* open({ ...options, agent }, { around, graceMillis, owner: host.cancellation })
+  return withHandle({ shield: host.cancellation, current, services: yield* Effect.context<never>() }, host.fetch)
+})
+
+const runBody = <A>(ambient: Ambient, body: (session: Session) => A | PromiseLike<A>) =>
+  within(
+    ambient.current,
+    call(ambient, () => body(ambient.handle))
   )
-  return { fiber, around }
+
+const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
+  const around = callerOf(options)
+  const session = Effect.suspend(() => {
+    // A body in the place of the options is reported as bad options.
+    if (!Predicate.isFunction(options)) checkBody(body)
+    return Effect.flatMap(openIn(host, options, around), (ambient) => runBody(ambient, body))
+  })
+  return { fiber: host.fork(Effect.scoped(session)), around }
+}
+
+export const openSession = async (host: Host, options: ShieldSessionOptions): Promise<OpenSession> => {
+  const scope = Scope.forkUnsafe(host.scope)
+  let closing: Promise<void> | undefined
+  // Once the shield has begun to close, it closes the session itself.
+  const close = () => (closing ??= toPromise(host.fork(Scope.close(scope, Exit.void))).catch(() => {}))
+  const opening = Effect.onError(Scope.provide(openIn(host, options, callerOf(options)), scope), (cause) =>
+    Scope.close(scope, Exit.failCause(cause))
+  )
+  const own = await toPromise(host.fork(opening))
+  const run: OpenSession["run"] = async (body) => {
+    checkBody(body)
+    return toPromise(host.fork(runBody(ambientFor(own), body)), own.current)
+  }
+  return Object.assign(own.handle, { run, close, [Symbol.asyncDispose]: close })
 }
 
 export const runSession = <A>(

@@ -1,7 +1,9 @@
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
+import * as Scope from "effect/Scope"
 import { StepBlocked } from "../../domain/errors.ts"
 import type { GuardEvent } from "../../domain/events.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
@@ -13,17 +15,26 @@ import { fromEnvironment } from "../../layers/environment.ts"
 import { layerOf } from "../../layers/sets.ts"
 import { storeFields, type StoreOptions, storeSettings } from "../../layers/settings.ts"
 import { layerTelemetry } from "../../layers/telemetry/buffered.ts"
-import { Lifetime } from "../../programs/lifetime.ts"
-import { type Fetch, guardedFetch } from "../fetch/guardedFetch.ts"
+import { Cancellation } from "../../programs/cancellation.ts"
+import { WaitGroup } from "../../programs/state/WaitGroup.ts"
+import { guardedFetch } from "../fetch/guardedFetch.ts"
 import { patch } from "../fetch/patch.ts"
 import { storage } from "./ambient.ts"
 import { toPromise } from "./bridge.ts"
 import { type FleetControls, fleetControls } from "./fleet.ts"
-import type { Session } from "./handle.ts"
-import { aloneIn, type AnyFunction, type Host, runSession, type ShieldSessionOptions, wrap } from "./launch.ts"
+import {
+  aloneIn,
+  type AnyFunction,
+  type Host,
+  openSession,
+  runSession,
+  type ShieldSessionOptions,
+  wrap
+} from "./launch.ts"
+import type { Fetch, OpenSession, Session } from "./Session.ts"
 import { checker, type ToolMaker, toolMaker } from "./tool.ts"
 
-/** Where a shield keeps its books, which policy it has, and whom it tells. */
+/** Where a shield keeps its accounts, which policy it has, and whom it tells. */
 export interface ShieldOptions extends StoreOptions {
   /** The agent of sessions that name none, and of calls outside any session. By default `BREAKWATER_AGENT`. */
   readonly agent?: string | undefined
@@ -45,6 +56,8 @@ export interface MethodDecorator {
 export interface Shield extends FleetControls, AsyncDisposable {
   /** Runs `body` under limits. Inside another session it spends from that one too. */
   readonly session: <A>(options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => Promise<A>
+  /** Opens a session that lasts until it is closed, for work that has no single body, such as a conversation. */
+  readonly open: (options?: ShieldSessionOptions) => Promise<OpenSession>
   /** Like `session.fetch`, for whichever session the caller is in. Outside any, a model call needs the shield's `agent`. */
   readonly fetch: Fetch
   /** Guards an OpenAI or Anthropic client that already exists, as if it had been given `shield.fetch`, and returns it. */
@@ -98,30 +111,32 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   const agent = options.agent ?? fromEnvironment("BREAKWATER_AGENT")
   checkEnvironment({ BREAKWATER_AGENT: agent })
   const runtime = ManagedRuntime.make(layerFor(options))
-  const lifetime = new Lifetime()
+  const [cancellation, running, scope] = [new Cancellation(), new WaitGroup(), Scope.makeUnsafe("parallel")]
   const host: Host = {
-    lifetime,
+    cancellation,
+    scope,
     agent,
     fetch: options.fetch ?? globalThis.fetch,
-    fork: (effect) =>
-      lifetime.reason
-        ? Effect.runFork(Effect.fail(new StepBlocked({ reason: lifetime.reason })))
-        : runtime.runFork(effect),
-    run: (effect) => {
-      const call = new Lifetime(lifetime)
-      return toPromise(host.fork(effect)).finally(() => call.end())
+    fork: (effect) => {
+      if (cancellation.reason) return Effect.runFork(Effect.fail(new StepBlocked({ reason: cancellation.reason })))
+      running.enter()
+      const fiber = runtime.runFork(effect)
+      fiber.addObserver(() => running.leave())
+      return fiber
     }
   }
 
   let closing: Promise<void> | undefined
   const close = () => {
-    lifetime.cut(new SessionEnded({ by: "close" }))
-    return (closing ??= Effect.runPromise(Effect.andThen(lifetime.drained(), runtime.disposeEffect)))
+    cancellation.cancel(new SessionEnded({ by: "close" }))
+    const inOrder = [running.idle, Scope.close(scope, Exit.void), runtime.disposeEffect]
+    return (closing ??= Effect.runPromise(Effect.all(inOrder, { discard: true })))
   }
 
   return {
-    ...fleetControls(host.run),
+    ...fleetControls((effect) => toPromise(host.fork(effect))),
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
+    open: (sessionOptions = {}) => openSession(host, sessionOptions),
     fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
     patch,
     tool: toolMaker(host),

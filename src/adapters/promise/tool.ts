@@ -12,9 +12,9 @@ import {
   type Revision,
   type ToolOptions
 } from "../../domain/options/tool.ts"
-import * as Tool from "../../programs/tool.ts"
+import * as Tool from "../../programs/plans/tool.ts"
 import { check as checkEffect } from "../effectTool.ts"
-import { makeRegistry } from "../guardedTools.ts"
+import { makeRegistry, withoutIteration } from "../guardedTools.ts"
 import { type Ambient, storage } from "./ambient.ts"
 import { fork, toPromise, unwrap } from "./bridge.ts"
 import { operationAt } from "./handle.ts"
@@ -43,9 +43,9 @@ export interface ToolMaker {
 const registry = makeRegistry<Promise<Tool.Tried<unknown>>, unknown>("shield.tool")
 
 /** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
-const inSessionOf = <A>(host: Host, work: (place: Ambient) => Promise<A>): Promise<A> => {
-  const place = storage.getStore()
-  return place?.shield === host.lifetime ? work(place) : runSession(host, {}, () => work(storage.getStore()!))
+const inSessionOf = <A>(host: Host, work: (ambient: Ambient) => Promise<A>): Promise<A> => {
+  const ambient = storage.getStore()
+  return ambient?.shield === host.cancellation ? work(ambient) : runSession(host, {}, () => work(storage.getStore()!))
 }
 
 /** Fails if the signal aborts while the call is still waiting. Once the tool has started, the signal is its own affair. */
@@ -65,11 +65,11 @@ export const toolMaker = (host: Host): ToolMaker =>
       then: (tried: Tool.Tried<unknown>) => Effect.Effect<A, unknown>,
       signal?: AbortSignal
     ) =>
-      inSessionOf(host, (place) => {
+      inSessionOf(host, (ambient) => {
         let hasStarted = false
         const operation = (given: ReadonlyArray<unknown>) => {
           hasStarted = true
-          return operationAt(place, () => Reflect.apply(fn, self, given))
+          return operationAt(ambient, () => Reflect.apply(fn, self, given))
         }
         const tried = Tool.tryTool(name, options, { self, parameters, retryOf }, operation)
         const waited = signal
@@ -78,15 +78,16 @@ export const toolMaker = (host: Host): ToolMaker =>
               abortedBefore(signal, () => hasStarted)
             )
           : tried
-        return toPromise(fork(place, Effect.flatMap(waited, then)), place.position)
+        return toPromise(fork(ambient, Effect.flatMap(waited, then)), ambient.current)
       })
     const deliver = (tried: Tool.Tried<unknown>) => Tool.deliver(tried, options)
 
     function guarded(this: unknown, ...parameters: ReadonlyArray<unknown>) {
-      return run(this, parameters, undefined, deliver)
+      return run(this, withoutIteration(parameters, fn, options), undefined, deliver)
     }
     Object.defineProperties(guarded, { name: { value: fn.name }, length: { value: fn.length } })
     return registry.add(guarded, {
+      ownParameters: (parameters) => withoutIteration(parameters, fn, options),
       attempt: (self, parameters, retryOf, signal) => run(self, parameters, retryOf, Effect.succeed, signal),
       deliver: (tried) => unwrap(Effect.runSyncExit(deliver(tried)))
     })
@@ -94,7 +95,7 @@ export const toolMaker = (host: Host): ToolMaker =>
 
 /** For a framework, whose run can be aborted while a call waits for a person. */
 export const callUnlessAborted = async <A>(tool: Fn<[unknown], Promise<A>>, args: unknown, signal?: AbortSignal) => {
-  const { attempt, deliver } = registry.behind(tool)
+  const { attempt, deliver } = registry.partsOf(tool)
   return deliver(await attempt(undefined, [args], undefined, signal)) as A
 }
 
@@ -103,9 +104,9 @@ export const retry = <Args extends ReadonlyArray<unknown>, A>(
   tool: Fn<Args, Promise<A>>,
   receiptId: string
 ): Fn<Args, Promise<A>> => {
-  const { attempt, deliver } = registry.behind(tool)
+  const { attempt, deliver, ownParameters } = registry.partsOf(tool)
   return async function (this: unknown, ...parameters) {
-    return deliver(await attempt(this, parameters, receiptId)) as A
+    return deliver(await attempt(this, ownParameters(parameters), receiptId)) as A
   }
 }
 
@@ -115,7 +116,7 @@ export const recover = <Args extends ReadonlyArray<unknown>, A>(
   options: NoInfer<RecoverOptions<Args, Revision<Args> | undefined | PromiseLike<Revision<Args> | undefined>>>
 ): Fn<Args, Promise<A>> => {
   checkRecoverOptions(options)
-  const { attempt, deliver } = registry.behind(tool)
+  const { attempt, deliver, ownParameters } = registry.partsOf(tool)
   return async function (this: unknown, ...first) {
     // Each try and each revision runs where the caller stands, so the model's calls count toward its session.
     const here = AsyncLocalStorage.snapshot()
@@ -124,7 +125,7 @@ export const recover = <Args extends ReadonlyArray<unknown>, A>(
     const loop = Tool.recover(
       (parameters, retryOf) => awaited(() => attempt(this, parameters, retryOf)),
       (block, parameters) => awaited(() => options.revise(block, ...(parameters as Args))),
-      first,
+      ownParameters(first),
       options.maxRetries
     )
     return deliver(await toPromise(Effect.runFork(loop))) as A
@@ -134,8 +135,8 @@ export const recover = <Args extends ReadonlyArray<unknown>, A>(
 export const checker =
   (host: Host) =>
   (tool: string, args?: unknown, options: CheckOptions = {}): Promise<Decision> => {
-    const place = storage.getStore()
-    if (place?.shield === host.lifetime)
-      return toPromise(fork(place, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
-    return host.run(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent }))
+    const ambient = storage.getStore()
+    if (ambient?.shield === host.cancellation)
+      return toPromise(fork(ambient, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
+    return toPromise(host.fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })))
   }

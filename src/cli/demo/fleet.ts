@@ -1,6 +1,6 @@
 /** Simulated agents for the dashboard demo. They use the real gateway, with a fake provider and fake tools. */
 import { setTimeout } from "node:timers/promises"
-import type { Session } from "../../adapters/promise/handle.ts"
+import type { Session } from "../../adapters/promise/Session.ts"
 import type { Shield } from "../../adapters/promise/shield.ts"
 import type { PolicyDocument } from "../../domain/firewall/policy/format.ts"
 import type { BudgetOptions } from "../../domain/fleet/options.ts"

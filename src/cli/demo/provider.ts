@@ -1,6 +1,6 @@
 /** A fake OpenAI that runs in this process and keeps its own bill, at the list price of gpt-4o. */
 import { setTimeout } from "node:timers/promises"
-import type { Fetch } from "../../adapters/fetch/guardedFetch.ts"
+import type { Fetch } from "../../adapters/promise/Session.ts"
 
 export const ENDPOINT = "https://provider.invalid/v1/chat/completions"
 

@@ -1,7 +1,7 @@
 /** The scenarios that `breakwater demo` runs, in order. */
 import { execFile } from "node:child_process"
 import { promisify } from "node:util"
-import type { Fetch } from "../../adapters/fetch/guardedFetch.ts"
+import type { Fetch } from "../../adapters/promise/Session.ts"
 import { createShield } from "../../adapters/promise/shield.ts"
 import { stopOf } from "../../adapters/stopOf.ts"
 import { formatUsd } from "../../domain/money.ts"

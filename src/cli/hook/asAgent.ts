@@ -23,7 +23,7 @@ export const decideAsAgent = async (
   hostAsks: boolean
 ): Promise<Answer> => {
   await using shield = createShield({ ...options, layer: hostAsks ? leftToHost : undefined })
-  const allowed = (_args: unknown): Answer => ({ ...storage.getStore()!.position.step!.decision, outcome: "allow" })
+  const allowed = (_args: unknown): Answer => ({ ...storage.getStore()!.current.step!.decision, outcome: "allow" })
   try {
     return await shield.tool(tool, allowed, { cwd, onBlock: "return", stopWhenSpent: true })(args)
   } catch (error) {

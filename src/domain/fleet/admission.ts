@@ -1,7 +1,7 @@
-/** Whether a claim may be placed on some named accounts. A process's own steps and a gateway's are judged alike. */
+/** Whether a hold may be placed on some named accounts. A process's own steps and a gateway's are judged alike. */
 import type { Amount } from "../amount.ts"
-import { type Balance, competes, graver, type LimitReason, type Shortfall } from "../balance.ts"
-import type { ReserveOptions } from "../ledger.ts"
+import { type Balance, competes, graver, hasMoneyCap, type LimitReason, type Shortfall } from "../balance.ts"
+import { type Outdated, outdated, type ReserveOptions } from "../hold.ts"
 import type { Bill } from "../quote.ts"
 import { Killed, type Reason, UnpricedModel } from "../reasons.ts"
 import type { AccountHold } from "./holdTotals.ts"
@@ -21,10 +21,7 @@ export const killAmong = (accounts: ReadonlyArray<Killable>): Killed | undefined
   return killed && killedReason(killed)
 }
 
-/** `Outdated` asks for a new quote, from the accounts as they now are. */
-export type NamedRefusal = Shortfall | { readonly _tag: "Outdated" } | Killed
-
-export const outdated: NamedRefusal = { _tag: "Outdated" }
+export type NamedRefusal = Shortfall | Outdated | Killed
 
 /** A step that is too large for a budget which nothing has touched says nothing about the agent. */
 const isForSettledSpend = (shortfall: Shortfall | undefined): boolean =>
@@ -32,34 +29,34 @@ const isForSettledSpend = (shortfall: Shortfall | undefined): boolean =>
   shortfall.reason._tag === "BudgetExceeded" &&
   (shortfall.reason.spent > 0 || shortfall.reason.max === 0)
 
-interface NamedClaim {
-  readonly localAccounts: ReadonlyArray<LocalAccount>
+interface NamedRequest {
+  readonly accounts: ReadonlyArray<LocalAccount>
   readonly worst: Amount
-  readonly enclosingOn: (localAccount: LocalAccount) => AccountHold | undefined
-  /** What the sessions' own limits make of it. */
+  readonly enclosingOn: (account: LocalAccount) => AccountHold | undefined
+  /** Set if the sessions' own limits already refuse it. */
   readonly ownShortfall?: Shortfall | undefined
 }
 
-export const refusalOf = (claim: NamedClaim, terms: ReserveOptions, willPlace: boolean): NamedRefusal | undefined => {
-  const { localAccounts, worst } = claim
-  const killed = killAmong(localAccounts)
+export const refusalOf = (
+  request: NamedRequest,
+  options: ReserveOptions,
+  willPlace: boolean
+): NamedRefusal | undefined => {
+  const { accounts, worst } = request
+  const killed = killAmong(accounts)
   if (killed) return killed
-  if (!terms.capped && localAccounts.some(({ limits }) => limits.nanoUsd !== Infinity)) return outdated
+  if (!options.capped && hasMoneyCap(accounts)) return outdated
 
   // One time for all its accounts, so that two processes agree on which of them is first.
-  const sinceMillis = terms.patient
-    ? Math.min(...localAccounts.map((localAccount) => localAccount.waitingSinceMillis))
-    : undefined
-  const shortfalls = localAccounts.map((localAccount) =>
-    localAccount.shortfall(worst, claim.enclosingOn(localAccount), sinceMillis)
-  )
-  const refusal = shortfalls.reduce<Shortfall | undefined>(graver, claim.ownShortfall)
-  if (refusal?._tag === "Exceeded" && terms.provisional) return outdated
-  localAccounts.forEach((localAccount, index) => {
-    if (isForSettledSpend(shortfalls[index])) localAccount.recordAdmission(false)
-    else if (willPlace && !refusal && competes(worst, localAccount)) localAccount.recordAdmission(true)
+  const sinceMillis = options.patient ? Math.min(...accounts.map((account) => account.waitingSinceMillis)) : undefined
+  const shortfalls = accounts.map((account) => account.shortfall(worst, request.enclosingOn(account), sinceMillis))
+  const refusal = shortfalls.reduce<Shortfall | undefined>(graver, request.ownShortfall)
+  if (refusal?._tag === "Exceeded" && options.provisional) return outdated
+  accounts.forEach((account, index) => {
+    if (isForSettledSpend(shortfalls[index])) account.recordAdmission(false)
+    else if (willPlace && !refusal && competes(worst, account)) account.recordAdmission(true)
     else if (willPlace && sinceMillis !== undefined && refusal?._tag === "Contended")
-      localAccount.wait(worst, sinceMillis, refusal.account === localAccount)
+      account.wait(worst, sinceMillis, refusal.account.name === account.name)
   })
   return refusal
 }

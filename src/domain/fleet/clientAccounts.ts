@@ -1,13 +1,13 @@
 /**
- * A gateway's side of the books. It remembers nothing between transactions: it takes a client's tabs up from the store,
- * works on them as that client would on its own, and puts them back.
+ * A client's accounts within one of a gateway's transactions. It loads them from the store, applies the same budget rules
+ * as a local process, and saves them. The gateway remembers nothing in between.
  */
 import { type Amount, nothing } from "../amount.ts"
 import { boundless, narrow, probe, type Room, type Verdict, withinLimits } from "../balance.ts"
-import type { ReserveOptions } from "../ledger.ts"
+import type { ReserveOptions } from "../hold.ts"
 import { withCost, type OutcomeDraft } from "../log/receipt.ts"
 import { BudgetExceeded } from "../reasons.ts"
-import { empty, type ModelCharge } from "../tally.ts"
+import { empty, type Charge } from "../tally.ts"
 import { type NamedRefusal, refusalOf } from "./admission.ts"
 import { holdIn, holdName, type HoldRecord, storedAccountHold, tallyFrom } from "./holdRecord.ts"
 import { type AccountHold, storable } from "./holdTotals.ts"
@@ -21,11 +21,11 @@ import type { WorkingCopy } from "./workingCopy.ts"
 const OPEN_MILLIS = 30 * DAY_MILLIS
 const ENDED_MILLIS = 600_000
 
-/** Whose holds, on which accounts. */
+/** The owner of some holds, and the accounts that they are on. */
 export interface Client extends Pick<HoldRecord, "agent" | "lease" | "leaseMillis" | "around"> {
   readonly owner: string
   readonly accounts: ReadonlyArray<string>
-  /** The one that a hold was placed for. */
+  /** The model that a hold was placed for. */
   readonly model?: string | undefined
 }
 
@@ -52,25 +52,23 @@ export const namesFor = ({ owner, lease, accounts, around }: Client, ids: Readon
     .map((account) => lapsedName(clientWriter(owner, lease), account))
     .concat(ids.concat(around).map((id) => holdName(owner, id)))
 
-/** A hold that has been read or placed, with its legs by account. */
-interface Held {
+/** A hold that has been read or placed, with its part on each account. */
+interface LoadedHold {
   readonly record: HoldRecord
-  readonly legs: Map<string, AccountHold>
+  readonly parts: Map<string, AccountHold>
   ended: HoldRecord["ended"]
 }
 
 export class ClientAccounts {
-  readonly localAccounts: ReadonlyArray<LocalAccount>
+  readonly all: ReadonlyArray<LocalAccount>
   private readonly copy: WorkingCopy
   private readonly client: Client
-  private readonly holds = new Map<string, Held>()
+  private readonly holds = new Map<string, LoadedHold>()
 
   constructor(copy: WorkingCopy, client: Client) {
     this.copy = copy
     this.client = client
-    this.localAccounts = client.accounts.map((name) =>
-      LocalAccount.resume(copy, name, clientWriter(client.owner, client.lease))
-    )
+    this.all = client.accounts.map((name) => LocalAccount.resume(copy, name, clientWriter(client.owner, client.lease)))
     for (const id of client.around.toReversed()) this.load(id)
   }
 
@@ -79,17 +77,16 @@ export class ClientAccounts {
   }
 
   room(): Room {
-    return this.localAccounts.reduce(
-      (room, localAccount) =>
-        narrow(room, localAccount, localAccount.netOfEnclosing(this.enclosingOn(localAccount), probe)),
+    return this.all.reduce(
+      (room, account) => narrow(room, account, account.netOfEnclosing(this.enclosingOn(account), probe)),
       boundless
     )
   }
 
-  refusal(worst: Amount, terms: ReserveOptions, willPlace: boolean): NamedRefusal | undefined {
+  refusal(worst: Amount, options: ReserveOptions, willPlace: boolean): NamedRefusal | undefined {
     return refusalOf(
-      { localAccounts: this.localAccounts, worst, enclosingOn: (localAccount) => this.enclosingOn(localAccount) },
-      terms,
+      { accounts: this.all, worst, enclosingOn: (account) => this.enclosingOn(account) },
+      options,
       willPlace
     )
   }
@@ -97,67 +94,67 @@ export class ClientAccounts {
   /** Places a hold whether or not it fits. */
   place(id: string, worst: Amount, certain: Amount, model = "", receiptId?: string): void {
     const { agent, lease, leaseMillis, around } = this.client
-    const legOn = (localAccount: LocalAccount) =>
-      localAccount.place(worst, certain, this.enclosingOn(localAccount), agent, storable(model))
+    const partOn = (account: LocalAccount) =>
+      account.place(worst, certain, this.enclosingOn(account), agent, storable(model))
     const record = { agent, lease, leaseMillis, around, legs: [], receiptId }
     this.holds.set(id, {
       record,
-      legs: new Map(this.localAccounts.map((localAccount) => [localAccount.name, legOn(localAccount)])),
+      parts: new Map(this.all.map((account) => [account.name, partOn(account)])),
       ended: undefined
     })
   }
 
-  /** Ends a hold, or says again what its end came to. */
-  settle(id: string, charge: ModelCharge, receipt: OutcomeDraft): Verdict & { readonly nanoUsd: number } {
+  /** Ends a hold, or repeats the result if it has already ended. */
+  settle(id: string, charge: Charge, receipt: OutcomeDraft): Verdict & { readonly nanoUsd: number } {
     const hold = this.holds.get(id) ?? this.load(id)!
     const { ended } = hold
     if (ended)
       return { ...ended, overrun: ended.overrun ? new BudgetExceeded(ended.overrun as BudgetExceeded) : undefined }
 
     const model = charge.model && storable(charge.model)
-    const verdict = this.localAccounts.reduce(
-      (so, localAccount) => localAccount.settle(hold.legs.get(localAccount.name)!, charge, model, so),
+    const verdict = this.all.reduce(
+      (verdict, account) => account.settle(hold.parts.get(account.name)!, charge, model, verdict),
       withinLimits
     )
-    const inner = hold.legs.get(hold.record.agent)?.inner.spent ?? nothing
+    const inner = hold.parts.get(hold.record.agent)?.inner.spent ?? nothing
     const net = (figure: "nanoUsd" | "tokens") => Math.max(0, charge.amount[figure] - inner[figure])
     const added = { steps: 0, nanoUsd: net("nanoUsd"), tokens: net("tokens"), modelCalls: 0 }
     this.copy.log.add(withCost(receipt, charge, added))
     return (hold.ended = { overrun: verdict.overrun, atFault: verdict.atFault, nanoUsd: added.nanoUsd })
   }
 
-  /** Shuts out a request for this hold that may still be on its way. */
+  /** Makes sure that a request for this hold, which may still be on its way, is refused. */
   cancel(id: string): void {
     const { agent, lease, leaseMillis } = this.client
     const record = { agent, lease, leaseMillis, around: [], legs: [] }
-    this.holds.set(id, { record, legs: new Map(), ended: { nanoUsd: 0, atFault: false } })
+    this.holds.set(id, { record, parts: new Map(), ended: { nanoUsd: 0, atFault: false } })
   }
 
-  /** Puts everything back, which also renews the lease. Gives the notices that have come due. */
+  /** Saves everything, which also renews the lease. Gives the notices that have come due. */
   finish(): Array<Notice> {
     const { copy, client } = this
-    this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId }, legs: byAccount, ended }, id) => {
-      const legs = [...byAccount].map(([account, accountHold]) => storedAccountHold(account, accountHold))
+    this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId }, parts, ended }, id) => {
+      const legs = [...parts].map(([account, part]) => storedAccountHold(account, part))
       // The holds inside one can outlast it, and spend that had no hold has no other guard against a repeat.
       const isNeeded = !ended || (receiptId === undefined && legs.length > 0) || legs.some(({ inner }) => inner)
       const record: HoldRecord = { agent, lease, leaseMillis, around, legs, receiptId, ended }
       const forgetAtMillis = copy.nowMillis + (isNeeded ? OPEN_MILLIS : ENDED_MILLIS)
       copy.items.put(holdName(client.owner, id), JSON.stringify(record), { forgetAtMillis })
     })
-    return this.localAccounts.flatMap((localAccount) => {
-      localAccount.finish(copy, client.leaseMillis)
-      return takeNotices(copy.account(localAccount.name), copy.nowMillis)
+    return this.all.flatMap((account) => {
+      account.finish(copy, client.leaseMillis)
+      return takeNotices(copy.account(account.name), copy.nowMillis)
     })
   }
 
   private enclosingOn({ name }: Pick<LocalAccount, "name">, around = this.client.around): AccountHold | undefined {
-    return around[0] === undefined ? undefined : this.holds.get(around[0])?.legs.get(name)
+    return around[0] === undefined ? undefined : this.holds.get(around[0])?.parts.get(name)
   }
 
   private load(id: string) {
     const record = holdIn(this.copy.items, holdName(this.client.owner, id))
     if (!record) return undefined
-    const legs = record.legs.map(({ account, bucket, model, own, inner }): [string, AccountHold] => [
+    const parts = record.legs.map(({ account, bucket, model, own, inner }): [string, AccountHold] => [
       account,
       {
         slot: { bucket, agent: record.agent, model },
@@ -166,7 +163,7 @@ export class ClientAccounts {
         inner: inner ? tallyFrom(inner) : empty
       }
     ])
-    this.holds.set(id, { record, legs: new Map(legs), ended: record.ended })
+    this.holds.set(id, { record, parts: new Map(parts), ended: record.ended })
     return this.holds.get(id)
   }
 }

@@ -30,6 +30,8 @@ export class LocalAccount implements NamedAccount {
   running = 0
   /** This process's lease as it was last committed. */
   lease: Lease | undefined
+  /** Whose place it takes among the processes that wait. A gateway waits as one process for all that it queues. */
+  waiterId: string
   private readonly writer: string
   private readonly totals = new HoldTotals()
   /** Undoes what this transaction has done to legs, last first. */
@@ -39,7 +41,7 @@ export class LocalAccount implements NamedAccount {
 
   constructor(name: string, writer: string, record = newAccount(name)) {
     this.name = name
-    this.writer = writer
+    this.writer = this.waiterId = writer
     this.record = record
   }
 
@@ -112,8 +114,8 @@ export class LocalAccount implements NamedAccount {
   ): Shortfall | undefined {
     let promised = nothing
     for (const { writer, needs, sinceMillis } of this.record.waiters) {
-      if (writer === this.writer || waitingSinceMillis === undefined) continue
-      const isAhead = sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.writer)
+      if (writer === this.waiterId || waitingSinceMillis === undefined) continue
+      const isAhead = sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.waiterId)
       if (isAhead) promised = plus(promised, amountOfCost(needs))
     }
     return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
@@ -121,7 +123,7 @@ export class LocalAccount implements NamedAccount {
 
   /** Takes a place among the processes that wait for the account if it `isShort`, and keeps one that it has. */
   wait(needs: Amount, sinceMillis: number, isShort: boolean): void {
-    const { record, writer, nowMillis, placeInLine } = this
+    const { record, waiterId: writer, nowMillis, placeInLine } = this
     if (placeInLine ? placeInLine.expiresAtMillis - nowMillis > PLACE_IN_LINE_MILLIS / 2 : !isShort) return
     const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis: nowMillis + PLACE_IN_LINE_MILLIS }
     record.waiters = [...record.waiters.filter((waiter) => waiter !== placeInLine), renewed]
@@ -131,7 +133,7 @@ export class LocalAccount implements NamedAccount {
   recordAdmission(fitted: boolean): void {
     const { record } = this
     record.refused = !fitted
-    if (record.waiters.length > 0) record.waiters = record.waiters.filter(({ writer }) => writer !== this.writer)
+    if (record.waiters.length > 0) record.waiters = record.waiters.filter(({ writer }) => writer !== this.waiterId)
   }
 
   /** Places a hold whether or not it fits. */
@@ -173,7 +175,7 @@ export class LocalAccount implements NamedAccount {
   }
 
   private get placeInLine() {
-    return this.record.waiters.find(({ writer }) => writer === this.writer)
+    return this.record.waiters.find(({ writer }) => writer === this.waiterId)
   }
 
   private adopt(record: AccountRecord, unwritten: Tally): void {

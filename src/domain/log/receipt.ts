@@ -1,7 +1,7 @@
 /** What a receipt says. These shapes are the published format: a field may be added, and none may change. */
 import * as Schema from "effect/Schema"
 import { toUsd } from "../money.ts"
-import type { ModelCharge } from "../tally.ts"
+import type { Charge } from "../tally.ts"
 import { RECEIPT_ID } from "./receiptId.ts"
 
 const { Boolean, Finite: Number, Literal, Literals, Struct, optional } = Schema
@@ -116,7 +116,7 @@ export type Draft = (typeof drafts)[number]["Type"]
 /** Adds the cost to an outcome. `amount` is what was booked, which excludes what nested steps already booked. */
 export const withCost = (
   { type, id, agent, follows, outcome, reason }: OutcomeDraft,
-  { confirmed, model, amount: charged }: ModelCharge,
+  { confirmed, model, amount: charged }: Charge,
   amount = charged
 ): Draft => ({
   type,

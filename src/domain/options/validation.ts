@@ -147,3 +147,7 @@ export const validator = (subject: string, fields: Fields): ((input: unknown) =>
 
 export const invalid = (subject: string, problem: string): InvalidOptions =>
   new InvalidOptions({ message: `Invalid ${subject}: ${problem}.` })
+
+/** Says what went wrong in someone's callback or service. Another error's own text could hold content, so it is left out. */
+export const describeFault = (error: unknown): string =>
+  error instanceof InvalidOptions ? error.message : `It threw ${error instanceof Error ? error.name : "a value"}.`

@@ -17,20 +17,18 @@ export const leaseHandlers = (budget: GatewayBudget): Handlers<"renew" | "look">
     const client = known ?? bareClient(key, lease!, accounts!)
     yield* authorize(key, ...client.accounts)
     const leaseMillis = known && leaseSeconds === undefined ? known.leaseMillis : leaseMillisOf(leaseSeconds)
-    const { result, news } = yield* budget.run(
+    const { result, updates } = yield* budget.run(
       key,
       { ...client, leaseMillis },
       known ? [id!] : [],
       true,
-      (clientAccounts) => {
-        if (known) return clientAccounts.find(id!)?.ended ? hasEnded : killIn(clientAccounts)
-        if (running)
-          for (const localAccount of clientAccounts.localAccounts)
-            localAccount.running = running[accounts!.indexOf(localAccount.name)] ?? 0
+      (loaded) => {
+        if (known) return loaded.find(id!)?.ended ? hasEnded : killIn(loaded)
+        if (running) for (const account of loaded.all) account.running = running[accounts!.indexOf(account.name)] ?? 0
         return undefined
       }
     )
-    return result ? yield* new Refused({ ...result, ...news }) : news
+    return result ? yield* new Refused({ ...result, ...updates }) : updates
   }),
   look: Effect.fnUntraced(function* ({ accounts, enclosing }, key) {
     yield* authorize(key, ...accounts)
@@ -38,10 +36,10 @@ export const leaseHandlers = (budget: GatewayBudget): Handlers<"renew" | "look">
     // No client can give its lease this name.
     const alone = bareClient(key, "(look)", accounts)
     const client = outer ? { ...outer, around: [enclosing!, ...outer.around], accounts: alone.accounts } : alone
-    const { result, news } = yield* budget.run(key, client, [], true, (clientAccounts) => clientAccounts.room())
+    const { result, updates } = yield* budget.run(key, client, [], true, (loaded) => loaded.room())
     return {
       room: { free: toLimits(result.free), left: toLimits(result.left), whole: toLimits(result.whole) },
-      ...news
+      ...updates
     }
   })
 })

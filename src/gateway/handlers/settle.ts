@@ -8,11 +8,10 @@ import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
 import type { OutcomeDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toUsd } from "../../domain/money.ts"
-import type { Bill } from "../../domain/quote.ts"
+import { type Bill, billOf } from "../../domain/quote.ts"
 import { noCharge } from "../../domain/tally.ts"
 import { checkUsage } from "../../domain/usage.ts"
-import { billFor } from "../../programs/billFor.ts"
-import type { Pricer } from "../../programs/state.ts"
+import { costOf, type Pricer } from "../../programs/budget/bill.ts"
 import { fromCost } from "../../protocol/amounts.ts"
 import { errorBodyOf, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
@@ -21,42 +20,30 @@ import type { Handlers } from "./handler.ts"
 
 type Report = Pick<InputOf<"settle">, "usage" | "charge">
 
-/** Knows nothing of the hold, which can be read only under the lock. */
-const priced = ({ usage, charge }: Report, model: string | undefined, pricer: Pricer): Effect.Effect<Bill> => {
-  if (charge)
-    return Effect.succeed({
-      amount: fromCost(charge),
-      confirmed: charge.confirmed,
-      model: charge.model,
-      unpriced: false
-    })
-  const unknown: Bill = { amount: nothing, confirmed: false, model, unpriced: false }
-  if (!usage) return Effect.succeed(unknown)
-  checkUsage(usage)
-  return billFor(usage, unknown, pricer)
-}
-
-/** What a report leaves unsaid is taken from the hold. */
-const completed = ({ amount, confirmed, model, unpriced }: Bill, held: Amount): Bill => {
-  const tokens = amount.tokens || (confirmed && amount.nanoUsd === 0 ? 0 : held.tokens)
-  const nanoUsd = confirmed ? amount.nanoUsd : held.nanoUsd
-  return {
-    amount: { steps: 0, nanoUsd, tokens, modelCalls: amount.modelCalls || held.modelCalls },
-    confirmed,
-    model,
-    unpriced
+/** Prices a report before the store is locked. The bill needs the hold as well, which can be read only under the lock. */
+const priced = ({ usage, charge }: Report, model: string | undefined, pricer: Pricer) => {
+  const fallbackFor = (held: Amount): Bill => ({ amount: held, confirmed: false, model, unpriced: false })
+  if (charge) {
+    const bill = { amount: fromCost(charge), confirmed: charge.confirmed, model: charge.model, unpriced: false }
+    return Effect.succeed<typeof fallbackFor>(() => bill)
   }
+  if (!usage) return Effect.succeed(fallbackFor)
+  checkUsage(usage)
+  return Effect.map(
+    costOf(usage, model, pricer),
+    (nanoUsd) => (held: Amount) => billOf(usage, nanoUsd, fallbackFor(held))
+  )
 }
 
-/** Tokens may be priced anew, so it is they that are compared where there are any. */
+/** Compares tokens where there are any, since their price may have changed between the two reports. */
 const isRepeat = (earlier: HoldRecord, client: Client, { amount }: Bill): boolean => {
   if (earlier.receiptId !== undefined || !earlier.legs[0] || !isOf(client, earlier)) return false
   const { spent } = tallyFrom(earlier.legs[0].own)
   return spent.tokens === amount.tokens && (amount.tokens > 0 || spent.nanoUsd === amount.nanoUsd)
 }
 
-/** Whatever a client says, a receipt is its agent's and follows its own decision. */
-const endingFor = (
+/** The gateway fills in the agent and the decision that the receipt follows, whatever the client says. */
+const outcomeReceipt = (
   agent: string,
   outcome: OutcomeDraft["outcome"],
   decision: string | undefined,
@@ -76,27 +63,29 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
     const isUnstarted = outcome === "not-started"
     const client = (yield* budget.clientOf(key, id)) ?? (isUnstarted ? bareClient(key, id, []) : undefined)
     if (!client) return yield* noSuchHold(id)
-    const bill = yield* priced(input, client.model, pricer)
+    const billFor = yield* priced(input, client.model, pricer)
 
-    const { result, news } = yield* budget.run(key, client, [id], charge !== undefined, (clientAccounts) => {
-      if (isUnstarted && !clientAccounts.find(id)) clientAccounts.cancel(id)
-      const hold = clientAccounts.find(id)
+    const { result, updates } = yield* budget.run(key, client, [id], charge !== undefined, (accounts) => {
+      if (isUnstarted && !accounts.find(id)) accounts.cancel(id)
+      const hold = accounts.find(id)
       if (!hold) return "forgotten"
-      // It was placed after it was looked for, so its own accounts and lease have not been taken up.
+      // It was placed after it was looked for, so its own accounts and lease have not been loaded.
       if (!isOf(client, hold)) return "placed"
-      const cost =
-        isUnstarted || !hold.legs[0] ? noCharge : charge ? bill : completed(bill, tallyFrom(hold.legs[0].own).committed)
-      return clientAccounts.settle(id, cost, endingFor(hold.agent, outcome, hold.receiptId, input.receipt))
+      const held = hold.legs[0] && tallyFrom(hold.legs[0].own).committed
+      const cost = isUnstarted || !held ? noCharge : billFor(held)
+      const settled = accounts.settle(id, cost, outcomeReceipt(hold.agent, outcome, hold.receiptId, input.receipt))
+      return { ...settled, held: held ?? nothing }
     })
     if (result === "forgotten") return yield* noSuchHold(id)
     if (result === "placed") return yield* (budget.forget(key, id), settle(input, key))
-    const { nanoUsd, overrun, atFault } = result
+    const { nanoUsd, overrun, atFault, held } = result
+    yield* budget.holdEnded(client, held)
     return {
       costUsd: toUsd(nanoUsd),
       overrun: overrun && errorBodyOf(overrun),
       atFault,
-      accounts: news.accounts,
-      notices: news.notices
+      accounts: updates.accounts,
+      notices: updates.notices
     }
   })
 
@@ -105,19 +94,18 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
     const { id = newReceiptId(), usage, charge } = entry
     if (!charge && usage?.usd === undefined && usage?.model === undefined)
       return yield* refused("InvalidOptions", "Give each entry a usage with usd, or with a model and its tokens.")
-    const [client, bill] = [yield* budget.clientFor(key, id, entry), yield* priced(entry, undefined, pricer)]
-    return budget.run(key, client, [id], charge !== undefined, (clientAccounts) => {
-      const earlier = clientAccounts.find(id)
+    const client = yield* budget.clientFor(key, id, entry)
+    const bill = (yield* priced(entry, undefined, pricer))(nothing)
+    return budget.run(key, client, [id], charge !== undefined, (accounts) => {
+      const earlier = accounts.find(id)
       if (earlier && !isRepeat(earlier, client, bill)) return undefined
-      if (!earlier) clientAccounts.place(id, nothing, nothing, bill.model)
-      const { nanoUsd, overrun, atFault } = clientAccounts.settle(
+      if (!earlier) accounts.place(id, nothing, nothing, bill.model)
+      const { nanoUsd, overrun, atFault } = accounts.settle(
         id,
         bill,
-        endingFor(client.agent, "recorded", undefined, entry.receipt)
+        outcomeReceipt(client.agent, "recorded", undefined, entry.receipt)
       )
-      const stop = clientAccounts.localAccounts
-        .map((localAccount) => stopAfter(bill, localAccount, overrun))
-        .find(Boolean)
+      const stop = accounts.all.map((account) => stopAfter(bill, account, overrun)).find(Boolean)
       return {
         costUsd: toUsd(nanoUsd),
         overrun: overrun && errorBodyOf(overrun),
@@ -141,8 +129,8 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
         )
       return {
         entries: done.map(({ result }) => result!),
-        accounts: done.flatMap(({ news }) => news.accounts ?? []),
-        notices: done.flatMap(({ news }) => news.notices ?? [])
+        accounts: done.flatMap(({ updates }) => updates.accounts ?? []),
+        notices: done.flatMap(({ updates }) => updates.notices ?? [])
       }
     })
   }

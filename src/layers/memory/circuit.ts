@@ -5,71 +5,58 @@ import { CircuitOpen } from "../../domain/reasons.ts"
 import { type Breaker, Circuit } from "../../services/Circuit.ts"
 import { Clock } from "../../services/Clock.ts"
 
-interface Cell {
+interface SharedState {
   state: Rules.CircuitState
   sessions: number
 }
 
-/** A closed circuit that stays as it is answers at once. Anything else waits until its effect is run. */
-class MemoryBreaker implements Breaker {
-  private readonly cell: Cell
-  private readonly settings: Rules.CircuitSettings
-  private readonly now: Effect.Effect<number>
+const makeBreaker = (shared: SharedState, settings: Rules.CircuitSettings, now: Effect.Effect<number>): Breaker => {
+  const move = (next: (from: Rules.CircuitState, nowMillis: number) => Rules.CircuitState) =>
+    Effect.map(now, (nowMillis) => ({ from: shared.state, to: (shared.state = next(shared.state, nowMillis)) }))
 
-  constructor(cell: Cell, settings: Rules.CircuitSettings, now: Effect.Effect<number>) {
-    this.cell = cell
-    this.settings = settings
-    this.now = now
-  }
-
-  admit(enclosing: Rules.Pass | undefined) {
-    const { cell } = this
-    if (cell.state._tag === "Closed") return Effect.succeed(Rules.plainPass(cell.state))
-    return Effect.flatMap(this.now, (nowMillis) => {
-      const [state, answer] = Rules.admit(cell.state, nowMillis, enclosing)
-      cell.state = state
-      return answer instanceof CircuitOpen ? Effect.fail(answer) : Effect.succeed(answer)
-    })
-  }
-
-  report(pass: Rules.Pass, health: Rules.Health) {
-    const { state } = this.cell
-    if (Rules.isUntroubled(state) && health !== "failed") return Effect.succeed({ from: state, to: state })
-    return this.move((from, nowMillis) => Rules.report(from, pass, health, nowMillis, this.settings))
-  }
-
-  trip(trippedBy: string) {
-    return this.move((from, nowMillis) => Rules.trip(from, trippedBy, nowMillis, this.settings))
-  }
-
-  private move(next: (from: Rules.CircuitState, nowMillis: number) => Rules.CircuitState) {
-    const { cell } = this
-    return Effect.map(this.now, (nowMillis) => ({ from: cell.state, to: (cell.state = next(cell.state, nowMillis)) }))
+  // A healthy circuit needs no clock, and nearly every step meets a healthy circuit.
+  return {
+    admit: (enclosing) =>
+      Effect.suspend(() => {
+        if (shared.state._tag === "Closed") return Effect.succeed(Rules.plainPass(shared.state))
+        return Effect.flatMap(now, (nowMillis) => {
+          const [state, answer] = Rules.admit(shared.state, nowMillis, enclosing)
+          shared.state = state
+          return answer instanceof CircuitOpen ? Effect.fail(answer) : Effect.succeed(answer)
+        })
+      }),
+    report: (pass, health) =>
+      Effect.suspend(() => {
+        const { state } = shared
+        if (Rules.isHealthy(state) && health !== "failed") return Effect.succeed({ from: state, to: state })
+        return move((from, nowMillis) => Rules.report(from, pass, health, nowMillis, settings))
+      }),
+    trip: (trippedBy) => move((from, nowMillis) => Rules.trip(from, trippedBy, nowMillis, settings))
   }
 }
 
 export const layerCircuit = Layer.sync(Circuit, () => {
-  const shared = new Map<string, Cell>()
+  const byKey = new Map<string, SharedState>()
 
   const join = (key: string) =>
     Effect.acquireRelease(
       Effect.sync(() => {
-        const cell = shared.get(key) ?? { state: Rules.closed, sessions: 0 }
-        shared.set(key, cell)
-        cell.sessions++
-        return cell
+        const shared = byKey.get(key) ?? { state: Rules.closed, sessions: 0 }
+        byKey.set(key, shared)
+        shared.sessions++
+        return shared
       }),
       // A healthy circuit that nobody uses is forgotten, so a key for each customer does not pile up.
-      (cell) =>
+      (shared) =>
         Effect.sync(() => {
-          if (--cell.sessions === 0 && Rules.isUntroubled(cell.state)) shared.delete(key)
+          if (--shared.sessions === 0 && Rules.isHealthy(shared.state)) byKey.delete(key)
         })
     )
 
   return {
     breaker: Effect.fnUntraced(function* (settings) {
-      const cell = settings.key === undefined ? { state: Rules.closed, sessions: 1 } : yield* join(settings.key)
-      return new MemoryBreaker(cell, settings, (yield* Clock).monotonicMillis)
+      const shared = settings.key === undefined ? { state: Rules.closed, sessions: 1 } : yield* join(settings.key)
+      return makeBreaker(shared, settings, (yield* Clock).monotonicMillis)
     })
   }
 })

@@ -12,9 +12,9 @@ import { toBudget } from "../../protocol/amounts.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { keptForLater, warnIfKept } from "../fleet/accounts.ts"
-import { chargeOf, overrunIn } from "./budget.ts"
 import type { GatewayClient } from "./client.ts"
 import type { Lease } from "./lease.ts"
+import { chargeOf, overrunIn } from "./namedAccounts.ts"
 
 const ofKnown = { expected: ["UnknownAgent"] as const }
 const change = { ...ofKnown, once: true }

@@ -10,13 +10,13 @@ import { KillSwitch } from "../../services/KillSwitch.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
 import { makeApprovals } from "../approvals/approvals.ts"
+import { makeBudget } from "../budget.ts"
 import { drainOnClose } from "../fleet/drain.ts"
 import { makeNotifier } from "../fleet/notifier.ts"
 import type { Settings } from "../settings.ts"
 import { makeStoreClock } from "../store/clock.ts"
 import type { GatewayLocation } from "../store/location.ts"
 import { remoteAudit } from "./audit.ts"
-import { remoteBudget } from "./budget.ts"
 import { GatewayClient } from "./client.ts"
 import { Connection } from "./connection.ts"
 import { remoteTelemetry } from "./events.ts"
@@ -24,6 +24,7 @@ import { remoteApprovalStore, remotePolicy } from "./firewall.ts"
 import { remoteAccounts, remoteKillSwitch } from "./fleet.ts"
 import { makeKillWatch } from "./killWatch.ts"
 import { Lease } from "./lease.ts"
+import { remoteNamedAccounts } from "./namedAccounts.ts"
 
 export const layerRemote = (settings: Settings<GatewayLocation>) =>
   Layer.effectContext(
@@ -42,7 +43,7 @@ export const layerRemote = (settings: Settings<GatewayLocation>) =>
         hasRunningOperations: () => lease.hasStillRunning
       })
 
-      return Context.make(Budget, remoteBudget(gateway, lease)).pipe(
+      return Context.make(Budget, makeBudget(remoteNamedAccounts(gateway, lease))).pipe(
         Context.add(Accounts, remoteAccounts(gateway, awaitWrites)),
         Context.add(KillSwitch, remoteKillSwitch(gateway, lease, killWatch.watch)),
         Context.add(Policy, remotePolicy(gateway, settings.hasOwnPolicy ? settings.policy : undefined)),

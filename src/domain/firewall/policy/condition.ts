@@ -3,7 +3,7 @@ import type { ASTNode, Environment } from "@marcbachmann/cel-js"
 import type { RE2JS } from "re2js"
 import { BoundedMap } from "../../util/boundedMap.ts"
 import { cel, re2 } from "./libraries.cjs"
-import { onlyRecordIn } from "./parameters.ts"
+import { indexedRecordIn, onlyRecordIn } from "./parameters.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 import type { Condition } from "./ruleSet.ts"
 
@@ -54,9 +54,9 @@ const useBoundedFunctions = (node: ASTNode): void => {
 
 const isArgs = (node: ASTNode): boolean => node.op === "id" && node.args === "args"
 
-const namesAnArgument = (node: ASTNode): boolean => {
-  if (node.op === "." || node.op === ".?") return isArgs(node.args[0])
-  return (node.op === "[]" || node.op === "[?]") && isArgs(node.args[0]) && textOf(node.args[1]) !== undefined
+const argumentNamedBy = (node: ASTNode): string | undefined => {
+  if (node.op === "." || node.op === ".?") return isArgs(node.args[0]) ? node.args[1] : undefined
+  return (node.op === "[]" || node.op === "[?]") && isArgs(node.args[0]) ? textOf(node.args[1]) : undefined
 }
 
 const copies = new WeakMap<object, unknown>()
@@ -90,10 +90,13 @@ export const compileCondition = (source: string, location: string): Condition =>
   if (type !== "bool" && type !== "dyn") throw new Error(`it gives a ${type}, and must give true or false`)
 
   // A condition that names an argument needs an object. On a list, `has(args.force)` would always be false.
-  const needsNames = nodes.some(namesAnArgument)
+  const names = nodes.flatMap((node) => argumentNamedBy(node) ?? [])
 
   return (input) => {
-    const args = needsNames && isList(input.args) ? onlyRecordIn(input.args) : input.args
+    const args =
+      names.length > 0 && isList(input.args)
+        ? (onlyRecordIn(input.args) ?? indexedRecordIn(input.args, names))
+        : input.args
     if (!args)
       return `the condition ${location} names an argument, and this tool's have no names. Give it \`parameters\``
     try {

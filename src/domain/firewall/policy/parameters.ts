@@ -61,3 +61,13 @@ export const onlyRecordIn = (parameters: ReadonlyArray<Data>): Readonly<Record<s
   const data = parseIfJson(only)
   return others.length === 0 && isRecord(data) ? data : undefined
 }
+
+/**
+ * Returns the item of an `(item, index)` call, such as `Effect.forEach` makes. The number could also be a real argument,
+ * so the item must have every name that the condition uses.
+ */
+export const indexedRecordIn = (parameters: ReadonlyArray<Data>, names: ReadonlyArray<string>) => {
+  const [item, index] = parameters
+  const isIndexed = parameters.length === 2 && Number.isInteger(index)
+  return isIndexed && isRecord(item!) && names.every((name) => Object.hasOwn(item, name)) ? item : undefined
+}

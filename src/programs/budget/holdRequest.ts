@@ -1,0 +1,98 @@
+/** Turns a step's quote into a request for a hold. */
+import * as Effect from "effect/Effect"
+import { fits } from "../../domain/amount.ts"
+import { competes, type Contended, hasMoneyCap } from "../../domain/balance.ts"
+import { type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
+import { toUsd } from "../../domain/money.ts"
+import type { Quote } from "../../domain/quote.ts"
+import type { Reason } from "../../domain/reasons.ts"
+import type { HoldRequest, Refusal, Spender } from "../../services/Budget.ts"
+import { decisionReceipt } from "../reporting/receipts.ts"
+import { balancesOf } from "../state/SessionState.ts"
+import { type Hold, inFlight, type Step } from "../state/Step.ts"
+import type { Attempt } from "./reserveInTurn.ts"
+import type { WaitQueue } from "./waitQueue.ts"
+
+const spenderOf = ({ session, enclosing }: Step): Spender => ({
+  account: session.id,
+  inside: inFlight(enclosing)?.hold?.id
+})
+
+export const holdRequestOf = (step: Step, { id, quote: { worst, certain } }: Hold): HoldRequest => {
+  const { account, inside } = spenderOf(step)
+  return { id, account, inside, worst, certain }
+}
+
+/** Quotes the step anew each time that it is run. `reserve` is what an attempt does with the hold. */
+export const quoteStep = (
+  step: Step,
+  reserve: (hold: Hold, options: ReserveOptions | undefined) => Effect.Effect<unknown, Refusal>
+): Effect.Effect<Attempt<Reason>, Reason> => {
+  const { session, plan } = step
+  let outdatedQuote: Quote | undefined
+  return Effect.gen(function* () {
+    const balances = yield* balancesOf(session)
+    const capped = hasMoneyCap(balances)
+    const quote = yield* plan.quote({ session, capped, room: Effect.suspend(() => roomFor(step)) })
+    const hold = { id: `${session.id}/${step.id}`, quote, balances, isOpen: true }
+
+    const optionsFor = (): ReserveOptions => ({
+      model: step.call.model,
+      capped,
+      provisional: Boolean(quote.elastic) && (!outdatedQuote || isSmaller(quote, outdatedQuote)),
+      patient: session.queues.every((queue) => !queue.isNamed || mayWaitFor(queue, step.enclosing)),
+      receipt: decisionReceipt(step, undefined, toUsd(quote.worst.nanoUsd))
+    })
+    const reserved = Effect.suspend(() => reserve(hold, session.named.length > 0 ? optionsFor() : undefined))
+    return {
+      worst: quote.worst,
+      mayWaitFor: (queue) => mayWaitFor(queue, step.enclosing),
+      isWorthWaiting: Effect.suspend(() => isWorthWaiting(step, hold)),
+      reserve: Effect.matchEffect(reserved, {
+        onSuccess: () => Effect.void,
+        onFailure: (refusal) => {
+          outdatedQuote = refusal._tag === "Outdated" ? quote : undefined
+          return interpret(step, refusal)
+        }
+      })
+    }
+  })
+}
+
+const interpret = (step: Step, refusal: Refusal): Effect.Effect<Contended | Outdated, Reason> => {
+  if (refusal._tag === "Outdated") return Effect.succeed(refusal)
+  if (refusal._tag !== "Contended") return Effect.fail(refusal._tag === "Exceeded" ? refusal.reason : refusal)
+  // A session's holds that were in the way may have ended while the store was answering.
+  return Effect.map(balancesOf(step.session), (balances) => {
+    const now = balances.find(({ id }) => id !== undefined && id === refusal.account.id)
+    return now && fits(now.tally.committed, refusal.needed, now.limits) ? outdated : refusal
+  })
+}
+
+const isWorthWaiting = (step: Step, hold: Hold): Effect.Effect<boolean> =>
+  Effect.match(step.session.budget.check(holdRequestOf(step, hold)), {
+    onSuccess: () => true,
+    onFailure: (refusal) => refusal._tag === "Contended"
+  })
+
+const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
+  worst.nanoUsd < before.nanoUsd || (worst.nanoUsd === before.nanoUsd && worst.tokens < before.tokens)
+
+const roomFor = (step: Step) =>
+  Effect.map(step.session.budget.room(spenderOf(step)), (room) =>
+    step.session.queues.every((queue) => mayWaitFor(queue, step.enclosing)) ? room : { ...room, left: room.free }
+  )
+
+/**
+ * Waiting for an account could deadlock if a step around this one holds part of it, or of an account inside it. Named
+ * accounts are in no order, so a hold on one of them rules out waiting for any.
+ */
+const mayWaitFor = (queue: WaitQueue, enclosing: Step | undefined): boolean => {
+  const outer = inFlight(enclosing)
+  if (!outer) return true
+  const { quote, balances } = outer.hold!
+  const held = balances.filter((balance) => competes(quote.worst, balance))
+  if (held.length > 0 && outer.session.queues.includes(queue)) return false
+  if (queue.isNamed && held.some(({ name }) => name !== undefined)) return false
+  return mayWaitFor(queue, outer.enclosing)
+}

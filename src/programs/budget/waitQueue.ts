@@ -1,0 +1,141 @@
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import type * as Scope from "effect/Scope"
+import type { Amount } from "../../domain/amount.ts"
+import { type Balance, competes, type Contended } from "../../domain/balance.ts"
+
+/** One request's place in a queue. */
+export interface Waiter {
+  /** Opens when the request should try again. */
+  readonly woken: Latch.Latch
+  readonly joinedAtMillis: number
+  next?: Waiter
+  hasLeft?: boolean
+  /** It may try alongside the waiter in front. */
+  isInvited?: boolean
+}
+
+/** How many more may try at once for each request that gets through to a named account. */
+const INVITATIONS = 2
+
+const sharedQueues = new WeakMap<object, Map<string, { readonly queue: WaitQueue; users: number }>>()
+
+/**
+ * The requests that wait for one account, first come first served.
+ *
+ * One at a time, a queue for a store would admit one request a commit, and might never clear. So each request that gets
+ * through invites more to try at once, until one of them does not fit.
+ */
+export class WaitQueue {
+  readonly account: Pick<Balance, "id" | "name">
+  /** A named account has none, and each waiter brings its own. */
+  readonly timeoutMillis: number | undefined
+  front: Waiter | undefined
+  /** The last refusal of a waiter, with the account as it stood then. */
+  refusal: Contended | undefined
+  /** When the waiter in front first found that no hold had ended. */
+  stalledSinceMillis: number | undefined
+  private back: Waiter | undefined
+  private lastInvited: Waiter | undefined
+  /** Invitations that nobody was waiting for. */
+  private spareInvitations = 0
+
+  constructor(account: Pick<Balance, "id" | "name">, timeoutMillis?: number) {
+    this.account = account
+    this.timeoutMillis = timeoutMillis
+  }
+
+  /** The one queue in which all users of a store wait for a named account. It is kept while any of their scopes is open. */
+  static shared(store: object, name: string): Effect.Effect<WaitQueue, never, Scope.Scope> {
+    const queues = sharedQueues.get(store) ?? new Map()
+    sharedQueues.set(store, queues)
+    const join = Effect.sync(() => {
+      if (!queues.has(name)) queues.set(name, { queue: new WaitQueue({ name }), users: 0 })
+      queues.get(name).users++
+      return queues.get(name).queue
+    })
+    return Effect.acquireRelease(join, () => Effect.sync(() => --queues.get(name).users === 0 && queues.delete(name)))
+  }
+
+  static ifShared(store: object, name: string): WaitQueue | undefined {
+    return sharedQueues.get(store)?.get(name)?.queue
+  }
+
+  get isNamed(): boolean {
+    return this.account.name !== undefined
+  }
+
+  isFor({ id, name }: Balance): boolean {
+    return this.isNamed ? name === this.account.name : id === this.account.id
+  }
+
+  /** Whether a request with this place, or with none, must let others go first. */
+  hasOthersAhead(waiter: Waiter | undefined, worst: Amount): boolean {
+    const mayTry = waiter ? waiter === this.front || waiter.isInvited : this.spareInvitations > 0
+    return !mayTry && this.isWaitingFor(worst)
+  }
+
+  /** A hold may have ended since the request was refused, so one that lands in front is woken at once. */
+  join(nowMillis: number): Waiter {
+    const waiter = { woken: Latch.makeUnsafe(!this.front), joinedAtMillis: nowMillis }
+    if (this.front) this.back!.next = waiter
+    else this.front = waiter
+    return (this.back = waiter)
+  }
+
+  /** A waiter did not fit, so the others wait their turn again. */
+  refuse(waiter: Waiter, refusal: Contended, nowMillis: number): void {
+    // Holds that end in other processes move the queue too.
+    if (refusal.account.holdsEnded !== this.refusal?.account.holdsEnded) this.stalledSinceMillis = undefined
+    if (waiter === this.front) this.stalledSinceMillis ??= nowMillis
+    this.refusal = refusal
+    waiter.isInvited = false
+    this.endInvitations()
+  }
+
+  leave(waiter: Waiter, gotThrough: boolean): Effect.Effect<unknown> {
+    waiter.hasLeft = true
+    if (this.front !== waiter) return Effect.void
+    while (this.front?.hasLeft) this.front = this.front.next
+    if (this.front) {
+      const invited = gotThrough && this.isNamed ? this.invite() : []
+      return Effect.forEach([this.front, ...invited], ({ woken }) => woken.open, { discard: true })
+    }
+    this.refusal = this.stalledSinceMillis = undefined
+    this.endInvitations()
+    return Effect.void
+  }
+
+  holdEnded(worst: Amount): Effect.Effect<unknown> {
+    if (!this.isWaitingFor(worst)) return Effect.void
+    this.stalledSinceMillis = undefined
+    return this.front!.woken.open
+  }
+
+  /** Whether anyone waits here for something that this worst case takes. */
+  private isWaitingFor(worst: Amount): boolean {
+    return this.front !== undefined && (!this.refusal || competes(worst, this.refusal.account))
+  }
+
+  private invite(): Array<Waiter> {
+    const invited = []
+    this.spareInvitations += INVITATIONS
+    for (
+      let waiter = (this.lastInvited ?? this.front)?.next;
+      waiter && this.spareInvitations > 0;
+      waiter = waiter.next
+    ) {
+      this.lastInvited = waiter
+      if (waiter.hasLeft) continue
+      this.spareInvitations--
+      waiter.isInvited = true
+      invited.push(waiter)
+    }
+    return invited
+  }
+
+  private endInvitations(): void {
+    this.lastInvited = undefined
+    this.spareInvitations = 0
+  }
+}

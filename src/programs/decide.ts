@@ -1,0 +1,85 @@
+/** Asks the policy about a tool call, for a step or for a mere check. */
+import * as Effect from "effect/Effect"
+import {
+  type Decision,
+  decisionOf,
+  strictest,
+  type ToolCall,
+  type Verdict
+} from "../domain/firewall/policy/decision.ts"
+import { salted } from "../domain/log/digest.ts"
+import { GuardUnavailable } from "../domain/reasons.ts"
+import { quote } from "../domain/util/text.ts"
+import { Audit } from "../services/Audit.ts"
+import { Policy } from "../services/Policy.ts"
+import { emit, warnOnce } from "./reporting/events.ts"
+import { exactArgsOf, policyFields, sessionFields } from "./reporting/receipts.ts"
+import type { SessionState } from "./state/SessionState.ts"
+
+export interface CheckedCall extends ToolCall {
+  readonly retryOf?: string | undefined
+}
+
+/** A fault in a policy must block the call. The fault's own text is left out, since it could hold an argument. */
+const ask = (policy: Policy["Service"], call: ToolCall) =>
+  Effect.catchDefect(policy.decide(call), (defect) =>
+    Effect.fail(
+      new GuardUnavailable({ detail: `The policy threw ${defect instanceof Error ? defect.name : "a value"}.` })
+    )
+  )
+
+/** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
+export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
+  const verdicts: Array<Verdict> = []
+  const asked: Array<Pick<SessionState, "policy"> & Pick<ToolCall, "agent">> = []
+  for (const { policy, agent: own } of session.lineage) {
+    const agent = call.agent ?? own ?? session.agent
+    if (asked.some((each) => each.policy === policy && each.agent === agent)) continue
+    asked.push({ policy, agent })
+    verdicts.push(yield* ask(policy, { ...call, agent }))
+  }
+  const decision = decisionOf(verdicts.reduce(strictest), call.retryOf)
+  if (verdicts.length === 1) return decision
+  return { ...decision, policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
+})
+
+export const reportDecision = Effect.fnUntraced(function* (
+  session: SessionState,
+  tool: string,
+  decision: Decision,
+  stepId?: number
+) {
+  const { outcome, rule, receiptId, retryOf, shadow } = decision
+  const inShadow = shadow && { shadowOutcome: shadow.outcome, shadowRule: shadow.rule }
+  yield* emit(session, () => ({ _tag: "PolicyDecided", stepId, tool, outcome, rule, receiptId, retryOf, ...inShadow }))
+  if (shadow) {
+    yield* warnOnce(
+      session,
+      `In shadow mode, ${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}. ${shadow.reason}`
+    )
+  }
+})
+
+/** Decides without running anything. For an agent, the decision is given only once its receipt is durable. */
+export const checkCall = Effect.fnUntraced(function* (call: CheckedCall, session: SessionState | undefined) {
+  const decision: Decision = session
+    ? yield* decideIn(session, call)
+    : decisionOf(yield* ask(yield* Policy, call), call.retryOf)
+  const agent = call.agent ?? session?.reportedAs
+  if (agent !== undefined) {
+    yield* (session?.audit ?? (yield* Audit)).record({
+      type: "decision",
+      id: decision.receiptId,
+      ...(session && sessionFields(session)),
+      agent,
+      check: true,
+      outcome: decision.outcome,
+      follows: call.retryOf === undefined ? undefined : [call.retryOf],
+      tool: call.tool,
+      ...salted(exactArgsOf(call)),
+      ...policyFields(decision)
+    })
+  }
+  if (session) yield* reportDecision(session, call.tool, decision)
+  return decision
+})

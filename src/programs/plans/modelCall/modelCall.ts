@@ -1,0 +1,111 @@
+/**
+ * Guards one HTTP request to a model provider. Every attempt on the wire is a step of its own.
+ *
+ * A stream's step outlives this call, so the step runs on a detached fiber, which its session cancels.
+ */
+import * as Cause from "effect/Cause"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import * as Option from "effect/Option"
+import { StepBlocked, StepInterrupted, StepOverran, type Stop } from "../../../domain/errors.ts"
+import { GuardUnavailable } from "../../../domain/reasons.ts"
+import { endpointOf } from "../../../domain/wire/endpoints.ts"
+import { objectOf, parseJson } from "../../../domain/wire/json.ts"
+import { Session } from "../../state/Session.ts"
+import type { SessionState } from "../../state/SessionState.ts"
+import { cancellationAt, type Current } from "../../state/Step.ts"
+import { step } from "../../step.ts"
+import { type Attempt, failedReply, perform, planOf } from "./attempt.ts"
+import { stopIfCut } from "./cutAnswer.ts"
+import type { Exchange } from "./exchange.ts"
+import { followConversation } from "./followConversation.ts"
+import { keyOf, type Memory, ProviderMemory } from "./memory.ts"
+import { isEventStream, readWhole, withBody } from "./reply.ts"
+import { type ModelRequest, parseRequest } from "./request.ts"
+
+/** It finds its session by itself, because free traffic needs none. */
+export const modelCall = Effect.fnUntraced(function* <E, R>(
+  exchange: Exchange<E, R>
+): Effect.fn.Return<Response, E | Stop, R> {
+  const memory = yield* ProviderMemory
+  const endpoint = endpointOf(exchange.method, exchange.url)
+  if (endpoint._tag === "Free" && !endpoint.unless?.(objectOf(parseJson(yield* exchange.text)))) {
+    return yield* passFree(exchange, endpoint.responseId, memory)
+  }
+
+  const current = Option.getOrUndefined(yield* Effect.serviceOption(Session))
+  if (!current) {
+    const detail =
+      "This request may cost money and is outside any session, so no limit would apply to it. Make it inside one."
+    return yield* new StepBlocked({ reason: new GuardUnavailable({ detail }) })
+  }
+  const request =
+    endpoint._tag === "Metered" ? parseRequest(endpoint.format, exchange.url, yield* exchange.text, memory) : undefined
+  return yield* guard(exchange, request, current, memory)
+})
+
+const passFree = Effect.fnUntraced(function* <E, R>(
+  exchange: Exchange<E, R>,
+  responseId: string | undefined,
+  memory: Memory
+) {
+  const response = yield* exchange.pass
+  const show = responseId === undefined ? undefined : memory.pending.get(keyOf(exchange.url, responseId))
+  if (!show || !response.ok || !response.body || isEventStream(response, false)) return response
+  const body = yield* readWhole(response.body, exchange.lost)
+  yield* show(body)
+  return withBody(response, body)
+})
+
+const guard = Effect.fnUntraced(function* <E, R>(
+  exchange: Exchange<E, R>,
+  request: ModelRequest | undefined,
+  current: Current,
+  memory: Memory
+): Effect.fn.Return<Response, E | Stop, R> {
+  const { signal } = exchange
+  const delivered = Deferred.makeUnsafe<Response, E | Stop>()
+  const settled = Deferred.makeUnsafe<void, Stop>()
+  const handOver = (response: Response) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
+  const attempt: Attempt<E, R> = {
+    ...(yield* followConversation(request, current)),
+    exchange,
+    memory,
+    handOver,
+    settled: Deferred.await(settled)
+  }
+  if (signal?.aborted && !cancellationAt(current).reason) return yield* Effect.interrupt
+
+  const guarded = Effect.provideService(runStep(attempt, current.session), Session, current)
+  const fiber = yield* Effect.forkDetach(guarded, { startImmediately: true })
+
+  // A caller may have passed the session's own signal on. That abort is a stop, and must reach it as one.
+  const giveUp = () => {
+    if (cancellationAt(current).reason) return
+    if (attempt.relay) attempt.relay.abort(signal?.reason)
+    else if (!Deferred.isDoneUnsafe(delivered)) fiber.interruptUnsafe()
+  }
+  signal?.addEventListener("abort", giveUp)
+  fiber.addObserver((exit) => {
+    signal?.removeEventListener("abort", giveUp)
+    const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined
+    if (Exit.isSuccess(exit)) void attempt.relay?.finish()
+    else if (error instanceof StepInterrupted) attempt.relay?.failNow(error)
+    else attempt.relay?.failWhenRead(error)
+    Deferred.doneUnsafe(settled, error instanceof StepOverran ? Exit.fail(error) : Exit.void)
+    Deferred.doneUnsafe(delivered, exit)
+  })
+
+  return yield* Effect.onInterrupt(Deferred.await(delivered), () => Fiber.interrupt(fiber))
+})
+
+const runStep = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, session: SessionState) {
+  // A response that overran is paid for, so it is delivered, and it is the next call that is blocked.
+  yield* Effect.catch(step(perform(attempt), planOf(attempt)), (error) =>
+    error === failedReply || error instanceof StepOverran ? Effect.void : Effect.fail(error as E | Stop)
+  )
+  yield* stopIfCut(attempt, session)
+  return attempt.response!
+})

@@ -1,0 +1,64 @@
+/** A session's summary, and the events at its start and end. */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { toUsd } from "../../domain/money.ts"
+import type { Reason } from "../../domain/reasons.ts"
+import type { Summary } from "../../domain/summary.ts"
+import { add, type Charge, charged, empty } from "../../domain/tally.ts"
+import { balancesOf, type SessionState } from "../state/SessionState.ts"
+import { type Current, inFlight } from "../state/Step.ts"
+import { emit } from "./events.ts"
+
+export const summaryOf = Effect.fnUntraced(function* (session: SessionState): Effect.fn.Return<Summary> {
+  const [own] = yield* balancesOf(session)
+  const { committed, spent, confirmedNanoUsd } = own?.tally ?? empty
+  const untilMillis = session.endedAtMillis ?? (yield* session.clock.monotonicMillis)
+  return {
+    ...session.counts,
+    spentUsd: toUsd(spent.nanoUsd),
+    heldUsd: toUsd(committed.nanoUsd - spent.nanoUsd),
+    unconfirmedUsd: toUsd(spent.nanoUsd - confirmedNanoUsd),
+    tokens: spent.tokens,
+    modelCalls: spent.modelCalls,
+    steps: spent.steps,
+    elapsedMillis: Math.round(untilMillis - session.startedAtMillis)
+  }
+})
+
+/** Adds a charge to the summaries of the sessions whose accounts were already closed. */
+export const addLateCharge = ({ lineage }: SessionState, charge: Charge): void => {
+  for (const session of lineage) {
+    const [own, ...others] = session.finalBalances ?? []
+    if (own) session.finalBalances = [{ ...own, tally: add(own.tally, charged(charge)) }, ...others]
+  }
+}
+
+export const reportSessionStart = Effect.fnUntraced(function* (session: SessionState, around: Current | undefined) {
+  const { name, clock, durationMillis: max, alertAt, telemetry } = session
+  const parents = { parentSessionId: around?.session.id, parentStepId: inFlight(around?.step)?.id }
+  yield* emit(session, () => ({ _tag: "SessionStarted", name, ...parents }))
+  if (!telemetry.enabled || max === Infinity) return
+  const used = max * alertAt
+  const alert = emit(session, () => ({ _tag: "LimitAlert", limit: "duration", used, max }))
+  const inMillis = session.startedAtMillis + used - (yield* clock.monotonicMillis)
+  yield* Effect.forkScoped(Effect.andThen(clock.sleep(inMillis), alert), { startImmediately: true })
+})
+
+/** Also keeps the session's last balances, since its summary can be read after its account has closed. */
+export const reportSessionEnd = Effect.fnUntraced(function* (
+  session: SessionState,
+  exit: Exit.Exit<unknown, unknown>,
+  stoppedBy: Reason | undefined
+) {
+  session.finalBalances = yield* balancesOf(session)
+  if (!session.telemetry.enabled) return
+  const summary = yield* summaryOf(session)
+  const outcome = stoppedBy || Exit.hasInterrupts(exit) ? "interrupted" : Exit.isSuccess(exit) ? "completed" : "failed"
+  yield* emit(session, () => ({
+    _tag: "SessionFinished",
+    name: session.name,
+    outcome,
+    reason: stoppedBy?._tag,
+    summary
+  }))
+})

@@ -1,0 +1,40 @@
+import type * as Effect from "effect/Effect"
+import type * as Exit from "effect/Exit"
+import type { Room } from "../../domain/balance.ts"
+import type { LoopReason } from "../../domain/loops/rule.ts"
+import type { Bill, Described, Quote } from "../../domain/quote.ts"
+import type { GuardUnavailable, Reason } from "../../domain/reasons.ts"
+import type { SessionState } from "./SessionState.ts"
+
+/** What a plan may know when it gives a quote. */
+export interface QuoteContext {
+  readonly session: SessionState
+  /** Whether any of the step's accounts limits dollars. */
+  readonly capped: boolean
+  /** How much the step could reserve now, and how much once the holds that it may wait for have ended. */
+  readonly room: Effect.Effect<Room, GuardUnavailable>
+}
+
+/** Shared by all the runs of one Effect, so that the detector can tell a retry from a new call. */
+export interface Retries {
+  /** Set while the last run has failed. `call` is what the detector was shown of the first. */
+  failing?: { readonly session: SessionState; readonly call: Described; readonly runs: number } | undefined
+}
+
+/** What the interpreter needs to know of one run of any kind of step. */
+export interface Plan<A = unknown, E = unknown> {
+  readonly call: Described
+  readonly timeoutMillis: number
+  /** What the detector found in the conversation that the step would send. */
+  readonly loop?: LoopReason | undefined
+  readonly stopWhenSpent?: boolean | undefined
+  readonly retries?: Retries | undefined
+  /** Replaces the arguments with a copy, so that what a person is shown is what runs. */
+  readonly pin?: () => Described
+  /** Asked again at each try in the queue. The last answer is the one that is reserved. */
+  quote(context: QuoteContext): Effect.Effect<Quote, Reason>
+  /** What a step that completed or failed cost. An interrupted one is charged the quote's fallback. */
+  bill(exit: Exit.Exit<A, E>, quote: Quote, session: SessionState): Effect.Effect<Bill>
+  /** The text of the result, for the detector. */
+  response(value: A, session: SessionState): Effect.Effect<string | undefined>
+}
