@@ -5,8 +5,8 @@ const waiting = new Set<() => void>()
 const runAll = () => waiting.forEach((run) => run())
 
 /**
- * For a program that ends without closing, while `isNeeded`. It tries once, or a store that is away would keep the
- * program from ending.
+ * Runs `lastTry` if the program is about to exit without closing, and `isNeeded`. After a failure it does not try
+ * again, or a store that is down would keep the program from exiting.
  */
 export const beforeExit = Effect.fnUntraced(function* (isNeeded: () => boolean, lastTry: Effect.Effect<unknown>) {
   const fork = Effect.runForkWith(yield* Effect.context<never>())

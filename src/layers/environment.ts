@@ -1,16 +1,16 @@
-import { readFileSync } from "node:fs"
 /** What the process's environment says. It imports nothing of Effect, so that a hook starts quickly. */
+import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 import type { Surroundings } from "../domain/firewall/policy/builtIn.ts"
 
-/** One that is set but empty, or ends in a `.env` file's carriage return, is read as its writer meant it. */
+/** A variable that is empty counts as unset. Space around it, such as a `.env` file's carriage return, is ignored. */
 export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined
 
-/** A `~` in a configuration file has had no shell to expand it. */
+/** Expands a leading `~`, since no shell has done so for a path in a configuration file. */
 export const absolutePath = (given: string): string => resolve(given.replace(/^~(?=[/\\])/, homedir))
 
-/** From a file's path, or from the text itself, whose line breaks an environment variable often has as `\n`. */
+/** Takes a file's path or the PEM text itself. In an environment variable, line breaks are often written as `\n`. */
 export const pemFrom = (given: string): string =>
   (given.includes("-----BEGIN") ? given.replaceAll("\\n", "\n") : readFileSync(absolutePath(given), "utf8"))
     .trim()

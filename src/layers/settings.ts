@@ -54,7 +54,7 @@ export interface Settings<Where extends Location = Location> extends Omit<StoreO
 
 const DEFAULT_LEASE_MILLIS = 30_000
 const DEFAULT_TIMEOUT_MILLIS = 5000
-/** Holds in memory end with their process, so their lease never has to. */
+/** Holds in memory end with their process, so their lease never needs to run out. */
 const ENDLESS_MILLIS = 2 ** 52
 
 const webhook = Check.option(
@@ -101,7 +101,7 @@ export const storeSettings = (
   key: KeyObject | null = suppliedKey(options.signingKey) ?? null
 ): Settings => {
   const location = locate(options.store)
-  // A bad one in the environment fails each post, with a warning. It must not stop an agent, or a kill.
+  // A bad URL in the environment only fails each post, with a warning. It must not stop an agent or a kill.
   const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
 
   return {
@@ -110,7 +110,7 @@ export const storeSettings = (
     hasOwnPolicy: (options.policy ?? fromEnvironment("BREAKWATER_POLICY")) !== undefined,
     location,
     keys: { folder: keyFolderOf(location), supplied: key ?? undefined },
-    // As it is now, since the program may go on to put a guarded fetch in its place.
+    // `fetch` is captured now, since the program may later replace it with a guarded one.
     webhook: url === undefined ? undefined : { url, fetch },
     leaseMillis: location.kind === "memory" ? ENDLESS_MILLIS : Check.toMillis(options.lease ?? DEFAULT_LEASE_MILLIS),
     timeoutMillis: Check.toMillis(options.storeTimeout ?? DEFAULT_TIMEOUT_MILLIS)

@@ -13,17 +13,17 @@ type Changed<E = never> = Effect.Effect<AgentStatus, E | GuardUnavailable>
 export class Accounts extends Context.Service<
   Accounts,
   {
-    /** A program's budget. It keeps the spend, a kill, and a budget that an operator has set. */
+    /** Sets a program's own budget. Spend, a kill, and whatever an operator has set all stay as they are. */
     readonly register: (agent: string, budget: BudgetOptions, terms?: { readonly mayLoosen: boolean }) => Changed
-    /** An operator's budget. What it leaves out stays as it is. */
+    /** Sets a budget as an operator. An option that is left out stays as it is. */
     readonly setBudget: (agent: string, budget: BudgetOptions) => Changed
     readonly restoreBudget: (agent: string) => Changed<UnknownAgent>
     readonly resetSpend: (agent: string) => Changed<UnknownAgent>
     readonly adjust: (agent: string, adjustment: Adjustment) => Changed<UnknownAgent>
-    /** Books spend that had no hold. It gives the reason, if there is one, why the agent should now stop. */
+    /** Records spend that had no hold. Returns the reason why the agent should now stop, if there is one. */
     readonly record: (agent: string, bill: Bill) => Effect.Effect<Reason | undefined>
     readonly statusOf: (agent: string) => Changed<UnknownAgent>
-    /** In the order of their names. */
+    /** Every account, sorted by name. Like `statusOf` and `report`, it waits for this process's writes in flight. */
     readonly status: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
     readonly report: (options: ReportOptions) => Effect.Effect<ReadonlyArray<ReportRow>, GuardUnavailable>
   }

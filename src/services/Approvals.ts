@@ -16,19 +16,19 @@ export class Approvals extends Context.Service<
   {
     /** Whether a step waits for its answer. Otherwise it is blocked at once. */
     readonly waits: boolean
-    /** Atomically uses up the answer to this call, if there is one, or else asks for one. */
+    /** Atomically uses up the answer to this call if there is one, and otherwise files a request. */
     readonly claim: (claim: ApprovalClaim) => Effect.Effect<ApprovalStatus, GuardUnavailable>
-    /** Ends once the request is no longer pending. It fails, saying why, if there is no use in waiting. */
+    /** Waits until the request is no longer pending. If no answer can come, it fails with the reason. */
     readonly awaitAnswer: (request: ApprovalRequest) => Effect.Effect<void, string>
     /** Tells a person how to approve it. */
     readonly directions: (request: ApprovalRequest) => string
-    /** The step that was granted an approval never started, so it can be used again. */
+    /** Makes an approval usable again, because the step that was granted it never started. */
     readonly release: (grant: Grant) => Effect.Effect<void>
-    /** The step that waited for it has ended. */
+    /** Withdraws a request, because the step that waited for it has ended. */
     readonly withdraw: (request: Pick<ApprovalRequest, "id" | "agent">) => Effect.Effect<void>
     /** Oldest first. */
     readonly pending: Effect.Effect<ReadonlyArray<ApprovalRequest>, GuardUnavailable>
-    /** Gives the request as it was shown. */
+    /** Approves or rejects a request, and returns it as the person saw it. */
     readonly decide: (id: string, answer: Answer) => Effect.Effect<ApprovalRequest, NotPending | GuardUnavailable>
   }
 >()("breakwater/Approvals") {}

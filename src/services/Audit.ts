@@ -16,23 +16,26 @@ export class Audit extends Context.Service<
   {
     /** Succeeds once the receipt of a check is durable. */
     readonly record: (decision: DecisionDraft) => Answer<void>
-    /** The step is stopped whatever happens, so in an outage its receipt is written later. */
+    /** Records a block. The step is blocked in any case, so during an outage the receipt is written later. */
     readonly recordStop: (decision: DecisionDraft) => Effect.Effect<void>
-    /** Newest first. */
+    /** Newest first. It waits for this process's writes in flight. */
     readonly list: (query: ReceiptQuery) => Answer<ReadonlyArray<Receipt>>
-    /** A receipt, and with it those that it follows from or that follow from it, oldest first. */
+    /** A receipt, and all the receipts that are linked to it, oldest first. */
     readonly chain: (
       reference: string
     ) => Answer<{ readonly receipt: Receipt; readonly chain: ReadonlyArray<Receipt> }, AuditFailed>
-    /** Signs what is unsigned, if this process can. Only with `start` does it begin a log that does not exist. */
+    /** Signs any unsigned receipts, if this process has the key. It begins a new log only with `start`. */
     readonly state: (options?: { readonly start?: boolean }) => Answer<LogState>
     readonly leaves: (span: Span) => Answer<ReadonlyArray<Leaf>>
-    /** With the salt of its digest, which is no part of the proof. */
+    /** Also returns the salt of the receipt's digest, which is not part of the proof. */
     readonly prove: (reference: string) => Answer<Proof & { readonly salt: string | null }, AuditFailed>
     readonly proveConsistency: (earlier: number, size: number) => Answer<ReadonlyArray<Hash>, AuditFailed>
-    /** Erases the receipts from before a time, and gives how many there were. */
+    /** Erases the receipts from before a time, and returns how many there were. */
     readonly prune: (beforeMillis: number) => Answer<number, AuditFailed>
-    /** Gives the new verifier key. Without `to`, the new key is made. `lost` goes ahead without the old one. */
+    /**
+     * Changes the signing key to `to`, or to a new one, and returns its verifier key. With `lost`, the old key is not
+     * needed.
+     */
     readonly rotate: (options: {
       readonly to?: KeyObject | undefined
       readonly lost: boolean

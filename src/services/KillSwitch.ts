@@ -5,19 +5,19 @@ import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
 import type { GuardUnavailable, Killed } from "../domain/reasons.ts"
 
-/** A kill, or word that no kill could arrive any more. */
+/** Why a session must stop: its agent was killed, or a kill could no longer reach it. */
 export type Halt = Killed | GuardUnavailable
 
 /** Stops agents in every process. Each change is durable by the time it succeeds. */
 export class KillSwitch extends Context.Service<
   KillSwitch,
   {
-    /** A name that is new to the store is added, killed. */
+    /** An agent that the store does not know yet is added, already killed. */
     readonly kill: (agent: string, reason: string) => Effect.Effect<AgentStatus, GuardUnavailable>
     readonly revive: (agent: string) => Effect.Effect<AgentStatus, UnknownAgent | GuardUnavailable>
-    /** Also kills those that first appear later. */
+    /** Also kills the agents that first appear later. */
     readonly killAll: (reason: string) => Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
-    /** Those that were killed by name stay killed. */
+    /** Lifts a kill-all. Agents that were killed by name stay killed. */
     readonly reviveAll: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
     /** Neither killed nor exhausted. */
     readonly isAlive: (agent: string) => Effect.Effect<boolean, GuardUnavailable>

@@ -1,4 +1,4 @@
-/** What the fleet's services need of memory, SQLite or PostgreSQL. A store has no rules: it makes them atomic. */
+/** What the fleet's services need of memory, SQLite or PostgreSQL. A store applies no rules: it only makes changes atomic. */
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type { ItemQuery } from "../domain/fleet/items.ts"
@@ -18,7 +18,7 @@ export class StoreError extends Data.TaggedError("StoreError")<{
 
 export type Selection = ReadonlyArray<string> | "all"
 
-/** Says which commit of which writer this is, so that a writer who never heard back can find out whether it happened. */
+/** Identifies a commit, so that a writer that got no reply can find out whether it happened. */
 export interface Stamp {
   readonly writer: string
   readonly commit: number
@@ -27,15 +27,15 @@ export interface Stamp {
 export interface Transaction {
   readonly names: Selection
   readonly stamp: Stamp
-  /** Locks and reads the fleet's record first. Whoever adds an account must. */
+  /** Locks and reads the fleet's record first. A transaction that adds an account must set it. */
   readonly exclusive: boolean
-  /** Reads the writer's last commit. */
+  /** An earlier commit got no reply, so `lastCommit` must be read. */
   readonly inDoubt: boolean
-  /** How many tries have failed in a row. Perhaps this process needs longer than a store gives it. */
+  /** How many tries have failed in a row. Each one lets the next hold its locks for longer. */
   readonly failedTries?: number
   /** Reads this account's recent history. */
   readonly historyOf?: string | undefined
-  /** Reads these. The lock on the head of the log, which every writer takes, guards them all. */
+  /** The items to read. Every writer locks the head of the log, so items need no lock of their own. */
   readonly items?: ItemQuery | undefined
 }
 
@@ -50,7 +50,7 @@ export interface SpendQuery {
   readonly fromMillis: number
 }
 
-/** Every part that is given must hold. */
+/** A receipt must match every field that is given. */
 export interface RowQuery {
   readonly id?: string | undefined
   readonly agent?: string | undefined
@@ -58,20 +58,20 @@ export interface RowQuery {
   /** The first index, and the one after the last. */
   readonly from?: number | undefined
   readonly to?: number | undefined
-
+  /** Texts that the receipt must contain. */
   readonly leafHas?: ReadonlyArray<string> | undefined
   readonly newestFirst?: boolean | undefined
   readonly limit: number
 }
 
 export interface Store {
-  /** Where it is, for people. It holds no password. */
+  /** Where the store is, for messages. It holds no password. */
   readonly label: string
-  /** It is in this process's memory: nothing suspends, and nobody else can write. */
+  /** The store is in this process's memory, so no operation suspends and nobody else can write. */
   readonly isLocal: boolean
   /**
-   * Durably writes what `decide` makes of some records, with nobody else changing them in between. If `decide` is called
-   * again, what it returned before was not written.
+   * Locks some records, and durably writes the changes that `decide` returns. `decide` may be called again, and then
+   * what it returned before was not written.
    */
   readonly transact: (
     transaction: Transaction,
@@ -79,7 +79,7 @@ export interface Store {
   ) => Effect.Effect<void, StoreError>
   readonly read: (names: Selection, items?: ItemQuery) => Effect.Effect<Snapshot, StoreError>
   readonly receipts: (query: RowQuery) => Effect.Effect<ReadonlyArray<Row>, StoreError>
-  /** Leaves only their hashes. */
+  /** Erases these receipts, all but their hashes. */
   readonly prune: (span: Span) => Effect.Effect<void, StoreError>
   /** The first bucket with any history. */
   readonly firstBucket: (query: SpendQuery) => Effect.Effect<number | undefined, StoreError>

@@ -19,7 +19,7 @@ const Fields = Struct({
   /** Who holds it, for receipts. */
   name: optional(String),
   agent: optional(String),
-  /** The other names that an agent's key may spend from. One that ends in `*` stands for all that start so. */
+  /** The other accounts that an agent's key may spend from. A final `*` matches any ending. */
   accounts: Array(String),
   quota: optional(Struct({ decisions: Finite, per: Literals(periods) })),
   createdAt: String,
@@ -63,5 +63,8 @@ export const mayUse = ({ role, agent, accounts }: Key, name: string): boolean =>
   name === agent ||
   accounts.some((allowed) => (allowed.endsWith("*") ? name.startsWith(allowed.slice(0, -1)) : name === allowed))
 
-/** Whose holds these are. Those of an agent outlast a change of its key. An admin has the empty name, which no agent can. */
+/**
+ * The owner of the holds placed with a key. It is the agent, so that its holds outlast a change of key. For an admin it
+ * is the empty name, which no agent can have.
+ */
 export const ownerOf = ({ agent = "" }: Key): string => agent

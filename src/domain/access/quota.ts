@@ -28,7 +28,7 @@ const sumOf = ({ verdicts, toolHolds, others }: ReturnType<typeof countsOf>) => 
 
 export const decisionsUsed = (copy: WorkingCopy, key: Key): number => sumOf(countsOf(copy, key))
 
-/** Counts one more, if it `isMade` and there is room for it. */
+/** Returns an error if one more decision would pass the quota. Otherwise counts it, if `isMade`. */
 export const countDecision = (copy: WorkingCopy, key: Key, kind: Decided, isMade = true): QuotaExceeded | undefined => {
   if (!key.quota) return undefined
   const before = countsOf(copy, key)

@@ -1,10 +1,13 @@
-/** A call's arguments as JSON that tells apart all that it can, for an approval or a receipt to be bound to. */
+/** Turns a call's arguments into JSON in which different values stay different. Approvals and receipts are bound to it. */
 import { EventEmitter } from "node:events"
 import { types } from "node:util"
 import type { Json } from "effect/Schema"
 import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
 
-/** For a receipt, an instance with more in it than this is taken for a service, which would slow every call. */
+/**
+ * For a receipt, a class instance with more values than this is treated as a service, since reading it would slow every
+ * call.
+ */
 const MAX_INSTANCE_VALUES = 5000
 
 class TooMuch extends Error {}
@@ -16,7 +19,7 @@ const isLive = (value: object): boolean =>
 
 const identities = new WeakMap<object, string>()
 
-/** What cannot be read stands for itself: no other object will match it. */
+/** An object that cannot be read gets a random id, so that it matches only itself. */
 const hidden = (instance: object) => {
   if (!identities.has(instance)) identities.set(instance, crypto.randomUUID())
   return { $hidden: identities.get(instance)! }
@@ -55,7 +58,10 @@ const contentsOf = (instance: object): unknown => {
   return "toJSON" in instance && typeof instance.toJSON === "function" ? instance.toJSON() : undefined
 }
 
-/** What JSON has no form for becomes an object with one key, such as `$Date`. Past the limits, it gives `undefined`. */
+/**
+ * A value that JSON cannot hold becomes an object with one key, such as `$Date`. Returns `undefined` if the data is too
+ * large or deep.
+ */
 export const exactData = (root: unknown, maxInstanceValues = MAX_INSTANCE_VALUES): Json | undefined => {
   const open = new Set<unknown>()
   let left = MAX_VALUES
@@ -114,8 +120,8 @@ export const exactData = (root: unknown, maxInstanceValues = MAX_INSTANCE_VALUES
 }
 
 /**
- * A copy that the caller can no longer change. Getters and proxies are read once. What a class made cannot be copied
- * safely and stays as it is, so a change to it is caught by the binding instead.
+ * Makes a copy that the caller can no longer change. Getters and proxies are read once. A class instance cannot be
+ * copied safely, so it is kept, and the approval's binding catches any change to it.
  */
 export const pinned = <A>(root: A): A => {
   const copies = new Map<unknown, unknown>()

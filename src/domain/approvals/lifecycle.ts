@@ -25,7 +25,7 @@ import {
 const MAX_OPEN = 1000
 const DEFAULT_LIFE_MILLIS = 3_600_000
 
-const sweepBy = ({ log: { head } }: WorkingCopy, millis: number): void => {
+const scheduleSweep = ({ log: { head } }: WorkingCopy, millis: number): void => {
   head.sweepAtMillis = Math.min(head.sweepAtMillis ?? Infinity, millis)
 }
 
@@ -40,7 +40,7 @@ const conclude = (
   copy.items.put(shownName(id), null)
   const follows = [approval.receiptId]
   const receiptId = copy.log.note({ type: "approval", outcome, approvalId: id, agent, tool, follows, note, by })
-  // An answer stands for as long as the request could have, so that a late one is still of use.
+  // An answer is valid for as long as the request was, so that a late one can still be used.
   const answered = { expiresAtMillis: copy.nowMillis + expiresAtMillis - requestedAtMillis, binding, note }
   const isAnswer = outcome === "approved" || outcome === "rejected"
   return save(copy.items, { ...approval, state: outcome, receiptId, ...(isAnswer ? answered : { binding: "" }) })
@@ -62,18 +62,18 @@ const stillOpen = (copy: WorkingCopy, collection?: string): Array<Approval> =>
     .map((approval) => upToDate(copy, approval))
     .filter(isOpen)
 
-/** For books that have every shelf. */
+/** Expires the overdue requests. The copy must have been read with every collection. */
 export const sweep = (copy: WorkingCopy): void => {
   copy.log.head.sweepAtMillis = null
-  for (const { expiresAtMillis } of stillOpen(copy)) sweepBy(copy, expiresAtMillis)
+  for (const { expiresAtMillis } of stillOpen(copy)) scheduleSweep(copy, expiresAtMillis)
 }
 
-const file = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
+const fileRequest = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
   const { agent, tool, rule, reason, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = claim
   const id = randomBytes(6).toString("hex")
   const times = { requestedAtMillis: copy.nowMillis, expiresAtMillis: copy.nowMillis + lifeMillis }
   copy.items.put(shownName(id), JSON.stringify({ args, cwd }))
-  sweepBy(copy, times.expiresAtMillis)
+  scheduleSweep(copy, times.expiresAtMillis)
   return save(copy.items, {
     id,
     agent,
@@ -87,7 +87,7 @@ const file = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
   })
 }
 
-/** Uses up the answer to this call if there is one. Otherwise the call shares the request for it, or makes one. */
+/** Uses up the answer to this call if there is one. Otherwise joins the pending request for the same call, or files one. */
 export const claim = (copy: WorkingCopy, claim: ApprovalClaim): ApprovalStatus => {
   const open = stillOpen(copy, collectionOf(claim.agent))
   const awaited = current(copy, claim.awaited)
@@ -107,14 +107,14 @@ export const claim = (copy: WorkingCopy, claim: ApprovalClaim): ApprovalStatus =
   if (!found && open.length >= MAX_OPEN)
     return { _tag: "Unasked", why: `The agent already has ${MAX_OPEN} open requests. Decide some of them first.` }
 
-  const approval = found ?? file(copy, claim)
+  const approval = found ?? fileRequest(copy, claim)
   const follows = [...(found ? [found.receiptId] : []), ...(claim.receipt.follows ?? [])]
   copy.log.add({ ...claim.receipt, approvalId: approval.id, ...(found && { follows: [...new Set(follows)] }) })
   const expiresInMillis = approval.expiresAtMillis - copy.nowMillis
   return { _tag: "Pending", request: requestOf(approval, claim), expiresInMillis }
 }
 
-/** The first answer stands. Gives the request as it was shown. */
+/** Only the first answer counts. Returns the request as the person saw it. */
 export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalRequest | NotPending => {
   const approval = current(copy, id)
   if (approval?.state !== "pending") return new NotPending({ id, state: approval?.state ?? "unknown" })
@@ -123,12 +123,12 @@ export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalR
   return request
 }
 
-/** The step that used it never started. Saying so twice changes nothing, even if another step has used it since. */
+/** Makes an approval usable again. A repeat changes nothing, even if another step has used the approval since. */
 export const release = (copy: WorkingCopy, { id, agent, ticket }: Grant): void => {
   const approval = approvalIn(copy.items, id)
   if (approval?.state !== "used" || approval.agent !== agent || approval.ticket !== ticket) return
   save(copy.items, { ...approval, state: "approved" })
-  sweepBy(copy, approval.expiresAtMillis)
+  scheduleSweep(copy, approval.expiresAtMillis)
 }
 
 export const withdraw = (copy: WorkingCopy, { id, agent }: Pick<ApprovalRequest, "id" | "agent">): void => {

@@ -1,6 +1,6 @@
 import type { Json } from "effect/Schema"
 
-/** Shown arguments as a label and a text for each value. A text breaks after each sign for a line break. */
+/** Lays out arguments for a person, as a label and a text for each value. A text starts a new line after each `↵`. */
 export const linesOf = (args: Json, path = ""): Array<readonly [label: string, text: string]> => {
   const entries = typeof args === "object" && args !== null ? Object.entries(args) : []
   const isList = Array.isArray(args)

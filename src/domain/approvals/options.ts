@@ -7,13 +7,13 @@ type Reply = boolean | Answer | undefined | void
 
 export interface ApprovalOptions {
   /**
-   * Decides in this process, while the step waits. With no answer, it leaves the request to others. `signal` aborts once
-   * no step waits for it.
+   * Decides in this process, while the step waits. If it returns nothing, the request stays open for others to decide.
+   * `signal` aborts once no step is waiting.
    */
   readonly handler?: ((request: ApprovalRequest, signal: AbortSignal) => Reply | PromiseLike<Reply>) | undefined
-  /** Has the step wait for `breakwater approve` or `shield.approve`. */
+  /** Makes the step wait for `breakwater approve` or `shield.approve`. */
   readonly wait?: boolean | undefined
-  /** How long a request waits for its answer, and then how long the answer stands. By default 1 hour. */
+  /** How long a request waits for its answer, and then how long the answer is valid. By default 1 hour. */
   readonly expiresIn?: Check.TimeSpan | undefined
 }
 

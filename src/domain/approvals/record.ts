@@ -12,14 +12,14 @@ const Fields = Schema.Struct({
   rule: String,
   reason: String,
   state: Schema.Literals(states),
-  /** Empty once no call can match it. A used one keeps it, in case it is given back. */
+  /** The hash that a call must match. It is emptied once no call may. A used approval keeps it, in case it is released. */
   binding: String,
   requestedAtMillis: Number,
   expiresAtMillis: Number,
-  /** The last of its receipts. */
+  /** The id of its latest receipt. */
   receiptId: String,
   note: optional(String),
-  /** That of the step that used it. */
+  /** Identifies the step that used it. Only that step can release it. */
   ticket: optional(String)
 })
 
@@ -33,12 +33,12 @@ const decodeShown = Schema.decodeSync(
 
 const PREFIX = "approval "
 
-/** For this long after its end, deciding a request says what became of it. */
+/** For this long after a request ends, an attempt to decide it is told how it ended. */
 const REMEMBERED_MILLIS = 7 * 86_400_000
 
 export const approvalName = (id: string): string => PREFIX + id
 
-/** The arguments are an item of their own, so that they are read only for a person, and erased alone. */
+/** The arguments are a separate item, so that they are read only for a person, and can be erased on their own. */
 export const shownName = (id: string): string => `arguments ${id}`
 
 export const collectionOf = (agent = ""): string => `approvals ${agent}`
@@ -48,7 +48,7 @@ export const approvalIn = (items: Items, id: string): Approval | undefined => {
   return record === undefined ? undefined : decode(record)
 }
 
-/** Those that a call can still match, on the shelves that were read. */
+/** The approvals that a call can still match, among the collections that were read. */
 export const openIn = (items: Items, collection?: string): Array<Approval> =>
   items.inCollections
     .filter((item) => item.name.startsWith(PREFIX) && item.collection === (collection ?? item.collection))

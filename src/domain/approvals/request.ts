@@ -33,7 +33,7 @@ export const ApprovalRequest = Struct({
 })
 export type ApprovalRequest = typeof ApprovalRequest.Type
 
-/** A step's claim on an approval. */
+/** What a step sends to use an approval, or to ask for one. */
 export const ApprovalClaim = Struct({
   ...call,
   binding: Text.check(Schema.isMinLength(1)),
@@ -47,7 +47,7 @@ export const ApprovalClaim = Struct({
 export type ApprovalClaim = typeof ApprovalClaim.Type
 
 export const ApprovalStatus = Schema.Union([
-  /** The approval is now used up. `receiptId` is that of the approval, and only the holder of `ticket` can give it back. */
+  /** The approval is now used up. `receiptId` is the approval's receipt, and `ticket` is needed to release it. */
   TaggedStruct("Granted", { id: String, receiptId: String, ticket: String }),
   TaggedStruct("Pending", { request: ApprovalRequest, expiresInMillis: Schema.Finite }),
   TaggedStruct("Rejected", { id: String, receiptId: String, note: String }),
@@ -69,7 +69,7 @@ export interface Answer {
 /** Why a request is approved or rejected, and by whom. */
 export type AnswerOptions = Omit<Answer, "approved">
 
-/** An approval is good for these and nothing else. */
+/** The hash of all that an approval covers. It is good for no other call. */
 export const bindingOf = (call: {
   readonly agent: string | undefined
   readonly tool: string

@@ -1,4 +1,7 @@
-/** Finds secrets by their names and shapes. A mask must not hide what a call would do, so what could run or be a path stays. */
+/**
+ * Finds secrets by their names and shapes. Masking must not hide what a call would do, so commands and paths stay
+ * visible.
+ */
 import type { Json } from "effect/Schema"
 
 export const MASK = "[masked]"
@@ -12,7 +15,7 @@ const isPath = (value: string): boolean => /^(?:[~.]{0,2}\/[a-z._/*-]*|[~.*]+)$/
 
 const mayRun = (value: string): boolean => /\$[({]|`|[;|&\n][ \t]*[\w/.~-]+[ \t]+\S| --?[a-z]| [/~]/i.test(value)
 
-/** Whether all that is under this name is secret. A count of tokens, a currency's token and its address are not. */
+/** Whether everything under this name is secret. A count of tokens, and a cryptocurrency token's name or address, are not. */
 export const namesSecret = (name: string, value: Json | undefined): boolean => {
   if (name.length > 200) return false
   if (shortSecretName.test(name)) return typeof value !== "object"
@@ -44,7 +47,7 @@ const patterns: ReadonlyArray<RegExp> = [
   new RegExp(String.raw`(\bcurl [^\n;|&]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,100}:)(${BARE})`, "g")
 ]
 
-/** Tells a quote that opens from one that closes, for places that only move forward. */
+/** Returns a test of whether the quote at a position opens a string. Positions must be given in increasing order. */
 const quotesIn = (text: string) => {
   const counts: Record<string, number> = { '"': 0, "'": 0 }
   let read = 0

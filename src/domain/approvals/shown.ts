@@ -5,7 +5,7 @@ import { MASK, maskSecretsIn, mayMask, namesSecret } from "./secrets.ts"
 
 export const MAX_SHOWN_MIB = 1
 
-/** A line break is a sign of its own, since an escape could pass for the two characters `\n`. */
+/** A line break is shown as `↵`, since an escape could be mistaken for the two characters `\n`. */
 const showText = (text: string): string =>
   visible(text.replaceAll("\n", "↵").replaceAll("\t", "⇥")).replace(
     /\p{Default_Ignorable_Code_Point}/gu,
@@ -15,7 +15,7 @@ const showText = (text: string): string =>
 const isNameOfSecret = (name: Json | undefined, value: Json): boolean =>
   typeof name === "string" && /^[\w-]+$/.test(name) && namesSecret(name, value)
 
-/** A secret may follow its flag in a command's words, or its name in a pair. */
+/** In a list, a secret may come after its flag (`--token`, value) or after its name (name, value). */
 const showList = (list: ReadonlyArray<Json>, isSecret: boolean, mayBePair: boolean): Json =>
   list.map((item, index) => {
     const before = list[index - 1]

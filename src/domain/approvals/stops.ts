@@ -1,4 +1,4 @@
-/** The stops of a tool call. What they tell the model never includes how to approve, since it may have a shell. */
+/** The reasons why a tool call is blocked. They never tell the model how to approve, since it may have a shell. */
 import type { Decision } from "../firewall/policy/decision.ts"
 import { ApprovalExpired, ApprovalRejected, ApprovalRequired, PolicyDenied } from "../reasons.ts"
 

@@ -1,4 +1,4 @@
-/** Where a named account stands. */
+/** Rules that read or reset a named account's record. */
 import { type Amount, type Returnable, returnable } from "../amount.ts"
 import { amountOf } from "../options/session.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
@@ -41,11 +41,14 @@ export const limitsOf = ({ usd, tokens, modelCalls }: StoredBudget): Amount =>
 /** A hold belongs to the window in which it was placed, however long it stays open. */
 export const isInWindow = ({ window }: AccountRecord, bucket: number): boolean => bucket >= window.startMillis
 
-/** Never before the window, or a clock that was set back would hide spend from it. */
+/** It is never before the window's start. Otherwise a clock that was set back would hide spend from the window. */
 export const currentBucket = ({ window }: AccountRecord, nowMillis: number): number =>
   Math.max(bucketOf(nowMillis), window.startMillis)
 
-/** A gateway asks this at each request, and may have a lease for every hold. */
+/**
+ * Sums the open holds. It allocates little, since a gateway calls it for each request and may have a lease for every
+ * hold.
+ */
 export const heldOn = (account: AccountRecord): Spend => {
   let [nanoUsd, tokens, modelCalls, unconfirmedNanoUsd] = [0, 0, 0, 0]
   for (const { holds } of account.leases) {
@@ -60,7 +63,7 @@ export const heldOn = (account: AccountRecord): Spend => {
   return { nanoUsd, tokens, modelCalls, unconfirmedNanoUsd }
 }
 
-/** The limit that is passed, if any. */
+/** The limit that the account has overspent, if any. */
 export const overspentOn = ({ budget, spent }: AccountRecord): Returnable | undefined => {
   const limits = limitsOf(budget)
   return returnable.find((dimension) => spent[dimension] > limits[dimension])
@@ -72,7 +75,7 @@ export const isExhausted = (account: AccountRecord): boolean => account.refused 
 const SILENCE_MILLIS = 3_600_000
 const MAX_SILENT = 200
 
-/** Those that stand between a kill, or one made now, and its confirmation. */
+/** The silent processes that keep a kill from being confirmed. With no active kill, those that would if one came now. */
 export const silentOn = ({ kill, silent }: AccountRecord, nowMillis: number): AccountRecord["silent"] =>
   silent
     .filter(({ sinceMillis }) => sinceMillis > (kill?.active ? kill.atMillis : nowMillis) - SILENCE_MILLIS)

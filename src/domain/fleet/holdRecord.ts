@@ -13,12 +13,12 @@ const Fields = Struct({
   agent: String,
   lease: String,
   leaseMillis: Finite,
-  /** The holds around it, the nearest first. */
+  /** The ids of the enclosing holds, the nearest first. */
   around: Array(String),
-  /** One for each of its accounts, in the order of their names. A cancelled hold that was never placed has none. */
+  /** The hold's part on each of its accounts, sorted by name. A hold that was cancelled before it was placed has none. */
   legs: Array(Struct({ account: String, bucket: Finite, model: String, own: Figures, inner: optional(Figures) })),
   receiptId: optional(String),
-  /** What ending it came to. */
+  /** The result of settling it, which is returned again for a repeated settle. */
   ended: optional(Struct({ nanoUsd: Finite, overrun: optional(Schema.Unknown), atFault: Boolean }))
 })
 
@@ -27,7 +27,7 @@ export type StoredAccountHold = HoldRecord["legs"][number]
 
 const decode = Schema.decodeSync(Schema.fromJsonString(Fields))
 
-/** Ids are the client's own, so each owner has its own set of them. */
+/** Clients choose their own ids, so the name includes the owner. */
 export const holdName = (owner: string, id: string): string => `hold ${owner}\n${id}`
 
 export const holdIn = (items: Items, name: string): HoldRecord | undefined => {

@@ -12,7 +12,7 @@ import { isNoSpend, noSpend, spendOf, tallyOf } from "./spend.ts"
 /** Where in the history a figure belongs. */
 export type Slot = Pick<Entry, "bucket" | "agent" | "model">
 
-/** One step's hold on one named account. */
+/** One step's hold on one named account. `own` is the step's figure, and `inner` the sum of the steps inside it. */
 export interface AccountHold {
   slot: Slot
   readonly enclosing: AccountHold | undefined
@@ -20,14 +20,17 @@ export interface AccountHold {
   inner: Tally
 }
 
-/** A model's name can come from a provider. One that a store would refuse must not keep spend out of the books. */
+/** A model's name can come from a provider. It is cleaned, so that a store never refuses spend because of it. */
 export const storable = (model: string): string =>
   model.slice(0, MAX_STORED_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, "\uFFFD")
 
-/** What a step stands for beyond the steps inside it. The shares of all legs add up to the whole. */
+/** What a step adds beyond the steps inside it. The shares of all holds add up to the account's total. */
 const shareOf = ({ own, inner }: AccountHold): Tally => (inner === empty ? own : subtract(weight(own, inner), inner))
 
-/** How much of a new claim inside `leg` falls on the window. What the enclosing holds cover does not, if they are in it. */
+/**
+ * How much of a change inside `hold` counts against the window. The part that enclosing holds in this window already
+ * cover does not.
+ */
 export const netOfEnclosing = (hold: AccountHold | undefined, change: Tally, windowStartMillis: number): Tally => {
   if (!hold || hold.slot.bucket < windowStartMillis) return change
   const passedOn = subtract(weight(hold.own, add(hold.inner, change)), weight(hold.own, hold.inner))
@@ -38,11 +41,11 @@ export class HoldTotals {
   /** In each slot, what is held, and what was spent since the last `takeSpent`. */
   private readonly slots = new Map<string, { readonly slot: Slot; tally: Tally }>()
 
-  /** Gives a leg its new figure, and returns what that changes in the window. */
+  /** Sets a hold's figure, and returns the change that this makes to the window's total. */
   post(hold: AccountHold, own: Tally, windowStartMillis: number, model = hold.slot.model): Tally {
     let inWindow = empty
-    const book = (slot: Slot, change: Tally) => {
-      this.book(slot, change)
+    const addTo = (slot: Slot, change: Tally) => {
+      this.addTo(slot, change)
       if (slot.bucket >= windowStartMillis) inWindow = add(inWindow, change)
     }
 
@@ -50,10 +53,10 @@ export class HoldTotals {
     const before = shareOf(hold)
     hold.own = own
     if (model === hold.slot.model) {
-      book(hold.slot, subtract(shareOf(hold), before))
+      addTo(hold.slot, subtract(shareOf(hold), before))
     } else {
-      book(hold.slot, subtract(empty, before))
-      book((hold.slot = { ...hold.slot, model }), shareOf(hold))
+      addTo(hold.slot, subtract(empty, before))
+      addTo((hold.slot = { ...hold.slot, model }), shareOf(hold))
     }
 
     for (let inside = hold, outer = hold.enclosing; outer; inside = outer, outer = outer.enclosing) {
@@ -61,7 +64,7 @@ export class HoldTotals {
       const share = shareOf(outer)
       weighed = weight(outer.own, outer.inner)
       outer.inner = add(outer.inner, change)
-      book(outer.slot, subtract(shareOf(outer), share))
+      addTo(outer.slot, subtract(shareOf(outer), share))
     }
     return inWindow
   }
@@ -72,7 +75,7 @@ export class HoldTotals {
     return sum
   }
 
-  /** What is held, as it would be charged if nothing more were learnt. */
+  /** The open holds, as they would be charged if their real cost were never learnt. */
   holds(): Array<Entry> {
     return this.entries((tally) => spendOf(heldOf(tally), 0))
   }
@@ -87,17 +90,17 @@ export class HoldTotals {
     return spent
   }
 
-  /** Starts from what a lease holds. */
+  /** Starts from the holds of a stored lease. */
   restore(holds: ReadonlyArray<Entry>): void {
-    for (const { bucket, agent, model, ...held } of holds) this.book({ bucket, agent, model }, tallyOf(noSpend, held))
+    for (const { bucket, agent, model, ...held } of holds) this.addTo({ bucket, agent, model }, tallyOf(noSpend, held))
   }
 
-  /** Takes back what a commit failed to write. */
+  /** Adds back the spend that a failed commit had taken. */
   restoreSpent(spent: ReadonlyArray<Entry>): void {
-    for (const { bucket, agent, model, ...spend } of spent) this.book({ bucket, agent, model }, tallyOf(spend))
+    for (const { bucket, agent, model, ...spend } of spent) this.addTo({ bucket, agent, model }, tallyOf(spend))
   }
 
-  private book(slot: Slot, change: Tally): void {
+  private addTo(slot: Slot, change: Tally): void {
     const key = `${slot.bucket}\n${slot.agent}\n${slot.model}`
     const found = this.slots.get(key)
     if (found) found.tally = add(found.tally, change)

@@ -1,8 +1,11 @@
-/** One transaction's working copy of what a store keeps by name beside the accounts, such as approvals. */
+/**
+ * One transaction's copy of some items. An item is a record that a store keeps by name beside the accounts, such as an
+ * approval.
+ */
 
 export interface Item {
   readonly name: string
-  /** Items on a shelf can be listed. */
+  /** The items of a collection can be listed together. In SQL this is the column `shelf`. */
   readonly collection: string | null
   /** When the store may drop it. */
   readonly forgetAtMillis: number | null
@@ -23,7 +26,7 @@ export class Items {
     this.known = new Map(read.map((item) => [item.name, item]))
   }
 
-  /** Those that were read or have been put, and are on some shelf. */
+  /** The items that were read or written, and belong to a collection. */
   get inCollections(): Array<Item> {
     return [...this.known.values()].filter(({ collection }) => collection !== null)
   }

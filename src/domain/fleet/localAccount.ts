@@ -1,6 +1,6 @@
 /**
- * A named account as one process works with it. It is brought up to date by `begin`, inside a transaction that has
- * locked the account, and `finish` gives what that transaction must write.
+ * One process's copy of a named account. Inside a transaction that has locked the account, `begin` brings it up to date
+ * and `finish` returns what must be written.
  */
 import { type Amount, nothing, plus, unlimited } from "../amount.ts"
 import { competes, judgeCharge, type Shortfall, shortfallAt, type Verdict } from "../balance.ts"
@@ -12,10 +12,10 @@ import { type AccountRecord, decodeLease, type Entry, type Kill, lapsedName, typ
 import { amountOfCost, costOf, tallyOf } from "./spend.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
-/** A waiting process looks again several times within this, and loses its place if it stops. */
-const PLACE_IN_LINE_MILLIS = 1500
+/** A waiting process tries again several times within this. If it stops, it loses its place in the queue. */
+const WAITER_MILLIS = 1500
 
-/** What a commit carries for one tab. */
+/** What a commit writes for one account. */
 export interface AccountWrite {
   readonly account: LocalAccount
   readonly spent: ReadonlyArray<Entry>
@@ -34,7 +34,7 @@ export class LocalAccount implements NamedAccount {
   waiterId: string
   private readonly writer: string
   private readonly totals = new HoldTotals()
-  /** Undoes what this transaction has done to legs, last first. */
+  /** Undoes each change that this transaction has made to a hold. */
   private undo: Array<() => void> = []
   private record: AccountRecord
   private nowMillis = 0
@@ -45,7 +45,7 @@ export class LocalAccount implements NamedAccount {
     this.record = record
   }
 
-  /** Begins with a client's tab, from the lease that the store has for it, or had until it ran out. */
+  /** For a gateway: rebuilds a client's copy of an account from its stored lease, even one that has run out. */
   static resume(copy: WorkingCopy, name: string, writer: string): LocalAccount {
     const account = new LocalAccount(name, writer, copy.account(name))
     account.lease = account.record.leases.find((lease) => lease.writer === writer)
@@ -80,9 +80,9 @@ export class LocalAccount implements NamedAccount {
     return this.record.window.endMillis ?? undefined
   }
 
-  /** Takes in a record that was read without a lock, unless a later one is already known. */
+  /** Updates from a record that was read without a lock, unless a later one is already known. */
   update(record: AccountRecord): void {
-    // A store that was restored from a backup has gone back in its revisions, and a new kill must still get through.
+    // A store that was restored from a backup has older revisions, and a new kill must still get through.
     const isNewKill = (record.kill?.atMillis ?? 0) > (this.record.kill?.atMillis ?? 0)
     if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
   }
@@ -101,12 +101,12 @@ export class LocalAccount implements NamedAccount {
     return netOfEnclosing(enclosing, change, this.record.window.startMillis)
   }
 
-  /** Since when this process has waited for the account. For one that is not waiting, that is now. */
+  /** When this process began to wait for the account, or now if it is not waiting. */
   get waitingSinceMillis(): number {
-    return this.placeInLine?.sinceMillis ?? this.nowMillis
+    return this.waiter?.sinceMillis ?? this.nowMillis
   }
 
-  /** A claim that can wait leaves room for the processes that have waited longer. */
+  /** A request that can wait leaves room for the processes that have waited longer. */
   shortfall(
     worst: Amount,
     enclosing: AccountHold | undefined,
@@ -121,15 +121,15 @@ export class LocalAccount implements NamedAccount {
     return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
   }
 
-  /** Takes a place among the processes that wait for the account if it `isShort`, and keeps one that it has. */
+  /** Joins the queue of processes that wait for the account if it `isShort`. A place that it already has is renewed. */
   wait(needs: Amount, sinceMillis: number, isShort: boolean): void {
-    const { record, waiterId: writer, nowMillis, placeInLine } = this
-    if (placeInLine ? placeInLine.expiresAtMillis - nowMillis > PLACE_IN_LINE_MILLIS / 2 : !isShort) return
-    const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis: nowMillis + PLACE_IN_LINE_MILLIS }
-    record.waiters = [...record.waiters.filter((waiter) => waiter !== placeInLine), renewed]
+    const { record, waiterId: writer, nowMillis, waiter } = this
+    if (waiter ? waiter.expiresAtMillis - nowMillis > WAITER_MILLIS / 2 : !isShort) return
+    const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis: nowMillis + WAITER_MILLIS }
+    record.waiters = [...record.waiters.filter((other) => other !== waiter), renewed]
   }
 
-  /** A claim that needed some of the budget has had its final answer. */
+  /** Records whether a request finally fitted the budget, and leaves the queue. */
   recordAdmission(fitted: boolean): void {
     const { record } = this
     record.refused = !fitted
@@ -164,7 +164,7 @@ export class LocalAccount implements NamedAccount {
     return { account: this, spent, lease }
   }
 
-  /** Takes back every hold that was placed or settled since `begin`, so that it can be decided again. */
+  /** Undoes every reserve and settle since `begin`, so that they can be decided again. */
   rollBack(): void {
     for (const undo of this.undo.splice(0).toReversed()) undo()
   }
@@ -174,8 +174,8 @@ export class LocalAccount implements NamedAccount {
     this.totals.restoreSpent(spent)
   }
 
-  private get placeInLine() {
-    return this.record.waiters.find(({ writer }) => writer === this.waiterId)
+  private get waiter() {
+    return this.record.waiters.find(({ writer }) => writer === this.writer)
   }
 
   private adopt(record: AccountRecord, unwritten: Tally): void {

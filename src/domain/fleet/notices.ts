@@ -34,7 +34,7 @@ export interface KillNotice extends About {
 
 export type Notice = AlertNotice | KillNotice
 
-/** It leaves the arguments out, since nothing could erase them from a chat. */
+/** It leaves the arguments out, since they could never be erased from a chat service. */
 export const approvalNotice = ({ id, agent = "", tool, rule, reason, requestedAt, expiresAt }: ApprovalRequest) => ({
   type: "approval" as const,
   id,
@@ -65,12 +65,12 @@ export const killAllNotice = (kill: Pick<Kill, "reason" | "atMillis">): KillNoti
   message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
 })
 
-/** Near its end an agent goes in and out of being exhausted, and that is one exhaustion. */
+/** Above this share of its budget, an agent may be exhausted again and again. That gives only one notice. */
 const NEAR_THE_END = 0.8
 
 /**
- * The notices that an account has come to owe. They are marked in its record, so the whole fleet gives each once. A mark
- * goes when a refund has taken the spend back below it.
+ * Returns the notices that are due and have not been given. They are marked in the account's record, so that the whole
+ * fleet gives each one once. A mark is removed when a refund takes the spend back below its threshold.
  */
 export const takeNotices = (account: AccountRecord, nowMillis: number): Array<Notice> => {
   const { name: agent, budget, said } = account

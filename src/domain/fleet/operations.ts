@@ -1,4 +1,4 @@
-/** What operators, and programs at their start, do to a named account. */
+/** The changes that operators, and programs as they start, make to a named account. */
 import { isDeepStrictEqual } from "node:util"
 import { returnable } from "../amount.ts"
 import { type Draft, EVERY_AGENT } from "../log/receipt.ts"
@@ -32,12 +32,12 @@ export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudge
   }
 }
 
-const giveAnotherChance = (account: AccountRecord): void => {
+const clearExhausted = (account: AccountRecord): void => {
   account.refused = false
   account.said = account.said.filter((notice) => notice !== EXHAUSTED)
 }
 
-const putInForce = (copy: WorkingCopy, account: AccountRecord, budget: StoredBudget, history: History): void => {
+const applyBudget = (copy: WorkingCopy, account: AccountRecord, budget: StoredBudget, history: History): void => {
   const before = account.budget
   account.budget = budget
   if (
@@ -52,13 +52,13 @@ const putInForce = (copy: WorkingCopy, account: AccountRecord, budget: StoredBud
     account.resetAtMillis = 0
   }
   const [old, now] = [limitsOf(before), limitsOf(budget)]
-  if (returnable.some((dimension) => now[dimension] > old[dimension])) giveAnotherChance(account)
+  if (returnable.some((dimension) => now[dimension] > old[dimension])) clearExhausted(account)
 }
 
 export const isRegistered = (account: AccountRecord, budget: StoredBudget): boolean =>
   isDeepStrictEqual(account.registered, budget)
 
-/** A new window would forget what is spent, so it counts as looser too. */
+/** A different window would forget what is spent, so it counts as looser too. */
 const isLooser = (budget: StoredBudget, before: StoredBudget): boolean => {
   const [now, old] = [limitsOf(budget), limitsOf(before)]
   const hasNewWindow = budget.per !== before.per || budget.timeZone !== before.timeZone
@@ -68,7 +68,7 @@ const isLooser = (budget: StoredBudget, before: StoredBudget): boolean => {
   )
 }
 
-/** Thrown at a program that may only tighten its budget. */
+/** Thrown when a program that may only tighten its budget tries to loosen it. */
 export class Loosened extends Error {}
 
 /** A program's budget never replaces what an operator has set. */
@@ -85,7 +85,12 @@ export const register = (
   const merged: StoredBudget = { ...budget, ...Object.fromEntries(kept) }
   // An amount that is meant for a month must not become the limit of a day.
   const inForce = Object.entries(account.budget).filter(([option, limit]) => option !== "alertAt" && limit !== null)
-  putInForce(copy, account, merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) }, history)
+  applyBudget(
+    copy,
+    account,
+    merged.per === budget.per ? merged : { ...merged, ...Object.fromEntries(inForce) },
+    history
+  )
   if (!mayLoosen && isLooser(account.budget, before)) throw new Loosened()
 }
 
@@ -96,19 +101,19 @@ export const setBudget = (
   history: History
 ): void => {
   const given = Object.entries(options).flatMap(([option, value]) => (value === undefined ? [] : option))
-  // A limit means little without its window, so a program cannot change that under it either.
+  // A limit depends on its window, so setting one also keeps a program from changing the window.
   const window = (options.usd ?? options.tokens ?? options.modelCalls) === undefined ? [] : ["per", "timeZone"]
   account.overridden = [...new Set([...account.overridden, ...given, ...window])]
-  putInForce(copy, account, budgetFrom(options, account.budget), history)
+  applyBudget(copy, account, budgetFrom(options, account.budget), history)
 }
 
 export const restoreBudget = (copy: WorkingCopy, account: AccountRecord, history: History): void => {
   if (!account.registered) throw invalid("restore", "no program has registered a budget to go back to")
   account.overridden = []
-  putInForce(copy, account, account.registered, history)
+  applyBudget(copy, account, account.registered, history)
 }
 
-/** Forgives what is spent in this window. The history, and holds that are open, stay. */
+/** Sets this window's spend to zero. The history and the open holds stay. */
 export const resetSpend = (copy: WorkingCopy, account: AccountRecord): void => {
   openWindow(account, copy.nowMillis)
   account.resetAtMillis = copy.nowMillis
@@ -127,23 +132,23 @@ export const adjust = (copy: WorkingCopy, account: AccountRecord, { spentUsd, li
     const { spent } = account
     const nanoUsd = toNanoUsd(spentUsd)
     if (spent.nanoUsd + nanoUsd < 0) throw refuse(`only ${formatUsd(toUsd(spent.nanoUsd))} is spent in this window`)
-    // Worst cases are what an invoice usually corrects, so they go first.
+    // An invoice usually corrects the unconfirmed spend, so a refund comes out of that first.
     const unconfirmedNanoUsd = nanoUsd > 0 ? 0 : Math.max(nanoUsd, -spent.unconfirmedNanoUsd)
     const place = { bucket: currentBucket(account, copy.nowMillis), agent: account.name, model: ADJUSTMENT }
     copy.post(account, { ...noSpend, nanoUsd, unconfirmedNanoUsd, ...place })
-    if (nanoUsd < 0) giveAnotherChance(account)
+    if (nanoUsd < 0) clearExhausted(account)
   }
 }
 
 /** A long reason is cut rather than refused: nothing should stand in the way of a kill. */
 export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
 
-/** A kill-all passes its own receipt on. */
+/** A kill-all passes `allReceiptId`, so that all its kills share one receipt. */
 export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string, allReceiptId?: string): void => {
   const [last, all] = [account.kill, allReceiptId !== undefined]
   if (last?.active && (all || !last.all)) return
   const receiptId = allReceiptId ?? copy.log.note({ type: "kill", agent: account.name, note: reason || undefined })
-  // Killed by name, one that a kill-all had reached now outlasts its lifting.
+  // If a kill-all had already killed this agent, a kill by name keeps it killed after the kill-all is lifted.
   account.kill = last?.active
     ? { ...last, reason: reason || last.reason, receiptId, all }
     : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: copy.nowMillis, receiptId, all }

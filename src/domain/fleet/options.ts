@@ -1,4 +1,4 @@
-/** What callers say about named accounts, and the checks on it. */
+/** The options of named accounts, and their validation. */
 import * as DateTime from "effect/DateTime"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
@@ -32,7 +32,7 @@ export const MAX_STORED_NAME_LENGTH = 200
 const MAX_SHARED_ACCOUNTS = 16
 const MAX_THRESHOLDS = 20
 export const MAX_REASON_LENGTH = 1000
-/** Below it, whole billionths of a dollar are exact. */
+/** Up to this amount, a number holds billionths of a dollar exactly. */
 const MAX_BUDGET_USD = 9_000_000
 
 const nameRule = `1 to ${MAX_STORED_NAME_LENGTH} characters, with no control characters and no space at either end`
@@ -62,7 +62,7 @@ export const checkAgent = (agent: string): void => checkArguments({ agent: agent
 
 export const checkReason = (reason: string | undefined): void => checkArguments({ reason })
 
-/** Not an offset, which could fall between two quarter hours. */
+/** An offset is refused, since spend is kept by the quarter hour and an offset might not line up with that. */
 export const isTimeZone = (value: unknown): boolean =>
   Predicate.isString(value) && /^[a-z]/i.test(value) && Option.isSome(DateTime.zoneMakeNamed(value))
 

@@ -1,5 +1,6 @@
 /** What a store keeps. These shapes are the stored format: changing one takes a migration. */
 import * as Schema from "effect/Schema"
+import type { Mutable } from "effect/Types"
 import { periods } from "./window.ts"
 
 const { Boolean, Number, String } = Schema
@@ -22,7 +23,7 @@ const Lease = Schema.Struct({
   expiresAtMillis: Number,
   /** Operations that have started and not ended. */
   running: Number,
-  /** Its open holds, as they are charged if the lease runs out. */
+  /** Its open holds, as they will be charged if the lease runs out. */
   holds: Schema.Array(Entry)
 })
 export type Lease = typeof Lease.Type
@@ -40,7 +41,7 @@ const StoredBudget = Schema.Struct({
 export type StoredBudget = typeof StoredBudget.Type
 
 const Kill = Schema.Struct({
-  /** Grows with each kill, so that one which was lifted before a process looked is still noticed. */
+  /** Grows with each kill, so that a kill which was lifted before a process polled is still noticed. */
   serial: Number,
   active: Boolean,
   reason: String,
@@ -55,7 +56,7 @@ const AccountFields = Schema.Struct({
   name: String,
   revision: Number,
   budget: StoredBudget,
-  /** What a program last asked for. It is in force but for the options that an operator has `overridden`. */
+  /** The budget that a program last asked for. It applies, except for the options that an operator has `overridden`. */
   registered: Schema.NullOr(StoredBudget),
   overridden: Schema.Array(String),
   window: Schema.Struct({ startMillis: Number, endMillis: Schema.NullOr(Number) }),
@@ -63,15 +64,18 @@ const AccountFields = Schema.Struct({
   spent: Spend,
   lifetime: Spend,
   resetAtMillis: Number,
-  /** A step was refused for what is spent, and none has fitted since. */
+  /** A step was refused because of settled spend, and no step has fitted since. */
   refused: Boolean,
-  /** The notices given in this window. */
+  /** The keys of the alerts and notices that have already been given in this window. */
   said: Schema.Array(String),
   kill: Schema.NullOr(Kill),
   leases: Schema.Array(Lease),
-  /** The latest end of a lease that was charged. A clock that is set back must not hide that from its process. */
+  /**
+   * The latest expiry among the leases that ran out and were charged. It tells a process so even if the clock is set
+   * back.
+   */
   lapsedUntilMillis: Number,
-  /** The processes whose lease has lately run out with operations running. They may be dead, or only stalled. */
+  /** The processes whose lease recently ran out with operations running. They may be dead, or only stalled. */
   silent: Schema.Array(Schema.Struct({ writer: String, sinceMillis: Number })),
   /** For each process that is waiting for room, what its first step needs. */
   waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, sinceMillis: Number, expiresAtMillis: Number })),
@@ -85,10 +89,8 @@ const FleetFields = Schema.Struct({
   killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, receiptId: String }))
 })
 
-type Draft<Fields> = { -readonly [Key in keyof Fields]: Fields[Key] }
-
-export type AccountRecord = Draft<typeof AccountFields.Type>
-export type FleetRecord = Draft<typeof FleetFields.Type>
+export type AccountRecord = Mutable<typeof AccountFields.Type>
+export type FleetRecord = Mutable<typeof FleetFields.Type>
 
 /** The name under which the fleet's record is kept. No account can have it. */
 export const FLEET = ""
@@ -100,7 +102,7 @@ export const clientWriter = (owner: string, lease: string): string => `${CLIENT}
 
 export const isClientWriter = (writer: string): boolean => writer.startsWith(CLIENT)
 
-/** A process remembers its own lease after it has run out. A client's is kept as this item. */
+/** The name of the item that keeps a client's lease after it has run out. A local process remembers its own. */
 export const lapsedName = (writer: string, account: string): string => `lapsed ${writer}\n${account}`
 
 export const decodeLease: (text: string) => Lease = Schema.decodeSync(Schema.fromJsonString(Lease))

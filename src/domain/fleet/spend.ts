@@ -1,4 +1,4 @@
-/** Between the stored figures and the ledger's. */
+/** Converts between the stored figures and the ledger's. */
 import type { Amount } from "../amount.ts"
 import type { Tally } from "../tally.ts"
 import type { Cost, Spend } from "./record.ts"
@@ -17,7 +17,7 @@ export const sumOf = (spends: ReadonlyArray<Spend>): Spend => spends.reduce((a, 
 export const isNoSpend = (spend: Spend): boolean =>
   spend.nanoUsd === 0 && spend.tokens === 0 && spend.modelCalls === 0 && spend.unconfirmedNanoUsd === 0
 
-/** A correction can reach a window that was not charged what it corrects. It must not turn into credit. */
+/** A refund can land in a window that was never charged for it. It must not make the spend negative. */
 export const withoutCredit = (spend: Spend): Spend => ({
   nanoUsd: Math.max(0, spend.nanoUsd),
   tokens: Math.max(0, spend.tokens),

@@ -1,4 +1,4 @@
-/** A named account as people and programs are shown it. */
+/** The status of a named account, as it is shown to people and programs. */
 import { toUsd } from "../money.ts"
 import { heldOn, isExhausted } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
@@ -39,7 +39,7 @@ export interface AgentStatus {
     readonly alertAt: ReadonlyArray<number>
     readonly setBy: "program" | "operator"
   }
-  /** When the window turns. */
+  /** When the next window starts. */
   readonly renewsAt: string | null
   /** All that it has ever spent, whatever the windows and resets. */
   readonly lifetimeUsd: number

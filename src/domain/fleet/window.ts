@@ -32,9 +32,9 @@ export const dateAt = (millis: number, timeZone: string): string =>
 /** 1 January 1970 was a Thursday. */
 const DAYS_SINCE_MONDAY = 3
 
-/** From the local time, a label that all moments of one window share. */
+/** For each period, maps a local time to a number that is the same throughout one window. */
 const labels: Record<Exclude<Period, "life">, (localMillis: number, offsetMillis: number) => number> = {
-  // With the offset, so that the hour which comes twice in autumn is two windows.
+  // The offset is included, so that the hour which comes twice in autumn is two windows.
   hour: (local, offset) => Math.floor(local / HOUR_MILLIS) * HOUR_MILLIS - offset,
   day: (local) => Math.floor(local / DAY_MILLIS),
   week: (local) => Math.floor((local / DAY_MILLIS + DAYS_SINCE_MONDAY) / 7),

@@ -1,8 +1,8 @@
 /**
- * One transaction's working copy of some named accounts, with the end of the log and some items.
+ * One transaction's working copy of some named accounts, the head of the log and some items.
  *
- * Time acts on an account when it is read: its window turns, and the holds of a silent process are charged. So there is
- * no sweeper, and a reader sees what the next writer will.
+ * An account is brought up to date when it is read: a new window starts if it is due, and leases that have run out are
+ * charged. So no background job is needed, and a reader sees what the next writer will.
  */
 import { LogAppender, LOG, type LogSigner, type Row } from "../log/appender.ts"
 import { toUsd } from "../money.ts"
@@ -69,12 +69,12 @@ export class WorkingCopy {
     return [...this.accounts.values()]
   }
 
-  /** What is posted, and not yet in the store's history. */
+  /** The spend that this copy has posted, and that is not yet in the store's history. */
   get unwritten(): Array<Posting> {
     return [...this.postings.values()].filter((posting) => !isNoSpend(posting))
   }
 
-  /** Only for books that were read with it. */
+  /** Valid only if the copy was read with the fleet's record. */
   get fleet(): FleetRecord {
     const text = this.stored.get(FLEET)
     return (this.fleetRecord ??= text ? decodeFleet(text) : { changes: 0, killAll: null })
@@ -115,7 +115,7 @@ export class WorkingCopy {
     if (inWindow) account.spent = withoutCredit(addSpend(account.spent, entry))
   }
 
-  /** Takes back what a lease was charged when it ran out, since its process turns out to be alive. */
+  /** Refunds what a lease was charged when it ran out, since its process turns out to be alive. */
   refundLease(account: AccountRecord, lease: Lease): void {
     // What an operator has already corrected is no longer unconfirmed, and is not refunded twice.
     let unconfirmed = account.lifetime.unconfirmedNanoUsd
@@ -150,7 +150,7 @@ export class WorkingCopy {
   }
 
   private chargeLease(account: AccountRecord, { writer, holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {
-    // A reset has already forgiven what ran out before it.
+    // A lease that ran out before a reset was cleared by that reset.
     const counts = expiresAtMillis > account.resetAtMillis
     for (const hold of holds) {
       this.post(account, { ...hold, ...addSpend(noSpend, hold, sign) }, counts && isInWindow(account, hold.bucket))

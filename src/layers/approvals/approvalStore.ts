@@ -17,12 +17,12 @@ import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import type { Fleet } from "../fleet/fleet.ts"
 
-/** Where requests are kept. The waiting for them is the same wherever that is. */
+/** Where requests are kept: a store or a gateway. Waiting for an answer works the same on both. */
 export interface ApprovalStore extends Pick<
   Approvals["Service"],
   "claim" | "release" | "withdraw" | "pending" | "decide"
 > {
-  /** Those of these requests that are still pending. */
+  /** Returns the ids of the requests that are still pending. */
   readonly stillPending: (
     ids: ReadonlyArray<string>,
     mayRead?: (agent: string | undefined) => boolean
@@ -77,7 +77,7 @@ export const approvalStore = ({
     }),
     decide: Effect.fnUntraced(function* (id, answer) {
       const names = [approvalName(id), shownName(id)]
-      // Looked for first, so that a mistyped store is not created.
+      // A read comes first, so that a mistyped store path does not create a store.
       const isKnown = /^[\da-f]+$/.test(id) && (yield* access.read([], ({ items }) => approvalIn(items, id), { names }))
       if (!isKnown) return yield* new NotPending({ id, state: "unknown" })
       const decided = yield* batch.run({ names }, (copy) => Rules.decide(copy, id, answer))

@@ -1,4 +1,7 @@
-/** The steps of this process that wait for an answer. One poll serves them all, and the handler is asked once a request. */
+/**
+ * The steps of this process that wait for an answer. One poll serves them all, and the handler is called once for each
+ * request.
+ */
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
@@ -17,7 +20,7 @@ interface Wait {
   readonly handling: AbortController
 }
 
-/** Only `true` approves, so a prompt's "no" cannot. */
+/** Only `true` approves, so that a truthy reply such as the text "no" cannot. */
 const answerIn = (reply: unknown): Answer => {
   const answer = (Predicate.isObject(reply) ? reply : { approved: reply }) as unknown as Answer
   checkAnswer({ ...answer, approved: answer.approved ?? null })

@@ -5,7 +5,7 @@ import type { Fleet } from "../fleet/fleet.ts"
 import { makeMaintenance } from "./maintenance.ts"
 import { makeReader } from "./reader.ts"
 
-/** A loop that spins on a block must not fill the heap during an outage. */
+/** An agent that retries a blocked step in a loop must not fill the heap during an outage. */
 export const MAX_UNWRITTEN_STOPS = 10_000
 
 export const makeAudit = (fleet: Fleet): Audit["Service"] => {
@@ -29,7 +29,7 @@ export const makeAudit = (fleet: Fleet): Audit["Service"] => {
     record: (decision) => commitLoop.request([], (copy) => commitLoop.receiptWriter.write(copy, decision)),
     recordStop: (decision) =>
       Effect.suspend(() => {
-        // Nothing was decided, unless a commit that allowed the step may have happened after all.
+        // An outage needs no receipt, unless a commit that allowed the step may have happened after all.
         if (
           decision.reason === "GuardUnavailable" &&
           !commitLoop.isInDoubt &&

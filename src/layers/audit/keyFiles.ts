@@ -8,7 +8,7 @@ import { defaultKeyFolder, fromEnvironment, pemFrom } from "../environment.ts"
 import type { Location } from "../store/location.ts"
 
 export interface KeySources {
-  /** Where keys that Breakwater makes go. With none, they last as long as the process. */
+  /** Where generated keys are saved. With no folder, they last only as long as the process. */
   readonly folder: string | undefined
   readonly supplied: KeyObject | undefined
 }
@@ -32,7 +32,7 @@ export const readKey = (given: string): KeyObject => {
 export const suppliedKey = (given = fromEnvironment("BREAKWATER_SIGNING_KEY")): KeyObject | undefined =>
   given === undefined ? undefined : readKey(given)
 
-/** A SQLite file has its keys beside it, so that a volume which outlasts its container has both. */
+/** The keys of a SQLite store are kept beside it, so that a container's volume has both. */
 export const keyFolderOf = (location: Location): string | undefined => {
   if (location.kind === "sqlite") return join(dirname(location.path), "breakwater-keys")
   return location.kind === "postgres" ? defaultKeyFolder() : undefined
@@ -41,7 +41,7 @@ export const keyFolderOf = (location: Location): string | undefined => {
 export const keyPath = (folder: string, verifierKey: string): string =>
   join(folder, `${hash("sha256", verifierKey).slice(0, 16)}.pem`)
 
-/** On disk before the commit that it signs is. */
+/** The key is flushed to disk before the first commit that it signs. */
 export const saveKey = (path: string, key: KeyObject): void => {
   const folder = dirname(path)
   if (mkdirSync(folder, { recursive: true, mode: 0o700 })) writeFileSync(join(folder, ".gitignore"), "*\n")

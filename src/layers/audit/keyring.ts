@@ -1,4 +1,7 @@
-/** Says whether this process may sign a log, and with what. One that may not still appends, for a signer to cover later. */
+/**
+ * Finds the key with which this process may sign a log. A process with no key still appends, and another signs for it
+ * later.
+ */
 import { generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto"
 import type { Head } from "../../domain/log/appender.ts"
 import { openCheckpoint, type Signer, signerOf } from "../../domain/log/checkpoint.ts"
@@ -7,12 +10,12 @@ import { subtreesOf } from "../../domain/log/spans.ts"
 import { visible } from "../../domain/util/text.ts"
 import { keyPath, type KeySources, readKey, removeKey, saveKey } from "./keyFiles.ts"
 
-/** A log that nobody has signed gets a new name, so that wiping one cannot pass under its old key. */
+/** Each new log gets a random name, so that a log which was wiped cannot pass for the old one. */
 const newOrigin = (): string => `breakwater/${randomBytes(8).toString("hex")}`
 
 const originOf = (verifierKey: string): string => verifierKey.slice(0, verifierKey.indexOf("+"))
 
-/** How long a missing key is taken to stay missing. */
+/** How long to wait before looking for a missing key again. */
 const RETRY_MILLIS = 1000
 
 export class Keyring {
@@ -21,7 +24,7 @@ export class Keyring {
   private readonly signers = new Map<string, Signer>()
   private readonly warned = new Set<string>()
   private missing: { readonly key: string | null; readonly problem: string; readonly at: number } | undefined
-  /** Made for a log that had no key, and kept in case that commit fails. */
+  /** The key that was made for a new log. It is kept in case the first commit fails. */
   private first: Signer | undefined
   /** The head that this process last signed, which it need not verify again. */
   private sealed: Head | undefined
@@ -42,7 +45,7 @@ export class Keyring {
     return []
   }
 
-  /** Gives the problem if there is none. */
+  /** If this process may not sign, returns the reason. */
   signerFor(head: Head): Signer | string {
     const signer = this.find(head.key)
     if (typeof signer === "string" || (head.key === null && head.signedSize === 0) || this.hasSigned(head, signer))
@@ -50,7 +53,7 @@ export class Keyring {
     return "The log is not as its key last signed it, so the store was changed. See `breakwater audit export`."
   }
 
-  /** The next key of a log. One that is made here is saved at once. */
+  /** Returns a log's next key. A generated one is saved at once. */
   successor(key: string | null, given: KeyObject | undefined): Signer {
     const signer = signerOf(
       key === null ? newOrigin() : originOf(key),

@@ -1,5 +1,5 @@
+/** The operations that need the log's key: signing new receipts, pruning, and changing the key. */
 import { sign } from "node:crypto"
-/** What takes the log's key: signing its tail, pruning it, and changing the key. */
 import * as Effect from "effect/Effect"
 import { type Head, LOG } from "../../domain/log/appender.ts"
 import type { Signer } from "../../domain/log/checkpoint.ts"
@@ -14,7 +14,7 @@ import { operate } from "../fleet/operate.ts"
 /** Small enough not to hold up the fleet's commits. */
 const PRUNED_AT_ONCE = 2000
 
-/** Ed25519 gives the same signature each time, so checking one is making it again. */
+/** Ed25519 signatures are deterministic, so a seal is checked by making it again. */
 const sealOf = (pruned: number, { name, privateKey }: Signer): string =>
   sign(null, Buffer.from(`${name} is pruned before ${pruned}`), privateKey).toString("base64")
 
@@ -27,13 +27,13 @@ const changedAt = (index: number) =>
 export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | "prune" | "rotate"> => {
   const { access, keyring, awaitWrites } = fleet
   const { store } = access
-  const look = access.read([LOG], (copy) => copy.log.head)
+  const readHead = access.read([LOG], (copy) => copy.log.head)
 
   const problemWith = (head: Head) => [keyring.signerFor(head)].find((signer) => typeof signer === "string") ?? null
 
   const state = Effect.fnUntraced(function* ({ start = false } = {}) {
     yield* awaitWrites
-    let head = yield* look
+    let head = yield* readHead
     const isBehind = head.size > head.signedSize || (start && head.key === null)
     if (isBehind && problemWith(head) === null) {
       head = yield* operate(fleet, "log", ({ log }) => Effect.sync(() => ((log.mustSign = true), log.head)))
@@ -49,7 +49,7 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
     } satisfies LogState
   })
 
-  /** The index of the first receipt to keep. Each one before it must be there, be old, and match its hash. */
+  /** The index of the first receipt to keep. Each one before it must exist, be old enough, and match its hash. */
   const firstKept = Effect.fnUntraced(function* (from: number, to: number, beforeMillis: number) {
     while (from < to) {
       const page = yield* access.run(store.receipts({ from, to, limit: PRUNED_AT_ONCE }))
@@ -82,7 +82,7 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
         })
       )
     }
-    // From the first that still has its text, so that a pruning which was cut short is finished.
+    // Starts at the first receipt that still has its text, so that an interrupted pruning is finished.
     const [first] = yield* access.run(store.receipts({ to: before, leafHas: ["{"], limit: 1 }))
     for (let from = first?.index ?? before; from < before; from += PRUNED_AT_ONCE) {
       yield* access.run(store.prune({ from, to: Math.min(before, from + PRUNED_AT_ONCE) }))

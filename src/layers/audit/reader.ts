@@ -15,7 +15,7 @@ import type { Fleet } from "../fleet/fleet.ts"
 
 const DEFAULT_PAGE = 50
 const MAX_CHAIN = 100
-/** SQLite holds the event loop for as long as a query runs. */
+/** SQLite blocks the event loop for as long as a query runs. */
 const SCANNED_AT_ONCE = 20_000
 
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
@@ -48,7 +48,7 @@ export const makeReader = (
     const [start] = yield* receipts({ from: index, limit: 1 })
     const found = new Map([[start!.id, start!]])
     for (const receipt of found.values()) {
-      // A kill leads to each step that it stopped, and those have nothing else to do with each other.
+      // A kill is linked to each step that it stopped. Those steps are unrelated, so the chain does not go on through it.
       const spreads = receipt === start || receipt.type !== "kill"
       const queries = [
         ...(receipt.follows ?? []).filter(isReceiptId).map((id) => ({ id })),
@@ -66,7 +66,7 @@ export const makeReader = (
     const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
     yield* awaitWrites
     const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
-    // A leaf is canonical and flat, so each field is there as this very text, and nothing else is.
+    // A leaf is flat, canonical JSON, so searching for this text matches the field exactly, and nothing else.
     const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
       value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
     )

@@ -46,7 +46,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
 
   const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
     const budget = Operations.budgetFrom(options)
-    // At most starts nothing has changed, and a read takes no lock.
+    // Usually the budget is the same as at the program's last start, and a read needs no lock.
     const known = yield* access.read([agent], (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
     const status = yield* changeOrAdd("register", agent, (copy, account, history) =>
@@ -68,7 +68,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
       Effect.suspend(() => {
         const account = localAccounts.of(agent)
         const receipt = withCost({ type: "outcome", outcome: "recorded", id: newReceiptId(), agent }, bill)
-        const told = commitLoop.persist([account], (copy) => {
+        const written = commitLoop.persist([account], (copy) => {
           commitLoop.receiptWriter.write(copy, receipt)
           const { overrun } = account.settle(
             account.place(nothing, nothing, undefined, agent, ""),
@@ -78,7 +78,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
           )
           return stopAfter(bill, account, overrun)
         })
-        return Effect.catch(told, (failure) => Effect.succeed(keptForLater(failure)))
+        return Effect.catch(written, (failure) => Effect.succeed(keptForLater(failure)))
       }),
     statusOf: (agent) =>
       awaitWrites.pipe(

@@ -20,7 +20,7 @@ interface Writer {
 
 const warnOfUnwritten = ({ detail }: GuardUnavailable) =>
   Effect.logWarning(
-    `Breakwater: Ended with spend unwritten. Open holds will be charged in full, and other spend is not in the books. ${detail}`
+    `Breakwater: Ended with spend unwritten. Open holds will be charged in full, and other spend is not recorded. ${detail}`
   )
 
 /** Returns the effect to run before a read, so that the read includes this process's own writes. */

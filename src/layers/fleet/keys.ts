@@ -7,7 +7,7 @@ import { decisionsUsed, quotaNames } from "../../domain/access/quota.ts"
 import { Operator } from "../../services/Operator.ts"
 import type { Fleet } from "./fleet.ts"
 
-/** For this long a gateway trusts what it has read of a key. */
+/** How long a gateway caches a key. */
 export const KEY_CACHE_MILLIS = 200
 
 export const createKey = ({ batch }: Fleet, grant: Grant) =>
@@ -28,7 +28,7 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
   )
 })
 
-/** Ends once no gateway can still take the key. Gives nothing for an id that no key has. */
+/** Waits until no gateway can still have the key cached. Returns `undefined` for an unknown id. */
 export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
   const by = yield* Operator
   const key = yield* batch.run({ isExclusive: true, collections: [KEYS] }, (copy) => {

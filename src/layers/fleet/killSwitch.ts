@@ -12,7 +12,7 @@ import { existing, operate } from "./operate.ts"
 export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
   const { access, commitLoop, notifier, localAccounts } = fleet
 
-  /** Only whoever makes a kill posts it, so the webhook gets it once. */
+  /** Only the process that makes a kill posts it, so the webhook gets it once. */
   const killing = <A>(target: { readonly agent: string } | "all", kill: (copy: WorkingCopy) => A) =>
     operate(fleet, target, (copy) =>
       Effect.sync(() => {

@@ -25,7 +25,7 @@ const bodyOf = (notice: Posted): string =>
     text: notice.message.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;")
   })
 
-// A webhook's URL is its password, so a failure is told without the error's own text.
+// A webhook's URL is a secret, and an error's text may hold it, so that text is never logged.
 const send = Effect.fnUntraced(
   function* ({ url, fetch }: NonNullable<Settings["webhook"]>, notice: Posted) {
     const request = { method: "POST", headers: { "content-type": "application/json" }, body: bodyOf(notice) }

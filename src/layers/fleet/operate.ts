@@ -12,8 +12,8 @@ export const existing = (copy: WorkingCopy, agent: string): Effect.Effect<Accoun
   copy.has(agent) ? Effect.succeed(copy.account(agent)) : Effect.fail(new UnknownAgent({ agent }))
 
 /**
- * Makes an operator's change to one account, to all, or to the log, exactly once, and lets every running process know. If `change`
- * fails or refuses its input, nothing is written.
+ * Makes an operator's change to one account, to all of them or to the log, exactly once. Every running process learns
+ * of it at its next poll. If `change` fails or throws, nothing is written.
  */
 export const operate = <A, E>(
   { access, localAccounts }: Fleet,
@@ -29,7 +29,7 @@ export const operate = <A, E>(
     const attempt = Effect.suspend(() =>
       access.transact({ names, stamp, exclusive: true, inDoubt: !!decided, historyOf }, (copy, locked) => {
         if (locked.lastCommit === stamp.commit) return undefined
-        // A damaged record throws here, and is the store's failure.
+        // A damaged record throws here, so that it is reported as the store's failure and not as the change's.
         for (const name of copy.names) copy.account(name)
         copy.log.by = by
         const exit = Effect.runSyncExit(Effect.suspend(() => change(copy, locked.history)))

@@ -1,15 +1,15 @@
-/** Writes each of a process's receipts once, although an errand is decided again after a commit whose answer was lost. */
+/** Writes each receipt once, even when a write is decided again after a commit whose reply was lost. */
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { withCost, type Draft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { noCharge } from "../../domain/tally.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
 
-/** Above what one commit carries. */
+/** More than one commit can carry. */
 const MAX_REMEMBERED = 200_000
 
 export class ReceiptWriter {
-  /** By id, each receipt of a commit that turned out to have happened. One that let a step through may need an ending. */
+  /** By id, the receipts of lost commits that turned out to have happened. One that allowed a step may need an outcome. */
   private readonly committed = new BoundedMap<string, { readonly endingId?: string }>(MAX_REMEMBERED)
 
   markCommitted(id: string, leaf: string): void {
@@ -21,13 +21,13 @@ export class ReceiptWriter {
     return this.committed.has(id)
   }
 
-  /** It changes nothing but the books, since this commit may not happen either. */
+  /** It changes nothing but the copy, since this commit may fail too. */
   write(copy: WorkingCopy, draft: Draft | undefined): void {
     if (!draft) return
     const committed = this.committed.get(draft.id)
     if (!committed) return copy.log.add(draft)
     if (!committed.endingId || draft.type !== "decision" || draft.outcome === "allow") return
-    // The log already says that this step was allowed, so it must go on to say that it never started.
+    // The step was refused this time, but the log already says that it was allowed. So add that it never started.
     const { agent, reason, id } = draft
     const ending = {
       type: "outcome",

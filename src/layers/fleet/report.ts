@@ -8,7 +8,7 @@ import type { StoreAccess } from "./storeAccess.ts"
 /** No zone is further ahead of UTC. */
 const MAX_OFFSET_MILLIS = 15 * 3_600_000
 
-/** Asks for one day at a time, since only this side knows where a zone's days begin. */
+/** Queries one day at a time, since the store does not know when a time zone's days begin. */
 export const report = Effect.fnUntraced(function* (access: StoreAccess, options: ReportOptions) {
   const { account, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
   const { store } = access
@@ -27,7 +27,7 @@ export const report = Effect.fnUntraced(function* (access: StoreAccess, options:
     for (const total of yield* access.run(store.totals({ account, fromMillis: bucket }, fromMillis))) count(day, total)
   }
 
-  // A lease that has run out is in the history only once somebody writes its account.
+  // A lease that has run out reaches the stored history only at its account's next write, so it is added here.
   const unwritten = yield* access.read(account === undefined ? "all" : [account], (copy) => {
     for (const name of copy.names) copy.account(name)
     return copy.unwritten

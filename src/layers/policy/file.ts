@@ -17,7 +17,7 @@ const read = (path: string): string => {
 /** Throws `InvalidPolicy`. */
 export const loadPolicy = (path: string): Compiled => parsePolicy(read(path), path)
 
-/** Looking at each decision takes microseconds, and unlike a watcher it misses no rename, link or mount. */
+/** A `stat` at each decision takes microseconds. Unlike a watcher, it misses no rename, link or mount. */
 export const versionOf = (path: string): string => {
   try {
     const { ino, size, mtimeMs, ctimeMs } = statSync(path)

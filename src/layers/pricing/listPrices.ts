@@ -1,4 +1,4 @@
-/** List prices from `@pydantic/genai-prices`, less the answers that would make a cap unsound. */
+/** List prices from `@pydantic/genai-prices`, without those that could let a cap be passed. */
 import { isDeepStrictEqual } from "node:util"
 import type * as Table from "@pydantic/genai-prices"
 import type { ModelPrice } from "../../domain/price.ts"
@@ -67,7 +67,7 @@ const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
     const prices = tier
       ? priceTable().calcPrice({}, model, { ...options, priceContext: { service_tier: tier } })?.model_price
       : found.model_price
-    // For a tier that it does not list, the table gives the standard price without a word.
+    // For a tier that it does not list, the table silently returns the standard price.
     if (!prices || (tier && isDeepStrictEqual(prices, found.model_price))) return []
     const audio = missingAudioPrices.find(([pattern]) => pattern.test(model))?.[1]
     const thresholds = Object.values(prices).flatMap((listed) =>

@@ -21,7 +21,7 @@ export const layerOwnPrices = (prices: Prices, otherwise: (query: PriceQuery) =>
     const lookUp = (query: PriceQuery): ModelPrice | undefined => {
       const { model, requestedAs, tier } = query
       const price = ownPrice(model, tier) ?? ownPrice(requestedAs, tier)
-      // A list price for a tier says nothing of a model that the user has priced differently.
+      // If the user has priced a model, the list prices of its other tiers do not apply.
       if (price ?? ownPrice(model, undefined) ?? ownPrice(requestedAs, undefined)) return price
       return otherwise(query) ?? (requestedAs === undefined ? undefined : otherwise({ ...query, model: requestedAs }))
     }

@@ -20,9 +20,9 @@ export const remoteAudit = (
       Effect.suspend(() => {
         if (decision.reason === "GuardUnavailable") return Effect.void
         if (retryQueue.backlog >= MAX_UNWRITTEN_STOPS) return Effect.sync(() => void dropped++)
-        const told = retryQueue.deliver("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
+        const written = retryQueue.deliver("decisions", { receipts: [gateway.withFreeId(decision)], dropped })
         dropped = 0
-        return Effect.ignore(told)
+        return Effect.ignore(written)
       }),
     list: (query) => Effect.andThen(awaitWrites, gateway.call("receipts", query)),
     chain: (receipt) => Effect.andThen(awaitWrites, gateway.call("chain", { receipt }, mayFail)),

@@ -24,7 +24,7 @@ export class GatewayClient {
   readonly retryQueue: RetryQueue
   readonly notifier: Notifier
   readonly accounts: AccountCache<RemoteAccount, AccountView>
-  /** The ids of receipts that went with a request whose answer was lost, and so may be in the log. */
+  /** The ids of receipts that were sent in a request whose reply was lost, and so may be in the log. */
   readonly receiptsInDoubt = new BoundedMap<string, true>(MAX_RECEIPTS_IN_DOUBT)
   /** The agent whose key this is, if it is an agent's. */
   readonly keyAgent = Effect.map(this.call("me", {}), ({ agent }) => agent).pipe(
@@ -43,7 +43,7 @@ export class GatewayClient {
     )
   }
 
-  /** A refusal with one of the `expected` tags is that error. Any other means that the guard cannot decide. */
+  /** Fails with the gateway's error if its tag is `expected`. Any other error becomes `GuardUnavailable`. */
   call<Name extends RouteName, Tag extends TypedError["_tag"] = never>(
     name: Name,
     input: InputOf<Name>,
@@ -60,7 +60,7 @@ export class GatewayClient {
     )
   }
 
-  /** No id may be in the log twice. */
+  /** Gives the receipt a new id if its own may already be in the log. */
   withFreeId(receipt: DecisionDraft): DecisionDraft {
     return this.receiptsInDoubt.has(receipt.id) ? { ...receipt, id: newReceiptId() } : receipt
   }
@@ -81,7 +81,7 @@ export class GatewayClient {
     }
   }
 
-  /** Learns how some accounts stand, and adds any that are new. */
+  /** Reloads some accounts, by the route `look`. The gateway adds any that are new. */
   refresh(
     accounts: ReadonlyArray<RemoteAccount>,
     enclosing?: string

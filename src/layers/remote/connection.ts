@@ -33,7 +33,7 @@ const decodeProblem = Schema.decodeUnknownOption(Problem)
 const certificateFrom = (given: string): string => {
   try {
     const pem = pemFrom(given)
-    // It throws for anything else, where the TLS library would quietly trust nothing.
+    // This throws for a bad certificate. The TLS library would silently trust nothing.
     void new X509Certificate(pem)
     return pem
   } catch (error) {
@@ -54,7 +54,7 @@ export class Connection extends StoreRetry {
   private readonly key: string | undefined
   private readonly transport: typeof http | typeof https
   private readonly agent: http.Agent
-  /** A stream must not wait behind a burst for its socket. */
+  /** Separate, so that the stream of kills never waits for a socket behind a burst of requests. */
   private readonly streamAgent: http.Agent
 
   constructor({ location, timeoutMillis, apiKey, ca = fromEnvironment("BREAKWATER_CA") }: Settings<GatewayLocation>) {
@@ -62,13 +62,13 @@ export class Connection extends StoreRetry {
     this.url = location.label
     this.key = apiKey?.trim() ?? fromEnvironment("BREAKWATER_API_KEY")
     this.transport = this.url.startsWith("https:") ? https : http
-    // Said outright, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
+    // Set explicitly, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn it off.
     const trust = { rejectUnauthorized: true, ...(ca !== undefined && { ca: certificateFrom(ca) }) }
     this.agent = new this.transport.Agent({ ...trust, keepAlive: true, maxSockets: MAX_SOCKETS })
     this.streamAgent = new this.transport.Agent(trust)
   }
 
-  /** One try. With `once`, the gateway does it only once, however often it is tried. */
+  /** Makes one try. `once` is an idempotency key: the gateway acts only once, however often it is sent. */
   send<Name extends RouteName>(
     name: Name,
     input: InputOf<Name>,

@@ -13,7 +13,7 @@ const CAPACITY = 10_000
 
 export const remoteTelemetry = Effect.fnUntraced(function* ({ connection }: GatewayClient) {
   const waiting: Array<GuardEvent> = []
-  /** It keeps its id until it is answered, so that the gateway counts it once. */
+  /** The batch being sent. It keeps its id until it is answered, so that the gateway counts it once. */
   let batch: { readonly id: string; readonly events: ReadonlyArray<GuardEvent> } | undefined
   let dropped = 0
 

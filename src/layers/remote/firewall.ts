@@ -7,7 +7,7 @@ import type { Policy } from "../../services/Policy.ts"
 import type { ApprovalStore } from "../approvals/approvalStore.ts"
 import type { GatewayClient } from "./client.ts"
 
-/** A policy that the program gives as well can only tighten the gateway's. */
+/** A program's own policy can only tighten the gateway's. */
 export const remotePolicy = (gateway: GatewayClient, own: Policy["Service"] | undefined): Policy["Service"] => ({
   decide: Effect.fnUntraced(function* (call) {
     const { tool, agent, kinds, parameters, cwd } = call
@@ -30,9 +30,10 @@ export const remoteApprovalStore = (gateway: GatewayClient): ApprovalStore => ({
     Effect.map(gateway.call("claim", claim, { once: true }), (status) => {
       if (status._tag !== "Pending") return status
       if (status.request.receiptId === claim.receipt.id) gateway.notifier.post(approvalNotice(status.request))
-      // An answer that is given again has no arguments, since the gateway keeps no second copy of them.
+      // A repeated reply has no arguments, since the gateway keeps no second copy of them.
       return { ...status, request: { ...status.request, args: claim.args } }
     }),
+  // The route keeps the name `giveBack`.
   release: (grant) => Effect.ignore(gateway.call("giveBack", { ...grant, agent: grant.agent! })),
   withdraw: ({ id, agent }) => Effect.ignore(gateway.call("withdraw", { id, agent: agent! })),
   stillPending: (ids) => gateway.call("stillPending", { ids }),

@@ -23,8 +23,8 @@ export const remoteAccounts = (
   gateway: GatewayClient,
   awaitWrites: Effect.Effect<void, GuardUnavailable>
 ): Accounts["Service"] => {
-  /** This process's own sessions must not go by the old budget for even one step. */
-  const seen = <E>(change: Effect.Effect<AgentStatus, E>) =>
+  /** Reloads the account, so that this process's sessions do not use the old budget for even one step. */
+  const thenReload = <E>(change: Effect.Effect<AgentStatus, E>) =>
     Effect.tap(change, ({ agent }) => {
       const account = gateway.accounts.of(agent)
       return gateway.accounts.watches.has(account) ? Effect.ignore(gateway.refresh([account])) : Effect.void
@@ -34,17 +34,17 @@ export const remoteAccounts = (
     register: Effect.fnUntraced(function* (agent, budget) {
       const reply = yield* gateway.connection.request("register", { agent, budget: toBudget(budget) })
       if (Result.isSuccess(reply)) return yield* Effect.as(warnIfKept(reply.success, budgetFrom(budget)), reply.success)
-      // A program that asks for more than its key may give still starts, under the budget that it has.
+      // A program that asks for more than its key allows still starts, with the budget that it has.
       const status = yield* Effect.mapError(gateway.call("agent", { agent }), () => gateway.errorOf(reply.failure, []))
       yield* Effect.logWarning(
         `Breakwater: ${quote(agent)} keeps its budget. ${reply.failure.message} An operator can run: breakwater budget set ${shellWord(agent)}`
       )
       return status
-    }, seen),
-    setBudget: (agent, budget) => seen(gateway.call("setBudget", { agent, budget: toBudget(budget) })),
-    restoreBudget: (agent) => seen(gateway.call("restoreBudget", { agent }, change)),
-    resetSpend: (agent) => seen(gateway.call("resetSpend", { agent }, change)),
-    adjust: (agent, adjustment) => seen(gateway.call("adjust", { agent, ...adjustment }, change)),
+    }, thenReload),
+    setBudget: (agent, budget) => thenReload(gateway.call("setBudget", { agent, budget: toBudget(budget) })),
+    restoreBudget: (agent) => thenReload(gateway.call("restoreBudget", { agent }, change)),
+    resetSpend: (agent) => thenReload(gateway.call("resetSpend", { agent }, change)),
+    adjust: (agent, adjustment) => thenReload(gateway.call("adjust", { agent, ...adjustment }, change)),
     record: (agent, bill) =>
       Effect.suspend(() => {
         const account = gateway.accounts.of(agent)
@@ -73,8 +73,8 @@ export const remoteKillSwitch = (
 ): KillSwitch["Service"] => {
   const { accounts, notifier } = gateway
 
-  /** The kill is durable already. Looking cuts this process's own sessions off before the caller goes on. */
-  const seeKilled = (statuses: ReadonlyArray<AgentStatus>) => {
+  /** The kill is already durable. Reloading stops this process's own sessions before the caller goes on. */
+  const reloadKilled = (statuses: ReadonlyArray<AgentStatus>) => {
     const names = new Set(statuses.map(({ agent }) => agent))
     const own =
       statuses.length === 1
@@ -88,12 +88,12 @@ export const remoteKillSwitch = (
     kill: (agent, reason) =>
       Effect.tap(gateway.call("kill", { agent, reason }), (status) => {
         notifier.post(killNotice(agent, killOf(reason)))
-        return seeKilled([status])
+        return reloadKilled([status])
       }),
     killAll: (reason) =>
       Effect.tap(gateway.call("killAll", { reason }), (statuses) => {
         notifier.post(killAllNotice(killOf(reason)))
-        return seeKilled(statuses)
+        return reloadKilled(statuses)
       }),
     revive: (agent) => gateway.call("revive", { agent }, change),
     reviveAll: gateway.call("reviveAll", {}, { once: true }),

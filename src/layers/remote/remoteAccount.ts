@@ -6,7 +6,7 @@ import { empty, type Tally } from "../../domain/tally.ts"
 import { fromCost, fromLimits } from "../../protocol/amounts.ts"
 import type { AccountView } from "../../protocol/messages.ts"
 
-/** A named account, as the gateway last said that it stood. */
+/** A named account, as the gateway last reported it. */
 export class RemoteAccount implements NamedAccount {
   readonly name: string
   limits: Amount = unlimited
@@ -21,7 +21,7 @@ export class RemoteAccount implements NamedAccount {
     this.name = name
   }
 
-  /** Answers can overtake each other. */
+  /** Replies can arrive out of order, so an older revision is ignored unless it has a newer kill. */
   update(view: AccountView): void {
     if (view.revision < this.revision && (view.kill?.atMillis ?? 0) <= (this.kill?.atMillis ?? 0)) return
     const spent = fromCost(view.spent)

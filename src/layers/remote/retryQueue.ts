@@ -47,7 +47,7 @@ export class RetryQueue {
       onReply(reply)
       // A hold that is not found was ended by an earlier try, long ago.
       if (Result.isSuccess(reply) || reply.failure.error === "NotFound") return Effect.succeed(reply)
-      const warning = `Breakwater: The gateway refused a report, so its books lack it. ${visible(reply.failure.message)}`
+      const warning = `Breakwater: The gateway refused a report, so it is not recorded. ${visible(reply.failure.message)}`
       return Effect.as(Effect.logWarning(warning), reply)
     })
     const keep = Effect.sync(() => {

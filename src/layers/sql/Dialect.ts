@@ -7,7 +7,7 @@ export type Writes = ReadonlyArray<Statement<unknown>>
 
 export interface Insertion {
   readonly table: string
-  /** The places of the columns that do not hold text. */
+  /** The positions of the columns that hold numbers. */
   readonly numbers: ReadonlyArray<number>
   readonly onConflict: string
 }
@@ -15,7 +15,7 @@ export interface Insertion {
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
   readonly sql: SqlClient
-  /** The names of the tables that would be in the way of ours. */
+  /** The names of the existing tables that could clash with Breakwater's. */
   readonly tables: Statement<{ readonly name: string }>
   /** Makes other processes wait to migrate until this transaction ends. */
   readonly lockMigrations: Effect.Effect<unknown, SqlError>
@@ -25,10 +25,13 @@ export interface Dialect {
   readonly now: Effect.Effect<Fragment>
   /** What ends a query whose rows are to be locked. */
   readonly forUpdate: Fragment
-  /** More columns for that query, which set its transaction up. It may hold its locks idle for `idleMillis`. */
+  /**
+   * Extra columns for the locking query, which configure its transaction. It may sit idle with its locks for
+   * `idleMillis`.
+   */
   readonly settings: (idleMillis: number) => Fragment
   readonly isIn: (column: "name" | "shelf", values: ReadonlyArray<string>) => Fragment
-  /** A test of the column `leaf`. */
+  /** Whether the column `leaf` contains the text. */
   readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */
   readonly rowsOf: (json: string) => Fragment
@@ -38,6 +41,6 @@ export interface Dialect {
   readonly numberKey: string
   /** Runs writes in as few round trips as it can. */
   readonly writeAll: (writes: Writes) => Effect.Effect<unknown, SqlError>
-  /** Clears the copies that the database keeps of what was just erased, as far as it can. */
+  /** Clears the database's leftover copies of what was just erased, as far as it can. */
   readonly scrub: Effect.Effect<unknown>
 }

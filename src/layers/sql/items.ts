@@ -1,4 +1,4 @@
-/** The SQL of the table of items. */
+/** The SQL of the table of items. Its column `shelf` holds an item's collection. */
 import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
 import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
@@ -36,7 +36,7 @@ export const writeItems = (
   ]
 }
 
-/** Drops some items whose time is over. A commit drops more than it can have added. */
+/** Deletes some expired items. Each commit may delete more than it added, so they never pile up. */
 export const forgetItems = ({ sql }: Dialect, added: number, nowMillis: number) => sql`
   DELETE FROM breakwater_items WHERE name IN (
     SELECT name FROM breakwater_items WHERE forget_at_millis <= CAST(${nowMillis} AS BIGINT)

@@ -1,8 +1,8 @@
 /**
- * One round trip to PostgreSQL in place of four, for a busy process that has the store to itself.
+ * Optimistic commits: one round trip to PostgreSQL in place of four, for a busy process that is the only writer.
  *
- * It decides on the records as it last wrote them, and writes only if they are still so, and if the server's time is
- * what it took it to be. Otherwise it takes the locks and decides again.
+ * It decides on the records as it last wrote them. The write succeeds only if they are unchanged, and if the server's
+ * time is close to the estimate. Otherwise it takes the locks and decides again.
  */
 import * as Effect from "effect/Effect"
 import type { SqlClient } from "effect/sql/SqlClient"
@@ -14,20 +14,20 @@ import type { Dialect, Writes } from "./Dialect.ts"
 import { FORMAT } from "./migrations.ts"
 import { transact, writesOf } from "./queries.ts"
 
-/** How old the last commit may be, and how far the server's time may be from the guess. */
+/** How old the last commit may be, and how far the server's time may be from the estimate. */
 const FRESH_MILLIS = 100
 
 interface Known extends Snapshot {
   /** When `nowMillis` was learnt, by this process's own clock. */
   readonly learntAt: number
-  /** Nobody else had written them since the time before. */
+  /** No other process wrote these records between this process's last two commits. */
   readonly isAlone: boolean
 }
 
 export const asTables = (sql: SqlClient, writes: Writes): Fragment =>
   sql.csv(writes.map((write, index) => sql`${sql(`write${index}`)} AS (${write})`))
 
-/** Gives the server's time if it wrote. */
+/** Returns the server's time if it wrote, and otherwise `undefined`. */
 const writeIfUnchanged = Effect.fnUntraced(function* (
   dialect: Dialect,
   seen: Snapshot,
@@ -70,19 +70,19 @@ export const makeOptimisticTransact = (dialect: Dialect) => {
     if (names === "all" || exclusive || inDoubt || items) return yield* transact(dialect, transaction, decide)
 
     const ageMillis = Math.floor(performance.now() - (last?.learntAt ?? 0))
-    const mayGuess = last?.isAlone && ageMillis < FRESH_MILLIS && names.every((name) => last.records.has(name))
-    if (mayGuess) {
+    const isOptimistic = last?.isAlone && ageMillis < FRESH_MILLIS && names.every((name) => last.records.has(name))
+    if (isOptimistic) {
       const records = new Map(names.map((name) => [name, last.records.get(name)!]))
-      const guess = { nowMillis: last.nowMillis + ageMillis, records, lastCommit: 0, history: [] }
-      const changes = decide(guess)
-      const nowMillis = changes && (yield* writeIfUnchanged(dialect, guess, changes, stamp))
+      const assumed = { nowMillis: last.nowMillis + ageMillis, records, lastCommit: 0, history: [] }
+      const changes = decide(assumed)
+      const nowMillis = changes && (yield* writeIfUnchanged(dialect, assumed, changes, stamp))
       if (nowMillis !== undefined) return void (known = after({ nowMillis, records }, changes, true))
     }
 
     let next: Known | undefined
     yield* transact(dialect, transaction, (locked) => {
       const changes = decide(locked)
-      const isAlone = !mayGuess && names.every((name) => last?.records.get(name) === locked.records.get(name))
+      const isAlone = !isOptimistic && names.every((name) => last?.records.get(name) === locked.records.get(name))
       next = after(locked, changes, isAlone)
       return changes
     })

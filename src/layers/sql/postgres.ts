@@ -12,7 +12,7 @@ import { migrate } from "./migrations.ts"
 import { asTables, makeOptimisticTransact } from "./optimistic.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
-/** Bad data, a wrong password, no such database or schema, no such table or right. Waiting mends none of these. */
+/** SQLSTATE classes that a retry cannot fix: bad data, a wrong password, and a missing database, schema, table or right. */
 const lastingStates = /^(22|28|3D|3F|42)...$/
 
 const explain = (error: SqlError): StoreError => {
@@ -32,7 +32,7 @@ export const openPostgres = Effect.fnUntraced(function* (
   const sql = yield* PgClient.make({
     url: Redacted.make(url),
     applicationName: "breakwater",
-    // One commits, and one listens for kills meanwhile.
+    // One for commits, and one to poll for kills meanwhile.
     maxConnections: 2
   }).pipe(Effect.provide(Reactivity.layer), run)
 

@@ -13,11 +13,11 @@ import { forgetItems, readItems, writeItems } from "./items.ts"
 import { checkFormat } from "./migrations.ts"
 import { writeReceipts } from "./receipts.ts"
 
-/** A process that freezes in a transaction keeps the others waiting for this long, if it has not failed before. */
+/** A process that freezes in a transaction keeps the others waiting for this long, on its first try. */
 const IDLE_MILLIS = 1000
 const LONGEST_IDLE_MILLIS = 30_000
 
-/** A writer must learn the fate of its last commit within this many days, or its spend is booked again. */
+/** A writer must find out within this many days whether its last commit happened, or that spend is recorded twice. */
 const WRITER_DAYS = 30
 
 interface Row {
@@ -33,7 +33,7 @@ const SUMS = `
   CAST(SUM(tokens) AS DOUBLE PRECISION) AS "tokens",
   CAST(SUM(model_calls) AS DOUBLE PRECISION) AS "modelCalls"`
 
-/** The time comes with each row, so the latest is from after the last lock was won. */
+/** Each row has the time at which it was read. The latest of those is from after the last lock was taken. */
 const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, idleMillis?: number) {
   const { sql } = dialect
   const rows = yield* sql<Row>`
@@ -61,7 +61,7 @@ const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transac
     LONGEST_IDLE_MILLIS,
     names === "all" ? Infinity : (IDLE_MILLIS + names.length) * 2 ** failedTries
   )
-  // Each in a statement of its own, which sees what was committed while the one before it waited for a lock.
+  // Each read is a separate statement, so that it sees what was committed while the one before waited for a lock.
   if (exclusive) {
     yield* sql`INSERT INTO breakwater_accounts VALUES (${FLEET}, '') ON CONFLICT (name) DO NOTHING`
     yield* read(dialect, [FLEET], idleMillis)
@@ -122,7 +122,7 @@ const writeAccounts = ({ sql, rowsOf }: Dialect, { records, postings }: Changes,
         model_calls = spend.model_calls + excluded.model_calls`
 ]
 
-/** Once for each time that a store is opened is enough. */
+/** Old writers are deleted once for each time that a store is opened. */
 const tidied = new WeakSet<Dialect>()
 
 export const transact = Effect.fnUntraced(function* (

@@ -7,16 +7,7 @@ import type { RowQuery } from "../../services/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
 export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
-  const lists = rows.map((row) => [
-    row.index,
-
-    row.hash,
-    row.leaf,
-    row.id,
-    row.agent,
-    row.follows,
-    row.salt
-  ])
+  const lists = rows.map((row) => [row.index, row.hash, row.leaf, row.id, row.agent, row.follows, row.salt])
   return rows.length === 0
     ? []
     : insertRows({ table: "breakwater_receipts", numbers: [0], onConflict: "" }, lists, condition)
@@ -30,7 +21,6 @@ export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
     follows !== undefined && sql`follows = ${follows}`,
     from !== undefined && sql`place >= CAST(${from} AS BIGINT)`,
     to !== undefined && sql`place < CAST(${to} AS BIGINT)`,
-
     ...(query.leafHas ?? []).map(leafHas)
   ]
   return sql<Row>`
@@ -41,5 +31,5 @@ export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
 
 export const pruneReceipts = ({ sql }: Dialect, { from, to }: Span) =>
   Effect.asVoid(sql`
-    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL,  salt = NULL
+    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL, salt = NULL
     WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`)

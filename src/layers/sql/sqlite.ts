@@ -30,13 +30,13 @@ const whileBusy = {
 }
 
 /**
- * The driver is synchronous. Waiting in it for another process's lock would stop this one's event loop, so a busy store
- * is tried again later. And a query never yields, or the program's own code could run while it holds the lock.
+ * The driver is synchronous, so waiting in it for another process's lock would block the event loop. A busy store is
+ * retried instead. A query never yields, or the program's own code could run while the lock is held.
  */
 const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) =>
   explained(Effect.retry(Effect.provideService(query, Scheduler.PreventSchedulerYield, true), whileBusy), explain)
 
-/** The write-ahead log has each page as it was. It can be emptied only at a moment when nobody else is using it. */
+/** The write-ahead log keeps old pages, with erased data in them. It can be emptied only while nobody else is using it. */
 const emptyLog = (sql: SqlClient) =>
   sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`.pipe(
     Effect.filterOrFail(([result]) => !result?.busy),
@@ -46,7 +46,10 @@ const emptyLog = (sql: SqlClient) =>
 
 const MAX_ROWS_AT_ONCE = 64
 
-/** In statements of a few sizes, which stay prepared. SQLite's writes need no condition, since they are made under its lock. */
+/**
+ * Uses statements of only a few sizes, so that they stay prepared. They need no condition, since SQLite writes under
+ * its lock.
+ */
 const insertRows = (
   sql: SqlClient,
   { table, onConflict }: Insertion,
@@ -92,7 +95,7 @@ export const openSqlite = Effect.fnUntraced(function* (
   yield* Effect.try({
     try: () => {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-      // Even a reader leaves files of its own beside the store, which its owner could then not write.
+      // Even a reader creates files beside the store, and the store's owner might not be able to write those.
       accessSync(existsSync(path) ? path : dirname(path), constants.R_OK | constants.W_OK)
     },
     catch: (error) =>
@@ -104,7 +107,8 @@ export const openSqlite = Effect.fnUntraced(function* (
   if (existsSync(path) && !statSync(path).isFile()) return yield* notOurs("it is not a file")
   // SQLite takes a file of one byte for an empty one.
   if (existsSync(path) && statSync(path).size === 1) return yield* notSqlite
-  // Closing a connection that may write would move a log that was left behind into the file, whoever's it is.
+  // The format is checked read-only first. Closing a writable connection would merge a leftover log into another program's
+  // file.
   if (existsSync(`${path}-wal`) && existsSync(path)) {
     yield* run(Effect.scoped(Effect.flatMap(connect(path, now, true), formatOf)))
   }

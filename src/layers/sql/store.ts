@@ -11,7 +11,7 @@ import { pruneReceipts, readReceipts } from "./receipts.ts"
 
 export type Operations = Omit<Store, "label" | "isLocal">
 
-/** A driver's own error, which says what happened, lies under those that say what was being done. */
+/** The driver's own error is the innermost cause. The errors around it say only what was being done. */
 export const rootCause = (error: unknown): unknown =>
   Predicate.hasProperty(error, "cause") && error.cause ? rootCause(error.cause) : error
 
@@ -22,7 +22,7 @@ export const describe = (error: SqlError): string => {
   return first instanceof Error ? first.message : error.message
 }
 
-/** A failed rollback is a defect to the client, and an outage like any other to us. */
+/** The SQL client treats a failed rollback as a defect. Here it is an outage like any other. */
 export const explained = <A, R>(
   effect: Effect.Effect<A, SqlError | StoreError, R>,
   explain: (error: SqlError) => StoreError
@@ -35,7 +35,7 @@ export const explained = <A, R>(
 
 type Run = <A>(query: Effect.Effect<A, SqlError | StoreError>) => Effect.Effect<A, StoreError>
 
-/** `setUp` comes before the first write. Looking at an empty database leaves it empty. */
+/** `setUp` runs before the first write. Reading an empty database leaves it empty. */
 export const operationsOf = (
   dialect: Dialect,
   run: Run,

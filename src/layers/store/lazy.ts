@@ -9,10 +9,10 @@ import type { Operations } from "../sql/store.ts"
 import type { StoreLocation } from "./location.ts"
 import { memoryStore } from "./memory.ts"
 
-/** An open pool keeps the process alive, and a program that never closes its shield must still end. */
+/** An open pool keeps the process alive, so an idle one is closed. A program that never closes its shield must still exit. */
 const IDLE_POOL = "2 seconds"
 
-/** A file that may not be looked at is not missing. Opening it says what is wrong. */
+/** A file that this user may not read is not missing. Opening it reports what is wrong. */
 const isMissing = (path: string): boolean => {
   try {
     return !statSync(path)
@@ -56,11 +56,11 @@ export const lazyStore = Effect.fnUntraced(function* (
 
   const using = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
     Effect.scoped(Effect.flatMap(RcRef.get(connection), operation)).pipe(
-      // It has timed out. If its connection is dead, the pool's others will be too.
+      // An interruption here is a timeout. If this connection is dead, the pool's others will be too.
       Effect.onInterrupt(() => (location.kind === "postgres" ? RcRef.invalidate(connection) : Effect.void))
     )
 
-  /** Looking at a store that does not exist does not create it. */
+  /** Reading a store that does not exist does not create it. */
   const reading = <A>(operation: (store: Operations) => Effect.Effect<A, StoreError>) =>
     Effect.suspend(() => (location.kind === "sqlite" && isMissing(location.path) ? operation(blank) : using(operation)))
 

@@ -57,7 +57,7 @@ export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location =>
   // One letter before a colon is a Windows drive.
   const scheme = /^\s*([a-z][a-z\d+.-]+):/i.exec(store)?.[1]?.toLowerCase()
   if (scheme === undefined) {
-    // Taken for a path, it would quietly give each machine a budget of its own.
+    // If it were treated as a path, each machine would silently get a budget of its own.
     if (looksLikeAddress.test(store)) throw refuse("it looks like a database's address, and is not a URL")
     return sqliteAt(store)
   }

@@ -1,5 +1,5 @@
-import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
 /** The receipts and items of the memory store. */
+import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
 import type { Changes } from "../../domain/fleet/workingCopy.ts"
 import { isSubtreeBefore, type Row } from "../../domain/log/appender.ts"
 import type { Span } from "../../domain/log/spans.ts"

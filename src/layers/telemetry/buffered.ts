@@ -26,7 +26,7 @@ export interface TelemetryOptions<R = never> {
 /** In the background, so that a sink that hangs does not keep the process alive. */
 const giveUpAfter = (millis: number) => Effect.andThen(inBackground(Effect.sleep(millis)), Effect.fail("hung"))
 
-/** Far more than an agent's fiber gets in one turn, so that a healthy sink keeps up with it. */
+/** Far more than an agent's fiber gets in one turn, so that a healthy sink keeps up with the agent. */
 const DELIVERY_OPS_PER_TURN = 50_000
 
 const checkOptions = Check.validator("telemetry options", {
