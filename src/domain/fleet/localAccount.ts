@@ -175,7 +175,7 @@ export class LocalAccount implements NamedAccount {
   }
 
   private get waiter() {
-    return this.record.waiters.find(({ writer }) => writer === this.writer)
+    return this.record.waiters.find(({ writer }) => writer === this.waiterId)
   }
 
   private adopt(record: AccountRecord, unwritten: Tally): void {
