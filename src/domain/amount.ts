@@ -3,11 +3,13 @@ import { toUsd } from "./money.ts"
 /** A quantity of everything that a budget counts. Every figure is an integer. */
 export interface Amount {
   readonly steps: number
+  /** Billionths of a dollar. */
   readonly nanoUsd: number
   readonly tokens: number
   readonly modelCalls: number
 }
 
+/** One of the things that a budget counts. */
 export type Dimension = keyof Amount
 
 /** What an open hold can give back, and so what is worth waiting for. */

@@ -17,14 +17,17 @@ import {
 import { BudgetContended, BudgetExceeded, StepLimitExceeded } from "./reasons.ts"
 import { heldOf, holding, type Tally } from "./tally.ts"
 
-/** Where one account stands. A session's has an `id`, and an agent's or a shared one has a `name`. */
+/**
+ * Where one account stood when it was read. A session's has an `id` and no `name`, and an agent's or a shared one has a
+ * `name` and no `id`. The last three fields are for named accounts, and a Budget may leave them out.
+ */
 export interface Balance {
   readonly id?: string | undefined
   readonly name?: string | undefined
   /** `Infinity` is no limit. */
   readonly limits: Amount
   readonly tally: Tally
-  /** A step was refused for what is spent, and none has fitted since. */
+  /** A step was refused for what is spent, and none has fitted since. It blocks the steps that set `stopWhenSpent`. */
   readonly refused?: boolean | undefined
   /** When its window turns. */
   readonly renewsAtMillis?: number | undefined
@@ -46,39 +49,57 @@ export const balanceOf = ({ id, name, limits, tally, refused, renewsAtMillis, ho
 export const hasMoneyCap = (balances: ReadonlyArray<Balance>): boolean =>
   balances.some(({ limits }) => limits.nanoUsd !== Infinity)
 
+/** The limit that a request or a charge passes: `StepLimitExceeded` for `steps`, and `BudgetExceeded` for the others. */
 export type LimitReason = BudgetExceeded | StepLimitExceeded
 
-/** The request would fit if some open holds ended at no cost. */
+/** The request does not fit beside what is spent, so waiting cannot help. */
+export interface Exceeded {
+  readonly _tag: "Exceeded"
+  /**
+   * For the innermost account that is short. Its figures are in the limit's own unit, so money is in dollars. `spent`
+   * leaves out open holds, `needed` is what the request would add, and `account` is the name of a named account.
+   */
+  readonly reason: LimitReason
+}
+
+/** The request would fit if some open holds ended at no cost. The interpreter queues it, and asks again. */
 export interface Contended {
   readonly _tag: "Contended"
-  /** The innermost account that is short. */
+  /** The innermost account that is short, without the request. Its `id` or `name` says which queue to wait in. */
   readonly account: Balance
-  readonly dimension: Returnable
+  readonly dimension: Exclude<Dimension, "steps">
+  /** What the request would add to that account's `committed`: its worst case, less what the holds around it cover. */
   readonly needed: Amount
 }
 
 /** Why a request does not fit: because of what is spent, or only while other holds are open. The first outranks the second. */
-export type Shortfall = { readonly _tag: "Exceeded"; readonly reason: LimitReason } | Contended
+export type Shortfall = Exceeded | Contended
 
-/** The largest worst cases that would fit. */
+/** The largest worst cases that would fit on all of a spender's accounts. With no limit, a figure is `Infinity`. */
 export interface Room {
   /** Now, beside the open holds. */
   readonly free: Amount
   /** If the open holds ended at no cost. */
   readonly left: Amount
-  /** If nothing had been spent. */
+  /** If nothing had been spent, which makes it the lowest of the limits. */
   readonly whole: Amount
 }
 
 /** Whether a charge kept within the limits. */
-export interface Verdict {
-  /** The limit that a charge crossed, or that it went further past by more than the step's worst case. */
+export interface ChargeVerdict {
+  /**
+   * Set if the charge took an account's `spent` past a limit. If the account was already past it, this is set only for
+   * a charge that is at fault. In the reason, `spent` is the figure before the charge, and `needed` is what it added.
+   */
   readonly overrun: LimitReason | undefined
-  /** False if the step kept to its worst case, and crossed the limit only because an earlier step did not. */
+  /**
+   * True if there is an overrun, and the charge is more than its hold's worst case in that dimension. The step then fails
+   * with `StepOverran`. An overrun that is not at fault comes of an earlier step's, and is only logged.
+   */
   readonly atFault: boolean
 }
 
-export const withinLimits: Verdict = { overrun: undefined, atFault: false }
+export const withinLimits: ChargeVerdict = { overrun: undefined, atFault: false }
 
 /** The fields of a reason that say whose limit it is. */
 export const ownerOf = ({ name, renewsAtMillis }: Balance) =>
@@ -149,12 +170,12 @@ export const graver = (first: Shortfall | undefined, next: Shortfall | undefined
 
 /** Judges a charge that one more account has just taken. The verdict keeps the first limit at which the step is at fault. */
 export const judgeCharge = (
-  verdict: Verdict,
+  verdict: ChargeVerdict,
   account: Balance,
   added: Amount,
   cost: Amount,
   worst: Amount
-): Verdict => {
+): ChargeVerdict => {
   const { limits, tally } = account
   if (fits(tally.spent, nothing, limits)) return verdict
   const before = minus(tally.spent, added)

@@ -1,11 +1,11 @@
 /** What a step is, what it may cost, and what it did cost. */
 import type { Amount } from "./amount.ts"
 import type { Kinds } from "./firewall/policy/decision.ts"
-import type { Call } from "./loops/rule.ts"
+import type { WatchedCall } from "./loops/rule.ts"
 import type { Charge } from "./tally.ts"
 import { hasTokens, type Usage } from "./usage.ts"
 
-export interface Described extends Call {
+export interface Described extends WatchedCall {
   /** All of a function's parameters, where `args` leaves some out. Approvals and receipts are bound to these. */
   readonly allArgs?: unknown
   readonly kinds?: Kinds | undefined

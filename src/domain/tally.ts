@@ -5,15 +5,19 @@ import { type Amount, minus, nothing, plus } from "./amount.ts"
 export interface Tally {
   /** Spent plus held. */
   readonly committed: Amount
+  /** The charges, and the certain parts of the open holds. */
   readonly spent: Amount
-  /** The part of the spent money that a usage report vouches for. */
+  /** The part of the spent money that came from confirmed charges. */
   readonly confirmedNanoUsd: number
 }
 
-/** What a step ends up costing. `confirmed` is false when the money is a worst case standing in for an unknown cost. */
+/** What a step ends up costing. */
 export interface Charge {
+  /** The whole cost, the certain part included. It is all zeros for a step that never started. */
   readonly amount: Amount
+  /** False if the money is a worst case that stands in for an unknown cost. */
   readonly confirmed: boolean
+  /** For reports. */
   readonly model?: string | undefined
 }
 

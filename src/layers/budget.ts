@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import { type Amount, minus, nothing, plus } from "../domain/amount.ts"
-import { type Balance, balanceOf, judgeCharge, type Room, shortfallAt, type Verdict } from "../domain/balance.ts"
+import { type Balance, balanceOf, judgeCharge, type Room, shortfallAt, type ChargeVerdict } from "../domain/balance.ts"
 import { defaultReserveOptions, nothingSettled, type ReserveOptions, type Settlement } from "../domain/hold.ts"
 import * as Ledger from "../domain/ledger.ts"
 import type { OutcomeDraft } from "../domain/log/receipt.ts"
@@ -34,7 +34,7 @@ export interface NamedAccounts<Named> extends Pick<Budget["Service"], "requiredA
     options: ReserveOptions
   ) => Effect.Effect<Ledger.Hold<Named> & Reserved, Refusal>
   /** If this fails, the charge is still booked once the store is back. */
-  readonly charge: (charge: NamedCharge<Named>) => Effect.Effect<Verdict, GuardUnavailable>
+  readonly charge: (charge: NamedCharge<Named>) => Effect.Effect<ChargeVerdict, GuardUnavailable>
   /** `limited` is those of the spender's named accounts that can narrow its room. */
   readonly room: (
     spender: Ledger.Spender<Named>,
@@ -120,7 +120,7 @@ export const makeBudget = <Named extends Ledger.NamedAccount>(named: NamedAccoun
     const own = Ledger.settle(hold, charge)
     if (shares.length === 0) return Effect.succeed(own)
 
-    let verdict: Verdict = own
+    let verdict: ChargeVerdict = own
     for (const { account, amount } of shares) {
       unbooked.set(account, plus(unbooked.get(account) ?? nothing, amount))
       verdict = judgeCharge(verdict, lastSeen(account), amount, charge.amount, nothing)

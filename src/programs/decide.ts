@@ -5,7 +5,7 @@ import {
   decisionOf,
   strictest,
   type ToolCall,
-  type Verdict
+  type PolicyVerdict
 } from "../domain/firewall/policy/decision.ts"
 import { salted } from "../domain/log/digest.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
@@ -30,7 +30,7 @@ const ask = (policy: Policy["Service"], call: ToolCall) =>
 
 /** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
 export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
-  const verdicts: Array<Verdict> = []
+  const verdicts: Array<PolicyVerdict> = []
   const asked: Array<Pick<SessionState, "policy"> & Pick<ToolCall, "agent">> = []
   for (const { policy, agent: own } of session.lineage) {
     const agent = call.agent ?? own ?? session.agent

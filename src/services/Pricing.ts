@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type { ModelPrice } from "../domain/price.ts"
 
+/** The call whose price is wanted. */
 export interface PriceQuery {
   readonly model: string
   /** Prices change by date. */
@@ -16,7 +17,11 @@ export interface PriceQuery {
   readonly tier?: string | undefined
 }
 
-/** Knows what models cost. An unknown model is `undefined`, never a price of zero. */
+/**
+ * Knows what models cost. An unknown model is `undefined`, never a price of zero.
+ *
+ * It is asked before a call for the worst case, and after it for the bill. If it hangs or dies then, the worst case is charged.
+ */
 export class Pricing extends Context.Service<
   Pricing,
   { readonly priceOf: (query: PriceQuery) => Effect.Effect<ModelPrice | undefined> }

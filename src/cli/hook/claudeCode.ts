@@ -3,7 +3,7 @@
  * only to look up an agent or ask a gateway, and the policy parser only if there is a policy file.
  */
 import { text } from "node:stream/consumers"
-import type { ToolCall, Verdict } from "../../domain/firewall/policy/decision.ts"
+import type { ToolCall, PolicyVerdict } from "../../domain/firewall/policy/decision.ts"
 import { isRecord } from "../../domain/firewall/policy/plainData.ts"
 import { builtInOnly, RuleSet } from "../../domain/firewall/policy/ruleSet.ts"
 import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
@@ -15,8 +15,8 @@ export interface HookOptions {
 }
 
 /** The hook's decision. `endsRun` is set for a stop that does not come from the policy, such as a kill. */
-export type Answer = Pick<Verdict, "outcome" | "challenge" | "shadow"> &
-  Partial<Pick<Verdict, "rule" | "reason">> & { readonly endsRun?: string }
+export type Answer = Pick<PolicyVerdict, "outcome" | "challenge" | "shadow"> &
+  Partial<Pick<PolicyVerdict, "rule" | "reason">> & { readonly endsRun?: string }
 
 /** In these permission modes, Claude Code never prompts a person. */
 const unattended = ["bypassPermissions", "dontAsk"]

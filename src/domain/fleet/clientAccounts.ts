@@ -3,7 +3,7 @@
  * as a local process, and saves them. The gateway remembers nothing in between.
  */
 import { type Amount, nothing } from "../amount.ts"
-import { boundless, narrow, probe, type Room, type Verdict, withinLimits } from "../balance.ts"
+import { boundless, narrow, probe, type Room, type ChargeVerdict, withinLimits } from "../balance.ts"
 import type { ReserveOptions } from "../hold.ts"
 import { withCost, type OutcomeDraft } from "../log/receipt.ts"
 import { BudgetExceeded } from "../reasons.ts"
@@ -105,7 +105,7 @@ export class ClientAccounts {
   }
 
   /** Ends a hold, or repeats the result if it has already ended. */
-  settle(id: string, charge: Charge, receipt: OutcomeDraft): Verdict & { readonly nanoUsd: number } {
+  settle(id: string, charge: Charge, receipt: OutcomeDraft): ChargeVerdict & { readonly nanoUsd: number } {
     const hold = this.holds.get(id) ?? this.load(id)!
     const { ended } = hold
     if (ended)

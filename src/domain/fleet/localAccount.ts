@@ -3,7 +3,7 @@
  * and `finish` returns what must be written.
  */
 import { type Amount, nothing, plus, unlimited } from "../amount.ts"
-import { competes, judgeCharge, type Shortfall, shortfallAt, type Verdict } from "../balance.ts"
+import { competes, judgeCharge, type Shortfall, shortfallAt, type ChargeVerdict } from "../balance.ts"
 import type { NamedAccount } from "../ledger.ts"
 import { add, type Charge, charged, empty, holding, type Tally } from "../tally.ts"
 import { currentBucket, heldOn, limitsOf, newAccount } from "./account.ts"
@@ -144,7 +144,7 @@ export class LocalAccount implements NamedAccount {
     return hold
   }
 
-  settle(hold: AccountHold, charge: Charge, model: string | undefined, verdict: Verdict): Verdict {
+  settle(hold: AccountHold, charge: Charge, model: string | undefined, verdict: ChargeVerdict): ChargeVerdict {
     const worst = hold.own.committed
     const added = this.post(hold, charged(charge), -1, model)
     this.record.activeAtMillis = this.nowMillis

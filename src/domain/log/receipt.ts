@@ -53,6 +53,7 @@ export const DecisionDraft = Struct({
   /** The salt of `argsDigest`. It is stored beside the receipt, and is never part of the leaf. */
   salt: optional(ReceiptId)
 })
+/** The receipt of a decision, before the log has given it an index and a time. */
 export type DecisionDraft = typeof DecisionDraft.Type
 
 /** An outcome before the Budget has added its cost. */
@@ -63,6 +64,7 @@ export const OutcomeDraft = Struct({
   outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded"]),
   reason: optional(String)
 })
+/** The receipt of how a step ended, before the Budget has added its cost. */
 export type OutcomeDraft = typeof OutcomeDraft.Type
 
 const drafts = [

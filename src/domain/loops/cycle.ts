@@ -1,5 +1,5 @@
 import { LoopDetected } from "../reasons.ts"
-import type { Call, Rule } from "./rule.ts"
+import type { WatchedCall, Rule } from "./rule.ts"
 
 const LONGEST_DEFAULT_CYCLE = 32
 
@@ -12,7 +12,7 @@ export const cycleRule = (maxLoops: number, cycleLength: number | undefined): Ru
     (length) => ({ length, repeats: 0 })
   )
 
-  const check = ({ name }: Call) => {
+  const check = ({ name }: WatchedCall) => {
     if (name === undefined) return undefined
     const found = cycles.find(
       ({ length, repeats }) => recent.at(-length) === name && repeats >= length * (maxLoops - 1)

@@ -1,12 +1,12 @@
 import { ToolRepetitionDetected } from "../reasons.ts"
-import type { Call, Rule } from "./rule.ts"
+import type { WatchedCall, Rule } from "./rule.ts"
 
 /** Allows one tool to be called `max` times in a row. Steps that call no tool, such as model calls, are ignored. */
 export const repetitionRule = (max: number): Rule => {
   let lastTool: string | undefined
   let repetitions = 0
 
-  const check = ({ tool }: Call) =>
+  const check = ({ tool }: WatchedCall) =>
     tool !== undefined && tool === lastTool && repetitions >= max
       ? new ToolRepetitionDetected({ tool, repetitions })
       : undefined

@@ -2,13 +2,14 @@ import type { LoopDetected, StagnationDetected, ToolRepetitionDetected } from ".
 import type { LoopWarning } from "./warning.ts"
 
 /** What a detector knows of a step before it runs. */
-export interface Call {
+export interface WatchedCall {
   readonly name?: string | undefined
   readonly tool?: string | undefined
   readonly args?: unknown
   /** All the parameters of a guarded function. `args` holds only the part that policy rules can read. */
   readonly inputs?: unknown
   readonly model?: string | undefined
+  /** The step declared that it polls, so the same result again is expected. */
   readonly polling?: boolean | undefined
   /** The step declared that its response is a model's message. */
   readonly speaks?: boolean | undefined
@@ -25,16 +26,18 @@ export interface CallResult {
   readonly response: string | undefined
 }
 
+/** Why a detector stops a run. It must be an instance of one of these classes. */
 export type LoopReason = LoopDetected | ToolRepetitionDetected | StagnationDetected
 
-export type Finding = LoopReason | LoopWarning
+/** A loop, or a warning that one is near. */
+export type LoopFinding = LoopReason | LoopWarning
 
 /**
  * One way to detect a loop, with bounded state for one session. `check` judges a step before it runs. `started` and
  * `finished` record a step that does run, and `finished` returns a reason if the result is already over the limit.
  */
 export interface Rule {
-  readonly check: (call: Call) => LoopReason | undefined
-  readonly started?: (call: Call) => void
-  readonly finished?: (call: Call, result: CallResult) => LoopReason | undefined
+  readonly check: (call: WatchedCall) => LoopReason | undefined
+  readonly started?: (call: WatchedCall) => void
+  readonly finished?: (call: WatchedCall, result: CallResult) => LoopReason | undefined
 }

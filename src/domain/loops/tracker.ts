@@ -8,7 +8,7 @@ import type { Conversation } from "../wire/conversation.ts"
 import { canonicalText, digestOf, digestOfResult } from "./digest.ts"
 import type { Span } from "./idleClock.ts"
 import { DEFAULT_ALLOWANCE_MILLIS, type TrackedCall, Progress } from "./progress.ts"
-import type { Call, CallResult, Finding } from "./rule.ts"
+import type { WatchedCall, CallResult, LoopFinding } from "./rule.ts"
 import { isProse, recordTurn, type TrackCall, Threads } from "./threads.ts"
 import { type Evidence, warningOf } from "./warning.ts"
 
@@ -21,15 +21,16 @@ const SHORTEST_POLL_IN_CONVERSATION_MILLIS = 900
 const MAX_STALE_STEPS_UNREAD = 25
 
 /** Whether a call looks like a sleep or a poll, so that its duration counts as waiting and not as work. */
-const waits = ({ tool, args }: Call): boolean => /sleep|wait|watch|poll|delay/i.test(`${tool} ${canonicalText(args)}`)
+const waits = ({ tool, args }: WatchedCall): boolean =>
+  /sleep|wait|watch|poll|delay/i.test(`${tool} ${canonicalText(args)}`)
 
 const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 
-const digestOfCall = ({ tool, args, inputs }: Call): string | undefined =>
+const digestOfCall = ({ tool, args, inputs }: WatchedCall): string | undefined =>
   tool === undefined || args === undefined ? undefined : digestOf([tool, inputs ?? args])
 
 /** Whether only the step's name is known. Such a step shows neither progress nor a loop. */
-export const isOpaque = ({ tool, args, model, speaks }: Call): boolean =>
+export const isOpaque = ({ tool, args, model, speaks }: WatchedCall): boolean =>
   tool === undefined && args === undefined && model === undefined && !speaks
 
 export class Tracker {
@@ -39,7 +40,7 @@ export class Tracker {
   private readonly isDeclaredPolling: NameMatcher
   /** Tools whose steps declared `polling`. Their calls count as polls in conversations too. */
   private readonly polled = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
-  private readonly begun = new WeakMap<Call, { readonly tracked: TrackedCall; readonly fromMillis: number }>()
+  private readonly begun = new WeakMap<WatchedCall, { readonly tracked: TrackedCall; readonly fromMillis: number }>()
   private proseStop: LoopDetected | undefined
   /** Digests of the arguments of steps that are not tool calls. */
   private readonly seenArguments = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
@@ -59,7 +60,7 @@ export class Tracker {
     return this.proseStop !== undefined
   }
 
-  check(call: Call, nowMillis: number): LoopDetected | undefined {
+  check(call: WatchedCall, nowMillis: number): LoopDetected | undefined {
     const { proseStop, calls } = this
     // Block only once. Only a new message can show progress, so later steps must be able to run.
     this.proseStop = undefined
@@ -74,12 +75,12 @@ export class Tracker {
   }
 
   /** Digests the arguments now, because the operation may mutate them. */
-  started(call: Call, nowMillis: number): void {
+  started(call: WatchedCall, nowMillis: number): void {
     const tracked = call.tool === undefined ? this.otherStarted(call, nowMillis) : this.toolStarted(call, nowMillis)
     if (tracked) this.begun.set(call, { tracked, fromMillis: nowMillis })
   }
 
-  finished(call: Call, result: CallResult, nowMillis: number): Finding | undefined {
+  finished(call: WatchedCall, result: CallResult, nowMillis: number): LoopFinding | undefined {
     if (call.tool !== undefined) this.prose.endStreak()
     const begun = this.begun.get(call)
     if (!begun) return undefined
@@ -97,7 +98,7 @@ export class Tracker {
     return warningOf(calls.evidence!)
   }
 
-  follow(conversation: Conversation, nowMillis: number): Finding | undefined {
+  follow(conversation: Conversation, nowMillis: number): LoopFinding | undefined {
     const outcome = this.threads.follow(conversation, this.trackAt(nowMillis))
     // The conversation's progress may have come from an unguarded tool, so it ends the streak of guarded calls too.
     if (outcome._tag === "new") this.calls.endStreak()
@@ -112,7 +113,7 @@ export class Tracker {
     this.proseStop = undefined
   }
 
-  private toolStarted(call: Call, nowMillis: number): TrackedCall | undefined {
+  private toolStarted(call: WatchedCall, nowMillis: number): TrackedCall | undefined {
     const digest = digestOfCall(call)
     // A call that is new, or whose arguments are unknown, may be progress.
     if (!digest || !this.calls.hasSeen(digest)) this.calls.endStreak()
@@ -120,7 +121,7 @@ export class Tracker {
   }
 
   /** Records the start of a step that is not a tool call. Only a model call is tracked until it finishes. */
-  private otherStarted({ args, model, speaks }: Call, nowMillis: number): TrackedCall | undefined {
+  private otherStarted({ args, model, speaks }: WatchedCall, nowMillis: number): TrackedCall | undefined {
     const argsDigest = args === undefined ? "" : digestOf(args)
     if (argsDigest && !this.seenArguments.has(argsDigest)) {
       this.calls.endStreak()
@@ -131,7 +132,7 @@ export class Tracker {
     return this.trackAt(nowMillis)(this.prose, undefined, argsDigest)
   }
 
-  private recordResponse(tracked: TrackedCall, response: string): Finding | undefined {
+  private recordResponse(tracked: TrackedCall, response: string): LoopFinding | undefined {
     if (!isProse(response)) return undefined
     const outcome = recordTurn(this.prose, [[{ ...tracked, call: tracked.call + digestOfResult(response) }, ""]])
     if (outcome._tag === "looping") return (this.proseStop = stopFor(outcome.evidence))

@@ -10,8 +10,10 @@ export interface Evidence {
   readonly staleSteps: number
 }
 
+/** A warning that one more repeat will be stopped. It becomes an event, so it must hold no arguments or results. */
 export interface LoopWarning extends Evidence {
   readonly _tag: "LoopWarning"
+  /** The text for the model. */
   readonly nudge: string
   /** The loop was already reported, for a guarded tool or for an earlier attempt at this request. */
   readonly isKnown?: boolean

@@ -3,6 +3,7 @@ import * as Predicate from "effect/Predicate"
 import { withNudge } from "../loops/warning.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
 
+/** A tool call in a conversation. */
 export interface TurnCall {
   readonly id: string | undefined
   readonly tool: string
@@ -25,6 +26,7 @@ export interface Turn {
   readonly followsPerson: boolean
 }
 
+/** The messages of a model call, in one shape for every provider. The oldest turn is first. */
 export interface Conversation {
   readonly turns: ReadonlyArray<Turn>
   readonly endsWithPerson: boolean

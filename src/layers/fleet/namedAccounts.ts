@@ -1,6 +1,6 @@
 /** Named accounts in a store. A request is decided on them and on the sessions' own accounts at once, under the store's lock. */
 import * as Effect from "effect/Effect"
-import { narrow, probe, type Verdict } from "../../domain/balance.ts"
+import { narrow, probe, type ChargeVerdict } from "../../domain/balance.ts"
 import { refusalOf } from "../../domain/fleet/admission.ts"
 import type { AccountHold } from "../../domain/fleet/holdTotals.ts"
 import type { LocalAccount } from "../../domain/fleet/localAccount.ts"
@@ -67,7 +67,7 @@ export const storedAccounts = ({ commitLoop, localAccounts }: Fleet): NamedAccou
         commitLoop.receiptWriter.write(copy, receipt && withCost(receipt, charge, own.added))
         const { parts = placeParts(hold.request) }: Hold = hold
         onBooked?.()
-        return named.reduce<Verdict>(
+        return named.reduce<ChargeVerdict>(
           (verdict, each, index) => each.settle(parts[index]!, charge, charge.model, verdict),
           own
         )

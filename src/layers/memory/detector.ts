@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Call } from "../../domain/loops/rule.ts"
+import type { WatchedCall } from "../../domain/loops/rule.ts"
 import { rulesFor } from "../../domain/loops/rules.ts"
 import { isOpaque, Tracker } from "../../domain/loops/tracker.ts"
 import type { DetectorOptions } from "../../domain/options/session.ts"
@@ -12,11 +12,11 @@ const makeWatch = (options: DetectorOptions, now: Effect.Effect<number>): Watch 
   let tracker: Tracker | undefined
 
   /** Sessions side by side may well make the same calls, so progress is judged on a session's own steps alone. */
-  const trackerFor = ({ nested }: Call) =>
+  const trackerFor = ({ nested }: WatchedCall) =>
     options.progress === false || nested ? undefined : (tracker ??= new Tracker(options))
 
   /** Skips the clock for a step that no rule can say anything about. */
-  const judge = <A>(call: Call, verdict: (nowMillis: number) => A | undefined) =>
+  const judge = <A>(call: WatchedCall, verdict: (nowMillis: number) => A | undefined) =>
     Effect.suspend(() =>
       rules.length === 0 && isOpaque(call) && !tracker?.hasObjection ? Effect.undefined : Effect.map(now, verdict)
     )

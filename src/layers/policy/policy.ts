@@ -1,6 +1,6 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
-import { BUILT_IN, type ToolCall, type Verdict } from "../../domain/firewall/policy/decision.ts"
+import { BUILT_IN, type ToolCall, type PolicyVerdict } from "../../domain/firewall/policy/decision.ts"
 import type { InvalidPolicy } from "../../domain/firewall/policy/errors.ts"
 import type { PolicyDocument } from "../../domain/firewall/policy/format.ts"
 import { type Compiled, policyFrom } from "../../domain/firewall/policy/parse.ts"
@@ -24,7 +24,7 @@ const digestOf = ({ document }: Compiled): string => {
 const deciderOf = (compiled: Compiled | undefined, ...ownFiles: ReadonlyArray<string | undefined>) => {
   const rules = new RuleSet(compiled ?? builtInOnly, surroundingsOf(...ownFiles))
   const policy = compiled ? digestOf(compiled) : BUILT_IN
-  return (call: ToolCall): Verdict => ({ ...rules.decide(call), policy })
+  return (call: ToolCall): PolicyVerdict => ({ ...rules.decide(call), policy })
 }
 
 const fromFile = (path: string, storePath: string | undefined): Policy["Service"] => {

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { least, nothing } from "../../domain/amount.ts"
-import { balanceOf, type Verdict } from "../../domain/balance.ts"
+import { balanceOf, type ChargeVerdict } from "../../domain/balance.ts"
 import { outdated, type ReserveOptions } from "../../domain/hold.ts"
 import * as Ledger from "../../domain/ledger.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
@@ -46,7 +46,7 @@ export const overrunIn = ({ overrun }: Pick<RemoteVerdict, "overrun">): BudgetEx
   [overrun && errorFrom(overrun)].find((reason) => reason instanceof BudgetExceeded)
 
 /** Keeps the first limit at which the step is at fault. */
-const combine = (own: Verdict, remote: RemoteVerdict | undefined): Verdict =>
+const combine = (own: ChargeVerdict, remote: RemoteVerdict | undefined): ChargeVerdict =>
   remote?.overrun && !own.atFault ? { overrun: overrunIn(remote), atFault: remote.atFault } : own
 
 export const remoteNamedAccounts = (gateway: GatewayClient, lease: Lease): NamedAccounts<RemoteAccount> => {

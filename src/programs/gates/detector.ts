@@ -2,7 +2,7 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import type { Call, CallResult, LoopReason } from "../../domain/loops/rule.ts"
+import type { WatchedCall, CallResult, LoopReason } from "../../domain/loops/rule.ts"
 import type { LoopWarning } from "../../domain/loops/warning.ts"
 import { emit, reportTransition } from "../reporting/events.ts"
 import type { SessionState } from "../state/SessionState.ts"
@@ -36,7 +36,7 @@ const ask = Effect.fnUntraced(function* ({ session, call }: Step, stage: "check"
   }
 })
 
-const retriedCall = ({ plan, session }: Step): Call | undefined => {
+const retriedCall = ({ plan, session }: Step): WatchedCall | undefined => {
   const failing = plan.retries?.failing
   return failing?.session === session && failing.runs <= MAX_RETRIES ? failing.call : undefined
 }
@@ -46,7 +46,7 @@ const finish = Effect.fnUntraced(function* (
   step: Step,
   exit: Exit.Exit<unknown, unknown>,
   watchers: ReadonlyArray<SessionState>,
-  retried: Call | undefined
+  retried: WatchedCall | undefined
 ) {
   const { session, plan } = step
   const [call, failed] = [retried ?? step.call, Exit.isFailure(exit)]
@@ -66,7 +66,7 @@ const finish = Effect.fnUntraced(function* (
 })
 
 /** A step as one of the sessions around it sees it. */
-export const seenBy = (watcher: SessionState, owner: SessionState, call: Call): Call =>
+export const seenBy = (watcher: SessionState, owner: SessionState, call: WatchedCall): WatchedCall =>
   watcher === owner ? call : { ...call, nested: true }
 
 export const stopLoop = Effect.fnUntraced(function* (session: SessionState, loop: LoopReason) {

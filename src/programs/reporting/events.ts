@@ -6,7 +6,7 @@ import type { Settlement } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import { describeFault } from "../../domain/options/validation.ts"
 import type { Bill, Described } from "../../domain/quote.ts"
-import type { Transition } from "../../services/Circuit.ts"
+import type { CircuitTransition } from "../../services/Circuit.ts"
 import { balancesOf, type Count, type SessionState } from "../state/SessionState.ts"
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "atMillis" | "sessionId"> : never
@@ -57,7 +57,7 @@ export const warnOnce = (session: SessionState, message: string): Effect.Effect<
 export const warnOfFault = (session: SessionState, message: string, error: unknown): Effect.Effect<void> =>
   warnOnce(session, `${message} ${describeFault(error)}`)
 
-export const reportTransition = (session: SessionState, { from, to }: Transition): Effect.Effect<void> => {
+export const reportTransition = (session: SessionState, { from, to }: CircuitTransition): Effect.Effect<void> => {
   const key = session.circuitKey
   if (to._tag === "Open" && to.trips > from.trips)
     return emit(session, () => ({ _tag: "CircuitOpened", key, trippedBy: to.trippedBy }))

@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import type { ApprovalStatus } from "../../domain/approvals/request.ts"
 import type { Balance } from "../../domain/balance.ts"
-import type { Pass } from "../../domain/circuit.ts"
+import type { CircuitPass } from "../../domain/circuit.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
 import type { Settlement } from "../../domain/hold.ts"
 import { invalid } from "../../domain/options/validation.ts"
@@ -57,7 +57,7 @@ export class Step<A = unknown, E = unknown> {
   settlement: Settlement | undefined
   hasWaited = false
   /** The passes with which it probes half-open circuits. */
-  probes: Map<SessionState, Pass> | undefined
+  probes: Map<SessionState, CircuitPass> | undefined
   startedAtMillis: number | undefined
   /** Set if its result led to a warning for the model. */
   nudge: string | undefined

@@ -15,6 +15,7 @@ export type ArgumentKind = (typeof argumentKinds)[number]
 /** The kind of each argument, keyed by its name at any depth or by its position from 0. */
 export type Kinds = Readonly<Record<string, ArgumentKind>>
 
+/** A tool call, as a policy sees it. */
 export interface ToolCall {
   readonly tool: string
   readonly args: unknown
@@ -26,7 +27,7 @@ export interface ToolCall {
 }
 
 /** What a rule says about a call. Its texts come from the rule, and never include the call's arguments. */
-export interface Verdict {
+export interface PolicyVerdict {
   readonly outcome: Outcome
   /** The rule's id, or `default` where no rule matched. */
   readonly rule: string
@@ -35,24 +36,24 @@ export interface Verdict {
   readonly challenge?: string
   readonly safePath?: string
   /** A stricter verdict from a rule in shadow mode. It is reported but not enforced. */
-  readonly shadow?: Pick<Verdict, "outcome" | "rule" | "reason">
+  readonly shadow?: Pick<PolicyVerdict, "outcome" | "rule" | "reason">
   /** The version of the policy. An approval is valid only under the same version. */
   readonly policy?: string
 }
 
 /** What the policy says of one tool call, and why. */
-export interface Decision extends Verdict {
+export interface Decision extends PolicyVerdict {
   /** Identifies this decision in the log and in events. A retry refers to it. */
   readonly receiptId: string
   /** The `receiptId` of the block that this call was a retry of. */
   readonly retryOf?: string
 }
 
-export const isStricter = (a: Pick<Verdict, "outcome">, b: Pick<Verdict, "outcome">): boolean =>
+export const isStricter = (a: Pick<PolicyVerdict, "outcome">, b: Pick<PolicyVerdict, "outcome">): boolean =>
   outcomes.indexOf(a.outcome) > outcomes.indexOf(b.outcome)
 
 /** Returns the stricter verdict. On a tie it returns `a`, unless `b` has a shadow verdict to report. */
-export const strictest = (a: Verdict, b: Verdict): Verdict =>
+export const strictest = (a: PolicyVerdict, b: PolicyVerdict): PolicyVerdict =>
   isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? b : a
 
 const openings = {
@@ -71,13 +72,13 @@ export const verdictOf = (
   reason: string,
   advice?: string,
   safePath?: string
-): Verdict => {
+): PolicyVerdict => {
   if (outcome === "allow") return { outcome, rule, reason }
   const parts = [openings[outcome], reason, advice, safePath && `A safer way: \`${safePath}\`.`, closings[outcome]]
   return { outcome, rule, reason, challenge: parts.filter(Boolean).join(" "), ...(safePath && { safePath }) }
 }
 
-export const decisionOf = (verdict: Verdict, retryOf?: string): Decision => ({
+export const decisionOf = (verdict: PolicyVerdict, retryOf?: string): Decision => ({
   ...verdict,
   receiptId: newReceiptId(),
   ...(retryOf !== undefined && { retryOf })

@@ -2,7 +2,15 @@
 import { BoundedMap } from "../../util/boundedMap.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
 import { callTooComplex } from "./catalogue.ts"
-import { isStricter, type Kinds, type Outcome, strictest, type ToolCall, type Verdict, verdictOf } from "./decision.ts"
+import {
+  isStricter,
+  type Kinds,
+  type Outcome,
+  strictest,
+  type ToolCall,
+  type PolicyVerdict,
+  verdictOf
+} from "./decision.ts"
 import type { NameMatcher } from "./glob.ts"
 import { inspect } from "./inspect.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
@@ -25,7 +33,7 @@ export interface Selector {
 }
 
 export interface Rule extends Selector {
-  readonly verdict: Verdict
+  readonly verdict: PolicyVerdict
   readonly isShadow: boolean
 }
 
@@ -65,7 +73,7 @@ const kindsOf = ({ kinds, parameters }: ToolCall, ofPolicy: Kinds): Kinds =>
 const builtInVerdict = ({ outcome, id, reason, advice, safePath }: BuiltInRule) =>
   verdictOf(outcome, id, reason, advice, safePath)
 
-const failed = (rule: string, failure: string): Verdict =>
+const failed = (rule: string, failure: string): PolicyVerdict =>
   verdictOf(
     "deny",
     rule,
@@ -78,7 +86,7 @@ const inShadow = verdictOf("allow", "default", "The policy is in shadow mode, an
 export class RuleSet {
   readonly contents: PolicyContents
   private readonly where: Surroundings
-  private readonly otherwise: Verdict
+  private readonly otherwise: PolicyVerdict
   /** Caches the rules that match each tool, so that rules for other tools cost nothing. */
   private readonly byTool = new BoundedMap<
     string,
@@ -93,7 +101,7 @@ export class RuleSet {
     this.otherwise = verdictOf(contents.otherwise, "default", reason, "Use another tool, or other arguments.")
   }
 
-  decide(call: ToolCall): Verdict {
+  decide(call: ToolCall): PolicyVerdict {
     const { rules, exceptions, kinds } = this.forTool(call.tool)
     const data = plainData(call.args)
     const input = conditionInputOf(call, data ?? null)
