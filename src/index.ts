@@ -24,6 +24,7 @@ export type { Services } from "./services/index.ts"
 export { KillSwitch } from "./services/KillSwitch.ts"
 export { Policy } from "./services/Policy.ts"
 export { type PriceQuery, Pricing } from "./services/Pricing.ts"
+export { type KnownSize, ProviderMemory } from "./services/ProviderMemory.ts"
 export { Telemetry } from "./services/Telemetry.ts"
 
 // The types that the services' contracts name, for those who write their own.

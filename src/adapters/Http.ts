@@ -64,6 +64,16 @@ const guardRequest = Effect.fnUntraced(function* <E, R>(client: HttpClient.HttpC
         Effect.map(toWeb)
       )
 
+  const post = (to: URL, body: string) =>
+    request.pipe(
+      HttpClientRequest.setUrl(to),
+      HttpClientRequest.removeHeader("idempotency-key"),
+      HttpClientRequest.bodyText(body, "application/json"),
+      Effect.succeed,
+      client.postprocess,
+      Effect.map(toWeb)
+    )
+
   const failWith = (response: Response, stop?: Stop) => {
     const details = { request, response: HttpClientResponse.fromWeb(request, response) }
     return new HttpClientError({
@@ -74,8 +84,10 @@ const guardRequest = Effect.fnUntraced(function* <E, R>(client: HttpClient.HttpC
   const call = modelCall<E | HttpClientError, R>({
     method: request.method,
     url: url.value,
+    header: (name) => request.headers[name],
     text,
     send,
+    post,
     pass: Effect.suspend(send),
     lost
   })

@@ -19,8 +19,10 @@ export type ModelPrice = { readonly [Kind in TokenKind as `${Kind}PerMillion`]?:
   readonly perRequest?: number | undefined
   readonly perWebSearch?: number | undefined
   readonly perFileSearch?: number | undefined
-  /** In tokens. It bounds a request whose size does not show, such as one that names a file. */
+  /** In tokens, for input and output together. */
   readonly contextWindow?: number | undefined
+  /** No more input than this is reserved, even for a request whose size does not show. By default the context window. */
+  readonly maxInputTokens?: number | undefined
   /** The model's longest answer. No output limit that the guard writes into a request is above it. */
   readonly maxOutputTokens?: number | undefined
 }
@@ -45,6 +47,7 @@ export const pricesField = Check.optionalObject(
       perWebSearch: Check.dollars,
       perFileSearch: Check.dollars,
       contextWindow: Check.wholeNumber(1),
+      maxInputTokens: Check.wholeNumber(1),
       maxOutputTokens: Check.wholeNumber(1),
       ...Object.fromEntries(Object.values(rateFields).map((field) => [field, Check.dollars]))
     })

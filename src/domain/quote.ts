@@ -4,6 +4,7 @@ import type { Kinds } from "./firewall/policy/decision.ts"
 import type { WatchedCall } from "./loops/rule.ts"
 import type { Charge } from "./tally.ts"
 import { hasTokens, type Usage } from "./usage.ts"
+import type { WorstCase } from "./worstCase.ts"
 
 export interface Described extends WatchedCall {
   /** All of a function's parameters, where `args` leaves some out. Approvals and receipts are bound to these. */
@@ -21,6 +22,8 @@ export interface Quote {
   readonly certain: Amount
   /** What is charged if the real cost is never learnt. */
   readonly fallback: Bill
+  /** What `worst` is made of. It is asked for only to explain a refusal. */
+  readonly parts?: (() => WorstCase) | undefined
   /** It was sized to the room in the budget, and would be smaller in less. */
   readonly elastic?: boolean
 }

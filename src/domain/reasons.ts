@@ -2,6 +2,7 @@
 import * as Schema from "effect/Schema"
 import { describe } from "./loops/warning.ts"
 import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./util/text.ts"
+import { explainWorstCase, formatRounded, WorstCase } from "./worstCase.ts"
 
 const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
 
@@ -38,6 +39,8 @@ export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("Budget
   spent: Schema.Number,
   /** The step's worst case if it was blocked, and its real cost if it overran. */
   needed: Schema.Number,
+  /** What a blocked step's worst case is made of. */
+  worstCase: Schema.optional(WorstCase),
   /** Set if the guard wrote an output limit into a model call, and the answer was cut at it. */
   cutAtTokens: Schema.optional(Schema.Number),
   /** That output limit was low because the model's own maximum is unknown. */
@@ -45,16 +48,29 @@ export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("Budget
   ...owner
 }) {
   override get message(): string {
-    const [spent, needed] = [this.spent, this.needed].map((figure) => formatFigure(this.limit, figure))
+    const { limit, worstCase } = this
     if (this.cutAtTokens !== undefined) {
-      const remedy = this.unknownMaximum ? "Give the model's price a maxOutputTokens" : raiseIt(this)
-      return `Its answer was cut at ${this.cutAtTokens} tokens, the output limit that the guard set to keep the ${theLimit(this)}. ${remedy}, or set your own output limit in the request.`
+      const remedy = this.unknownMaximum
+        ? "Give the model's price a maxOutputTokens, or set an output limit in the request"
+        : `${raiseIt(this)}, or set your own output limit and give the session keepOutputLimit: true`
+      return `Its answer was cut at ${this.cutAtTokens} tokens, the output limit that the guard set to keep the ${theLimit(this)}. ${remedy}.`
     }
-    return this.spent >= this.max || this.needed === 0
-      ? `The ${theLimit(this)} is used up, with ${spent} spent. ${raiseIt(this)} if the work needs more.`
-      : `${needed} on top of the ${spent} spent is over the ${theLimit(this)}. ${raiseIt(this)}, or lower the step's worst case, such as a model call's output limit.`
+    const spent = formatFigure(limit, this.spent)
+    if (this.spent >= this.max || this.needed === 0)
+      return `The ${theLimit(this)} is used up, with ${spent} spent. ${raiseIt(this)} if the work needs more.`
+
+    const left = formatRounded(limit, this.max - this.spent, Math.floor)
+    const explained = worstCase && limit !== "modelCalls" ? explainWorstCase(worstCase, limit) : undefined
+    if (!explained)
+      return `${formatFigure(limit, this.needed)} on top of the ${spent} spent is over the ${theLimit(this)}, which had ${left} left. ${raiseIt(this)} if the work needs more.`
+    const needed = formatRounded(limit, this.needed, Math.ceil)
+    return `It could ${limit === "usd" ? "cost" : "use"} ${needed}, and the ${theLimit(this)} has ${left} left. ${explained.parts} ${raiseIt(this)}, or ${explained.remedy}.`
   }
 }
+
+/** Adds what a step's worst case is made of to a refusal by its budget. */
+export const withWorstCase = <R extends Reason>(reason: R, parts: (() => WorstCase) | undefined): R | BudgetExceeded =>
+  parts && reason instanceof BudgetExceeded ? new BudgetExceeded({ ...reason, worstCase: parts() }) : reason
 
 /** The step would fit, but steps in flight hold what it needs and it cannot wait for them any longer. */
 export class BudgetContended extends Schema.TaggedError<BudgetContended>()("BudgetContended", {

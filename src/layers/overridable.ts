@@ -14,6 +14,7 @@ import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
 import { Pricing } from "../services/Pricing.ts"
+import { ProviderMemory } from "../services/ProviderMemory.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 
 /** For a service that the layer's other parts use while they are built. */
@@ -36,7 +37,8 @@ const keys: ReadonlyArray<Context.Key<Services, object>> = [
   Detector,
   KillSwitch,
   Policy,
-  Pricing
+  Pricing,
+  ProviderMemory
 ] as never
 
 /** These never win, or an outer `layerMemory` would silently replace an inner layer's store and policy. */

@@ -23,6 +23,7 @@ import { makeKillSwitch } from "./fleet/killSwitch.ts"
 import { storedAccounts } from "./fleet/namedAccounts.ts"
 import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
+import { layerProviderMemory } from "./memory/providerMemory.ts"
 import { overridable, unlessProvided } from "./overridable.ts"
 import { makeListPrices } from "./pricing/listPrices.ts"
 import { layerOwnPrices } from "./pricing/ownPrices.ts"
@@ -54,6 +55,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
     Layer.provideMerge(stateful, Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent))),
     layerCircuit,
     layerDetector,
+    layerProviderMemory,
     layerOwnPrices(prices, makeListPrices())
   )
 

@@ -15,6 +15,7 @@ import { Detector } from "../services/Detector.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
 import { Pricing } from "../services/Pricing.ts"
+import { ProviderMemory } from "../services/ProviderMemory.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { WaitQueue } from "./budget/waitQueue.ts"
 import { Cancellation } from "./cancellation.ts"
@@ -93,10 +94,12 @@ const gather = Effect.fnUntraced(function* (
     clock,
     policy: yield* Policy,
     pricing: yield* Pricing,
+    providerMemory: yield* ProviderMemory,
     telemetry: yield* Telemetry,
     detector,
     watch: yield* (yield* Detector).watch(detector, clock.monotonicMillis),
     allowanceNanoUsd: options.allowanceUsd === undefined ? parent?.allowanceNanoUsd : toNanoUsd(options.allowanceUsd),
+    keepOutputLimit: options.keepOutputLimit ?? parent?.keepOutputLimit ?? false,
     alertAt: options.alertAt ?? parent?.alertAt ?? DEFAULT_ALERT_SHARE,
     cancellation,
     closing: new Cancellation(),

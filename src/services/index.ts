@@ -8,6 +8,7 @@ import type { Detector } from "./Detector.ts"
 import type { KillSwitch } from "./KillSwitch.ts"
 import type { Policy } from "./Policy.ts"
 import type { Pricing } from "./Pricing.ts"
+import type { ProviderMemory } from "./ProviderMemory.ts"
 import type { Telemetry } from "./Telemetry.ts"
 
 /** Everything that a session needs. */
@@ -22,4 +23,5 @@ export type Services =
   | KillSwitch
   | Policy
   | Pricing
+  | ProviderMemory
   | Telemetry

@@ -59,7 +59,7 @@ it("keeps a cap in a burst through a language model, whose errors unwrap to the 
     function* () {
       const ask = ending(unwrapStop(LanguageModel.generateText({ prompt: "Say hello." })))
       const endings = tally(yield* Effect.replicateEffect(ask, 200, { concurrency: "unbounded" }))
-      expect(endings).toEqual({ ok: 19, "StepOverran BudgetExceeded": 1, "StepBlocked BudgetExceeded": 180 })
+      expect(endings).toEqual({ ok: 19, "StepBlocked BudgetExceeded": 181 })
       expect(yield* Guard.summary).toMatchObject({ spentUsd: provider.billedUsd(), heldUsd: 0 })
     },
     languageModel(provider.url).pipe(Layer.provide(guarded))

@@ -6,7 +6,7 @@ it("says what happened and what to do, wherever the error is printed", () => {
   const reason = new BudgetExceeded({ limit: "usd", max: 1, spent: 0.9625, needed: 0.05 })
   const error = new StepBlocked({ step: "plan", reason })
   expect(error.message).toBe(
-    `Step "plan" was blocked before it started. $0.05 on top of the $0.9625 spent is over the limit of $1.00. Raise limits.usd, or lower the step's worst case, such as a model call's output limit.`
+    `Step "plan" was blocked before it started. $0.05 on top of the $0.9625 spent is over the limit of $1.00, which had $0.0375 left. Raise limits.usd if the work needs more.`
   )
   for (const printed of [inspect(error), JSON.stringify(error), error.stack])
     expect(printed).toContain("Raise limits.usd")

@@ -19,7 +19,7 @@ const boundOf = (path, request, recall = () => undefined) => {
   const [format, url] = [formatAt(path), urlOf(path)]
   const bytes = JSON.stringify(request).length
   const bound = format.bound(request, { url, model: format.modelOf(request, url) ?? "gpt-4o", bytes, recall })
-  return { ...bound, beyondBytes: bound.inputTokens - bytes - 1000 }
+  return { ...bound, ...bound.input, beyondBytes: bound.input.tokens - bytes - 1000 }
 }
 
 const user = (...content) => [{ role: "user", content }]
@@ -161,19 +161,19 @@ describe("the bound of a request", () => {
   ])("has no end at %s for %j", (path, request) => expect(boundOf(path, request).unbounded).toBeDefined())
 
   it("counts once the items that came from one stored response", () => {
-    const stored = { tokens: 500 }
+    const stored = { tokens: 500, source: "resp_1" }
     const input = [
       { type: "item_reference", id: "rs_1" },
       { type: "item_reference", id: "msg_1" }
     ]
-    expect(boundOf(RESPONSES, { input }, () => stored)).toMatchObject({ beyondBytes: 500, opaque: undefined })
+    expect(boundOf(RESPONSES, { input }, () => ({ ...stored }))).toMatchObject({ beyondBytes: 500, opaque: undefined })
   })
 
   it("finds an image under any depth of nesting", () => {
     let content = [{ type: "image" }]
     for (let depth = 0; depth < 50_000; depth++) content = [{ content }]
     const bound = formatAt(MESSAGES).bound({ messages: content }, { model: "claude-opus-5", bytes: 0 })
-    expect(bound.inputTokens).toBe(9000)
+    expect(bound.input.tokens).toBe(9000)
   })
 
   it("and the reading of a reply take any JSON at all", () => {
@@ -204,7 +204,7 @@ describe("the bound of a request", () => {
       Object.fromEntries(Array.from({ length: depth > 3 ? 0 : 6 }, () => [random.pick(keys), junk(depth)]))
     for (let round = 0; round < 2000; round++) {
       const path = random.pick([CHAT, RESPONSES, MESSAGES, GEMINI])
-      expect(boundOf(path, object(0)).inputTokens).toBeGreaterThanOrEqual(1000)
+      expect(boundOf(path, object(0)).tokens).toBeGreaterThanOrEqual(1000)
       const meter = new Meter(formatAt(path), true)
       meter.readChunk(Buffer.from(data(object(0)) + data(object(0))))
       expect(meter.reading.usages.length).toBeGreaterThan(0)
@@ -213,38 +213,72 @@ describe("the bound of a request", () => {
 })
 
 describe("the output limit", () => {
+  const [big, alone] = [{ modelMax: 128_000 }, { alone: true }]
+
   it.each([
-    [
-      "is not written when the longest answer is affordable",
-      { free: 100_000, left: 100_000, modelMax: 16_384 },
-      [16_384, false]
-    ],
-    ["is a quarter of what is free", { free: 100_000, left: 200_000, modelMax: 128_000 }, [25_000, true]],
-    ["stays at the floor while holds are open", { free: 100, left: 100_000, modelMax: 128_000 }, [16_384, true]],
-    ["leaves half of a small budget", { free: 10_000, left: 10_000, modelMax: 128_000 }, [5000, true]],
-    [
-      "takes all that is left of a large one",
-      { free: 10_000, left: 10_000, whole: 100_000, modelMax: 128_000 },
-      [10_000, true]
-    ],
-    ["takes all of a tiny one", { free: 300.7, left: 300.7, modelMax: 128_000 }, [300, true]],
+    ["is not written when the longest answer is affordable", [100_000], { modelMax: 16_384 }, [16_384, false]],
+    ["is a quarter of what is free among other calls", [100_000, 200_000], big, [25_000, true]],
+    ["is three quarters for a call that is alone", [100_000], { ...big, ...alone }, [75_000, true]],
+    ["stays at the floor while holds are open", [100, 100_000], big, [16_384, true]],
+    ["has a floor of a quarter of a small budget", [100, 20_000], big, [5000, true]],
+    ["has a higher floor after long answers", [100, 100_000], { ...big, answersSeen: [20_000, 9] }, [40_000, true]],
+    ["takes all that is left of a large budget", [10_000, 10_000, 100_000], big, [10_000, true]],
+    ["takes all of a tiny one", [300.7], big, [300, true]],
+    ["does not go below a short answer before any was seen", [-5], big, [256, true]],
+    ["does not go below most answers seen", [900, 900, 9000], { ...big, answersSeen: [90, 1000, 1200] }, [1000, true]],
+    ["does for one long answer among short ones", [900, 900, 9000], { ...big, answersSeen: [9, 5000, 9] }, [900, true]],
+    ["gives a renewed budget a try after long answers", [4000], { ...big, answersSeen: [50_000] }, [4000, true]],
+    ["leaves room for a thinking budget", [900], { callerLimit: 32_000, lowestValid: 1280 }, [1280, true]],
     [
       "leaves the input its part of the window",
-      { free: 7000, left: 7000, whole: 99_000, modelMax: 8192, contextWindow: 8192, inputBound: 3000 },
+      [7000, 7000, 99_000],
+      { modelMax: 8192, contextWindow: 8192, inputBound: 3000 },
       [5192, true]
     ],
-    ["is never useless", { free: -5, left: -5, modelMax: 128_000 }, [16, true]],
-    ["is modest for an unknown model", { free: 100_000, left: 100_000 }, [8192, true]]
-  ])("%s", (_name, room, [tokens, write]) =>
-    expect(outputLimitFor({ whole: room.left, inputBound: 1000, ...room })).toMatchObject({ tokens, write })
+    ["is modest for an unknown model", [100_000], {}, [8192, true]],
+    ["of a caller stays if it is affordable", [65_000], { callerLimit: 64_000, ...alone }, [64_000, false]],
+    ["of a caller is lowered if it is not", [60_000], { callerLimit: 64_000, ...alone }, [45_000, true]],
+    ["of a caller is lowered to let others run", [100_000], { callerLimit: 64_000 }, [25_000, true]],
+    ["of a caller waits if lowering it would free little", [100, 100_000], { callerLimit: 20_000 }, [20_000, false]],
+    ["of a caller is never raised", [5], { callerLimit: 10, answersSeen: [500] }, [10, false]],
+    ["of a caller stays when it must", [100], { callerLimit: 64_000, keep: true }, [64_000, false]]
+  ])("%s", (_name, [free, left = free, whole = left], needs, [tokens, write]) =>
+    expect(outputLimitFor({ free, left, whole }, { inputBound: 1000, answersSeen: [], ...needs })).toMatchObject({
+      tokens,
+      write
+    })
   )
 
   it.each([
-    ["gpt-5", "max_completion_tokens"],
-    ["deepseek-chat", "max_tokens"]
-  ])("goes to %s as %s", (model, field) => {
-    expect(formatAt(CHAT).limitOutput({ model }, 5, { model, url: urlOf(CHAT) })).toEqual({ model, [field]: 5 })
-  })
+    [CHAT, { model: "gpt-5" }, { max_completion_tokens: 6000 }],
+    [CHAT, { model: "deepseek-chat" }, { max_tokens: 6000 }],
+    [CHAT, { model: "gpt-4o", max_tokens: 9000 }, { max_tokens: 6000 }],
+    [CHAT, { model: "gpt-4o", max_tokens: 9000, max_completion_tokens: 50 }, { max_tokens: 6000 }],
+    [
+      CHAT,
+      { model: "anthropic/claude", max_tokens: 9000, reasoning: { max_tokens: 8000 } },
+      { max_tokens: 6000, reasoning: { max_tokens: 4096 } }
+    ],
+    [RESPONSES, { max_output_tokens: 9000, reasoning: { effort: "high" } }, { max_output_tokens: 6000 }],
+    [MESSAGES, { thinking: { type: "adaptive" } }, { max_tokens: 6000 }],
+    [MESSAGES, { thinking: { budget_tokens: 4500 } }, { max_tokens: 6000 }],
+    [MESSAGES, { thinking: { budget_tokens: 31_999 } }, { max_tokens: 6000, thinking: { budget_tokens: 4096 } }],
+    [
+      GEMINI,
+      { generation_config: { max_output_tokens: 9000, thinking_config: { thinking_budget: 8000 } } },
+      { generation_config: { max_output_tokens: 6000, thinking_config: { thinking_budget: 4096 } } }
+    ],
+    [
+      GEMINI,
+      { generationConfig: { thinkingConfig: { thinkingBudget: -1 } } },
+      { generationConfig: { maxOutputTokens: 6000, thinkingConfig: { thinkingBudget: -1 } } }
+    ]
+  ])("is written at %s into %j", (path, request, changes) =>
+    expect(formatAt(path).limitOutput(request, 6000, { model: request.model ?? "", url: urlOf(path) })).toEqual({
+      ...request,
+      ...changes
+    })
+  )
 })
 
 describe("the meter", () => {

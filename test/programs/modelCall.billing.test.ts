@@ -150,7 +150,7 @@ describe("a call is blocked before it is sent, with the option that would let it
     ["/v1/conversations", { model: "mistral-large-latest", inputs: "hi" }, "UnboundedCost", "allowanceUsd"],
     [RESPONSES, { prompt: { id: "pmpt_1" } }, "UnboundedCost", "does not name"],
     [CHAT, "not an object", "UnboundedCost", "allowanceUsd"],
-    [CHAT, { model: "gpt-5", max_completion_tokens: 100_000 }, "BudgetExceeded", "limits.usd"]
+    [CHAT, { model: "gpt-5", n: 1000 }, "BudgetExceeded", "limits.usd"]
   ])("at %s for %j", (path, request, reason, advice) =>
     withCalls({ handle: {} }, async ({ post, received }) => {
       const stop = await stopIn(post(path, request))
@@ -159,7 +159,7 @@ describe("a call is blocked before it is sent, with the option that would let it
         reason: { _tag: reason },
         message: expect.stringContaining(advice)
       })
-      expect(received).toEqual([])
+      expect(received.filter(({ url }) => !url.endsWith("/input_tokens"))).toEqual([])
     })
   )
 
@@ -200,7 +200,7 @@ describe("under a cap of one dollar, there is room for", () => {
       CHAT,
       { model: "gpt-4o", messages: [{ content: [{ type: "file" }] }] }
     ],
-    ["an answer that only fits at the tier it asked for", RESPONSES, { model: "gpt-5.4", max_output_tokens: 60_000 }]
+    ["an answer that only fits at the standard tier", RESPONSES, { model: "gpt-5.4", max_output_tokens: 60_000 }]
   ])("%s", (_what, path, request) =>
     withCalls({ handle: {} }, async ({ post }) => expect((await post(path, request)).status).toBe(200))
   )
@@ -244,27 +244,30 @@ describe("the hold", () => {
   })
 
   it("must fit at the priority tier once a reply has shown that the account uses it", () =>
-    withCalls({ handle: { ...usage(1, 1), service_tier: "priority" } }, async ({ post }) => {
-      await post(RESPONSES, { model: "gpt-5.4" })
-      expect((await post(RESPONSES, { model: "gpt-5.4", max_output_tokens: 60_000 })).status).toBe(402)
-    }))
+    withCalls(
+      { options: { limits: { usd: 1 }, keepOutputLimit: true }, handle: { ...usage(1, 1), service_tier: "priority" } },
+      async ({ post }) => {
+        await post(RESPONSES, { model: "gpt-5.4" })
+        expect((await post(RESPONSES, { model: "gpt-5.4", max_output_tokens: 60_000 })).status).toBe(402)
+      }
+    ))
 
   it.each([
-    ["a long prompt", 1, { model: "gpt-5.4", input: "x".repeat(200_000) }],
+    ["a long prompt", 1.2, { model: "gpt-5.4", input: "x".repeat(200_000) }],
     ["a file", 1.01, { model: "gpt-5", input: [{ type: "input_file" }] }]
   ])("leaves a useful answer beside %s", (_what, usd, request) =>
     withCalls({ options: { limits: { usd }, allowanceUsd: 0.05 }, handle: {} }, async ({ post, received }) => {
       await post(RESPONSES, request)
-      expect(JSON.parse(received[0].body).max_output_tokens).toBeGreaterThanOrEqual(4096)
+      expect(JSON.parse(received.at(-1).body).max_output_tokens).toBeGreaterThanOrEqual(4096)
     })
   )
 
-  it("of a call with no limit is a share, so that one abandoned call cannot empty the budget", () => {
+  it("of a call with no limit leaves a quarter of the budget for the next call", () => {
     const arrived = gate()
     return withCalls({ handle: () => arrived.resolve() }, async ({ session, post }) => {
       void post(RESPONSES, { model: "gpt-5" }).catch(forever)
       await arrived.promise
-      expect((await session.summary()).heldUsd).toBeLessThan(0.35)
+      expect((await session.summary()).heldUsd).toBeCloseTo(0.75, 2)
     })
   })
 

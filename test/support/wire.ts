@@ -5,10 +5,10 @@ const pieces = ["Hello", " there."]
 const named = (type, fields) => `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`
 export const data = (value, end = "\n\n") => `data: ${typeof value === "string" ? value : JSON.stringify(value)}${end}`
 
-const chat = ({ id, model, input, output, cut, request }) => {
+const chat = ({ id, model, input, output, cut, request, priority }) => {
   const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output }
   const finish_reason = cut ? "length" : "stop"
-  const common = { id, created: 1, model, service_tier: "default" }
+  const common = { id, created: 1, model, service_tier: priority ? "priority" : "default" }
   const chunk = (fields) => data({ ...common, object: "chat.completion.chunk", ...fields })
   const choice = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] })
   return {
@@ -27,7 +27,7 @@ const chat = ({ id, model, input, output, cut, request }) => {
   }
 }
 
-const responses = ({ id, model, input, output, cut }) => {
+const responses = ({ id, model, input, output, cut, priority }) => {
   const part = { type: "output_text", text, annotations: [] }
   const item = { id: `msg_${id}`, type: "message", role: "assistant", status: "completed", content: [part] }
   const begun = { id, object: "response", created_at: 1, model, status: "in_progress", output: [] }
@@ -36,6 +36,7 @@ const responses = ({ id, model, input, output, cut }) => {
     status: cut ? "incomplete" : "completed",
     incomplete_details: cut ? { reason: "max_output_tokens" } : null,
     output: [item],
+    ...(priority && { service_tier: "priority" }),
     usage: { input_tokens: input, output_tokens: output, total_tokens: input + output }
   }
   const at = { item_id: item.id, output_index: 0, content_index: 0 }
@@ -53,7 +54,15 @@ const responses = ({ id, model, input, output, cut }) => {
   }
 }
 
-const messages = ({ id, model, input, output, cut }) => {
+const messages = ({ id, model, input, output, cut, cached, written }) => {
+  const inputUsage =
+    cached === undefined
+      ? { input_tokens: input }
+      : {
+          input_tokens: input - cached - written,
+          cache_read_input_tokens: cached,
+          cache_creation_input_tokens: written
+        }
   const stop_reason = cut ? "max_tokens" : "end_turn"
   const begun = {
     id,
@@ -61,7 +70,7 @@ const messages = ({ id, model, input, output, cut }) => {
     role: "assistant",
     model,
     content: [],
-    usage: { input_tokens: input, output_tokens: 1 }
+    usage: { ...inputUsage, output_tokens: 1 }
   }
   const delta = (text) => named("content_block_delta", { index: 0, delta: { type: "text_delta", text } })
   return {
@@ -69,7 +78,7 @@ const messages = ({ id, model, input, output, cut }) => {
       ...begun,
       stop_reason,
       content: [{ type: "text", text }],
-      usage: { input_tokens: input, output_tokens: output }
+      usage: { ...inputUsage, output_tokens: output }
     },
     events: [
       named("message_start", { message: begun }) +

@@ -31,13 +31,19 @@ const exchangeOf = (
     return new TextDecoder().decode(bytes)
   }
 
-  const replacing = (body: string): RequestInit => {
+  const replacing = (body: string, ...dropped: ReadonlyArray<string>): RequestInit => {
     const headers = new Headers(init.headers ?? request?.headers)
-    headers.delete("content-length")
+    for (const name of ["content-length", ...dropped]) headers.delete(name)
     return { ...init, headers, body }
   }
 
   return {
+    header: (name) => new Headers(init.headers ?? request?.headers).get(name) ?? undefined,
+    post: (url, body) =>
+      Effect.tryPromise({
+        try: (abort) => base(url.href, { ...replacing(body, "idempotency-key"), method: "POST", signal: abort }),
+        catch: (error) => error
+      }),
     method: (init.method ?? request?.method ?? "GET").toUpperCase(),
     url: new URL(request?.url ?? (input as string | URL)),
     signal,

@@ -62,6 +62,11 @@ export interface SessionOptions {
    * for each. By default they are blocked under a money cap.
    */
   readonly allowanceUsd?: number | undefined
+  /**
+   * Sends a model call's own output limit as it is, so that a call which cannot afford it waits or is blocked. By default
+   * the limit is lowered to what is affordable.
+   */
+  readonly keepOutputLimit?: boolean | undefined
   /** The share of each limit at which an alert event fires. By default 0.8. */
   readonly alertAt?: number | undefined
   /** How long steps wait for open holds while none of them ends. By default 2 minutes. */
@@ -91,6 +96,7 @@ const sessionFields = {
   }),
   circuit: Check.group({ maxFailures: Check.wholeNumber(1), cooldown: Check.timeSpan, key: Check.name }),
   allowanceUsd: Check.dollars,
+  keepOutputLimit: Check.flag,
   alertAt: Check.share,
   queueTimeout: Check.timeSpan
 }

@@ -16,6 +16,8 @@ import {
   textOf
 } from "./json.ts"
 import { imageTokensOf } from "./modelLimits.ts"
+import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
+import { countFields, withPath } from "./tokenCount.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 const clientTool = /^(bash|text_editor|computer|memory|browser)_(toolset_)?\d{8}$/
@@ -50,6 +52,20 @@ const usageOf = (usage: JsonObject, model: string | undefined): ModelUsage => {
   }
 }
 
+const countedFields = [
+  "model",
+  "messages",
+  "system",
+  "tools",
+  "tool_choice",
+  "thinking",
+  "context_management",
+  "output_config",
+  "output_format"
+]
+
+const storedThread = (request: JsonObject) => firstSet(request, ["thread", "resumption"])
+
 export const anthropicMessages: WireFormat = {
   modelOf: (request) => textOf(request["model"]),
 
@@ -69,7 +85,7 @@ export const anthropicMessages: WireFormat = {
     for (const { cache_control: mark } of [request, ...tools, ...parts]) {
       if (mark) input.mayUse("cacheWrite", objectOf(mark)["ttl"] === "1h" ? "cacheWriteHour" : "cacheWrite")
     }
-    if (firstSet(request, ["thread", "resumption"])) input.addOpaque("a stored thread")
+    if (storedThread(request)) input.addOpaque("a stored thread")
 
     // With any of these, one request is several model calls, and `max_tokens` limits only each of them.
     for (const tool of tools) boundTool(input, tool)
@@ -81,6 +97,9 @@ export const anthropicMessages: WireFormat = {
     return {
       ...input.total(),
       outputLimit: request["max_tokens"] === 0 ? 0 : positiveOf(request["max_tokens"]),
+      lowestOutputLimit: lowestLimitBeside(objectOf(request["thinking"])["budget_tokens"]),
+      varies:
+        Boolean(storedThread(request)) || edits.some((edit) => !String(edit["type"]).startsWith("clear_thinking")),
       answers: 1,
       tier: tierOf(request),
       // A workspace can keep inference in the US by default.
@@ -88,7 +107,18 @@ export const anthropicMessages: WireFormat = {
     }
   },
 
-  limitOutput: (request, tokens) => ({ ...request, max_tokens: tokens }),
+  messagesField: "messages",
+
+  limitOutput: (request, tokens) => ({
+    ...fitThinking(request, "thinking", "budget_tokens", tokens),
+    max_tokens: tokens
+  }),
+
+  // A server that copies this API for another maker's model may only estimate.
+  countRequest: (request, { url, model }) =>
+    /claude/i.test(model) && !storedThread(request)
+      ? { url: withPath(url, /\/?$/, "/count_tokens"), ...countFields(request, countedFields) }
+      : undefined,
 
   fold: (state, event) => {
     if (event["type"] === "message_start") return { reply: objectOf(event["message"]), final: false }

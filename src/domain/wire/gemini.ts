@@ -6,6 +6,8 @@ import { quote } from "../util/text.ts"
 import { BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
 import { imageTokensOf } from "./modelLimits.ts"
+import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
+import { countFields, withPath } from "./tokenCount.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** A request may spell any field in snake case. This gives the spelling that it used. */
@@ -15,13 +17,12 @@ const field = (owner: unknown, name: string): unknown => objectOf(owner)[keyIn(o
 
 const modelOf = (_request: JsonObject, url: URL) => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]
 
+const partsIn = (contents: unknown) =>
+  partsOf(contents, (owner) => [owner["content"], owner["parts"], field(owner, "functionResponse")])
+
 const boundContents = (contents: unknown, { model, bytes }: RequestContext): InputBound => {
   const input = new InputBound(bytes)
-  for (const part of partsOf(contents, (owner) => [
-    owner["content"],
-    owner["parts"],
-    field(owner, "functionResponse")
-  ])) {
+  for (const part of partsIn(contents)) {
     const media = field(part, "inlineData") ?? field(part, "fileData")
     if (!media) continue
     const [data, type] = [field(media, "data"), textOf(field(media, "mimeType")) ?? ""]
@@ -33,6 +34,25 @@ const boundContents = (contents: unknown, { model, bytes }: RequestContext): Inp
     }
   }
   return input
+}
+
+const countRequest: WireFormat["countRequest"] = (request, { url, model }) => {
+  const isVertex = url.pathname.includes("/publishers/")
+  const isCountable = !field(request, "continuationToken") && !(isVertex && field(request, "cachedContent"))
+  if (!isCountable || !url.pathname.includes("/models/")) return undefined
+
+  const names = ["contents", "systemInstruction", "tools", "generationConfig"]
+  const fields = (isVertex ? names : [...names, "toolConfig", "cachedContent"]).map((name) => keyIn(request, name))
+  const { body, uncountedTokens } = countFields(request, fields)
+  // A signature brings earlier thoughts back into the prompt, and the count is not known to include them.
+  const signatures = partsIn(request["contents"]).map((part) => textOf(field(part, "thoughtSignature")) ?? "")
+  const countUrl = withPath(url, /:\w+$/, ":countTokens")
+  countUrl.searchParams.delete("alt")
+  return {
+    url: countUrl,
+    body: isVertex ? body : { generateContentRequest: { ...body, model: `models/${model}` } },
+    uncountedTokens: uncountedTokens + signatures.join("").length
+  }
 }
 
 const tierOf = (name: unknown): string | undefined => /priority|flex/.exec(textOf(name)?.toLowerCase() ?? "")?.[0]
@@ -108,15 +128,21 @@ export const geminiGenerate: WireFormat = {
     return {
       ...input.total(),
       outputLimit: positiveOf(field(config, "maxOutputTokens")),
+      lowestOutputLimit: lowestLimitBeside(field(field(config, "thinkingConfig"), "thinkingBudget")),
       answers: positiveOf(field(config, "candidateCount")) ?? 1,
       tier: tierOf(field(request, "serviceTier"))
     }
   },
 
+  messagesField: "contents",
+  countRequest,
+
   limitOutput: (request, tokens) => {
     const key = keyIn(request, "generationConfig")
     const config = objectOf(request[key])
-    return { ...request, [key]: { ...config, [keyIn(config, "maxOutputTokens")]: tokens } }
+    const thinking = keyIn(config, "thinkingConfig")
+    const fitted = fitThinking(config, thinking, keyIn(objectOf(config[thinking]), "thinkingBudget"), tokens)
+    return { ...request, [key]: { ...fitted, [keyIn(config, "maxOutputTokens")]: tokens } }
   },
 
   // Each chunk has running totals, which can also go down, so the last is kept.

@@ -1,9 +1,9 @@
 import type { TokenKind } from "../usage.ts"
 import { textOf } from "./json.ts"
-import type { Stored } from "./wireFormat.ts"
+import type { KnownSize } from "./wireFormat.ts"
 
 /** Providers add prompts of their own. The most that was seen in recorded traffic is 304 tokens over the bytes. */
-const HIDDEN_PROMPT_TOKENS = 1000
+export const HIDDEN_PROMPT_TOKENS = 1000
 
 /** A built-in tool that runs on the client is a few bytes in the request, and a long description in the prompt. */
 export const BUILT_IN_TOOL_TOKENS = 2000
@@ -16,7 +16,8 @@ const AUDIO_CHARACTERS_PER_TOKEN = 16
 export class InputBound {
   private tokens: number
   private readonly kinds = new Set<TokenKind>(["cacheRead"])
-  private readonly recalled = new Set<Stored>()
+  private readonly recalled = new Set<string>()
+  private measuredTokens = 0
   private opaque: string | undefined
   private unbounded: string | undefined
 
@@ -45,10 +46,12 @@ export class InputBound {
     this.tokens += Math.ceil(lengthOf(data) / AUDIO_CHARACTERS_PER_TOKEN) - lengthOf(data)
   }
 
-  addStored(stored: Stored | undefined, what: string): void {
+  addStored(stored: KnownSize | undefined, what: string): void {
     if (!stored) return this.addOpaque(what)
-    if (!this.recalled.has(stored)) this.tokens += stored.tokens
-    this.recalled.add(stored)
+    if (this.recalled.has(stored.source)) return
+    this.recalled.add(stored.source)
+    this.tokens += stored.tokens
+    this.measuredTokens += stored.tokens
   }
 
   addOpaque(what: string, data?: unknown): void {
@@ -61,7 +64,8 @@ export class InputBound {
   }
 
   total() {
-    return { inputTokens: this.tokens, kinds: [...this.kinds], opaque: this.opaque, unbounded: this.unbounded }
+    const { tokens, measuredTokens, opaque, unbounded } = this
+    return { input: { tokens, measuredTokens, opaque }, kinds: [...this.kinds], unbounded }
   }
 }
 

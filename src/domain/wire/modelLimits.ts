@@ -33,6 +33,22 @@ const contextWindows: Table = [[/^gemini-(2\.5|3)/, 1_048_576]]
 /** For models whose context window the price table leaves out. */
 export const contextWindowOf = (model: string): number | undefined => lookUp(contextWindows, model)
 
+/** The price table rounds some windows down, and gives others without the larger size that a request can ask for. */
+const largerWindows: Table = [
+  [/^(gpt-4\.1|gpt-5\.([4-9]|\d\d)|gpt-[6-9]|gemini-(?!1\.5-pro))/, 1_050_000],
+  [/^gpt-4-32k/, 32_768],
+  [/^gpt-3\.?5/, 16_385],
+  [/^claude-sonnet-4/, 1_000_000],
+  [/^(claude|gpt-(?!oss)|chatgpt|o\d)/, 0]
+]
+
+/**
+ * The most input that a model takes, given the window that the price table lists. For other makers' models the table
+ * can be far too low, since hosts serve them with different windows, so nothing is taken to limit their input.
+ */
+export const maxInputTokensOf = (model: string, listedWindow: number): number =>
+  Math.max(listedWindow, lookUp(largerWindows, model) ?? Infinity)
+
 /** 30,000 patches of 32 pixels square, above which OpenAI refuses an image, at 1.2 tokens each. */
 const LARGEST_IMAGE_TOKENS = 36_000
 

@@ -1,5 +1,5 @@
 /** OpenAI Chat Completions, and the servers that copy it. */
-import { InputBound } from "./inputBound.ts"
+import { HIDDEN_PROMPT_TOKENS, InputBound } from "./inputBound.ts"
 import {
   countOf,
   firstSet,
@@ -12,7 +12,17 @@ import {
   textOf
 } from "./json.ts"
 import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
-import { boundCache, cacheUsage, hostedTool, requestedTier, tierOf, wroteLongCache } from "./openaiCommon.ts"
+import {
+  boundCache,
+  cacheUsage,
+  fitRouterThinking,
+  hostedTool,
+  lowestOutputLimitOf,
+  requestedTier,
+  tierOf,
+  wroteLongCache
+} from "./openaiCommon.ts"
+import { withPath } from "./tokenCount.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 const textParts = new Set<unknown>([undefined, "text", "refusal", "thinking", "redacted_thinking"])
@@ -21,6 +31,8 @@ const textParts = new Set<unknown>([undefined, "text", "refusal", "thinking", "r
 const unboundedOptions = ["web_search_options", "plugins", "models", "search_parameters"]
 
 const searchesByItself = (model: string | undefined): boolean => /-search-|deep-research|:online$/.test(model ?? "")
+
+const limitFields = ["max_completion_tokens", "max_tokens"]
 
 const wasCut = (choice: JsonObject): boolean => choice["finish_reason"] === "length"
 
@@ -52,21 +64,44 @@ export const openaiChat: WireFormat = {
     input.addUnbounded(searchesByItself(model) ? "a model that searches the web" : firstSet(request, unboundedOptions))
 
     // Given both, a server may honour either.
-    const limits = [request["max_completion_tokens"], request["max_tokens"]].map((limit) => positiveOf(limit) ?? 0)
+    const limits = limitFields.map((field) => positiveOf(request[field]) ?? 0)
     return {
       ...input.total(),
       ...requestedTier(request),
       outputLimit: Math.max(...limits) || undefined,
+      lowestOutputLimit: lowestOutputLimitOf(request),
+      // OpenRouter's `transforms` drop messages from a long prompt.
+      varies: Boolean(request["transforms"]),
       answers: positiveOf(request["n"]) ?? 1,
       // The rejected part of a predicted output is billed as output.
       extraOutputTokens: request["prediction"] ? Buffer.byteLength(JSON.stringify(request["prediction"])) : 0
     }
   },
 
-  // OpenAI's reasoning models refuse the older field, and some compatible servers ignore the newer one.
+  messagesField: "messages",
+
   limitOutput: (request, tokens, { model, url }) => {
+    const given = limitFields.filter((field) => positiveOf(request[field]))
+    // OpenAI's reasoning models refuse the older field, and some compatible servers ignore the newer one.
     const isOpenAi = isOpenAiModel(model) || /(^|\.)(openai|azure)\.com$/.test(url.hostname)
-    return { ...request, [isOpenAi ? "max_completion_tokens" : "max_tokens"]: tokens }
+    const fields = given.length > 0 ? given : [isOpenAi ? "max_completion_tokens" : "max_tokens"]
+    const limits = fields.map((field) => [field, Math.min(tokens, positiveOf(request[field]) ?? tokens)])
+    return { ...fitRouterThinking(request, tokens), ...Object.fromEntries(limits) }
+  },
+
+  // This API cannot count, but Responses can count the same texts for the same model. The rest keeps its bound.
+  countRequest: (request, context) => {
+    const { input } = openaiChat.bound(request, context)
+    const texts = partsOf(request["messages"], (part) => [part["content"]]).flatMap(
+      (part) => textOf(part["content"]) ?? textOf(part["text"]) ?? []
+    )
+    if (!isOpenAiModel(context.model) || input.opaque || texts.length === 0) return undefined
+    const textBytes = texts.reduce((sum, text) => sum + Buffer.byteLength(JSON.stringify(text)), 0)
+    return {
+      url: withPath(context.url, /chat\/completions\/?$/, "responses/input_tokens"),
+      body: { model: context.model, input: texts.map((content) => ({ role: "user", content })) },
+      uncountedTokens: input.tokens - HIDDEN_PROMPT_TOKENS - textBytes
+    }
   },
 
   usageOption: {

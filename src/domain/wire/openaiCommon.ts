@@ -2,6 +2,7 @@
 import { quote } from "../util/text.ts"
 import type { InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, textOf } from "./json.ts"
+import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 
 /** `scale` is prepaid capacity, which is booked at the standard price. The last two are compatible servers' words. */
 const standardTiers = new Set<unknown>(["default", "auto", "scale", "standard", "on_demand"])
@@ -12,6 +13,13 @@ export const tierOf = (body: JsonObject): string | undefined =>
 /** With `auto`, which is the default, a project setting can choose the priority tier. */
 export const requestedTier = (request: JsonObject) =>
   (request["service_tier"] ?? "auto") === "auto" ? { accountTier: "priority" } : { tier: tierOf(request) }
+
+/** OpenAI has no thinking budget, but routers take one as `reasoning.max_tokens`, or pass Anthropic's on. */
+export const lowestOutputLimitOf = (request: JsonObject): number | undefined =>
+  lowestLimitBeside(objectOf(request["reasoning"])["max_tokens"] ?? objectOf(request["thinking"])["budget_tokens"])
+
+export const fitRouterThinking = (request: JsonObject, limit: number): JsonObject =>
+  fitThinking(fitThinking(request, "reasoning", "max_tokens", limit), "thinking", "budget_tokens", limit)
 
 export const hostedTool = (tool: JsonObject): string => `the hosted tool ${quote(textOf(tool["type"]) ?? "")}`
 

@@ -11,9 +11,19 @@ import {
   requiredCount,
   textOf
 } from "./json.ts"
-import { imageTokensOf } from "./modelLimits.ts"
-import { boundCache, cacheUsage, hostedTool, requestedTier, tierOf, wroteLongCache } from "./openaiCommon.ts"
-import type { RequestContext, Stored, WireFormat } from "./wireFormat.ts"
+import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
+import {
+  boundCache,
+  cacheUsage,
+  fitRouterThinking,
+  hostedTool,
+  lowestOutputLimitOf,
+  requestedTier,
+  tierOf,
+  wroteLongCache
+} from "./openaiCommon.ts"
+import { countFields, withPath } from "./tokenCount.ts"
+import type { KnownSize, RequestContext, WireFormat } from "./wireFormat.ts"
 
 const declaredTools = new Set<unknown>(["function", "custom", "namespace"])
 const clientTools = new Set<unknown>(["computer", "computer_use_preview", "local_shell", "apply_patch"])
@@ -37,6 +47,20 @@ const boundPart = (input: InputBound, part: JsonObject, { model, recall }: Reque
     if (stored || !part["encrypted_content"]) input.addStored(stored, "a stored item that was not metered here")
   }
 }
+
+const countedFields = [
+  "model",
+  "input",
+  "instructions",
+  "previous_response_id",
+  "tools",
+  "tool_choice",
+  "parallel_tool_calls",
+  "personality",
+  "reasoning",
+  "text",
+  "truncation"
+]
 
 const feesNotShown = /^(image_generation|code_interpreter)_call$/
 
@@ -68,11 +92,21 @@ export const openaiResponses: WireFormat = {
       ...input.total(),
       ...requestedTier(request),
       outputLimit: positiveOf(request["max_output_tokens"]),
+      lowestOutputLimit: lowestOutputLimitOf(request),
+      varies: Boolean(request["conversation"]) || request["truncation"] === "auto",
       answers: 1
     }
   },
 
-  limitOutput: (request, tokens) => ({ ...request, max_output_tokens: tokens }),
+  messagesField: "input",
+
+  limitOutput: (request, tokens) => ({ ...fitRouterThinking(request, tokens), max_output_tokens: tokens }),
+
+  // A stored conversation can grow between the count and the call.
+  countRequest: (request, { url, model }) =>
+    isOpenAiModel(model) && !request["conversation"]
+      ? { url: withPath(url, /\/?$/, "/input_tokens"), ...countFields(request, countedFields) }
+      : undefined,
 
   fold: (state, event) =>
     endEvents.has(event["type"]) ? { reply: objectOf(event["response"]), final: true, ended: true } : state,
@@ -91,12 +125,13 @@ export const openaiResponses: WireFormat = {
       (call) => (objectOf(call["action"])["type"] ?? "search") === "search"
     )
 
-    const everything: Stored = { tokens: inputTokens + outputTokens }
+    const source = String(reply["id"] ?? items[0]?.["id"])
+    const everything: KnownSize = { tokens: inputTokens + outputTokens, source }
     // What a hosted tool found was input, and comes back with its item.
-    const output: Stored = items.some((item) => String(item["type"]).endsWith("_search_call"))
+    const output: KnownSize = items.some((item) => String(item["type"]).endsWith("_search_call"))
       ? everything
-      : { tokens: outputTokens }
-    const withId = (owner: JsonObject, stored: Stored) =>
+      : { tokens: outputTokens, source: `${source} output` }
+    const withId = (owner: JsonObject, stored: KnownSize) =>
       textOf(owner["id"]) ? [[String(owner["id"]), stored] as const] : []
 
     return {

@@ -1,49 +1,92 @@
-/** How long an answer a request with no limit of its own may be given. */
+/** How long an answer a call may be given. The caller's own limit is a ceiling, which the guard may lower. */
 
-/** One call may hold this much of what is free, so that one abandoned stream cannot empty the budget. */
-const SHARE = 1 / 4
+/** The share of what is free that one call may hold. Even a call that is alone leaves some for the next. */
+const SHARE_ALONE = 3 / 4
+const SHARE_AMONG_OTHERS = 1 / 4
 
-/** Below a floor, a call waits for open holds instead. The floor gives way where it would be over half the budget. */
-const FLOOR_TOKENS = 16_384
+/** Rather than go below a floor, a call waits for open holds. The floor is a quarter of the budget, within this range. */
+const HIGHEST_FLOOR_TOKENS = 16_384
 export const LOWEST_FLOOR_TOKENS = 4096
 
-/** The least that OpenAI's Responses accepts. A call that cannot afford it is blocked. */
+/** What a call must afford before any answer has been seen. Half of real agents' answers are under 200 tokens. */
+const FIRST_ANSWER_TOKENS = 256
+
+/** The lowest limit that OpenAI's Responses accepts. */
 const MIN_TOKENS = 16
 
 /** A server refuses a limit above its model's maximum, so for an unknown model the limit must be one that nearly all take. */
 const UNKNOWN_MODEL_TOKENS = 8192
 const LONGEST_CONCEIVABLE_TOKENS = 1_000_000
 
+/** What the budget can pay for, in output tokens. */
 export interface OutputRoom {
-  /** The output tokens that fit beside open holds. */
+  /** Beside the open holds. */
   readonly free: number
-  /** Those that fit once the holds have ended. For a call that cannot wait it is the same as `free`. */
+  /** Once the holds have ended. For a call that cannot wait it is the same as `free`. */
   readonly left: number
-  /** Those that the budget would buy with nothing spent. */
+  /** With nothing spent, and nothing set aside for input. */
   readonly whole: number
+}
+
+export interface OutputNeeds {
+  readonly callerLimit: number | undefined
+  /** The caller's limit must stay as it is. */
+  readonly keep: boolean
+  /** The lowest limit with which the request is still valid. */
+  readonly lowestValid: number | undefined
   readonly modelMax: number | undefined
   readonly contextWindow: number | undefined
-  /** The most input tokens that the request shows, which is about four times the real number. */
+  /** The input by the request's bytes, which is about four times the real number of tokens. */
   readonly inputBound: number
+  /** The lengths of recent answers. */
+  readonly answersSeen: ReadonlyArray<number>
+  /** No other model call is using or waiting for the same budget. */
+  readonly alone: boolean
 }
 
 export interface OutputLimit {
+  /** If it is more than the room has, the call waits or is blocked. */
   readonly tokens: number
-  /** False when the longest answer that the model can give is affordable, so the request can stay as it is. */
+  /** False when the request can stay as it is. */
   readonly write: boolean
   /** It was kept low for want of the model's maximum, and not for want of budget. */
   readonly unknownMaximum: boolean
+  /** The call waits for open holds rather than take less than this. */
+  readonly floor: number
+  /** With less than this the answer would probably be cut, so the call is not worth sending. */
+  readonly least: number
 }
 
-export const outputLimitFor = (room: OutputRoom): OutputLimit => {
-  const { modelMax, contextWindow = Infinity, inputBound } = room
-  const floor = Math.min(FLOOR_TOKENS, Math.max(LOWEST_FLOOR_TOKENS, room.whole / 2))
-  const affordable = Math.min(room.left, Math.max(floor, room.free * SHARE))
-  const longest = modelMax ?? Math.min(contextWindow, LONGEST_CONCEIVABLE_TOKENS)
-  if (longest <= affordable) return { tokens: longest, write: false, unknownMaximum: false }
+/** A length that three in four of the recent answers kept within. */
+const likelyLength = (answersSeen: ReadonlyArray<number>): number =>
+  answersSeen.toSorted((a, b) => a - b)[Math.floor((answersSeen.length - 1) * 0.75)] ?? FIRST_ANSWER_TOKENS
 
-  // A server also refuses a limit that overflows the window. A long prompt gets half of what it probably leaves.
+/** The highest limit that a server will take in a request that had none. */
+const highestAccepted = ({ modelMax, contextWindow = Infinity, inputBound }: OutputNeeds): number => {
+  // The limit must also fit in the context window. A long prompt gets half of what it probably leaves.
   const inWindow = Math.max(contextWindow - inputBound, (contextWindow - inputBound / 4) / 2, contextWindow / 16)
-  const tokens = Math.floor(Math.max(MIN_TOKENS, Math.min(affordable, inWindow, modelMax ?? UNKNOWN_MODEL_TOKENS)))
-  return { tokens, write: true, unknownMaximum: modelMax === undefined && tokens === UNKNOWN_MODEL_TOKENS }
+  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? UNKNOWN_MODEL_TOKENS))
+}
+
+export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputNeeds): OutputLimit => {
+  const { callerLimit, modelMax, contextWindow = Infinity, answersSeen, alone } = needs
+  const longest = callerLimit ?? modelMax ?? Math.min(contextWindow, LONGEST_CONCEIVABLE_TOKENS)
+  const unchanged = { tokens: longest, write: false, unknownMaximum: false }
+  if (needs.keep && callerLimit !== undefined) return { ...unchanged, floor: longest, least: longest }
+
+  // Long answers in the past must not block every call on a budget that has been renewed.
+  const likely = Math.min(likelyLength(answersSeen), Math.max(FIRST_ANSWER_TOKENS, whole * SHARE_ALONE))
+  const least = Math.min(longest, Math.ceil(Math.max(MIN_TOKENS, needs.lowestValid ?? 0, likely)))
+  const usualFloor = Math.min(HIGHEST_FLOOR_TOKENS, Math.max(LOWEST_FLOOR_TOKENS, whole / 4))
+  const floor = Math.min(longest, Math.max(usualFloor, least, 2 * Math.max(0, ...answersSeen)))
+  const share = free * (alone ? SHARE_ALONE : SHARE_AMONG_OTHERS)
+  const allowed = Math.max(least, Math.min(left, Math.max(floor, share)))
+
+  // A limit that is affordable is lowered only to let others run, and only where that frees much.
+  const mayStay = alone ? longest <= free : longest <= Math.min(2 * floor, left / 2)
+  if (longest <= allowed || (callerLimit !== undefined && mayStay)) return { ...unchanged, floor, least }
+
+  const tokens = Math.floor(callerLimit === undefined ? Math.min(allowed, highestAccepted(needs)) : allowed)
+  const unknownMaximum = (callerLimit ?? modelMax) === undefined && tokens === UNKNOWN_MODEL_TOKENS
+  return { tokens, write: true, unknownMaximum, floor, least }
 }

@@ -8,32 +8,53 @@ export interface RequestContext {
   /** The size of the request. Text never has more tokens than bytes. */
   readonly bytes: number
   /** What a stored reply or item that we metered adds to a request that names it. */
-  readonly recall: (id: string) => Stored | undefined
+  readonly recall: (id: string) => KnownSize | undefined
 }
 
-/** One object is shared by all the ids that stand for the same tokens, so that they count once. */
-export interface Stored {
+/** The tokens that a metered prompt, reply or item brings back into a later request. */
+export interface KnownSize {
   readonly tokens: number
+  /** Sizes with the same source stand for the same tokens, and count once in a request. */
+  readonly source: string
+}
+
+/** The most input that a request can have. */
+export interface InputSize {
+  readonly tokens: number
+  /** The part of `tokens` that the provider has counted. The rest is a loose bound. */
+  readonly measuredTokens: number
+  /** Names further input whose size the request does not show, and that only the context window bounds. */
+  readonly opaque?: string | undefined
 }
 
 export interface RequestBound {
-  readonly inputTokens: number
+  readonly input: InputSize
+  /** The provider may add to the prompt, or drop from it, differently each time, so one call says nothing of the next. */
+  readonly varies?: boolean
   /** The kinds of token with a price of their own that this request can lead to. */
   readonly kinds: ReadonlyArray<TokenKind>
   /** The caller's own limit on each answer. Zero where there is no answer. */
   readonly outputLimit: number | undefined
+  /** The lowest limit with which the request is still valid. */
+  readonly lowestOutputLimit?: number | undefined
   /** How many answers it asks for. */
   readonly answers: number
   /** Billed as output on top of each answer's limit. */
   readonly extraOutputTokens?: number
-  /** Names input whose size the request does not show, and that only the context window bounds. */
-  readonly opaque?: string | undefined
   /** Names something that not even the context window bounds. */
   readonly unbounded?: string | undefined
   /** The service tier that it asks for. */
   readonly tier?: string | undefined
   /** The dearer tier that an account setting can choose when the request asks for none. */
   readonly accountTier?: string
+}
+
+/** A request to a provider's endpoint for counting tokens. */
+export interface CountRequest {
+  readonly url: URL
+  readonly body: JsonObject
+  /** The most that the parts which are not in `body` can add. */
+  readonly uncountedTokens: number
 }
 
 export interface Reading {
@@ -46,13 +67,13 @@ export interface Reading {
   /** It used something, such as a hosted tool, whose fee the reply does not show. */
   readonly hiddenFees?: boolean
   /** The ids by which later requests can bring these tokens back in. */
-  readonly stored?: ReadonlyArray<readonly [id: string, Stored]>
+  readonly stored?: ReadonlyArray<readonly [id: string, KnownSize]>
 }
 
 /** What is kept of a stream so far: just enough, in the shape of a whole reply, for `read`. */
 export interface StreamState {
   readonly reply: JsonObject
-  /** The usage in `reply` is the last word, rather than a running total. */
+  /** The usage in `reply` is complete, rather than a running total. */
   readonly final: boolean
   /** An answer has said that it is finished, so its usage is about to follow. */
   readonly answered?: boolean
@@ -64,7 +85,12 @@ export interface WireFormat {
   readonly modelOf: (request: JsonObject, url: URL) => string | undefined
   readonly bound: (request: JsonObject, context: RequestContext) => RequestBound
   readonly read: (reply: JsonObject) => Reading
+  /** The field that holds the conversation. */
+  readonly messagesField?: string
+  /** Sets or lowers the output limit, and keeps the request valid. */
   readonly limitOutput?: (request: JsonObject, tokens: number, context: RequestContext) => JsonObject
+  /** How to have the provider count this request's input, if it can. */
+  readonly countRequest?: (request: JsonObject, context: RequestContext) => CountRequest | undefined
   readonly fold?: (state: StreamState, event: JsonObject) => StreamState
   /** For a stream that reports usage only when asked. `isAnswer` picks out the event that asking adds. */
   readonly usageOption?: {

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util"
 import type * as Table from "@pydantic/genai-prices"
 import type { ModelPrice } from "../../domain/price.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
+import { maxInputTokensOf } from "../../domain/wire/modelLimits.ts"
 import { normalizeModel, stemsOf } from "../../domain/wire/modelName.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
 import { priceTable } from "./table.cjs"
@@ -40,9 +41,9 @@ const isBilledByToken = (prices: Table.ModelPrice): boolean =>
   prices["input_mtok"] !== undefined && Object.keys(prices).every((key) => key in tokenPrices || key in fees)
 
 /** The table matches by prefix, which would give an invented `claude-sonnet-4-5-mega` the price of Sonnet. */
-const names = (match: Table.MatchLogic, stems: ReadonlyArray<string>): boolean => {
-  if ("or" in match) return match.or.some((part) => names(part, stems))
-  if ("and" in match) return match.and.some((part) => names(part, stems))
+const matchesExactly = (match: Table.MatchLogic, stems: ReadonlyArray<string>): boolean => {
+  if ("or" in match) return match.or.some((part) => matchesExactly(part, stems))
+  if ("and" in match) return match.and.some((part) => matchesExactly(part, stems))
   if ("regex" in match) return match.regex.endsWith("$") && stems.some((stem) => new RegExp(match.regex).test(stem))
   const text = String(Object.values(match)[0]).toLowerCase()
   // A fine-tuned model's name goes on with its owner and id.
@@ -62,7 +63,7 @@ const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
   for (const provider of providers) {
     const options = { ...provider, timestamp: new Date(atMillis) }
     const found = priceTable().calcPrice({}, model, options)
-    if (!found || !names(found.model.match, stemsOf(model)) || !isBilledByToken(found.model_price)) continue
+    if (!found || !matchesExactly(found.model.match, stemsOf(model)) || !isBilledByToken(found.model_price)) continue
 
     const prices = tier
       ? priceTable().calcPrice({}, model, { ...options, priceContext: { service_tier: tier } })?.model_price
@@ -73,21 +74,22 @@ const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
     const thresholds = Object.values(prices).flatMap((listed) =>
       typeof listed === "object" ? listed.tiers.map((each) => each.start) : []
     )
+    const contextWindow = found.model.context_window
+    const sizes = contextWindow ? { contextWindow, maxInputTokens: maxInputTokensOf(model, contextWindow) } : {}
     return [...new Set([-1, ...thresholds])]
       .toSorted((a, b) => b - a)
       .map((aboveTokens) => ({
         aboveTokens,
-        price: priceAt({ ...audio, ...prices }, aboveTokens + 1, found.model.context_window)
+        price: { ...priceAt({ ...audio, ...prices }, aboveTokens + 1), ...sizes }
       }))
   }
   return []
 }
 
-const priceAt = (prices: Table.ModelPrice, inputTokens: number, contextWindow: number | undefined): ModelPrice => {
+const priceAt = (prices: Table.ModelPrice, inputTokens: number): ModelPrice => {
   const price: { -readonly [Key in keyof ModelPrice]: ModelPrice[Key] } = {
     inputPerMillion: 0,
-    outputPerMillion: 0,
-    contextWindow
+    outputPerMillion: 0
   }
   for (const [key, listed] of Object.entries(prices)) {
     if (listed === undefined) continue

@@ -5,7 +5,7 @@ import { competes, type Contended, hasMoneyCap } from "../../domain/balance.ts"
 import { type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import type { Quote } from "../../domain/quote.ts"
-import type { Reason } from "../../domain/reasons.ts"
+import { type Reason, withWorstCase } from "../../domain/reasons.ts"
 import type { HoldRequest, Refusal, Spender } from "../../services/Budget.ts"
 import { decisionReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
@@ -52,16 +52,17 @@ export const quoteStep = (
         onSuccess: () => Effect.void,
         onFailure: (refusal) => {
           outdatedQuote = refusal._tag === "Outdated" ? quote : undefined
-          return interpret(step, refusal)
+          return interpret(step, quote, refusal)
         }
       })
     }
   })
 }
 
-const interpret = (step: Step, refusal: Refusal): Effect.Effect<Contended | Outdated, Reason> => {
+const interpret = (step: Step, quote: Quote, refusal: Refusal): Effect.Effect<Contended | Outdated, Reason> => {
   if (refusal._tag === "Outdated") return Effect.succeed(refusal)
-  if (refusal._tag !== "Contended") return Effect.fail(refusal._tag === "Exceeded" ? refusal.reason : refusal)
+  if (refusal._tag !== "Contended")
+    return Effect.fail(refusal._tag === "Exceeded" ? withWorstCase(refusal.reason, quote.parts) : refusal)
   // A session's holds that were in the way may have ended while the store was answering.
   return Effect.map(balancesOf(step.session), (balances) => {
     const now = balances.find(({ id }) => id !== undefined && id === refusal.account.id)

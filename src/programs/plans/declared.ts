@@ -8,11 +8,12 @@ import { hasMoneyCap } from "../../domain/balance.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { checkStepOptions, type StepOptions } from "../../domain/options/step.ts"
 import { toMillis } from "../../domain/options/validation.ts"
-import { dearest, worstNanoUsd } from "../../domain/price.ts"
+import { dearest, worstNanoUsd, type WorstRates } from "../../domain/price.ts"
 import type { Bill, Quote } from "../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
 import { checkUsage, type Usage } from "../../domain/usage.ts"
 import { quote as quoted } from "../../domain/util/text.ts"
+import { declaredWorstCase } from "../../domain/worstCase.ts"
 import { billFor, priceOf } from "../budget/bill.ts"
 import { warnOfFault, warnOnce } from "../reporting/events.ts"
 import type { Plan, QuoteContext, Retries } from "../state/Plan.ts"
@@ -31,7 +32,7 @@ const free: Quote = {
 const reportsUsage = ({ usage, usageOnFailure }: StepOptions<never, never>) =>
   usage !== undefined || usageOnFailure !== undefined
 
-const quoteFor = (options: StepOptions<never, never>, nanoUsd: number | undefined): Quote => {
+const quoteFor = (options: StepOptions<never, never>, nanoUsd: number | undefined, rates?: WorstRates): Quote => {
   const { model, maxInputTokens, maxOutputTokens = 0 } = options
   const modelCalls = model === undefined && maxInputTokens === undefined ? 0 : 1
   const declared = { steps: 1, nanoUsd: nanoUsd ?? 0, tokens: (maxInputTokens ?? 0) + maxOutputTokens, modelCalls }
@@ -41,6 +42,7 @@ const quoteFor = (options: StepOptions<never, never>, nanoUsd: number | undefine
   return {
     worst: mayUseTokens ? { steps: 1, nanoUsd: declared.nanoUsd, tokens: 1, modelCalls: 1 } : declared,
     certain: modelCalls === 0 ? oneStep : oneModelCall,
+    parts: () => declaredWorstCase(options, rates),
     fallback: { amount: declared, confirmed: false, model, unpriced: nanoUsd === undefined && model !== undefined }
   }
 }
@@ -61,7 +63,7 @@ const quoteOf = (
   }
   return Effect.flatMap(priceOf(session, { model, inputTokens: maxInputTokens }), (price) =>
     price
-      ? Effect.succeed(quoteFor(options, worstNanoUsd(dearest(price), maxInputTokens, maxOutputTokens)))
+      ? Effect.succeed(quoteFor(options, worstNanoUsd(dearest(price), maxInputTokens, maxOutputTokens), dearest(price)))
       : unbounded(() => new UnpricedModel({ model }))
   )
 }

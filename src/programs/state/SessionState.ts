@@ -12,6 +12,7 @@ import type { Watch } from "../../services/Detector.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import type { Policy } from "../../services/Policy.ts"
 import type { Pricing } from "../../services/Pricing.ts"
+import type { ProviderMemory } from "../../services/ProviderMemory.ts"
 import type { Telemetry } from "../../services/Telemetry.ts"
 import type { WaitQueue } from "../budget/waitQueue.ts"
 import type { Cancellation } from "../cancellation.ts"
@@ -39,6 +40,7 @@ export interface SessionState {
   readonly killSwitch: KillSwitch["Service"]
   readonly policy: Policy["Service"]
   readonly pricing: Pricing["Service"]
+  readonly providerMemory: ProviderMemory["Service"]
   readonly telemetry: Telemetry["Service"]
 
   /** The agents and shared accounts that it spends from, its ancestors' included. */
@@ -51,6 +53,7 @@ export interface SessionState {
   readonly queues: ReadonlyArray<WaitQueue>
   readonly queueTimeoutMillis: number
   readonly allowanceNanoUsd: number | undefined
+  readonly keepOutputLimit: boolean
   /** Set once spend of unknown cost was recorded under a money cap, which can then no longer be kept. */
   unknownCost?: Reason | undefined
   /** Its balances when its account was closed. */

@@ -8,21 +8,20 @@ import { describeEndpoint } from "../../../domain/wire/endpoints.ts"
 import { Meter } from "../../../domain/wire/meter.ts"
 import type { Plan } from "../../state/Plan.ts"
 import type { Session } from "../../state/Session.ts"
+import { pendingResponses } from "./background.ts"
 import { billReply, notBilled } from "./bill.ts"
 import type { Exchange } from "./exchange.ts"
-import { keyOf, type Memory } from "./memory.ts"
-import { type ModelQuote, quoteRequest, quoteUnknown } from "./quote.ts"
+import { type MeteredCall, type ModelQuote, quoteRequest, quoteUnknown } from "./quote.ts"
 import { Relay } from "./relay.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
-import type { ModelRequest } from "./request.ts"
+import { keyOf, type ModelRequest } from "./request.ts"
 
 /** What is known of an attempt so far. */
 export interface Attempt<E, R> {
   readonly exchange: Exchange<E, R>
   /** Absent for an endpoint that the guard cannot meter. */
-  readonly request: ModelRequest | undefined
-  readonly loop?: LoopReason
-  readonly memory: Memory
+  readonly metered: MeteredCall | undefined
+  readonly loop: LoopReason | undefined
   /** Gives the caller its response while the step goes on, as it does for a stream or a background response. */
   readonly handOver: (response: Response) => void
   /** Waits until the step has been settled. */
@@ -39,16 +38,19 @@ export interface Attempt<E, R> {
 /** Fails the step, so that the circuit counts it. The caller still gets the provider's own response. */
 export const failedReply = Symbol("failedReply")
 
-export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> => {
-  const { exchange, request, memory } = attempt
+export const isModelCall = (plan: Plan): boolean => "attempt" in plan
+
+export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { readonly attempt: Attempt<E, R> } => {
+  const { exchange, metered } = attempt
   return {
-    call: { model: request?.model || undefined },
+    attempt,
+    call: { model: metered?.request.model || undefined },
     loop: attempt.loop,
     timeoutMillis: Infinity,
     quote: (context) =>
       Effect.map(
-        request
-          ? quoteRequest(context, request, memory)
+        metered
+          ? quoteRequest(context, metered)
           : quoteUnknown(
               context,
               `an endpoint that the guard cannot meter (${describeEndpoint(exchange.method, exchange.url)})`
@@ -57,8 +59,8 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> => {
       ),
     bill: (_exit, quote, session) => {
       if (attempt.wasFree) return Effect.succeed(notBilled(quote))
-      if (!request || !attempt.meter) return Effect.succeed(quote.fallback)
-      return Effect.map(billReply(session, request, attempt.meter, quote, memory), (bill) => (attempt.bill = bill))
+      if (!metered || !attempt.meter) return Effect.succeed(quote.fallback)
+      return Effect.map(billReply(session, metered, attempt.meter, quote), (bill) => (attempt.bill = bill))
     },
     response: () => Effect.undefined
   }
@@ -76,7 +78,8 @@ const rewrite = (request: ModelRequest, outputLimit: number | undefined) => {
 export const perform = Effect.fnUntraced(function* <E, R>(
   attempt: Attempt<E, R>
 ): Effect.fn.Return<void, E | typeof failedReply, R | Session> {
-  const { exchange, request } = attempt
+  const { exchange } = attempt
+  const request = attempt.metered?.request
   const rewritten = request && rewrite(request, attempt.quote?.written?.tokens)
   const response = yield* Effect.tapError(exchange.send(rewritten?.body), (error) =>
     Effect.sync(() => (attempt.wasFree = wasNeverSent(error)))
@@ -116,18 +119,19 @@ const relayStream = Effect.fnUntraced(function* <E, R>(
 /** A background response has no usage yet. Its step stays open until the caller's own polling brings that in. */
 const awaitPoll = <E, R>(attempt: Attempt<E, R>, meter: Meter, response: Response): Effect.Effect<void> =>
   Effect.callback((resume) => {
-    const { pending } = attempt.memory
     const key = keyOf(attempt.exchange.url, meter.pendingId!)
-    pending.set(key, (body) =>
+    pendingResponses.set(key, (body) =>
       Effect.suspend(() => {
         meter.readBody((attempt.body = body))
         if (meter.pendingId) return Effect.void
-        pending.delete(key)
+        pendingResponses.delete(key)
         resume(Effect.void)
-        // A poller that shrugs off one error must not get the cut answer at its next try.
-        return Effect.tapError(attempt.settled, (stop) => Effect.sync(() => pending.set(key, () => Effect.fail(stop))))
+        // A poller that ignores one error must not get the cut answer at its next try.
+        return Effect.tapError(attempt.settled, (stop) =>
+          Effect.sync(() => pendingResponses.set(key, () => Effect.fail(stop)))
+        )
       })
     )
     attempt.handOver(response)
-    return Effect.sync(() => pending.delete(key))
+    return Effect.sync(() => pendingResponses.delete(key))
   })

@@ -3,12 +3,13 @@ import * as Effect from "effect/Effect"
 import { costNanoUsd, lacksFee } from "../../../domain/price.ts"
 import type { Bill, Quote } from "../../../domain/quote.ts"
 import { isSound } from "../../../domain/usage.ts"
+import { oneCall } from "../../../domain/wire/callCost.ts"
 import type { Meter } from "../../../domain/wire/meter.ts"
+import type { Reading } from "../../../domain/wire/wireFormat.ts"
 import { priceOf } from "../../budget/bill.ts"
 import type { SessionState } from "../../state/SessionState.ts"
-import { accountTiersOf, keyOf, type Memory } from "./memory.ts"
-import { oneCall } from "./quote.ts"
-import { type ModelRequest, priceQueryOf } from "./request.ts"
+import type { MeteredCall } from "./quote.ts"
+import { keyOf, priceQueryOf } from "./request.ts"
 
 /** A request that was never served still counts toward `modelCalls`, which is what ends a retry loop. */
 export const notBilled = ({ fallback }: Quote): Bill => ({
@@ -18,22 +19,43 @@ export const notBilled = ({ fallback }: Quote): Bill => ({
   unpriced: false
 })
 
+/** Keeps what a reply shows for the quotes of later calls. */
+const learnFrom = (
+  session: SessionState,
+  { request, history, input }: MeteredCall,
+  reading: Reading,
+  tokens: number
+) => {
+  const { usages, tier, cut, stored = [] } = reading
+  const { accountTier, answers, outputLimit } = request.bound
+  if (accountTier) history.sawTier(tier === accountTier)
+  const answerTokens = Math.ceil((usages[0]?.outputTokens ?? 0) / answers)
+  // An answer that was cut wanted to be longer.
+  if (outputLimit !== 0) history.sawAnswer(answerTokens + (cut ? 1 : 0))
+
+  const sizes = stored.map(([id, size]) => [keyOf(request.url, id), size] as const)
+  if (input?.digest) sizes.push([input.digest, { tokens, source: input.digest }])
+  if (sizes.length === 0) return Effect.void
+  // The reply is paid for, so a faulty memory must not lose it.
+  return Effect.catchDefect(
+    Effect.suspend(() => session.providerMemory.remember(sizes)),
+    () => Effect.logWarning("ProviderMemory failed to remember a call, so the next one may reserve more.")
+  )
+}
+
 export const billReply = Effect.fnUntraced(function* (
   session: SessionState,
-  request: ModelRequest,
+  call: MeteredCall,
   meter: Meter,
-  { fallback }: Quote,
-  memory: Memory
+  { fallback }: Quote
 ): Effect.fn.Return<Bill> {
-  const { usages, tier, hiddenFees, stored = [], trusted } = meter.reading
+  const { request } = call
+  const { reading } = meter
+  const { usages, tier, hiddenFees, trusted } = reading
   const tokens = usages.reduce((sum, usage) => sum + (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0), 0)
   if (!usages.every(isSound)) return fallback
 
-  if (trusted) {
-    for (const [id, size] of stored) memory.stored.set(keyOf(request.url, id), size)
-    const [tiers, key] = [accountTiersOf(memory, session), keyOf(request.url, request.model)]
-    if (request.bound.accountTier) tiers.set(key, tiers.get(key) === true || tier === request.bound.accountTier)
-  }
+  if (trusted) yield* learnFrom(session, call, reading, tokens)
 
   let [nanoUsd, allPriced, allFees] = [0, true, !hiddenFees]
   for (const usage of usages) {

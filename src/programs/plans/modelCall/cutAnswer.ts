@@ -17,7 +17,7 @@ export const stopIfCut = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, 
   const tightest = yield* tightestOf(session, by)
   const cost = attempt.bill?.amount ?? nothing
   return yield* new StepOverran({
-    step: attempt.request?.model,
+    step: attempt.metered?.request.model,
     reason: new BudgetExceeded({
       limit: limitName(by),
       max: figureOf(tightest.limits, by),

@@ -5,12 +5,16 @@ import type { Session } from "../../state/Session.ts"
 export interface Exchange<E, R> {
   readonly method: string
   readonly url: URL
+  /** `name` is in lower case. */
+  readonly header: (name: string) => string | undefined
   /** The body as text. It is asked for only where the guard must read it, and a form counts as empty. */
   readonly text: Effect.Effect<string, E>
   /** Sends free traffic, just as it came. */
   readonly pass: Effect.Effect<Response, E, R>
   /** Sends the request once inside its step, with `body` in place of its own if given. An interruption aborts it. */
   readonly send: (body?: string) => Effect.Effect<Response, E, R | Session>
+  /** Posts another body to a free endpoint of the same provider, with this request's credentials. */
+  readonly post: (url: URL, body: string) => Effect.Effect<Response, E, R>
   /** The adapter's error for a connection that was lost while the reply was being read. */
   readonly lost: (cause: unknown) => E
   /** The caller's way of giving up, at any point until the reply has been read. */

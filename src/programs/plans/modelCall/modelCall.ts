@@ -14,25 +14,27 @@ import { GuardUnavailable } from "../../../domain/reasons.ts"
 import { endpointOf } from "../../../domain/wire/endpoints.ts"
 import { objectOf, parseJson } from "../../../domain/wire/json.ts"
 import { Session } from "../../state/Session.ts"
-import type { SessionState } from "../../state/SessionState.ts"
+import { balancesOf, type SessionState } from "../../state/SessionState.ts"
 import { cancellationAt, type Current } from "../../state/Step.ts"
 import { step } from "../../step.ts"
-import { type Attempt, failedReply, perform, planOf } from "./attempt.ts"
+import { type Attempt, failedReply, isModelCall, perform, planOf } from "./attempt.ts"
+import { pendingResponses } from "./background.ts"
 import { stopIfCut } from "./cutAnswer.ts"
 import type { Exchange } from "./exchange.ts"
 import { followConversation } from "./followConversation.ts"
-import { keyOf, type Memory, ProviderMemory } from "./memory.ts"
+import { CallHistory } from "./history.ts"
+import { countInput } from "./inputSize.ts"
+import type { MeteredCall } from "./quote.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
-import { type ModelRequest, parseRequest } from "./request.ts"
+import { keyOf, type ModelRequest, parseRequest } from "./request.ts"
 
 /** It finds its session by itself, because free traffic needs none. */
 export const modelCall = Effect.fnUntraced(function* <E, R>(
   exchange: Exchange<E, R>
 ): Effect.fn.Return<Response, E | Stop, R> {
-  const memory = yield* ProviderMemory
   const endpoint = endpointOf(exchange.method, exchange.url)
   if (endpoint._tag === "Free" && !endpoint.unless?.(objectOf(parseJson(yield* exchange.text)))) {
-    return yield* passFree(exchange, endpoint.responseId, memory)
+    return yield* passFree(exchange, endpoint.responseId)
   }
 
   const current = Option.getOrUndefined(yield* Effect.serviceOption(Session))
@@ -42,41 +44,48 @@ export const modelCall = Effect.fnUntraced(function* <E, R>(
     return yield* new StepBlocked({ reason: new GuardUnavailable({ detail }) })
   }
   const request =
-    endpoint._tag === "Metered" ? parseRequest(endpoint.format, exchange.url, yield* exchange.text, memory) : undefined
-  return yield* guard(exchange, request, current, memory)
+    endpoint._tag === "Metered" ? parseRequest(endpoint.format, exchange.url, yield* exchange.text) : undefined
+  return yield* guard(exchange, request, current)
 })
 
-const passFree = Effect.fnUntraced(function* <E, R>(
-  exchange: Exchange<E, R>,
-  responseId: string | undefined,
-  memory: Memory
-) {
+const passFree = Effect.fnUntraced(function* <E, R>(exchange: Exchange<E, R>, responseId: string | undefined) {
   const response = yield* exchange.pass
-  const show = responseId === undefined ? undefined : memory.pending.get(keyOf(exchange.url, responseId))
+  const show = responseId === undefined ? undefined : pendingResponses.get(keyOf(exchange.url, responseId))
   if (!show || !response.ok || !response.body || isEventStream(response, false)) return response
   const body = yield* readWhole(response.body, exchange.lost)
   yield* show(body)
   return withBody(response, body)
 })
 
+const meteredCall = Effect.fnUntraced(function* <E, R>(
+  exchange: Exchange<E, R>,
+  request: ModelRequest,
+  { session, step }: Current
+): Effect.fn.Return<MeteredCall, never, R> {
+  const services = yield* Effect.context<R>()
+  return {
+    request,
+    history: new CallHistory(session, yield* balancesOf(session), request),
+    isSigned: () => exchange.header("authorization")?.startsWith("AWS4-") === true,
+    isRelayed: step !== undefined && isModelCall(step.plan),
+    count: Effect.suspend(() => Effect.provideContext(countInput(request, exchange, session.clock), services))
+  }
+})
+
 const guard = Effect.fnUntraced(function* <E, R>(
   exchange: Exchange<E, R>,
-  request: ModelRequest | undefined,
-  current: Current,
-  memory: Memory
+  given: ModelRequest | undefined,
+  current: Current
 ): Effect.fn.Return<Response, E | Stop, R> {
   const { signal } = exchange
   const delivered = Deferred.makeUnsafe<Response, E | Stop>()
   const settled = Deferred.makeUnsafe<void, Stop>()
   const handOver = (response: Response) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
-  const attempt: Attempt<E, R> = {
-    ...(yield* followConversation(request, current)),
-    exchange,
-    memory,
-    handOver,
-    settled: Deferred.await(settled)
-  }
+  const { request, loop } = yield* followConversation(given, current)
   if (signal?.aborted && !cancellationAt(current).reason) return yield* Effect.interrupt
+
+  const metered = request && (yield* meteredCall(exchange, request, current))
+  const attempt: Attempt<E, R> = { exchange, metered, loop, handOver, settled: Deferred.await(settled) }
 
   const guarded = Effect.provideService(runStep(attempt, current.session), Session, current)
   const fiber = yield* Effect.forkDetach(guarded, { startImmediately: true })
@@ -89,6 +98,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
   }
   signal?.addEventListener("abort", giveUp)
   fiber.addObserver((exit) => {
+    metered?.history.leave()
     signal?.removeEventListener("abort", giveUp)
     const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined
     if (Exit.isSuccess(exit)) void attempt.relay?.finish()

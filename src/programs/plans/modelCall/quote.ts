@@ -1,15 +1,19 @@
-/** The worst case of a model call, and the output limit that makes one affordable. */
+/** The worst case of a model call, and the output limit that makes it affordable. */
 import * as Effect from "effect/Effect"
-import { type Amount, nothing } from "../../../domain/amount.ts"
 import type { Room } from "../../../domain/balance.ts"
-import { dearest, type ModelPrice, worstNanoUsd, type WorstRates } from "../../../domain/price.ts"
+import { toUsd } from "../../../domain/money.ts"
+import { dearest, type ModelPrice } from "../../../domain/price.ts"
 import type { Quote } from "../../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../../domain/reasons.ts"
+import { type CallCost, oneCall, outputRoomOf, partsAt, worstAt } from "../../../domain/wire/callCost.ts"
 import { contextWindowOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
 import { LOWEST_FLOOR_TOKENS, type OutputLimit, outputLimitFor } from "../../../domain/wire/outputLimit.ts"
+import { bestCount } from "../../../domain/wire/tokenCount.ts"
+import type { InputSize } from "../../../domain/wire/wireFormat.ts"
 import { priceOf } from "../../budget/bill.ts"
 import type { QuoteContext } from "../../state/Plan.ts"
-import { accountTiersOf, keyOf, type Memory } from "./memory.ts"
+import type { CallHistory } from "./history.ts"
+import { type RecalledInput, recallInput, tighter } from "./inputSize.ts"
 import { type ModelRequest, priceQueryOf } from "./request.ts"
 
 export interface ModelQuote extends Quote {
@@ -17,7 +21,18 @@ export interface ModelQuote extends Quote {
   readonly written?: (OutputLimit & { readonly by: "nanoUsd" | "tokens" }) | undefined
 }
 
-export const oneCall: Amount = { ...nothing, steps: 1, modelCalls: 1 }
+/** A call in a known format, with what its quotes have learnt so far. */
+export interface MeteredCall {
+  readonly request: ModelRequest
+  readonly history: CallHistory
+  /** The request's signature covers its body, so the caller's limit cannot be changed. */
+  readonly isSigned: () => boolean
+  /** It is the same request as the step around it, through a second guarded fetch. */
+  readonly isRelayed: boolean
+  /** Asks the provider for the size of the input. It is unset once it has been used. */
+  count: Effect.Effect<InputSize | undefined> | undefined
+  input?: RecalledInput
+}
 
 const noPrice: ModelPrice = { inputPerMillion: 0, outputPerMillion: 0 }
 
@@ -32,6 +47,7 @@ export const quoteUnknown = (context: QuoteContext, what: string): Effect.Effect
   Effect.map(allowanceFor(context, what), (nanoUsd) => ({
     worst: { ...oneCall, nanoUsd, tokens: 1 },
     certain: oneCall,
+    parts: () => ({ parts: [{ name: "allowanceUsd", usd: toUsd(nanoUsd), tokens: 0 }] }),
     fallback: {
       amount: { ...oneCall, nanoUsd },
       confirmed: false,
@@ -40,11 +56,10 @@ export const quoteUnknown = (context: QuoteContext, what: string): Effect.Effect
     }
   }))
 
-/** The dearest rates for a request of this size: at the tier that it is likely to get, and at the dearest possible. */
+/** The dearest rates for an input of this size. */
 const ratesFor = Effect.fnUntraced(function* (
   { session, capped }: QuoteContext,
-  request: ModelRequest,
-  memory: Memory,
+  { request, history }: MeteredCall,
   inputTokens: number
 ) {
   const { tier, accountTier, kinds } = request.bound
@@ -55,101 +70,117 @@ const ratesFor = Effect.fnUntraced(function* (
     return yield* new UnpricedModel({ model: isKnown ? `${request.model}:${tier}` : request.model })
   }
   // Until a reply shows otherwise, the account may have chosen the dearer tier.
-  const isDearer =
-    accountTier === undefined ? false : accountTiersOf(memory, session).get(keyOf(request.url, request.model))
+  const isDearer = accountTier === undefined ? false : history.usesAccountTier
   const dearer = isDearer === false ? undefined : yield* priceOf(session, { ...query, tier: accountTier })
-  const possible = dearest(dearer ?? price ?? noPrice, kinds)
-  return { price, inputTokens, possible, likely: dearer && !isDearer ? dearest(price ?? noPrice, kinds) : possible }
+  const rates = dearest(dearer ?? price ?? noPrice, kinds)
+  const likelyRates = dearer && !isDearer ? dearest(price ?? noPrice, kinds) : rates
+  return { price, rates, likelyRates, possibleTier: dearer && accountTier }
 })
 
-/** Bounds the input. What the request does not show is bounded by the context window, if that much is left. */
-const boundInput = Effect.fnUntraced(function* (
-  context: QuoteContext,
-  request: ModelRequest,
-  memory: Memory,
-  room: Room
-) {
-  const { inputTokens, opaque, unbounded, outputLimit = LOWEST_FLOOR_TOKENS, answers } = request.bound
-  const shown = yield* ratesFor(context, request, memory, inputTokens)
-  const contextWindow = shown.price?.contextWindow ?? contextWindowOf(request.model)
+/** Prices an input of some size. No input is larger than the model takes, and one that does not show may be that large. */
+const costOf = Effect.fnUntraced(function* (context: QuoteContext, call: MeteredCall, size: InputSize, room: Room) {
+  const { bound, model, format } = call.request
+  const shown = yield* ratesFor(context, call, size.tokens)
+  const contextWindow = shown.price?.contextWindow ?? contextWindowOf(model)
+  const cost = { ...shown, bound, input: size, contextWindow, allowanceNanoUsd: 0 }
 
-  if (opaque && !unbounded && contextWindow) {
-    const whole = yield* ratesFor(context, request, memory, Math.max(inputTokens, contextWindow))
-    const outputTokens = outputLimit * answers
-    const fits =
-      worstNanoUsd(whole.possible, whole.inputTokens, outputTokens) < room.left.nanoUsd &&
-      whole.inputTokens + outputTokens < room.left.tokens
-    if (fits) return { ...whole, contextWindow, allowance: 0 }
+  // A batch of embeddings, or a call that runs a hosted tool, can fill the window many times.
+  const isOnePrompt = format.messagesField !== undefined && !bound.unbounded
+  const mostTokens = (isOnePrompt && (shown.price?.maxInputTokens ?? contextWindow)) || Infinity
+  if (mostTokens !== Infinity && (size.opaque || size.tokens > mostTokens)) {
+    const input = { tokens: mostTokens, measuredTokens: 0 }
+    const full = { ...cost, ...(yield* ratesFor(context, call, mostTokens)), input }
+    const answerTokens = Math.min(bound.outputLimit ?? Infinity, LOWEST_FLOOR_TOKENS)
+    if (!size.opaque || outputRoomOf(full, room).left >= answerTokens) return { ...full, unknown: undefined }
   }
-  const unknown = unbounded ?? (opaque && `${opaque}, whose size the request does not show`)
-  return { ...shown, contextWindow, allowance: unknown ? yield* allowanceFor(context, unknown) : 0 }
+  const unknown = bound.unbounded ?? (size.opaque && `${size.opaque}, whose size the request does not show`)
+  return { ...cost, allowanceNanoUsd: (unknown && context.session.allowanceNanoUsd) || 0, unknown }
 })
 
-type Input = Effect.Success<ReturnType<typeof boundInput>>
+type Cost = CallCost & Effect.Success<ReturnType<typeof costOf>>
 
-const amountAt = (
-  { bound }: ModelRequest,
-  { inputTokens, allowance }: Input,
-  rates: WorstRates,
-  answerTokens: number
-): Amount => {
-  const outputTokens = (answerTokens + (bound.extraOutputTokens ?? 0)) * bound.answers
+const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room: Room, alone: boolean) => {
+  const { bound, model } = call.request
+  const outputRoom = outputRoomOf(cost, room)
+  const needs = {
+    callerLimit: bound.outputLimit,
+    keep: session.keepOutputLimit,
+    lowestValid: bound.lowestOutputLimit,
+    modelMax: cost.price?.maxOutputTokens ?? maxOutputTokensOf(model),
+    contextWindow: cost.contextWindow,
+    inputBound: bound.input.tokens,
+    answersSeen: call.history.answersSeen,
+    alone
+  }
+  const limit = outputLimitFor(outputRoom, needs)
   return {
-    ...oneCall,
-    nanoUsd: worstNanoUsd(rates, inputTokens, outputTokens) + allowance,
-    tokens: inputTokens + outputTokens
+    ...(limit.write && call.isSigned() ? outputLimitFor(outputRoom, { ...needs, keep: true }) : limit),
+    ...outputRoom
   }
 }
 
-/** With room for fewer tokens than this at a tier that is only possible, the answer is sized at the likely one. */
-const USEFUL_ANSWER_TOKENS = 1024
+/** Sizes the call to the room that the budget has now. */
+const fit = Effect.fnUntraced(function* (context: QuoteContext, call: MeteredCall, size: InputSize) {
+  const room = yield* context.room
+  const cost = yield* costOf(context, call, size, room)
+  return { room, cost, limit: limitFor(context, call, cost, room, call.isRelayed || call.history.isAlone) }
+})
 
-/** How long an answer to allow a request that sets no limit. */
-const sizeAnswer = (request: ModelRequest, input: Input, room: Room) => {
-  const affordableAt = (rates: WorstRates) => {
-    const base = amountAt(request, input, rates, 0)
-    return (spare: Amount) => {
-      // A price per million tokens is a thousand times that many billionths per token. One billionth is kept for rounding.
-      const byMoney = rates.output > 0 ? (spare.nanoUsd - base.nanoUsd - 1) / (rates.output * 1000) : Infinity
-      const byTokens = spare.tokens - base.tokens
-      return {
-        tokens: Math.min(byMoney, byTokens) / request.bound.answers,
-        by: byMoney <= byTokens ? "nanoUsd" : "tokens"
-      } as const
-    }
-  }
-  const atPossible = affordableAt(input.possible)
-  const affordable = atPossible(room.left).tokens >= USEFUL_ANSWER_TOKENS ? atPossible : affordableAt(input.likely)
-  const { tokens: left, by } = affordable(room.left)
-  const limit = outputLimitFor({
-    free: affordable(room.free).tokens,
-    left,
-    whole: affordable(room.whole).tokens,
-    modelMax: input.price?.maxOutputTokens ?? maxOutputTokensOf(request.model),
-    contextWindow: input.contextWindow,
-    inputBound: request.bound.inputTokens
-  })
-  return { ...limit, by }
-}
+type Fitted = Effect.Success<ReturnType<typeof fit>>
+
+/** Whether a loose bound on the input is why the call does not fit. */
+const needsCount = Effect.fnUntraced(function* (
+  context: QuoteContext,
+  call: MeteredCall,
+  { cost, limit }: Fitted,
+  isFirstTry: boolean
+) {
+  const isUnknown = cost.unknown !== undefined && context.capped
+  // Only a call that has just arrived counts to get past open holds. In the queue it would hold up those behind it.
+  const isShort = (isFirstTry ? limit.free : limit.left) < limit.floor
+  const best = (isUnknown || isShort) && !call.request.bound.unbounded && bestCount(call.input!.size)
+  if (!best) return false
+  const counted = (yield* fit(context, call, best)).limit
+  return isUnknown || (limit.left < limit.floor ? counted.left >= counted.least : counted.free >= counted.floor)
+})
 
 export const quoteRequest = Effect.fnUntraced(function* (
   context: QuoteContext,
-  request: ModelRequest,
-  memory: Memory
+  call: MeteredCall
 ): Effect.fn.Return<ModelQuote, Reason> {
+  const { request } = call
   if (request.model === "") return yield* quoteUnknown(context, "a model that the request does not name")
-  const room = yield* context.room
-  const input = yield* boundInput(context, request, memory, room)
-  const { outputLimit } = request.bound
-  const answer = outputLimit === undefined ? sizeAnswer(request, input, room) : undefined
-  const at = (rates: WorstRates) => amountAt(request, input, rates, answer?.tokens ?? outputLimit ?? 0)
+  const isFirstTry = !call.input
+  call.input ??= yield* recallInput(request, context.session.providerMemory)
+  let fitted = yield* fit(context, call, call.input.size)
 
-  // A call is not refused for a tier that is only possible. If just the likely one fits, it holds all that is left.
-  const possible = at(input.possible)
-  const worst = {
-    ...possible,
-    nanoUsd: Math.max(at(input.likely).nanoUsd, Math.min(possible.nanoUsd, room.left.nanoUsd))
+  // The first call of a burst looks alone. Before it takes the larger share, the rest of this tick's calls may arrive.
+  const dependsOnOthers = ({ cost, room }: Fitted) =>
+    limitFor(context, call, cost, room, true).tokens !== limitFor(context, call, cost, room, false).tokens
+  if (isFirstTry && dependsOnOthers(fitted)) {
+    yield* Effect.yieldNow
+    fitted = yield* fit(context, call, call.input.size)
   }
-  const fallback = { amount: worst, confirmed: false, model: request.model, unpriced: !input.price }
-  return { worst, certain: oneCall, fallback, elastic: true, written: answer?.write ? answer : undefined }
+
+  const { count } = call
+  if (count && (yield* needsCount(context, call, fitted, isFirstTry))) {
+    call.count = undefined
+    call.input = { ...call.input, size: tighter(call.input.size, yield* count) }
+    fitted = yield* fit(context, call, call.input.size)
+  }
+
+  const { cost, limit } = fitted
+  if (cost.unknown) yield* allowanceFor(context, cost.unknown)
+  const worst = worstAt(cost, limit.tokens)
+  return {
+    worst,
+    certain: oneCall,
+    fallback: { amount: worst, confirmed: false, model: request.model, unpriced: !cost.price },
+    parts: () => ({
+      parts: partsAt(cost, limit.tokens, limit.tokens === request.bound.outputLimit ? "outputLimit" : "shortestAnswer"),
+      ...(cost.possibleTier && { possibleTier: cost.possibleTier })
+    }),
+    elastic: true,
+    written: limit.write ? limit : undefined
+  }
 })

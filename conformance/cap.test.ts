@@ -1,0 +1,118 @@
+/** How much healthy work a cap serves, against a loopback provider that keeps its own bill. */
+import { describe, expect, it } from "vitest"
+import { costNanoUsd, mediaOf, startProvider } from "../test/support/provider.ts"
+import { outcome, testShield } from "../test/support/shield.ts"
+import { callers } from "./callers.ts"
+
+const text = (tokens) => "abc ".repeat(tokens)
+const media = (mediaType, tokens) => ({ mediaType, data: mediaOf(tokens), tokens })
+const percent = (share) => `${(100 * share).toFixed(1)}%`
+
+const CAPS = [0.1, 0.25, 0.5, 1, 2, 5]
+const allModels = Object.keys(callers)
+const [sixModels, otherModels] = [allModels.slice(0, 6), allModels.slice(6)]
+
+const ordinary = {
+  "a greeting": { turns: ["Hi"], output: 20 },
+  "a chat turn": { turns: [text(700), text(800), text(100)], output: 400 },
+  "30k tokens of context": { turns: [text(30_000)], output: 500 },
+  "150k tokens of context": { turns: [text(150_000)], output: 500 },
+  "a 12k-token essay": { turns: ["Write an essay."], output: 12_000 },
+  "a 3-page PDF": { turns: ["Sum it up."], media: [media("application/pdf", 7000)], output: 400 }
+}
+
+const imagesAndReasoning = {
+  "an image": { turns: ["What is this?"], media: [media("image/png", 1500)], output: 200 },
+  "six images": { turns: ["Compare."], media: Array(6).fill(media("image/png", 1500)), output: 500 },
+  "brief reasoning": { turns: [text(300)], thinks: true, output: 900 },
+  "long reasoning": { turns: [text(300)], thinks: true, output: 8000 }
+}
+
+const usdOf = (model, { turns, media: files = [], output }, priority) => {
+  const input = turns.join("").length / 4 + files.reduce((sum, file) => sum + file.tokens, 0)
+  return model === "gpt-4o" && input > 128_000 ? Infinity : costNanoUsd({ model, input, output, priority }) / 1e9
+}
+
+/** Runs `body` under a cap on a new shield, so that nothing is known of earlier calls. The bill must be the books'. */
+const underCap = async (usd, provider, body) => {
+  const before = provider.billedUsd()
+  const { spentUsd } = await testShield().shield.session({ limits: { usd } }, async (session) => {
+    await body(session.fetch)
+    return session.summary()
+  })
+  expect(spentUsd).toBeCloseTo(provider.billedUsd() - before, 8)
+  expect(spentUsd).toBeLessThanOrEqual(usd)
+  return spentUsd
+}
+
+describe("calls that cost under a quarter of the cap", () => {
+  it.each([
+    ["ordinary calls", sixModels, ordinary, 0.02],
+    ["ordinary calls, on Chat Completions and Gemini Flash", otherModels, ordinary, 0.1],
+    ["images and reasoning", allModels, imagesAndReasoning, 0.1],
+    ["ordinary calls, on an account set to the priority tier", ["gpt-5.4", "gpt-5"], ordinary, 0.02, true]
+  ])("are served: %s", async (name, models, calls, mostMissed, priority = false) => {
+    let [output, made] = [0, 0]
+    await using provider = await startProvider({ outputTokens: () => output, priority })
+    const missed = []
+    for (const model of models)
+      for (const [what, call] of Object.entries(calls))
+        for (const usd of CAPS.filter((cap) => usdOf(model, call, priority) < cap / 4)) {
+          output = call.output
+          made++
+          await underCap(usd, provider, async (fetch) => {
+            const ending = await outcome(callers[model](provider.url, fetch, call))
+            if (ending !== "ok") missed.push(`${model}, ${what}, $${usd}: ${ending}`)
+          })
+        }
+    console.log(`${name}: ${made - missed.length} of ${made} served, ${provider.counts.length} counted first`, missed)
+    expect(missed.length / made).toBeLessThanOrEqual(mostMissed)
+  })
+})
+
+it("a burst of 20 chat turns is served whole, and side by side", async () => {
+  const call = ordinary["a chat turn"]
+  const rows = []
+  for (const model of allModels)
+    for (const usd of [1, 5]) {
+      const pause = () => new Promise((resolve) => setTimeout(resolve, 30))
+      await using provider = await startProvider({ outputTokens: () => call.output, pause })
+      await underCap(usd, provider, (fetch) =>
+        Promise.all(Array.from({ length: 20 }, () => callers[model](provider.url, fetch, call)))
+      )
+      rows.push({ model, usd, atOnce: provider.mostInFlight() })
+    }
+  console.table(rows)
+  for (const { usd, atOnce } of rows) expect(atOnce).toBeGreaterThanOrEqual(usd === 1 ? 2 : 6)
+})
+
+describe("an agent whose context grows by 1,500 tokens a turn, until it is stopped,", () => {
+  const work = async (model, usd, { losesCacheAt = Infinity, limit } = {}) => {
+    const cachedTokens = () =>
+      provider.requests.length === losesCacheAt ? 0 : (provider.requests.at(-1)?.inputTokens ?? 0)
+    await using provider = await startProvider({ outputTokens: () => 150, cachedTokens })
+    let ending = "ok"
+    const spentUsd = await underCap(usd, provider, async (fetch) => {
+      for (const turns = [text(10_000)]; ending === "ok"; turns.push(text(150), text(1350))) {
+        ending = await outcome(callers[model](provider.url, fetch, { turns, cached: true, limit }))
+      }
+    })
+    expect(ending).toBe("StepBlocked BudgetExceeded")
+    return { spentUsd, calls: provider.requests.length }
+  }
+
+  it("uses at least $3.90 of $5 on Opus, and stays under $5 if its cache is lost on the last call", async () => {
+    const cached = await work("claude-opus-4-8", 5, { limit: 64_000 })
+    const lost = await work("claude-opus-4-8", 5, { limit: 64_000, losesCacheAt: cached.calls - 1 })
+    console.log(`Opus under $5: $${cached.spentUsd} in ${cached.calls} calls, or $${lost.spentUsd} with the cache lost`)
+    expect(cached.spentUsd).toBeGreaterThanOrEqual(3.9)
+    expect(lost.spentUsd).toBeGreaterThan(cached.spentUsd + 0.5)
+  })
+
+  it("uses most of $1 on every model", async () => {
+    const shares = {}
+    for (const model of allModels) shares[model] = (await work(model, 1)).spentUsd
+    console.table(Object.entries(shares).map(([model, share]) => ({ model, used: percent(share) })))
+    expect(Math.min(...Object.values(shares))).toBeGreaterThan(0.7)
+  })
+})

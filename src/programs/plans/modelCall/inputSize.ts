@@ -1,0 +1,74 @@
+/** Bounds a request's input more tightly than its bytes do: by earlier calls, or by the provider's own count. */
+import * as Effect from "effect/Effect"
+import { parseJson } from "../../../domain/wire/json.ts"
+import { prefixesOf } from "../../../domain/wire/promptDigest.ts"
+import { sizeFromCount } from "../../../domain/wire/tokenCount.ts"
+import type { InputSize } from "../../../domain/wire/wireFormat.ts"
+import type { Clock } from "../../../services/Clock.ts"
+import type { ProviderMemory } from "../../../services/ProviderMemory.ts"
+import type { Exchange } from "./exchange.ts"
+import { readWhole } from "./reply.ts"
+import { keyOf, type ModelRequest } from "./request.ts"
+
+/** The bytes of a shorter request are a close enough bound, so it is not hashed. */
+const MIN_HASHED_BYTES = 2000
+
+const COUNT_TIMEOUT_MILLIS = 5000
+
+export const tighter = (size: InputSize, other: InputSize | undefined): InputSize =>
+  other && !other.opaque && (size.opaque || other.tokens < size.tokens) ? other : size
+
+const prefixesIn = ({ format, json, url, model, bytes, bound }: ModelRequest) =>
+  format.messagesField && !bound.unbounded && !bound.varies && (bytes >= MIN_HASHED_BYTES || bound.input.opaque)
+    ? prefixesOf(json, format.messagesField, keyOf(url, model))
+    : []
+
+export interface RecalledInput {
+  readonly size: InputSize
+  /** The key under which to remember this request's own size. */
+  readonly digest: string | undefined
+}
+
+export const recallInput = Effect.fnUntraced(function* (
+  request: ModelRequest,
+  memory: ProviderMemory["Service"]
+): Effect.fn.Return<RecalledInput> {
+  const { format, json, url, storedIds, bound } = request
+  const prefixes = prefixesIn(request)
+  const digest = prefixes[0]?.digest
+  const keys = [...prefixes.map((prefix) => prefix.digest), ...storedIds.map((id) => keyOf(url, id))]
+  if (keys.length === 0) return { size: bound.input, digest }
+
+  const sizes = yield* memory.recall(keys)
+  const known = new Map(keys.map((key, index) => [key, sizes[index]]))
+  const context = { ...request, recall: (id: string) => known.get(keyOf(url, id)) }
+  const size = storedIds.length > 0 ? format.bound(json, context).input : bound.input
+  const prefix = prefixes.find((each) => known.get(each.digest))
+  if (!prefix) return { size, digest }
+
+  // The earlier call's input and output, and the added messages as if they were a request of their own.
+  const earlier = known.get(prefix.digest)!.tokens
+  const field = format.messagesField!
+  const messages = [json[field]].flat().slice(prefix.length)
+  const added = format.bound({ [field]: messages }, { ...context, bytes: prefix.addedBytes }).input
+  const extended = { ...added, tokens: earlier + added.tokens, measuredTokens: earlier + added.measuredTokens }
+  return { size: tighter(size, extended), digest }
+})
+
+/** Asks the provider to count the input. It gives nothing if the provider cannot, fails, or takes too long. */
+export const countInput = <E, R>(
+  request: ModelRequest,
+  exchange: Exchange<E, R>,
+  clock: Clock["Service"]
+): Effect.Effect<InputSize | undefined, never, R> => {
+  const counting = request.format.countRequest?.(request.json, request)
+  if (!counting) return Effect.undefined
+  return Effect.gen(function* () {
+    const response = yield* exchange.post(counting.url, JSON.stringify(counting.body))
+    const body = response.body && (yield* readWhole(response.body, exchange.lost))
+    return response.ok && body ? sizeFromCount(parseJson(body), counting) : undefined
+  }).pipe(
+    Effect.orElseSucceed(() => undefined),
+    Effect.raceFirst(Effect.as(clock.sleep(COUNT_TIMEOUT_MILLIS), undefined))
+  )
+}
