@@ -1,11 +1,17 @@
 import OpenAI from "openai"
 
-const WARM_UP_CALLS = 4000
 const CALLS = 6000
 
 const request = { model: "gpt-4o", messages: [{ role: "user", content: "Say hello." }] }
 const whole = (openai) => openai.chat.completions.create(request)
 const streamed = async (openai) => Array.fromAsync(await openai.chat.completions.create({ ...request, stream: true }))
+
+/** An agent's conversation of 200 messages and 400 kB, all of which the guard hashes. */
+const conversation = Array.from({ length: 200 }, (_, index) => ({
+  role: index % 2 === 0 ? "assistant" : "user",
+  content: `${index} ${"Some words, and a line.\n".repeat(80)}`
+}))
+const long = (openai) => openai.chat.completions.create({ ...request, messages: conversation })
 
 /** The least that any guard must do: read the reply, and hand on a copy. */
 const copyingFetch = async (url, init) => {
@@ -14,19 +20,19 @@ const copyingFetch = async (url, init) => {
 }
 
 /** The two sides take turns, so that drift in the machine's speed falls on both. Every call counts, pauses included. */
-const compare = async (baseURL, wrappedFetch, call, inFlight) => {
+const compare = async (baseURL, wrappedFetch, call, inFlight, calls = CALLS) => {
   const sides = [fetch, wrappedFetch].map((fetch) => ({
     openai: new OpenAI({ baseURL, apiKey: "unused", fetch }),
     millis: 0
   }))
-  for (let made = -WARM_UP_CALLS; made < CALLS; made += inFlight) {
+  for (let made = (-calls * 2) / 3; made < calls; made += inFlight) {
     for (const side of (made / inFlight) % 2 === 0 ? sides : sides.toReversed()) {
       const began = performance.now()
       await Promise.all(Array.from({ length: inFlight }, () => call(side.openai)))
       if (made >= 0) side.millis += performance.now() - began
     }
   }
-  const [bare, wrapped] = sides.map(({ millis }) => (millis * 1000) / CALLS)
+  const [bare, wrapped] = sides.map(({ millis }) => (millis * 1000) / calls)
   return `${(wrapped / bare).toFixed(2)} times (${wrapped.toFixed(0)} µs against ${bare.toFixed(0)} µs)`
 }
 
@@ -37,6 +43,7 @@ export const measureOverhead = (shield, baseURL) =>
       { measure: "openai call", result: await compare(baseURL, session.fetch, whole, 1), target },
       { measure: "openai call, streamed", result: await compare(baseURL, session.fetch, streamed, 1), target },
       { measure: "openai call, 50 in flight", result: await compare(baseURL, session.fetch, whole, 50), target },
+      { measure: "openai call, 400 kB", result: await compare(baseURL, session.fetch, long, 1, 600), target: "" },
       {
         measure: "no guard, reply only copied",
         result: await compare(baseURL, copyingFetch, whole, 1),

@@ -10,6 +10,7 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`
 
 const CAPS = [0.1, 0.25, 0.5, 1, 2, 5]
 const allModels = Object.keys(callers)
+const chatModels = ["gpt-4o", "gpt-5.5"]
 const [sixModels, otherModels] = [allModels.slice(0, 6), allModels.slice(6)]
 
 const ordinary = {
@@ -47,11 +48,11 @@ const underCap = async (usd, provider, body) => {
 
 describe("calls that cost under a quarter of the cap", () => {
   it.each([
-    ["ordinary calls", sixModels, ordinary, 0.02],
-    ["ordinary calls, on Chat Completions and Gemini Flash", otherModels, ordinary, 0.1],
-    ["images and reasoning", allModels, imagesAndReasoning, 0.1],
-    ["ordinary calls, on an account set to the priority tier", ["gpt-5.4", "gpt-5"], ordinary, 0.02, true]
-  ])("are served: %s", async (name, models, calls, mostMissed, priority = false) => {
+    ["ordinary calls", sixModels, ordinary],
+    ["ordinary calls, on Chat Completions and Gemini Flash", otherModels, ordinary],
+    ["images and reasoning", allModels, imagesAndReasoning],
+    ["ordinary calls, on an account set to the priority tier", ["gpt-5.4", "gpt-5"], ordinary, true]
+  ])("are served: %s", async (name, models, calls, priority = false) => {
     let [output, made] = [0, 0]
     await using provider = await startProvider({ outputTokens: () => output, priority })
     const missed = []
@@ -62,11 +63,13 @@ describe("calls that cost under a quarter of the cap", () => {
           made++
           await underCap(usd, provider, async (fetch) => {
             const ending = await outcome(callers[model](provider.url, fetch, call))
-            if (ending !== "ok") missed.push(`${model}, ${what}, $${usd}: ${ending}`)
+            if (ending === "ok") return
+            missed.push(`${model}, ${what}, $${usd}: ${ending}`)
+            // Chat Completions has no way to count a file or an image.
+            expect(call.media && chatModels.includes(model), missed.at(-1)).toBe(true)
           })
         }
     console.log(`${name}: ${made - missed.length} of ${made} served, ${provider.counts.length} counted first`, missed)
-    expect(missed.length / made).toBeLessThanOrEqual(mostMissed)
   })
 })
 
