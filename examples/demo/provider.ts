@@ -31,6 +31,8 @@ const replyTo = ({ model, messages, tools, max_completion_tokens }: OpenAI.ChatC
 
 export const startProvider = async (): Promise<Provider> => {
   const server = createServer(async (request, response) => {
+    // It cannot count tokens, which the guard asks for when a long prompt does not fit.
+    if (!request.url?.endsWith("/chat/completions")) return void response.writeHead(404).end()
     const body = (await json(request)) as OpenAI.ChatCompletionCreateParams
     const reply = replyTo(body)
     provider.billedUsd += (reply.usage.prompt_tokens * 2.5 + reply.usage.completion_tokens * 10) / 1e6

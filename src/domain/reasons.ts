@@ -68,10 +68,6 @@ export class BudgetExceeded extends Schema.TaggedError<BudgetExceeded>()("Budget
   }
 }
 
-/** Adds what a step's worst case is made of to a refusal by its budget. */
-export const withWorstCase = <R extends Reason>(reason: R, parts: (() => WorstCase) | undefined): R | BudgetExceeded =>
-  parts && reason instanceof BudgetExceeded ? new BudgetExceeded({ ...reason, worstCase: parts() }) : reason
-
 /** The step would fit, but steps in flight hold what it needs and it cannot wait for them any longer. */
 export class BudgetContended extends Schema.TaggedError<BudgetContended>()("BudgetContended", {
   limit: BudgetLimit,

@@ -9,31 +9,36 @@ const realClock = Clock.Clock.defaultValue()
 
 const MAX_TIMER_MILLIS = 2 ** 31 - 1
 
-const unrefClock: Clock.Clock = Object.assign(Object.create(realClock), {
-  sleep: (duration: Duration.Duration) =>
-    Effect.callback<void>((resume) => {
-      const timer = setTimeout(() => resume(Effect.void), Math.min(Duration.toMillis(duration), MAX_TIMER_MILLIS))
-      timer.unref()
-      return Effect.sync(() => clearTimeout(timer))
-    })
-})
+const clockThat = (keepsProcessAlive: () => boolean): Clock.Clock =>
+  Object.assign(Object.create(realClock), {
+    sleep: (duration: Duration.Duration) =>
+      Effect.callback<void>((resume) => {
+        const timer = setTimeout(() => resume(Effect.void), Math.min(Duration.toMillis(duration), MAX_TIMER_MILLIS))
+        if (!keepsProcessAlive()) timer.unref()
+        return Effect.sync(() => clearTimeout(timer))
+      })
+  })
 
 export const inRealTime = Effect.provideService(Clock.Clock, realClock)
 
 /** In real time, with sleeps that let an idle process exit. */
-export const inBackground = Effect.provideService(Clock.Clock, unrefClock)
+export const inBackground = Effect.provideService(
+  Clock.Clock,
+  clockThat(() => false)
+)
 
 interface Options {
   /** The pause before each run. */
   readonly everyMillis: number
   /** The repeater does not start, and stops by itself, when this is false. */
   readonly isNeeded?: () => boolean
-  readonly keepsProcessAlive?: boolean
+  /** Asked at each pause. */
+  readonly keepsProcessAlive?: () => boolean
 }
 
 /** Repeats a task whether or not it fails. The task runs with no services, whoever started it. */
 export const makeRepeater = (task: Effect.Effect<unknown, unknown>, options: Options) => {
-  const { everyMillis, isNeeded = () => true, keepsProcessAlive = false } = options
+  const { everyMillis, isNeeded = () => true, keepsProcessAlive = () => false } = options
   let fiber: Fiber.Fiber<unknown> | undefined
   let isClosed = false
 
@@ -48,7 +53,7 @@ export const makeRepeater = (task: Effect.Effect<unknown, unknown>, options: Opt
   /** Returns whether this call started it. */
   const start = (): boolean => {
     if (fiber || isClosed || !isNeeded()) return false
-    fiber = Effect.runFork(keepsProcessAlive ? loop : inBackground(loop))
+    fiber = Effect.runFork(Effect.provideService(loop, Clock.Clock, clockThat(keepsProcessAlive)))
     return true
   }
   return {

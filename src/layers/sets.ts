@@ -15,6 +15,7 @@ import { Telemetry } from "../services/Telemetry.ts"
 import { makeApprovals } from "./approvals/approvals.ts"
 import { approvalStore } from "./approvals/approvalStore.ts"
 import { makeAudit } from "./audit/audit.ts"
+import { layerBackground } from "./background/background.ts"
 import { makeBudget } from "./budget.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
@@ -52,7 +53,11 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
 
 const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices = {} }: Settings.Settings) =>
   Layer.mergeAll(
-    Layer.provideMerge(stateful, Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent))),
+    // Each closes before the one after it, so work in the background is charged while the store is still open.
+    layerBackground.pipe(
+      Layer.provideMerge(stateful),
+      Layer.provideMerge(Layer.merge(unlessProvided(Clock, effectClock), unlessProvided(Telemetry, silent)))
+    ),
     layerCircuit,
     layerDetector,
     layerProviderMemory,

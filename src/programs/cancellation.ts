@@ -20,7 +20,7 @@ const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()
 type AnyFiber = Fiber.Fiber<unknown, unknown>
 
 export class Cancellation {
-  private readonly parent: Cancellation | undefined
+  private parent: Cancellation | undefined
   private ownReason: Reason | undefined
   /** Its own listeners, and those of its descendants. */
   private listeners: Set<(reason: Reason) => void> | undefined
@@ -45,6 +45,12 @@ export class Cancellation {
     if (this.reason) return
     this.ownReason = reason
     for (const listener of this.listeners ?? []) listener(reason)
+  }
+
+  /** From now on its ancestors cannot cancel it. This holds even for a cancel whose listeners are still being called. */
+  detach(): void {
+    for (const listener of this.listeners ?? []) this.parent?.unsubscribe(listener)
+    this.parent = undefined
   }
 
   /** Calls the listener once, unless the function that this returns is called first. */

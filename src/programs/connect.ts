@@ -21,7 +21,7 @@ import { WaitQueue } from "./budget/waitQueue.ts"
 import { Cancellation } from "./cancellation.ts"
 import { checkDeadlines } from "./gates/precheck.ts"
 import { recordBlockedSession } from "./reporting/receipts.ts"
-import type { SessionState } from "./state/SessionState.ts"
+import { balancesOf, type SessionState } from "./state/SessionState.ts"
 import { cancellationAt, type Current, depthInside } from "./state/Step.ts"
 import { WaitGroup } from "./state/WaitGroup.ts"
 
@@ -43,15 +43,16 @@ const DEFAULT_QUEUE_TIMEOUT_MILLIS = 120_000
 /** What the services hand out is kept in a scope of its own, so that a failure here frees it at once. */
 export const connect = Effect.fnUntraced(function* (options: SessionOptions, { around, owner }: Host) {
   const cancellation = new Cancellation(around && cancellationAt(around))
-  const resources = Scope.makeUnsafe()
+  const [resources, accountScope] = [Scope.makeUnsafe(), Scope.makeUnsafe()]
   const release = (exit: Exit.Exit<unknown, unknown>) => cancellation.finish(Scope.close(resources, exit))
   yield* Effect.addFinalizer(release)
 
   let session: SessionState | undefined
   const connecting = Effect.gen(function* () {
+    yield* Effect.addFinalizer((exit) => closeAccount(session, accountScope, exit))
     const unsubscribe = owner?.onCancel((reason) => cancellation.cancel(reason))
     if (unsubscribe) yield* Effect.addFinalizer(() => Effect.sync(unsubscribe))
-    session = yield* gather(options, around, cancellation)
+    session = yield* gather(options, around, cancellation, accountScope)
     for (const name of session.named) yield* session.killSwitch.watch(name, (reason) => cancellation.cancel(reason))
     yield* checkDeadlines(session)
     return cancellation.reason ? yield* cancellation.reason : session
@@ -64,10 +65,22 @@ export const connect = Effect.fnUntraced(function* (options: SessionOptions, { a
   )
 })
 
+/** The account outlasts the session while steps are in the background. Its last balances are kept for the summary. */
+const closeAccount = (session: SessionState | undefined, scope: Scope.Closeable, exit: Exit.Exit<unknown, unknown>) => {
+  if (!session) return Scope.close(scope, exit)
+  const close = session.background.idle.pipe(
+    Effect.andThen(Effect.suspend(() => balancesOf(session))),
+    Effect.map((balances) => (session.finalBalances = balances)),
+    Effect.ensuring(Scope.close(scope, exit))
+  )
+  return session.background.isEmpty ? close : Effect.forkDetach(close)
+}
+
 const gather = Effect.fnUntraced(function* (
   options: SessionOptions,
   around: Current | undefined,
-  cancellation: Cancellation
+  cancellation: Cancellation,
+  accountScope: Scope.Scope
 ) {
   const parent = around?.session
   const depth = depthInside(around)
@@ -80,7 +93,7 @@ const gather = Effect.fnUntraced(function* (
 
   // Node builds a UUID from two dozen pieces and keeps them all, until something has to read it whole.
   const id = crypto.randomUUID().toLowerCase()
-  const account = yield* openAccount(id, options, parent)
+  const account = yield* Scope.provide(openAccount(id, options, parent), accountScope)
   const { progress, polling, pollingAllowance } = parent?.detector ?? {}
   const detector = { progress, polling, pollingAllowance, ...options.detector }
   const lineage: Array<SessionState> = []
@@ -104,6 +117,7 @@ const gather = Effect.fnUntraced(function* (
     cancellation,
     closing: new Cancellation(),
     inFlight: new WaitGroup(),
+    background: new WaitGroup(),
     startedAtMillis,
     durationMillis,
     expire,

@@ -23,11 +23,12 @@ export class KillSwitch extends Context.Service<
     readonly isAlive: (agent: string) => Effect.Effect<boolean, GuardUnavailable>
     /**
      * Calls back when the agent is killed, for as long as the scope lasts, or at once if it already is. It first loads
-     * the account if nothing else just has, and fails if it cannot.
+     * the account if nothing else just has, and fails if it cannot. A watch `inBackground` lets an idle process exit.
      */
     readonly watch: (
       agent: string,
-      onKill: (reason: Halt) => void
+      onKill: (reason: Halt) => void,
+      options?: { readonly inBackground?: boolean }
     ) => Effect.Effect<void, GuardUnavailable, Scope.Scope>
     /** Counts an operation that has outlived its step as running, until the function that it returns is called. */
     readonly stillRunning: (agent: string) => () => void

@@ -92,20 +92,18 @@ it("fails a stream with the stop when its step's time is up, and hangs up", asyn
 })
 
 it.each([false, true])(
-  "hangs up and charges the hold when the caller is interrupted, streaming: %s",
+  "reads on, and charges the bill, when the caller is interrupted, streaming: %s",
   async (stream) => {
-    await using provider = await startProvider({ stall: true })
+    const left = Promise.withResolvers()
+    await using provider = await startProvider({ pause: () => left.promise })
     await run(capped, function* () {
       const arrived = provider.nextRequest()
       const fiber = yield* Effect.forkChild(Stream.runHead(streamOf(chat(provider.url, { stream }))))
       yield* Effect.promise(() => arrived)
       yield* stream ? Fiber.join(fiber) : Fiber.interrupt(fiber)
-      yield* Effect.promise(provider.allHungUp)
-      expect(yield* Guard.summary).toMatchObject({
-        interrupted: 1,
-        heldUsd: 0,
-        unconfirmedUsd: expect.toSatisfy((usd) => usd > 0.05)
-      })
+      left.resolve()
+      while ((yield* Guard.summary).heldUsd > 0) yield* Effect.yieldNow
+      expect(yield* Guard.summary).toMatchObject({ spentUsd: provider.billedUsd(), unconfirmedUsd: 0 })
     })
   }
 )

@@ -91,13 +91,13 @@ describe("a request that fails", () => {
       }
     ))
 
-  it("by the caller's timeout is charged its hold, and one aborted before it was sent is not", () => {
+  it("by the caller's timeout keeps its hold, and one aborted before it was sent has none", () => {
     const caller = new AbortController()
     const reason = new DOMException("too slow", "TimeoutError")
     return withCalls({ handle: () => caller.abort(reason) }, async ({ session, post, received }) => {
       await expect(post(CHAT, request, { signal: caller.signal })).rejects.toBe(reason)
       await expect(post(CHAT, request, { signal: caller.signal })).rejects.toBe(reason)
-      await expectHoldCharged(session, request)
+      expect(await session.summary()).toMatchObject({ heldUsd: holdOf(request), spentUsd: 0 })
       expect(received).toHaveLength(1)
     })
   })
@@ -163,26 +163,6 @@ describe("a stream", () => {
       }
     )
   )
-
-  it.each([
-    ["cancels it", (reader) => reader.cancel()],
-    [
-      "aborts it",
-      (reader, caller) => (caller.abort(), expect(reader.read()).rejects.toMatchObject({ name: "AbortError" }))
-    ]
-  ])("is hung up and charged its hold when the caller %s", (_how, leave) => {
-    const [hungUp, caller] = [gate(), new AbortController()]
-    return withCalls(
-      { handle: (_request, response) => sendEvents(response.on("close", hungUp.resolve)).write(reply().events[0]) },
-      async ({ session, post }) => {
-        const reader = (await post(CHAT, streaming, { signal: caller.signal })).body.getReader()
-        await reader.read()
-        await leave(reader, caller)
-        await hungUp.promise
-        await expectHoldCharged(session, streaming)
-      }
-    )
-  })
 
   it("is still billed by its usage when the caller stops at finish_reason", () => {
     const left = gate()

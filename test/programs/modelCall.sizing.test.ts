@@ -64,6 +64,15 @@ describe("a caller's output limit", () => {
       expect(provider.requests).toHaveLength(1)
     }))
 
+  it("is not lowered below the answers that its agent got in earlier sessions", async () => {
+    await using provider = await startProvider()
+    const { shield } = testShield({ store: "memory", agent: "writer" })
+    await shield.register("writer", { usd: 0.14 })
+    const body = JSON.stringify({ model: "gpt-4o", messages: [], max_tokens: 5000, service_tier: "default" })
+    const ask = async () => (await shield.fetch(provider.url + CHAT, { method: "POST", body })).status
+    expect([await ask(), await ask(), await ask(), provider.requests.length]).toEqual([200, 200, 402, 2])
+  })
+
   it("stays with keepOutputLimit, in nested sessions too", () =>
     run({ keepOutputLimit: true }, async ({ post, shield }) => {
       const stop = await shield.session({}, () => stopIn(post(MESSAGES, { ...hi, inference_geo: "global" })))

@@ -27,7 +27,9 @@ const burst = (fetch: Fetch) => Promise.all(Array.from({ length: 200 }, () => fe
 const runResearcher = async ({ store, provider }: DemoContext) => {
   await using shield = createShield({ store, fetch: provider.fetch })
   await shield.register("researcher", { usd: 1 })
-  return await provider.billFor(() => shield.session({ agent: "researcher" }, (session) => burst(session.fetch)))
+  // The scripted provider charges $0.05 whatever the output limit, so the guard must not lower it.
+  const options = { agent: "researcher", keepOutputLimit: true }
+  return await provider.billFor(() => shield.session(options, (session) => burst(session.fetch)))
 }
 
 export const scenarios: ReadonlyArray<Scenario> = [

@@ -120,6 +120,8 @@ export const anthropicMessages: WireFormat = {
       ? { url: withPath(url, /\/?$/, "/count_tokens"), ...countFields(request, countedFields) }
       : undefined,
 
+  outputIn: (event) => [event["content"], event["content_block"], { ...objectOf(event["delta"]), type: null }],
+
   fold: (state, event) => {
     if (event["type"] === "message_start") return { reply: objectOf(event["message"]), final: false }
     if (event["type"] === "message_stop") return { ...state, ended: true }

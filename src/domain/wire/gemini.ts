@@ -145,6 +145,8 @@ export const geminiGenerate: WireFormat = {
     return { ...request, [key]: { ...fitted, [keyIn(config, "maxOutputTokens")]: tokens } }
   },
 
+  outputIn: (event) => objectsOf(event["candidates"]).map((candidate) => objectOf(candidate["content"])["parts"]),
+
   // Each chunk has running totals, which can also go down, so the last is kept.
   fold: ({ reply, final }, event) => {
     const candidates = objectsOf(event["candidates"])

@@ -35,6 +35,17 @@ export const positiveOf = (value: unknown): number | undefined => {
 export const firstSet = (request: JsonObject, keys: ReadonlyArray<string>): string | undefined =>
   keys.find((key) => Predicate.isNotNullish(request[key]))
 
+/** The bytes of all the texts in a value. No text has more tokens than that. */
+export const textBytesIn = (value: unknown): number => {
+  let bytes = 0
+  const values = [value]
+  for (const each of values) {
+    if (Predicate.isString(each)) bytes += Buffer.byteLength(each)
+    else if (Predicate.isObjectOrArray(each)) for (const inner of Object.values(each)) values.push(inner)
+  }
+  return bytes
+}
+
 /** Every object in `roots`, and in what `inside` finds in each, to any depth. */
 export const partsOf = (roots: unknown, inside: (part: JsonObject) => ReadonlyArray<unknown>): Array<JsonObject> => {
   const parts = objectsOf([roots].flat())

@@ -1,19 +1,26 @@
 import * as Predicate from "effect/Predicate"
 import { dataOf, EventSplitter } from "./eventSplitter.ts"
-import { parseJson } from "./json.ts"
+import { type JsonObject, parseJson, textBytesIn } from "./json.ts"
 import type { Reading, StreamState, WireFormat } from "./wireFormat.ts"
 
 /** Room for an event that holds several generated images. Past it, the rest of the stream passes unread. */
 const MAX_EVENT_BYTES = 32 * 2 ** 20
 
+/** Every format puts an error in a field or an event of that name. Responses can also end as failed. */
+const isError = (event: JsonObject): boolean =>
+  Boolean(event["error"]) || event["type"] === "error" || event["type"] === "response.failed"
+
 /** Reads one reply, whole or as a stream, and keeps only what its bill needs. */
 export class Meter {
+  /** The size of the output so far. */
+  outputBytes = 0
   private readonly format: WireFormat
   private readonly hidesUsage: boolean
   private readonly splitter = new EventSplitter()
   private state: StreamState = { reply: {}, final: false }
   private malformed = false
   private blind = false
+  private sawError = false
   private heldBack: Array<Uint8Array> = []
 
   /** `hidesUsage` takes out the usage event, which the guard asked for and the caller did not. */
@@ -37,6 +44,16 @@ export class Meter {
     return this.state.answered === true && !this.final
   }
 
+  /** The reply had a good status, but brought an error and no output. */
+  get failedBeforeOutput(): boolean {
+    return this.sawError && this.outputBytes === 0 && !this.malformed
+  }
+
+  /** Part of the reply could not be read. */
+  get isMalformed(): boolean {
+    return this.malformed
+  }
+
   /** `trusted` is false if the usage is only a running total, or part of the reply could not be read. */
   get reading(): Reading & { readonly trusted: boolean } {
     return { ...this.format.read(this.state.reply), trusted: this.final && !this.malformed }
@@ -51,6 +68,7 @@ export class Meter {
     // Gemini streams as one JSON array unless it is asked for events.
     if (Array.isArray(reply)) reply.forEach((event) => this.fold(event))
     else this.state = Predicate.isObject(reply) ? { reply, final: true } : { reply: {}, final: false }
+    if (Predicate.isObject(reply) && isError(reply)) this.note(reply)
   }
 
   /** Gives the bytes to pass on. The event that ends the stream is held back, so that a stop can take its place. */
@@ -89,7 +107,13 @@ export class Meter {
   }
 
   private fold(event: unknown): void {
-    if (Predicate.isObject(event)) this.state = this.format.fold?.(this.state, event) ?? this.state
-    else this.malformed = true
+    if (!Predicate.isObject(event)) return void (this.malformed = true)
+    this.state = this.format.fold?.(this.state, event) ?? this.state
+    this.note(event)
+  }
+
+  private note(event: JsonObject): void {
+    this.outputBytes += textBytesIn(this.format.outputIn?.(event))
+    this.sawError ||= isError(event)
   }
 }

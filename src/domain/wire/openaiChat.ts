@@ -113,6 +113,9 @@ export const openaiChat: WireFormat = {
     isAnswer: isUsageChunk
   },
 
+  outputIn: (event) =>
+    objectsOf(event["choices"]).map((choice) => ({ ...objectOf(choice["delta"] ?? choice["message"]), role: null })),
+
   fold: ({ reply, final }, event) => {
     const finished = objectsOf(event["choices"]).filter((choice) => choice["finish_reason"])
     return {

@@ -108,6 +108,9 @@ export const openaiResponses: WireFormat = {
       ? { url: withPath(url, /\/?$/, "/input_tokens"), ...countFields(request, countedFields) }
       : undefined,
 
+  // An item that has begun counts too, since reasoning has no deltas.
+  outputIn: (event) => [event["output"], event["delta"], objectOf(event["item"])["type"]],
+
   fold: (state, event) =>
     endEvents.has(event["type"]) ? { reply: objectOf(event["response"]), final: true, ended: true } : state,
 

@@ -92,6 +92,8 @@ export interface WireFormat {
   /** How to have the provider count this request's input, if it can. */
   readonly countRequest?: (request: JsonObject, context: RequestContext) => CountRequest | undefined
   readonly fold?: (state: StreamState, event: JsonObject) => StreamState
+  /** The part of an event or of a whole reply that the model generated. */
+  readonly outputIn?: (event: JsonObject) => unknown
   /** For a stream that reports usage only when asked. `isAnswer` picks out the event that asking adds. */
   readonly usageOption?: {
     readonly add: (request: JsonObject) => JsonObject | undefined

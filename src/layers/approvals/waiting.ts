@@ -33,7 +33,7 @@ export class Waiting {
   private readonly waits = new Map<string, Wait>()
   private readonly polls = makeRepeater(
     Effect.suspend(() => this.poll([...this.waits.keys()])),
-    { everyMillis: POLL_MILLIS, isNeeded: () => this.waits.size > 0, keepsProcessAlive: true }
+    { everyMillis: POLL_MILLIS, isNeeded: () => this.waits.size > 0, keepsProcessAlive: () => true }
   )
 
   constructor(store: ApprovalStore, handler: ApprovalOptions["handler"]) {

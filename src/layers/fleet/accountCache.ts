@@ -29,6 +29,8 @@ export class AccountCache<Account extends Cached<State>, State extends { readonl
   /** Identifies this layer in the store. */
   readonly writer = crypto.randomUUID()
   readonly watches = new Map<Account, Watch>()
+  /** How many listeners keep the process alive. */
+  foregroundListeners = 0
   private readonly make: (name: string, writer: string) => Account
   // Weak, since a server may meet a million customers. An account that is still in use is never made a second time.
   private readonly byName = new Map<string, WeakRef<Account>>()
@@ -89,26 +91,31 @@ export class AccountCache<Account extends Cached<State>, State extends { readonl
     load: (account: Account) => Effect.Effect<unknown, GuardUnavailable>,
     onChange: () => void
   ): KillSwitch["Service"]["watch"] {
-    return Effect.fnUntraced({ self: this }, function* (name: string, onKill: (reason: Halt) => void) {
-      const account = this.of(name)
-      const ageMillis = performance.now() - (this.loadedAtMillis.get(account) ?? -Infinity)
-      if (!this.watches.has(account) && ageMillis > KILL_POLL_MILLIS) yield* load(account)
-      this.loadedAtMillis.delete(account)
-      const add = Effect.sync(() => {
-        if (account.kill?.active) return onKill(killedReason(account))
-        const watch = this.watches.get(account) ?? { listeners: new Set(), killSerial: account.kill?.serial ?? 0 }
-        this.watches.set(account, watch)
-        watch.listeners.add(onKill)
-        onChange()
-      })
-      yield* Effect.acquireRelease(add, () =>
-        Effect.sync(() => {
-          const listeners = this.watches.get(account)?.listeners
-          if (listeners?.delete(onKill) && listeners.size === 0) this.watches.delete(account)
+    return Effect.fnUntraced(
+      { self: this },
+      function* (name: string, onKill: (reason: Halt) => void, { inBackground = false } = {}) {
+        const account = this.of(name)
+        const ageMillis = performance.now() - (this.loadedAtMillis.get(account) ?? -Infinity)
+        if (!this.watches.has(account) && ageMillis > KILL_POLL_MILLIS) yield* load(account)
+        this.loadedAtMillis.delete(account)
+        const add = Effect.sync(() => {
+          if (!inBackground) this.foregroundListeners++
+          if (account.kill?.active) return onKill(killedReason(account))
+          const watch = this.watches.get(account) ?? { listeners: new Set(), killSerial: account.kill?.serial ?? 0 }
+          this.watches.set(account, watch)
+          watch.listeners.add(onKill)
           onChange()
         })
-      )
-    })
+        yield* Effect.acquireRelease(add, () =>
+          Effect.sync(() => {
+            if (!inBackground) this.foregroundListeners--
+            const listeners = this.watches.get(account)?.listeners
+            if (listeners?.delete(onKill) && listeners.size === 0) this.watches.delete(account)
+            onChange()
+          })
+        )
+      }
+    )
   }
 
   /** Calls the option `onKill`, once for each kill. */

@@ -34,7 +34,7 @@ export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwi
   const polls = makeRepeater(Effect.map(Effect.exit(poll), adjustTimeout), {
     everyMillis: KILL_POLL_MILLIS,
     isNeeded: () => watches.size > 0 && !store.isLocal,
-    keepsProcessAlive: true
+    keepsProcessAlive: () => localAccounts.foregroundListeners > 0
   })
 
   // A transaction adds an account that is new, so that a kill-all reaches it.

@@ -62,7 +62,7 @@ export class StoreRetry {
         fiber.interruptUnsafe()
         resume(Effect.fail(this.failure(problem)))
       })
-      const countdown = makeRepeater(tick, { everyMillis: TICK_MILLIS, keepsProcessAlive: true })
+      const countdown = makeRepeater(tick, { everyMillis: TICK_MILLIS, keepsProcessAlive: () => true })
       const stopObserving = fiber.addObserver((exit) => {
         countdown.close()
         resume(this.orUnavailable(exit))

@@ -69,7 +69,7 @@ export const makeKillWatch = (gateway: GatewayClient) => {
   const checks = makeRepeater(check, {
     everyMillis: KILL_POLL_MILLIS,
     isNeeded: () => watches.size > 0,
-    keepsProcessAlive: true
+    keepsProcessAlive: () => accounts.foregroundListeners > 0
   })
   const idleChecks = makeRepeater(
     Effect.sync(() => watches.size === 0 && disconnect()),

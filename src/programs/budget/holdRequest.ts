@@ -5,7 +5,7 @@ import { competes, type Contended, hasMoneyCap } from "../../domain/balance.ts"
 import { type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import type { Quote } from "../../domain/quote.ts"
-import { type Reason, withWorstCase } from "../../domain/reasons.ts"
+import { BudgetExceeded, type Reason } from "../../domain/reasons.ts"
 import type { HoldRequest, Refusal, Spender } from "../../services/Budget.ts"
 import { decisionReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
@@ -59,10 +59,14 @@ export const quoteStep = (
   })
 }
 
+/** Adds what the step's worst case is made of to a refusal by its budget. */
+const explained = (reason: Reason, { parts }: Quote): Reason =>
+  parts && reason._tag === "BudgetExceeded" ? new BudgetExceeded({ ...reason, worstCase: parts() }) : reason
+
 const interpret = (step: Step, quote: Quote, refusal: Refusal): Effect.Effect<Contended | Outdated, Reason> => {
   if (refusal._tag === "Outdated") return Effect.succeed(refusal)
   if (refusal._tag !== "Contended")
-    return Effect.fail(refusal._tag === "Exceeded" ? withWorstCase(refusal.reason, quote.parts) : refusal)
+    return Effect.fail(refusal._tag === "Exceeded" ? explained(refusal.reason, quote) : refusal)
   // A session's holds that were in the way may have ended while the store was answering.
   return Effect.map(balancesOf(step.session), (balances) => {
     const now = balances.find(({ id }) => id !== undefined && id === refusal.account.id)

@@ -1,4 +1,4 @@
-/** Holds a step's worst case. The release charges nothing if it was blocked, the worst case if it started, and else its bill. */
+/** Holds a step's worst case. The release charges nothing if it was blocked, and otherwise its bill, or its worst case if it has none. */
 import * as Effect from "effect/Effect"
 import { spentReason } from "../../domain/balance.ts"
 import type { ReserveOptions } from "../../domain/hold.ts"
@@ -34,7 +34,9 @@ const reserve = (step: Step, hold: Hold, options: ReserveOptions | undefined) =>
 
 const bill = (step: Step): Effect.Effect<unknown> => {
   const { plan, exit, hold, session } = step
-  return exit ? Effect.map(plan.bill(exit, hold!.quote, session), (bill) => (step.bill = bill)) : Effect.void
+  if (step.phase === "blocked") return Effect.void
+  const billed = exit ? plan.bill(exit, hold!.quote, session) : plan.billInterrupted?.(hold!.quote, session)
+  return billed ? Effect.map(billed, (bill) => (step.bill = bill)) : Effect.void
 }
 
 const settle = Effect.fnUntraced(function* (step: Step, hold: Hold) {

@@ -18,13 +18,17 @@ export const report = (step: Step): Effect.Effect<unknown> =>
   )
 
 /** A step that is cancelled from the start is left out, or a loop of retries would keep its session from ever closing. */
-const countInFlight = ({ cancellation, session: { lineage }, scope }: Step) =>
+const countInFlight = (step: Step) =>
   Effect.suspend(() => {
+    const { cancellation, scope } = step
+    const { lineage } = step.session
     if (cancellation.reason) return Effect.void
     for (const { inFlight } of lineage) inFlight.enter()
     return Scope.addFinalizer(
       scope,
-      Effect.sync(() => lineage.forEach(({ inFlight }) => inFlight.leave()))
+      Effect.sync(() =>
+        lineage.forEach(({ inFlight, background }) => (step.isInBackground ? background : inFlight).leave())
+      )
     )
   })
 

@@ -44,13 +44,11 @@ export const reportSessionStart = Effect.fnUntraced(function* (session: SessionS
   yield* Effect.forkScoped(Effect.andThen(clock.sleep(inMillis), alert), { startImmediately: true })
 })
 
-/** Also keeps the session's last balances, since its summary can be read after its account has closed. */
 export const reportSessionEnd = Effect.fnUntraced(function* (
   session: SessionState,
   exit: Exit.Exit<unknown, unknown>,
   stoppedBy: Reason | undefined
 ) {
-  session.finalBalances = yield* balancesOf(session)
   if (!session.telemetry.enabled) return
   const summary = yield* summaryOf(session)
   const outcome = stoppedBy || Exit.hasInterrupts(exit) ? "interrupted" : Exit.isSuccess(exit) ? "completed" : "failed"

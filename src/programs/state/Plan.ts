@@ -33,8 +33,10 @@ export interface Plan<A = unknown, E = unknown> {
   readonly pin?: () => Described
   /** Asked again at each try in the queue. The last answer is the one that is reserved. */
   quote(context: QuoteContext): Effect.Effect<Quote, Reason>
-  /** What a step that completed or failed cost. An interrupted one is charged the quote's fallback. */
+  /** What a step that completed or failed cost. */
   bill(exit: Exit.Exit<A, E>, quote: Quote, session: SessionState): Effect.Effect<Bill>
+  /** What a step that was interrupted cost. By default it is charged the quote's fallback. */
+  billInterrupted?(quote: Quote, session: SessionState): Effect.Effect<Bill>
   /** The text of the result, for the detector. */
   response(value: A, session: SessionState): Effect.Effect<string | undefined>
 }

@@ -74,6 +74,8 @@ export interface SessionState {
   readonly closing: Cancellation
   /** Its steps, and the steps and bodies of the sessions inside it. */
   readonly inFlight: WaitGroup
+  /** The steps that go on with nobody waiting for them, perhaps after it has closed. */
+  readonly background: WaitGroup
   readonly startedAtMillis: number
   readonly durationMillis: number
   /** Cancels it because its deadline has passed. */

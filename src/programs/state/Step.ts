@@ -56,6 +56,7 @@ export class Step<A = unknown, E = unknown> {
   bill: Bill | undefined
   settlement: Settlement | undefined
   hasWaited = false
+  isInBackground = false
   /** The passes with which it probes half-open circuits. */
   probes: Map<SessionState, CircuitPass> | undefined
   startedAtMillis: number | undefined
@@ -87,6 +88,16 @@ export class Step<A = unknown, E = unknown> {
   complete(exit: Exit.Exit<A, E>): void {
     this.phase = "completed"
     this.exit = exit
+  }
+
+  /** Its session and its ancestors stop waiting for a started step. Their accounts stay open until it has ended. */
+  moveToBackground(): void {
+    if (this.isInBackground || !this.hold?.isOpen) return
+    this.isInBackground = true
+    for (const { background, inFlight: foreground } of this.session.lineage) {
+      background.enter()
+      foreground.leave()
+    }
   }
 
   /** A cancellation's reason outranks a gate's, which may be only a consequence of it. */

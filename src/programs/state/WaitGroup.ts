@@ -23,6 +23,10 @@ export class WaitGroup {
     )
   }
 
+  get isEmpty(): boolean {
+    return this.count === 0
+  }
+
   enter(): void {
     if (this.count++ === 0) this.emptied = undefined
   }

@@ -7,10 +7,11 @@ import { mayBeBilled, wasNeverSent } from "../../../domain/wire/delivery.ts"
 import { describeEndpoint } from "../../../domain/wire/endpoints.ts"
 import { Meter } from "../../../domain/wire/meter.ts"
 import type { Plan } from "../../state/Plan.ts"
-import type { Session } from "../../state/Session.ts"
-import { pendingResponses } from "./background.ts"
-import { billReply, notBilled } from "./bill.ts"
+import { Session } from "../../state/Session.ts"
+import type { Step } from "../../state/Step.ts"
+import { billHangUp, billReply, notBilled } from "./bill.ts"
 import type { Exchange } from "./exchange.ts"
+import { pendingResponses } from "./pendingResponses.ts"
 import { type MeteredCall, type ModelQuote, quoteRequest, quoteUnknown } from "./quote.ts"
 import { Relay } from "./relay.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
@@ -26,6 +27,12 @@ export interface Attempt<E, R> {
   readonly handOver: (response: Response) => void
   /** Waits until the step has been settled. */
   readonly settled: Effect.Effect<void, Stop>
+  /** Called when the caller leaves. It gives whether the reply is read on in the background. */
+  readonly readOn: () => boolean
+  /** The same request, if it goes through a second guarded fetch inside this one. */
+  relayedTo?: { readonly step?: Step | undefined }
+  step?: Step | undefined
+  sentAtMillis?: number
   quote?: ModelQuote
   meter?: Meter
   relay?: Relay
@@ -38,7 +45,9 @@ export interface Attempt<E, R> {
 /** Fails the step, so that the circuit counts it. The caller still gets the provider's own response. */
 export const failedReply = Symbol("failedReply")
 
-export const isModelCall = (plan: Plan): boolean => "attempt" in plan
+/** The attempt whose step this is, if it is a model call's. */
+export const attemptOf = (step: Step | undefined) =>
+  (step?.plan as { readonly attempt?: Attempt<unknown, unknown> } | undefined)?.attempt
 
 export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { readonly attempt: Attempt<E, R> } => {
   const { exchange, metered } = attempt
@@ -60,7 +69,17 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
     bill: (_exit, quote, session) => {
       if (attempt.wasFree) return Effect.succeed(notBilled(quote))
       if (!metered || !attempt.meter) return Effect.succeed(quote.fallback)
-      return Effect.map(billReply(session, metered, attempt.meter, quote), (bill) => (attempt.bill = bill))
+      return Effect.map(
+        billReply(session, metered, attempt.meter, attempt.quote!, attempt.sentAtMillis!),
+        (bill) => (attempt.bill = bill)
+      )
+    },
+    billInterrupted: ({ fallback }, session) => {
+      const { meter, quote, sentAtMillis } = attempt
+      if (!metered || sentAtMillis === undefined) return Effect.succeed(fallback)
+      return meter?.final || meter?.failedBeforeOutput
+        ? billReply(session, metered, meter, quote!, sentAtMillis)
+        : billHangUp(session, metered, meter, quote!, sentAtMillis)
     },
     response: () => Effect.undefined
   }
@@ -80,6 +99,9 @@ export const perform = Effect.fnUntraced(function* <E, R>(
 ): Effect.fn.Return<void, E | typeof failedReply, R | Session> {
   const { exchange } = attempt
   const request = attempt.metered?.request
+  const { session, step } = yield* Session
+  attempt.step = step
+  attempt.sentAtMillis = yield* session.clock.monotonicMillis
   const rewritten = request && rewrite(request, attempt.quote?.written?.tokens)
   const response = yield* Effect.tapError(exchange.send(rewritten?.body), (error) =>
     Effect.sync(() => (attempt.wasFree = wasNeverSent(error)))
@@ -102,7 +124,9 @@ export const perform = Effect.fnUntraced(function* <E, R>(
     attempt.meter?.readBody(attempt.body)
   }
   if (!response.ok) return yield* Effect.fail(failedReply)
-  if (attempt.meter?.pendingId) yield* awaitPoll(attempt, attempt.meter, attempt.response)
+  if (!attempt.meter?.pendingId) return
+  // A caller that left never learnt the response's id, so it will not poll.
+  yield* step?.isInBackground ? Effect.interrupt : awaitPoll(attempt, attempt.meter, attempt.response)
 })
 
 const relayStream = Effect.fnUntraced(function* <E, R>(
@@ -110,10 +134,11 @@ const relayStream = Effect.fnUntraced(function* <E, R>(
   response: Response,
   body: ReadableStream<Uint8Array>
 ) {
-  const relay = (attempt.relay = new Relay(body, attempt.meter))
-  attempt.handOver(withBody(response, relay.body))
+  const relay = (attempt.relay = new Relay(body, attempt.meter, attempt.readOn))
+  if (attempt.step?.isInBackground && attempt.readOn()) relay.abort(undefined)
+  else attempt.handOver(withBody(response, relay.body))
   yield* Effect.tryPromise({ try: () => relay.pump(), catch: attempt.exchange.lost })
-  if (relay.isOver && !attempt.meter?.final) return yield* Effect.interrupt
+  if (relay.hasHungUp && !attempt.meter?.final) return yield* Effect.interrupt
 })
 
 /** A background response has no usage yet. Its step stays open until the caller's own polling brings that in. */

@@ -1,14 +1,16 @@
 /** What a model call cost, from what its meter read. */
 import * as Effect from "effect/Effect"
+import { least, nothing } from "../../../domain/amount.ts"
 import { costNanoUsd, lacksFee } from "../../../domain/price.ts"
 import type { Bill, Quote } from "../../../domain/quote.ts"
 import { isSound } from "../../../domain/usage.ts"
-import { oneCall } from "../../../domain/wire/callCost.ts"
+import { type CallCost, oneCall, worstAt } from "../../../domain/wire/callCost.ts"
+import { hangingUpStops, PROMPT_ERROR_MILLIS, unseenTokens } from "../../../domain/wire/hangUp.ts"
 import type { Meter } from "../../../domain/wire/meter.ts"
 import type { Reading } from "../../../domain/wire/wireFormat.ts"
 import { priceOf } from "../../budget/bill.ts"
 import type { SessionState } from "../../state/SessionState.ts"
-import type { MeteredCall } from "./quote.ts"
+import type { MeteredCall, ModelQuote } from "./quote.ts"
 import { keyOf, priceQueryOf } from "./request.ts"
 
 /** A request that was never served still counts toward `modelCalls`, which is what ends a retry loop. */
@@ -43,17 +45,52 @@ const learnFrom = (
   )
 }
 
+/** The input's bound and so much output, unconfirmed and never above the hold. */
+const estimate = (fallback: Bill, cost: CallCost, outputTokens: number): Bill => ({
+  ...fallback,
+  amount: least(fallback.amount, worstAt(cost, outputTokens))
+})
+
+/** For a call that was hung up on before its usage came. */
+export const billHangUp = (
+  { clock }: SessionState,
+  { request }: MeteredCall,
+  meter: Meter | undefined,
+  { fallback, cost }: ModelQuote,
+  sentAtMillis: number
+): Effect.Effect<Bill> =>
+  cost && hangingUpStops(request.url, request.json) && !meter?.isMalformed
+    ? Effect.map(clock.monotonicMillis, (nowMillis) =>
+        estimate(fallback, cost, (meter?.outputBytes ?? 0) + unseenTokens(nowMillis - sentAtMillis, cost.rates))
+      )
+    : Effect.succeed(fallback)
+
 export const billReply = Effect.fnUntraced(function* (
   session: SessionState,
   call: MeteredCall,
   meter: Meter,
-  { fallback }: Quote
+  quote: ModelQuote,
+  sentAtMillis: number
 ): Effect.fn.Return<Bill> {
   const { request } = call
   const { reading } = meter
-  const { usages, tier, hiddenFees, trusted } = reading
+  const { tier, hiddenFees, trusted } = reading
+  let { usages } = reading
+  const isKnown = usages.every(isSound)
+
+  // This is the least that is charged for a reply whose usage is not complete.
+  let { fallback } = quote
+  if (meter.failedBeforeOutput && quote.cost && !(trusted && isKnown)) {
+    const elapsedMillis = (yield* session.clock.monotonicMillis) - sentAtMillis
+    const isPrompt = elapsedMillis < PROMPT_ERROR_MILLIS
+    fallback = estimate(fallback, quote.cost, isPrompt ? 0 : unseenTokens(elapsedMillis, quote.cost.rates))
+    if (isPrompt && isKnown) {
+      fallback = { ...fallback, amount: nothing }
+      usages = usages.map((usage) => ({ ...usage, outputTokens: 0 }))
+    }
+  }
   const tokens = usages.reduce((sum, usage) => sum + (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0), 0)
-  if (!usages.every(isSound)) return fallback
+  if (!isKnown) return fallback
 
   if (trusted) yield* learnFrom(session, call, reading, tokens)
 

@@ -1,9 +1,10 @@
-/** What a session's model calls know of each other. It ends with the sessions and accounts that it is about. */
+/** What a session's model calls know of each other. */
 import type { Balance } from "../../../domain/balance.ts"
 import { BoundedMap } from "../../../domain/util/boundedMap.ts"
 import type { SessionState } from "../../state/SessionState.ts"
 import { keyOf, type ModelRequest } from "./request.ts"
 
+const MAX_NAMED_ACCOUNTS = 1000
 const MAX_MODELS = 100
 const MAX_ANSWERS = 20
 
@@ -18,6 +19,14 @@ interface History {
 
 const histories = new WeakMap<object, History>()
 
+/** For each store, an object for each named account. So an agent that opens a session for each call has a history too. */
+const namedOwners = new WeakMap<object, BoundedMap<string, object>>()
+
+const ownerOf = ({ budget }: SessionState, name: string): object => {
+  const owners = namedOwners.get(budget) ?? namedOwners.set(budget, new BoundedMap(MAX_NAMED_ACCOUNTS)).get(budget)!
+  return owners.get(name) ?? owners.set(name, {}).get(name)!
+}
+
 const historyOf = (owner: object): History => {
   if (!histories.has(owner))
     histories.set(owner, { calls: 0, answers: new BoundedMap(MAX_MODELS), usesAccountTier: new BoundedMap(MAX_MODELS) })
@@ -25,10 +34,14 @@ const historyOf = (owner: object): History => {
 }
 
 /** One for each budget that limits the session's dollars or tokens, innermost first. */
-const budgetsOf = ({ queues }: SessionState, balances: ReadonlyArray<Balance>): Array<History> => {
-  const limited = balances.filter(({ limits }) => limits.nanoUsd !== Infinity || limits.tokens !== Infinity)
-  return queues.filter((queue) => limited.some((balance) => queue.isFor(balance))).map(historyOf)
-}
+const budgetsOf = (session: SessionState, balances: ReadonlyArray<Balance>): Array<History> =>
+  balances
+    .filter(({ limits }) => limits.nanoUsd !== Infinity || limits.tokens !== Infinity)
+    .map(({ id, name }) =>
+      historyOf(
+        name === undefined ? (session.lineage.find((each) => each.id === id) ?? session) : ownerOf(session, name)
+      )
+    )
 
 /** One call's view of the others. */
 export class CallHistory {

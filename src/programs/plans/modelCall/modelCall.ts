@@ -10,6 +10,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import { StepBlocked, StepInterrupted, StepOverran, type Stop } from "../../../domain/errors.ts"
+import { toUsd } from "../../../domain/money.ts"
 import { GuardUnavailable } from "../../../domain/reasons.ts"
 import { endpointOf } from "../../../domain/wire/endpoints.ts"
 import { objectOf, parseJson } from "../../../domain/wire/json.ts"
@@ -17,13 +18,14 @@ import { Session } from "../../state/Session.ts"
 import { balancesOf, type SessionState } from "../../state/SessionState.ts"
 import { cancellationAt, type Current } from "../../state/Step.ts"
 import { step } from "../../step.ts"
-import { type Attempt, failedReply, isModelCall, perform, planOf } from "./attempt.ts"
-import { pendingResponses } from "./background.ts"
+import { readOn } from "./abandon.ts"
+import { type Attempt, attemptOf, failedReply, perform, planOf } from "./attempt.ts"
 import { stopIfCut } from "./cutAnswer.ts"
 import type { Exchange } from "./exchange.ts"
 import { followConversation } from "./followConversation.ts"
 import { CallHistory } from "./history.ts"
 import { countInput } from "./inputSize.ts"
+import { pendingResponses } from "./pendingResponses.ts"
 import type { MeteredCall } from "./quote.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
 import { keyOf, type ModelRequest, parseRequest } from "./request.ts"
@@ -67,7 +69,7 @@ const meteredCall = Effect.fnUntraced(function* <E, R>(
     request,
     history: new CallHistory(session, yield* balancesOf(session), request),
     isSigned: () => exchange.header("authorization")?.startsWith("AWS4-") === true,
-    isRelayed: step !== undefined && isModelCall(step.plan),
+    isRelayed: attemptOf(step) !== undefined,
     count: Effect.suspend(() => Effect.provideContext(countInput(request, exchange, session.clock), services))
   }
 })
@@ -85,19 +87,40 @@ const guard = Effect.fnUntraced(function* <E, R>(
   if (signal?.aborted && !cancellationAt(current).reason) return yield* Effect.interrupt
 
   const metered = request && (yield* meteredCall(exchange, request, current))
-  const attempt: Attempt<E, R> = { exchange, metered, loop, handOver, settled: Deferred.await(settled) }
+  const attempt: Attempt<E, R> = {
+    exchange,
+    metered,
+    loop,
+    handOver,
+    settled: Deferred.await(settled),
+    readOn: () => !attempt.step?.cancellation.reason && readOn(attempt, fiber)
+  }
+  const outer = attemptOf(current.step)
+  if (outer) outer.relayedTo = attempt
 
-  const guarded = Effect.provideService(runStep(attempt, current.session), Session, current)
-  const fiber = yield* Effect.forkDetach(guarded, { startImmediately: true })
-
-  // A caller may have passed the session's own signal on. That abort is a stop, and must reach it as one.
-  const giveUp = () => {
-    if (cancellationAt(current).reason) return
-    if (attempt.relay) attempt.relay.abort(signal?.reason)
+  /** The caller gets `exit` now, and the step goes on or is interrupted. */
+  const leave = (exit: Exit.Exit<never, Stop>, error: unknown) => {
+    if (attempt.relay) attempt.relay.abort(error)
+    else if (attempt.readOn()) Deferred.doneUnsafe(delivered, exit)
     else if (!Deferred.isDoneUnsafe(delivered)) fiber.interruptUnsafe()
   }
+
+  // A session that ends with the call in flight has left it too. This listener comes before the step's own.
+  const cancellation = cancellationAt(current)
+  const unsubscribe = cancellation.onCancel((reason) => {
+    if (reason._tag !== "SessionEnded" || reason.by === "close" || !attempt.step || !readOn(attempt, fiber)) return
+    const stop = new StepInterrupted({ step: request?.model, reason, chargedUsd: toUsd(attempt.step.chargedNanoUsd) })
+    leave(Exit.fail(stop), stop)
+  })
+
+  const guarded = Effect.provideService(runStep(attempt, current.session), Session, current)
+  const fiber: Fiber.Fiber<Response, E | Stop> = yield* Effect.forkDetach(guarded, { startImmediately: true })
+
+  // A caller may have passed the session's own signal on. That abort is a stop, and must reach it as one.
+  const giveUp = () => cancellation.reason ?? leave(Exit.interrupt(), signal?.reason)
   signal?.addEventListener("abort", giveUp)
   fiber.addObserver((exit) => {
+    unsubscribe()
     metered?.history.leave()
     signal?.removeEventListener("abort", giveUp)
     const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined
@@ -108,7 +131,9 @@ const guard = Effect.fnUntraced(function* <E, R>(
     Deferred.doneUnsafe(delivered, exit)
   })
 
-  return yield* Effect.onInterrupt(Deferred.await(delivered), () => Fiber.interrupt(fiber))
+  return yield* Effect.onInterrupt(Deferred.await(delivered), () =>
+    attempt.readOn() ? Effect.sync(() => attempt.relay?.abort(undefined)) : Fiber.interrupt(fiber)
+  )
 })
 
 const runStep = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, session: SessionState) {

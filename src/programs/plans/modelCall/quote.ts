@@ -17,6 +17,8 @@ import { type RecalledInput, recallInput, tighter } from "./inputSize.ts"
 import { type ModelRequest, priceQueryOf } from "./request.ts"
 
 export interface ModelQuote extends Quote {
+  /** Absent if the request names no model. */
+  readonly cost?: CallCost
   /** The output limit to write into the request, and which of the session's limits made it necessary. */
   readonly written?: (OutputLimit & { readonly by: "nanoUsd" | "tokens" }) | undefined
 }
@@ -173,6 +175,7 @@ export const quoteRequest = Effect.fnUntraced(function* (
   if (cost.unknown) yield* allowanceFor(context, cost.unknown)
   const worst = worstAt(cost, limit.tokens)
   return {
+    cost,
     worst,
     certain: oneCall,
     fallback: { amount: worst, confirmed: false, model: request.model, unpriced: !cost.price },

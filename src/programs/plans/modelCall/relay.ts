@@ -12,14 +12,19 @@ const USAGE_WAIT_MILLIS = 2000
 /** Passes a provider's stream on to the caller, through a meter, and lets the guard decide how it ends. */
 export class Relay {
   readonly body: ReadableStream<Uint8Array>
+  /** The provider's connection has been closed from this side, or soon will be. */
+  hasHungUp = false
   /** The caller has stopped reading, or has been given an error. */
-  isOver = false
+  private isOver = false
+  private readonly readsOn: () => boolean
   private readonly source: ReadableStreamDefaultReader<Uint8Array>
   private readonly meter: Meter | undefined
   private controller!: ReadableStreamDefaultController<Uint8Array>
   private onPull: (() => void) | undefined
 
-  constructor(source: ReadableStream<Uint8Array>, meter: Meter | undefined) {
+  /** When the caller leaves, `readsOn` says whether to read the rest for the meter, or to hang up. */
+  constructor(source: ReadableStream<Uint8Array>, meter: Meter | undefined, readsOn: () => boolean) {
+    this.readsOn = readsOn
     this.source = source.getReader()
     this.meter = meter
     this.body = new ReadableStream<Uint8Array>(
@@ -37,7 +42,7 @@ export class Relay {
     const { meter } = this
     while (!this.meter?.ended) {
       const chunk = await this.read()
-      if (!chunk) return this.isOver || !meter ? undefined : this.pass(meter.readTail())
+      if (!chunk) return this.hasHungUp || !meter ? undefined : this.pass(meter.readTail())
       this.pass(meter ? meter.readChunk(chunk) : chunk)
     }
   }
@@ -45,6 +50,7 @@ export class Relay {
   /** Passes on the end of the stream, and whatever follows it. */
   async finish(): Promise<void> {
     try {
+      if (this.isOver) return this.hangUp()
       if (this.meter) this.pass(this.meter.release())
       for (let chunk = await this.read(); chunk; chunk = await this.read()) this.pass(chunk)
       if (!this.isOver) this.controller.close()
@@ -73,7 +79,7 @@ export class Relay {
   private async read(): Promise<Uint8Array | undefined> {
     while (!this.isOver && (this.controller.desiredSize ?? 0) <= 0)
       await new Promise<void>((wake) => (this.onPull = wake))
-    if (this.isOver && !this.meter?.awaitsUsage) return void this.hangUp()
+    if (this.isOver && (this.meter?.final || (this.hasHungUp && !this.meter?.awaitsUsage))) return void this.hangUp()
     return (await this.source.read()).value
   }
 
@@ -82,14 +88,17 @@ export class Relay {
   }
 
   private leave(): void {
-    if (!this.meter?.awaitsUsage) return this.hangUp()
+    const isUsageNext = this.meter?.awaitsUsage
+    if (!isUsageNext && !this.readsOn()) return this.hangUp()
     this.isOver = true
     this.onPull?.()
+    if (!isUsageNext) return
+    this.hasHungUp = true
     setTimeout(() => this.source.cancel().catch(() => {}), USAGE_WAIT_MILLIS).unref()
   }
 
   private hangUp(): void {
-    this.isOver = true
+    this.isOver = this.hasHungUp = true
     this.onPull?.()
     this.source.cancel().catch(() => {})
   }
