@@ -1,10 +1,17 @@
-/** Layers for testing code that uses Breakwater. */
+/** Layers for testing code that uses Breakwater, and contract suites for services of your own. */
 import * as Layer from "effect/Layer"
 import type { GuardEvent } from "./domain/events.ts"
 import { checkPriceOptions, type Prices } from "./domain/price.ts"
 import { layerOwnPrices } from "./layers/pricing/ownPrices.ts"
 import type { Pricing } from "./services/Pricing.ts"
 import { Telemetry } from "./services/Telemetry.ts"
+
+export { budgetContract } from "./testing/budget/suite.ts"
+export { circuitContract } from "./testing/circuit.ts"
+export { clockContract, type ClockContractOptions } from "./testing/clock.ts"
+export type { ContractCase, LayerUnderTest } from "./testing/contract.ts"
+export { detectorContract, type DetectorContractOptions } from "./testing/detector.ts"
+export { telemetryContract } from "./testing/telemetry.ts"
 
 /** What `recordingTelemetry` gives. */
 export interface RecordingTelemetry {

@@ -72,7 +72,10 @@ export interface Contended {
   readonly needed: Amount
 }
 
-/** Why a request does not fit: because of what is spent, or only while other holds are open. The first outranks the second. */
+/**
+ * Why a request does not fit: because of what is spent, or only while other holds are open. The first outranks the second,
+ * except that a Budget need not ask the named accounts about a request that the sessions' accounts refuse.
+ */
 export type Shortfall = Exceeded | Contended
 
 /** The largest worst cases that would fit on all of a spender's accounts. With no limit, a figure is `Infinity`. */

@@ -1,10 +1,10 @@
 import { describe } from "@effect/vitest"
-import { Breakwater } from "breakwater"
+import { budgetContract } from "breakwater/testing"
 import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
-import { budgetContract } from "../services/budget.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
+import { itPasses, withAgents } from "../support/contracts.ts"
 import { emptyGateway, emptyPostgresGateway } from "../support/gateway.ts"
 import { postgresUrl } from "../support/stores.ts"
 
@@ -12,9 +12,8 @@ for (const [name, empty, skip] of [
   ["SQLite", emptyGateway, false],
   ["PostgreSQL", emptyPostgresGateway, !postgresUrl]
 ]) {
-  const layer = () => empty().then(({ store, apiKey }) => Breakwater.layerStore({ store, apiKey }))
   describe.skipIf(skip)(`a gateway on ${name}`, () => {
-    describe("Budget", () => budgetContract(layer, { named: true }))
+    describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))
     describe("Approvals", () => approvalsContract(empty))
