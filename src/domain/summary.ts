@@ -1,4 +1,6 @@
 import * as Schema from "effect/Schema"
+import { toUsd } from "./money.ts"
+import type { Tally } from "./tally.ts"
 
 /** A session's figures so far. Its nested sessions and nested steps are included. */
 export const Summary = Schema.Struct({
@@ -26,3 +28,22 @@ export const Summary = Schema.Struct({
 })
 
 export type Summary = typeof Summary.Type
+
+export const noCounts = { blocked: 0, started: 0, completed: 0, failed: 0, interrupted: 0, overruns: 0, unpriced: 0 }
+
+export type Counts = typeof noCounts
+
+export const summarize = (
+  counts: Counts,
+  { committed, spent, confirmedNanoUsd }: Tally,
+  elapsedMillis: number
+): Summary => ({
+  ...counts,
+  spentUsd: toUsd(spent.nanoUsd),
+  heldUsd: toUsd(committed.nanoUsd - spent.nanoUsd),
+  unconfirmedUsd: toUsd(spent.nanoUsd - confirmedNanoUsd),
+  tokens: spent.tokens,
+  modelCalls: spent.modelCalls,
+  steps: spent.steps,
+  elapsedMillis: Math.round(elapsedMillis)
+})

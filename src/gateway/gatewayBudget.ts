@@ -101,8 +101,10 @@ export class GatewayBudget {
 
   /** Wakes the requests that wait for what a hold has just given back. */
   holdEnded({ accounts }: Client, worst: Amount): Effect.Effect<void> {
-    const wake = (account: string) => WaitQueue.ifShared(this, account)?.holdEnded(worst) ?? Effect.void
-    return Effect.forEach(accounts, wake, { discard: true })
+    return WaitQueue.holdEnded(
+      accounts.flatMap((account) => WaitQueue.ifShared(this, account) ?? []),
+      worst
+    )
   }
 
   remember(id: string, client: Client): void {

@@ -146,7 +146,7 @@ export const makeBudget = <Named extends Ledger.NamedAccount>(named: NamedAccoun
     }),
     reserve: (given, options = defaultReserveOptions) =>
       ifItFits<Reserved | void>(given, (request) => {
-        if (request.account.named.length === 0) return Effect.succeed(void holds.set(given.id, Ledger.place(request)))
+        if (request.account.named.length === 0) return (holds.set(given.id, Ledger.place(request)), Effect.void)
         return Effect.map(named.reserve(request, options), (hold) => {
           holds.set(given.id, hold)
           return { receiptId: hold.receiptId }

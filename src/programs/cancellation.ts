@@ -9,6 +9,7 @@ import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { constVoid } from "effect/Function"
+import type * as Scope from "effect/Scope"
 import type { Reason } from "../domain/reasons.ts"
 
 /** How long cancelled work still waits for its services, all together. */
@@ -60,6 +61,12 @@ export class Cancellation {
     const once = (reason: Reason) => (unsubscribe(), listener(reason))
     this.subscribe(once)
     return unsubscribe
+  }
+
+  /** Until the scope closes, cancelling `other` cancels this too. */
+  follow(other: Cancellation): Effect.Effect<unknown, never, Scope.Scope> {
+    const subscribe = Effect.sync(() => other.onCancel((reason) => this.cancel(reason)))
+    return Effect.acquireRelease(subscribe, (unsubscribe) => Effect.sync(unsubscribe))
   }
 
   /** For users' code. A cancel interrupts it, waits until it has ended, and fails with the reason. */

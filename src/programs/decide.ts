@@ -1,13 +1,9 @@
 /** Asks the policy about a tool call, for a step or for a mere check. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import {
-  type Decision,
-  decisionOf,
-  strictest,
-  type ToolCall,
-  type PolicyVerdict
-} from "../domain/firewall/policy/decision.ts"
+import { type Decision, decisionOf, strictest, type ToolCall } from "../domain/firewall/policy/decision.ts"
 import { salted } from "../domain/log/digest.ts"
+import { describeFault } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
 import { quote } from "../domain/util/text.ts"
 import { Audit } from "../services/Audit.ts"
@@ -20,45 +16,42 @@ export interface CheckedCall extends ToolCall {
   readonly retryOf?: string | undefined
 }
 
-/** A fault in a policy must block the call. The fault's own text is left out, since it could hold an argument. */
+/** A fault in a policy must block the call. */
 const ask = (policy: Policy["Service"], call: ToolCall) =>
-  Effect.catchDefect(policy.decide(call), (defect) =>
-    Effect.fail(
-      new GuardUnavailable({ detail: `The policy threw ${defect instanceof Error ? defect.name : "a value"}.` })
-    )
+  Effect.catchDefect(
+    policy.decide(call),
+    (defect) => new GuardUnavailable({ detail: `The policy failed. ${describeFault(defect)}` })
   )
 
 /** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
 export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
-  const verdicts: Array<PolicyVerdict> = []
-  const asked: Array<Pick<SessionState, "policy"> & Pick<ToolCall, "agent">> = []
-  for (const { policy, agent: own } of session.lineage) {
-    const agent = call.agent ?? own ?? session.agent
-    if (asked.some((each) => each.policy === policy && each.agent === agent)) continue
-    asked.push({ policy, agent })
-    verdicts.push(yield* ask(policy, { ...call, agent }))
-  }
+  const judges = Arr.dedupeWith(
+    session.lineage.map(({ policy, agent }) => ({ policy, agent: call.agent ?? agent ?? session.agent })),
+    (a, b) => a.policy === b.policy && a.agent === b.agent
+  )
+  const verdicts = yield* Effect.forEach(judges, ({ policy, agent }) => ask(policy, { ...call, agent }))
   const decision = decisionOf(verdicts.reduce(strictest), call.retryOf)
   if (verdicts.length === 1) return decision
   return { ...decision, policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
 })
 
-export const reportDecision = Effect.fnUntraced(function* (
-  session: SessionState,
-  tool: string,
-  decision: Decision,
-  stepId?: number
-) {
+export const reportDecision = (session: SessionState, tool: string, decision: Decision, stepId?: number) => {
   const { outcome, rule, receiptId, retryOf, shadow } = decision
   const inShadow = shadow && { shadowOutcome: shadow.outcome, shadowRule: shadow.rule }
-  yield* emit(session, () => ({ _tag: "PolicyDecided", stepId, tool, outcome, rule, receiptId, retryOf, ...inShadow }))
-  if (shadow) {
-    yield* warnOnce(
-      session,
-      `In shadow mode, ${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}. ${shadow.reason}`
-    )
-  }
-})
+  const event = emit(session, () => ({
+    _tag: "PolicyDecided",
+    stepId,
+    tool,
+    outcome,
+    rule,
+    receiptId,
+    retryOf,
+    ...inShadow
+  }))
+  if (!shadow) return event
+  const would = `${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}`
+  return Effect.andThen(event, warnOnce(session, `In shadow mode, ${would}. ${shadow.reason}`))
+}
 
 /** Decides without running anything. For an agent, the decision is given only once its receipt is durable. */
 export const checkCall = Effect.fnUntraced(function* (call: CheckedCall, session: SessionState | undefined) {

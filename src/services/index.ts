@@ -1,15 +1,16 @@
+import * as Effect from "effect/Effect"
 import type { Accounts } from "./Accounts.ts"
-import type { Approvals } from "./Approvals.ts"
-import type { Audit } from "./Audit.ts"
-import type { Budget } from "./Budget.ts"
+import { Approvals } from "./Approvals.ts"
+import { Audit } from "./Audit.ts"
+import { Budget } from "./Budget.ts"
 import type { Circuit } from "./Circuit.ts"
-import type { Clock } from "./Clock.ts"
+import { Clock } from "./Clock.ts"
 import type { Detector } from "./Detector.ts"
-import type { KillSwitch } from "./KillSwitch.ts"
-import type { Policy } from "./Policy.ts"
-import type { Pricing } from "./Pricing.ts"
-import type { ProviderMemory } from "./ProviderMemory.ts"
-import type { Telemetry } from "./Telemetry.ts"
+import { KillSwitch } from "./KillSwitch.ts"
+import { Policy } from "./Policy.ts"
+import { Pricing } from "./Pricing.ts"
+import { ProviderMemory } from "./ProviderMemory.ts"
+import { Telemetry } from "./Telemetry.ts"
 
 /** Everything that a session needs. */
 export type Services =
@@ -25,3 +26,18 @@ export type Services =
   | Pricing
   | ProviderMemory
   | Telemetry
+
+/** The services that a session keeps for its steps. */
+export const sessionServices = Effect.all({
+  approvals: Approvals,
+  audit: Audit,
+  budget: Budget,
+  clock: Clock,
+  killSwitch: KillSwitch,
+  policy: Policy,
+  pricing: Pricing,
+  providerMemory: ProviderMemory,
+  telemetry: Telemetry
+})
+
+export type SessionServices = Readonly<Effect.Success<typeof sessionServices>>

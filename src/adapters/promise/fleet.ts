@@ -7,7 +7,7 @@ import type { ReportOptions, ReportRow } from "../../domain/fleet/report.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import type { ReceiptQuery } from "../../domain/log/query.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
-import type { Spend } from "../../programs/plans/recordSpend.ts"
+import type { Spend } from "../../domain/options/spend.ts"
 import type { Services } from "../../services/index.ts"
 import * as Fleet from "../Fleet.ts"
 

@@ -1,5 +1,4 @@
 /** Makes the `Session` that a body is given. */
-import * as Effect from "effect/Effect"
 import type { StepOptions } from "../../domain/options/step.ts"
 import { invalid } from "../../domain/options/validation.ts"
 import { personSpoke, takeNudge } from "../../programs/gates/detector.ts"
@@ -15,13 +14,12 @@ import { sessionSignal, stepSignal } from "./signals.ts"
 
 /** User code as the operation of a step. */
 export const operationAt = <A>(ambient: Ambient, operation: (signal: AbortSignal) => A | PromiseLike<A>) =>
-  InSession.use((current) =>
-    Effect.flatMap(stepSignal(current.step!), (signal) => {
-      // Tool calls that are made together must be in flight together, or the detector would take them for repeats.
-      const run = current.step!.call.tool === undefined ? () => operation(signal) : async () => operation(signal)
-      return call({ ...ambient, current, signal }, run, () => outlive(current.session))
-    })
-  )
+  InSession.use((current) => {
+    const signal = stepSignal(current.step!)
+    // Tool calls that are made together must be in flight together, or the detector would take them for repeats.
+    const run = current.step!.call.tool === undefined ? () => operation(signal) : async () => operation(signal)
+    return call({ ...ambient, current, signal }, run, () => outlive(current.session))
+  })
 
 const runStep = <A>(
   ambient: Ambient,

@@ -1,7 +1,6 @@
 /** Turns the cancellation of a session or a step into an `AbortSignal`. */
 import { getEventListeners, setMaxListeners } from "node:events"
 import * as Effect from "effect/Effect"
-import * as Scope from "effect/Scope"
 import { StepInterrupted } from "../../domain/errors.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
@@ -48,16 +47,16 @@ export const sessionSignal = (session: SessionState): AbortSignal => {
   return controller.signal
 }
 
-export const stepSignal = ({ cancellation, session, scope }: Step): Effect.Effect<AbortSignal> =>
-  Effect.suspend(() => {
-    const controller = newController()
-    const unsubscribe = cancellation.onCancel((reason) => abort(controller, reason, session))
-    const release = Effect.sync(() => {
-      unsubscribe()
-      if (!cancellation.reason && getEventListeners(controller.signal, "abort").length > 0) keep(controller, session)
-    })
-    return Effect.as(Scope.addFinalizer(scope, release), controller.signal)
+export const stepSignal = ({ cancellation, session, scope }: Step): AbortSignal => {
+  const controller = newController()
+  const unsubscribe = cancellation.onCancel((reason) => abort(controller, reason, session))
+  scope.addFinalizer(() => {
+    unsubscribe()
+    if (!cancellation.reason && getEventListeners(controller.signal, "abort").length > 0) keep(controller, session)
+    return Effect.void
   })
+  return controller.signal
+}
 
 /** A completed step may have handed on a stream. A kill or a deadline aborts that too, but the session's normal end does not. */
 const keep = (controller: AbortController, session: SessionState): void => {

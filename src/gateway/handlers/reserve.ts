@@ -140,10 +140,9 @@ const reserveQueued = Effect.fnUntraced(function* (budget: GatewayBudget, reques
   const quote = Effect.succeed({
     worst,
     mayWaitFor: () => true,
-    isWorthWaiting: Effect.map(isWorthWaiting, ({ result }) => result),
-    reserve: Effect.map(attempt, ({ result, updates }) =>
-      "_tag" in result ? result : void (answer = { result, updates })
-    )
+    isWorthWaiting: () => Effect.map(isWorthWaiting, ({ result }) => result),
+    reserve: () =>
+      Effect.map(attempt, ({ result, updates }) => ("_tag" in result ? result : void (answer = { result, updates })))
   })
   const deadlineMillis = (yield* clock.monotonicMillis) + waitMillis
   return yield* reserveInTurn({ queues, clock, timeoutMillis: Infinity, deadlineMillis, quote }).pipe(

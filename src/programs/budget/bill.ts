@@ -27,4 +27,4 @@ export const costOf = (
 }
 
 export const billFor = (usage: Usage, fallback: Bill, pricer: Pricer): Effect.Effect<Bill> =>
-  Effect.map(costOf(usage, fallback.model, pricer), (nanoUsd) => billOf(usage, nanoUsd, fallback))
+  Effect.mapEager(costOf(usage, fallback.model, pricer), (nanoUsd) => billOf(usage, nanoUsd, fallback))

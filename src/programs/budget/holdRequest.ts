@@ -26,37 +26,39 @@ export const holdRequestOf = (step: Step, { id, quote: { worst, certain } }: Hol
 /** Quotes the step anew each time that it is run. `reserve` is what an attempt does with the hold. */
 export const quoteStep = (
   step: Step,
-  reserve: (hold: Hold, options: ReserveOptions | undefined) => Effect.Effect<unknown, Refusal>
+  reserve: (hold: Hold, options: ReserveOptions | undefined) => Effect.Effect<void, Refusal>
 ): Effect.Effect<Attempt<Reason>, Reason> => {
-  const { session, plan } = step
+  const { session, plan, enclosing } = step
   let outdatedQuote: Quote | undefined
-  return Effect.gen(function* () {
-    const balances = yield* balancesOf(session)
-    const capped = hasMoneyCap(balances)
-    const quote = yield* plan.quote({ session, capped, room: Effect.suspend(() => roomFor(step)) })
-    const hold = { id: `${session.id}/${step.id}`, quote, balances, isOpen: true }
 
-    const optionsFor = (): ReserveOptions => ({
-      model: step.call.model,
-      capped,
-      provisional: Boolean(quote.elastic) && (!outdatedQuote || isSmaller(quote, outdatedQuote)),
-      patient: session.queues.every((queue) => !queue.isNamed || mayWaitFor(queue, step.enclosing)),
-      receipt: decisionReceipt(step, undefined, toUsd(quote.worst.nanoUsd))
-    })
-    const reserved = Effect.suspend(() => reserve(hold, session.named.length > 0 ? optionsFor() : undefined))
-    return {
-      worst: quote.worst,
-      mayWaitFor: (queue) => mayWaitFor(queue, step.enclosing),
-      isWorthWaiting: Effect.suspend(() => isWorthWaiting(step, hold)),
-      reserve: Effect.matchEffect(reserved, {
-        onSuccess: () => Effect.void,
-        onFailure: (refusal) => {
-          outdatedQuote = refusal._tag === "Outdated" ? quote : undefined
-          return interpret(step, quote, refusal)
-        }
+  const attemptWith = (hold: Hold): Attempt<Reason> => ({
+    worst: hold.quote.worst,
+    mayWaitFor: (queue) => mayWaitFor(queue, enclosing),
+    isWorthWaiting: () => isWorthWaiting(step, hold),
+    reserve: () =>
+      Effect.catch(reserve(hold, optionsFor(step, hold, outdatedQuote)), (refusal) => {
+        outdatedQuote = refusal._tag === "Outdated" ? hold.quote : undefined
+        return interpret(step, hold.quote, refusal)
       })
-    }
   })
+  const room = Effect.suspend(() => roomFor(step))
+  return Effect.flatMap(session.budget.balances(session.id), (balances) =>
+    Effect.mapEager(plan.quote({ session, capped: hasMoneyCap(balances), room }), (quote) =>
+      attemptWith({ id: `${session.id}/${step.id}`, quote, balances, isOpen: true })
+    )
+  )
+}
+
+const optionsFor = (step: Step, { quote, balances }: Hold, outdatedQuote?: Quote): ReserveOptions | undefined => {
+  const { session, call, enclosing } = step
+  if (session.named.length === 0) return undefined
+  return {
+    model: call.model,
+    capped: hasMoneyCap(balances),
+    provisional: Boolean(quote.elastic) && (!outdatedQuote || isSmaller(quote, outdatedQuote)),
+    patient: session.queues.every((queue) => !queue.isNamed || mayWaitFor(queue, enclosing)),
+    receipt: decisionReceipt(step, undefined, toUsd(quote.worst.nanoUsd))
+  }
 }
 
 /** Adds what the step's worst case is made of to a refusal by its budget. */

@@ -10,7 +10,7 @@ import * as Effect from "effect/Effect"
 import type { Amount } from "../../domain/amount.ts"
 import { type Contended, contendedReason } from "../../domain/balance.ts"
 import type { Outdated } from "../../domain/hold.ts"
-import { type BudgetContended, GuardUnavailable } from "../../domain/reasons.ts"
+import { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Clock } from "../../services/Clock.ts"
 import type { Waiter, WaitQueue } from "./waitQueue.ts"
 
@@ -19,9 +19,9 @@ export interface Attempt<E> {
   readonly worst: Amount
   readonly mayWaitFor: (queue: WaitQueue) => boolean
   /** False if waiting cannot help, so that it gets its answer without waiting behind others. */
-  readonly isWorthWaiting: Effect.Effect<boolean, E>
+  readonly isWorthWaiting: () => Effect.Effect<boolean, E>
   /** Gives nothing once the hold is placed. */
-  readonly reserve: Effect.Effect<Contended | Outdated | void, E>
+  readonly reserve: () => Effect.Effect<Contended | Outdated | void, E>
 }
 
 export interface QueuedRequest<E> {
@@ -51,9 +51,7 @@ const MAX_QUOTES = 1000
 const pollMillis = (polls: number): number => Math.min(250, 10 * 1.5 ** polls)
 
 /** Gives whether it had to wait. */
-export const reserveInTurn = <E>(
-  request: QueuedRequest<E>
-): Effect.Effect<boolean, E | BudgetContended | GuardUnavailable> =>
+export const reserveInTurn = <E>(request: QueuedRequest<E>) =>
   Effect.flatMap(tryOnce(request), (obstacle) => {
     if (!obstacle) return Effect.succeed(false)
     const places: Places = new Map()
@@ -73,9 +71,9 @@ const tryOnce = Effect.fnUntraced(function* <E>({ queues, quote }: QueuedRequest
         !(queue.isNamed && leadsNamedQueue(places)) &&
         attempt.mayWaitFor(queue)
     )
-    if (ahead && (yield* attempt.isWorthWaiting)) return { queue: ahead, worst } as Obstacle
+    if (ahead && (yield* attempt.isWorthWaiting())) return { queue: ahead, worst } as Obstacle
 
-    const refusal = yield* attempt.reserve
+    const refusal = yield* attempt.reserve()
     if (!refusal) return undefined
     if (refusal._tag === "Outdated") continue
     const queue = queues.find((each) => each.isFor(refusal.account))
@@ -104,10 +102,8 @@ const queueUp = Effect.fnUntraced(function* <E>(request: QueuedRequest<E>, first
 
     const leftMillis = yield* timeLeft(request, obstacle, waiter, nowMillis)
     const mustPoll = leadsNamedQueue(places) || (queue.front === waiter && queues.at(-1)!.isNamed)
-    yield* Effect.raceFirst(
-      waiter.woken.await,
-      clock.sleep(Math.min(leftMillis, mustPoll ? pollMillis(polls++) : Infinity))
-    )
+    const sleepMillis = Math.min(leftMillis, mustPoll ? pollMillis(polls++) : Infinity)
+    yield* Effect.raceFirst(waiter.woken.await, clock.sleep(sleepMillis))
     waiter.woken.closeUnsafe()
   }
 })
@@ -118,9 +114,8 @@ const timeLeft = <E>(request: QueuedRequest<E>, { queue, worst }: Obstacle, wait
   const stalledMillis = nowMillis - Math.max(stalledSinceMillis ?? nowMillis, waiter.joinedAtMillis)
   const leftMillis = Math.min(timeoutMillis - stalledMillis, (request.deadlineMillis ?? Infinity) - nowMillis)
   if (leftMillis > 0 || !refusal) return Effect.succeed(Math.max(1, leftMillis))
-  return Effect.fail(
-    contendedReason({ ...refusal, needed: worst }, stalledMillis < timeoutMillis ? undefined : timeoutMillis)
-  )
+  const hasStalled = stalledMillis >= timeoutMillis
+  return Effect.fail(contendedReason({ ...refusal, needed: worst }, hasStalled ? timeoutMillis : undefined))
 }
 
 const leadsNamedQueue = (places: Places | undefined): boolean =>

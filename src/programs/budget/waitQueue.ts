@@ -18,7 +18,9 @@ export interface Waiter {
 /** How many more may try at once for each request that gets through to a named account. */
 const INVITATIONS = 2
 
-const sharedQueues = new WeakMap<object, Map<string, { readonly queue: WaitQueue; users: number }>>()
+const wake = (waiters: ReadonlyArray<Waiter>) => Effect.forEach(waiters, ({ woken }) => woken.open, { discard: true })
+
+const sharedQueues = new WeakMap<object, Map<string, WaitQueue>>()
 
 /**
  * The requests that wait for one account, first come first served.
@@ -35,6 +37,8 @@ export class WaitQueue {
   refusal: Contended | undefined
   /** When the waiter in front first found that no hold had ended. */
   stalledSinceMillis: number | undefined
+  /** How many sessions or requests share it. */
+  users = 0
   private back: Waiter | undefined
   private lastInvited: Waiter | undefined
   /** Invitations that nobody was waiting for. */
@@ -47,18 +51,25 @@ export class WaitQueue {
 
   /** The one queue in which all users of a store wait for a named account. It is kept while any of their scopes is open. */
   static shared(store: object, name: string): Effect.Effect<WaitQueue, never, Scope.Scope> {
-    const queues = sharedQueues.get(store) ?? new Map()
+    const queues = sharedQueues.get(store) ?? new Map<string, WaitQueue>()
     sharedQueues.set(store, queues)
-    const join = Effect.sync(() => {
-      if (!queues.has(name)) queues.set(name, { queue: new WaitQueue({ name }), users: 0 })
-      queues.get(name).users++
-      return queues.get(name).queue
+    const use = Effect.sync(() => {
+      const queue = queues.get(name) ?? new WaitQueue({ name })
+      if (queue.users++ === 0) queues.set(name, queue)
+      return queue
     })
-    return Effect.acquireRelease(join, () => Effect.sync(() => --queues.get(name).users === 0 && queues.delete(name)))
+    return Effect.acquireRelease(use, (queue) => Effect.sync(() => --queue.users === 0 && queues.delete(name)))
   }
 
   static ifShared(store: object, name: string): WaitQueue | undefined {
-    return sharedQueues.get(store)?.get(name)?.queue
+    return sharedQueues.get(store)?.get(name)
+  }
+
+  /** Wakes those who wait in these queues for what a hold has given back. */
+  static holdEnded(queues: ReadonlyArray<WaitQueue>, worst: Amount): Effect.Effect<void> {
+    const moved = queues.filter((queue) => queue.isWaitingFor(worst))
+    for (const queue of moved) queue.stalledSinceMillis = undefined
+    return moved.length > 0 ? wake(moved.map(({ front }) => front!)) : Effect.void
   }
 
   get isNamed(): boolean {
@@ -99,17 +110,11 @@ export class WaitQueue {
     while (this.front?.hasLeft) this.front = this.front.next
     if (this.front) {
       const invited = gotThrough && this.isNamed ? this.invite() : []
-      return Effect.forEach([this.front, ...invited], ({ woken }) => woken.open, { discard: true })
+      return wake([this.front, ...invited])
     }
     this.refusal = this.stalledSinceMillis = undefined
     this.endInvitations()
     return Effect.void
-  }
-
-  holdEnded(worst: Amount): Effect.Effect<unknown> {
-    if (!this.isWaitingFor(worst)) return Effect.void
-    this.stalledSinceMillis = undefined
-    return this.front!.woken.open
   }
 
   /** Whether anyone waits here for something that this worst case takes. */

@@ -18,7 +18,7 @@ export const seekApproval = Effect.fnUntraced(function* (
   decision: Decision,
   awaited: string | undefined
 ): Effect.fn.Return<string | undefined, Reason> {
-  const { approvals, reportedAs: agent } = step.session
+  const { approvals } = step.session
   const call = bind(step, decision)
   if (!call) return yield* required(decision, TOO_LARGE)
 
@@ -26,11 +26,9 @@ export const seekApproval = Effect.fnUntraced(function* (
   const claim = { ...call, args: shown(call.args), cwd: call.cwd && visible(call.cwd), reason: decision.reason }
   // A claim whose answer never comes may have written its receipt, so a block would then need an id of its own.
   step.receiptId = undefined
-  const status = yield* step.acquireRelease(approvals.claim({ ...claim, awaited, receipt }), (status) =>
-    status._tag === "Granted" && step.phase === "blocked"
-      ? approvals.release({ id: status.id, ticket: status.ticket, agent })
-      : Effect.void
-  )
+  const claimed = approvals.claim({ ...claim, awaited, receipt })
+  const keep = (status: ApprovalStatus) => step.scope.addFinalizer(() => releaseIfUnused(step, status))
+  const status = yield* Effect.uninterruptible(Effect.tap(claimed, keep))
   step.receiptId = receipt.id
 
   if (status._tag === "Unasked") return yield* required(decision, status.why)
@@ -44,6 +42,12 @@ export const seekApproval = Effect.fnUntraced(function* (
   if (status._tag === "Granted") return undefined
   return yield* status._tag === "Rejected" ? rejected(decision, status) : expired(decision, status.id)
 })
+
+/** An approval is for one run, so a step that never started gives it back. */
+const releaseIfUnused = ({ phase, session }: Step, status: ApprovalStatus) =>
+  status._tag === "Granted" && phase === "blocked"
+    ? session.approvals.release({ id: status.id, ticket: status.ticket, agent: session.reportedAs })
+    : Effect.void
 
 /** Whether the step's approval still covers the call. */
 export const isApproved = (step: Step, decision: Decision): boolean =>
@@ -70,10 +74,8 @@ const awaitAnswer = Effect.fnUntraced(function* (
   yield* emit(session, () => ({ _tag: "ApprovalRequested", ...stepFields(step), approvalId, rule }))
   if (!approvals.waits) return yield* unanswered()
 
-  const answered = Effect.raceFirst(
-    Effect.mapError(approvals.awaitAnswer(request), unanswered),
-    clock.sleep(expiresInMillis)
-  )
+  const expiry = clock.sleep(expiresInMillis)
+  const answered = Effect.raceFirst(Effect.mapError(approvals.awaitAnswer(request), unanswered), expiry)
   // A program that has closed, or whose batch failed on another call, may well make this call again. So its request stays.
   const withdraw = () => (step.cancellation.reason?._tag === "SessionEnded" ? Effect.void : approvals.withdraw(request))
   yield* Effect.onInterrupt(isOutermostIn(step, session) ? closing.orInterrupt(answered) : answered, withdraw)

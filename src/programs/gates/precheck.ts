@@ -1,7 +1,7 @@
 /** Blocks a step that clearly cannot run, before it troubles a person or a store. It takes nothing. */
 import * as Effect from "effect/Effect"
 import type { Reason } from "../../domain/reasons.ts"
-import type { SessionState } from "../state/SessionState.ts"
+import { forLineage, type SessionState } from "../state/SessionState.ts"
 import { isOutermostIn, type Step } from "../state/Step.ts"
 import { checkCircuits } from "./circuit.ts"
 import { checkDetectors } from "./detector.ts"
@@ -23,7 +23,9 @@ export const recheck = (step: Step): Effect.Effect<void, Reason> =>
   step.hasWaited ? Effect.andThen(precheck(step), policyWithoutWaiting(step)) : Effect.void
 
 /** Reads the clock as well as trusting the timers, which cannot fire while busy code keeps the event loop. */
-export const checkDeadlines = Effect.fnUntraced(function* ({ lineage }: SessionState) {
-  for (const { clock, startedAtMillis, durationMillis, expire } of lineage)
-    if (durationMillis < Infinity && (yield* clock.monotonicMillis) - startedAtMillis >= durationMillis) expire()
-})
+export const checkDeadlines = (session: SessionState): Effect.Effect<void> =>
+  forLineage(session, ({ clock, deadlineMillis, expire }) =>
+    deadlineMillis === Infinity
+      ? Effect.void
+      : Effect.map(clock.monotonicMillis, (now) => now >= deadlineMillis && expire())
+  )

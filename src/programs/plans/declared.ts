@@ -3,49 +3,21 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { nothing } from "../../domain/amount.ts"
 import { hasMoneyCap } from "../../domain/balance.ts"
+import { free, quoteFor, reportsUsage } from "../../domain/declaredCost.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { checkStepOptions, type StepOptions } from "../../domain/options/step.ts"
 import { toMillis } from "../../domain/options/validation.ts"
-import { dearest, worstNanoUsd, type WorstRates } from "../../domain/price.ts"
+import { dearest, worstNanoUsd } from "../../domain/price.ts"
 import type { Bill, Quote } from "../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
 import { checkUsage, type Usage } from "../../domain/usage.ts"
 import { quote as quoted } from "../../domain/util/text.ts"
-import { declaredWorstCase } from "../../domain/worstCase.ts"
 import { billFor, priceOf } from "../budget/bill.ts"
 import { warnOfFault, warnOnce } from "../reporting/events.ts"
 import type { Plan, QuoteContext, Retries } from "../state/Plan.ts"
 import { balancesOf, type SessionState } from "../state/SessionState.ts"
 import { step } from "../step.ts"
-
-const oneStep = { ...nothing, steps: 1 }
-const oneModelCall = { ...oneStep, modelCalls: 1 }
-
-const free: Quote = {
-  worst: oneStep,
-  certain: oneStep,
-  fallback: { amount: oneStep, confirmed: true, model: undefined, unpriced: false }
-}
-
-const reportsUsage = ({ usage, usageOnFailure }: StepOptions<never, never>) =>
-  usage !== undefined || usageOnFailure !== undefined
-
-const quoteFor = (options: StepOptions<never, never>, nanoUsd: number | undefined, rates?: WorstRates): Quote => {
-  const { model, maxInputTokens, maxOutputTokens = 0 } = options
-  const modelCalls = model === undefined && maxInputTokens === undefined ? 0 : 1
-  const declared = { steps: 1, nanoUsd: nanoUsd ?? 0, tokens: (maxInputTokens ?? 0) + maxOutputTokens, modelCalls }
-  // A report that is not a tool's may turn out to be a model call's, so the step needs room for one call and at least one token.
-  const mayUseTokens =
-    maxInputTokens === undefined && (model !== undefined || (reportsUsage(options) && options.tool === undefined))
-  return {
-    worst: mayUseTokens ? { steps: 1, nanoUsd: declared.nanoUsd, tokens: 1, modelCalls: 1 } : declared,
-    certain: modelCalls === 0 ? oneStep : oneModelCall,
-    parts: () => declaredWorstCase(options, rates),
-    fallback: { amount: declared, confirmed: false, model, unpriced: nanoUsd === undefined && model !== undefined }
-  }
-}
 
 const quoteOf = (
   options: StepOptions<never, never>,
@@ -82,8 +54,8 @@ const billOf = <A, E>(options: StepOptions<A, E>, exit: Exit.Exit<A, E>, fallbac
     const warning = `A step's ${option} callback is faulty, so its worst case was charged.`
     return Effect.as(warnOfFault(session, warning, error), fallback)
   }
-  return Effect.tap(billFor(usage, fallback, session), (bill) =>
-    bill.unpriced ? warnUnpriced(session, bill) : Effect.void
+  return Effect.flatMapEager(billFor(usage, fallback, session), (bill) =>
+    bill.unpriced ? Effect.as(warnUnpriced(session, bill), bill) : Effect.succeed(bill)
   )
 }
 

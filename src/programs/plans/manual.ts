@@ -30,19 +30,12 @@ import { declaredPlan } from "./declared.ts"
 
 const inBackground = Effect.forkDetach({ startImmediately: true })
 
-/** A step that never starts. The manual controls are synchronous, so it does not wait for its receipt to be written. */
-class DryRun extends Step {
-  protected override awaitRelease(release: Effect.Effect<unknown>) {
-    return inBackground(release)
-  }
-}
-
-/** Fails as a step would be blocked, and takes nothing. */
+/** Fails as a step would be blocked, and takes nothing. It is synchronous, so it does not wait for its receipt. */
 export const check = Effect.fnUntraced(function* (declaration: StepDeclaration) {
-  const step = new DryRun(yield* Session, needingSomething(declaredPlan(declaration)))
+  const step = new Step(yield* Session, needingSomething(declaredPlan(declaration)))
   yield* Gate.report(step).pipe(
     Effect.andThen(admit(step)),
-    Effect.onExit((exit) => step.close(exit)),
+    Effect.onExit((exit) => inBackground(step.close(exit))),
     Effect.mapError((reason) => blockOf(step, step.reason ?? reason))
   )
 })
@@ -54,10 +47,10 @@ const admit = Effect.fnUntraced(function* (step: Step) {
   const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
   if (unknownCost) return yield* unknownCost
   const attempt = yield* quoteStep(step, (hold) => session.budget.check(holdRequestOf(step, hold)))
-  const refusal = yield* attempt.reserve
+  const refusal = yield* attempt.reserve()
   if (refusal?._tag === "Contended") return yield* contendedReason(refusal)
   if (session.reportedAs !== undefined)
-    yield* step.addFinalizer(() => session.audit.recordStop({ ...decisionReceipt(step), check: true }))
+    yield* step.scope.addFinalizer(() => session.audit.recordStop({ ...decisionReceipt(step), check: true }))
 })
 
 const someOfEverything = { steps: 1, nanoUsd: 1, tokens: 1, modelCalls: 1 }
@@ -123,27 +116,18 @@ const beyondWorstCase = (step: Step, bill: Bill): Bill => {
 }
 
 /** The session's account is gone, but its open ancestors and its named accounts must still be charged. */
-const bookAfterClose = Effect.fnUntraced(
-  function* (
-    { budget, lineage, named, reportedAs: agent }: SessionState,
-    charge: Bill,
-    receipt: OutcomeDraft | undefined
-  ) {
-    const [id, parent] = [crypto.randomUUID(), lineage.find((each) => !each.finalBalances)?.id]
-    yield* budget.open({ id, parent, limits: unlimited, named, agent })
-    yield* budget.record({ account: id }, charge, receipt)
-  },
-  Effect.scoped,
-  (booked, session) =>
-    Effect.catch(booked, ({ detail }) =>
-      warnOnce(session, `Spend that was recorded after its session ended is lost. ${detail}`)
-    )
-)
+const bookAfterClose = Effect.fnUntraced(function* (session: SessionState, charge: Bill, receipt?: OutcomeDraft) {
+  const { budget, lineage, named, reportedAs: agent } = session
+  const [id, parent] = [crypto.randomUUID(), lineage.find((each) => !each.finalBalances)?.id]
+  yield* budget.open({ id, parent, limits: unlimited, named, agent }).pipe(
+    Effect.andThen(budget.record({ account: id }, charge, receipt)),
+    Effect.catch(({ detail }) => warnOnce(session, `Spend that was recorded after its session is lost. ${detail}`))
+  )
+}, Effect.scoped)
 
 const noteUnknownCost = Effect.fnUntraced(function* (session: SessionState, { unpriced, model = "" }: Bill) {
-  const reason = unpriced
-    ? new UnpricedModel({ model })
-    : new UnboundedCost({ detail: "Report usd, or model with its token counts." })
+  const detail = "Report usd, or model with its token counts."
+  const reason = unpriced ? new UnpricedModel({ model }) : new UnboundedCost({ detail })
   for (const each of session.lineage) if (hasMoneyCap(yield* balancesOf(each))) each.unknownCost ??= reason
   return session.unknownCost && reason
 })

@@ -6,8 +6,9 @@ import type { Settlement } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import { describeFault } from "../../domain/options/validation.ts"
 import type { Bill, Described } from "../../domain/quote.ts"
+import type { Counts } from "../../domain/summary.ts"
 import type { CircuitTransition } from "../../services/Circuit.ts"
-import { balancesOf, type Count, type SessionState } from "../state/SessionState.ts"
+import { balancesOf, forLineage, type SessionState } from "../state/SessionState.ts"
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "atMillis" | "sessionId"> : never
 
@@ -19,7 +20,7 @@ export const emit = (session: SessionState, event: () => Unstamped<GuardEvent>):
   )
 }
 
-export const count = (session: SessionState, what: Count): void => {
+export const count = (session: SessionState, what: keyof Counts): void => {
   for (const { counts } of session.lineage) counts[what]++
 }
 
@@ -57,8 +58,10 @@ export const warnOnce = (session: SessionState, message: string): Effect.Effect<
 export const warnOfFault = (session: SessionState, message: string, error: unknown): Effect.Effect<void> =>
   warnOnce(session, `${message} ${describeFault(error)}`)
 
-export const reportTransition = (session: SessionState, { from, to }: CircuitTransition): Effect.Effect<void> => {
+/** Remembers the circuit's state at once, and gives the event to emit. */
+export const noteTransition = (session: SessionState, { from, to }: CircuitTransition): Effect.Effect<void> => {
   const key = session.circuitKey
+  session.mayBeOpen = key !== undefined || to._tag === "Open"
   if (to._tag === "Open" && to.trips > from.trips)
     return emit(session, () => ({ _tag: "CircuitOpened", key, trippedBy: to.trippedBy }))
   const hasClosed = from._tag === "Open" && to._tag === "Closed"
@@ -66,8 +69,7 @@ export const reportTransition = (session: SessionState, { from, to }: CircuitTra
 }
 
 /** Alerts go by what is spent. Holds are worst cases, and would raise a false alarm in every burst. */
-export const raiseAlerts = ({ lineage }: SessionState): Effect.Effect<void> =>
-  lineage.some(({ telemetry }) => telemetry.enabled) ? Effect.forEach(lineage, alert, { discard: true }) : Effect.void
+export const raiseAlerts = (session: SessionState): Effect.Effect<void> => forLineage(session, alert)
 
 const alert = Effect.fnUntraced(function* (session: SessionState) {
   const [own] = session.telemetry.enabled ? yield* balancesOf(session) : []

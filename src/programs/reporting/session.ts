@@ -1,28 +1,17 @@
 /** A session's summary, and the events at its start and end. */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { toUsd } from "../../domain/money.ts"
 import type { Reason } from "../../domain/reasons.ts"
-import type { Summary } from "../../domain/summary.ts"
+import { summarize } from "../../domain/summary.ts"
 import { add, type Charge, charged, empty } from "../../domain/tally.ts"
 import { balancesOf, type SessionState } from "../state/SessionState.ts"
 import { type Current, inFlight } from "../state/Step.ts"
 import { emit } from "./events.ts"
 
-export const summaryOf = Effect.fnUntraced(function* (session: SessionState): Effect.fn.Return<Summary> {
+export const summaryOf = Effect.fnUntraced(function* (session: SessionState) {
   const [own] = yield* balancesOf(session)
-  const { committed, spent, confirmedNanoUsd } = own?.tally ?? empty
   const untilMillis = session.endedAtMillis ?? (yield* session.clock.monotonicMillis)
-  return {
-    ...session.counts,
-    spentUsd: toUsd(spent.nanoUsd),
-    heldUsd: toUsd(committed.nanoUsd - spent.nanoUsd),
-    unconfirmedUsd: toUsd(spent.nanoUsd - confirmedNanoUsd),
-    tokens: spent.tokens,
-    modelCalls: spent.modelCalls,
-    steps: spent.steps,
-    elapsedMillis: Math.round(untilMillis - session.startedAtMillis)
-  }
+  return summarize(session.counts, own?.tally ?? empty, untilMillis - session.startedAtMillis)
 })
 
 /** Adds a charge to the summaries of the sessions whose accounts were already closed. */
@@ -34,13 +23,14 @@ export const addLateCharge = ({ lineage }: SessionState, charge: Charge): void =
 }
 
 export const reportSessionStart = Effect.fnUntraced(function* (session: SessionState, around: Current | undefined) {
-  const { name, clock, durationMillis: max, alertAt, telemetry } = session
+  const { name, clock, startedAtMillis, deadlineMillis, alertAt, telemetry } = session
   const parents = { parentSessionId: around?.session.id, parentStepId: inFlight(around?.step)?.id }
   yield* emit(session, () => ({ _tag: "SessionStarted", name, ...parents }))
-  if (!telemetry.enabled || max === Infinity) return
+  if (!telemetry.enabled || deadlineMillis === Infinity) return
+  const max = Math.round(deadlineMillis - startedAtMillis)
   const used = max * alertAt
   const alert = emit(session, () => ({ _tag: "LimitAlert", limit: "duration", used, max }))
-  const inMillis = session.startedAtMillis + used - (yield* clock.monotonicMillis)
+  const inMillis = startedAtMillis + used - (yield* clock.monotonicMillis)
   yield* Effect.forkScoped(Effect.andThen(clock.sleep(inMillis), alert), { startImmediately: true })
 })
 

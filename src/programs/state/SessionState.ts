@@ -2,29 +2,16 @@ import * as Effect from "effect/Effect"
 import type { Balance } from "../../domain/balance.ts"
 import type { DetectorOptions } from "../../domain/options/session.ts"
 import type { Reason } from "../../domain/reasons.ts"
-import type { Summary } from "../../domain/summary.ts"
-import type { Approvals } from "../../services/Approvals.ts"
-import type { Audit } from "../../services/Audit.ts"
-import type { Budget } from "../../services/Budget.ts"
+import type { Counts } from "../../domain/summary.ts"
 import type { Breaker } from "../../services/Circuit.ts"
-import type { Clock } from "../../services/Clock.ts"
 import type { Watch } from "../../services/Detector.ts"
-import type { KillSwitch } from "../../services/KillSwitch.ts"
-import type { Policy } from "../../services/Policy.ts"
-import type { Pricing } from "../../services/Pricing.ts"
-import type { ProviderMemory } from "../../services/ProviderMemory.ts"
-import type { Telemetry } from "../../services/Telemetry.ts"
+import type { SessionServices } from "../../services/index.ts"
 import type { WaitQueue } from "../budget/waitQueue.ts"
 import type { Cancellation } from "../cancellation.ts"
 import type { WaitGroup } from "./WaitGroup.ts"
 
-export type Count = keyof Pick<
-  Summary,
-  "blocked" | "started" | "completed" | "failed" | "interrupted" | "overruns" | "unpriced"
->
-
 /** What the interpreter remembers of an open session. */
-export interface SessionState {
+export interface SessionState extends SessionServices {
   /** Also the id of its account. */
   readonly id: string
   readonly name: string | undefined
@@ -32,16 +19,6 @@ export interface SessionState {
   readonly lineage: ReadonlyArray<SessionState>
   /** How many sessions and steps it is inside, itself included. */
   readonly depth: number
-
-  readonly approvals: Approvals["Service"]
-  readonly audit: Audit["Service"]
-  readonly budget: Budget["Service"]
-  readonly clock: Clock["Service"]
-  readonly killSwitch: KillSwitch["Service"]
-  readonly policy: Policy["Service"]
-  readonly pricing: Pricing["Service"]
-  readonly providerMemory: ProviderMemory["Service"]
-  readonly telemetry: Telemetry["Service"]
 
   /** The agents and shared accounts that it spends from, its ancestors' included. */
   readonly named: ReadonlyArray<string>
@@ -63,6 +40,8 @@ export interface SessionState {
   readonly circuitKey: string | undefined
   /** False if it shares an ancestor's circuit, which a step must ask only once. */
   readonly ownsCircuit: boolean
+  /** Its circuit was last seen open, or is shared with sessions that can open it. */
+  mayBeOpen: boolean
   readonly watch: Watch
   readonly detector: DetectorOptions
   loopsDetected: number
@@ -77,17 +56,26 @@ export interface SessionState {
   /** The steps that go on with nobody waiting for them, perhaps after it has closed. */
   readonly background: WaitGroup
   readonly startedAtMillis: number
-  readonly durationMillis: number
+  readonly deadlineMillis: number
   /** Cancels it because its deadline has passed. */
   readonly expire: () => void
   endedAtMillis?: number
 
-  readonly counts: Record<Count, number>
+  readonly counts: Counts
   readonly alertAt: number
   /** The alerts and warnings that have been given, since each is given once. */
   reported?: Set<string>
   /** The steps that were interrupted when the session was cancelled. */
   interrupted?: { readonly firstStep: string | undefined; nanoUsd: number }
+}
+
+/** Does something for a session, and then for each of its ancestors. */
+export const forLineage = <E>(
+  session: SessionState,
+  each: (session: SessionState) => Effect.Effect<unknown, E>
+): Effect.Effect<void, E> => {
+  const parent = session.lineage[1]
+  return parent ? Effect.flatMap(each(session), () => forLineage(parent, each)) : each(session)
 }
 
 /** The session's own balance comes first. */

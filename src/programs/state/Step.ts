@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
-import * as Scope from "effect/Scope"
 import type { ApprovalStatus } from "../../domain/approvals/request.ts"
 import type { Balance } from "../../domain/balance.ts"
 import type { CircuitPass } from "../../domain/circuit.ts"
@@ -12,6 +11,7 @@ import type { Bill, Described, Quote } from "../../domain/quote.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import { Cancellation } from "../cancellation.ts"
 import { warnOfFault } from "../reporting/events.ts"
+import { StepScope } from "../stepScope.ts"
 import type { Plan } from "./Plan.ts"
 import type { SessionState } from "./SessionState.ts"
 
@@ -40,7 +40,7 @@ export class Step<A = unknown, E = unknown> {
   readonly enclosing: Step | undefined
   readonly depth: number
   readonly cancellation: Cancellation
-  readonly scope = Scope.makeUnsafe()
+  readonly scope: StepScope
   call: Described
 
   /** Blocked: nothing was sent. Started: it may have happened. Completed: it did, and `exit` says how it went. */
@@ -78,6 +78,9 @@ export class Step<A = unknown, E = unknown> {
     this.enclosing = inFlight(current.step)
     this.depth = depthInside(current)
     this.cancellation = new Cancellation(cancellationAt(current))
+    this.scope = new StepScope(this.cancellation, (defect) =>
+      warnOfFault(this.session, "A service failed while a step was ending.", defect)
+    )
   }
 
   /** Until the Budget has answered, this is the worst case. */
@@ -104,27 +107,15 @@ export class Step<A = unknown, E = unknown> {
   close(exit: Exit.Exit<unknown, Reason>): Effect.Effect<void> {
     if (this.phase !== "completed")
       this.reason = this.cancellation.reason ?? Option.getOrUndefined(Exit.findErrorOption(exit))
-    return Scope.close(this.scope, exit)
+    return this.scope.close()
   }
 
-  /** A resource that arrives after the step has closed is released at once. */
   acquireRelease<Resource, Failure>(
     acquire: Effect.Effect<Resource, Failure>,
     release: (resource: Resource) => Effect.Effect<unknown>
-  ): Effect.Effect<Resource, Failure> {
-    return Effect.uninterruptible(Effect.tap(acquire, (resource) => this.addFinalizer(() => release(resource))))
-  }
-
-  /** By now the step may be paid for. So a service that dies is only logged, and one that hangs holds up no other. */
-  addFinalizer(release: () => Effect.Effect<unknown>): Effect.Effect<void> {
-    const logged = Effect.catchDefect(Effect.suspend(release), (defect) =>
-      warnOfFault(this.session, "A service failed while a step was ending.", defect)
-    )
-    return Scope.addFinalizer(this.scope, this.awaitRelease(logged))
-  }
-
-  protected awaitRelease(release: Effect.Effect<unknown>): Effect.Effect<unknown> {
-    return this.cancellation.finish(release)
+  ): Effect.Effect<void, Failure> {
+    const register = (resource: Resource) => this.scope.addFinalizer(() => release(resource))
+    return Effect.uninterruptible(Effect.flatMap(acquire, register))
   }
 }
 
@@ -159,8 +150,5 @@ export const depthInside = (current: Current | undefined): number => {
   return depth
 }
 
-/** How a step ended, in the words of its events and its receipt. */
-export const outcomeOf = ({ phase, exit }: Step) => {
-  if (exit) return Exit.isSuccess(exit) ? "completed" : "failed"
-  return phase === "started" ? "interrupted" : "not-started"
-}
+/** How a step that started has ended. */
+export const outcomeOf = ({ exit }: Step) => (!exit ? "interrupted" : Exit.isSuccess(exit) ? "completed" : "failed")
