@@ -26,6 +26,8 @@ export interface Balance {
   readonly name?: string | undefined
   /** `Infinity` is no limit. */
   readonly limits: Amount
+  /** For a budget in shadow mode, the limits that it would enforce. Its `limits` are then all `Infinity`. */
+  readonly shadowLimits?: Amount | undefined
   readonly tally: Tally
   /** A step was refused for what is spent, and none has fitted since. It blocks the steps that set `stopWhenSpent`. */
   readonly refused?: boolean | undefined
@@ -36,15 +38,10 @@ export interface Balance {
 }
 
 /** A plain copy, which does not change when the account does. */
-export const balanceOf = ({ id, name, limits, tally, refused, renewsAtMillis, holdsEnded }: Balance): Balance => ({
-  id,
-  name,
-  limits,
-  tally,
-  refused,
-  renewsAtMillis,
-  holdsEnded
-})
+export const balanceOf = (account: Balance): Balance => {
+  const { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, holdsEnded } = account
+  return { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, holdsEnded }
+}
 
 export const hasMoneyCap = (balances: ReadonlyArray<Balance>): boolean =>
   balances.some(({ limits }) => limits.nanoUsd !== Infinity)

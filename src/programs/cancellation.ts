@@ -11,6 +11,7 @@ import * as Fiber from "effect/Fiber"
 import { constVoid } from "effect/Function"
 import type * as Scope from "effect/Scope"
 import type { Reason } from "../domain/reasons.ts"
+import { LinkedList } from "../domain/util/linkedList.ts"
 
 /** How long cancelled work still waits for its services, all together. */
 const SERVICE_GRACE_MILLIS = 1000
@@ -23,8 +24,9 @@ type AnyFiber = Fiber.Fiber<unknown, unknown>
 export class Cancellation {
   private parent: Cancellation | undefined
   private ownReason: Reason | undefined
-  /** Its own listeners, and those of its descendants. */
-  private listeners: Set<(reason: Reason) => void> | undefined
+  private readonly listeners = new LinkedList<(reason: Reason) => void>()
+  /** It listens to its parent only while something listens to it, so it never has to be closed. */
+  private leaveParent: (() => void) | undefined
   private graceEndsAtMillis: number | undefined
 
   constructor(parent?: Cancellation) {
@@ -45,21 +47,24 @@ export class Cancellation {
   cancel(reason: Reason): void {
     if (this.reason) return
     this.ownReason = reason
-    for (const listener of this.listeners ?? []) listener(reason)
+    this.notify(reason)
   }
 
   /** From now on its ancestors cannot cancel it. This holds even for a cancel whose listeners are still being called. */
   detach(): void {
-    for (const listener of this.listeners ?? []) this.parent?.unsubscribe(listener)
-    this.parent = undefined
+    this.leaveParent?.()
+    this.parent = this.leaveParent = undefined
   }
 
   /** Calls the listener once, unless the function that this returns is called first. */
   onCancel(listener: (reason: Reason) => void): () => void {
     if (this.reason) return (listener(this.reason), constVoid)
-    const unsubscribe = () => this.unsubscribe(once)
-    const once = (reason: Reason) => (unsubscribe(), listener(reason))
-    this.subscribe(once)
+    const remove = this.listeners.append((reason) => (unsubscribe(), listener(reason)))
+    const unsubscribe = () => {
+      remove()
+      if (!this.listeners.first) this.leaveParent = void this.leaveParent?.()
+    }
+    this.leaveParent ??= this.parent?.onCancel((reason) => this.notify(reason))
     return unsubscribe
   }
 
@@ -113,13 +118,8 @@ export class Cancellation {
     return inRealTime(Effect.timeoutOption(Fiber.await(fiber), this.graceEndsAtMillis - performance.now()))
   }
 
-  private subscribe(listener: (reason: Reason) => void): void {
-    ;(this.listeners ??= new Set()).add(listener)
-    this.parent?.subscribe(listener)
-  }
-
-  private unsubscribe(listener: (reason: Reason) => void): void {
-    this.listeners?.delete(listener)
-    this.parent?.unsubscribe(listener)
+  /** Each listener unsubscribes itself when it is called. */
+  private notify(reason: Reason): void {
+    while (this.listeners.first) this.listeners.first(reason)
   }
 }
