@@ -3,8 +3,13 @@ import * as Redacted from "effect/Redacted"
 import { isStop, type StepOverran, type Stop } from "../domain/errors.ts"
 import { stopNamedIn } from "./stopResponse.ts"
 
-/** Where SDKs and frameworks keep the error that they wrap, or the text of a stop's response. */
-const wrappingKeys = ["cause", "error", "lastError", "errors", "reason", "message", "description", "http", "body"]
+/** Where SDKs and frameworks keep the error that they wrap. */
+const errorKeys = ["cause", "error", "lastError", "errors", "reason"]
+
+/** Where they keep a stop's response, or its text. The request is never searched, since it may quote an earlier stop. */
+const responseKeys = ["message", "description", "http", "response", "statusText", "body", "responseBody", "data"]
+
+const wrappingKeys = [...errorKeys, ...responseKeys]
 
 const MAX_ERRORS_SEARCHED = 10_000
 

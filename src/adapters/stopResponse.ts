@@ -14,10 +14,14 @@ export const stopResponse = (stop: Stop): Response => {
   // Until it is read, a stack trace keeps its frames alive, and with them the whole request.
   void [stop.stack, stop.reason.stack]
   stops.set(id, stop)
-  const error = { type: "breakwater_stop", code: stop.reason._tag, message: `${stop.message} [breakwater ${id}]` }
+  const message = `${stop.message} [breakwater ${id}]`
+  const error = { type: "breakwater_stop", code: stop.reason._tag, message }
+  // A client that cannot read the body by its provider's schema shows the status text, which can hold only ASCII.
+  const statusText = `Payment Required: ${message.replace(/[^ -~]/gu, "?")}`
+  // AWS's clients look for the message at the top, and the others under `error`.
   return Response.json(
-    { type: "error", error },
-    { status: 402, statusText: "Payment Required", headers: { "x-should-retry": "false" } }
+    { type: "error", message, error },
+    { status: 402, statusText, headers: { "x-should-retry": "false" } }
   )
 }
 
