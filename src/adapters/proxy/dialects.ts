@@ -1,0 +1,77 @@
+/** What the proxy itself can say in each format's event stream, in the form that the format's clients act on. */
+import { objectOf, parseJson } from "../../domain/wire/json.ts"
+import type { ProxyRequest } from "./request.ts"
+
+export interface Failure {
+  readonly status: number
+  readonly type: string
+  readonly code: string
+  readonly message: string
+}
+
+export interface Dialect {
+  /** Keeps a client waiting, and adds nothing to the reply. */
+  readonly ping: string
+  readonly failure: (failure: Failure) => string
+  /** Some of its clients take a stream that ends after an error for a whole answer, so the connection is cut. */
+  readonly cutsConnection?: boolean
+  /** Its client retries any status, so even a stop that comes before the stream is sent as an event. */
+  readonly stopsInStream?: boolean
+}
+
+const event = (data: { readonly type: string; readonly [field: string]: unknown }) =>
+  `event: ${data.type}\ndata: ${JSON.stringify(data)}\n\n`
+
+/** AWS's clients look for the message at the top, and the others under `error`. */
+export const errorBody = ({ type, code, message }: Failure) => ({
+  type: "error",
+  message,
+  error: { type, code, message }
+})
+
+const COMMENT = ": ping\n\n"
+
+const messages: Dialect = { ping: event({ type: "ping" }), failure: (failure) => event(errorBody(failure)) }
+
+const chat: Dialect = {
+  ping: COMMENT,
+  failure: (failure) => `data: ${JSON.stringify({ error: errorBody(failure).error })}\n\n`
+}
+
+/** OpenAI's SDKs refuse any event that comes before `response.created`, so the ping is a comment. */
+const responses: Dialect = {
+  ping: COMMENT,
+  failure: (failure) => event({ ...errorBody(failure), code: failure.code, param: null, sequence_number: 0 })
+}
+
+/** Codex does not count a comment as a sign of life. `invalid_prompt` is the code at which it shows the message and ends. */
+const codex: Dialect = {
+  ping: event({ type: "response.in_progress", response: { status: "in_progress" } }),
+  failure: ({ status, code, message }) =>
+    event({
+      type: "response.failed",
+      response: { status: "failed", error: { code: status === 402 ? "invalid_prompt" : code, message } }
+    }),
+  stopsInStream: true
+}
+
+/** Google ends a stream that fails with bare JSON, which is no event. */
+const gemini: Dialect = {
+  ping: "data: {}\n\n",
+  failure: ({ status, code, message }) => JSON.stringify({ error: { code: status, status: code, message } }),
+  cutsConnection: true
+}
+
+const isCodex = (request: ProxyRequest): boolean =>
+  /^codex/i.test(request.header("originator") ?? request.header("user-agent") ?? "")
+
+/** The dialect of the event stream that a request asks for, if it asks for one. */
+export const dialectOf = (request: ProxyRequest): Dialect | undefined => {
+  const { pathname, searchParams } = request.url
+  if (request.endpoint._tag !== "Metered") return undefined
+  if (pathname.endsWith(":streamGenerateContent")) return searchParams.get("alt") === "sse" ? gemini : undefined
+  const isResponses = /\/responses\/?$/.test(pathname)
+  if (isResponses && isCodex(request)) return codex
+  if (!objectOf(parseJson(request.body?.text ?? ""))["stream"]) return undefined
+  return isResponses ? responses : /(\/messages\/?|:streamRawPredict)$/.test(pathname) ? messages : chat
+}

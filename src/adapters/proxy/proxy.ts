@@ -1,0 +1,112 @@
+/** The guarded model call with an HTTP server in front. `breakwater run` and `breakwater serve` both use it. */
+import type { IncomingMessage, ServerResponse } from "node:http"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { isStop, type Stop } from "../../domain/errors.ts"
+import { visible } from "../../domain/util/text.ts"
+import { modelCall } from "../../programs/plans/modelCall/modelCall.ts"
+import { Session } from "../../programs/state/Session.ts"
+import type { Current } from "../../programs/state/Step.ts"
+import type { Failure } from "./dialects.ts"
+import { ProxyError } from "./ProxyError.ts"
+import { type Reply, replyOf } from "./reply.ts"
+import { exchangeOf, ProxyRequest } from "./request.ts"
+import { PING_MILLIS, Responder, respondWithFailure } from "./responder.ts"
+import { connect, type Upstream, urlAt } from "./upstream.ts"
+
+/** Makes one guarded call to a request's endpoint, with `body` in place of the client's if it is given. */
+export type Call = (body?: string) => Effect.Effect<Reply, Stop | ProxyError, Session>
+
+export interface ProxyOptions<R = never> {
+  /** By the name that begins a request's path. Nothing is forwarded anywhere else. */
+  readonly upstreams: ReadonlyMap<string, Upstream>
+  /** Gives the session that a request belongs to, or refuses it. The scope closes once the reply has been written. */
+  readonly sessionOf: (request: ProxyRequest) => Effect.Effect<Current, Stop | ProxyError, R | Scope.Scope>
+  /** What the client is told of a stop. By default, the stop's own message. */
+  readonly explain?: ((stop: Stop, request: ProxyRequest) => string) | undefined
+  /**
+   * Stands around each metered call, to judge its reply before the client sees it. It may change the reply, hold parts of
+   * it back, or call again. The client is kept waiting meanwhile, and if it leaves, this is interrupted.
+   */
+  readonly review?:
+    | ((request: ProxyRequest, call: Call) => Effect.Effect<Reply, Stop | ProxyError, R | Session | Scope.Scope>)
+    | undefined
+  readonly pingMillis?: number | undefined
+}
+
+/** Answers one request. `path` is what follows the proxy's own prefix, such as `/anthropic/v1/messages?beta=true`. */
+export type Proxy = (incoming: IncomingMessage, response: ServerResponse, path: string) => void
+
+const refusal = (status: number, message: string): Failure => ({
+  status,
+  type: "breakwater_proxy",
+  code: "ProxyError",
+  message
+})
+
+/** A client that followed a redirect would make its call around the guard. */
+const refuseRedirect = ({ method, url }: ProxyRequest, response: Response): Effect.Effect<Reply, ProxyError> => {
+  const isRedirect = response.status >= 300 && response.status < 400 && response.headers.has("location")
+  if (!isRedirect || method === "GET" || method === "HEAD") return Effect.succeed(replyOf(response))
+  const message = `${url.host} answered with a redirect, which the proxy does not follow. Give it the URL that the provider has moved to.`
+  return Effect.fail(new ProxyError({ status: 502, message }))
+}
+
+/** The proxy works until the scope closes. Its server needs no `upgrade` listener. */
+export const makeProxy = Effect.fnUntraced(function* <R = never>(
+  options: ProxyOptions<R>
+): Effect.fn.Return<Proxy, never, R | Scope.Scope> {
+  const { upstreams, sessionOf, explain = (stop) => stop.message, review, pingMillis = PING_MILLIS } = options
+  const runFork = Effect.runForkWith(yield* Effect.context<R>())
+  const send = yield* connect
+
+  const answer = Effect.fnUntraced(function* (request: ProxyRequest, upstream: Upstream, responder: Responder) {
+    const current = yield* sessionOf(request)
+    const call: Call = (body) =>
+      Effect.flatMap(modelCall(exchangeOf(request, upstream, send, body)), (response) =>
+        refuseRedirect(request, response)
+      )
+    const reviewed = review && request.endpoint._tag === "Metered" ? review(request, call) : call()
+    const reply = yield* Effect.provideService(reviewed, Session, current)
+    yield* Effect.tryPromise({ try: () => responder.send(reply), catch: (error) => error })
+  }, Effect.scoped)
+
+  const report = (request: ProxyRequest, responder: Responder, cause: Cause.Cause<unknown>) => {
+    if (Cause.hasInterruptsOnly(cause)) return Effect.void
+    const error = Cause.squash(cause)
+    if (isStop(error))
+      responder.fail({
+        status: 402,
+        type: "breakwater_stop",
+        code: error.reason._tag,
+        message: explain(error, request)
+      })
+    else if (error instanceof ProxyError) responder.fail(refusal(error.status, error.message))
+    else if (!Cause.hasDies(cause)) responder.fail(refusal(502, `The reply from ${request.url.host} was cut off.`))
+    else {
+      responder.fail(refusal(500, "The proxy has a fault. Its log says more."))
+      return Effect.logError(`A proxied request failed. ${Cause.pretty(cause).split("\n").map(visible).join("\n")}`)
+    }
+    return Effect.void
+  }
+
+  return (incoming, response, fullPath) => {
+    const refuse = (status: number, message: string) => respondWithFailure(response, refusal(status, message))
+    const [, name = "", path = ""] = /^\/([^/?]*)(.*)$/.exec(fullPath) ?? []
+    const upstream = upstreams.get(name)
+    if (!upstream) return refuse(404, `The proxy forwards only to: ${[...upstreams.keys()].join(", ")}.`)
+    // At this status, and no other, Codex goes on over HTTP at once.
+    if (/websocket/i.test(incoming.headers.upgrade ?? ""))
+      return refuse(426, "The proxy cannot meter a WebSocket. Make the call over HTTP.")
+    const url = urlAt(upstream, path)
+    if (!url) return refuse(400, "A path cannot have a fragment, or a segment that is . or ..")
+
+    const request = new ProxyRequest(incoming, name, path, url)
+    const responder = new Responder(request, response, pingMillis)
+    const fiber = runFork(
+      Effect.catchCause(answer(request, upstream, responder), (cause) => report(request, responder, cause))
+    )
+    response.on("close", () => response.writableEnded || fiber.interruptUnsafe())
+  }
+})

@@ -1,0 +1,88 @@
+/** A client's request, and the same request as the `Exchange` that the guard takes. */
+import type { IncomingMessage } from "node:http"
+import * as Effect from "effect/Effect"
+import { type Endpoint, endpointOf } from "../../domain/wire/endpoints.ts"
+import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
+import { decode, readBytes } from "./body.ts"
+import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
+import type { ProxyError } from "./ProxyError.ts"
+import { lostAt, type Send, type Upstream } from "./upstream.ts"
+
+export class ProxyRequest {
+  readonly incoming: IncomingMessage
+  /** The name of its upstream. */
+  readonly upstream: string
+  /** What follows that name, with the query. */
+  readonly path: string
+  /** Where it goes. */
+  readonly url: URL
+  readonly method: string
+  readonly endpoint: Endpoint
+  /** Set once the body has been read. A body that nothing reads, such as an upload, is streamed through. */
+  body: { readonly bytes: Uint8Array; readonly text: string } | undefined
+
+  constructor(incoming: IncomingMessage, upstream: string, path: string, url: URL) {
+    this.incoming = incoming
+    this.upstream = upstream
+    this.path = path
+    this.url = url
+    this.method = incoming.method!
+    this.endpoint = endpointOf(this.method, url)
+  }
+
+  /** `name` is in lower case. */
+  header(name: string): string | undefined {
+    return this.incoming.headers[name]?.toString()
+  }
+
+  /** The body, decompressed. It is read once, however often this is run. */
+  get text(): Effect.Effect<string, ProxyError> {
+    return Effect.suspend(() => (this.body ? Effect.succeed(this.body.text) : read(this)))
+  }
+}
+
+const decoder = new TextDecoder()
+
+const read = Effect.fnUntraced(function* (request: ProxyRequest) {
+  const bytes = yield* readBytes(request.incoming)
+  const text = decoder.decode(yield* decode(bytes, request.header("content-encoding")))
+  request.body = { bytes, text }
+  return text
+})
+
+const hasBody = (headers: Headers): boolean => Boolean(headers["content-length"] ?? headers["transfer-encoding"])
+
+/** A provider would answer another body under the same idempotency key with the first one's reply. */
+const isAboutThisCall = (name: string): boolean => isAboutBytes(name) || name === "idempotency-key"
+
+/** With `replacement`, it is a further call with the request's URL and credentials. */
+export const exchangeOf = (
+  request: ProxyRequest,
+  upstream: Upstream,
+  send: Send,
+  replacement?: string
+): Exchange<ProxyError, never> => {
+  const { incoming, method, url } = request
+  const headersWithout = (isDropped?: (name: string) => boolean) => {
+    const headers = endToEnd(incoming.headers, isDropped)
+    return upstream.headers?.(headers) ?? headers
+  }
+  const post = (to: URL, body: string) =>
+    send({ method: "POST", url: to, headers: headersWithout(isAboutThisCall), body })
+  const forward = (body?: string) => {
+    if (replacement !== undefined) return post(url, body ?? replacement)
+    if (body !== undefined) return send({ method, url, headers: headersWithout(isAboutBytes), body })
+    const given = request.body?.bytes ?? (hasBody(incoming.headers) ? incoming : null)
+    return send({ method, url, headers: headersWithout(), body: given })
+  }
+  return {
+    method,
+    url,
+    header: (name) => request.header(name),
+    text: replacement === undefined ? request.text : Effect.succeed(replacement),
+    pass: Effect.suspend(forward),
+    send: forward,
+    post,
+    lost: (cause) => lostAt(url, cause)
+  }
+}

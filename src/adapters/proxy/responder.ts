@@ -1,0 +1,112 @@
+/** Writes one reply to a client, and keeps the client waiting while there is nothing to write. */
+import type { ServerResponse } from "node:http"
+import { buffer } from "node:stream/consumers"
+import { constVoid } from "effect/Function"
+import { objectOf, parseJson, textOf } from "../../domain/wire/json.ts"
+import { type Dialect, dialectOf, errorBody, type Failure } from "./dialects.ts"
+import { isEventStream, type Reply } from "./reply.ts"
+import type { ProxyRequest } from "./request.ts"
+
+/** The silence after which a stream gets a ping. */
+export const PING_MILLIS = 15_000
+
+/** A stream that has begun can no longer get the provider's status, so it begins late. gemini-cli resends after a minute. */
+const PINGS_BEFORE_HEADERS = 3
+
+const eventStream = { "content-type": "text/event-stream", "cache-control": "no-cache" }
+
+export const respondWithFailure = (response: ServerResponse, failure: Failure): void => {
+  const headers = {
+    "content-type": "application/json",
+    ...(failure.status === 402 && { "x-should-retry": "false" }),
+    ...(failure.status === 413 && { connection: "close" }),
+    ...(failure.status === 429 && { "retry-after": "1" })
+  }
+  response.writeHead(failure.status, headers).end(JSON.stringify(errorBody(failure)))
+}
+
+/** A provider's refusal, for a stream that had begun before it came. */
+const failureIn = async ({ status, body }: Reply): Promise<Failure> => {
+  const error = objectOf(objectOf(parseJson(body instanceof Uint8Array ? body : await buffer(body)))["error"])
+  const type = textOf(error["type"]) ?? textOf(error["status"]) ?? "api_error"
+  const message = textOf(error["message"]) ?? `The provider answered with status ${status}, and no event stream.`
+  return { status, type, code: textOf(error["code"]) ?? type, message }
+}
+
+export class Responder {
+  private readonly request: ProxyRequest
+  private readonly response: ServerResponse
+  private readonly silence: NodeJS.Timeout
+  private silences = 0
+  private isInEventStream = false
+  private found: Dialect | undefined
+
+  constructor(request: ProxyRequest, response: ServerResponse, pingMillis: number) {
+    this.request = request
+    this.response = response
+    this.silence = setInterval(() => this.ping(), pingMillis).unref()
+    response.on("close", () => clearInterval(this.silence))
+  }
+
+  /** It rejects with whatever cuts the reply's body. */
+  async send(reply: Reply): Promise<void> {
+    const { response } = this
+    const { status, headers, body } = reply
+    const isEvents = status < 300 && isEventStream(reply)
+    if (response.headersSent && !isEvents) return this.fail(await failureIn(reply))
+    if (!response.headersSent) {
+      // The guard may take an event out of a stream, or add one.
+      const { "content-length": _, ...ofAnyLength } = headers
+      response.writeHead(status, isEvents ? ofAnyLength : headers)
+    }
+    this.isInEventStream = isEvents
+    if (body instanceof Uint8Array) return void response.end(body)
+
+    const chunks = body[Symbol.asyncIterator]()
+    const leave = () => void chunks.return?.().catch(constVoid)
+    if (response.destroyed) return leave()
+    response.on("close", leave)
+    if (isEvents) response.flushHeaders()
+    for (let next = await chunks.next(); !next.done && !response.destroyed; next = await chunks.next()) {
+      this.silence.refresh()
+      if (!response.write(next.value)) await this.drained()
+    }
+    response.off("close", leave).end()
+  }
+
+  fail(failure: Failure): void {
+    const { response, dialect } = this
+    if (response.destroyed || response.writableEnded) return
+    if (!response.headersSent && failure.status === 402 && dialect?.stopsInStream) this.beginEventStream()
+    if (!response.headersSent) return respondWithFailure(response, failure)
+    // With no way to say so, a cut connection is what tells a client that the reply is not whole.
+    if (!this.isInEventStream || !dialect) response.socket?.destroySoon()
+    else if (dialect.cutsConnection) response.write(dialect.failure(failure), () => response.destroy())
+    else response.end(dialect.failure(failure))
+  }
+
+  /** Most replies never need it, so it is looked for late. */
+  private get dialect(): Dialect | undefined {
+    return (this.found ??= dialectOf(this.request))
+  }
+
+  private ping(): void {
+    const { response } = this
+    if (response.writableEnded || response.writableNeedDrain) return
+    if (!response.headersSent && ++this.silences >= PINGS_BEFORE_HEADERS && this.dialect) this.beginEventStream()
+    if (this.isInEventStream && this.dialect) response.write(this.dialect.ping)
+  }
+
+  private beginEventStream(): void {
+    this.response.writeHead(200, eventStream)
+    this.isInEventStream = true
+  }
+
+  private drained(): Promise<void> {
+    const { response } = this
+    return new Promise((resolve) => {
+      const done = () => (response.off("drain", done).off("close", done), resolve())
+      response.on("drain", done).on("close", done)
+    })
+  }
+}
