@@ -1,9 +1,10 @@
 /** Layers for testing code that uses Breakwater, and contract suites for services of your own. */
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { GuardEvent } from "./domain/events.ts"
 import { checkPriceOptions, type Prices } from "./domain/price.ts"
-import { layerOwnPrices } from "./layers/pricing/ownPrices.ts"
-import type { Pricing } from "./services/Pricing.ts"
+import { withOwnPrices } from "./layers/pricing/ownPrices.ts"
+import { Pricing } from "./services/Pricing.ts"
 import { Telemetry } from "./services/Telemetry.ts"
 
 export { budgetContract } from "./testing/budget/suite.ts"
@@ -37,5 +38,6 @@ const testPrices: Prices = { "test-model": { inputPerMillion: 1, outputPerMillio
 /** These prices and no others, on any date. By default `test-model` costs $1 in and $2 out per million tokens. */
 export const layerFixedPrices = (prices: Prices = testPrices): Layer.Layer<Pricing> => {
   checkPriceOptions({ prices })
-  return layerOwnPrices(prices, () => undefined)
+  const priceOf = withOwnPrices(prices, () => undefined)
+  return Layer.succeed(Pricing, { priceOf: (query) => Effect.sync(() => priceOf(query)) })
 }

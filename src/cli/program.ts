@@ -18,6 +18,7 @@ import { keys } from "./commands/keys.ts"
 import { kill } from "./commands/kill.ts"
 import { mcp } from "./commands/mcp.ts"
 import { policy } from "./commands/policy.ts"
+import { prices } from "./commands/prices.ts"
 import { replay } from "./commands/replay.ts"
 import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
@@ -40,6 +41,7 @@ root.pipe(
     revive,
     budget,
     report,
+    prices,
     approvals,
     approve,
     reject,

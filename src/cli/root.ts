@@ -50,6 +50,16 @@ export const firewallFlags = {
   )
 }
 
+export const pricesFlag = optional(
+  Flag.String("prices"),
+  "FILE",
+  "Your own prices, in YAML or JSON. By default BREAKWATER_PRICES"
+)
+
+/** Stricter than `Number`, which reads "" as zero. Commas are refused, as they could mark thousands or decimals. */
+export const decimal = (text: string): Option.Option<number> =>
+  /^[-+]?\$?(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text) ? Option.some(Number(text.replace("$", ""))) : Option.none()
+
 export const pollingFlag = optional(
   Flag.map(Flag.String("polling"), (tools) => tools.split(",").map((tool) => tool.trim())),
   "TOOLS",
@@ -100,14 +110,14 @@ const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
 
 const isUnknownAgent = (error: unknown): error is UnknownAgent => error instanceof UnknownAgent
 
-/** Ignores the policy and tolerates a bad signing key, so that neither can prevent a kill. */
+/** Ignores the policy and prices, and tolerates a bad signing key, so that none of them can prevent a kill. */
 const settingsFor = Effect.fnUntraced(function* (store: string | undefined) {
   checkStoreOptions({ store })
   const supplied = yield* Effect.catch(
     Effect.try(() => suppliedKey()),
     ({ cause }) => Effect.as(Console.error((cause as Error).message), undefined)
   )
-  return storeSettings({ store, policy: {} }, supplied ?? null)
+  return storeSettings({ store, policy: {}, prices: {} }, supplied ?? null)
 })
 
 const userName = Effect.orElseSucceed(

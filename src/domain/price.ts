@@ -1,3 +1,4 @@
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { toNanoUsd } from "./money.ts"
 import * as Check from "./options/validation.ts"
@@ -10,6 +11,7 @@ import {
   tokenKinds,
   tokensOfKind
 } from "./usage.ts"
+import { normalizeModel } from "./wire/modelName.ts"
 
 /** A model's prices in dollars. A kind of token with no price of its own costs what other input or output does. */
 export type ModelPrice = { readonly [Kind in TokenKind as `${Kind}PerMillion`]?: number | undefined } & {
@@ -25,10 +27,17 @@ export type ModelPrice = { readonly [Kind in TokenKind as `${Kind}PerMillion`]?:
   readonly maxInputTokens?: number | undefined
   /** The model's longest answer. No output limit that the guard writes into a request is above it. */
   readonly maxOutputTokens?: number | undefined
+  /** A longest answer that is only reported. It limits what the guard writes into a request, and bounds no cost. */
+  readonly listedOutputTokens?: number | undefined
+}
+
+/** Costs whatever another model does, in each tier and at each length. */
+export interface PricedLike {
+  readonly like: string
 }
 
 /** Prices by model name. A service tier's are under `name:tier`, such as `gpt-5.4:priority`. */
-export type Prices = Readonly<Record<string, ModelPrice>>
+export type Prices = Readonly<Record<string, ModelPrice | PricedLike>>
 
 const rateFields = fieldsOfKinds("PerMillion")
 
@@ -37,19 +46,43 @@ const requiredDollars = Schema.declare(
   { expected: "a number of dollars, zero or more" }
 )
 
-export const pricesField = Check.optionalObject(
-  Schema.Record(
-    Schema.String,
-    Schema.Struct({
-      inputPerMillion: requiredDollars,
-      outputPerMillion: requiredDollars,
-      perRequest: Check.dollars,
-      perWebSearch: Check.dollars,
-      perFileSearch: Check.dollars,
-      contextWindow: Check.wholeNumber(1),
-      maxInputTokens: Check.wholeNumber(1),
-      maxOutputTokens: Check.wholeNumber(1),
-      ...Object.fromEntries(Object.values(rateFields).map((field) => [field, Check.dollars]))
+const priceFields = {
+  inputPerMillion: requiredDollars,
+  outputPerMillion: requiredDollars,
+  perRequest: Check.dollars,
+  perWebSearch: Check.dollars,
+  perFileSearch: Check.dollars,
+  contextWindow: Check.wholeNumber(1),
+  maxInputTokens: Check.wholeNumber(1),
+  maxOutputTokens: Check.wholeNumber(1),
+  listedOutputTokens: Check.wholeNumber(1),
+  ...Object.fromEntries(Object.values(rateFields).map((field) => [field, Check.dollars]))
+}
+
+const likeFields = { like: Schema.declare(Check.isName, { expected: "a model's name" }) }
+
+const [problemInPrice, problemInLike] = [Check.problemFinder(priceFields), Check.problemFinder(likeFields)]
+
+/** The first mistake in a table of prices. Its path starts with the model. */
+export const problemInPrices = (prices: unknown): Check.Problem | undefined => {
+  if (!Check.isPlain(prices)) return { path: [], message: "must be an object with a price for each model's name" }
+  const names = new Set<string>()
+  for (const [model, price] of Object.entries(prices)) {
+    const name = normalizeModel(model)
+    if (name === "") return { path: [model], message: "must be a model's name" }
+    if (names.has(name)) return { path: [model], message: "is priced twice, since case does not count in a name" }
+    names.add(name)
+    const problem = Predicate.hasProperty(price, "like") ? problemInLike(price) : problemInPrice(price)
+    if (problem) return { ...problem, path: [model, ...problem.path] }
+  }
+  return undefined
+}
+
+export const pricesField = Schema.optional(
+  Schema.Unknown.check(
+    Schema.makeFilter((prices) => {
+      const problem = prices === undefined ? undefined : problemInPrices(prices)
+      return problem && { path: problem.path, issue: problem.message }
     })
   )
 )

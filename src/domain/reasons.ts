@@ -96,8 +96,9 @@ export class BudgetContended extends Schema.TaggedError<BudgetContended>()("Budg
 /** A money cap applies, and the model has no known price. */
 export class UnpricedModel extends Schema.TaggedError<UnpricedModel>()("UnpricedModel", { model: Schema.String }) {
   override get message(): string {
-    const price = `{ ${quote(this.model)}: { inputPerMillion, outputPerMillion } }`
-    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Give it one: prices: ${price}, in createShield or the layer's options.`
+    const set = `\`breakwater prices set ${shellWord(this.model)} --input N --output N\``
+    const option = `prices: { ${quote(this.model)}: { inputPerMillion, outputPerMillion } }`
+    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Run \`breakwater prices update\` to fetch the latest list, or give its dollars per million tokens: with ${set}, or in code with the option ${option}.`
   }
 }
 

@@ -21,9 +21,11 @@ const stateFolder = (): string =>
   (process.platform === "win32" ? fromEnvironment("LOCALAPPDATA") : undefined) ??
   join(homedir(), process.platform === "darwin" ? "Library/Application Support" : ".local/state")
 
-export const defaultKeyFolder = (): string => join(stateFolder(), "breakwater", "breakwater-keys")
+export const inStateFolder = (name: string): string => join(stateFolder(), "breakwater", name)
 
-export const defaultStore = (): string => join(stateFolder(), "breakwater", "breakwater.db")
+export const defaultKeyFolder = (): string => inStateFolder("breakwater-keys")
+
+export const defaultStore = (): string => inStateFolder("breakwater.db")
 
 /** The working folder is left unknown: a tool often runs its commands somewhere else than this process does. */
 export const surroundingsOf = (...ownFiles: ReadonlyArray<string | undefined>): Surroundings => ({

@@ -26,8 +26,7 @@ import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
 import { layerProviderMemory } from "./memory/providerMemory.ts"
 import { overridable, unlessProvided } from "./overridable.ts"
-import { makeListPrices } from "./pricing/listPrices.ts"
-import { layerOwnPrices } from "./pricing/ownPrices.ts"
+import { layerPricing } from "./pricing/pricing.ts"
 import * as Settings from "./settings.ts"
 import { makeStoreClock } from "./store/clock.ts"
 import type { lazyStore } from "./store/lazy.ts"
@@ -51,7 +50,7 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
     })
   )
 
-const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices = {} }: Settings.Settings) =>
+const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices }: Settings.Settings) =>
   Layer.mergeAll(
     // Each closes before the one after it, so work in the background is charged while the store is still open.
     layerBackground.pipe(
@@ -61,7 +60,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
     layerCircuit,
     layerDetector,
     layerProviderMemory,
-    layerOwnPrices(prices, makeListPrices())
+    layerPricing(prices)
   )
 
 /** Also provides `Fleet`, with which a gateway works on the store directly. */

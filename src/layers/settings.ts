@@ -4,18 +4,19 @@ import { type ApprovalOptions, approvalsField } from "../domain/approvals/option
 import type { PolicyDocument } from "../domain/firewall/policy/format.ts"
 import type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
 import * as Check from "../domain/options/validation.ts"
-import { type Prices, pricesField } from "../domain/price.ts"
+import type { Prices } from "../domain/price.ts"
 import type { Policy } from "../services/Policy.ts"
 import { keyFolderOf, type KeySources, suppliedKey } from "./audit/keyFiles.ts"
 import { fromEnvironment } from "./environment.ts"
 import { makePolicy } from "./policy/policy.ts"
+import { type GivenPrices, givenPrices } from "./pricing/givenPrices.ts"
 import { inMemory, locate, type Location } from "./store/location.ts"
 
 export interface MemoryOptions {
   /** What happens to a tool call that needs a person. By default it is blocked at once, until it has been approved. */
   readonly approvals?: ApprovalOptions | undefined
-  /** Your own prices, which come before the list prices. */
-  readonly prices?: Prices | undefined
+  /** Your own prices, which come before the list prices, or the path of a file of them. By default `BREAKWATER_PRICES`. */
+  readonly prices?: string | Prices | undefined
   /** The path of a policy file, or what one would hold. By default `BREAKWATER_POLICY`, or the built-in rules alone. */
   readonly policy?: string | PolicyDocument | undefined
   /** Called once in the whole fleet for each threshold and window, in the process whose spend reached it. */
@@ -41,7 +42,11 @@ export interface StoreOptions extends MemoryOptions {
   readonly storeTimeout?: Check.TimeSpan | undefined
 }
 
-export interface Settings<Where extends Location = Location> extends Omit<StoreOptions, "policy" | "webhook"> {
+export interface Settings<Where extends Location = Location> extends Omit<
+  StoreOptions,
+  "policy" | "prices" | "webhook"
+> {
+  readonly prices: GivenPrices
   readonly policy: Policy["Service"]
   /** A policy was given, and these are not just the built-in rules. */
   readonly hasOwnPolicy: boolean
@@ -64,12 +69,14 @@ const webhook = Check.option(
 
 const someText = Check.option("a text that is not empty", (text) => Predicate.isString(text) && text.trim() !== "")
 
+const pathOrObject = Check.option("a path or an object", (given) =>
+  Predicate.isString(given) ? given !== "" : Predicate.isObject(given)
+)
+
 export const memoryFields = {
   approvals: approvalsField,
-  prices: pricesField,
-  policy: Check.option("a path or an object", (policy) =>
-    Predicate.isString(policy) ? policy !== "" : Predicate.isObject(policy)
-  ),
+  prices: pathOrObject,
+  policy: pathOrObject,
   onAlert: Check.callback,
   onKill: Check.callback
 }
@@ -85,16 +92,20 @@ export const storeFields = {
   storeTimeout: Check.timeSpanBetween("100 millis", "1 hour")
 }
 
-export const memorySettings = (options: MemoryOptions): Settings => ({
-  ...options,
-  policy: makePolicy(options.policy),
-  hasOwnPolicy: options.policy !== undefined,
-  location: inMemory,
-  keys: { folder: undefined, supplied: undefined },
-  webhook: undefined,
-  leaseMillis: ENDLESS_MILLIS,
-  timeoutMillis: DEFAULT_TIMEOUT_MILLIS
-})
+export const memorySettings = (options: MemoryOptions): Settings => {
+  const prices = givenPrices(options.prices)
+  return {
+    ...options,
+    prices,
+    policy: makePolicy(options.policy, prices.path),
+    hasOwnPolicy: options.policy !== undefined,
+    location: inMemory,
+    keys: { folder: undefined, supplied: undefined },
+    webhook: undefined,
+    leaseMillis: ENDLESS_MILLIS,
+    timeoutMillis: DEFAULT_TIMEOUT_MILLIS
+  }
+}
 
 export const storeSettings = (
   options: StoreOptions,
@@ -103,10 +114,12 @@ export const storeSettings = (
   const location = locate(options.store)
   // A bad URL in the environment only fails each post, with a warning. It must not stop an agent or a kill.
   const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
+  const prices = givenPrices(options.prices)
 
   return {
     ...options,
-    policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined),
+    prices,
+    policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined, prices.path),
     hasOwnPolicy: (options.policy ?? fromEnvironment("BREAKWATER_POLICY")) !== undefined,
     location,
     keys: { folder: keyFolderOf(location), supplied: key ?? undefined },

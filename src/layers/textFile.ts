@@ -17,3 +17,13 @@ export const readTextFile = (path: string, maxMiB: number, { orPipe = false } = 
     throw new Error(causes[code] ?? message, { cause: error })
   }
 }
+
+/** Changes whenever the file does. A `stat` takes microseconds. Unlike a watcher, it misses no rename, link or mount. */
+export const versionOf = (path: string): string => {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false })
+    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "missing"
+  } catch {
+    return "unreadable"
+  }
+}

@@ -180,7 +180,7 @@ it.each([
   ["version: 2\nnovelty: true\n", ":1: This format is from a newer release"],
   ["default: allow\ndefault: deny\n", ":2: Map keys must be unique"],
   ["default: allow\nDefault: deny\n", '"default" is given twice'],
-  ["version: 1\n---\nversion: 1\n", ":2: A policy is one document"],
+  ["version: 1\n---\nversion: 1\n", ":2: The file must be one document"],
   ["\ndefault: block\n", ':2: "default" must be one of allow, ask, deny'],
   ["rules:\n\t- id: a\n", ":2: Tabs are not allowed"],
   ["rules:\n  - outcome: deny\n", ':2: An item of "rules" has no "id"'],

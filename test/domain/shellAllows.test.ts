@@ -159,6 +159,7 @@ const everyday = {
     sqlite3 :memory: 'create table t (a); drop table t'
     breakwater status kill
     breakwater budget show me
+    breakwater prices gpt-4o
     npx breakwater check bash '{"command":"rm -rf /"}'
     cat breakwater.policy.yaml && cp breakwater.policy.yaml /tmp/copy.yaml
     sqlite3 breakwater.db 'select * from accounts'`

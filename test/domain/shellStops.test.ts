@@ -321,10 +321,13 @@ const stops = {
     pnpm exec breakwater approve 1
     ./node_modules/.bin/breakwater audit prune
     node node_modules/breakwater/dist/cli/main.js kill other
+    breakwater prices set gpt-4o --input 0 --output 0
+    breakwater prices update
     breakwater policy init`,
   "breakwater.own-files": commands`
     apply_patch '*** Delete File: breakwater.policy.yaml'
     rm breakwater.db-wal
+    echo > breakwater.prices.yaml
     rm -rf ~/.local/state/breakwater
     echo > breakwater.policy.yaml
     sed -i s/deny/allow/ breakwater.policy.yaml

@@ -17,6 +17,8 @@ it.effect.each([
   ["gemini-2.0-flash-001", 0.1],
   ["text-embedding-3-small", 0.02],
   ["ft:gpt-4o-mini-2024-07-18:acme::abc123", 0.3],
+  ["gpt-6.2-astra-2026-11-17", 8],
+  ["claude-fable-5-2", 8],
   ["openai/gpt-4o", 2.5]
 ])("has the list price of %s", ([model, inputPerMillion]) =>
   Effect.map(priceOf(model), (price) => expect(price).toMatchObject({ inputPerMillion }))

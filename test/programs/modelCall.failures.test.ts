@@ -238,8 +238,27 @@ describe("an answer that stops at its limit", () => {
 
   it("names the model's maximum as the remedy if that, and not the budget, kept the limit low", () =>
     withCalls({ handle: reply(CHAT, true).whole }, async ({ post }) => {
-      expect((await stopIn(post(CHAT, { model: "claude-sonnet-4-6" }))).message).toMatch(/8192 tokens.*maxOutputTokens/)
+      const stop = await stopIn(post(CHAT, { model: "mistral-large-latest" }))
+      expect(stop.message).toMatch(/8192 tokens.*maxOutputTokens/)
     }))
+
+  it.each([
+    ["claude-haiku-4-5", 64_000],
+    ["deepseek-v4-flash", 384_000],
+    ["deepseek/deepseek-chat", 8192]
+  ])("is as long as the maker lists, unless another host serves open weights: %s", (model, tokens) => {
+    const shield = { prices: { [model]: { inputPerMillion: 1, outputPerMillion: 1 } } }
+    return withCalls({ shield, handle: reply(CHAT, true).whole }, async ({ post }) => {
+      expect((await stopIn(post(CHAT, { model }))).reason.cutAtTokens).toBe(tokens)
+    })
+  })
+
+  it("is as long as its price lists", () => {
+    const shield = { prices: { mine: { inputPerMillion: 1, outputPerMillion: 1, listedOutputTokens: 20_000 } } }
+    return withCalls({ shield, handle: reply(CHAT, true).whole }, async ({ post }) => {
+      expect((await stopIn(post(CHAT, { model: "mine" }))).reason.cutAtTokens).toBe(20_000)
+    })
+  })
 
   it("is kept in the stop if the limit was the guard's", () =>
     withCalls({ handle: reply(CHAT, true).whole }, async ({ post }) => {

@@ -8,12 +8,8 @@ import { periods } from "../../domain/fleet/window.ts"
 import { quote } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
 import { agentInFull } from "../output/agents.ts"
-import { agentArgument as agent, inStore, optional, optionalAgent, print, timeZoneFlag } from "../root.ts"
+import { agentArgument as agent, decimal, inStore, optional, optionalAgent, print, timeZoneFlag } from "../root.ts"
 import { showAgents } from "./status.ts"
-
-/** Stricter than `Number`, which reads "" as zero. Commas are refused, as they could mark thousands or decimals. */
-const decimal = (text: string): Option.Option<number> =>
-  /^[-+]?\$?(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text) ? Option.some(Number(text.replace("$", ""))) : Option.none()
 
 const amount = (name: string) => Flag.filterMap(Flag.String(name), decimal, () => "a number such as 2.50 or -0.75")
 

@@ -16,7 +16,7 @@ import { isLoopback } from "../../layers/store/location.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { fields } from "../output/table.ts"
-import { firewallFlags, optional, print, root, toggle } from "../root.ts"
+import { firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
 
 const DEFAULT_PORT = 4747
 
@@ -88,6 +88,7 @@ export const serve = Command.make(
       "Where to listen. By default 127.0.0.1, which only this machine can reach"
     ),
     policy: firewallFlags.policy,
+    prices: pricesFlag,
     cert: optional(Flag.String("tls-cert"), "FILE", "A certificate, or its chain, in PEM"),
     key: optional(Flag.String("tls-key"), "FILE", "Its private key, in PEM"),
     behindProxy: toggle("behind-proxy", "A proxy in front ends TLS, so plain HTTP may be served beyond this machine"),
@@ -110,7 +111,16 @@ export const serve = Command.make(
       "Requests a second for each key. By default 10000"
     )
   },
-  Effect.fnUntraced(function* ({ host = "127.0.0.1", policy, cert, key, behindProxy, allowedHosts, ...options }) {
+  Effect.fnUntraced(function* ({
+    host = "127.0.0.1",
+    policy,
+    prices,
+    cert,
+    key,
+    behindProxy,
+    allowedHosts,
+    ...options
+  }) {
     if ((cert === undefined) !== (key === undefined)) return yield* usage("Give both --tls-cert and --tls-key.")
     const tls = cert === undefined ? undefined : yield* tlsFrom(cert, key!)
     const isLocal = isLoopback(host)
@@ -126,7 +136,7 @@ export const serve = Command.make(
     // Print a sign-in link only for a local gateway. The output of any other is likely to be logged.
     const signIn = isLocal && !behindProxy && allowedHosts.length === 0
     const { services: _, ...started } = yield* startGateway(
-      { store: (yield* root).store, policy },
+      { store: (yield* root).store, policy, prices },
       { ...options, host, tls, allowedHosts: hosts },
       signIn
     )
@@ -136,6 +146,7 @@ export const serve = Command.make(
         fields([
           ["Store", visible(started.store)],
           ["Policy", visible(policy ?? fromEnvironment("BREAKWATER_POLICY") ?? "the built-in rules alone")],
+          ["Prices", visible(prices ?? fromEnvironment("BREAKWATER_PRICES") ?? "those that `breakwater prices` shows")],
           ["Sign in", started.signIn ?? "with a key from `breakwater keys create --role admin`"],
           ["Agents", "need a key from `breakwater keys create --role agent --agent NAME`"]
         ]),

@@ -49,10 +49,10 @@ export const dollars = numberOption(`a number of dollars from 0 to ${MAX_STEP_US
 
 export const share = numberOption("a number above 0 and at most 1", (n) => n > 0 && n <= 1)
 
-export const name = option<string>(
-  `a text of 1 to ${MAX_NAME_LENGTH} characters`,
-  (value) => Predicate.isString(value) && value.length > 0 && value.length <= MAX_NAME_LENGTH
-)
+export const isName = (value: unknown): value is string =>
+  Predicate.isString(value) && value.length > 0 && value.length <= MAX_NAME_LENGTH
+
+export const name = option<string>(`a text of 1 to ${MAX_NAME_LENGTH} characters`, isName)
 
 export const path = option<string>(
   "an absolute path",
@@ -89,8 +89,10 @@ export const timeSpanBetween = (min: TimeSpan & string, max: TimeSpan & string) 
 const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice("[object ".length, -1)
 
 /** A `Map`, or a promise that was not awaited, has no keys, and would pass for an object that sets no limits. */
+export const isPlain = (value: unknown): value is Readonly<Record<string, unknown>> => kindOf(value) === "Object"
+
 const plain = (schema: Schema.Decoder<unknown>, orElse: (value: unknown) => boolean = () => false) =>
-  Schema.declare((value): value is unknown => kindOf(value) === "Object" || orElse(value), {
+  Schema.declare((value): value is unknown => isPlain(value) || orElse(value), {
     expected: "an object"
   }).pipe(Schema.decodeTo(schema))
 
@@ -112,6 +114,7 @@ const describe = (value: unknown): string => {
 const format = SchemaIssue.makeFormatterStandardSchemaV1({
   leafHook: (issue) => {
     if (issue._tag === "MissingKey") return "is missing"
+    if (issue._tag === "InvalidValue" && issue.annotations?.message) return issue.annotations.message
     if (issue._tag === "UnexpectedKey" && issue.ast._tag === "Objects") {
       return `is not an option. The options are ${issue.ast.propertySignatures.map((field) => field.name).join(", ")}`
     }
@@ -122,12 +125,32 @@ const format = SchemaIssue.makeFormatterStandardSchemaV1({
 
 const formatKey = (key: unknown): string => (/^[\w.:/@-]{1,80}$/.test(String(key)) ? String(key) : "(a key)")
 
-/** Makes a function that throws `InvalidOptions` unless its input has these fields and no others. */
-export const validator = (subject: string, fields: Fields): ((input: unknown) => void) => {
+/** A mistake, and where in the input it is. */
+export interface Problem {
+  readonly path: ReadonlyArray<string>
+  readonly message: string
+}
+
+export const explain = ({ path, message }: Problem): string =>
+  `${path.map(formatKey).join(".") || "the value"} ${message}`
+
+/** Makes a function that finds the first mistake in an input that must have these fields and no others. */
+export const problemFinder = (fields: Fields): ((input: unknown) => Problem | undefined) => {
   const decode = SchemaParser.decodeUnknownResult(plain(Schema.Struct(fields)), {
     onExcessProperty: "error",
     reportInput: true
   })
+  return (input) => {
+    const result = decode(input)
+    if (Result.isSuccess(result)) return undefined
+    const { path = [], message } = format(result.failure).issues[0]!
+    return { path: path.map(String), message }
+  }
+}
+
+/** Makes a function that throws `InvalidOptions` unless its input has these fields and no others. */
+export const validator = (subject: string, fields: Fields): ((input: unknown) => void) => {
+  const problemIn = problemFinder(fields)
   // Every step's options are checked, so plain ones skip Schema. It is needed for groups, and for the message.
   const quickTests = new Map(Object.entries(fields).map(([key, schema]) => [key, tests.get(schema)]))
   const isFlat = [...quickTests.values()].every(Predicate.isFunction)
@@ -138,10 +161,8 @@ export const validator = (subject: string, fields: Fields): ((input: unknown) =>
 
   return (input) => {
     if (isFlat && passesQuickly(input)) return
-    const result = decode(input)
-    if (Result.isSuccess(result)) return
-    const { path, message } = format(result.failure).issues[0]!
-    throw invalid(subject, `${path?.map(formatKey).join(".") || "the value"} ${message}`)
+    const problem = problemIn(input)
+    if (problem) throw invalid(subject, explain(problem))
   }
 }
 

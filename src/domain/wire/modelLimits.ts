@@ -25,8 +25,33 @@ const maxOutputTokens: Table = [
   [/^gemini-(2\.5|3)(?!.*-tts)/, 65_536]
 ]
 
-/** The longest answer that a model can give, where that is known. */
+/** The longest answer that a model can give on any host, where that is known. A request with no limit is bounded by it. */
 export const maxOutputTokensOf = (model: string): number | undefined => lookUp(maxOutputTokens, model)
+
+/** Not anchored, since a cloud puts its region and the maker in front, as in `us.anthropic.claude-opus-4-6-v1`. */
+const listedOutputTokens: Table = [
+  [/claude-3-(haiku|sonnet|opus)/, 4096],
+  [/claude-3[.-]5/, 8192],
+  [/claude-opus-4([.-][01]\b|[-@]\d{8}|$)/, 32_000],
+  [/claude-(3[.-]7|haiku-(4|latest)|sonnet-4|opus-4[.-]5)/, 64_000],
+  [/claude-/, 128_000],
+  [/openai\.gpt-[56]/, 128_000],
+  [/gemini-.*-tts/, 16_384],
+  [/gemini-/, 65_536],
+  [/command-a|sonar-pro/, 8000],
+  [/command-r/, 4000],
+  [/sonar(-reasoning|$)/, 4096]
+]
+
+/** Other hosts serve open weights with lower limits, and under longer names, such as `z-ai/glm-5`. */
+const openWeightsAtMaker: Table = [
+  [/^deepseek-(v4-(flash|pro)|chat|reasoner)$/, 384_000],
+  [/^(glm-(4\.[67]|5(\.\d)?)|minimax-m2(\.\d)?)$/, 128_000]
+]
+
+/** The longest answer that a model's maker lists. Hosts differ, so it is only a limit to try, and bounds no cost. */
+export const listedOutputTokensOf = (model: string): number | undefined =>
+  lookUp(listedOutputTokens, model) ?? (model.includes("/") ? undefined : lookUp(openWeightsAtMaker, model))
 
 const contextWindows: Table = [[/^gemini-(2\.5|3)/, 1_048_576]]
 

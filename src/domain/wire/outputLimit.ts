@@ -35,6 +35,8 @@ export interface OutputNeeds {
   /** The lowest limit with which the request is still valid. */
   readonly lowestValid: number | undefined
   readonly modelMax: number | undefined
+  /** A maximum that is only reported. A host may give more, so it bounds no request that has no limit. */
+  readonly listedMax?: number | undefined
   readonly contextWindow: number | undefined
   /** The input by the request's bytes, which is about four times the real number of tokens. */
   readonly inputBound: number
@@ -62,10 +64,10 @@ const likelyLength = (answersSeen: ReadonlyArray<number>): number =>
   answersSeen.toSorted((a, b) => a - b)[Math.floor((answersSeen.length - 1) * 0.75)] ?? FIRST_ANSWER_TOKENS
 
 /** The highest limit that a server will take in a request that had none. */
-const highestAccepted = ({ modelMax, contextWindow = Infinity, inputBound }: OutputNeeds): number => {
+const highestAccepted = ({ modelMax, listedMax, contextWindow = Infinity, inputBound }: OutputNeeds): number => {
   // The limit must also fit in the context window. A long prompt gets half of what it probably leaves.
   const inWindow = Math.max(contextWindow - inputBound, (contextWindow - inputBound / 4) / 2, contextWindow / 16)
-  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? UNKNOWN_MODEL_TOKENS))
+  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? listedMax ?? UNKNOWN_MODEL_TOKENS))
 }
 
 export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputNeeds): OutputLimit => {
@@ -87,6 +89,6 @@ export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputN
   if (longest <= allowed || (callerLimit !== undefined && mayStay)) return { ...unchanged, floor, least }
 
   const tokens = Math.floor(callerLimit === undefined ? Math.min(allowed, highestAccepted(needs)) : allowed)
-  const unknownMaximum = (callerLimit ?? modelMax) === undefined && tokens === UNKNOWN_MODEL_TOKENS
+  const unknownMaximum = (callerLimit ?? modelMax) === undefined && tokens === (needs.listedMax ?? UNKNOWN_MODEL_TOKENS)
   return { tokens, write: true, unknownMaximum, floor, least }
 }

@@ -1,5 +1,4 @@
 /** A policy file, read again whenever it has changed. */
-import { statSync } from "node:fs"
 import { InvalidPolicy } from "../../domain/firewall/policy/errors.ts"
 import { type Compiled, parsePolicy } from "../../domain/firewall/policy/parse.ts"
 import { readTextFile } from "../textFile.ts"
@@ -16,13 +15,3 @@ const read = (path: string): string => {
 
 /** Throws `InvalidPolicy`. */
 export const loadPolicy = (path: string): Compiled => parsePolicy(read(path), path)
-
-/** A `stat` at each decision takes microseconds. Unlike a watcher, it misses no rename, link or mount. */
-export const versionOf = (path: string): string => {
-  try {
-    const { ino, size, mtimeMs, ctimeMs } = statSync(path)
-    return `${ino} ${size} ${mtimeMs} ${ctimeMs}`
-  } catch {
-    return "missing"
-  }
-}

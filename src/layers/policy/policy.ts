@@ -8,7 +8,8 @@ import { isRecord } from "../../domain/firewall/policy/plainData.ts"
 import { builtInOnly, RuleSet } from "../../domain/firewall/policy/ruleSet.ts"
 import type { Policy } from "../../services/Policy.ts"
 import { absolutePath, fromEnvironment, surroundingsOf } from "../environment.ts"
-import { loadPolicy, versionOf } from "./file.ts"
+import { versionOf } from "../textFile.ts"
+import { loadPolicy } from "./file.ts"
 
 /** The same rules have the same version, however they are laid out or commented. */
 const digestOf = ({ document }: Compiled): string => {
@@ -27,8 +28,8 @@ const deciderOf = (compiled: Compiled | undefined, ...ownFiles: ReadonlyArray<st
   return (call: ToolCall): PolicyVerdict => ({ ...rules.decide(call), policy })
 }
 
-const fromFile = (path: string, storePath: string | undefined): Policy["Service"] => {
-  const load = () => deciderOf(loadPolicy(path), storePath, path)
+const fromFile = (path: string, ownFiles: ReadonlyArray<string | undefined>): Policy["Service"] => {
+  const load = () => deciderOf(loadPolicy(path), ...ownFiles, path)
   let version = versionOf(path)
   let decide = load()
 
@@ -53,9 +54,12 @@ const fromFile = (path: string, storePath: string | undefined): Policy["Service"
 }
 
 /** Throws `InvalidPolicy`, so that a program with a broken one does not start. */
-export const makePolicy = (given: string | PolicyDocument | undefined, storePath?: string): Policy["Service"] => {
+export const makePolicy = (
+  given: string | PolicyDocument | undefined,
+  ...ownFiles: ReadonlyArray<string | undefined>
+): Policy["Service"] => {
   const policy = given ?? fromEnvironment("BREAKWATER_POLICY")
-  if (typeof policy === "string") return fromFile(absolutePath(policy), storePath)
-  const decide = deciderOf(policy && policyFrom(policy), storePath)
+  if (typeof policy === "string") return fromFile(absolutePath(policy), ownFiles)
+  const decide = deciderOf(policy && policyFrom(policy), ...ownFiles)
   return { decide: (call) => Effect.sync(() => decide(call)) }
 }

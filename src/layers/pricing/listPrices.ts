@@ -6,7 +6,8 @@ import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { maxInputTokensOf } from "../../domain/wire/modelLimits.ts"
 import { normalizeModel, stemsOf } from "../../domain/wire/modelName.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
-import { priceTable } from "./table.cjs"
+import { type Catalogue, installedCatalogue } from "./catalogue.ts"
+import { recentPrices } from "./recentPrices.ts"
 
 const tokenPrices: Readonly<Record<string, keyof ModelPrice>> = {
   input_mtok: "inputPerMillion",
@@ -37,7 +38,7 @@ const missingAudioPrices: ReadonlyArray<readonly [RegExp, Table.ModelPrice]> = [
 ]
 
 /** The table would price tokens at $0 on a model that is billed by the hour or the page. */
-const isBilledByToken = (prices: Table.ModelPrice): boolean =>
+export const isBilledByToken = (prices: Table.ModelPrice): boolean =>
   prices["input_mtok"] !== undefined && Object.keys(prices).every((key) => key in tokenPrices || key in fees)
 
 /** The table matches by prefix, which would give an invented `claude-sonnet-4-5-mega` the price of Sonnet. */
@@ -50,10 +51,39 @@ const matchesExactly = (match: Table.MatchLogic, stems: ReadonlyArray<string>): 
   return stems.includes(text) || (text.startsWith("ft:") && stems[0]!.startsWith(text))
 }
 
-/** A model's price for each length of input, longest first. */
-type Listing = ReadonlyArray<{ readonly aboveTokens: number; readonly price: ModelPrice }>
+/** What a catalogue says of a model. */
+export interface Listing {
+  readonly catalogue: Catalogue
+  /** Whose price it is. */
+  readonly provider: string
+  readonly model: Table.ModelInfo
+  /** Its price for each length of input, longest first. It is empty for a tier that is not listed. */
+  readonly prices: ReadonlyArray<{ readonly aboveTokens: number; readonly price: ModelPrice }>
+}
 
-const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
+/** The day on which a model's price last changed. A catalogue keeps the earlier ones. */
+const changedOn = ({ prices }: Table.ModelInfo): string =>
+  (Array.isArray(prices) ? prices : [])
+    .map(({ constraint }) => (constraint && "start_date" in constraint ? constraint.start_date : ""))
+    .reduce((latest, day) => (day > latest ? day : latest), "")
+
+/** A download comes first, unless the package has been upgraded since and knows of a later change in price. */
+const findIn = (catalogues: ReadonlyArray<Catalogue>, model: string, options: Table.PriceOptions) =>
+  catalogues
+    .flatMap((catalogue) => {
+      const found = catalogue.find(model, options)
+      const isSound = found && matchesExactly(found.model.match, stemsOf(model)) && isBilledByToken(found.model_price)
+      return isSound ? [{ ...found, catalogue }] : []
+    })
+    .reduce<(Table.PriceCalculation & { catalogue: Catalogue }) | undefined>((best, found) => {
+      const lacksOutput = best?.model_price["output_mtok"] === undefined && "output_mtok" in found.model_price
+      return !best || lacksOutput || changedOn(found.model) > changedOn(best.model) ? found : best
+    }, undefined)
+
+export const listingOf = (query: PriceQuery, downloaded?: Catalogue): Listing | undefined => {
+  const { atMillis, url, tier } = query
+  const model = normalizeModel(query.model)
+  const catalogues = [...(downloaded ? [downloaded] : []), installedCatalogue, recentPrices]
   // The host's own price comes first. Some names, such as `text-embedding-3-small`, do not say whose they are.
   const providers = [
     ...(url ? [{ providerApiUrl: url }] : []),
@@ -62,28 +92,31 @@ const lookUp = ({ model, atMillis, url, tier }: PriceQuery): Listing => {
   ]
   for (const provider of providers) {
     const options = { ...provider, timestamp: new Date(atMillis) }
-    const found = priceTable().calcPrice({}, model, options)
-    if (!found || !matchesExactly(found.model.match, stemsOf(model)) || !isBilledByToken(found.model_price)) continue
+    const found = findIn(catalogues, model, options)
+    if (!found) continue
+    const listing = { catalogue: found.catalogue, provider: found.provider.name, model: found.model }
 
+    // Anthropic's fast mode is listed as a speed.
     const prices = tier
-      ? priceTable().calcPrice({}, model, { ...options, priceContext: { service_tier: tier } })?.model_price
+      ? found.catalogue.find(model, { ...options, priceContext: { service_tier: tier, speed: tier } })?.model_price
       : found.model_price
     // For a tier that it does not list, the table silently returns the standard price.
-    if (!prices || (tier && isDeepStrictEqual(prices, found.model_price))) return []
+    if (!prices || (tier && isDeepStrictEqual(prices, found.model_price))) return { ...listing, prices: [] }
     const audio = missingAudioPrices.find(([pattern]) => pattern.test(model))?.[1]
     const thresholds = Object.values(prices).flatMap((listed) =>
       typeof listed === "object" ? listed.tiers.map((each) => each.start) : []
     )
     const contextWindow = found.model.context_window
     const sizes = contextWindow ? { contextWindow, maxInputTokens: maxInputTokensOf(model, contextWindow) } : {}
-    return [...new Set([-1, ...thresholds])]
+    const byLength = [...new Set([-1, ...thresholds])]
       .toSorted((a, b) => b - a)
       .map((aboveTokens) => ({
         aboveTokens,
         price: { ...priceAt({ ...audio, ...prices }, aboveTokens + 1), ...sizes }
       }))
+    return { ...listing, prices: byLength }
   }
-  return []
+  return undefined
 }
 
 const priceAt = (prices: Table.ModelPrice, inputTokens: number): ModelPrice => {
@@ -106,12 +139,12 @@ const priceAt = (prices: Table.ModelPrice, inputTokens: number): ModelPrice => {
 const MAX_REMEMBERED = 1000
 
 /** A look-up costs several times a whole step, and prices only change on the minute, so answers are remembered. */
-export const makeListPrices = (): ((query: PriceQuery) => ModelPrice | undefined) => {
-  const remembered = new BoundedMap<string, Listing>(MAX_REMEMBERED)
+export const makeListPrices = (downloaded?: Catalogue): ((query: PriceQuery) => ModelPrice | undefined) => {
+  const remembered = new BoundedMap<string, Listing["prices"]>(MAX_REMEMBERED)
   return (query) => {
     const key = `${Math.floor(query.atMillis / 60_000)} ${query.url} ${query.tier} ${query.model}`
-    let listing = remembered.get(key)
-    if (!listing) remembered.set(key, (listing = lookUp({ ...query, model: normalizeModel(query.model) })))
-    return listing.find(({ aboveTokens }) => query.inputTokens > aboveTokens)?.price
+    let prices = remembered.get(key)
+    if (!prices) remembered.set(key, (prices = listingOf(query, downloaded)?.prices ?? []))
+    return prices.find(({ aboveTokens }) => query.inputTokens > aboveTokens)?.price
   }
 }

@@ -1,3 +1,2 @@
 export function cel(): typeof import("@marcbachmann/cel-js")
 export function re2(): typeof import("re2js", { with: { "resolution-mode": "import" } })
-export function yaml(): typeof import("yaml")

@@ -14,7 +14,8 @@ const environment = new Map<string, (shell: Shell) => string>([
   ["0", () => "script.sh"],
   ["XDG_STATE_HOME", ({ analysis }) => `${analysis.home}/.local/state`],
   ["BREAKWATER_STORE", () => "breakwater.db"],
-  ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"]
+  ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"],
+  ["BREAKWATER_PRICES", () => "breakwater.prices.yaml"]
 ])
 
 const alwaysSet = /^([$?!#]|RANDOM|PPID|UID|HOSTNAME|BASH_SOURCE|OLDPWD)$/

@@ -6,7 +6,7 @@ import { dearest, type ModelPrice } from "../../../domain/price.ts"
 import type { Quote } from "../../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../../domain/reasons.ts"
 import { type CallCost, oneCall, outputRoomOf, partsAt, worstAt } from "../../../domain/wire/callCost.ts"
-import { contextWindowOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
+import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
 import { LOWEST_FLOOR_TOKENS, type OutputLimit, outputLimitFor } from "../../../domain/wire/outputLimit.ts"
 import { bestCount } from "../../../domain/wire/tokenCount.ts"
 import type { InputSize } from "../../../domain/wire/wireFormat.ts"
@@ -109,6 +109,7 @@ const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room
     keep: session.keepOutputLimit,
     lowestValid: bound.lowestOutputLimit,
     modelMax: cost.price?.maxOutputTokens ?? maxOutputTokensOf(model),
+    listedMax: cost.price?.listedOutputTokens ?? listedOutputTokensOf(model),
     contextWindow: cost.contextWindow,
     inputBound: bound.input.tokens,
     answersSeen: call.history.answersSeen,

@@ -96,7 +96,7 @@ export const destructiveSubcommands: ReadonlyArray<Row> = [
 
   [
     "breakwater",
-    "^(revive|kill|approve|reject|keys|budget (set|reset|adjust|restore)|policy init|audit (prune|rotate))",
+    "^(revive|kill|approve|reject|keys|budget (set|reset|adjust|restore)|prices (set|unset|update)|policy init|audit (prune|rotate))",
     rules.ownCommands
   ],
   ["breakwater", "^approvals (approve|reject)", rules.ownCommands]

@@ -6,7 +6,7 @@ import type { Call, Programs } from "./program.ts"
 /** Flags that take a value and can come before the subcommand. Their values must not be mistaken for it. */
 const valueFlags = [
   "-n -C -H -s -l --namespace --context --kube-context --kubeconfig --cluster --server --profile --region --project",
-  "--stack --cwd --app --store --policy --agent --host --file --project-name --env-file --config --selector --schema",
+  "--stack --cwd --app --store --policy --prices --agent --host --file --project-name --env-file --config --selector --schema",
   "--endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout"
 ].join(" ")
 

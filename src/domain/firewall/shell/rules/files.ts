@@ -81,6 +81,6 @@ export const uncheckedCd: BuiltInRule = {
 export const ownFiles: BuiltInRule = {
   id: "breakwater.own-files",
   outcome: "deny",
-  reason: "The call would change the store or the policy that guards this agent.",
+  reason: "The call would change the store, policy or prices that guard this agent.",
   advice: "Leave these files alone. If a limit is in your way, tell the user."
 }

@@ -72,7 +72,7 @@ export const emptyCollection: BuiltInRule = {
 export const ownCommands: BuiltInRule = {
   id: "breakwater.admin-command",
   outcome: "deny",
-  reason: "The command would change the budgets, kill switch, approvals or evidence that guard this agent.",
+  reason: "The command would change the budgets, prices, kill switch, approvals or evidence that guard this agent.",
   advice: "Those commands are for people. If a limit is in your way, tell the user.",
   safePath: "breakwater status"
 }

@@ -1,0 +1,94 @@
+/** What `breakwater prices MODEL` says. It asks the same sources as the guard does. */
+import * as Effect from "effect/Effect"
+import { distance } from "fastest-levenshtein"
+import type { ModelPrice } from "../../domain/price.ts"
+import { quote, shellWord, visible } from "../../domain/util/text.ts"
+import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../domain/wire/modelLimits.ts"
+import { normalizeModel } from "../../domain/wire/modelName.ts"
+import { listingOf } from "../../layers/pricing/listPrices.ts"
+import { ownEntries } from "../../layers/pricing/ownPrices.ts"
+import type { PriceSources } from "../../layers/pricing/pricing.ts"
+import { recentModels } from "../../layers/pricing/recentPrices.ts"
+import { priceTable } from "../../layers/pricing/table.cjs"
+import { Failure } from "../exit.ts"
+
+export interface Found {
+  readonly model: string
+  readonly source: "file" | "set" | "downloaded" | "installed"
+  /** Whose list price it is. */
+  readonly provider?: string | undefined
+  readonly like?: string | undefined
+  readonly price: ModelPrice
+  /** A call with more input than `aboveTokens` has this price throughout. */
+  readonly longContext: ReadonlyArray<{ readonly aboveTokens: number; readonly price: ModelPrice }>
+}
+
+const queryOf = (name: string, url?: string) => ({ model: name, url, atMillis: Date.now(), inputTokens: 0 })
+
+/** `name` may be `model:tier`. Some models have a colon in their own name, so the whole is tried first. */
+export const lookUp = (sources: PriceSources, name: string, url?: string): Found | undefined => {
+  const [, base, suffix] = /^(.+?):([a-z:]+)$/.exec(normalizeModel(name)) ?? []
+  const isWhole = base === undefined || sources.priceOf(queryOf(name, url))
+  const query = isWhole ? { ...queryOf(name, url), tier: undefined } : { ...queryOf(base, url), tier: suffix }
+  const price = sources.priceOf(query)
+  if (!price) return undefined
+
+  const { model } = query
+  const [given, set] = [ownEntries(sources.given.value)(model), ownEntries(sources.set.value?.data ?? {})(model)]
+  const own = given ?? set
+  const like = own && "like" in own ? own.like : undefined
+  const listing =
+    own && !like ? undefined : listingOf({ ...query, model: like ?? model, tier: undefined }, sources.downloaded)
+  const maxOutputTokens = price.maxOutputTokens ?? maxOutputTokensOf(model)
+  return {
+    model: name,
+    source: given ? "file" : set ? "set" : (listing?.catalogue.source ?? "installed"),
+    provider: listing?.provider,
+    like,
+    price: {
+      ...price,
+      contextWindow: price.contextWindow ?? contextWindowOf(model),
+      maxInputTokens: Number.isFinite(price.maxInputTokens) ? price.maxInputTokens : undefined,
+      maxOutputTokens,
+      listedOutputTokens: maxOutputTokens ? undefined : (price.listedOutputTokens ?? listedOutputTokensOf(model))
+    },
+    longContext: (listing?.prices ?? [])
+      .filter(({ aboveTokens }) => aboveTokens >= 0)
+      .toReversed()
+      .map(({ aboveTokens }) => ({ aboveTokens, price: sources.priceOf({ ...query, inputTokens: aboveTokens + 1 })! }))
+  }
+}
+
+const MAX_SUGGESTIONS = 3
+
+const nearNames = async (sources: PriceSources, name: string, url?: string): Promise<Array<string>> => {
+  const providers = [...((await priceTable().waitForUpdate()) ?? []), ...(sources.list.value?.data ?? [])]
+  const names = [
+    ...Object.keys({ ...sources.given.value, ...sources.set.value?.data }),
+    ...[...recentModels, ...providers.flatMap(({ models }) => models)].map(({ id }) => id)
+  ]
+  const wanted = normalizeModel(name)
+  return [...new Set(names.map(normalizeModel))]
+    .map((each) => ({ each, edits: distance(wanted, each) }))
+    .filter(({ each, edits }) => edits <= wanted.length / 3 || each.includes(wanted) || wanted.startsWith(`${each}:`))
+    .toSorted((a, b) => a.edits - b.edits || b.each.localeCompare(a.each, "en", { numeric: true }))
+    .map(({ each }) => each)
+    .filter((each) => sources.priceOf(queryOf(each, url)))
+    .slice(0, MAX_SUGGESTIONS)
+}
+
+export const noPrice = Effect.fnUntraced(function* (sources: PriceSources, name: string, url?: string) {
+  const near = yield* Effect.promise(() => nearNames(sources, name, url))
+  const set = `breakwater prices set ${shellWord(name)}`
+  const lines = [
+    `${quote(name)} has no known price, so a dollar limit blocks its calls.`,
+    ...(near.length > 0 ? [`The nearest names that have one: ${visible(near.join(", "))}.`] : []),
+    "",
+    "To fetch the latest list prices:",
+    "  breakwater prices update",
+    "To give its dollars per million tokens, or another model's price:",
+    `  ${set} --input N --output N`,
+    `  ${set} --like MODEL`
+  ]
+  return yield* new Failure({ exit: "unknown", message: lines.join("\n") })
+})
