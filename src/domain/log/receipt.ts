@@ -60,8 +60,8 @@ export type DecisionDraft = typeof DecisionDraft.Type
 export const OutcomeDraft = Struct({
   ...common,
   type: Literal("outcome"),
-  /** `recorded` is spend that was reported after the fact. */
-  outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded"]),
+  /** `recorded` is spend that was reported after the fact. `delegated` is a tool call that another program was left to run. */
+  outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded", "delegated"]),
   reason: optional(String)
 })
 /** The receipt of how a step ended, before the Budget has added its cost. */

@@ -45,7 +45,8 @@ const bill = (step: Step): Effect.Effect<unknown> => {
 const settle = (step: Step, hold: Hold) => {
   const { session, phase } = step
   const charge = phase === "blocked" ? noCharge : (step.bill ??= hold.quote.fallback)
-  const receipt = outcomeReceipt(session, phase === "blocked" ? "not-started" : outcomeOf(step), step)
+  const ended = step.plan.isDelegated && step.exit ? "delegated" : outcomeOf(step)
+  const receipt = outcomeReceipt(session, phase === "blocked" ? "not-started" : ended, step)
   hold.isOpen = false
   return Effect.flatMap(session.budget.settle(hold.id, charge, receipt), (settlement) => {
     step.settlement = settlement

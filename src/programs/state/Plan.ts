@@ -28,6 +28,8 @@ export interface Plan<A = unknown, E = unknown> {
   /** What the detector found in the conversation that the step would send. */
   readonly loop?: LoopReason | undefined
   readonly stopWhenSpent?: boolean | undefined
+  /** Another program does the work once the step has ended, so nothing is known of how it went. */
+  readonly isDelegated?: boolean
   readonly retries?: Retries | undefined
   /** Replaces the arguments with a copy, so that what a person is shown is what runs. */
   readonly pin?: () => Described

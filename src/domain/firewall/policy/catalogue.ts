@@ -10,6 +10,19 @@ export const callTooComplex: BuiltInRule = {
   advice: "Split the call into smaller ones."
 }
 
-export const builtInRules: ReadonlyArray<BuiltInRule> = [...shellRules, ...sqlRules, callTooComplex].toSorted((a, b) =>
-  a.id < b.id ? -1 : 1
-)
+export const callUnreadable: BuiltInRule = {
+  id: "call.unreadable",
+  outcome: "deny",
+  reason: "The arguments are cut short, are not valid JSON, or are only computed when the call runs.",
+  advice: "Make the call again with each argument written out in full, or split it into smaller calls."
+}
+
+/** The key under which an adapter gives arguments that it could not parse. */
+export const UNPARSED = "$unparsed"
+
+export const builtInRules: ReadonlyArray<BuiltInRule> = [
+  ...shellRules,
+  ...sqlRules,
+  callTooComplex,
+  callUnreadable
+].toSorted((a, b) => (a.id < b.id ? -1 : 1))

@@ -1,7 +1,8 @@
 /** Applies a compiled policy and the built-in rules to a call. */
 import { BoundedMap } from "../../util/boundedMap.ts"
 import type { BuiltInRule, Surroundings } from "./builtIn.ts"
-import { callTooComplex } from "./catalogue.ts"
+import { callTooComplex, callUnreadable, UNPARSED } from "./catalogue.ts"
+import { commonCallsOf } from "./commonTools.ts"
 import {
   isStricter,
   type Kinds,
@@ -14,6 +15,7 @@ import {
 import type { NameMatcher } from "./glob.ts"
 import { inspect } from "./inspect.ts"
 import { type Data, isList, isRecord, plainData } from "./plainData.ts"
+import { toolProgramOf } from "./toolProgram.ts"
 
 /** The variables that a CEL condition can read. */
 export interface ConditionInput {
@@ -83,32 +85,76 @@ const failed = (rule: string, failure: string): PolicyVerdict =>
 
 const inShadow = verdictOf("allow", "default", "The policy is in shadow mode, and stops nothing.")
 
+const allowed = verdictOf("allow", "default", "No rule stops this call.")
+
+type ToolRules = Pick<PolicyContents, "rules" | "exceptions"> & { readonly kinds: Kinds }
+
 export class RuleSet {
   readonly contents: PolicyContents
   private readonly where: Surroundings
   private readonly otherwise: PolicyVerdict
   /** Caches the rules that match each tool, so that rules for other tools cost nothing. */
-  private readonly byTool = new BoundedMap<
-    string,
-    Pick<PolicyContents, "rules" | "exceptions"> & { readonly kinds: Kinds }
-  >(MAX_TOOLS_REMEMBERED)
+  private readonly byTool = new BoundedMap<string, ToolRules>(MAX_TOOLS_REMEMBERED)
 
   constructor(contents: PolicyContents, where: Surroundings) {
     this.contents = contents
     this.where = where
-    const reason =
-      contents.otherwise === "allow" ? "No rule stops this call." : "No rule of the policy allows this call."
+    const reason = contents.otherwise === "allow" ? allowed.reason : "No rule of the policy allows this call."
     this.otherwise = verdictOf(contents.otherwise, "default", reason, "Use another tool, or other arguments.")
   }
 
+  /** A program is judged by the calls that it makes, as they would be one by one, and by the rules on its own tool. */
   decide(call: ToolCall): PolicyVerdict {
-    const { rules, exceptions, kinds } = this.forTool(call.tool)
     const data = plainData(call.args)
-    const input = conditionInputOf(call, data ?? null)
+    const program = toolProgramOf(call.tool, data ?? null)
+    if (!program) return this.judge(call, data)
 
+    const { calls, hidesCalls } = program
+    const input = conditionInputOf(call, data ?? null)
+    const broken = [
+      ...this.inspect({ ...call, kinds: { input: "code" } }, data),
+      ...(hidesCalls ? [callUnreadable] : [])
+    ]
+    const own = this.apply(this.forTool(call.tool), input, broken, calls.length > 0 ? allowed : this.otherwise)
+    const inner = calls.map(({ tool, args }) =>
+      this.judge({ tool, args, agent: call.agent, cwd: call.cwd }, plainData(args))
+    )
+    return [...inner, own].reduce(strictest)
+  }
+
+  /** A coding agent's shell or file tool also answers to the rules on its common name, with the common arguments. */
+  private judge(call: ToolCall, data: Data | undefined): PolicyVerdict {
+    const input = conditionInputOf(call, data ?? null)
+    const broken = this.inspect(call, data)
+    const common = commonCallsOf(call.tool, input.args)
+    if (common.length === 0) return this.apply(this.forTool(call.tool), input, broken, this.otherwise)
+    return common
+      .map(({ tool, args }) =>
+        this.apply(
+          this.forTool(call.tool, tool),
+          { ...input, args: { ...input.args, ...args } },
+          broken,
+          this.otherwise
+        )
+      )
+      .reduce(strictest)
+  }
+
+  private inspect(call: ToolCall, data: Data | undefined): ReadonlyArray<BuiltInRule> {
+    if (data === undefined) return [callTooComplex]
+    if (isRecord(data) && UNPARSED in data) return [callUnreadable]
     const where = call.cwd === undefined ? this.where : { ...this.where, cwd: call.cwd }
-    const broken = data === undefined ? [callTooComplex] : inspect(call.tool, input.args, kindsOf(call, kinds), where)
-    const builtIn = [...broken].flatMap((rule) => {
+    const kinds = kindsOf(call, this.forTool(call.tool).kinds)
+    return [...inspect(call.tool, conditionInputOf(call, data).args, kinds, where)]
+  }
+
+  private apply(
+    { rules, exceptions }: ToolRules,
+    input: ConditionInput,
+    broken: ReadonlyArray<BuiltInRule>,
+    otherwise: PolicyVerdict
+  ): PolicyVerdict {
+    const builtIn = broken.flatMap((rule) => {
       const answers = exceptions
         .filter((exception) => exception.rule(rule.id))
         .map((exception) => applies(exception, input))
@@ -123,7 +169,7 @@ export class RuleSet {
         : []
     })
     const verdictBy = (own: typeof matched) =>
-      [...builtIn, ...(own.length > 0 ? own.map(({ verdict }) => verdict) : [this.otherwise])].reduce(strictest)
+      [...builtIn, ...(own.length > 0 ? own.map(({ verdict }) => verdict) : [otherwise])].reduce(strictest)
 
     const ifEnforced = verdictBy(matched)
     const enforced = this.contents.isShadow ? inShadow : verdictBy(matched.filter(({ isShadow }) => !isShadow))
@@ -131,18 +177,19 @@ export class RuleSet {
     return { ...enforced, shadow: { outcome: ifEnforced.outcome, rule: ifEnforced.rule, reason: ifEnforced.reason } }
   }
 
-  private forTool(tool: string) {
-    const known = this.byTool.get(tool)
+  private forTool(tool: string, commonName?: string): ToolRules {
+    const key = `${commonName} ${tool}`
+    const known = this.byTool.get(key)
     if (known) return known
     const { rules, exceptions, tools } = this.contents
     const own = <Item extends { readonly tool: NameMatcher }>(items: ReadonlyArray<Item>) =>
-      items.filter((item) => item.tool(tool))
+      items.filter((item) => item.tool(tool) || (commonName !== undefined && item.tool(commonName)))
     const found = {
       rules: own(rules),
       exceptions: own(exceptions),
       kinds: Object.assign({}, ...own(tools).map(({ kinds }) => kinds)) as Kinds
     }
-    this.byTool.set(tool, found)
+    this.byTool.set(key, found)
     return found
   }
 }
