@@ -125,6 +125,11 @@ export const makeJournalBudget = (namedLimits: Readonly<Record<string, Partial<A
 
     check: (request) => ifItFits(request),
 
+    setLimits: (id, limits) =>
+      Effect.sync(() => {
+        const [own] = sessions.get(id) ?? []
+        if (own) own.limits = limits
+      }),
     reserve: (request) =>
       ifItFits(request, () => {
         const entry = entryFor(request, request.worst, request.certain)

@@ -15,7 +15,7 @@ export interface Entry {
 export interface Account {
   readonly id?: string
   readonly name?: string
-  readonly limits: Amount
+  limits: Amount
 }
 
 export const dimensions = ["steps", "nanoUsd", "tokens", "modelCalls"] as const

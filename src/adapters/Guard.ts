@@ -96,6 +96,12 @@ export const open = Effect.fnUntraced(function* (
   return { id: own.session.id, run: run as OpenSession["run"], summary: summaryOf(own.session) }
 })
 
+/**
+ * Runs the current session's last work, which may use what the `lastStep` option has kept aside. The session's circuit and
+ * detector do not block it. From then on, no other step can start in the session.
+ */
+export const lastStep: <A, E, R>(self: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R | Session> = Sessions.lastStep
+
 /** The current session's figures so far. */
 export const summary: Effect.Effect<Summary, never, Session> = Session.use((current) => summaryOf(current.session))
 

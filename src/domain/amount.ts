@@ -44,6 +44,13 @@ export const least = (a: Amount, b: Amount): Amount => ({
   modelCalls: Math.min(a.modelCalls, b.modelCalls)
 })
 
+export const most = (a: Amount, b: Amount): Amount => ({
+  steps: Math.max(a.steps, b.steps),
+  nanoUsd: Math.max(a.nanoUsd, b.nanoUsd),
+  tokens: Math.max(a.tokens, b.tokens),
+  modelCalls: Math.max(a.modelCalls, b.modelCalls)
+})
+
 /** Whether `a` and `b` together are within `limits`. */
 export const fits = (a: Amount, b: Amount, limits: Amount): boolean =>
   a.steps + b.steps <= limits.steps &&

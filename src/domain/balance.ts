@@ -204,3 +204,15 @@ export const narrow = (room: Room, { limits, tally }: Balance, reaching: Tally):
     whole: least(room.whole, limits)
   }
 }
+
+/** An account in shadow mode, as it would be with its limits in force. */
+export const asEnforced = (balance: Balance): Balance => ({
+  ...balance,
+  limits: balance.shadowLimits ?? balance.limits
+})
+
+/** The room that some accounts would have if their open holds ended at no cost. */
+export const roomWithin = (balances: ReadonlyArray<Balance>): Room => {
+  const { left, whole } = balances.reduce((room, balance) => narrow(room, balance, probe), boundless)
+  return { free: left, left, whole }
+}

@@ -84,6 +84,20 @@ export const GuardEvent = Schema.Union([
     used: Schema.Number,
     max: Schema.Number
   }),
+  /** `onLimit` raised one of the session's limits. Figures are in the limit's own unit. */
+  Schema.TaggedStruct("LimitRaised", {
+    ...inSession,
+    limit: Schema.Literals(["usd", "tokens", "modelCalls", "steps"]),
+    from: Schema.Number,
+    to: Schema.Number
+  }),
+  /** Shadow mode let something through. With no `stepId`, it was the session's deadline or a manual control. */
+  Schema.TaggedStruct("WouldStop", {
+    ...inSession,
+    ...described,
+    stepId: Schema.optional(Schema.Number),
+    reason: Schema.String
+  }),
   /** How many events the sink has missed since it was last told. */
   Schema.TaggedStruct("EventsDropped", { atMillis: Schema.Number, count: Schema.Number })
 ])

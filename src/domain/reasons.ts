@@ -261,9 +261,10 @@ export class QuotaExceeded extends Schema.TaggedError<QuotaExceeded>()("QuotaExc
 
 /** The step outlived its session. */
 export class SessionEnded extends Schema.TaggedError<SessionEnded>()("SessionEnded", {
-  by: Schema.Literals(["body", "close"])
+  by: Schema.Literals(["body", "close", "lastStep"])
 }) {
   override get message(): string {
+    if (this.by === "lastStep") return "The session has begun its last step, so no other step may start."
     return this.by === "body"
       ? "The session has ended. Wait for all its work before its body returns, or give a later session detached: true."
       : "The shield is closed. Wait for its sessions before calling shield.close()."

@@ -100,9 +100,10 @@ export class GatewayBudget {
   }
 
   /** Wakes the requests that wait for what a hold has just given back. */
-  holdEnded({ accounts }: Client, worst: Amount): Effect.Effect<void> {
+  holdEnded({ owner, accounts }: Client, id: string, worst: Amount): Effect.Effect<void> {
     return WaitQueue.holdEnded(
       accounts.flatMap((account) => WaitQueue.ifShared(this, account) ?? []),
+      holdName(owner, id),
       worst
     )
   }

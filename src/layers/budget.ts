@@ -144,6 +144,7 @@ export const makeBudget = <Named extends Ledger.NamedAccount>(named: NamedAccoun
         () => Effect.sync(() => accounts.delete(id))
       )
     }),
+    setLimits: (id, limits) => Effect.sync(() => void Object.assign(accounts.get(id) ?? {}, { limits })),
     reserve: (given, options = defaultReserveOptions) =>
       ifItFits<Reserved | void>(given, (request) => {
         if (request.account.named.length === 0) return (holds.set(given.id, Ledger.place(request)), Effect.void)

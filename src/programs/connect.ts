@@ -10,9 +10,10 @@ import { noCounts } from "../domain/summary.ts"
 import { Circuit } from "../services/Circuit.ts"
 import { Detector } from "../services/Detector.ts"
 import { sessionServices } from "../services/index.ts"
-import { closeAccount, openAccount } from "./budget/account.ts"
+import { closeAccount, isShadowSession, openAccount } from "./budget/account.ts"
 import { Cancellation } from "./cancellation.ts"
 import { checkDeadlines } from "./gates/precheck.ts"
+import { reportWouldStop } from "./reporting/events.ts"
 import { recordBlockedSession } from "./reporting/receipts.ts"
 import type { SessionState } from "./state/SessionState.ts"
 import { cancellationAt, type Current, depthInside } from "./state/Step.ts"
@@ -65,15 +66,22 @@ const gather = Effect.fnUntraced(function* (
   const { clock } = services
   const startedAtMillis = yield* clock.monotonicMillis
   const maxMillis = toMillis(options.limits?.duration ?? Infinity)
-  const expire = () => cancellation.cancel(new DurationLimitExceeded({ scope: "session", maxMillis }))
+  let session: SessionState | undefined
+  let hasExpired = false
+  const expire = Effect.suspend(() => {
+    if (hasExpired) return Effect.void
+    hasExpired = true
+    const reason = new DurationLimitExceeded({ scope: "session", maxMillis })
+    if (!isShadowSession(options, parent)) return Effect.sync(() => cancellation.cancel(reason))
+    return session ? reportWouldStop(session, reason) : Effect.void
+  })
   if (maxMillis < Infinity)
-    yield* Effect.forkScoped(Effect.map(clock.sleep(maxMillis), expire), { startImmediately: true })
+    yield* Effect.forkScoped(Effect.andThen(clock.sleep(maxMillis), expire), { startImmediately: true })
 
   const { progress, polling, pollingAllowance } = parent?.detector ?? {}
   const detector = { progress, polling, pollingAllowance, ...options.detector }
   const lineage = parent ? [...parent.lineage] : []
   const accountScope = Scope.makeUnsafe()
-  let session: SessionState | undefined
   yield* Effect.addFinalizer((exit) => closeAccount(session, Scope.close(accountScope, exit)))
   session = {
     name: options.name,

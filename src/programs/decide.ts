@@ -1,7 +1,8 @@
 /** Asks the policy about a tool call, for a step or for a mere check. */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { type Decision, decisionOf, strictest, type ToolCall } from "../domain/firewall/policy/decision.ts"
+import { identity } from "effect/Function"
+import { type Decision, decisionOf, inShadow, strictest, type ToolCall } from "../domain/firewall/policy/decision.ts"
 import { salted } from "../domain/log/digest.ts"
 import { describeFault } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
@@ -26,10 +27,16 @@ const ask = (policy: Policy["Service"], call: ToolCall) =>
 /** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
 export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
   const judges = Arr.dedupeWith(
-    session.lineage.map(({ policy, agent }) => ({ policy, agent: call.agent ?? agent ?? session.agent })),
-    (a, b) => a.policy === b.policy && a.agent === b.agent
+    session.lineage.map(({ policy, agent, isShadow }) => ({
+      policy,
+      isShadow,
+      agent: call.agent ?? agent ?? session.agent
+    })),
+    (a, b) => a.policy === b.policy && a.agent === b.agent && a.isShadow === b.isShadow
   )
-  const verdicts = yield* Effect.forEach(judges, ({ policy, agent }) => ask(policy, { ...call, agent }))
+  const verdicts = yield* Effect.forEach(judges, ({ policy, agent, isShadow }) =>
+    Effect.map(ask(policy, { ...call, agent }), isShadow ? inShadow : identity)
+  )
   const decision = decisionOf(verdicts.reduce(strictest), call.retryOf)
   if (verdicts.length === 1) return decision
   return { ...decision, policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
@@ -37,7 +44,7 @@ export const decideIn = Effect.fnUntraced(function* (session: SessionState, call
 
 export const reportDecision = (session: SessionState, tool: string, decision: Decision, stepId?: number) => {
   const { outcome, rule, receiptId, retryOf, shadow } = decision
-  const inShadow = shadow && { shadowOutcome: shadow.outcome, shadowRule: shadow.rule }
+  const shadowFields = shadow && { shadowOutcome: shadow.outcome, shadowRule: shadow.rule }
   const event = emit(session, () => ({
     _tag: "PolicyDecided",
     stepId,
@@ -46,7 +53,7 @@ export const reportDecision = (session: SessionState, tool: string, decision: De
     rule,
     receiptId,
     retryOf,
-    ...inShadow
+    ...shadowFields
   }))
   if (!shadow) return event
   const would = `${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}`

@@ -7,6 +7,7 @@ import { StepBlocked, StepInterrupted } from "../domain/errors.ts"
 import { toUsd } from "../domain/money.ts"
 import type { SessionOptions } from "../domain/options/session.ts"
 import { type Reason, SessionEnded } from "../domain/reasons.ts"
+import { beginLastStep } from "./budget/account.ts"
 import { connect, type Host } from "./connect.ts"
 import { reportSessionEnd, reportSessionStart } from "./reporting/session.ts"
 import { Session } from "./state/Session.ts"
@@ -20,7 +21,7 @@ export const open = Effect.fnUntraced(function* (options: SessionOptions, host: 
   yield* Effect.acquireRelease(reportSessionStart(session, host.around), (_, exit) =>
     close(session, exit, host.graceMillis)
   )
-  return { session, step: host.around?.step } satisfies Current
+  return { session, step: host.around?.step, lastStepOf: host.around?.lastStepOf } satisfies Current
 })
 
 /** Runs a body in an open session, on its own fiber and in its own Scope. */
@@ -42,6 +43,13 @@ export const sessionStream = <A, E, R>(body: Stream.Stream<A, E, R>, options: Se
       )
     )
   )
+
+/** Runs a session's last step, which may use what the session has kept aside. */
+export const lastStep = Effect.fnUntraced(function* <A, E, R>(body: Effect.Effect<A, E, R>) {
+  const current = yield* Session
+  yield* beginLastStep(current.session)
+  return yield* Effect.provideService(body, Session, { ...current, lastStepOf: current.session })
+})
 
 /** A stop is final even if the body catches it, since a body that was cut short may have returned half an answer. */
 const untilStopped = Effect.fnUntraced(function* <A, E, R>(session: SessionState, body: Effect.Effect<A, E, R>) {

@@ -78,6 +78,8 @@ export class Budget extends Context.Service<
      * ancestors and named accounts. It fails if `parent` is not open in this Budget, whose limits could then not be kept.
      */
     readonly open: (account: AccountRequest) => Effect.Effect<void, GuardUnavailable, Scope.Scope>
+    /** Changes the limits of an open account, and keeps its tally. For a closed account it does nothing. */
+    readonly setLimits: (account: string, limits: Amount) => Effect.Effect<void>
     /**
      * Holds the worst case on the account, its ancestors and its named accounts, or on none of them. Reaching a limit
      * exactly fits. Only what the request adds to is judged, so a free step fits on an account that is past its dollars.

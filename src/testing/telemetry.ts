@@ -28,6 +28,8 @@ const oneOfEach = Effect.map(Guard.session(Guard.summary), (summary) => {
     CircuitOpened: { ...inSession, trippedBy: "LoopDetected" },
     CircuitClosed: inSession,
     LimitAlert: { ...inSession, limit: "usd", used: 0.8, max: 1 },
+    LimitRaised: { ...inSession, limit: "usd", from: 1, to: 2 },
+    WouldStop: { ...inSession, reason: "BudgetExceeded" },
     SessionFinished: { ...inSession, outcome: "completed", summary },
     EventsDropped: { atMillis: 0, count: 1 }
   }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Guard } from "breakwater"
-import { Effect, Fiber } from "effect"
+import { Fleet, Guard } from "breakwater"
+import { Clock, Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
 import { during, ending, inSession, paid, start, tally } from "../support/kernel.ts"
 
@@ -53,6 +53,48 @@ describe("the line", () => {
       ]
       yield* during("1 minute", Effect.all(steps, { concurrency: "unbounded" }))
       expect(order).toEqual(["first", "free", "large", "small"])
+    })
+  )
+
+  it.effect("lets a small step pass a large one that waits, if there is room for it", () =>
+    inSession(capped, function* () {
+      yield* start(paid(0.5, 0, Effect.sleep("1 minute")))
+      const large = yield* start(ending(paid(0.6)))
+      expect(yield* ending(paid(0.01))).toBe("ok")
+      expect(large.pollUnsafe()).toBeUndefined()
+      expect(yield* during("1 minute", Fiber.join(large))).toBe("ok")
+    })
+  )
+
+  it.effect.each([[{ limits: { usd: 1 } }], [{ agent: "a" }]])(
+    "starts the large step when the older holds end, however many small ones pass it: %j",
+    ([options]) =>
+      inSession({}, function* () {
+        yield* Fleet.register("a", { usd: 1 })
+        const session = yield* Guard.open(options)
+        let passed = 0
+        const small = paid(
+          0.15,
+          0,
+          Effect.andThen(
+            Effect.sleep("7 seconds"),
+            Effect.sync(() => passed++)
+          )
+        )
+        yield* start(session.run(paid(0.5, 0, Effect.sleep("1 minute"))))
+        const large = yield* start(session.run(paid(0.6, 0, Clock.currentTimeMillis)))
+        for (let i = 0; i < 10; i++) yield* start(session.run(Effect.forever(small)))
+        expect(yield* during("61 seconds", Fiber.join(large))).toBe(60_000)
+        expect(passed).toBe(16)
+      })
+  )
+
+  it.effect("times a large step out behind a stuck hold, though small ones keep passing it", () =>
+    inSession({ ...capped, queueTimeout: "30 seconds" }, function* () {
+      yield* start(paid(0.5, 0, Effect.never))
+      const large = yield* start(ending(paid(0.6)))
+      yield* start(Effect.forever(paid(0.01, 0, second)))
+      expect(yield* during("30 seconds", Fiber.join(large))).toBe("StepBlocked BudgetContended")
     })
   )
 

@@ -42,6 +42,11 @@ export interface Session extends ManualControls {
     operation: (signal: AbortSignal) => A | PromiseLike<A>,
     options?: StepOptions<NoInfer<A>, unknown>
   ) => Promise<A>
+  /**
+   * Runs the session's last work, which may use what the `lastStep` option has kept aside. The session's circuit and
+   * detector do not block it. From then on, no other step can start in the session.
+   */
+  readonly lastStep: <A>(body: () => A | PromiseLike<A>) => Promise<A>
   /** Give it to any SDK, and each model call that the SDK makes is a step of this session. */
   readonly fetch: Fetch
   /** The detector's warning for the model, if there is one that has not been taken. */

@@ -20,6 +20,10 @@ export const storage = new AsyncLocalStorage<Ambient>()
 /** The innermost session that the calling code runs in, across awaits, timers and callbacks. */
 export const currentSession = (): Session | undefined => storage.getStore()?.handle
 
+/** A callback runs in no session, whichever one's step set it off. */
+export const outside = <Args extends Array<unknown>, A>(callback: ((...args: Args) => A) | undefined) =>
+  callback && ((...args: Args) => storage.exit(callback, ...args))
+
 /** Where a call on a session's handle belongs: where the caller is, if that is inside the session. */
 export const ambientFor = (own: Ambient): Ambient => {
   const caller = storage.getStore()

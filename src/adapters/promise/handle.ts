@@ -4,6 +4,7 @@ import { invalid } from "../../domain/options/validation.ts"
 import { personSpoke, takeNudge } from "../../programs/gates/detector.ts"
 import { declaredStep } from "../../programs/plans/declared.ts"
 import { summaryOf } from "../../programs/reporting/session.ts"
+import { lastStep } from "../../programs/session.ts"
 import { Session as InSession } from "../../programs/state/Session.ts"
 import { guardedFetch } from "../fetch/guardedFetch.ts"
 import { type Ambient, ambientFor } from "./ambient.ts"
@@ -31,6 +32,10 @@ const runStep = <A>(
   return toPromise(fork(ambient, declaredStep(operationAt(ambient, operation), options)), ambient.current)
 }
 
+/** It is this session's last step even if the caller is in a nested one. */
+const runLastStep = <A>(own: Ambient, body: () => A | PromiseLike<A>): Promise<A> =>
+  toPromise(fork(own, lastStep(InSession.use((current) => call({ ...own, current }, body)))), own.current)
+
 /** The handle is a plain object, since a copy that lacked `fetch` would be unguarded. */
 export const withHandle = (given: Omit<Ambient, "handle">, baseFetch: Fetch): Ambient => {
   const { session } = given.current
@@ -43,6 +48,7 @@ export const withHandle = (given: Omit<Ambient, "handle">, baseFetch: Fetch): Am
       return (signal ??= sessionSignal(session))
     },
     step: (operation, options = {}) => runStep(forCaller(), operation, options),
+    lastStep: (body) => runLastStep(own, body),
     fetch: guardedFetch(baseFetch, forCaller),
     takeNudge: () => takeNudge(session),
     recordUserMessage: () => void fork(own, personSpoke(session)),

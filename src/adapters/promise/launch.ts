@@ -13,7 +13,7 @@ import type { Cancellation } from "../../programs/cancellation.ts"
 import { open, within } from "../../programs/session.ts"
 import type { Current } from "../../programs/state/Step.ts"
 import type { Services } from "../../services/index.ts"
-import { type Ambient, ambientFor, storage } from "./ambient.ts"
+import { type Ambient, ambientFor, outside, storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
 import { withHandle } from "./handle.ts"
 import type { Fetch, OpenSession, Session } from "./Session.ts"
@@ -59,7 +59,10 @@ const openIn = Effect.fnUntraced(function* (host: Host, options: ShieldSessionOp
   checkOptions(options)
   const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
   const agent = options.agent ?? (around?.session.agent === undefined ? host.agent : undefined)
-  const current = yield* open({ ...options, agent }, { around, graceMillis, owner: host.cancellation })
+  const current = yield* open(
+    { ...options, agent, onLimit: outside(options.onLimit) },
+    { around, graceMillis, owner: host.cancellation }
+  )
   return withHandle({ shield: host.cancellation, current, services: yield* Effect.context<never>() }, host.fetch)
 })
 

@@ -19,7 +19,7 @@ import { Cancellation } from "../../programs/cancellation.ts"
 import { WaitGroup } from "../../programs/state/WaitGroup.ts"
 import { guardedFetch } from "../fetch/guardedFetch.ts"
 import { patch } from "../fetch/patch.ts"
-import { storage } from "./ambient.ts"
+import { outside, storage } from "./ambient.ts"
 import { toPromise } from "./bridge.ts"
 import { type FleetControls, fleetControls } from "./fleet.ts"
 import {
@@ -83,10 +83,6 @@ const checkOptions = Check.validator("shield options", {
 })
 
 const checkEnvironment = Check.validator("environment", { BREAKWATER_AGENT: agentName })
-
-/** A callback runs in no session, whichever one's step set it off. */
-const outside = <Args extends Array<unknown>, A>(callback: ((...args: Args) => A) | undefined) =>
-  callback && ((...args: Args) => storage.exit(callback, ...args))
 
 const layerFor = (options: ShieldOptions) => {
   const { onEvent, layer = Layer.empty } = options

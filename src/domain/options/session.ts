@@ -1,4 +1,6 @@
-import type { Amount } from "../amount.ts"
+import type * as Effect from "effect/Effect"
+import { type Amount, nothing, unlimited } from "../amount.ts"
+import type { LimitReason } from "../balance.ts"
 import { accountNames, agentName } from "../fleet/options.ts"
 import { toNanoUsd } from "../money.ts"
 import * as Check from "./validation.ts"
@@ -15,6 +17,28 @@ export interface Limits {
   /** When it is over, steps in flight are cut off and the session ends. */
   readonly duration?: TimeSpan | undefined
 }
+
+/** The limits that are amounts, which is all but the duration. */
+export type Amounts = Omit<Limits, "duration">
+
+/** What `onLimit` is told. Figures are in the limit's own unit. */
+export interface LimitReached {
+  readonly limit: keyof Amounts
+  readonly max: number
+  readonly spent: number
+  /** The worst case of the step that does not fit. */
+  readonly needed: number
+  /** What the step is blocked with if the limit stays. */
+  readonly reason: LimitReason
+}
+
+type Raise = Amounts | undefined | void
+
+/** Gives the session's new limits, or nothing to leave them. `signal` aborts if the step stops waiting for the answer. */
+export type OnLimit = (
+  reached: LimitReached,
+  signal: AbortSignal
+) => Raise | PromiseLike<Raise> | Effect.Effect<Raise, unknown>
 
 /** Rules that spot an agent going round in circles. Those with a `max…` option are off until it is set. */
 export interface DetectorOptions {
@@ -55,6 +79,15 @@ export interface SessionOptions {
   /** Shared accounts, such as a team's or a customer's, that each step is charged to as well. */
   readonly accounts?: ReadonlyArray<string> | undefined
   readonly limits?: Limits | undefined
+  /**
+   * With `"shadow"`, the session's own limits and rules only report what they would have stopped. A kill still stops it,
+   * and so do its ancestors and the budgets of its accounts. By default it is the parent's mode, or `"enforce"`.
+   */
+  readonly mode?: "enforce" | "shadow" | undefined
+  /** Called when a step does not fit this session's own limit. If it raises that limit, the step goes on. */
+  readonly onLimit?: OnLimit | undefined
+  /** Keeps this much of the limits aside for `lastStep`, and by default one step and one model call with it. */
+  readonly lastStep?: Amounts | undefined
   readonly detector?: DetectorOptions | undefined
   readonly circuit?: CircuitOptions | undefined
   /**
@@ -73,17 +106,23 @@ export interface SessionOptions {
   readonly queueTimeout?: TimeSpan | undefined
 }
 
+const amountFields = {
+  usd: Check.numberOption("a number of dollars, zero or more", (n) => n >= 0),
+  tokens: Check.countLimit,
+  modelCalls: Check.countLimit,
+  steps: Check.countLimit
+}
+
+export const checkRaise = Check.validator("answer of onLimit", amountFields)
+
 const sessionFields = {
   name: Check.name,
   agent: agentName,
   accounts: accountNames,
-  limits: Check.group({
-    usd: Check.numberOption("a number of dollars, zero or more", (n) => n >= 0),
-    tokens: Check.countLimit,
-    modelCalls: Check.countLimit,
-    steps: Check.countLimit,
-    duration: Check.timeSpan
-  }),
+  limits: Check.group({ ...amountFields, duration: Check.timeSpan }),
+  mode: Check.option('"enforce" or "shadow"', (mode) => mode === "enforce" || mode === "shadow"),
+  onLimit: Check.callback,
+  lastStep: Check.group(amountFields),
   detector: Check.group({
     progress: Check.flag,
     polling: Check.names,
@@ -108,6 +147,10 @@ export const sessionValidator = (extraFields: Check.Fields = {}) => {
   const checkFields = Check.validator(subject, { ...sessionFields, ...extraFields })
   return (options: SessionOptions): void => {
     checkFields(options)
+    for (const [limit, aside = 0] of Object.entries(options.lastStep ?? {})) {
+      if (aside > Math.min(Number.MAX_VALUE, options.limits?.[limit as keyof Amounts] ?? Infinity))
+        throw Check.invalid(subject, `lastStep.${limit} must be a part of limits.${limit}`)
+    }
     // Alone, either would look like a rule that is on.
     const rules = options.detector ?? {}
     if (rules.cycleLength !== undefined && rules.maxLoops === undefined) {
@@ -119,9 +162,13 @@ export const sessionValidator = (extraFields: Check.Fields = {}) => {
   }
 }
 
-export const amountOf = ({ usd, tokens, modelCalls, steps }: Limits = {}): Amount => ({
-  steps: steps ?? Infinity,
-  nanoUsd: toNanoUsd(usd ?? Infinity),
-  tokens: tokens ?? Infinity,
-  modelCalls: modelCalls ?? Infinity
+/** What is left out comes from `otherwise`. */
+export const amountOf = ({ usd, tokens, modelCalls, steps }: Amounts = {}, otherwise = unlimited): Amount => ({
+  steps: steps ?? otherwise.steps,
+  nanoUsd: usd === undefined ? otherwise.nanoUsd : toNanoUsd(usd),
+  tokens: tokens ?? otherwise.tokens,
+  modelCalls: modelCalls ?? otherwise.modelCalls
 })
+
+export const keptAsideBy = ({ lastStep }: SessionOptions): Amount =>
+  lastStep ? amountOf(lastStep, { ...nothing, steps: 1, modelCalls: 1 }) : nothing

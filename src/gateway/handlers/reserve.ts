@@ -6,7 +6,7 @@ import type { Amount } from "../../domain/amount.ts"
 import { type Contended, contendedReason } from "../../domain/balance.ts"
 import { killAmong, type NamedRefusal } from "../../domain/fleet/admission.ts"
 import type { Client, ClientAccounts } from "../../domain/fleet/clientAccounts.ts"
-import { type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
+import { holdName, type HoldRecord, tallyFrom } from "../../domain/fleet/holdRecord.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { defaultReserveOptions } from "../../domain/hold.ts"
 import type { DecisionDraft } from "../../domain/log/receipt.ts"
@@ -145,7 +145,14 @@ const reserveQueued = Effect.fnUntraced(function* (budget: GatewayBudget, reques
       Effect.map(attempt, ({ result, updates }) => ("_tag" in result ? result : void (answer = { result, updates })))
   })
   const deadlineMillis = (yield* clock.monotonicMillis) + waitMillis
-  return yield* reserveInTurn({ queues, clock, timeoutMillis: Infinity, deadlineMillis, quote }).pipe(
+  return yield* reserveInTurn({
+    id: holdName(client.owner, id),
+    queues,
+    clock,
+    timeoutMillis: Infinity,
+    deadlineMillis,
+    quote
+  }).pipe(
     Effect.map(() => answer!),
     Effect.catchTag("BudgetContended", (reason) => {
       const failure = { ...errorBodyOf(reason), message: `${reason.figures} Try again later, or raise waitSeconds.` }

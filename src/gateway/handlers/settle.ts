@@ -79,7 +79,7 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
     if (result === "forgotten") return yield* noSuchHold(id)
     if (result === "placed") return yield* (budget.forget(key, id), settle(input, key))
     const { nanoUsd, overrun, atFault, held } = result
-    yield* budget.holdEnded(client, held)
+    yield* budget.holdEnded(client, id, held)
     return {
       costUsd: toUsd(nanoUsd),
       overrun: overrun && errorBodyOf(overrun),

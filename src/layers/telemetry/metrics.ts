@@ -13,6 +13,7 @@ const overruns = counter("overruns_total", "Charges that went past a limit")
 const trips = counter("circuit_trips_total", "Times that a circuit has opened")
 const decisions = counter("policy_decisions_total", "Tool calls that the policy has judged, by outcome and rule")
 const alerts = counter("alerts_total", "Limits that reached their alert share")
+const wouldStops = counter("shadow_stops_total", "Stops that shadow mode did not make, by reason")
 const stepSeconds = Metric.histogram("breakwater_step_duration_seconds", {
   description: "How long started steps ran",
   boundaries: [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300]
@@ -37,5 +38,6 @@ export const updateMetrics = (event: GuardEvent, context: Context.Context<never>
   if (event._tag === "SessionFinished") count(sessions, { outcome: event.outcome })
   if (event._tag === "CircuitOpened") count(trips, { tripped_by: event.trippedBy })
   if (event._tag === "PolicyDecided") count(decisions, { outcome: event.outcome, rule: event.rule })
+  if (event._tag === "WouldStop") count(wouldStops, { reason: event.reason })
   if (event._tag === "LimitAlert") count(alerts, { limit: event.limit })
 }

@@ -1,12 +1,17 @@
 /** A session's account in the Budget. */
 import * as Effect from "effect/Effect"
-import { amountOf, type SessionOptions } from "../../domain/options/session.ts"
+import * as Semaphore from "effect/Semaphore"
+import { type Amount, nothing, unlimited } from "../../domain/amount.ts"
+import { amountOf, keptAsideBy, type SessionOptions } from "../../domain/options/session.ts"
 import { toMillis } from "../../domain/options/validation.ts"
-import { balancesOf, type SessionState } from "../state/SessionState.ts"
+import { balancesOf, limitsOf, type SessionState } from "../state/SessionState.ts"
 import { WaitQueue } from "./waitQueue.ts"
 
 /** Above the length of most model calls, since a burst's first calls must end before the queue can move. */
 const DEFAULT_QUEUE_TIMEOUT_MILLIS = 120_000
+
+export const isShadowSession = ({ mode }: SessionOptions, parent: SessionState | undefined): boolean =>
+  mode === undefined ? parent?.isShadow === true : mode === "shadow"
 
 export const openAccount = Effect.fnUntraced(function* (
   options: SessionOptions,
@@ -21,7 +26,9 @@ export const openAccount = Effect.fnUntraced(function* (
   const agent = options.agent ?? parent?.agent ?? required
   // A session that names only shared accounts is reported under the first of them.
   const reportedAs = agent ?? named[0]
-  yield* budget.open({ id, parent: parent?.id, limits: amountOf(options.limits), named, agent: reportedAs })
+  const isShadow = isShadowSession(options, parent)
+  const own = { limits: amountOf(options.limits), keptAside: keptAsideBy(options), isShadow }
+  yield* budget.open({ id, parent: parent?.id, limits: isShadow ? unlimited : limitsOf(own), named, agent: reportedAs })
 
   const queueTimeoutMillis = toMillis(
     options.queueTimeout ?? parent?.queueTimeoutMillis ?? DEFAULT_QUEUE_TIMEOUT_MILLIS
@@ -29,8 +36,22 @@ export const openAccount = Effect.fnUntraced(function* (
   const outer = parent?.queues.filter((queue) => !queue.isNamed) ?? []
   const shared = yield* Effect.forEach(named, (name) => WaitQueue.shared(budget, name))
   const queues = [new WaitQueue({ id }, queueTimeoutMillis), ...outer, ...shared]
-  return { id, named, agent, reportedAs, queues, queueTimeoutMillis }
+  const onLimit = options.onLimit && { handler: options.onLimit, turns: Semaphore.makeUnsafe(1) }
+  return { ...own, onLimit, id, named, agent, reportedAs, queues, queueTimeoutMillis }
 })
+
+export const setLimits = (session: SessionState, limits: Amount, keptAside = session.keptAside): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    Object.assign(session, { limits, keptAside })
+    return session.isShadow ? Effect.void : session.budget.setLimits(session.id, limitsOf(session))
+  })
+
+/** Frees what was kept aside. From now on, only the last step can spend from the session. */
+export const beginLastStep = (session: SessionState): Effect.Effect<void> =>
+  Effect.suspend(() => {
+    session.hasBegunLastStep = true
+    return setLimits(session, session.limits, nothing)
+  })
 
 /** The account outlasts the session while steps are in the background. Its last balances are kept for the summary. */
 export const closeAccount = (session: SessionState | undefined, close: Effect.Effect<void>): Effect.Effect<unknown> => {

@@ -7,6 +7,7 @@
  * one customer never holds up the others, and a request that needs two busy accounts still gets both.
  */
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import type { Amount } from "../../domain/amount.ts"
 import { type Contended, contendedReason } from "../../domain/balance.ts"
 import type { Outdated } from "../../domain/hold.ts"
@@ -25,6 +26,8 @@ export interface Attempt<E> {
 }
 
 export interface QueuedRequest<E> {
+  /** Anything that tells it from other requests. `WaitQueue.holdEnded` takes the same. */
+  readonly id: unknown
   /** One for each of its accounts, the innermost first. */
   readonly queues: ReadonlyArray<WaitQueue>
   readonly clock: Clock["Service"]
@@ -56,24 +59,25 @@ export const reserveInTurn = <E>(request: QueuedRequest<E>) =>
     if (!obstacle) return Effect.succeed(false)
     const places: Places = new Map()
     return Effect.onExit(Effect.as(queueUp(request, obstacle, places), true), (exit) =>
-      leave(places, request.queues, exit._tag === "Success")
+      leave(places, request.queues, Exit.isSuccess(exit))
     )
   })
 
-const tryOnce = Effect.fnUntraced(function* <E>({ queues, quote }: QueuedRequest<E>, places?: Places) {
+const tryOnce = Effect.fnUntraced(function* <E>({ id, queues, quote }: QueuedRequest<E>, places?: Places) {
   for (let quotes = 0; quotes < MAX_QUOTES; quotes++) {
     const attempt = yield* quote
     const { worst } = attempt
     // Named accounts are in no order, so the leader of one queue defers to nobody in another. Or two could wait for each other.
-    const ahead = queues.find(
+    const behindIn = queues.filter(
       (queue) =>
         queue.hasOthersAhead(places?.get(queue), worst) &&
         !(queue.isNamed && leadsNamedQueue(places)) &&
         attempt.mayWaitFor(queue)
     )
+    const ahead = behindIn.find((queue) => !queue.mayOvertake(worst))
     if (ahead && (yield* attempt.isWorthWaiting())) return { queue: ahead, worst } as Obstacle
 
-    const refusal = yield* attempt.reserve()
+    const refusal = yield* behindIn.length > 0 && !ahead ? overtake(behindIn, id, attempt) : attempt.reserve()
     if (!refusal) return undefined
     if (refusal._tag === "Outdated") continue
     const queue = queues.find((each) => each.isFor(refusal.account))
@@ -82,17 +86,28 @@ const tryOnce = Effect.fnUntraced(function* <E>({ queues, quote }: QueuedRequest
   return yield* new GuardUnavailable({ detail: "Its budget changed each time that the step was sized to it." })
 })
 
+const overtake = <E>(queues: ReadonlyArray<WaitQueue>, id: unknown, attempt: Attempt<E>) =>
+  Effect.acquireUseRelease(
+    Effect.sync(() => queues.forEach((queue) => queue.addOvertaker(id, attempt.worst))),
+    attempt.reserve,
+    (_, exit) =>
+      Effect.sync(() =>
+        Exit.isSuccess(exit) && !exit.value ? undefined : queues.forEach((queue) => queue.forgetOvertaker(id))
+      )
+  )
+
 const queueUp = Effect.fnUntraced(function* <E>(request: QueuedRequest<E>, first: Obstacle, places: Places) {
   const { queues, clock } = request
   const wereShort = new Set<WaitQueue>()
   let polls = 0
   for (let obstacle: Obstacle | undefined = first; obstacle; obstacle = yield* tryOnce(request, places)) {
-    const { queue, refusal } = obstacle
+    const { queue, worst, refusal } = obstacle
     const nowMillis = yield* clock.monotonicMillis
-    const waiter = places.get(queue) ?? queue.join(nowMillis)
+    const waiter = places.get(queue) ?? queue.join(worst, nowMillis)
     places.set(queue, waiter)
+    waiter.worst = worst
     if (refusal) {
-      queue.refuse(waiter, refusal, nowMillis)
+      yield* queue.refuse(waiter, refusal, nowMillis)
       wereShort.add(queue)
     }
     const givenUp = queue.isNamed
@@ -109,8 +124,13 @@ const queueUp = Effect.fnUntraced(function* <E>(request: QueuedRequest<E>, first
 })
 
 /** Fails once the queue has stood still for too long. */
-const timeLeft = <E>(request: QueuedRequest<E>, { queue, worst }: Obstacle, waiter: Waiter, nowMillis: number) => {
-  const { refusal, stalledSinceMillis, timeoutMillis = request.timeoutMillis } = queue
+const timeLeft = <E>(
+  request: QueuedRequest<E>,
+  { queue, worst, refusal = queue.refusal }: Obstacle,
+  waiter: Waiter,
+  nowMillis: number
+) => {
+  const { stalledSinceMillis, timeoutMillis = request.timeoutMillis } = queue
   const stalledMillis = nowMillis - Math.max(stalledSinceMillis ?? nowMillis, waiter.joinedAtMillis)
   const leftMillis = Math.min(timeoutMillis - stalledMillis, (request.deadlineMillis ?? Infinity) - nowMillis)
   if (leftMillis > 0 || !refusal) return Effect.succeed(Math.max(1, leftMillis))

@@ -5,21 +5,38 @@ import type { ReserveOptions } from "../../domain/hold.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import { noCharge } from "../../domain/tally.ts"
 import { holdRequestOf, quoteStep } from "../budget/holdRequest.ts"
+import { raiseLimit } from "../budget/raiseLimit.ts"
 import { reserveInTurn } from "../budget/reserveInTurn.ts"
 import { WaitQueue } from "../budget/waitQueue.ts"
 import { outcomeReceipt, withReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
 import { type Hold, outcomeOf, type Step } from "../state/Step.ts"
+import { checkShadowLimits } from "./shadow.ts"
 
 export const budget = (step: Step): Effect.Effect<void, Reason> => {
-  const { queues, clock, queueTimeoutMillis: timeoutMillis } = step.session
+  const { lineage, named } = step.session
+  const mayBeInShadow = named.length > 0 || lineage.some(({ isShadow }) => isShadow)
+  return Effect.flatMap(
+    mayBeInShadow ? Effect.andThen(checkShadowLimits(step), takeHold(step)) : takeHold(step),
+    (hasWaited) => {
+      step.hasWaited ||= hasWaited
+      // A release of its own, so that the hold still ends if pricing hangs or dies.
+      step.scope.addFinalizer(() => bill(step))
+      return step.plan.stopWhenSpent ? checkNotSpent(step) : Effect.void
+    }
+  )
+}
+
+/** Gives whether the step had to wait, for other holds or for `onLimit`. */
+const takeHold = (step: Step): Effect.Effect<boolean, Reason> => {
+  const { session } = step
+  const { queues, clock, queueTimeoutMillis: timeoutMillis } = session
   const quote = quoteStep(step, (hold, options) => reserve(step, hold, options))
-  return Effect.flatMap(reserveInTurn({ queues, clock, timeoutMillis, quote }), (hasWaited) => {
-    step.hasWaited ||= hasWaited
-    // A release of its own, so that the hold still ends if pricing hangs or dies.
-    step.scope.addFinalizer(() => bill(step))
-    return step.plan.stopWhenSpent ? checkNotSpent(step) : Effect.void
-  })
+  const held = reserveInTurn({ id: step, queues, clock, timeoutMillis, quote })
+  if (!session.lineage.some(({ onLimit }) => onLimit)) return held
+  return Effect.catch(held, (reason) =>
+    Effect.flatMap(raiseLimit(session, reason), (wasRaised) => (wasRaised ? Effect.as(takeHold(step), true) : reason))
+  )
 }
 
 const reserve = (step: Step, hold: Hold, options: ReserveOptions | undefined) => {
@@ -50,6 +67,6 @@ const settle = (step: Step, hold: Hold) => {
   hold.isOpen = false
   return Effect.flatMap(session.budget.settle(hold.id, charge, receipt), (settlement) => {
     step.settlement = settlement
-    return WaitQueue.holdEnded(session.queues, hold.quote.worst)
+    return WaitQueue.holdEnded(session.queues, step, hold.quote.worst)
   })
 }

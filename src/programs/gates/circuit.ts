@@ -7,23 +7,32 @@ import { isStop } from "../../domain/errors.ts"
 import { noteTransition } from "../reporting/events.ts"
 import { forLineage, type SessionState } from "../state/SessionState.ts"
 import { isOutermostIn, type Step } from "../state/Step.ts"
+import { enforce } from "./shadow.ts"
 
 export const circuit = (step: Step) =>
   forLineage(step.session, (session) => {
     if (!session.ownsCircuit) return Effect.void
-    return step.acquireRelease(admit(session, step), (pass) => release(session, step, pass))
+    return enforce(
+      session,
+      step,
+      step.acquireRelease(admit(session, step), (pass) => release(session, step, pass))
+    )
   })
 
 /** Hands each pass straight back, since a step that may have to wait must not keep a half-open circuit's one probe. */
-export const checkCircuits = (step: Pick<Step, "session" | "enclosing">, health: StepHealth = "unknown") =>
-  forLineage(step.session, (session) => {
-    if (!session.ownsCircuit || (health === "unknown" && !session.mayBeOpen)) return Effect.void
-    return session.breaker.admit(probeAround(step.enclosing, session)).pipe(
-      Effect.flatMap((pass) => session.breaker.report(pass, health)),
-      Effect.uninterruptible,
-      Effect.flatMap((transition) => noteTransition(session, transition))
-    )
-  })
+export const checkCircuits = (step: Step) =>
+  forLineage(step.session, (session) =>
+    session.ownsCircuit && session.mayBeOpen
+      ? enforce(session, step, passAtOnce(session, "unknown", step.enclosing))
+      : Effect.void
+  )
+
+export const passAtOnce = (session: SessionState, health: StepHealth, enclosing?: Step) =>
+  session.breaker.admit(probeAround(enclosing, session)).pipe(
+    Effect.flatMap((pass) => session.breaker.report(pass, health)),
+    Effect.uninterruptible,
+    Effect.flatMap((transition) => noteTransition(session, transition))
+  )
 
 const probeAround = (step: Step | undefined, session: SessionState): CircuitPass | undefined =>
   step && (step.probes?.get(session) ?? probeAround(step.enclosing, session))

@@ -7,6 +7,7 @@ import type { LoopWarning } from "../../domain/loops/warning.ts"
 import { emit, noteTransition } from "../reporting/events.ts"
 import { forLineage, type SessionState } from "../state/SessionState.ts"
 import type { Step } from "../state/Step.ts"
+import { enforce } from "./shadow.ts"
 
 /** Running one tool Effect again after it failed is still the same call, this many times. */
 const MAX_RETRIES = 20
@@ -21,13 +22,13 @@ export const detector = (step: Step) => {
 export const checkDetectors = (step: Step): Effect.Effect<void, LoopReason> => {
   if (retriedCall(step)) return Effect.void
   const { loop } = step.plan
-  return loop ? stopLoop(step.session, loop) : ask(step, "check")
+  return loop ? enforce(step.session, step, stopLoop(step.session, loop)) : ask(step, "check")
 }
 
-const ask = ({ session, call }: Step, stage: "check" | "start") =>
-  forLineage(session, (watcher) =>
-    Effect.flatMap(watcher.watch[stage](seenBy(watcher, session, call)), (loop) =>
-      loop ? stopLoop(watcher, loop) : Effect.void
+const ask = (step: Step, stage: "check" | "start") =>
+  forLineage(step.session, (watcher) =>
+    Effect.flatMap(watcher.watch[stage](seenBy(watcher, step.session, step.call)), (loop) =>
+      loop ? enforce(watcher, step, stopLoop(watcher, loop)) : Effect.void
     )
   )
 
@@ -54,7 +55,7 @@ const finish = (step: Step, retried: WatchedCall | undefined, loopsAtStart: Read
       const finished = watcher.watch.finish(seenBy(watcher, session, call), { value, failed, response })
       return Effect.map(finished, (finding) => {
         if (finding?._tag !== "LoopWarning") return
-        step.nudge = finding.nudge
+        if (!watcher.isShadow) step.nudge = finding.nudge
         step.consequences.push(warn(watcher, finding))
       })
     })
@@ -66,6 +67,7 @@ export const seenBy = (watcher: SessionState, owner: SessionState, call: Watched
   watcher === owner ? call : { ...call, nested: true }
 
 export const stopLoop = Effect.fnUntraced(function* (session: SessionState, loop: LoopReason) {
+  if (session.isShadow) return yield* loop
   session.loopsDetected++
   yield* noteTransition(session, yield* session.breaker.trip(loop._tag))
   return yield* loop
@@ -73,7 +75,8 @@ export const stopLoop = Effect.fnUntraced(function* (session: SessionState, loop
 
 export const warn = (session: SessionState, { isKnown, ...warning }: LoopWarning): Effect.Effect<void> => {
   if (isKnown) return Effect.void
-  session.nudge = warning.nudge
+  // A nudge changes what the model does, which shadow mode must not.
+  if (!session.isShadow) session.nudge = warning.nudge
   return emit(session, () => warning)
 }
 

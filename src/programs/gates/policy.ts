@@ -6,6 +6,7 @@ import type { Reason } from "../../domain/reasons.ts"
 import { decideIn, reportDecision } from "../decide.ts"
 import type { Step } from "../state/Step.ts"
 import { isApproved, seekApproval } from "./approval.ts"
+import { wouldStop } from "./shadow.ts"
 
 export const policy = (step: Step): Effect.Effect<void, Reason> =>
   step.call.tool === undefined ? Effect.void : judge(step)
@@ -45,5 +46,9 @@ const adopt = Effect.fnUntraced(function* (step: Step, decision: Decision) {
   step.decision = decision
   step.receiptId = decision.receiptId
   yield* reportDecision(step.session, step.call.tool!, decision, step.id)
+  if (decision.outcome === "allow" && decision.shadow && step.session.lineage.some(({ isShadow }) => isShadow)) {
+    const would = { ...decision, ...decision.shadow }
+    yield* wouldStop(step, would.outcome === "ask" ? required(would, "") : denied(would))
+  }
   if (decision.outcome === "deny") return yield* denied(decision)
 })

@@ -13,17 +13,18 @@ import { UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
 import type { Usage } from "../../domain/usage.ts"
 import { billFor } from "../budget/bill.ts"
 import { holdRequestOf, quoteStep } from "../budget/holdRequest.ts"
-import { checkCircuits } from "../gates/circuit.ts"
+import { passAtOnce } from "../gates/circuit.ts"
 import { seenBy, stopLoop, warn } from "../gates/detector.ts"
 import * as Gate from "../gates/index.ts"
 import { policyWithoutWaiting } from "../gates/policy.ts"
 import { checkDeadlines } from "../gates/precheck.ts"
-import { costFields, count, countCharge, emit, raiseAlerts, warnOnce } from "../reporting/events.ts"
+import { checkShadowLimits } from "../gates/shadow.ts"
+import { costFields, count, countCharge, emit, raiseAlerts, reportWouldStop, warnOnce } from "../reporting/events.ts"
 import { decisionReceipt, outcomeReceipt } from "../reporting/receipts.ts"
 import { addLateCharge } from "../reporting/session.ts"
 import type { Plan } from "../state/Plan.ts"
 import { Session } from "../state/Session.ts"
-import { balancesOf, type SessionState } from "../state/SessionState.ts"
+import { balancesOf, forLineage, type SessionState } from "../state/SessionState.ts"
 import { type Current, inFlight, Step } from "../state/Step.ts"
 import { blockOf } from "../step.ts"
 import { declaredPlan } from "./declared.ts"
@@ -46,6 +47,7 @@ const admit = Effect.fnUntraced(function* (step: Step) {
   yield* policyWithoutWaiting(step)
   const unknownCost = session.lineage.find((each) => each.unknownCost)?.unknownCost
   if (unknownCost) return yield* unknownCost
+  yield* checkShadowLimits(step)
   const attempt = yield* quoteStep(step, (hold) => session.budget.check(holdRequestOf(step, hold)))
   const refusal = yield* attempt.reserve()
   if (refusal?._tag === "Contended") return yield* contendedReason(refusal)
@@ -91,7 +93,10 @@ export const record = Effect.fnUntraced(function* (recorded: Recorded) {
 
   const loop = yield* showDetectors(session, recorded)
   // A recorded step stands in for the probe that a half-open circuit is waiting for.
-  if (!loop && steps > 0) yield* Effect.ignore(checkCircuits({ session, enclosing: undefined }, "succeeded"))
+  if (!loop && steps > 0)
+    yield* forLineage(session, (each) =>
+      each.ownsCircuit ? Effect.ignore(passAtOnce(each, "succeeded")) : Effect.void
+    )
   const unknownCost = bill.confirmed ? undefined : yield* noteUnknownCost(session, bill)
 
   yield* checkDeadlines(session)
@@ -142,8 +147,8 @@ const showDetectors = Effect.fnUntraced(function* (owner: SessionState, { call, 
     const finding = yield* session.watch.finish(seen, outcome)
     if (finding?._tag === "LoopWarning") yield* warn(session, finding)
     const found = finding && finding._tag !== "LoopWarning" ? finding : atStart
-    if (found) yield* Effect.ignore(stopLoop(session, found))
-    loop ??= found
+    if (found) yield* session.isShadow ? reportWouldStop(owner, found) : Effect.ignore(stopLoop(session, found))
+    if (!session.isShadow) loop ??= found
   }
   return loop
 })

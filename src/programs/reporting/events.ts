@@ -1,11 +1,14 @@
 /** Tells people what happened: counts, events, alerts and warnings. None of it can fail a step. */
 import * as Effect from "effect/Effect"
 import { dimensions, figureOf, limitName } from "../../domain/amount.ts"
+import { asEnforced } from "../../domain/balance.ts"
 import type { GuardEvent } from "../../domain/events.ts"
+import { isPolicyReason } from "../../domain/firewall/block.ts"
 import type { Settlement } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import { describeFault } from "../../domain/options/validation.ts"
 import type { Bill, Described } from "../../domain/quote.ts"
+import type { Reason } from "../../domain/reasons.ts"
 import type { Counts } from "../../domain/summary.ts"
 import type { CircuitTransition } from "../../services/Circuit.ts"
 import { balancesOf, forLineage, type SessionState } from "../state/SessionState.ts"
@@ -58,6 +61,17 @@ export const warnOnce = (session: SessionState, message: string): Effect.Effect<
 export const warnOfFault = (session: SessionState, message: string, error: unknown): Effect.Effect<void> =>
   warnOnce(session, `${message} ${describeFault(error)}`)
 
+/** The log gets one warning for each kind of reason. The policy gives its own, for each rule. */
+export const reportWouldStop = (session: SessionState, reason: Reason, step?: Parameters<typeof stepFields>[0]) => {
+  count(session, "wouldStop")
+  const event = emit(session, () => ({ _tag: "WouldStop", ...(step && stepFields(step)), reason: reason._tag }))
+  if (isPolicyReason(reason) || !isFirstTime(session, reason._tag)) return event
+  return Effect.andThen(
+    event,
+    warnOnce(session, `Shadow mode let work through that would have been stopped. ${reason.message}`)
+  )
+}
+
 /** Remembers the circuit's state at once, and gives the event to emit. */
 export const noteTransition = (session: SessionState, { from, to }: CircuitTransition): Effect.Effect<void> => {
   const key = session.circuitKey
@@ -72,7 +86,7 @@ export const noteTransition = (session: SessionState, { from, to }: CircuitTrans
 export const raiseAlerts = (session: SessionState): Effect.Effect<void> => forLineage(session, alert)
 
 const alert = Effect.fnUntraced(function* (session: SessionState) {
-  const [own] = session.telemetry.enabled ? yield* balancesOf(session) : []
+  const [own] = session.telemetry.enabled ? (yield* balancesOf(session)).map(asEnforced) : []
   for (const dimension of dimensions) {
     if (!own || !(own.tally.spent[dimension] / own.limits[dimension] >= session.alertAt)) continue
     const [used, max] = [figureOf(own.tally.spent, dimension), figureOf(own.limits, dimension)]

@@ -22,10 +22,10 @@ const linksTo = (...ids: ReadonlyArray<string | undefined>) => {
 
 const killIn = (reason: Reason | undefined) => (reason?._tag === "Killed" ? reason.receiptId : undefined)
 
-export const policyFields = (decision: Decision | undefined) => ({
+export const policyFields = (decision: Decision | undefined, otherShadow?: string) => ({
   rule: decision?.rule,
   policy: decision?.policy,
-  shadow: decision?.shadow && `${decision.shadow.outcome} ${decision.shadow.rule}`
+  shadow: decision?.shadow ? `${decision.shadow.outcome} ${decision.shadow.rule}` : otherShadow
 })
 
 export const sessionFields = ({ id, named, reportedAs: agent }: SessionState) => ({
@@ -51,14 +51,15 @@ export const decisionReceipt = (step: Step, reason?: Reason, holdUsd?: number): 
     within: step.enclosing?.allowedIn,
     name: call.name,
     model: call.model,
-    holdUsd
+    holdUsd,
+    shadow: step.shadowReason && `block ${step.shadowReason._tag}`
   }
   if (call.tool === undefined) return receipt
   return Object.assign(
     receipt,
     { tool: call.tool, approvalId: answer?.id },
     salted(exactArgsOf(call)),
-    policyFields(decision)
+    policyFields(decision, receipt.shadow)
   )
 }
 

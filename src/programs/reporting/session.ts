@@ -3,15 +3,20 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type { Reason } from "../../domain/reasons.ts"
 import { summarize } from "../../domain/summary.ts"
-import { add, type Charge, charged, empty } from "../../domain/tally.ts"
+import { add, type Charge, charged } from "../../domain/tally.ts"
 import { balancesOf, type SessionState } from "../state/SessionState.ts"
 import { type Current, inFlight } from "../state/Step.ts"
 import { emit } from "./events.ts"
 
 export const summaryOf = Effect.fnUntraced(function* (session: SessionState) {
-  const [own] = yield* balancesOf(session)
   const untilMillis = session.endedAtMillis ?? (yield* session.clock.monotonicMillis)
-  return summarize(session.counts, own?.tally ?? empty, untilMillis - session.startedAtMillis)
+  const deadlineMillis = Math.min(...session.lineage.map((each) => each.deadlineMillis))
+  return summarize(
+    session.counts,
+    yield* balancesOf(session),
+    untilMillis - session.startedAtMillis,
+    deadlineMillis - untilMillis
+  )
 })
 
 /** Adds a charge to the summaries of the sessions whose accounts were already closed. */

@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
+import type * as Semaphore from "effect/Semaphore"
+import { type Amount, minus, most, nothing } from "../../domain/amount.ts"
 import type { Balance } from "../../domain/balance.ts"
-import type { DetectorOptions } from "../../domain/options/session.ts"
+import type { DetectorOptions, OnLimit } from "../../domain/options/session.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import type { Counts } from "../../domain/summary.ts"
 import type { Breaker } from "../../services/Circuit.ts"
@@ -29,6 +31,14 @@ export interface SessionState extends SessionServices {
   /** One for each account: its own, its ancestors', and then the named ones. */
   readonly queues: ReadonlyArray<WaitQueue>
   readonly queueTimeoutMillis: number
+  /** Its own limits, with what is kept aside for its last step. */
+  limits: Amount
+  keptAside: Amount
+  hasBegunLastStep?: boolean
+  /** Its own limits and rules only report what they would have stopped. */
+  readonly isShadow: boolean
+  /** `declined` is the last question that was answered. */
+  readonly onLimit: { readonly handler: OnLimit; readonly turns: Semaphore.Semaphore; declined?: string } | undefined
   readonly allowanceNanoUsd: number | undefined
   readonly keepOutputLimit: boolean
   /** Set once spend of unknown cost was recorded under a money cap, which can then no longer be kept. */
@@ -57,8 +67,8 @@ export interface SessionState extends SessionServices {
   readonly background: WaitGroup
   readonly startedAtMillis: number
   readonly deadlineMillis: number
-  /** Cancels it because its deadline has passed. */
-  readonly expire: () => void
+  /** Acts on its deadline, once. */
+  readonly expire: Effect.Effect<void>
   endedAtMillis?: number
 
   readonly counts: Counts
@@ -78,6 +88,16 @@ export const forLineage = <E>(
   return parent ? Effect.flatMap(each(session), () => forLineage(parent, each)) : each(session)
 }
 
-/** The session's own balance comes first. */
-export const balancesOf = (session: SessionState): Effect.Effect<ReadonlyArray<Balance>> =>
-  session.finalBalances ? Effect.succeed(session.finalBalances) : session.budget.balances(session.id)
+/** The limits that its steps have now. */
+export const limitsOf = ({ limits, keptAside }: Pick<SessionState, "limits" | "keptAside">): Amount =>
+  most(nothing, minus(limits, keptAside))
+
+/** The session's own balance comes first. The Budget does not know a shadow session's limits, so they are added here. */
+export const balancesOf = (session: SessionState): Effect.Effect<ReadonlyArray<Balance>> => {
+  const { finalBalances, lineage, budget, id } = session
+  if (finalBalances) return Effect.succeed(finalBalances)
+  if (!lineage.some(({ isShadow }) => isShadow)) return budget.balances(id)
+  const withShadow = (balance: Balance, index: number) =>
+    lineage[index]?.isShadow ? { ...balance, shadowLimits: limitsOf(lineage[index]) } : balance
+  return Effect.map(budget.balances(id), (balances) => balances.map(withShadow))
+}

@@ -19,6 +19,8 @@ import type { SessionState } from "./SessionState.ts"
 export interface Current {
   readonly session: SessionState
   readonly step: Step | undefined
+  /** The session whose last step this work is. */
+  readonly lastStepOf?: SessionState | undefined
 }
 
 export interface Hold {
@@ -39,6 +41,7 @@ export class Step<A = unknown, E = unknown> {
   /** The nearest step around this one that was in flight when this one began. */
   readonly enclosing: Step | undefined
   readonly depth: number
+  readonly lastStepOf: SessionState | undefined
   readonly cancellation: Cancellation
   readonly scope: StepScope
   call: Described
@@ -48,6 +51,9 @@ export class Step<A = unknown, E = unknown> {
   exit: Exit.Exit<A, E> | undefined
   /** Why the guard stopped it short of completing. Set when its scope closes. */
   reason: Reason | undefined
+
+  /** Why shadow mode would have stopped it. */
+  shadowReason: Reason | undefined
 
   decision: Decision | undefined
   /** What a person said of the call. */
@@ -76,6 +82,7 @@ export class Step<A = unknown, E = unknown> {
     this.call = plan.call
     this.session = current.session
     this.enclosing = inFlight(current.step)
+    this.lastStepOf = current.lastStepOf ?? current.step?.lastStepOf
     this.depth = depthInside(current)
     this.cancellation = new Cancellation(cancellationAt(current))
     this.scope = new StepScope(this.cancellation, (defect) =>

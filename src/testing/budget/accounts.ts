@@ -24,6 +24,15 @@ export const accountCases: Bodies<Subject> = {
     assert.deepEqual(balances, [[id, undefined, 1e9], [child, undefined, 2e9], ...outer])
   },
 
+  *"changes an open account's limits, and keeps what it holds"({ budget, account, openInside, hold }) {
+    const child = yield* openInside(account, capOf(1))
+    yield* hold(child, 1)
+    yield* budget.setLimits(child, capOf(3))
+    yield* budget.setLimits(crypto.randomUUID(), capOf(9))
+    yield* hold(child, 2)
+    assertLike((yield* budget.balances(child))[0], { limits: capOf(3), tally: { committed: { nanoUsd: 3e9 } } })
+  },
+
   *"gives balances that do not change afterwards"({ budget, account, hold }) {
     const balances = yield* budget.balances(account)
     yield* hold(account, 1)

@@ -56,6 +56,14 @@ export const isStricter = (a: Pick<PolicyVerdict, "outcome">, b: Pick<PolicyVerd
 export const strictest = (a: PolicyVerdict, b: PolicyVerdict): PolicyVerdict =>
   isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? b : a
 
+/** The verdict of a policy that is only tried out: it allows the call, and says what it would have done. */
+export const inShadow = (verdict: PolicyVerdict): PolicyVerdict => {
+  const { outcome, rule, reason, policy } = verdict
+  if (outcome === "allow") return verdict
+  const allowed = verdictOf("allow", "default", "The session is in shadow mode.")
+  return { ...allowed, shadow: { outcome, rule, reason }, ...(policy !== undefined && { policy }) }
+}
+
 const openings = {
   ask: "This call was not run, because it needs a person's approval.",
   deny: "This call was not run, because it is not allowed."
