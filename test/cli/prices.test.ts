@@ -285,6 +285,9 @@ describe("a prices file", () => {
     [`${yaml(1)}GPT-4o: { like: o3 }\n`, ":5: GPT-4o is priced twice"],
     [`${yaml(1)}mine: { like: o3 }\n`, ":5: Map keys must be unique"],
     ["a: { like: o3, outputPerMillion: 1 }\n", ":1: a.outputPerMillion is not an option"],
+    ['{\n  // Ours\n  "gpt-4o": { "like": "o3" }\n}\n', ":2: A comment must start with #"],
+    ['// Ours\n{\n  "gpt-4o": { "like": "o3" }\n}\n', ":1: A comment must start with #"],
+    [`\`\`\`yaml\n${yaml(1)}\`\`\`\n`, ":1: Take out the lines of ```"],
     ["# Nothing yet\n", ": The file is empty"]
   ])("is refused with the line of a mistake: %j", (text, message) => {
     const prices = write("p.yaml", text)
