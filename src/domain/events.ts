@@ -1,6 +1,7 @@
 /** What the guard reports. Events hold names, figures and tags: never prompts, responses, arguments or error texts. */
 import * as Schema from "effect/Schema"
 import { outcomes } from "./firewall/policy/decision.ts"
+import { ModelCallFacts } from "./modelCallFacts.ts"
 import { Summary } from "./summary.ts"
 
 const optionalText = Schema.optional(Schema.String)
@@ -23,7 +24,9 @@ const cost = {
   overran: Schema.Boolean
 }
 
-const ended = { ...ofStep, ...cost, durationMillis: Schema.Number }
+const modelCall = Schema.optional(ModelCallFacts)
+
+const ended = { ...ofStep, ...cost, durationMillis: Schema.Number, modelCall }
 
 /** What the guard tells its telemetry. No event holds a prompt, a response or an argument. */
 export const GuardEvent = Schema.Union([
@@ -41,7 +44,7 @@ export const GuardEvent = Schema.Union([
     reason: optionalText,
     summary: Summary
   }),
-  Schema.TaggedStruct("StepBlocked", { ...ofStep, reason: Schema.String }),
+  Schema.TaggedStruct("StepBlocked", { ...ofStep, reason: Schema.String, modelCall }),
   Schema.TaggedStruct("StepStarted", {
     ...ofStep,
     parentStepId: Schema.optional(Schema.Number),

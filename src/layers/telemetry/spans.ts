@@ -4,13 +4,14 @@ import * as Exit from "effect/Exit"
 import * as String from "effect/String"
 import type * as Tracer from "effect/Tracer"
 import type { GuardEvent } from "../../domain/events.ts"
+import { genAiAttributes } from "./genAi.ts"
 
 const nanosOf = (event: GuardEvent): bigint => BigInt(Math.round(event.atMillis * 1000)) * 1000n
 
 const attributesOf = (event: GuardEvent): Record<string, unknown> =>
   Object.fromEntries(
     Object.entries({ ...event, ...("summary" in event ? event.summary : {}) })
-      .filter(([key, value]) => value !== undefined && !["_tag", "atMillis", "summary"].includes(key))
+      .filter(([key, value]) => value !== undefined && !["_tag", "atMillis", "summary", "modelCall"].includes(key))
       .map(([key, value]) => [`breakwater.${String.camelToSnake(key)}`, value])
   )
 
@@ -22,13 +23,20 @@ export const makeSpanRecorder = (): ((event: GuardEvent, context: Context.Contex
   const end = (id: string | number, event: GuardEvent, failure: string | undefined) => {
     const span = open.get(id)
     open.delete(id)
-    for (const [key, value] of Object.entries(attributesOf(event))) span?.attribute(key, value)
+    const errorType = failure && (("reason" in event && event.reason) || failure)
+    const genAi = "modelCall" in event && event.modelCall && genAiAttributes(event.modelCall, errorType)
+    for (const [key, value] of Object.entries({ ...attributesOf(event), ...genAi }))
+      if (value !== undefined) span?.attribute(key, value)
     span?.end(nanosOf(event), failure === undefined ? Exit.void : Exit.fail(failure))
   }
 
   return (event, context) => {
+    const kind = "model" in event && event.model !== undefined ? "client" : "internal"
     const start = (id: string | number, name: string, parent: Tracer.Span | undefined) =>
-      open.set(id, Effect.runSyncWith(context)(Effect.makeSpan(name, { parent, attributes: attributesOf(event) })))
+      open.set(
+        id,
+        Effect.runSyncWith(context)(Effect.makeSpan(name, { parent, kind, attributes: attributesOf(event) }))
+      )
 
     switch (event._tag) {
       case "SessionStarted":

@@ -24,6 +24,8 @@ export const reportStart = (step: Step): Effect.Effect<void> => {
   const { session, enclosing, hold } = step
   count(session, "started")
   if (!session.telemetry.enabled) return Effect.void
+  if (step.call.model !== undefined)
+    for (let outer = enclosing; outer; outer = outer.enclosing) outer.wrapsModelCall = true
   return Effect.flatMap(session.clock.monotonicMillis, (nowMillis) => {
     step.startedAtMillis = nowMillis
     const maxUsd = toUsd(hold!.quote.worst.nanoUsd)
@@ -43,13 +45,24 @@ const reportEnd = (step: Step): Effect.Effect<void> => {
   return settlement.overrun || session.lineage.some(({ telemetry }) => telemetry.enabled) ? emitEnd(step) : Effect.void
 }
 
+/** A step around a model call leaves it to the inner step, so that dashboards count the call once. */
+const modelCallField = ({ plan, wrapsModelCall }: Step) => {
+  const modelCall = wrapsModelCall ? undefined : plan.modelCallFacts?.()
+  return modelCall && { modelCall }
+}
+
 const endEvents = { completed: "StepCompleted", failed: "StepFailed", interrupted: "StepInterrupted" } as const
 
 const emitEnd = Effect.fnUntraced(function* (step: Step) {
   const { session, reason, bill, settlement = nothingSettled } = step
   const durationMillis = (yield* session.clock.monotonicMillis) - step.startedAtMillis!
   const fields = { ...stepFields(step), ...costFields(bill!, settlement), durationMillis }
-  yield* emit(session, () => ({ _tag: endEvents[outcomeOf(step)], ...fields, ...(reason && { reason: reason._tag }) }))
+  yield* emit(session, () => ({
+    _tag: endEvents[outcomeOf(step)],
+    ...fields,
+    ...modelCallField(step),
+    ...(reason && { reason: reason._tag })
+  }))
   yield* raiseAlerts(session)
   for (const consequence of step.consequences) yield* consequence
   const { overrun, atFault } = settlement
@@ -65,6 +78,11 @@ const reportBlock = Effect.fnUntraced(function* (step: Step) {
   const { session, reason } = step
   if (!reason) return
   count(session, "blocked")
-  yield* emit(session, () => ({ _tag: "StepBlocked", ...stepFields(step), reason: reason._tag }))
+  yield* emit(session, () => ({
+    _tag: "StepBlocked",
+    ...stepFields(step),
+    ...modelCallField(step),
+    reason: reason._tag
+  }))
   yield* recordBlock(step, reason)
 })

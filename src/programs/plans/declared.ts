@@ -5,6 +5,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { hasMoneyCap } from "../../domain/balance.ts"
 import { free, quoteFor, reportsUsage } from "../../domain/declaredCost.ts"
+import { type ModelCallFacts, usageFacts } from "../../domain/modelCallFacts.ts"
 import { toNanoUsd } from "../../domain/money.ts"
 import { checkStepOptions, type StepOptions } from "../../domain/options/step.ts"
 import { toMillis } from "../../domain/options/validation.ts"
@@ -41,7 +42,13 @@ const quoteOf = (
 }
 
 /** The step has happened and is paid for, so a faulty callback must not lose its value. */
-const billOf = <A, E>(options: StepOptions<A, E>, exit: Exit.Exit<A, E>, fallback: Bill, session: SessionState) => {
+const billOf = <A, E>(
+  options: StepOptions<A, E>,
+  exit: Exit.Exit<A, E>,
+  fallback: Bill,
+  session: SessionState,
+  onUsage: (usage: Usage) => void
+) => {
   let usage: Usage | null | undefined
   try {
     usage = Exit.isSuccess(exit)
@@ -54,6 +61,7 @@ const billOf = <A, E>(options: StepOptions<A, E>, exit: Exit.Exit<A, E>, fallbac
     const warning = `A step's ${option} callback is faulty, so its worst case was charged.`
     return Effect.as(warnOfFault(session, warning, error), fallback)
   }
+  onUsage(usage)
   return Effect.flatMapEager(billFor(usage, fallback, session), (bill) =>
     bill.unpriced ? Effect.as(warnUnpriced(session, bill), bill) : Effect.succeed(bill)
   )
@@ -74,17 +82,30 @@ const responseOf = <A, E>({ response, tool }: StepOptions<A, E>, value: A, sessi
   }
 }
 
+/** A step does not say what kind of model it calls, so that goes by the name. */
+const factsOf = <A, E>(options: StepOptions<A, E>, usage: Usage | undefined): ModelCallFacts | undefined => {
+  const model = options.model ?? usage?.model
+  if (model === undefined) return undefined
+  return {
+    operation: /embed/i.test(model) ? "embeddings" : "chat",
+    requestModel: options.model,
+    ...(usage && usageFacts([usage]))
+  }
+}
+
 /** Throws `InvalidOptions` for bad options. */
 export const declaredPlan = <A, E>(options: StepOptions<A, E>, retries?: Retries): Plan<A, E> => {
   checkStepOptions(options)
   const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, polling, stopWhenSpent } = options
+  let reported: Usage | undefined
   return {
     call: { name, tool, args, kinds, cwd, retryOf, model, polling, speaks: response !== undefined },
     timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
     stopWhenSpent,
     retries,
     quote: (context) => quoteOf(options, context),
-    bill: (exit, { fallback }, session) => billOf(options, exit, fallback, session),
+    bill: (exit, { fallback }, session) => billOf(options, exit, fallback, session, (usage) => (reported = usage)),
+    modelCallFacts: () => factsOf(options, reported),
     response: (value, session) => responseOf(options, value, session)
   }
 }

@@ -2,6 +2,7 @@ import type * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type { Room } from "../../domain/balance.ts"
 import type { LoopReason } from "../../domain/loops/rule.ts"
+import type { ModelCallFacts } from "../../domain/modelCallFacts.ts"
 import type { Bill, Described, Quote } from "../../domain/quote.ts"
 import type { GuardUnavailable, Reason } from "../../domain/reasons.ts"
 import type { SessionState } from "./SessionState.ts"
@@ -39,6 +40,8 @@ export interface Plan<A = unknown, E = unknown> {
   bill(exit: Exit.Exit<A, E>, quote: Quote, session: SessionState): Effect.Effect<Bill>
   /** What a step that was interrupted cost. By default it is charged the quote's fallback. */
   billInterrupted?(quote: Quote, session: SessionState): Effect.Effect<Bill>
+  /** For telemetry, once a step that is a model call has ended or been blocked. */
+  modelCallFacts?(): ModelCallFacts | undefined
   /** The text of the result, for the detector. */
   response(value: A, session: SessionState): Effect.Effect<string | undefined>
 }

@@ -66,6 +66,8 @@ export class Step<A = unknown, E = unknown> {
   /** The passes with which it probes half-open circuits. */
   probes: Map<SessionState, CircuitPass> | undefined
   startedAtMillis: number | undefined
+  /** Telemetry has been told of a model call inside it. */
+  wrapsModelCall = false
   /** Set if its result led to a warning for the model. */
   nudge: string | undefined
   /** The id for its next decision's receipt, and the ids of the receipts that asked about it and that allowed it. */

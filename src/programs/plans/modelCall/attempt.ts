@@ -11,6 +11,7 @@ import { Session } from "../../state/Session.ts"
 import type { Step } from "../../state/Step.ts"
 import { billHangUp, billReply, notBilled } from "./bill.ts"
 import type { Exchange } from "./exchange.ts"
+import { factsOf } from "./facts.ts"
 import { pendingResponses } from "./pendingResponses.ts"
 import { type MeteredCall, type ModelQuote, quoteRequest, quoteUnknown } from "./quote.ts"
 import { Relay } from "./relay.ts"
@@ -80,6 +81,11 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
       return meter?.final || meter?.failedBeforeOutput
         ? billReply(session, metered, meter, quote!, sentAtMillis)
         : billHangUp(session, metered, meter, quote!, sentAtMillis)
+    },
+    modelCallFacts: () => {
+      const { step, quote, response, relay, meter } = attempt
+      const writtenLimit = step && quote?.written?.tokens
+      return metered && factsOf(metered.request, { writtenLimit, response, streamed: relay !== undefined, meter })
     },
     response: () => Effect.undefined
   }
