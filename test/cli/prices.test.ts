@@ -227,6 +227,16 @@ describe("prices set", () => {
     expect((await run(catalogues.update)).stdout).toContain("The price that you set for gpt-9 still comes before")
   })
 
+  it("shows for a tier what a call in it is charged", async () => {
+    await run(["prices", "set", "gpt-9:priority", "--like", "gpt-5.4"])
+    expect(await lookUp("gpt-9:priority")).toMatchObject({ source: "set", price: { inputPerMillion: 5 } })
+    expect(await priceOf("gpt-9", { tier: "priority" })).toMatchObject({ inputPerMillion: 5 })
+    expect(await run(["prices", "set", "gpt-9:ultrafast", "--like", "gpt-4o"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("in the ultrafast tier")
+    })
+  })
+
   it.each([
     [["--input", "1"], "Give --input and --output"],
     [["--input", "1,5", "--output", "2"], "dollars per million tokens"],

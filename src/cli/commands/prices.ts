@@ -18,7 +18,7 @@ import { Failure, usage } from "../exit.ts"
 import { plural, time } from "../output/format.ts"
 import { priceInFull } from "../output/prices.ts"
 import { fields } from "../output/table.ts"
-import { lookUp, noPrice } from "../prices/lookUp.ts"
+import { lookUp, noPrice, queryFor } from "../prices/lookUp.ts"
 import { countModels, update } from "../prices/update.ts"
 import { decimal, optional, pricesFlag, print } from "../root.ts"
 
@@ -95,8 +95,11 @@ const set = Command.make(
     const prices = { ...sources.set.value?.data, [normalizeModel(model)]: price }
     // Other programs may not have this one's prices file, so the other model must be known without it.
     const priceOf = withOwnPrices(prices, makeListPrices(sources.downloaded))
-    if (like !== undefined && !priceOf({ model, atMillis: Date.now(), inputTokens: 0 }))
-      return yield* usage(`--like needs another model that has a price, and ${quote(like)} is not one.`)
+    const query = queryFor(priceOf, model)
+    if (like !== undefined && !priceOf(query)) {
+      const inTier = query.tier === undefined ? "" : ` in the ${query.tier} tier`
+      return yield* usage(`--like needs another model that has a price${inTier}, and ${quote(like)} is not one.`)
+    }
     yield* saveOwn(sources, prices)
 
     const found = lookUp(sources, model)

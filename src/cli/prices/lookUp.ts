@@ -6,10 +6,11 @@ import { quote, shellWord, visible } from "../../domain/util/text.ts"
 import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../domain/wire/modelLimits.ts"
 import { normalizeModel } from "../../domain/wire/modelName.ts"
 import { listingOf } from "../../layers/pricing/listPrices.ts"
-import { ownEntries } from "../../layers/pricing/ownPrices.ts"
+import { ownEntries, type PriceLookUp } from "../../layers/pricing/ownPrices.ts"
 import type { PriceSources } from "../../layers/pricing/pricing.ts"
 import { recentModels } from "../../layers/pricing/recentPrices.ts"
 import { priceTable } from "../../layers/pricing/table.cjs"
+import type { PriceQuery } from "../../services/Pricing.ts"
 import { Failure } from "../exit.ts"
 
 export interface Found {
@@ -25,16 +26,23 @@ export interface Found {
 
 const queryOf = (name: string, url?: string) => ({ model: name, url, atMillis: Date.now(), inputTokens: 0 })
 
-/** `name` may be `model:tier`. Some models have a colon in their own name, so the whole is tried first. */
+/** `name` may be `model:tier`. Some models have a colon in their own name, so the whole is tried unless the tier is a usual one. */
+export const queryFor = (priceOf: PriceLookUp, name: string, url?: string): PriceQuery => {
+  const [, model, tier = ""] = /^(.+?):([a-z:]+)$/.exec(normalizeModel(name)) ?? []
+  const isTier = /^(priority|flex|fast|ultrafast|us)\b/.test(tier)
+  const isWhole = model === undefined || (!isTier && priceOf(queryOf(name, url)))
+  return isWhole ? queryOf(name, url) : { ...queryOf(model, url), tier }
+}
+
 export const lookUp = (sources: PriceSources, name: string, url?: string): Found | undefined => {
-  const [, base, suffix] = /^(.+?):([a-z:]+)$/.exec(normalizeModel(name)) ?? []
-  const isWhole = base === undefined || sources.priceOf(queryOf(name, url))
-  const query = isWhole ? { ...queryOf(name, url), tier: undefined } : { ...queryOf(base, url), tier: suffix }
+  const query = queryFor(sources.priceOf, name, url)
   const price = sources.priceOf(query)
   if (!price) return undefined
 
-  const { model } = query
-  const [given, set] = [ownEntries(sources.given.value)(model), ownEntries(sources.set.value?.data ?? {})(model)]
+  const { model, tier } = query
+  const [given, set] = [sources.given.value, sources.set.value?.data ?? {}]
+    .map(ownEntries)
+    .map((entryOf) => entryOf(model, tier) ?? entryOf(model))
   const own = given ?? set
   const like = own && "like" in own ? own.like : undefined
   const listing =
