@@ -102,13 +102,15 @@ export class UnpricedModel extends Schema.TaggedError<UnpricedModel>()("Unpriced
   }
 }
 
-/** A money cap applies, and nothing says how much the step can cost. */
+/** A limit on dollars or tokens applies, and nothing says how much the step can cost. */
 export class UnboundedCost extends Schema.TaggedError<UnboundedCost>()("UnboundedCost", {
   /** What is unknown, and the option that settles it. */
-  detail: Schema.String
+  detail: Schema.String,
+  /** The limit that cannot be kept. By default, the one on dollars. */
+  limit: Schema.optional(Schema.Literal("tokens"))
 }) {
   override get message(): string {
-    return `Its cost has no upper bound, so the dollar limit cannot be kept. ${this.detail}`
+    return `Its cost has no upper bound, so the ${this.limit ? "token" : "dollar"} limit cannot be kept. ${this.detail}`
   }
 }
 

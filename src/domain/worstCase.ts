@@ -7,15 +7,20 @@ import { formatFigure } from "./util/text.ts"
 const Part = Schema.Struct({
   /**
    * - `input` was counted by the provider, or mostly so. `inputBytes` is bounded by the request's size.
+   * - `searchInput` is the input with all that web searches can add to it, and their fees.
    * - `outputLimit` is the caller's. `shortestAnswer` is the least output that would be worth sending the call for.
+   * - `longestAnswer` is all that the model can give, for a request to which the guard cannot add a limit.
    * - The others are options.
    */
   name: Schema.Literals([
     "input",
     "inputBytes",
+    "searchInput",
     "outputLimit",
     "shortestAnswer",
+    "longestAnswer",
     "allowanceUsd",
+    "allowanceTokens",
     "maxUsd",
     "maxInputTokens",
     "maxOutputTokens"
@@ -68,12 +73,21 @@ export const formatRounded = (limit: "usd" | "tokens" | "modelCalls", figure: nu
 const words: Record<Part["name"], { readonly what: (tokens: string) => string; readonly remedy: string }> = {
   input: { what: (tokens) => `up to ${tokens} of input`, remedy: "send less input" },
   inputBytes: { what: (tokens) => `up to ${tokens} of input (going by the request's size)`, remedy: "send less input" },
+  searchInput: {
+    what: (tokens) => `web search, with which the input can come to ${tokens}`,
+    remedy: "give the session what to reserve for a search instead, such as allowanceUsd: 0.25"
+  },
   outputLimit: { what: (tokens) => `its output limit of ${tokens}`, remedy: "lower the request's output limit" },
   shortestAnswer: {
     what: (tokens) => `an answer of ${tokens} (with less it would probably be cut)`,
     remedy: "set a lower output limit in the request"
   },
+  longestAnswer: {
+    what: (tokens) => `an answer of up to ${tokens} (the request is signed, so the guard cannot add a limit)`,
+    remedy: "set an output limit in the request"
+  },
   allowanceUsd: { what: () => "the session's allowanceUsd", remedy: "lower allowanceUsd" },
+  allowanceTokens: { what: () => "the session's allowanceTokens", remedy: "lower allowanceTokens" },
   maxUsd: { what: () => "its maxUsd", remedy: "lower maxUsd" },
   maxInputTokens: { what: (tokens) => `${tokens} of input`, remedy: "lower maxInputTokens" },
   maxOutputTokens: { what: (tokens) => `${tokens} of output`, remedy: "lower maxOutputTokens" }

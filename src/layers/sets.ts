@@ -2,12 +2,14 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { hostLookup } from "../domain/hosts/lookup.ts"
 import * as Check from "../domain/options/validation.ts"
 import { Accounts } from "../services/Accounts.ts"
 import { Approvals } from "../services/Approvals.ts"
 import { Audit } from "../services/Audit.ts"
 import { Budget } from "../services/Budget.ts"
 import { Clock } from "../services/Clock.ts"
+import { Hosts } from "../services/Hosts.ts"
 import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
@@ -50,7 +52,7 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
     })
   )
 
-const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices }: Settings.Settings) =>
+const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { prices, hosts }: Settings.Settings) =>
   Layer.mergeAll(
     // Each closes before the one after it, so work in the background is charged while the store is still open.
     layerBackground.pipe(
@@ -60,6 +62,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
     layerCircuit,
     layerDetector,
     layerProviderMemory,
+    hosts ? Layer.succeed(Hosts, hostLookup(hosts)) : Layer.empty,
     layerPricing(prices)
   )
 

@@ -3,6 +3,7 @@ import * as Predicate from "effect/Predicate"
 import { type ApprovalOptions, approvalsField } from "../domain/approvals/options.ts"
 import type { PolicyDocument } from "../domain/firewall/policy/format.ts"
 import type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
+import { type HostDescriptions, hostsField } from "../domain/hosts/host.ts"
 import * as Check from "../domain/options/validation.ts"
 import type { Prices } from "../domain/price.ts"
 import type { Policy } from "../services/Policy.ts"
@@ -17,6 +18,8 @@ export interface MemoryOptions {
   readonly approvals?: ApprovalOptions | undefined
   /** Your own prices, which come before the list prices, or the path of a file of them. By default `BREAKWATER_PRICES`. */
   readonly prices?: string | Prices | undefined
+  /** Describes hosts by their address, such as `{ "localhost:11434": { free: true } }`. */
+  readonly hosts?: HostDescriptions | undefined
   /** The path of a policy file, or what one would hold. By default `BREAKWATER_POLICY`, or the built-in rules alone. */
   readonly policy?: string | PolicyDocument | undefined
   /** Called once in the whole fleet for each threshold and window, in the process whose spend reached it. */
@@ -76,6 +79,7 @@ const pathOrObject = Check.option("a path or an object", (given) =>
 export const memoryFields = {
   approvals: approvalsField,
   prices: pathOrObject,
+  hosts: hostsField,
   policy: pathOrObject,
   onAlert: Check.callback,
   onKill: Check.callback

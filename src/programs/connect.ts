@@ -93,6 +93,7 @@ const gather = Effect.fnUntraced(function* (
     detector,
     watch: yield* (yield* Detector).watch(detector, clock.monotonicMillis),
     allowanceNanoUsd: options.allowanceUsd === undefined ? parent?.allowanceNanoUsd : toNanoUsd(options.allowanceUsd),
+    allowanceTokens: options.allowanceTokens ?? parent?.allowanceTokens,
     keepOutputLimit: options.keepOutputLimit ?? parent?.keepOutputLimit ?? false,
     alertAt: options.alertAt ?? parent?.alertAt ?? DEFAULT_ALERT_SHARE,
     cancellation,

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { ModelPrice } from "../domain/price.ts"
+import type { ModelPrice, Prices } from "../domain/price.ts"
 
 /** The call whose price is wanted. */
 export interface PriceQuery {
@@ -13,6 +13,10 @@ export interface PriceQuery {
   readonly requestedAs?: string | undefined
   /** The address of the API, without its query. One model can have a different price at each provider. */
   readonly url?: string | undefined
+  /** The id of the host's price list, such as `aws`, where that is known. It comes before `url`. */
+  readonly provider?: string | undefined
+  /** The prices that the user gave for this host, which come before all others. */
+  readonly hostPrices?: Prices | undefined
   /** Such as `priority`, `flex`, `fast` or `us`. A dearer tier with no known price is `undefined` too. */
   readonly tier?: string | undefined
 }

@@ -6,6 +6,7 @@ import { Budget } from "./Budget.ts"
 import type { Circuit } from "./Circuit.ts"
 import { Clock } from "./Clock.ts"
 import type { Detector } from "./Detector.ts"
+import { Hosts } from "./Hosts.ts"
 import { KillSwitch } from "./KillSwitch.ts"
 import { Policy } from "./Policy.ts"
 import { Pricing } from "./Pricing.ts"
@@ -33,6 +34,7 @@ export const sessionServices = Effect.all({
   audit: Audit,
   budget: Budget,
   clock: Clock,
+  hostAt: Hosts,
   killSwitch: KillSwitch,
   policy: Policy,
   pricing: Pricing,

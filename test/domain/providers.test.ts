@@ -235,7 +235,7 @@ describe("the output limit", () => {
       { modelMax: 8192, contextWindow: 8192, inputBound: 3000 },
       [5192, true]
     ],
-    ["is modest for an unknown model", [100_000], {}, [8192, true]],
+    ["is what the budget allows for an unknown model", [100_000], {}, [25_000, true]],
     ["of a caller stays if it is affordable", [65_000], { callerLimit: 64_000, ...alone }, [64_000, false]],
     ["of a caller is lowered if it is not", [60_000], { callerLimit: 64_000, ...alone }, [45_000, true]],
     ["of a caller is lowered to let others run", [100_000], { callerLimit: 64_000 }, [25_000, true]],

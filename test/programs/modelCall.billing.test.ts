@@ -144,7 +144,7 @@ describe("a call is blocked before it is sent, with the option that would let it
     [CHAT, { model: "mystery" }, "UnpricedModel", 'prices: { "mystery":'],
     [RESPONSES, { model: "gpt-5.4", service_tier: "ultrafast" }, "UnpricedModel", 'prices: { "gpt-5.4:ultrafast":'],
     [MESSAGES, { ...sonnet, speed: "fast" }, "UnpricedModel", '"claude-sonnet-4-6:fast"'],
-    [RESPONSES, { model: "gpt-4o", tools: [{ type: "web_search" }] }, "UnboundedCost", "allowanceUsd"],
+    [RESPONSES, { model: "gpt-4o", tools: [{ type: "code_interpreter" }] }, "UnboundedCost", "allowanceUsd"],
     [RESPONSES, { model: "gpt-5.4", previous_response_id: "resp_elsewhere" }, "UnboundedCost", "allowanceUsd"],
     ["/v1/images/generations", { model: "gpt-image-1" }, "UnboundedCost", "/images/generations"],
     ["/v1/conversations", { model: "mistral-large-latest", inputs: "hi" }, "UnboundedCost", "allowanceUsd"],

@@ -238,14 +238,14 @@ describe("an answer that stops at its limit", () => {
 
   it("names the model's maximum as the remedy if that, and not the budget, kept the limit low", () =>
     withCalls({ handle: reply(CHAT, true).whole }, async ({ post }) => {
-      const stop = await stopIn(post(CHAT, { model: "mistral-large-latest" }))
-      expect(stop.message).toMatch(/8192 tokens.*maxOutputTokens/)
+      const stop = await stopIn(post(CHAT, { model: "claude-haiku-4-5" }))
+      expect(stop.message).toMatch(/64000 tokens.*maxOutputTokens/)
     }))
 
   it.each([
     ["claude-haiku-4-5", 64_000],
     ["deepseek-v4-flash", 384_000],
-    ["deepseek/deepseek-chat", 8192]
+    ["deepseek/deepseek-chat", 128_000]
   ])("is as long as the maker lists, unless another host serves open weights: %s", (model, tokens) => {
     const shield = { prices: { [model]: { inputPerMillion: 1, outputPerMillion: 1 } } }
     return withCalls({ shield, handle: reply(CHAT, true).whole }, async ({ post }) => {

@@ -1,6 +1,7 @@
 /** `fetch`, translated to `modelCall` and back. */
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
 import { isStop } from "../../domain/errors.ts"
 import { endpointOf } from "../../domain/wire/endpoints.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
@@ -21,6 +22,7 @@ const exchangeOf = (
   const request = Predicate.isString(input) || input instanceof URL ? undefined : input
   const signal = given.signal ?? request?.signal
   let init = given
+  let headers: Headers | undefined
 
   const readBody = async () => {
     const body = init.body ?? request?.body
@@ -38,7 +40,10 @@ const exchangeOf = (
   }
 
   return {
-    header: (name) => new Headers(init.headers ?? request?.headers).get(name) ?? undefined,
+    // Headers that are not valid are for `fetch` to refuse.
+    header: (name) =>
+      (headers ??= Result.getOrUndefined(Result.try(() => new Headers(init.headers ?? request?.headers))))?.get(name) ??
+      undefined,
     post: (url, body) =>
       Effect.tryPromise({
         try: (abort) => base(url.href, { ...replacing(body, "idempotency-key"), method: "POST", signal: abort }),

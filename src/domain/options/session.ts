@@ -91,10 +91,12 @@ export interface SessionOptions {
   readonly detector?: DetectorOptions | undefined
   readonly circuit?: CircuitOptions | undefined
   /**
-   * Lets through model calls whose cost has no bound, such as those with hosted web search, and reserves this much more
+   * Lets through model calls whose cost has no bound, such as those with hosted tools, and reserves this much more
    * for each. By default they are blocked under a money cap.
    */
   readonly allowanceUsd?: number | undefined
+  /** The same under a token limit. */
+  readonly allowanceTokens?: number | undefined
   /**
    * Sends a model call's own output limit as it is, so that a call which cannot afford it waits or is blocked. By default
    * the limit is lowered to what is affordable.
@@ -135,6 +137,7 @@ const sessionFields = {
   }),
   circuit: Check.group({ maxFailures: Check.wholeNumber(1), cooldown: Check.timeSpan, key: Check.name }),
   allowanceUsd: Check.dollars,
+  allowanceTokens: Check.wholeNumber(0),
   keepOutputLimit: Check.flag,
   alertAt: Check.share,
   queueTimeout: Check.timeSpan

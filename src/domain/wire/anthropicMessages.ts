@@ -2,7 +2,6 @@
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import type { ModelUsage } from "../usage.ts"
-import { quote } from "../util/text.ts"
 import { BUILT_IN_TOOL_TOKENS, BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
 import {
   countOf,
@@ -18,14 +17,42 @@ import {
 import { imageTokensOf } from "./modelLimits.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 import { countFields, withPath } from "./tokenCount.ts"
+import { vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
-const clientTool = /^(bash|text_editor|computer|memory|browser)_(toolset_)?\d{8}$/
+/** With an unbounded one, a request is several model calls, and `max_tokens` limits only each of them. */
+const fields = vocabulary(
+  "field",
+  `model messages system max_tokens tools tool_choice thinking stream stop_sequences temperature top_k top_p metadata
+  cache_control context_management output_config output_format service_tier speed inference_geo thread resumption
+  diagnostics billing_policy fallback_credit_token server_timeout_minutes user_profile_id workspace_id betas
+  anthropic_version anthropic_beta stream_options user`,
+  "container fallbacks compaction mcp_servers"
+)
 
-const boundTool = (input: InputBound, tool: JsonObject): void => {
+/** The result of an earlier call of a server tool runs nothing. */
+const serverTools =
+  "web_search web_fetch advisor code_execution bash_code_execution text_editor_code_execution tool_search mcp"
+
+const blockTypes = vocabulary(
+  "content block",
+  `text image document search_result thinking redacted_thinking tool_use tool_result tool_reference tool_addition
+  tool_removal browser_state server_tool_use mcp_tool_use mcp_tool_listing container_upload compaction fallback
+  ${serverTools.replace(/\w+/g, "$&_tool_result")}`
+)
+
+const clientTool = /^(bash|text_editor|computer|memory|browser|wait)_(toolset_)?\d{8}$/
+
+/** Later versions filter their results by running code, which takes further model calls. */
+const isPlainSearch = (tool: JsonObject): boolean =>
+  tool["type"] === "web_search_20250305" ||
+  (String(tool["type"]).startsWith("web_search_") && String(tool["allowed_callers"]) === "direct")
+
+const boundTool = (input: InputBound, tool: JsonObject, canLimit: boolean): void => {
   const type = textOf(tool["type"]) ?? "custom"
+  const searches = { limit: positiveOf(tool["max_uses"]), repeatsOutput: true }
   if (clientTool.test(type)) input.add(type.includes("toolset") ? BUILT_IN_TOOLSET_TOKENS : BUILT_IN_TOOL_TOKENS)
-  else if (type !== "custom") input.addUnbounded(`the server tool ${quote(type)}`)
+  else if (type !== "custom") input.addHostedTool(type, canLimit && isPlainSearch(tool) ? searches : undefined)
 }
 
 /** Fast mode and inference kept in the US each cost more, and they stack. */
@@ -52,6 +79,9 @@ const usageOf = (usage: JsonObject, model: string | undefined): ModelUsage => {
   }
 }
 
+const documentIn = (result: JsonObject): unknown =>
+  objectsOf([objectOf(result["content"])["content"]]).filter(({ type }) => type === "document")
+
 const countedFields = [
   "model",
   "messages",
@@ -69,30 +99,31 @@ const storedThread = (request: JsonObject) => firstSet(request, ["thread", "resu
 export const anthropicMessages: WireFormat = {
   modelOf: (request) => textOf(request["model"]),
 
-  bound: (request, { model, bytes }) => {
-    const input = new InputBound(bytes)
+  bound: (request, context) => {
+    const { model } = context
+    const input = new InputBound(context)
+    input.checkFields(request, fields)
     const tools = objectsOf(request["tools"])
     const parts = partsOf([request["system"], request["messages"]].flat(), (part) => [
-      part["content"],
+      // What a server tool returned has types of its own, and is all in the request.
+      String(part["type"]).endsWith("_tool_result") ? documentIn(part) : part["content"],
       objectOf(part["source"])["content"]
     ])
     for (const part of parts) {
+      if (!part["role"]) input.check(part["type"], blockTypes)
+      const added = objectOf(part["tool"])["definition"]
+      if (added) boundTool(input, objectOf(added), false)
       const source = objectOf(part["source"])
       const isText = source["type"] === "text" || source["type"] === "content"
       if (part["type"] === "image") input.addImage(source["data"], imageTokensOf(model))
       else if (part["type"] === "document" && !isText) input.addOpaque("a document", source["data"])
     }
-    for (const { cache_control: mark } of [request, ...tools, ...parts]) {
-      if (mark) input.mayUse("cacheWrite", objectOf(mark)["ttl"] === "1h" ? "cacheWriteHour" : "cacheWrite")
-    }
+    for (const { cache_control: mark } of [request, ...tools, ...parts]) if (mark) input.addCacheMark(mark)
     if (storedThread(request)) input.addOpaque("a stored thread")
 
-    // With any of these, one request is several model calls, and `max_tokens` limits only each of them.
-    for (const tool of tools) boundTool(input, tool)
-    input.addUnbounded(firstSet(request, ["container", "fallbacks", "compaction"]))
-    if (objectsOf(request["mcp_servers"]).length > 0) input.addUnbounded("mcp_servers")
+    for (const tool of tools) boundTool(input, tool, /^claude/i.test(model))
     const edits = objectsOf(objectOf(request["context_management"])["edits"])
-    if (edits.some((edit) => !String(edit["type"]).startsWith("clear_"))) input.addUnbounded("compaction")
+    if (edits.some((edit) => !String(edit["type"]).startsWith("clear_"))) input.addUnbounded("compaction", "compaction")
 
     return {
       ...input.total(),
@@ -112,6 +143,11 @@ export const anthropicMessages: WireFormat = {
   limitOutput: (request, tokens) => ({
     ...fitThinking(request, "thinking", "budget_tokens", tokens),
     max_tokens: tokens
+  }),
+
+  limitSearches: (request, searches) => ({
+    ...request,
+    tools: objectsOf(request["tools"]).map((tool) => (isPlainSearch(tool) ? { ...tool, max_uses: searches } : tool))
   }),
 
   // A server that copies this API for another maker's model may only estimate.

@@ -17,23 +17,47 @@ export interface CallCost {
   /** The same, without a dearer tier that is only possible. */
   readonly likelyRates: WorstRates
   readonly allowanceNanoUsd: number
+  readonly allowanceTokens?: number
+  /** The web searches that it may make, and their fees. What they bring in is part of `input`. */
+  readonly searches?: {
+    readonly count: number
+    readonly nanoUsd: number
+    /** How many times the output limit applies. */
+    readonly passes: number
+  }
+  /** The most output that the host can bill beyond the request's limit. */
+  readonly unlimitedOutputTokens?: number
 }
 
-const outputTokensOf = ({ extraOutputTokens = 0, answers }: RequestBound, limit: number): number =>
-  (limit + extraOutputTokens) * answers
+const answersOf = ({ bound, searches }: CallCost): number => bound.answers * (searches?.passes ?? 1)
 
-export const worstAt = ({ bound, input, rates, allowanceNanoUsd }: CallCost, limit: number): Amount => ({
-  ...oneCall,
-  nanoUsd: worstNanoUsd(rates, input.tokens, outputTokensOf(bound, limit)) + allowanceNanoUsd,
-  tokens: input.tokens + outputTokensOf(bound, limit)
-})
+const outputTokensOf = (cost: CallCost, limit: number): number =>
+  (limit + (cost.bound.extraOutputTokens ?? 0) + (cost.unlimitedOutputTokens ?? 0)) * answersOf(cost)
+
+export const worstAt = (cost: CallCost, limit: number): Amount => {
+  const { input, rates, allowanceNanoUsd, allowanceTokens = 0, searches } = cost
+  const outputTokens = outputTokensOf(cost, limit)
+  return {
+    ...oneCall,
+    nanoUsd: worstNanoUsd(rates, input.tokens, outputTokens) + allowanceNanoUsd + (searches?.nanoUsd ?? 0),
+    tokens: input.tokens + outputTokens + allowanceTokens
+  }
+}
+
+export const allowanceParts = (nanoUsd: number, tokens: number): ReadonlyArray<Part> =>
+  [
+    { name: "allowanceUsd" as const, usd: toUsd(nanoUsd), tokens: 0 },
+    { name: "allowanceTokens" as const, usd: 0, tokens }
+  ].filter((part) => part.usd > 0 || part.tokens > 0)
 
 export const partsAt = (cost: CallCost, limit: number, limitName: Part["name"]): ReadonlyArray<Part> => {
-  const { bound, input, rates, allowanceNanoUsd } = cost
+  const { input, rates, allowanceNanoUsd, allowanceTokens = 0, searches } = cost
+  const inputName = input.measuredTokens > input.tokens / 2 ? "input" : "inputBytes"
+  const prompt = inputPart(searches ? "searchInput" : inputName, input.tokens, rates)
   return [
-    inputPart(input.measuredTokens > input.tokens / 2 ? "input" : "inputBytes", input.tokens, rates),
-    outputPart(limitName, outputTokensOf(bound, limit), rates),
-    ...(allowanceNanoUsd > 0 ? [{ name: "allowanceUsd" as const, usd: toUsd(allowanceNanoUsd), tokens: 0 }] : [])
+    { ...prompt, usd: prompt.usd + toUsd(searches?.nanoUsd ?? 0) },
+    outputPart(limitName, outputTokensOf(cost, limit), rates),
+    ...allowanceParts(allowanceNanoUsd, allowanceTokens)
   ]
 }
 
@@ -45,7 +69,7 @@ const tokensFor = (nanoUsd: number, { output }: WorstRates): number => {
 
 /** The output limits that the room can pay for, and which of its dimensions is the tighter. */
 export const outputRoomOf = (cost: CallCost, room: Room): OutputRoom & { readonly by: "nanoUsd" | "tokens" } => {
-  const { answers } = cost.bound
+  const answers = answersOf(cost)
   const base = worstAt(cost, 0)
   // One billionth is kept for rounding.
   const byMoney = (spare: Amount) => tokensFor(spare.nanoUsd - base.nanoUsd - 1, cost.rates)

@@ -1,4 +1,4 @@
-/** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, or the AI SDK's. */
+/** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, Bedrock's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
 import { withNudge } from "../loops/warning.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
@@ -33,7 +33,7 @@ export interface Conversation {
 }
 
 export const messagesIn = (request: JsonObject): ReadonlyArray<JsonObject> => {
-  const messages = request["messages"] ?? request["input"] ?? request["contents"]
+  const messages = request["messages"] ?? request["input"] ?? request["contents"] ?? request["prompt"]
   return Predicate.isString(messages) ? [{ role: "user", content: messages }] : objectsOf(messages)
 }
 
@@ -53,13 +53,22 @@ const callsIn = (message: JsonObject): Array<TurnCall> => {
   const inParts = partsIn(message).flatMap((part) => {
     const call = /tool_use$|^tool-call$/.test(String(part["type"]))
       ? part
-      : (part["functionCall"] ?? part["function_call"])
-    return Predicate.isObject(call) ? callOf(call["id"] ?? call["toolCallId"], call) : []
+      : (part["functionCall"] ?? part["function_call"] ?? part["toolUse"])
+    return Predicate.isObject(call) ? callOf(call["id"] ?? call["toolCallId"] ?? call["toolUseId"], call) : []
   })
   const beside = objectsOf(message["tool_calls"]).map((call) =>
     callOf(call["id"], objectOf(call["function"] ?? call["custom"]))
   )
   return [...inParts, ...beside, ...objectsOf([message["function_call"]]).map((call) => callOf(undefined, call))]
+}
+
+/** The AI SDK's result is a text, JSON or a list of parts, under `value`. */
+const withNudgedValue = (output: JsonObject, text: string): JsonObject => {
+  const { type, value } = output
+  if (type === "content") return { ...output, value: [...objectsOf(value), { type: "text", text }] }
+  if (value === undefined) return output
+  const given = Predicate.isString(value) ? value : JSON.stringify(value)
+  return { ...output, type: String(type).replace("json", "text"), value: withNudge(given, text) }
 }
 
 /** A result is a text or a list of parts, and Gemini's is an object. */
@@ -72,6 +81,8 @@ const answerAt = (holder: Record<string, unknown>, key: string, textType?: strin
       if (key === "response") holder[key] = { ...objectOf(content), note: text }
       else if (Predicate.isString(content ?? "")) holder[key] = withNudge(content ?? "", text)
       else if (Array.isArray(content) && textType) holder[key] = [...content, { type: textType, text }]
+      else if (Array.isArray(content) && "toolUseId" in holder) holder[key] = [...content, { text }]
+      else if (isAiSdkResult(holder)) holder[key] = withNudgedValue(objectOf(content), text)
     }
   }
 }
@@ -92,6 +103,8 @@ const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, An
   return partsIn(message).flatMap((part) => {
     if (part["type"] === "tool_result") return [[part["tool_use_id"], answerAt(part, "content", "text")] as const]
     if (isAiSdkResult(part)) return [[part["toolCallId"], answerAt(part, "output")] as const]
+    const result = part["toolResult"]
+    if (Predicate.isObject(result)) return [[result["toolUseId"], answerAt(result, "content")] as const]
     const response = part["functionResponse"] ?? part["function_response"]
     return Predicate.isObject(response) ? [[response["id"], answerAt(response, "response")] as const] : []
   })

@@ -1,5 +1,8 @@
 /** Tells requests apart by their path, so that a provider's API is known on any host. */
+import { aiGatewayEmbeddings, aiGatewayLanguage } from "./aiGateway.ts"
 import { anthropicMessages } from "./anthropicMessages.ts"
+import { bedrockConverse } from "./bedrockConverse.ts"
+import { bedrockMessages, vertexMessages } from "./cloudMessages.ts"
 import { geminiEmbeddings, geminiGenerate } from "./gemini.ts"
 import { firstSet, type JsonObject } from "./json.ts"
 import { openaiChat } from "./openaiChat.ts"
@@ -20,19 +23,24 @@ export type Endpoint =
 
 const formats: ReadonlyArray<readonly [RegExp, WireFormat]> = [
   [/\/chat\/completions$/, openaiChat],
-  [/\/responses$/, openaiResponses],
+  [/\/(responses|v1\/agent)$/, openaiResponses],
   [/\/embeddings$/, openaiEmbeddings],
   [/(?<!\/threads\/[^/]+)\/messages$/, anthropicMessages],
   [/:(generateContent|streamGenerateContent)$/, geminiGenerate],
-  [/:(embedContent|batchEmbedContents)$/, geminiEmbeddings]
+  [/:(embedContent|batchEmbedContents)$/, geminiEmbeddings],
+  [/\/publishers\/anthropic\/models\/(?!count-tokens)[^/]+:(rawPredict|streamRawPredict)$/, vertexMessages],
+  [/\/model\/.+\/converse(-stream)?$/, bedrockConverse],
+  [/\/model\/.*anthropic\..+\/invoke(-with-response-stream)?$/, bedrockMessages],
+  [/\/language-model$/, aiGatewayLanguage],
+  [/\/embedding-model$/, aiGatewayEmbeddings]
 ]
 
 const freePosts = [
   /(\/messages\/count_tokens|\/responses\/input_tokens|:countTokens|:computeTokens)$/,
+  /\/count-tokens(:rawPredict)?$/,
   /\/moderations$/,
   /[/:]cancel$/,
   /\/(files|uploads(\/[^/]+\/(parts|complete))?)$/,
-
   /\/(oauth2?\/token|traces\/ingest)$/
 ]
 
@@ -48,7 +56,7 @@ export const endpointOf = (method: string, url: URL): Endpoint => {
   if (method === "POST" && /\/conversations(\/[^/]+(\/items)?)?$/.test(path))
     return { _tag: "Free", unless: runsAModel }
   if (!readOnlyMethods.has(method) && !freePosts.some((pattern) => pattern.test(path))) return { _tag: "Unknown" }
-  return { _tag: "Free", responseId: /\/responses\/([^/]+)(\/cancel)?$/.exec(path)?.[1] }
+  return { _tag: "Free", responseId: /\/(?:responses|agent)\/([^/]+)(\/cancel)?$/.exec(path)?.[1] }
 }
 
 /** A path can hold ids and even keys, so only the plain words at its end are shown. */

@@ -1,3 +1,17 @@
+import { parseJson } from "./json.ts"
+
+/** How a stream's bytes are cut into events. */
+export interface Framing {
+  /** The size of the event that has begun. */
+  readonly pendingBytes: number
+  /** Gives the events that this chunk completes. */
+  push(chunk: Uint8Array): Array<Uint8Array>
+  /** Removes and gives the event that has begun. */
+  take(): Uint8Array
+  /** An event's JSON, or `"[DONE]"`. It is `""` if the event has no data, and `undefined` if it cannot be read. */
+  eventIn(bytes: Uint8Array): unknown
+}
+
 const LF = 0x0a
 const CR = 0x0d
 
@@ -5,8 +19,7 @@ const CR = 0x0d
  * Cuts a stream of server-sent events into whole events, byte for byte. Effect's `Sse` parser gives only their fields,
  * and the guard must pass on the very bytes that came.
  */
-export class EventSplitter {
-  /** The size of the event that has begun. */
+export class EventSplitter implements Framing {
   pendingBytes = 0
   private pending: Array<Uint8Array> = []
   private lineIsBlank = true
@@ -46,12 +59,17 @@ export class EventSplitter {
     this.pendingBytes = 0
     return event
   }
+
+  eventIn(bytes: Uint8Array): unknown {
+    const data = dataOf(bytes)
+    return data === "" || data === "[DONE]" ? data : parseJson(data)
+  }
 }
 
 const decoder = new TextDecoder()
 
 /** An event's data lines, joined. It is empty for a comment. */
-export const dataOf = (event: Uint8Array): string =>
+const dataOf = (event: Uint8Array): string =>
   decoder
     .decode(event)
     .split(/\r\n?|\n/)

@@ -2,12 +2,12 @@
 import * as Predicate from "effect/Predicate"
 import * as String from "effect/String"
 import type { ModelUsage } from "../usage.ts"
-import { quote } from "../util/text.ts"
 import { BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
 import { imageTokensOf } from "./modelLimits.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 import { countFields, withPath } from "./tokenCount.ts"
+import { vocabulary } from "./vocabulary.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** A request may spell any field in snake case. This gives the spelling that it used. */
@@ -15,14 +15,48 @@ const keyIn = (owner: JsonObject, name: string): string =>
   name in owner ? name : ([String.camelToSnake(name), name].find((key) => key in owner) ?? name)
 const field = (owner: unknown, name: string): unknown => objectOf(owner)[keyIn(objectOf(owner), name)]
 
+const inCamelCase = (key: string): string => (key.includes("_") ? String.snakeToCamel(key) : key)
+
+const fields = vocabulary(
+  "field",
+  `model contents systemInstruction generationConfig tools toolConfig safetySettings cachedContent cacheControl
+  continuationToken labels outputConfig serviceTier store`,
+  "modelArmorConfig"
+)
+
+/** The unbounded ones let another model answer. */
+const settings = vocabulary(
+  "setting",
+  `temperature topP topK candidateCount maxOutputTokens stopSequences responseLogprobs logprobs presencePenalty
+  frequencyPenalty seed responseMimeType responseSchema responseJsonSchema responseFormat responseModalities
+  mediaResolution speechConfig audioTimestamp audioTranscriptionConfig thinkingConfig imageConfig translationConfig
+  enableEnhancedCivicAnswers enableAffectiveDialog`,
+  "routingConfig modelConfig modelSelectionConfig"
+)
+
+/** The fields of a message, of a part and of a function's response, since each can hold the next. */
+const partFields = vocabulary(
+  "content field",
+  `role parts text thought thoughtSignature inlineData fileData functionCall functionResponse toolCall toolResponse
+  executableCode codeExecutionResult audioTranscription mediaResolution mediaProcessing partMetadata videoMetadata
+  speechMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata id name response scheduling willContinue`
+)
+
+const embeddingFields = vocabulary(
+  "field",
+  "requests model content taskType title outputDimensionality mimeType autoTruncate audioTrackExtraction embedContentConfig",
+  "documentOcr"
+)
+
 const modelOf = (_request: JsonObject, url: URL) => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]
 
-const partsIn = (contents: unknown) =>
-  partsOf(contents, (owner) => [owner["content"], owner["parts"], field(owner, "functionResponse")])
+const partsIn = (contents: unknown) => partsOf(contents, (owner) => [owner["parts"], field(owner, "functionResponse")])
 
-const boundContents = (contents: unknown, { model, bytes }: RequestContext): InputBound => {
-  const input = new InputBound(bytes)
+const boundContents = (contents: unknown, context: RequestContext): InputBound => {
+  const { model } = context
+  const input = new InputBound(context)
   for (const part of partsIn(contents)) {
+    input.checkFields(part, partFields, inCamelCase)
     const media = field(part, "inlineData") ?? field(part, "fileData")
     if (!media) continue
     const [data, type] = [field(media, "data"), textOf(field(media, "mimeType")) ?? ""]
@@ -42,8 +76,8 @@ const countRequest: WireFormat["countRequest"] = (request, { url, model }) => {
   if (!isCountable || !url.pathname.includes("/models/")) return undefined
 
   const names = ["contents", "systemInstruction", "tools", "generationConfig"]
-  const fields = (isVertex ? names : [...names, "toolConfig", "cachedContent"]).map((name) => keyIn(request, name))
-  const { body, uncountedTokens } = countFields(request, fields)
+  const counted = (isVertex ? names : [...names, "toolConfig", "cachedContent"]).map((name) => keyIn(request, name))
+  const { body, uncountedTokens } = countFields(request, counted)
   // A signature brings earlier thoughts back into the prompt, and the count is not known to include them.
   const signatures = partsIn(request["contents"]).map((part) => textOf(field(part, "thoughtSignature")) ?? "")
   const countUrl = withPath(url, /:\w+$/, ":countTokens")
@@ -119,12 +153,13 @@ export const geminiGenerate: WireFormat = {
       input.mayUse("cachedAudioInput")
     }
     for (const [key, value] of objectsOf([request["tools"]].flat()).flatMap(Object.entries)) {
-      const tool = key.includes("_") ? String.snakeToCamel(key) : key
+      const tool = inCamelCase(key)
       if (tool === "computerUse") input.add(BUILT_IN_TOOLSET_TOKENS)
-      else if (tool !== "functionDeclarations" && Predicate.isNotNullish(value))
-        input.addUnbounded(`the hosted tool ${quote(tool)}`)
+      else if (tool !== "functionDeclarations" && Predicate.isNotNullish(value)) input.addHostedTool(tool)
     }
     const config = field(request, "generationConfig")
+    input.checkFields(request, fields, inCamelCase)
+    input.checkFields(objectOf(config), settings, inCamelCase)
     return {
       ...input.total(),
       outputLimit: positiveOf(field(config, "maxOutputTokens")),
@@ -171,10 +206,14 @@ export const geminiGenerate: WireFormat = {
 
 export const geminiEmbeddings: WireFormat = {
   modelOf,
-  bound: (request, context) => ({
-    ...boundContents(request["requests"] ?? request, context).total(),
-    outputLimit: 0,
-    answers: 1
-  }),
+  bound: (request, context) => {
+    const requests = [request, ...objectsOf(request["requests"])]
+    const input = boundContents(
+      requests.map((each) => each["content"]),
+      context
+    )
+    for (const each of requests) input.checkFields(each, embeddingFields, inCamelCase)
+    return { ...input.total(), outputLimit: 0, answers: 1 }
+  },
   read
 }

@@ -1,14 +1,11 @@
 /** What a call costs when its caller leaves before the answer is complete. */
+import type { Host } from "../hosts/host.ts"
 import type { WorstRates } from "../price.ts"
 import type { JsonObject } from "./json.ts"
 
-/** Hosts that stop generating a stream when its connection closes. Any other is taken to go on, and to bill it all. */
-const stopsOnHangUp =
-  /(^|\.)(api\.openai\.com|openai\.azure\.com|services\.ai\.azure\.com|api\.deepseek\.com|api\.together\.(xyz|ai)|api\.x\.ai)$/
-
 /** A reply that is not streamed, or that is made in the background, is always finished. */
-export const hangingUpStops = (url: URL, request: JsonObject): boolean =>
-  stopsOnHangUp.test(url.hostname) && Boolean(request["stream"]) && !request["background"]
+export const hangingUpStops = (host: Host, request: JsonObject): boolean =>
+  host.stopsOnHangUp === true && Boolean(request["stream"]) && !request["background"]
 
 /** These are well above what models sustain. Only small ones, which are cheap, come near the higher speed. */
 const TOKENS_PER_SECOND = 250

@@ -35,6 +35,12 @@ export const positiveOf = (value: unknown): number | undefined => {
 export const firstSet = (request: JsonObject, keys: ReadonlyArray<string>): string | undefined =>
   keys.find((key) => Predicate.isNotNullish(request[key]))
 
+/** The value at a path such as `usage.cost`. */
+export const valueAt = (owner: JsonObject, path: string): unknown =>
+  path.split(".").reduce<unknown>((value, key) => objectOf(value)[key], owner)
+
+export const words = (list: string): Array<string> => list.match(/\S+/g) ?? []
+
 /** The bytes of all the texts in a value. No text has more tokens than that. */
 export const textBytesIn = (value: unknown): number => {
   let bytes = 0

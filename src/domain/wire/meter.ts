@@ -1,5 +1,5 @@
 import * as Predicate from "effect/Predicate"
-import { dataOf, EventSplitter } from "./eventSplitter.ts"
+import { EventSplitter, type Framing } from "./eventSplitter.ts"
 import { type JsonObject, parseJson, textBytesIn } from "./json.ts"
 import type { Reading, StreamState, WireFormat } from "./wireFormat.ts"
 
@@ -16,7 +16,7 @@ export class Meter {
   outputBytes = 0
   private readonly format: WireFormat
   private readonly hidesUsage: boolean
-  private readonly splitter = new EventSplitter()
+  private readonly splitter: Framing
   private state: StreamState = { reply: {}, final: false }
   private malformed = false
   private blind = false
@@ -24,7 +24,8 @@ export class Meter {
   private heldBack: Array<Uint8Array> = []
 
   /** `hidesUsage` takes out the usage event, which the guard asked for and the caller did not. */
-  constructor(format: WireFormat, hidesUsage: boolean) {
+  constructor(format: WireFormat, hidesUsage: boolean, splitter: Framing = new EventSplitter()) {
+    this.splitter = splitter
     this.format = format
     this.hidesUsage = hidesUsage
   }
@@ -57,6 +58,11 @@ export class Meter {
   /** `trusted` is false if the usage is only a running total, or part of the reply could not be read. */
   get reading(): Reading & { readonly trusted: boolean } {
     return { ...this.format.read(this.state.reply), trusted: this.final && !this.malformed }
+  }
+
+  /** What has been kept of the reply. */
+  get reply(): JsonObject {
+    return this.state.reply
   }
 
   get pendingId(): string | undefined {
@@ -95,10 +101,9 @@ export class Meter {
 
   /** Gives whether to pass the event on now. */
   private readEvent(bytes: Uint8Array): boolean {
-    const data = this.ended ? "" : dataOf(bytes)
-    if (data === "[DONE]") this.state = { ...this.state, final: true, ended: true }
-    else if (data !== "") {
-      const event = parseJson(data)
+    const event = this.ended ? "" : this.splitter.eventIn(bytes)
+    if (event === "[DONE]") this.state = { ...this.state, final: true, ended: true }
+    else if (event !== "") {
       this.fold(event)
       if (this.hidesUsage && Predicate.isObject(event) && this.format.usageOption?.isAnswer(event)) return false
     }

@@ -2,37 +2,57 @@
 import { HIDDEN_PROMPT_TOKENS, InputBound } from "./inputBound.ts"
 import {
   countOf,
-  firstSet,
   type JsonObject,
   objectOf,
   objectsOf,
   partsOf,
   positiveOf,
   requiredCount,
-  textOf
+  textOf,
+  words
 } from "./json.ts"
 import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
 import {
   boundCache,
   cacheUsage,
+  commonFields,
   fitRouterThinking,
-  hostedTool,
   lowestOutputLimitOf,
   requestedTier,
   tierOf,
   wroteLongCache
 } from "./openaiCommon.ts"
 import { withPath } from "./tokenCount.ts"
-import type { WireFormat } from "./wireFormat.ts"
+import { vocabulary } from "./vocabulary.ts"
+import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
-const textParts = new Set<unknown>([undefined, "text", "refusal", "thinking", "redacted_thinking"])
+/** OpenAI's own, then the settings for sampling, reasoning and output formats that compatible servers add. */
+const fields = vocabulary(
+  "field",
+  `${commonFields} messages audio function_call functions logit_bias logprobs max_completion_tokens max_tokens modalities
+  n prediction reasoning_effort response_format stop verbosity
+  random_seed safe_prompt prompt_mode typical_p repeat_penalty length_penalty min_tokens ignore_eos stop_token_ids
+  skip_special_tokens add_generation_prompt continue_final_message include_stop_str_in_output echo cache_prompt
+  include_reasoning reasoning_format reasoning_split disable_reasoning clear_thinking do_sample tool_stream
+  context_length_exceeded_behavior grammar guided_json guided_regex guided_choice guided_grammar structured_outputs`,
+  "web_search_options"
+)
 
-/** OpenAI's own, then those of OpenRouter and xAI. */
-const unboundedOptions = ["web_search_options", "plugins", "models", "search_parameters"]
+const fileParts = "file document_url video_url audio_url"
+
+const partTypes = vocabulary(
+  "content part",
+  `text refusal thinking redacted_thinking reasoning image_url input_audio ${fileParts}`
+)
+
+const isFile = new Set<unknown>(words(fileParts))
 
 const searchesByItself = (model: string | undefined): boolean => /-search-|deep-research|:online$/.test(model ?? "")
 
-const limitFields = ["max_completion_tokens", "max_tokens"]
+/** OpenAI's reasoning models refuse the older field, and some compatible servers ignore the newer one. */
+const limitFieldsOf = ({ limitFields, model }: RequestContext): ReadonlyArray<string> =>
+  limitFields ??
+  (isOpenAiModel(model) ? ["max_completion_tokens", "max_tokens"] : ["max_tokens", "max_completion_tokens"])
 
 const wasCut = (choice: JsonObject): boolean => choice["finish_reason"] === "length"
 
@@ -41,8 +61,10 @@ const isUsageChunk = (event: JsonObject): boolean => Boolean(event["usage"]) && 
 export const openaiChat: WireFormat = {
   modelOf: (request) => textOf(request["model"]),
 
-  bound: (request, { model, bytes }) => {
-    const input = new InputBound(bytes)
+  bound: (request, context) => {
+    const { model } = context
+    const input = new InputBound(context)
+    input.checkFields(request, fields)
     const parts = partsOf(request["messages"], (part) => [part["content"]])
     for (const part of parts) {
       const type = part["role"] ? undefined : part["type"]
@@ -50,27 +72,26 @@ export const openaiChat: WireFormat = {
       if (type === "image_url")
         input.addImage(payload["url"] ?? part["image_url"], imageTokensOf(model, payload["detail"]))
       else if (type === "input_audio") input.addAudio(payload["data"], payload["format"])
-      else if (!textParts.has(type)) input.addOpaque("a file", payload["file_data"])
+      else if (isFile.has(type)) input.addOpaque("a file", payload["file_data"])
+      else if (type !== undefined) input.check(type, partTypes)
       if (part["audio"]) input.addAudio(undefined, "stored")
-      // Routers pass Anthropic's cache marks on.
-      if (part["cache_control"]) input.mayUse("cacheWriteHour")
     }
     boundCache(input, request, parts)
     if (request["audio"]) input.mayUse("audioOutput")
     if (!isOpenAiModel(model)) input.mayUse("imageOutput")
 
-    const tool = objectsOf(request["tools"]).find(({ type = "function" }) => type !== "function" && type !== "custom")
-    input.addUnbounded(tool && hostedTool(tool))
-    input.addUnbounded(searchesByItself(model) ? "a model that searches the web" : firstSet(request, unboundedOptions))
+    for (const { type = "function" } of objectsOf(request["tools"]))
+      if (type !== "function" && type !== "custom") input.addHostedTool(type)
+    if (searchesByItself(model)) input.addUnbounded("a model that searches the web", model)
 
     // Given both, a server may honour either.
-    const limits = limitFields.map((field) => positiveOf(request[field]) ?? 0)
+    const limits = limitFieldsOf(context).map((field) => positiveOf(request[field]) ?? 0)
     return {
       ...input.total(),
       ...requestedTier(request),
       outputLimit: Math.max(...limits) || undefined,
       lowestOutputLimit: lowestOutputLimitOf(request),
-      // OpenRouter's `transforms` drop messages from a long prompt.
+      // A router's `transforms` drop messages from a long prompt.
       varies: Boolean(request["transforms"]),
       answers: positiveOf(request["n"]) ?? 1,
       // The rejected part of a predicted output is billed as output.
@@ -80,12 +101,11 @@ export const openaiChat: WireFormat = {
 
   messagesField: "messages",
 
-  limitOutput: (request, tokens, { model, url }) => {
-    const given = limitFields.filter((field) => positiveOf(request[field]))
-    // OpenAI's reasoning models refuse the older field, and some compatible servers ignore the newer one.
-    const isOpenAi = isOpenAiModel(model) || /(^|\.)(openai|azure)\.com$/.test(url.hostname)
-    const fields = given.length > 0 ? given : [isOpenAi ? "max_completion_tokens" : "max_tokens"]
-    const limits = fields.map((field) => [field, Math.min(tokens, positiveOf(request[field]) ?? tokens)])
+  limitOutput: (request, tokens, context) => {
+    const obeyed = limitFieldsOf(context)
+    const given = obeyed.filter((field) => positiveOf(request[field]))
+    const written = given.length > 0 ? given : obeyed.slice(0, 1)
+    const limits = written.map((field) => [field, Math.min(tokens, positiveOf(request[field]) ?? tokens)])
     return { ...fitRouterThinking(request, tokens), ...Object.fromEntries(limits) }
   },
 
@@ -117,17 +137,18 @@ export const openaiChat: WireFormat = {
     objectsOf(event["choices"]).map((choice) => ({ ...objectOf(choice["delta"] ?? choice["message"]), role: null })),
 
   fold: ({ reply, final }, event) => {
+    const usage = event["usage"] ?? objectOf(event["x_groq"])["usage"]
     const finished = objectsOf(event["choices"]).filter((choice) => choice["finish_reason"])
     return {
       reply: {
         model: textOf(event["model"]) ?? reply["model"],
         service_tier: event["service_tier"] ?? reply["service_tier"],
-        usage: event["usage"] ?? reply["usage"],
+        usage: usage ?? reply["usage"],
         choices: finished.length === 0 || objectsOf(reply["choices"]).some(wasCut) ? reply["choices"] : finished
       },
       answered: finished.length > 0 || reply["choices"] !== undefined,
       // Some servers put a running total on every chunk.
-      final: event["usage"] ? isUsageChunk(event) || finished.length > 0 || reply["choices"] !== undefined : final
+      final: usage ? isUsageChunk(event) || finished.length > 0 || reply["choices"] !== undefined : final
     }
   },
 
@@ -136,9 +157,11 @@ export const openaiChat: WireFormat = {
     const usage = objectOf(reply["usage"])
     const details = objectOf(usage["prompt_tokens_details"])
     // Some compatible servers do not count, and report zeros.
-    const inputTokens =
+    const promptTokens =
       usage["prompt_tokens"] || usage["completion_tokens"] ? requiredCount(usage["prompt_tokens"]) : Number.NaN
     const cache = cacheUsage(details)
+    // Some count cached tokens beside the prompt's, which shows only when there are more of them.
+    const inputTokens = promptTokens + (cache.cacheReadTokens > promptTokens ? cache.cacheReadTokens : 0)
     const audioTokens = countOf(details["audio_tokens"])
     // Whether cached tokens were audio is not reported, so as few as possible are taken to be.
     const cachedAudioInputTokens = Math.max(0, Math.min(audioTokens, audioTokens + cache.cacheReadTokens - inputTokens))

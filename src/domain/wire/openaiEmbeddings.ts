@@ -1,12 +1,22 @@
 /** OpenAI embeddings, and the servers that copy it. */
 import { InputBound } from "./inputBound.ts"
 import { objectOf, requiredCount, textOf } from "./json.ts"
+import { vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
+
+const fields = vocabulary(
+  "field",
+  "input model dimensions encoding_format user metadata input_type output_dimension output_dtype truncate truncation"
+)
 
 export const openaiEmbeddings: WireFormat = {
   modelOf: (request) => textOf(request["model"]),
 
-  bound: (_request, { bytes }) => ({ ...new InputBound(bytes).total(), outputLimit: 0, answers: 1 }),
+  bound: (request, context) => {
+    const input = new InputBound(context)
+    input.checkFields(request, fields)
+    return { ...input.total(), outputLimit: 0, answers: 1 }
+  },
 
   read: (reply) => {
     const usage = objectOf(reply["usage"])

@@ -1,31 +1,58 @@
 /** OpenAI Responses. */
 import { BUILT_IN_TOOL_TOKENS, InputBound } from "./inputBound.ts"
-import {
-  countOf,
-  firstSet,
-  type JsonObject,
-  objectOf,
-  objectsOf,
-  partsOf,
-  positiveOf,
-  requiredCount,
-  textOf
-} from "./json.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
 import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
 import {
   boundCache,
   cacheUsage,
+  commonFields,
   fitRouterThinking,
-  hostedTool,
   lowestOutputLimitOf,
   requestedTier,
   tierOf,
   wroteLongCache
 } from "./openaiCommon.ts"
 import { countFields, withPath } from "./tokenCount.ts"
+import { vocabulary } from "./vocabulary.ts"
 import type { KnownSize, RequestContext, WireFormat } from "./wireFormat.ts"
 
-const declaredTools = new Set<unknown>(["function", "custom", "namespace"])
+/** A stored prompt can bring hosted tools, and the other unbounded ones make further calls. */
+const fields = vocabulary(
+  "field",
+  `${commonFields} input instructions include text truncation max_output_tokens max_tool_calls background
+  background_options conversation previous_response_id access_programs image storage_routing client_metadata betas`,
+  "prompt context_management multi_agent"
+)
+
+const hostedCalls = "file_search web_search image_generation code_interpreter mcp"
+const answeredCalls =
+  "function custom_tool computer shell local_shell apply_patch clock multi_agent video_metadata video_read"
+
+/** The record of an earlier call of a hosted tool runs nothing. */
+const itemTypes = vocabulary(
+  "input item",
+  `message agent_message reasoning item_reference compaction additional_tools configuration_update tool_search_call
+  tool_search_output mcp_list_tools mcp_approval_request mcp_approval_response program program_output reasoning_deadline
+  current_time_reminder input_text output_text text refusal reasoning_text summary_text encrypted_content input_image
+  computer_screenshot input_audio input_file input_video ${hostedCalls.replace(/\w+/g, "$&_call")}
+  ${answeredCalls.replace(/\w+/g, "$&_call $&_call_output")}`,
+  "compaction_trigger"
+)
+
+/** Input items can add tools too, and a namespace holds more. */
+const toolsIn = (owner: JsonObject): Array<JsonObject> => {
+  const { add, replace } = objectOf(owner["tools"])
+  const changes = objectsOf([add, replace].flat()).map((change) => objectOf(change["definition"] ?? change))
+  return [...objectsOf(owner["tools"]), ...changes].flatMap((tool) =>
+    tool["type"] === "namespace" ? toolsIn(tool) : [tool]
+  )
+}
+
+/** With a larger budget of tokens, one search can bring in far more than usual. */
+const isPlainSearch = (tool: JsonObject): boolean =>
+  String(tool["type"]).startsWith("web_search") && !tool["return_token_budget"]
+
+const declaredTools = new Set<unknown>(["function", "custom"])
 const clientTools = new Set<unknown>(["computer", "computer_use_preview", "local_shell", "apply_patch"])
 
 /** Anything else, known to us or not, is taken to run on OpenAI's side. */
@@ -38,6 +65,7 @@ const boundPart = (input: InputBound, part: JsonObject, { model, recall }: Reque
   const id = textOf(part["id"])
   // An id alone is a reference too.
   const type = textOf(part["type"]) ?? (id && !part["role"] ? "item_reference" : "")
+  if (type !== "") input.check(type, itemTypes)
   if (type === "input_image" || type === "computer_screenshot")
     input.addImage(part["image_url"], imageTokensOf(model, part["detail"]))
   else if (type === "input_audio") input.addAudio(objectOf(part[type])["data"], objectOf(part[type])["format"])
@@ -70,7 +98,8 @@ export const openaiResponses: WireFormat = {
   modelOf: (request) => textOf(request["model"]),
 
   bound: (request, context) => {
-    const input = new InputBound(context.bytes)
+    const input = new InputBound(context)
+    input.checkFields(request, fields)
     const parts = partsOf(request["input"], (part) => [part["content"], part["output"]])
     for (const part of parts) boundPart(input, part, context)
     boundCache(input, request, parts)
@@ -79,14 +108,18 @@ export const openaiResponses: WireFormat = {
     if (previous) input.addStored(context.recall(previous), "a stored response that was not metered here")
     if (request["conversation"]) input.addOpaque("a stored conversation")
 
-    const added = parts.filter((part) => part["type"] === "additional_tools")
-    for (const tool of [request, ...added].flatMap((owner) => objectsOf(owner["tools"]))) {
+    const searches = { limit: positiveOf(request["max_tool_calls"]), repeatsOutput: false }
+    // A router, which has the maker in a model's name, may run the searches itself.
+    const obeysToolLimit = isOpenAiModel(context.model) && !context.model.includes("/")
+    const owners = parts.filter((part) => part["tools"] && part["type"] !== "mcp_list_tools")
+    for (const tool of [request, ...owners].flatMap(toolsIn)) {
       if (runsOnClient(tool)) input.add(BUILT_IN_TOOL_TOKENS)
-      else if (!declaredTools.has(tool["type"])) input.addUnbounded(hostedTool(tool))
+      else if (!declaredTools.has(tool["type"]))
+        input.addHostedTool(tool["type"], isPlainSearch(tool) && obeysToolLimit ? searches : undefined)
     }
-    // A stored prompt can bring hosted tools, and compaction and pro mode make further calls.
-    input.addUnbounded(firstSet(request, ["prompt", "context_management"]))
-    if (objectOf(request["reasoning"])["mode"] === "pro") input.addUnbounded("pro reasoning")
+    if ([request, ...parts].some((owner) => objectOf(owner["reasoning"])["mode"] === "pro"))
+      input.addUnbounded("pro reasoning", "pro")
+    if (context.model.endsWith(":online")) input.addUnbounded("a model that searches the web", context.model)
 
     return {
       ...input.total(),
@@ -101,6 +134,8 @@ export const openaiResponses: WireFormat = {
   messagesField: "input",
 
   limitOutput: (request, tokens) => ({ ...fitRouterThinking(request, tokens), max_output_tokens: tokens }),
+
+  limitSearches: (request, searches) => ({ ...request, max_tool_calls: searches }),
 
   // A stored conversation can grow between the count and the call.
   countRequest: (request, { url, model }) =>

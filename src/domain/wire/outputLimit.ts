@@ -14,8 +14,8 @@ const FIRST_ANSWER_TOKENS = 256
 /** The lowest limit that OpenAI's Responses accepts. */
 const MIN_TOKENS = 16
 
-/** A server refuses a limit above its model's maximum, so for an unknown model the limit must be one that nearly all take. */
-const UNKNOWN_MODEL_TOKENS = 8192
+/** The first limit to try on a model of which nothing is known. If the host refuses it, a lower one is sent. */
+const UNKNOWN_MODEL_TOKENS = 128_000
 const LONGEST_CONCEIVABLE_TOKENS = 1_000_000
 
 /** What the budget can pay for, in output tokens. */
@@ -30,7 +30,7 @@ export interface OutputRoom {
 
 export interface OutputNeeds {
   readonly callerLimit: number | undefined
-  /** The caller's limit must stay as it is. */
+  /** The request's limit, or its lack of one, must stay as it is. */
   readonly keep: boolean
   /** The lowest limit with which the request is still valid. */
   readonly lowestValid: number | undefined
@@ -53,6 +53,8 @@ export interface OutputLimit {
   readonly write: boolean
   /** It was kept low for want of the model's maximum, and not for want of budget. */
   readonly unknownMaximum: boolean
+  /** The host may refuse it as more than the model can give. */
+  readonly isGuess: boolean
   /** The call waits for open holds rather than take less than this. */
   readonly floor: number
   /** With less than this the answer would probably be cut, so the call is not worth sending. */
@@ -64,17 +66,18 @@ const likelyLength = (answersSeen: ReadonlyArray<number>): number =>
   answersSeen.toSorted((a, b) => a - b)[Math.floor((answersSeen.length - 1) * 0.75)] ?? FIRST_ANSWER_TOKENS
 
 /** The highest limit that a server will take in a request that had none. */
-const highestAccepted = ({ modelMax, listedMax, contextWindow = Infinity, inputBound }: OutputNeeds): number => {
+const highestAccepted = (needs: OutputNeeds): number => {
+  const { modelMax, listedMax = UNKNOWN_MODEL_TOKENS, contextWindow = Infinity, inputBound } = needs
   // The limit must also fit in the context window. A long prompt gets half of what it probably leaves.
   const inWindow = Math.max(contextWindow - inputBound, (contextWindow - inputBound / 4) / 2, contextWindow / 16)
-  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? listedMax ?? UNKNOWN_MODEL_TOKENS))
+  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? listedMax))
 }
 
 export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputNeeds): OutputLimit => {
   const { callerLimit, modelMax, contextWindow = Infinity, answersSeen, alone } = needs
   const longest = callerLimit ?? modelMax ?? Math.min(contextWindow, LONGEST_CONCEIVABLE_TOKENS)
-  const unchanged = { tokens: longest, write: false, unknownMaximum: false }
-  if (needs.keep && callerLimit !== undefined) return { ...unchanged, floor: longest, least: longest }
+  const unchanged = { tokens: longest, write: false, unknownMaximum: false, isGuess: false }
+  if (needs.keep) return { ...unchanged, floor: longest, least: longest }
 
   // Long answers in the past must not block every call on a budget that has been renewed.
   const likely = Math.min(likelyLength(answersSeen), Math.max(FIRST_ANSWER_TOKENS, whole * SHARE_ALONE))
@@ -89,6 +92,6 @@ export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputN
   if (longest <= allowed || (callerLimit !== undefined && mayStay)) return { ...unchanged, floor, least }
 
   const tokens = Math.floor(callerLimit === undefined ? Math.min(allowed, highestAccepted(needs)) : allowed)
-  const unknownMaximum = (callerLimit ?? modelMax) === undefined && tokens === (needs.listedMax ?? UNKNOWN_MODEL_TOKENS)
-  return { tokens, write: true, unknownMaximum, floor, least }
+  const isGuess = (callerLimit ?? modelMax) === undefined
+  return { tokens, write: true, unknownMaximum: isGuess && tokens < Math.floor(allowed), isGuess, floor, least }
 }

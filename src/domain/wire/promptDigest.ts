@@ -11,6 +11,8 @@ const MAX_ADDED_MESSAGES = 32
 const notInPrompt = new Set([
   "cache_control",
   "client_metadata",
+  "inferenceConfig",
+  "maxOutputTokens",
   "max_completion_tokens",
   "max_output_tokens",
   "max_tokens",

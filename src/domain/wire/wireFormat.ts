@@ -2,8 +2,18 @@
 import type { ModelUsage, TokenKind } from "../usage.ts"
 import type { JsonObject } from "./json.ts"
 
+/** `name` is in lower case. */
+export type HeaderOf = (name: string) => string | undefined
+
 export interface RequestContext {
   readonly url: URL
+  readonly header: HeaderOf
+  /** Fields, input items and tool types that are declared to add no cost. */
+  readonly harmless?: ReadonlyArray<string> | undefined
+  /** Models that run tools by themselves. */
+  readonly agentModels?: RegExp | undefined
+  /** Of a format's fields for the output limit, those that are obeyed, the preferred one first. */
+  readonly limitFields?: ReadonlyArray<string> | undefined
   readonly model: string
   /** The size of the request. Text never has more tokens than bytes. */
   readonly bytes: number
@@ -43,10 +53,21 @@ export interface RequestBound {
   readonly extraOutputTokens?: number
   /** Names something that not even the context window bounds. */
   readonly unbounded?: string | undefined
+  /** The fields, input items and tool types that the format does not know. Each makes the request unbounded. */
+  readonly unknown?: ReadonlyArray<string>
+  /** Set if web search is all that makes it unbounded, and `limitSearches` can limit that. */
+  readonly searches?: SearchBound | undefined
   /** The service tier that it asks for. */
   readonly tier?: string | undefined
   /** The dearer tier that an account setting can choose when the request asks for none. */
-  readonly accountTier?: string
+  readonly accountTier?: string | undefined
+}
+
+export interface SearchBound {
+  /** The caller's own limit on the number of searches. */
+  readonly limit: number | undefined
+  /** The output limit applies anew after each search. */
+  readonly repeatsOutput: boolean
 }
 
 /** A request to a provider's endpoint for counting tokens. */
@@ -82,13 +103,16 @@ export interface StreamState {
 }
 
 export interface WireFormat {
-  readonly modelOf: (request: JsonObject, url: URL) => string | undefined
+  readonly modelOf: (request: JsonObject, url: URL, header: HeaderOf) => string | undefined
   readonly bound: (request: JsonObject, context: RequestContext) => RequestBound
   readonly read: (reply: JsonObject) => Reading
+  /** A reply does not say which tier served it, so it is taken to be the one that was asked for. */
+  readonly omitsTier?: boolean
   /** The field that holds the conversation. */
   readonly messagesField?: string
   /** Sets or lowers the output limit, and keeps the request valid. */
   readonly limitOutput?: (request: JsonObject, tokens: number, context: RequestContext) => JsonObject
+  readonly limitSearches?: (request: JsonObject, searches: number) => JsonObject
   /** How to have the provider count this request's input, if it can. */
   readonly countRequest?: (request: JsonObject, context: RequestContext) => CountRequest | undefined
   readonly fold?: (state: StreamState, event: JsonObject) => StreamState

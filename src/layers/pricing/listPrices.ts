@@ -86,9 +86,10 @@ export const listingOf = (query: PriceQuery, downloaded?: Catalogue): Listing | 
   const catalogues = [...(downloaded ? [downloaded] : []), installedCatalogue, recentPrices]
   // The host's own price comes first. Some names, such as `text-embedding-3-small`, do not say whose they are.
   const providers = [
-    ...(url ? [{ providerApiUrl: url }] : []),
+    ...(query.provider ? [{ providerId: query.provider }] : url ? [{ providerApiUrl: url }] : []),
     {},
-    { providerId: model.includes("/") ? "openrouter" : "openai" }
+    // A router's price is its own, so it stands in only where no host is named.
+    { providerId: model.includes("/") && !url ? "openrouter" : "openai" }
   ]
   for (const provider of providers) {
     const options = { ...provider, timestamp: new Date(atMillis) }
@@ -142,7 +143,7 @@ const MAX_REMEMBERED = 1000
 export const makeListPrices = (downloaded?: Catalogue): ((query: PriceQuery) => ModelPrice | undefined) => {
   const remembered = new BoundedMap<string, Listing["prices"]>(MAX_REMEMBERED)
   return (query) => {
-    const key = `${Math.floor(query.atMillis / 60_000)} ${query.url} ${query.tier} ${query.model}`
+    const key = `${Math.floor(query.atMillis / 60_000)} ${query.url} ${query.provider} ${query.tier} ${query.model}`
     let prices = remembered.get(key)
     if (!prices) remembered.set(key, (prices = listingOf(query, downloaded)?.prices ?? []))
     return prices.find(({ aboveTokens }) => query.inputTokens > aboveTokens)?.price

@@ -1,6 +1,7 @@
 /** The ready-made `Pricing`: the prices that the program was given, then those that were set by command, then the lists. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { Prices } from "../../domain/price.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { Pricing } from "../../services/Pricing.ts"
 import { catalogueOf } from "./catalogue.ts"
@@ -24,6 +25,16 @@ const withOutputLimits = (limits: OutputLimits, priceOf: PriceLookUp): PriceLook
     if (!remembered.has(key)) remembered.set(key, listedOutputTokens(limits, query))
     const tokens = remembered.get(key)
     return tokens === undefined ? price : { listedOutputTokens: tokens, ...price }
+  }
+}
+
+const withHostPrices = (otherwise: PriceLookUp): PriceLookUp => {
+  const byHost = new WeakMap<Prices, PriceLookUp>()
+  return (query) => {
+    const { hostPrices } = query
+    if (!hostPrices) return otherwise(query)
+    if (!byHost.has(hostPrices)) byHost.set(hostPrices, withOwnPrices(hostPrices, otherwise))
+    return byHost.get(hostPrices)!(query)
   }
 }
 
@@ -53,7 +64,7 @@ export class PriceSources {
     if (contents.some((each, index) => each !== this.contents[index])) {
       this.contents = contents
       const own = Object.fromEntries([...Object.entries(set.value?.data ?? {}), ...Object.entries(given.value)])
-      const priceOf = withOwnPrices(own, makeListPrices(this.downloaded))
+      const priceOf = withHostPrices(withOwnPrices(own, makeListPrices(this.downloaded)))
       this.priceOf = limits.value ? withOutputLimits(limits.value.data, priceOf) : priceOf
     }
     return error ? [`The last good prices stay in force. ${error.message}`, ...warnings] : warnings

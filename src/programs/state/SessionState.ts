@@ -40,6 +40,7 @@ export interface SessionState extends SessionServices {
   /** `declined` is the last question that was answered. */
   readonly onLimit: { readonly handler: OnLimit; readonly turns: Semaphore.Semaphore; declined?: string } | undefined
   readonly allowanceNanoUsd: number | undefined
+  readonly allowanceTokens: number | undefined
   readonly keepOutputLimit: boolean
   /** Set once spend of unknown cost was recorded under a money cap, which can then no longer be kept. */
   unknownCost?: Reason | undefined

@@ -10,7 +10,7 @@ import type { Attempt } from "./attempt.ts"
 const isWorthReading = <E, R>({ metered, meter }: Attempt<E, R>): boolean =>
   metered !== undefined &&
   !metered.isRelayed &&
-  !hangingUpStops(metered.request.url, metered.request.json) &&
+  !hangingUpStops(metered.request.host, metered.request.json) &&
   !meter?.final &&
   !meter?.failedBeforeOutput
 

@@ -1,6 +1,7 @@
 /** One request on the wire: the operation of a model call's step, and the plan that prices it. */
 import * as Effect from "effect/Effect"
 import type { Stop } from "../../../domain/errors.ts"
+import type { Host } from "../../../domain/hosts/host.ts"
 import type { LoopReason } from "../../../domain/loops/rule.ts"
 import type { Bill } from "../../../domain/quote.ts"
 import { mayBeBilled, wasNeverSent } from "../../../domain/wire/delivery.ts"
@@ -9,18 +10,21 @@ import { Meter } from "../../../domain/wire/meter.ts"
 import type { Plan } from "../../state/Plan.ts"
 import { Session } from "../../state/Session.ts"
 import type { Step } from "../../state/Step.ts"
-import { billHangUp, billReply, notBilled } from "./bill.ts"
+import { billHangUp, billReply, billStopped, notBilled } from "./bill.ts"
 import type { Exchange } from "./exchange.ts"
 import { factsOf } from "./facts.ts"
+import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { pendingResponses } from "./pendingResponses.ts"
-import { type MeteredCall, type ModelQuote, quoteRequest, quoteUnknown } from "./quote.ts"
+import { quoteRequest, quoteUnknown } from "./quote.ts"
 import { Relay } from "./relay.ts"
-import { isEventStream, readWhole, withBody } from "./reply.ts"
-import { keyOf, type ModelRequest } from "./request.ts"
+import { framingOf, isEventStream, readWhole, withBody } from "./reply.ts"
+import { keyOf } from "./request.ts"
+import { sendMetered, type Sent } from "./send.ts"
 
 /** What is known of an attempt so far. */
 export interface Attempt<E, R> {
   readonly exchange: Exchange<E, R>
+  readonly host: Host
   /** Absent for an endpoint that the guard cannot meter. */
   readonly metered: MeteredCall | undefined
   readonly loop: LoopReason | undefined
@@ -35,6 +39,7 @@ export interface Attempt<E, R> {
   step?: Step | undefined
   sentAtMillis?: number
   quote?: ModelQuote
+  loweredLimit?: Sent["lowered"]
   meter?: Meter
   relay?: Relay
   response?: Response
@@ -51,7 +56,7 @@ export const attemptOf = (step: Step | undefined) =>
   (step?.plan as { readonly attempt?: Attempt<unknown, unknown> } | undefined)?.attempt
 
 export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { readonly attempt: Attempt<E, R> } => {
-  const { exchange, metered } = attempt
+  const { exchange, host, metered } = attempt
   return {
     attempt,
     call: { model: metered?.request.model || undefined },
@@ -63,12 +68,15 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
           ? quoteRequest(context, metered)
           : quoteUnknown(
               context,
+              host,
               `an endpoint that the guard cannot meter (${describeEndpoint(exchange.method, exchange.url)})`
             ),
         (quote) => (attempt.quote = quote)
       ),
     bill: (_exit, quote, session) => {
       if (attempt.wasFree) return Effect.succeed(notBilled(quote))
+      // A request that was rejected, such as by a content filter, has stopped. One that timed out may have run on.
+      if (attempt.response?.status === 400) return billStopped(session, attempt.quote!, attempt.sentAtMillis!)
       if (!metered || !attempt.meter) return Effect.succeed(quote.fallback)
       return Effect.map(
         billReply(session, metered, attempt.meter, attempt.quote!, attempt.sentAtMillis!),
@@ -91,30 +99,24 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
   }
 }
 
-/** The request with what the guard must add to it, or nothing if it can go as it is. */
-const rewrite = (request: ModelRequest, outputLimit: number | undefined) => {
-  const limited =
-    outputLimit === undefined ? undefined : request.format.limitOutput?.(request.json, outputLimit, request)
-  const asking = request.format.usageOption?.add(limited ?? request.json)
-  const json = asking ?? limited ?? (request.isChanged ? request.json : undefined)
-  return { body: json && JSON.stringify(json), hidesUsage: asking !== undefined }
-}
-
 export const perform = Effect.fnUntraced(function* <E, R>(
   attempt: Attempt<E, R>
 ): Effect.fn.Return<void, E | typeof failedReply, R | Session> {
-  const { exchange } = attempt
-  const request = attempt.metered?.request
+  const { exchange, host, metered } = attempt
+  const request = metered?.request
   const { session, step } = yield* Session
   attempt.step = step
   attempt.sentAtMillis = yield* session.clock.monotonicMillis
-  const rewritten = request && rewrite(request, attempt.quote?.written?.tokens)
-  const response = yield* Effect.tapError(exchange.send(rewritten?.body), (error) =>
+  const sending: Effect.Effect<Sent, E, R | Session> = metered
+    ? sendMetered(exchange, metered, attempt.quote!)
+    : Effect.map(exchange.send(), (response) => ({ response, hidesUsage: false }))
+  const { response, hidesUsage, lowered } = yield* Effect.tapError(sending, (error) =>
     Effect.sync(() => (attempt.wasFree = wasNeverSent(error)))
   )
   attempt.response = response
-  if (!response.ok) attempt.wasFree = !mayBeBilled(response.status)
-  else if (request) attempt.meter = new Meter(request.format, rewritten?.hidesUsage ?? false)
+  attempt.loweredLimit = lowered
+  if (!response.ok) attempt.wasFree = !mayBeBilled(response.status) && !host.billedStatuses?.includes(response.status)
+  else if (request) attempt.meter = new Meter(request.format, hidesUsage, yield* framingOf(response))
 
   const isStream = response.ok && (!request || isEventStream(response, Boolean(request.json["stream"])))
   if (response.body && isStream) return yield* relayStream(attempt, response, response.body)

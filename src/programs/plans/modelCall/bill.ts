@@ -1,6 +1,8 @@
 /** What a model call cost, from what its meter read. */
 import * as Effect from "effect/Effect"
 import { least, nothing } from "../../../domain/amount.ts"
+import { passedOnUsd, reportedUsd } from "../../../domain/hosts/reportedCost.ts"
+import { toNanoUsd } from "../../../domain/money.ts"
 import { costNanoUsd, lacksFee } from "../../../domain/price.ts"
 import type { Bill, Quote } from "../../../domain/quote.ts"
 import { isSound } from "../../../domain/usage.ts"
@@ -8,10 +10,11 @@ import { type CallCost, oneCall, worstAt } from "../../../domain/wire/callCost.t
 import { hangingUpStops, PROMPT_ERROR_MILLIS, unseenTokens } from "../../../domain/wire/hangUp.ts"
 import type { Meter } from "../../../domain/wire/meter.ts"
 import type { Reading } from "../../../domain/wire/wireFormat.ts"
-import { priceOf } from "../../budget/bill.ts"
 import type { SessionState } from "../../state/SessionState.ts"
-import type { MeteredCall, ModelQuote } from "./quote.ts"
-import { keyOf, priceQueryOf } from "./request.ts"
+import { learnPrice, learnSizes } from "./learn.ts"
+import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
+import { priceAtHost } from "./rates.ts"
+import type { ModelRequest } from "./request.ts"
 
 /** A request that was never served still counts toward `modelCalls`, which is what ends a retry loop. */
 export const notBilled = ({ fallback }: Quote): Bill => ({
@@ -21,49 +24,56 @@ export const notBilled = ({ fallback }: Quote): Bill => ({
   unpriced: false
 })
 
-/** Keeps what a reply shows for the quotes of later calls. */
-const learnFrom = (
-  session: SessionState,
-  { request, history, input }: MeteredCall,
-  reading: Reading,
-  tokens: number
-) => {
-  const { usages, tier, cut, stored = [] } = reading
-  const { accountTier, answers, outputLimit } = request.bound
-  if (accountTier) history.sawTier(tier === accountTier)
-  const answerTokens = Math.ceil((usages[0]?.outputTokens ?? 0) / answers)
-  // An answer that was cut wanted to be longer.
-  if (outputLimit !== 0) history.sawAnswer(answerTokens + (cut ? 1 : 0))
-
-  const sizes = stored.map(([id, size]) => [keyOf(request.url, id), size] as const)
-  if (input?.digest) sizes.push([input.digest, { tokens, source: input.digest }])
-  if (sizes.length === 0) return Effect.void
-  // The reply is paid for, so a faulty memory must not lose it.
-  return Effect.catchDefect(
-    Effect.suspend(() => session.providerMemory.remember(sizes)),
-    () => Effect.logWarning("ProviderMemory failed to remember a call, so the next one may reserve more.")
-  )
-}
-
 /** The input's bound and so much output, unconfirmed and never above the hold. */
 const estimate = (fallback: Bill, cost: CallCost, outputTokens: number): Bill => ({
   ...fallback,
-  amount: least(fallback.amount, worstAt(cost, outputTokens))
+  amount: least(fallback.amount, worstAt({ ...cost, unlimitedOutputTokens: 0 }, outputTokens))
 })
+
+/** For a call that has stopped generating, with the output that was seen and what it can have made unseen. */
+export const billStopped = (
+  { clock }: SessionState,
+  { fallback, cost }: ModelQuote,
+  sentAtMillis: number,
+  seenTokens = 0
+): Effect.Effect<Bill> =>
+  Effect.map(clock.monotonicMillis, (nowMillis) =>
+    cost ? estimate(fallback, cost, seenTokens + unseenTokens(nowMillis - sentAtMillis, cost.rates)) : fallback
+  )
 
 /** For a call that was hung up on before its usage came. */
 export const billHangUp = (
-  { clock }: SessionState,
-  { request }: MeteredCall,
+  session: SessionState,
+  call: MeteredCall,
   meter: Meter | undefined,
-  { fallback, cost }: ModelQuote,
+  quote: ModelQuote,
   sentAtMillis: number
-): Effect.Effect<Bill> =>
-  cost && hangingUpStops(request.url, request.json) && !meter?.isMalformed
-    ? Effect.map(clock.monotonicMillis, (nowMillis) =>
-        estimate(fallback, cost, (meter?.outputBytes ?? 0) + unseenTokens(nowMillis - sentAtMillis, cost.rates))
-      )
-    : Effect.succeed(fallback)
+): Effect.Effect<Bill> => {
+  const { host, json } = call.request
+  const model = meter?.reading.usages[0]?.model
+  if (model !== undefined) learnPrice(call, quote, { model })
+  return hangingUpStops(host, json) && !meter?.isMalformed
+    ? billStopped(session, quote, sentAtMillis, meter?.outputBytes)
+    : Effect.succeed(quote.fallback)
+}
+
+/** What the usage comes to at the known prices. */
+const listedCost = Effect.fnUntraced(function* (session: SessionState, request: ModelRequest, reading: Reading) {
+  const { usages, hiddenFees } = reading
+  const tier = request.format.omitsTier ? request.bound.tier : reading.tier
+  let [nanoUsd, allPriced, allFees] = [0, true, !hiddenFees || request.host.free === true]
+  for (const usage of usages) {
+    // An advisor is a model of its own, and must not be priced as the one that was asked for.
+    const requestedAs = usage.model === usages[0]?.model ? request.model : undefined
+    const query = { model: usage.model ?? request.model, requestedAs, inputTokens: usage.inputTokens ?? 0 }
+    const exact = yield* priceAtHost(session, request, { ...query, tier })
+    const price = exact ?? (yield* priceAtHost(session, request, query))
+    if (price) nanoUsd += costNanoUsd(price, usage)
+    allPriced &&= exact !== undefined
+    allFees &&= !price || !lacksFee(price, usage)
+  }
+  return { nanoUsd, allPriced, allFees }
+})
 
 export const billReply = Effect.fnUntraced(function* (
   session: SessionState,
@@ -73,8 +83,8 @@ export const billReply = Effect.fnUntraced(function* (
   sentAtMillis: number
 ): Effect.fn.Return<Bill> {
   const { request } = call
-  const { reading } = meter
-  const { tier, hiddenFees, trusted } = reading
+  const { reading, reply } = meter
+  const { trusted } = reading
   let { usages } = reading
   const isKnown = usages.every(isSound)
 
@@ -89,34 +99,32 @@ export const billReply = Effect.fnUntraced(function* (
       usages = usages.map((usage) => ({ ...usage, outputTokens: 0 }))
     }
   }
-  const tokens = usages.reduce((sum, usage) => sum + (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0), 0)
-  if (!isKnown) return fallback
 
-  if (trusted) yield* learnFrom(session, call, reading, tokens)
+  const reported = reportedUsd(request.host, reply)
+  const shownUsd = request.host.free ? undefined : (reported ?? passedOnUsd(reply))
+  const listed = isKnown ? yield* listedCost(session, request, { ...reading, usages }) : undefined
+  const used = usages.reduce((sum, usage) => sum + (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0), 0)
+  const isComplete = trusted && listed !== undefined
 
-  let [nanoUsd, allPriced, allFees] = [0, true, !hiddenFees]
-  for (const usage of usages) {
-    const model = usage.model ?? request.model
-    // An advisor is a model of its own, and must not be priced as the one that was asked for.
-    const requestedAs = usage.model === usages[0]?.model ? request.model : undefined
-    const query = { ...priceQueryOf(request), model, requestedAs, inputTokens: usage.inputTokens ?? 0 }
-    const exact = yield* priceOf(session, { ...query, tier })
-    const price = exact ?? (yield* priceOf(session, query))
-    if (price) nanoUsd += costNanoUsd(price, usage)
-    allPriced &&= exact !== undefined
-    allFees &&= !price || !lacksFee(price, usage)
-  }
+  if (isComplete) yield* learnSizes(session, call, reading, used)
+  const shownCost = isComplete && shownUsd !== undefined ? { usd: shownUsd, usage: usages[0]!, listed } : undefined
+  if (!meter.failedBeforeOutput) learnPrice(call, quote, { model: usages[0]?.model, cost: shownCost })
 
-  // The allowance stands in for a fee that is not shown, and the hold for anything else that is not known.
-  if (!allFees) nanoUsd += session.allowanceNanoUsd ?? 0
-  return {
-    amount: {
-      ...oneCall,
-      nanoUsd: trusted && allPriced ? nanoUsd : Math.max(nanoUsd, fallback.amount.nanoUsd),
-      tokens: trusted ? tokens : Math.max(tokens, fallback.amount.tokens)
-    },
-    confirmed: trusted && allPriced && allFees,
-    model: request.model || undefined,
-    unpriced: !allPriced
-  }
+  const tokens = isComplete ? used : Math.max(listed ? used : 0, fallback.amount.tokens)
+  const model = request.model || undefined
+  const billOf = (nanoUsd: number, confirmed: boolean, unpriced: boolean): Bill => ({
+    amount: { ...oneCall, nanoUsd, tokens },
+    confirmed,
+    model,
+    unpriced
+  })
+  const shownNanoUsd = toNanoUsd(shownUsd ?? 0)
+  if (trusted && reported !== undefined) return billOf(shownNanoUsd, true, false)
+  if (!listed) return billOf(Math.max(shownNanoUsd, fallback.amount.nanoUsd), false, fallback.unpriced)
+
+  // What was reserved for fees stands in for one that is not shown, and the hold for anything else that is not known.
+  const { allPriced, allFees } = listed
+  const fees = allFees ? 0 : (quote.cost?.searches?.nanoUsd ?? session.allowanceNanoUsd ?? 0)
+  const nanoUsd = Math.max(listed.nanoUsd + fees, shownNanoUsd, trusted && allPriced ? 0 : fallback.amount.nanoUsd)
+  return billOf(nanoUsd, trusted && allPriced && allFees, !allPriced)
 })

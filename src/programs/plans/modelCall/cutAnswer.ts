@@ -13,7 +13,12 @@ export const stopIfCut = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, 
   const written = attempt.quote?.written
   if (!written || !attempt.meter?.reading.cut) return
 
-  const { by, tokens, unknownMaximum } = written
+  const { by } = written
+  const { tokens } = attempt.loweredLimit ?? written
+  const accepted = attempt.loweredLimit ?? attempt.metered?.route.acceptedLimit
+  if (accepted?.isMaximum && accepted.tokens === tokens) return
+
+  const unknownMaximum = written.unknownMaximum || tokens < written.tokens
   const tightest = yield* tightestOf(session, by)
   const cost = attempt.bill?.amount ?? nothing
   return yield* new StepOverran({

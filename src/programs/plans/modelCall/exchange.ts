@@ -4,6 +4,7 @@ import type { Session } from "../../state/Session.ts"
 /** One HTTP request, as an adapter hands it to the guard. */
 export interface Exchange<E, R> {
   readonly method: string
+  /** The host is known by this, so a proxy gives the address of its upstream. */
   readonly url: URL
   /** `name` is in lower case. */
   readonly header: (name: string) => string | undefined

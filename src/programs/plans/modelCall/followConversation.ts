@@ -27,7 +27,7 @@ export const followConversation = Effect.fnUntraced(function* (
   if (finding?._tag !== "LoopWarning") return { request, ...(finding && { loop: finding }) }
   yield* warn(session, finding)
   const answers = conversation.turns.at(-1)!.calls.flatMap(({ answer }) => answer ?? [])
-  if (answers.length === 0 || session.isShadow) return { request }
+  if (answers.length === 0 || session.isShadow || request.isSigned) return { request }
   session.nudge = undefined
   if (answers.some(({ result }) => hasNudge(result))) return { request }
   answers.at(-1)!.append(finding.nudge)

@@ -19,7 +19,10 @@ export const tighter = (size: InputSize, other: InputSize | undefined): InputSiz
   other && !other.opaque && (size.opaque || other.tokens < size.tokens) ? other : size
 
 const prefixesIn = ({ format, json, url, model, bytes, bound }: ModelRequest) =>
-  format.messagesField && !bound.unbounded && !bound.varies && (bytes >= MIN_HASHED_BYTES || bound.input.opaque)
+  format.messagesField &&
+  (!bound.unbounded || bound.searches) &&
+  !bound.varies &&
+  (bytes >= MIN_HASHED_BYTES || bound.input.opaque)
     ? prefixesOf(json, format.messagesField, keyOf(url, model))
     : []
 
@@ -61,7 +64,7 @@ export const countInput = <E, R>(
   exchange: Exchange<E, R>,
   clock: Clock["Service"]
 ): Effect.Effect<InputSize | undefined, never, R> => {
-  const counting = request.format.countRequest?.(request.json, request)
+  const counting = !request.isSigned && request.format.countRequest?.(request.json, request)
   if (!counting) return Effect.undefined
   return Effect.gen(function* () {
     const response = yield* exchange.post(counting.url, JSON.stringify(counting.body))

@@ -10,6 +10,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import { StepBlocked, StepInterrupted, StepOverran, type Stop } from "../../../domain/errors.ts"
+import type { Host } from "../../../domain/hosts/host.ts"
 import { toUsd } from "../../../domain/money.ts"
 import { GuardUnavailable } from "../../../domain/reasons.ts"
 import { endpointOf } from "../../../domain/wire/endpoints.ts"
@@ -25,10 +26,11 @@ import type { Exchange } from "./exchange.ts"
 import { followConversation } from "./followConversation.ts"
 import { CallHistory } from "./history.ts"
 import { countInput } from "./inputSize.ts"
+import type { MeteredCall } from "./meteredCall.ts"
 import { pendingResponses } from "./pendingResponses.ts"
-import type { MeteredCall } from "./quote.ts"
 import { isEventStream, readWhole, withBody } from "./reply.ts"
 import { keyOf, type ModelRequest, parseRequest } from "./request.ts"
+import { awaitFirstCall, needsFirstCall, routeOf } from "./route.ts"
 
 /** It finds its session by itself, because free traffic needs none. */
 export const modelCall = Effect.fnUntraced(function* <E, R>(
@@ -45,9 +47,13 @@ export const modelCall = Effect.fnUntraced(function* <E, R>(
       "This request may cost money and is outside any session, so no limit would apply to it. Make it inside one."
     return yield* new StepBlocked({ reason: new GuardUnavailable({ detail }) })
   }
+  const { url, header } = exchange
+  const host = current.session.hostAt(url)
   const request =
-    endpoint._tag === "Metered" ? parseRequest(endpoint.format, exchange.url, yield* exchange.text) : undefined
-  return yield* guard(exchange, request, current)
+    endpoint._tag === "Metered"
+      ? parseRequest({ url, header, host, format: endpoint.format }, yield* exchange.text)
+      : undefined
+  return yield* guard(exchange, host, request, current)
 })
 
 const passFree = Effect.fnUntraced(function* <E, R>(exchange: Exchange<E, R>, responseId: string | undefined) {
@@ -68,7 +74,7 @@ const meteredCall = Effect.fnUntraced(function* <E, R>(
   return {
     request,
     history: new CallHistory(session, yield* balancesOf(session), request),
-    isSigned: () => exchange.header("authorization")?.startsWith("AWS4-") === true,
+    route: routeOf(session, request),
     isRelayed: attemptOf(step) !== undefined,
     count: Effect.suspend(() => Effect.provideContext(countInput(request, exchange, session.clock), services))
   }
@@ -76,6 +82,7 @@ const meteredCall = Effect.fnUntraced(function* <E, R>(
 
 const guard = Effect.fnUntraced(function* <E, R>(
   exchange: Exchange<E, R>,
+  host: Host,
   given: ModelRequest | undefined,
   current: Current
 ): Effect.fn.Return<Response, E | Stop, R> {
@@ -89,6 +96,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
   const metered = request && (yield* meteredCall(exchange, request, current))
   const attempt: Attempt<E, R> = {
     exchange,
+    host,
     metered,
     loop,
     handOver,
@@ -113,7 +121,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
     leave(Exit.fail(stop), stop)
   })
 
-  const guarded = Effect.provideService(runStep(attempt, current.session), Session, current)
+  const guarded = Effect.provideService(runInTurn(attempt, current), Session, current)
   const fiber: Fiber.Fiber<Response, E | Stop> = yield* Effect.forkDetach(guarded, { startImmediately: true })
 
   // A caller may have passed the session's own signal on. That abort is a stop, and must reach it as one.
@@ -135,6 +143,16 @@ const guard = Effect.fnUntraced(function* <E, R>(
     attempt.readOn() ? Effect.sync(() => attempt.relay?.abort(undefined)) : Fiber.interrupt(fiber)
   )
 })
+
+/** Where a name does not fix the price, one call goes alone to find it out. */
+const runInTurn = <E, R>(attempt: Attempt<E, R>, current: Current) => {
+  const { metered } = attempt
+  const run = runStep(attempt, current.session)
+  if (!metered || metered.isRelayed || !needsFirstCall(metered.request, metered.route)) return run
+  // After a cancel, it is the step that gives the caller its stop.
+  const turn = Effect.ignore(cancellationAt(current).orInterrupt(awaitFirstCall(current.session, metered.route)))
+  return Effect.scoped(Effect.andThen(turn, run))
+}
 
 const runStep = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, session: SessionState) {
   // A response that overran is paid for, so it is delivered, and it is the next call that is blocked.

@@ -1,9 +1,26 @@
 /** Reading and remaking a provider's `Response`. */
 import * as Effect from "effect/Effect"
+import { AwsFrames } from "../../../domain/wire/awsFrames.ts"
+import { EventSplitter, type Framing } from "../../../domain/wire/eventSplitter.ts"
 
 export const isEventStream = (response: Response, wasAskedFor: boolean): boolean => {
   const type = response.headers.get("content-type") ?? ""
-  return /event-stream/i.test(type) || (wasAskedFor && !/json/i.test(type))
+  return /event-?stream/i.test(type) || (wasAskedFor && !/json/i.test(type))
+}
+
+/** AWS's package is loaded when the first of its streams comes. */
+export const framingOf = (response: Response): Effect.Effect<Framing> => {
+  if (!/amazon\.eventstream/i.test(response.headers.get("content-type") ?? ""))
+    return Effect.succeed(new EventSplitter())
+  return Effect.promise(async () => {
+    const { EventStreamCodec } = await import("@smithy/eventstream-codec")
+    return new AwsFrames(
+      new EventStreamCodec(
+        (bytes) => Buffer.from(bytes).toString(),
+        (text) => Buffer.from(text)
+      )
+    )
+  })
 }
 
 /** Unlike `response.bytes()`, it hangs up when it is interrupted. */

@@ -1,0 +1,131 @@
+/** The AI SDK's own call options and results, which is what it sends to the Vercel AI Gateway. */
+import { InputBound } from "./inputBound.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
+import { imageTokensOf } from "./modelLimits.ts"
+import { tierOf } from "./openaiCommon.ts"
+import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
+import { vocabulary } from "./vocabulary.ts"
+import type { WireFormat } from "./wireFormat.ts"
+
+const fields = vocabulary(
+  "field",
+  `prompt maxOutputTokens temperature stopSequences topP topK presencePenalty frequencyPenalty responseFormat seed tools
+  toolChoice includeRawChunks abortSignal headers reasoning providerOptions values dimensions`
+)
+
+/** The gateway's own options, then those that it passes on to a provider. */
+const options = vocabulary(
+  "provider option",
+  `byok caching disallowPromptTraining experimental_streamingImageDecoding has headquarters idempotencyKey only order
+  providerTimeouts quotaEntityId serviceTier sort tags user zeroDataRetention
+  cacheControl dimensions disableParallelToolUse effort include instructions logitBias logprobs metadata
+  outputDimensionality parallelToolCalls promptCacheKey promptCacheRetention reasoningEffort reasoningSummary
+  safetyIdentifier safetySettings sendReasoning store strictJsonSchema structuredOutputMode structuredOutputs taskType
+  textVerbosity thinking thinkingConfig toolStreaming`,
+  "models"
+)
+
+const partTypes = vocabulary(
+  "content part",
+  "text reasoning file reasoning-file tool-call tool-result tool-approval-response",
+  "custom"
+)
+
+/** Adds the request's fields and options to `input`, and gives the options of every provider. */
+const boundOptions = (input: InputBound, request: JsonObject): Array<JsonObject> => {
+  const all = objectsOf(Object.values(objectOf(request["providerOptions"])))
+  input.checkFields(request, fields)
+  for (const each of all) input.checkFields(each, options)
+  return all
+}
+
+const budgetIn = (owner: JsonObject): unknown =>
+  objectOf(owner["thinking"])["budgetTokens"] ?? objectOf(owner["thinkingConfig"])["thinkingBudget"]
+
+const fitBudget = (owner: JsonObject, limit: number): JsonObject =>
+  fitThinking(fitThinking(owner, "thinking", "budgetTokens", limit), "thinkingConfig", "thinkingBudget", limit)
+
+export const aiGatewayLanguage: WireFormat = {
+  modelOf: (_request, _url, header) => header("ai-language-model-id"),
+  omitsTier: true,
+
+  bound: (request, context) => {
+    const input = new InputBound(context)
+    const all = boundOptions(input, request)
+    const parts = partsOf(request["prompt"], (part) => {
+      const output = objectOf(part["output"])
+      return [part["content"], output["type"] === "content" && output["value"]]
+    })
+    for (const part of parts) {
+      if (!part["role"]) input.check(part["type"], partTypes)
+      const file = objectOf(part["data"])
+      if (!part["data"] || file["type"] === "text") continue
+      if (String(part["mediaType"]).startsWith("image")) input.addImage(file["data"], imageTokensOf(context.model))
+      else {
+        input.addOpaque("a file", file["data"])
+        input.mayUse("audioInput", "videoInput")
+      }
+    }
+    const tools = objectsOf(request["tools"])
+    for (const tool of tools) if (tool["type"] !== "function") input.addHostedTool(tool["id"] ?? tool["type"])
+    input.mayUse("cacheWrite", "imageOutput")
+    for (const owner of [request, ...tools, ...parts]) {
+      const mark = objectOf(objectOf(owner["providerOptions"])["anthropic"])["cacheControl"]
+      if (mark) input.addCacheMark(mark)
+    }
+    return {
+      ...input.total(),
+      outputLimit: positiveOf(request["maxOutputTokens"]),
+      lowestOutputLimit: lowestLimitBeside(all.map(budgetIn).find(Boolean)),
+      // The AI SDK adds Anthropic's thinking budget to the output limit.
+      extraOutputTokens: Math.max(0, ...all.map((each) => positiveOf(objectOf(each["thinking"])["budgetTokens"]) ?? 0)),
+      answers: 1,
+      tier: all.map((each) => tierOf({ service_tier: each["serviceTier"] })).find(Boolean)
+    }
+  },
+
+  messagesField: "prompt",
+
+  limitOutput: (request, tokens) => {
+    const given = Object.entries(objectOf(request["providerOptions"]))
+    const fitted = given.map(([provider, each]) => [provider, fitBudget(objectOf(each), tokens)])
+    return {
+      ...request,
+      maxOutputTokens: tokens,
+      ...(given.length > 0 && { providerOptions: Object.fromEntries(fitted) })
+    }
+  },
+
+  outputIn: (event) => [event["content"], event["delta"], event["input"]],
+
+  fold: (state, event) => (event["type"] === "finish" ? { reply: event, final: true, ended: true } : state),
+
+  read: (reply) => {
+    const usage = objectOf(reply["usage"])
+    const input = objectOf(usage["inputTokens"])
+    return {
+      usages: [
+        {
+          // Older versions of the protocol have plain numbers.
+          inputTokens: requiredCount(input["total"] ?? usage["inputTokens"]),
+          cacheReadTokens: countOf(input["cacheRead"] ?? usage["cachedInputTokens"]),
+          cacheWriteTokens: countOf(input["cacheWrite"]),
+          outputTokens: requiredCount(objectOf(usage["outputTokens"])["total"] ?? usage["outputTokens"])
+        }
+      ],
+      cut: (objectOf(reply["finishReason"])["unified"] ?? reply["finishReason"]) === "length"
+    }
+  }
+}
+
+export const aiGatewayEmbeddings: WireFormat = {
+  modelOf: (_request, _url, header) => textOf(header("ai-model-id")),
+
+  bound: (request, context) => {
+    const input = new InputBound(context)
+    boundOptions(input, request)
+    return { ...input.total(), outputLimit: 0, answers: 1 }
+  },
+
+  read: (reply) => ({ usages: [{ inputTokens: requiredCount(objectOf(reply["usage"])["tokens"]), outputTokens: 0 }] })
+}

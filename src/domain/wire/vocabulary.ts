@@ -1,0 +1,18 @@
+/** The names that a wire format knows. Any other may cost anything. */
+import { words } from "./json.ts"
+
+export interface Vocabulary {
+  /** What the names are, such as `field`. */
+  readonly noun: string
+  /** For each name, whether the format's bound covers what it can cost. */
+  readonly isBounded: ReadonlyMap<string, boolean>
+}
+
+/** The lists are separated by spaces. */
+export const vocabulary = (noun: string, bounded: string, unbounded = ""): Vocabulary => ({
+  noun,
+  isBounded: new Map([
+    ...words(bounded).map((name) => [name, true] as const),
+    ...words(unbounded).map((name) => [name, false] as const)
+  ])
+})

@@ -1,0 +1,59 @@
+/** Sends a model call with what the guard must add to it. If the host refuses an addition, it is sent again without. */
+import * as Effect from "effect/Effect"
+import { type AcceptedLimit, limitAfterRefusal, mayRefuseRequest } from "../../../domain/wire/refusedLimit.ts"
+import type { Exchange } from "./exchange.ts"
+import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
+import { readWhole, withBody } from "./reply.ts"
+import type { ModelRequest } from "./request.ts"
+
+const MAX_RESENDS = 3
+
+/** The request with the guard's limits and its question for the usage, or no body if it can go as it is. */
+const rewrite = (request: ModelRequest, searches: number | undefined, tokens: number | undefined, asks: boolean) => {
+  const { format } = request
+  let { json } = request
+  if (searches !== undefined && searches !== request.bound.searches?.limit) json = format.limitSearches!(json, searches)
+  if (tokens !== undefined) json = format.limitOutput?.(json, tokens, request) ?? json
+  const asking = asks ? format.usageOption?.add(json) : undefined
+  const isChanged = asking || json !== request.json || request.isChanged
+  return { body: isChanged ? JSON.stringify(asking ?? json) : undefined, askedForUsage: asking !== undefined }
+}
+
+export interface Sent {
+  readonly response: Response
+  /** The stream will have a usage event that the caller does not expect. */
+  readonly hidesUsage: boolean
+  /** Set if the host refused the quote's output limit. */
+  readonly lowered?: AcceptedLimit | undefined
+}
+
+export const sendMetered = Effect.fnUntraced(function* <E, R>(
+  exchange: Exchange<E, R>,
+  { request, route }: MeteredCall,
+  { cost, written }: ModelQuote
+) {
+  const { host, isSigned } = request
+  let asks = !isSigned && host.streamsUsage !== "always" && !route.refusesUsageOption
+  let lowered: AcceptedLimit | undefined
+
+  for (let resends = 0; ; resends++) {
+    const tokens = lowered?.tokens ?? written?.tokens
+    const { body, askedForUsage } = rewrite(request, cost?.searches?.count, tokens, asks)
+    const response = yield* exchange.send(body)
+    const sent: Sent = { response, hidesUsage: askedForUsage && !host.streamsUsage, lowered }
+    if (response.ok && resends > 0) {
+      route.refusesUsageOption ||= !asks
+      if (lowered && !lowered.dependsOnPrompt) route.acceptedLimit = lowered
+    }
+    const hasGuessed = askedForUsage || written?.isGuess
+    if (!hasGuessed || !mayRefuseRequest(response.status) || !response.body || resends === MAX_RESENDS) return sent
+
+    const error = yield* readWhole(response.body, exchange.lost)
+    const text = new TextDecoder().decode(error)
+    const mayBeBilled = host.billedStatuses?.includes(response.status) === true
+    const next = written?.isGuess ? limitAfterRefusal(text, tokens!, mayBeBilled) : undefined
+    if (askedForUsage && text.includes("stream_options")) asks = false
+    else if (next) lowered = next
+    else return { ...sent, response: withBody(response, error) }
+  }
+})
