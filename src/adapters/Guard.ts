@@ -6,10 +6,11 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { StepBlocked, StepInterrupted, Stop } from "../domain/errors.ts"
 import { type SessionOptions, sessionValidator } from "../domain/options/session.ts"
-import type { StepOptions } from "../domain/options/step.ts"
+import type { StepOptions, StreamStepOptions } from "../domain/options/step.ts"
 import type { Summary } from "../domain/summary.ts"
 import * as Detector from "../programs/gates/detector.ts"
 import { declaredStep } from "../programs/plans/declared.ts"
+import { streamedStep } from "../programs/plans/streamed.ts"
 import { summaryOf } from "../programs/reporting/session.ts"
 import * as Sessions from "../programs/session.ts"
 import { Session } from "../programs/state/Session.ts"
@@ -38,6 +39,24 @@ export const step: {
   ) => Effect.Effect<A, E | Stop, R | Session>
 } = dual(isDataFirst, <A, E, R>(self: Effect.Effect<A, E, R>, options: StepOptions<A, E> = {}) =>
   declaredStep(self, options)
+)
+
+/**
+ * `step`, for a stream. Its worst case is held until the stream ends. `usage` is asked of each element, and its last
+ * answer is charged. If the reader leaves early, the worst case is.
+ */
+export const stepStream: {
+  <A, E, R>(
+    self: Stream.Stream<A, E, R>,
+    options?: StreamStepOptions<NoInfer<A>, NoInfer<E>>
+  ): Stream.Stream<A, E | Stop, R | Session>
+  <Value, Failure>(
+    options?: StreamStepOptions<Value, Failure>
+  ): <A extends Value, E extends Failure, R>(
+    self: Stream.Stream<A, E, R> & Stream.Stream<Value, Failure, R>
+  ) => Stream.Stream<A, E | Stop, R | Session>
+} = dual(isStreamFirst, <A, E, R>(self: Stream.Stream<A, E, R>, options: StreamStepOptions<A, E> = {}) =>
+  streamedStep(self, options)
 )
 
 type SessionStop = StepBlocked | StepInterrupted

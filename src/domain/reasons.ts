@@ -263,10 +263,12 @@ export class QuotaExceeded extends Schema.TaggedError<QuotaExceeded>()("QuotaExc
 
 /** The step outlived its session. */
 export class SessionEnded extends Schema.TaggedError<SessionEnded>()("SessionEnded", {
-  by: Schema.Literals(["body", "close", "lastStep"])
+  by: Schema.Literals(["body", "close", "lastStep", "idle"])
 }) {
   override get message(): string {
     if (this.by === "lastStep") return "The session has begun its last step, so no other step may start."
+    if (this.by === "idle")
+      return "Nobody read the stream that the session returned, so the session has ended. Read it sooner, or raise idleTimeout."
     return this.by === "body"
       ? "The session has ended. Wait for all its work before its body returns, or give a later session detached: true."
       : "The shield is closed. Wait for its sessions before calling shield.close()."

@@ -178,7 +178,7 @@ describe("shield.wrap", () => {
   it("refuses bad options and generators when it wraps, not when it is called", () => {
     const { shield } = testShield()
     expect(() => shield.wrap({ limits: { usd: -1 } }, forever)).toThrow("limits.usd")
-    expect(() => shield.wrap({}, async function* () {})).toThrow("generator")
+    expect(() => shield.wrap({}, function* () {})).toThrow("generator")
   })
 
   it("is a method decorator in both conventions", () => {

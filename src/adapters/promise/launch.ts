@@ -17,11 +17,15 @@ import { type Ambient, ambientFor, outside, storage } from "./ambient.ts"
 import { call, toPromise, unwrap } from "./bridge.ts"
 import { withHandle } from "./handle.ts"
 import type { Fetch, OpenSession, Session } from "./Session.ts"
+import { Reading } from "./streams/reading.ts"
+import { hasWholeBody, isUnreadStream, readThrough } from "./streams/sources.ts"
 
 /** A session's options, with those that only promises need. */
 export interface ShieldSessionOptions extends SessionOptions {
   /** How long steps that have started may go on after the body has ended, since they are paid for. By default 5 seconds. */
   readonly grace?: Check.TimeSpan | undefined
+  /** How long a stream that the body returned may go unread before the session ends. By default a minute. */
+  readonly idleTimeout?: Check.TimeSpan | undefined
   /** Starts afresh, outside the limits of any session around the caller, as a job that schedules its next run needs. */
   readonly detached?: boolean | undefined
 }
@@ -40,17 +44,22 @@ export interface Host {
 }
 
 const DEFAULT_GRACE_MILLIS = 5000
+const DEFAULT_IDLE_MILLIS = 60_000
 
 const checkOptions = sessionValidator({
   grace: Check.timeSpan,
+  idleTimeout: Check.timeSpan,
   detached: Check.flag
 })
 
-/** A generator's body runs after the call has returned, and so after its session has ended. */
+/** A synchronous generator's body runs after the call has returned, and so after its session has ended. */
 const checkBody = (body: unknown): void => {
   if (!Predicate.isFunction(body)) throw Check.invalid("session", "its body must be a function")
-  if (types.isGeneratorFunction(body))
-    throw Check.invalid("session", "its body cannot be a generator. Guard the loop that reads it")
+  if (types.isGeneratorFunction(body) && !types.isAsyncFunction(body))
+    throw Check.invalid(
+      "session",
+      "its body cannot be a synchronous generator. Make it async, or guard the loop that reads it"
+    )
 }
 
 const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore()?.current)
@@ -72,25 +81,49 @@ const runBody = <A>(ambient: Ambient, body: (session: Session) => A | PromiseLik
     call(ambient, () => body(ambient.handle))
   )
 
-const launch = <A>(host: Host, options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => {
+/** Gives the body's value at once. If that is a stream, the session is closed later, when the stream has been read. */
+const launch = <A>(
+  host: Host,
+  options: ShieldSessionOptions,
+  body: (session: Session) => A | PromiseLike<A>,
+  mustNotWait?: () => boolean
+) => {
   const around = callerOf(options)
-  const session = Effect.suspend(() => {
+  const session = Effect.fnUntraced(function* (scope: Scope.Closeable) {
     // A body in the place of the options is reported as bad options.
     if (!Predicate.isFunction(options)) checkBody(body)
-    return Effect.flatMap(openIn(host, options, around), (ambient) => runBody(ambient, body))
+    const ambient = yield* Scope.provide(openIn(host, options, around), scope)
+    const value = yield* runBody(ambient, body)
+    const mayBeWhole = value instanceof Response && !mustNotWait?.()
+    if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
+      return yield* Effect.as(Scope.close(scope, Exit.void), value)
+
+    const reading = new Reading(ambient, Check.toMillis(options.idleTimeout ?? DEFAULT_IDLE_MILLIS))
+    const stream = readThrough(reading, value)
+    yield* Effect.forkDetach(
+      reading.keepOpen((exit) => Scope.close(scope, exit)),
+      { startImmediately: true }
+    )
+    return stream
   })
-  return { fiber: host.fork(Effect.scoped(session)), around }
+  return { fiber: host.fork(inOwnScope(host, session)), around }
 }
 
+/** The scope is closed if the effect fails, and otherwise stays open, at most until the shield closes. */
+const inOwnScope = <A, E, R>(host: Host, effect: (scope: Scope.Closeable) => Effect.Effect<A, E, R>) =>
+  Effect.flatMap(Scope.fork(host.scope), (scope) =>
+    Effect.onError(effect(scope), (cause) => Scope.close(scope, Exit.failCause(cause)))
+  )
+
 export const openSession = async (host: Host, options: ShieldSessionOptions): Promise<OpenSession> => {
-  const scope = Scope.forkUnsafe(host.scope)
+  const around = callerOf(options)
+  const opening = inOwnScope(host, (scope) =>
+    Effect.map(Scope.provide(openIn(host, options, around), scope), (own) => ({ own, scope }))
+  )
+  const { own, scope } = await toPromise(host.fork(opening))
   let closing: Promise<void> | undefined
   // Once the shield has begun to close, it closes the session itself.
   const close = () => (closing ??= toPromise(host.fork(Scope.close(scope, Exit.void))).catch(() => {}))
-  const opening = Effect.onError(Scope.provide(openIn(host, options, callerOf(options)), scope), (cause) =>
-    Scope.close(scope, Exit.failCause(cause))
-  )
-  const own = await toPromise(host.fork(opening))
   const run: OpenSession["run"] = async (body) => {
     checkBody(body)
     return toPromise(host.fork(runBody(ambientFor(own), body)), own.current)
@@ -127,12 +160,21 @@ export const wrap = <Fn extends AnyFunction>(host: Host, options: ShieldSessionO
   checkOptions(options)
   checkBody(fn)
 
+  async function* guardedGenerator(this: never, ...args: Array<never>) {
+    return yield* await runSession(host, options, () => fn.apply(this, args) as AsyncGenerator)
+  }
+
   function guarded(this: never, ...args: Array<never>): unknown {
     let called = undefined as Exit.Exit<unknown, unknown> | undefined
-    const { fiber, around } = launch(host, options, () => {
-      called = Effect.runSyncExit(Effect.sync(() => fn.apply(this, args)))
-      return unwrap(called)
-    })
+    const { fiber, around } = launch(
+      host,
+      options,
+      () => {
+        called = Effect.runSyncExit(Effect.sync(() => fn.apply(this, args)))
+        return unwrap(called)
+      },
+      () => called?._tag === "Success" && !Predicate.isPromiseLike(called.value)
+    )
     if (types.isAsyncFunction(fn) || (called?._tag === "Success" && Predicate.isPromiseLike(called.value)))
       return toPromise(fiber, around)
 
@@ -145,5 +187,6 @@ export const wrap = <Fn extends AnyFunction>(host: Host, options: ShieldSessionO
     throw new StepBlocked({ reason: new GuardUnavailable({ detail }) })
   }
 
-  return Object.defineProperties(guarded, { name: { value: fn.name }, length: { value: fn.length } }) as Fn
+  const wrapped = types.isGeneratorFunction(fn) ? guardedGenerator : guarded
+  return Object.defineProperties(wrapped, { name: { value: fn.name }, length: { value: fn.length } }) as Fn
 }

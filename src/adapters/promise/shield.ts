@@ -54,7 +54,10 @@ export interface MethodDecorator {
 
 /** Guards sessions, tools and model calls, and keeps one store open for them. */
 export interface Shield extends FleetControls, AsyncDisposable {
-  /** Runs `body` under limits. Inside another session it spends from that one too. */
+  /**
+   * Runs `body` under limits. Inside another session it spends from that one too. If it returns a `Response`, a stream or
+   * an async iterable, the session lasts until that has been read, cancelled or left idle.
+   */
   readonly session: <A>(options: ShieldSessionOptions, body: (session: Session) => A | PromiseLike<A>) => Promise<A>
   /** Opens a session that lasts until it is closed, for work that has no single body, such as a conversation. */
   readonly open: (options?: ShieldSessionOptions) => Promise<OpenSession>

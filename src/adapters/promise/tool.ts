@@ -45,7 +45,9 @@ const registry = makeRegistry<Promise<Tool.Tried<unknown>>, unknown>("shield.too
 /** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
 const inSessionOf = <A>(host: Host, work: (ambient: Ambient) => Promise<A>): Promise<A> => {
   const ambient = storage.getStore()
-  return ambient?.shield === host.cancellation ? work(ambient) : runSession(host, {}, () => work(storage.getStore()!))
+  if (ambient?.shield === host.cancellation) return work(ambient)
+  // In an array, since a stream that the tool returns has no reason to keep this session open.
+  return runSession(host, {}, async () => [await work(storage.getStore()!)]).then(([value]) => value!)
 }
 
 /** Fails if the signal aborts while the call is still waiting. Once the tool has started, the signal is its own affair. */

@@ -43,6 +43,9 @@ export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   readonly polling?: boolean | undefined
 }
 
+/** The options of a step that is a stream. `usage` is asked of each element, and its last answer is charged. */
+export type StreamStepOptions<A = unknown, E = unknown> = Omit<StepOptions<A, E>, "response">
+
 const subject = "step options"
 
 export const kindsOption = Check.option(

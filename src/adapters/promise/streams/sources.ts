@@ -1,0 +1,98 @@
+/** The kinds of stream that a body can return, each made to be read through a `Reading`. */
+import { finished, Readable } from "node:stream"
+import { setImmediate as nextTurn } from "node:timers/promises"
+import * as Exit from "effect/Exit"
+import * as Predicate from "effect/Predicate"
+import { withBody } from "../../../programs/plans/modelCall/reply.ts"
+import { storage } from "../ambient.ts"
+import type { Reading } from "./reading.ts"
+
+/** A stream that is locked already has a reader, which the session cannot see. */
+export const isUnreadStream = (value: unknown): boolean => {
+  const source = value instanceof Response ? !value.bodyUsed && value.body : value
+  if (source instanceof ReadableStream) return !source.locked
+  return Predicate.hasProperty(source, Symbol.asyncIterator) && Object.isExtensible(source)
+}
+
+/** A body that is all there, as that of `Response.json` is, needs no session. */
+export const hasWholeBody = async (response: Response): Promise<boolean> => {
+  const reader = response.clone().body!.getReader()
+  const second = reader.read().then(() => reader.read())
+  const read = await Promise.race([second, nextTurn()]).catch(() => undefined)
+  reader.cancel().catch(() => {})
+  return read?.done === true
+}
+
+/** A web stream is replaced. Any other is changed in place, so that it keeps its other members. */
+export const readThrough = <A>(reading: Reading, value: A): A => {
+  if (value instanceof Response) return withBody(value, webStream(reading, value.body!)) as A
+  if (value instanceof ReadableStream) return webStream(reading, value) as A
+  if (value instanceof Readable) followReadable(reading, value)
+  else followIterable(reading, value as AsyncIterable<unknown>)
+  return value
+}
+
+const webStream = <Chunk>(reading: Reading, source: ReadableStream<Chunk>): ReadableStream<Chunk> => {
+  const reader = source.getReader()
+  reading.onStop((stop) => reader.cancel(stop))
+  return new ReadableStream<Chunk>(
+    {
+      pull: async (controller) => {
+        const { done, value } = await reading.read(() => reader.read())
+        return done ? controller.close() : controller.enqueue(value)
+      },
+      // It waits for neither. A branch of a teed stream is not cancelled until the other is, and steps have their grace.
+      cancel: (reason) => {
+        storage.run(reading.ambient, () => reader.cancel(reason).catch(() => {}))
+        void reading.end(Exit.void)
+      }
+    },
+    { highWaterMark: 0 }
+  )
+}
+
+const followIterable = (reading: Reading, iterable: AsyncIterable<unknown>): void => {
+  // A generator is its own iterator, and may be read by `next` alone.
+  if (Predicate.hasProperty(iterable, "next")) return define(iterable, iteratorOf(reading, iterable as never))
+  const iterate = iterable[Symbol.asyncIterator].bind(iterable)
+  define(iterable, { [Symbol.asyncIterator]: () => iteratorOf(reading, storage.run(reading.ambient, iterate)) })
+}
+
+const iteratorOf = (reading: Reading, source: AsyncIterator<unknown>): AsyncIterableIterator<unknown> => {
+  const [next, leave, fail] = [source.next.bind(source), source.return?.bind(source), source.throw?.bind(source)]
+  let isDone = false
+  const read = async (code: () => PromiseLike<IteratorResult<unknown>> | IteratorResult<unknown>) => {
+    if (isDone) return { done: true, value: undefined } as const
+    const result = await reading.read(code).catch((error) => ((isDone = true), Promise.reject(error)))
+    isDone ||= result.done === true
+    return result
+  }
+  reading.onStop(() => leave?.())
+  return {
+    next: (...value) => read(() => next(...value)),
+    return: (value) => read(() => leave?.(value) ?? { done: true, value }),
+    ...(fail && { throw: (error) => read(() => fail(error)) }),
+    [Symbol.asyncIterator]() {
+      return this
+    }
+  }
+}
+
+/** Piping, iterating and listening all go through `read`, which gives `null` when its caller has to wait. */
+const followReadable = (reading: Reading, stream: Readable): void => {
+  const ownRead = stream.read.bind(stream)
+  const read = (size?: number) => {
+    const chunk: unknown = storage.run(reading.ambient, ownRead, size)
+    if (size !== 0) reading.setIdle(chunk !== null)
+    return chunk
+  }
+  define(stream, { read })
+  stream.on("pause", () => reading.setIdle(true))
+  finished(stream, { writable: false }, (error) => void reading.end(error ? Exit.fail(error) : Exit.void))
+  reading.onStop((stop) => stream.destroy(stop))
+}
+
+const define = (target: object, methods: object): void => {
+  for (const key of Reflect.ownKeys(methods))
+    Object.defineProperty(target, key, { value: Reflect.get(methods, key), configurable: true, writable: true })
+}

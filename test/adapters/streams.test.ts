@@ -1,0 +1,229 @@
+import { execFile } from "node:child_process"
+import { Readable, Writable } from "node:stream"
+import { pipeline } from "node:stream/promises"
+import { setImmediate as tick } from "node:timers/promises"
+import { promisify } from "node:util"
+import { createOpenAI } from "@ai-sdk/openai"
+import { stepCountIs, streamText, tool } from "ai"
+import { guardTools } from "breakwater/ai"
+import { currentSession } from "breakwater/promise"
+import OpenAI from "openai"
+import { describe, expect, it } from "vitest"
+import { z } from "zod"
+import { sendEvents, startProvider } from "../support/provider.ts"
+import { serve } from "../support/server.ts"
+import { forever, gate, outcome, testShield } from "../support/shield.ts"
+import { costing } from "../support/steps.ts"
+import { data } from "../support/wire.ts"
+
+/** A shield, and the summary with which its first session ends. */
+const watchedShield = (options) => {
+  const { promise: finished, resolve } = gate()
+  const onEvent = (event) => event._tag === "SessionFinished" && resolve(event)
+  return { ...testShield({ onEvent, ...options }), finished }
+}
+
+/** Each chunk is a paid step of whichever session the generator is read in. */
+async function* chunks(count, work = tick, onEnd = () => {}) {
+  try {
+    for (let i = 0; i < count; i++) {
+      await currentSession().step(work, costing(0.25))
+      yield Buffer.from(String(i))
+    }
+  } finally {
+    onEnd()
+  }
+}
+
+const kinds = {
+  "a Response": { of: (source) => new Response(ReadableStream.from(source)), open: (response) => response.body },
+  "a ReadableStream": { of: (source) => ReadableStream.from(source) },
+  "a generator": { of: (source) => source },
+  "an async iterable": { of: (source) => ({ [Symbol.asyncIterator]: () => source }) },
+  "a Node stream": { of: (source) => Readable.from(source, { highWaterMark: 0 }) }
+}
+
+describe.each(Object.entries(kinds))("a body that returns %s", (kind, { of, open = (value) => value }) => {
+  const begin = async (shield, options, source) => open(await shield.session(options, () => of(source)))
+  const textOf = async (stream) => Buffer.concat(await Array.fromAsync(stream)).toString()
+
+  it("keeps its session until that is read whole", async () => {
+    const { shield, finished } = watchedShield()
+    expect(await textOf(await begin(shield, {}, chunks(5)))).toBe("01234")
+    expect(await finished).toMatchObject({ outcome: "completed", summary: { spentUsd: 1.25 } })
+  })
+
+  it("keeps its cap", async () => {
+    const { shield, finished } = watchedShield()
+    const stream = await begin(shield, { limits: { usd: 1 } }, chunks(9))
+    expect(await outcome(textOf(stream))).toBe("StepBlocked BudgetExceeded")
+    expect(await finished).toMatchObject({ outcome: "failed", summary: { spentUsd: 1 } })
+  })
+
+  it("ends when its reader leaves", async () => {
+    const [{ shield, finished }, freed] = [watchedShield(), gate()]
+    for await (const chunk of await begin(shield, {}, chunks(Infinity, tick, freed.resolve))) if (chunk) break
+    await freed.promise
+    expect((await finished).summary).toMatchObject({ spentUsd: expect.toSatisfy((usd) => usd <= 0.75), heldUsd: 0 })
+  })
+
+  it("ends when it is left idle, but not while its reader waits", async () => {
+    const [{ shield, advance, finished }, started, slow, freed] = [watchedShield(), gate(), gate(), gate()]
+    const source = chunks(Infinity, () => (started.resolve(), slow.promise), freed.resolve)
+    const iterator = (await begin(shield, { idleTimeout: "10 seconds" }, source))[Symbol.asyncIterator]()
+    const first = iterator.next()
+    await started.promise
+    await advance("1 hour")
+    slow.resolve()
+    expect(String((await first).value)).toBe("0")
+    await advance("10 seconds")
+    expect(await finished).toMatchObject({ outcome: "interrupted", reason: "SessionEnded" })
+    await freed.promise
+    await expect(iterator.next()).rejects.toThrow("raise idleTimeout")
+  })
+
+  it("fails at its deadline, even if the source would end as if it were complete", async () => {
+    const [{ shield, advance }, started] = [testShield(), gate()]
+    async function* swallowing() {
+      yield* chunks(1)
+      await outcome(currentSession().step(() => (started.resolve(), forever())))
+    }
+    const ended = outcome(textOf(await begin(shield, { limits: { duration: "1 minute" } }, swallowing())))
+    await started.promise
+    await advance("1 minute")
+    expect(await ended).toBe("StepInterrupted DurationLimitExceeded")
+  })
+
+  it("fails when its agent is killed, and does not hold up the shield's closing", async () => {
+    const { shield } = testShield()
+    const [killed, unread] = [
+      await begin(shield, { agent: kind.replaceAll(" ", "-") }, chunks(9)),
+      await begin(shield, {}, chunks(9))
+    ]
+    await shield.kill(kind.replaceAll(" ", "-"))
+    expect(await outcome(textOf(killed))).toMatch(/Killed$/)
+    await shield.close()
+    expect(await outcome(textOf(unread))).toMatch(/SessionEnded$/)
+  })
+})
+
+describe("what a session returns", () => {
+  it("is the very Response if its body is all there, and the session has ended", async () => {
+    const response = Response.json({ ok: true })
+    let signal
+    expect(await testShield().shield.session({}, (session) => ((signal = session.signal), response))).toBe(response)
+    expect([signal.aborted, await response.json()]).toEqual([true, { ok: true }])
+  })
+
+  it("keeps a streamed Response's status and headers", async () => {
+    const headers = [
+      ["set-cookie", "a=1"],
+      ["set-cookie", "b=2"]
+    ]
+    const body = () => new Response(ReadableStream.from(chunks(3)), { status: 201, headers })
+    const response = await testShield().shield.session({}, body)
+    expect([response.status, [...response.headers], await response.text()]).toEqual([201, headers, "012"])
+  })
+
+  it("can be piped, if it is a Node stream, and is idle while its destination takes nothing", async () => {
+    const [{ shield, advance }, written] = [testShield(), gate()]
+    const stream = await shield.session({}, () => Readable.from(chunks(Infinity), { highWaterMark: 1 }))
+    const piped = outcome(pipeline(stream, new Writable({ highWaterMark: 1, write: written.resolve })))
+    await written.promise
+    await advance("1 minute")
+    expect(await piped).toMatch(/SessionEnded$/)
+  })
+
+  it("keeps the other members of an SDK's stream", async () => {
+    await using provider = await startProvider()
+    const { shield, finished } = watchedShield()
+    const openai = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: "test", fetch: shield.fetch })
+    const stream = await shield.session({ limits: { usd: 1 } }, () =>
+      openai.chat.completions.create({ model: "gpt-4o", messages: [], stream: true })
+    )
+    expect(await new Response(stream.toReadableStream()).text()).toContain("there.")
+    expect((await finished).summary.spentUsd).toBe(provider.billedUsd())
+  })
+
+  it("works from a wrapped function, sync or an async generator", async () => {
+    const { shield } = testShield()
+    const handler = shield.wrap({}, (count) => new Response(ReadableStream.from(chunks(count))))
+    expect(await handler(3).text()).toBe("012")
+    expect((await Array.fromAsync(shield.wrap({}, chunks)(2))).join("")).toBe("01")
+  })
+
+  it("lets the process exit if it is never read", async () => {
+    const program = `
+      import { createShield } from ${JSON.stringify(new URL("../../src/promise.ts", import.meta.url).href)}
+      await createShield().session({ idleTimeout: "1 hour" }, () => new ReadableStream())
+      console.log("returned")`
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program])
+    expect(stdout).toBe("returned\n")
+  })
+})
+
+/** A model that calls a tool twice and then answers. Each reply costs $0.0035, and pauses after its first words. */
+const startToolModel = async (pause) => {
+  let calls = 0
+  const server = await serve(async (_request, response) => {
+    const turn = ++calls
+    const chunk = (fields) => data({ id: `c${turn}`, created: 1, model: "gpt-4o", ...fields })
+    const choice = (delta, finish_reason = null) => chunk({ choices: [{ index: 0, delta, finish_reason }] })
+    const call = {
+      index: 0,
+      id: `t${turn}`,
+      type: "function",
+      function: { name: "weather", arguments: `{"day":${turn}}` }
+    }
+    sendEvents(response).write(choice({ role: "assistant", content: `Turn ${turn}.` }))
+    await pause(turn)
+    response.write(turn < 3 ? choice({ tool_calls: [call] }, "tool_calls") : choice({}, "stop"))
+    response.end(chunk({ choices: [], usage: { prompt_tokens: 1000, completion_tokens: 100 } }) + data("[DONE]"))
+  })
+  return { ...server, calls: () => calls }
+}
+
+describe("a chat route with the AI SDK's streamText and tools", () => {
+  const startRoute = async (pause = tick) => {
+    const { shield, finished } = watchedShield()
+    const [model, toolSessions, disconnected] = [await startToolModel(pause), [], gate()]
+    const openai = createOpenAI({ baseURL: `${model.url}/v1`, apiKey: "test", fetch: shield.fetch })
+    const execute = async () => (toolSessions.push(currentSession().id), "sunny")
+    const guarded = guardTools(shield, { weather: tool({ inputSchema: z.object({ day: z.number() }), execute }) })
+    const handler = () =>
+      shield.session({ limits: { usd: 1 } }, () =>
+        streamText({
+          model: openai.chat("gpt-4o"),
+          prompt: "Weather?",
+          ...guarded,
+          stopWhen: stepCountIs(5),
+          onError: () => {}
+        }).toUIMessageStreamResponse()
+      )
+    const route = await serve(async (_request, out) => {
+      const response = await handler()
+      await pipeline(Readable.fromWeb(response.body), out).catch(disconnected.resolve)
+    })
+    const close = () => Promise.all([route, model].map((server) => server[Symbol.asyncDispose]()))
+    return { url: route.url, model, toolSessions, finished, disconnected, [Symbol.asyncDispose]: close }
+  }
+
+  it("is read whole, with its later model calls and tools in the session", async () => {
+    await using route = await startRoute()
+    expect(await (await fetch(route.url)).text()).toMatch(/Turn 1.*sunny.*Turn 2.*sunny.*Turn 3.*\[DONE\]/s)
+    const { sessionId, outcome: how, summary } = await route.finished
+    expect([how, route.toolSessions]).toEqual(["completed", [sessionId, sessionId]])
+    expect(summary).toMatchObject({ modelCalls: 3, spentUsd: 0.0105, unconfirmedUsd: 0, blocked: 0 })
+  })
+
+  it("starts nothing more once the client has disconnected, and books the call in flight at its cost", async () => {
+    const rest = gate()
+    await using route = await startRoute((turn) => (turn === 2 ? rest.promise : tick()))
+    const { body } = await fetch(route.url)
+    for await (const text of body.pipeThrough(new TextDecoderStream())) if (text.includes("Turn 2")) break
+    await route.disconnected.promise
+    rest.resolve()
+    expect((await route.finished).summary).toMatchObject({ spentUsd: 0.007, heldUsd: 0, unconfirmedUsd: 0 })
+    expect([route.model.calls(), route.toolSessions.length]).toEqual([2, 1])
+  })
+})
