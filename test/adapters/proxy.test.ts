@@ -46,7 +46,7 @@ describe.each(clients)("$name", ({ model, connect }) => {
     await using proxy = await startModelProxy(provider.url, { ...capped(1), explain: () => "No more." })
     const stream = connect(proxy.url, fetch, model).stream(nickel)
     expect((await stream.next()).value).toBe("Hello")
-    proxy.session.expire()
+    await Effect.runPromise(proxy.session.expire)
     expect(await failureOf(readAll(stream))).toContain("No more.")
     await provider.allHungUp()
     expect(provider.requests).toHaveLength(1)
@@ -54,8 +54,7 @@ describe.each(clients)("$name", ({ model, connect }) => {
 
   it("reads the same answer through pings", async () => {
     await using provider = await startProvider({ pause: () => Effect.runPromise(Effect.sleep(30)) })
-    const review = (_request, call) => Effect.delay(call(), 40)
-    await using proxy = await startModelProxy(provider.url, { pingMillis: 5, review })
+    await using proxy = await startModelProxy(provider.url, { pingMillis: 5, delayMillis: 40 })
     expect(await modes.streamed(connect(proxy.url, fetch, model))).toBe("Hello there.")
   })
 })
@@ -187,7 +186,7 @@ describe("compressed bodies", () => {
 })
 
 describe("a stream that waits", () => {
-  const waiting = { pingMillis: 5, review: (_request, call) => Effect.delay(call(), 60) }
+  const waiting = { pingMillis: 5, delayMillis: 60 }
   const codex = { originator: "codex_exec" }
 
   it.each([
@@ -220,13 +219,4 @@ describe("a stream that waits", () => {
       { type: "response.failed", response: { error: { code: "invalid_prompt", message: "No more." } } }
     ])
   })
-})
-
-it("lets a review call again, in the same budget, and hands the client only its reply", async () => {
-  await using provider = await startProvider()
-  const review = (_request, call) => Effect.andThen(call(), call(JSON.stringify({ ...chat, max_tokens: 20 })))
-  await using proxy = await startModelProxy(provider.url, { ...capped(1), review })
-  const reply = await (await post(`${proxy.url}/chat/completions`, chat)).json()
-  expect(reply.usage.completion_tokens).toBe(20)
-  expect(await proxy.summary()).toMatchObject({ started: 2, spentUsd: provider.billedUsd() })
 })

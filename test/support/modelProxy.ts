@@ -7,17 +7,24 @@ import { layerMemory } from "../../src/layers/sets.ts"
 import { summaryOf } from "../../src/programs/reporting/session.ts"
 import { open } from "../../src/programs/session.ts"
 
-/** A proxy on loopback with one session. `url` leads to `upstreamUrl`. The other options are the proxy's own. */
-export const startModelProxy = async (upstreamUrl, { session = {}, layer = layerMemory, ...options } = {}) => {
+/** A proxy on loopback with one session. `url` leads to `upstreamUrl`. `delayMillis` makes each call wait. The other options are the proxy's own. */
+export const startModelProxy = async (
+  upstreamUrl,
+  { session = {}, layer = layerMemory, delayMillis = 0, ...options } = {}
+) => {
   const scope = Scope.makeUnsafe()
   const start = Effect.gen(function* () {
     const services = yield* Layer.build(layer)
     const current = yield* Effect.provide(open(session, { around: undefined }), services)
     const upstreams = new Map([["up", { url: new URL(upstreamUrl) }]])
-    const made = makeProxy({ upstreams, sessionOf: () => Effect.succeed(current), ...options })
-    return { current, proxy: yield* Effect.provide(made, services) }
+    const sessionOf = (request) =>
+      delayMillis
+        ? Effect.andThen(request.text, Effect.delay(Effect.succeed(current), delayMillis))
+        : Effect.succeed(current)
+    const made = makeProxy({ upstreams, sessionOf, ...options })
+    return { current, services, proxy: yield* Effect.provide(made, services) }
   })
-  const { current, proxy } = await Effect.runPromise(Scope.provide(start, scope))
+  const { current, services, proxy } = await Effect.runPromise(Scope.provide(start, scope))
   const server = createServer((incoming, response) => proxy(incoming, response, incoming.url))
   await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 1024 }), "listening")
   const origin = `http://127.0.0.1:${server.address().port}`
@@ -25,6 +32,7 @@ export const startModelProxy = async (upstreamUrl, { session = {}, layer = layer
     origin,
     url: `${origin}/up`,
     session: current.session,
+    run: (effect) => Effect.runPromise(Effect.provide(effect, services)),
     summary: () => Effect.runPromise(summaryOf(current.session)),
     [Symbol.asyncDispose]: async () => {
       server.close().closeAllConnections()

@@ -13,10 +13,9 @@ import { ProxyError } from "./ProxyError.ts"
 import { type Reply, replyOf } from "./reply.ts"
 import { exchangeOf, ProxyRequest } from "./request.ts"
 import { PING_MILLIS, Responder, respondWithFailure } from "./responder.ts"
+import { judgeToolCalls } from "./toolCalls/judge.ts"
+import type { Call } from "./toolCalls/review.ts"
 import { connect, type Upstream, urlAt } from "./upstream.ts"
-
-/** Makes one guarded call to a request's endpoint, with `body` in place of the client's if it is given. */
-export type Call = (body?: string) => Effect.Effect<Reply, Stop | ProxyError, Session>
 
 export interface ProxyOptions<R = never> {
   /** By the name that begins a request's path. Nothing is forwarded anywhere else. */
@@ -25,13 +24,8 @@ export interface ProxyOptions<R = never> {
   readonly sessionOf: (request: ProxyRequest) => Effect.Effect<Current, Stop | ProxyError, R | Scope.Scope>
   /** What the client is told of a stop. By default, the stop's own message. */
   readonly explain?: ((stop: Stop, request: ProxyRequest) => string) | undefined
-  /**
-   * Stands around each metered call, to judge its reply before the client sees it. It may change the reply, hold parts of
-   * it back, or call again. The client is kept waiting meanwhile, and if it leaves, this is interrupted.
-   */
-  readonly review?:
-    | ((request: ProxyRequest, call: Call) => Effect.Effect<Reply, Stop | ProxyError, R | Session | Scope.Scope>)
-    | undefined
+  /** Whether a hook in the client judges the tool calls of this request's reply. If not, the proxy does. */
+  readonly hasHook?: ((request: ProxyRequest) => boolean) | undefined
   readonly pingMillis?: number | undefined
 }
 
@@ -57,17 +51,17 @@ const refuseRedirect = ({ method, url }: ProxyRequest, response: Response): Effe
 export const makeProxy = Effect.fnUntraced(function* <R = never>(
   options: ProxyOptions<R>
 ): Effect.fn.Return<Proxy, never, R | Scope.Scope> {
-  const { upstreams, sessionOf, explain = (stop) => stop.message, review, pingMillis = PING_MILLIS } = options
+  const { upstreams, sessionOf, explain = (stop) => stop.message, hasHook, pingMillis = PING_MILLIS } = options
   const runFork = Effect.runForkWith(yield* Effect.context<R>())
   const send = yield* connect
 
   const answer = Effect.fnUntraced(function* (request: ProxyRequest, upstream: Upstream, responder: Responder) {
     const current = yield* sessionOf(request)
-    const call: Call = (body) =>
-      Effect.flatMap(modelCall(exchangeOf(request, upstream, send, body)), (response) =>
+    const call: Call = (retry) =>
+      Effect.flatMap(modelCall(exchangeOf(request, upstream, send, retry)), (response) =>
         refuseRedirect(request, response)
       )
-    const reviewed = review && request.endpoint._tag === "Metered" ? review(request, call) : call()
+    const reviewed = hasHook?.(request) ? call() : judgeToolCalls(request, call)
     const reply = yield* Effect.provideService(reviewed, Session, current)
     yield* Effect.tryPromise({ try: () => responder.send(reply), catch: (error) => error })
   }, Effect.scoped)

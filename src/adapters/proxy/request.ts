@@ -3,6 +3,7 @@ import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
 import { type Endpoint, endpointOf } from "../../domain/wire/endpoints.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
+import type { Retry } from "../../programs/recovery.ts"
 import { decode, readBytes } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import type { ProxyError } from "./ProxyError.ts"
@@ -55,12 +56,12 @@ const hasBody = (headers: Headers): boolean => Boolean(headers["content-length"]
 /** A provider would answer another body under the same idempotency key with the first one's reply. */
 const isAboutThisCall = (name: string): boolean => isAboutBytes(name) || name === "idempotency-key"
 
-/** With `replacement`, it is a further call with the request's URL and credentials. */
+/** With `retry`, it is a further call with the request's URL and credentials. */
 export const exchangeOf = (
   request: ProxyRequest,
   upstream: Upstream,
   send: Send,
-  replacement?: string
+  retry?: Retry
 ): Exchange<ProxyError, never> => {
   const { incoming, method, url } = request
   const headersWithout = (isDropped?: (name: string) => boolean) => {
@@ -70,7 +71,7 @@ export const exchangeOf = (
   const post = (to: URL, body: string) =>
     send({ method: "POST", url: to, headers: headersWithout(isAboutThisCall), body })
   const forward = (body?: string) => {
-    if (replacement !== undefined) return post(url, body ?? replacement)
+    if (retry) return post(url, body ?? retry.body)
     if (body !== undefined) return send({ method, url, headers: headersWithout(isAboutBytes), body })
     const given = request.body?.bytes ?? (hasBody(incoming.headers) ? incoming : null)
     return send({ method, url, headers: headersWithout(), body: given })
@@ -79,7 +80,8 @@ export const exchangeOf = (
     method,
     url,
     header: (name) => request.header(name),
-    text: replacement === undefined ? request.text : Effect.succeed(replacement),
+    text: retry ? Effect.succeed(retry.body) : request.text,
+    retryOf: retry?.retryOf,
     pass: Effect.suspend(forward),
     send: forward,
     post,

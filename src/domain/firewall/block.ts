@@ -1,4 +1,4 @@
-import type { StepBlocked } from "../errors.ts"
+import { StepBlocked } from "../errors.ts"
 import type { Reason } from "../reasons.ts"
 
 export type PolicyReason = Extract<Reason, { readonly challenge: string }>
@@ -7,6 +7,9 @@ export type PolicyStop = StepBlocked & { readonly reason: PolicyReason }
 
 /** Whether the policy or an approver stopped this one call. A model can revise such a call and try again. */
 export const isPolicyReason = (reason: Reason): reason is PolicyReason => "challenge" in reason
+
+export const isPolicyStop = (error: unknown): error is PolicyStop =>
+  error instanceof StepBlocked && isPolicyReason(error.reason)
 
 /** The result of a call that the policy blocked. It can be sent to a model unchanged, as text or as JSON. */
 export class Block {

@@ -72,7 +72,7 @@ const awaitAnswer = Effect.fnUntraced(function* (
     required(decision, `${problem} ${approvals.directions(request)}`.trim(), request.id)
   const { id: approvalId, rule } = request
   yield* emit(session, () => ({ _tag: "ApprovalRequested", ...stepFields(step), approvalId, rule }))
-  if (!approvals.waits) return yield* unanswered()
+  if (!approvals.waits && !step.plan.waitsForApproval) return yield* unanswered()
 
   const expiry = clock.sleep(expiresInMillis)
   const answered = Effect.raceFirst(Effect.mapError(approvals.awaitAnswer(request), unanswered), expiry)

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Stop } from "../../domain/errors.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
 import type { CheckedCall } from "../decide.ts"
+import type { Plan } from "../state/Plan.ts"
 import { Session } from "../state/Session.ts"
 import { step } from "../step.ts"
 import { declaredPlan } from "./declared.ts"
@@ -12,6 +13,7 @@ const decision = Session.useSync((current) => current.step!.decision!)
 
 /** Passes the call through every gate, and gives the decision that allowed it. Its receipt does not say that it ran. */
 export const delegateCall = (
-  call: Pick<CheckedCall, "tool" | "args" | "cwd" | "retryOf"> & { readonly stopWhenSpent?: boolean }
+  call: Pick<CheckedCall, "tool" | "args" | "cwd" | "retryOf"> & { readonly stopWhenSpent?: boolean },
+  options?: Pick<Plan, "waitsForApproval">
 ): Effect.Effect<Decision, Stop, Session> =>
-  Effect.suspend(() => step(decision, { ...declaredPlan(call), isDelegated: true }))
+  Effect.suspend(() => step(decision, { ...declaredPlan(call), ...options, isDelegated: true }))

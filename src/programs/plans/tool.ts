@@ -4,8 +4,8 @@ import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
 import { pinned } from "../../domain/approvals/exact.ts"
-import { StepBlocked, type Stop } from "../../domain/errors.ts"
-import { Block, isPolicyReason, type PolicyStop } from "../../domain/firewall/block.ts"
+import type { Stop } from "../../domain/errors.ts"
+import { Block, isPolicyStop, type PolicyStop } from "../../domain/firewall/block.ts"
 import { allArgsOf, argsOf, withoutContext } from "../../domain/firewall/policy/parameters.ts"
 import { identityOf } from "../../domain/loops/digest.ts"
 import type { ToolOptions } from "../../domain/options/tool.ts"
@@ -16,9 +16,6 @@ import { declaredPlan } from "./declared.ts"
 
 /** The tool's value, or this call's own block. The block of a tool inside it is an error like any other. */
 export type Tried<A> = Result.Result<A, PolicyStop>
-
-const isPolicyStop = (error: unknown): error is PolicyStop =>
-  error instanceof StepBlocked && isPolicyReason(error.reason)
 
 export const tryTool = <A, E, R>(
   tool: string,

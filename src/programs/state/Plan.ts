@@ -31,6 +31,8 @@ export interface Plan<A = unknown, E = unknown> {
   readonly stopWhenSpent?: boolean | undefined
   /** Another program does the work once the step has ended, so nothing is known of how it went. */
   readonly isDelegated?: boolean
+  /** It waits for a person, even where other steps are blocked until one has answered. */
+  readonly waitsForApproval?: boolean
   readonly retries?: Retries | undefined
   /** Replaces the arguments with a copy, so that what a person is shown is what runs. */
   readonly pin?: () => Described

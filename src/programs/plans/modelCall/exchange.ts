@@ -18,6 +18,8 @@ export interface Exchange<E, R> {
   readonly post: (url: URL, body: string) => Effect.Effect<Response, E, R>
   /** The adapter's error for a connection that was lost while the reply was being read. */
   readonly lost: (cause: unknown) => E
+  /** The receipt of the blocked tool call that this request asks the model to revise. */
+  readonly retryOf?: string | undefined
   /** The caller's way of giving up, at any point until the reply has been read. */
   readonly signal?: AbortSignal | undefined
 }

@@ -1,0 +1,32 @@
+/** Server-sent events, from bytes and back. */
+import * as Predicate from "effect/Predicate"
+import { EventSplitter } from "../eventSplitter.ts"
+import { type JsonObject, textOf } from "../json.ts"
+
+export interface Event {
+  readonly bytes: Uint8Array
+  /** Absent for a comment, a terminator, and data that cannot be read. */
+  readonly data: JsonObject | undefined
+}
+
+/** `chunk` holds whole events. Only a stream's last one may lack its blank line. */
+export const eventsIn = (chunk: Uint8Array): Array<Event> => {
+  const splitter = new EventSplitter()
+  return [...splitter.push(chunk), splitter.take()]
+    .filter(({ length }) => length > 0)
+    .map((bytes) => {
+      const data = splitter.eventIn(bytes)
+      return { bytes, data: Predicate.isObject(data) ? data : undefined }
+    })
+}
+
+/** The formats whose events have a type also name the event by it. */
+export const eventOf = (data: JsonObject | string): Uint8Array => {
+  if (Predicate.isString(data)) return Buffer.from(`data: ${data}\n\n`)
+  const type = textOf(data["type"])
+  return Buffer.from(`${type ? `event: ${type}\n` : ""}data: ${JSON.stringify(data)}\n\n`)
+}
+
+/** Markers are ASCII, so the bytes need no decoding. */
+export const hasMarker = (marker: RegExp, { buffer, byteOffset, length }: Uint8Array): boolean =>
+  marker.test(Buffer.from(buffer, byteOffset, length).toString("latin1"))

@@ -1,0 +1,97 @@
+import type { JsonObject } from "../json.ts"
+import { eventsIn, hasMarker } from "./events.ts"
+import type { EventKind, ToolCallFormat } from "./toolCallFormat.ts"
+
+/** Room for a call of 128,000 tokens, at an event for each. */
+export const MAX_HELD_MIB = 64
+
+/** What has passed is needed only for a retry. It is kept unparsed up to this size, and then reduced to its content. */
+const MAX_UNFOLDED_BYTES = 2 ** 20
+
+const NOTHING = new Uint8Array()
+
+/**
+ * Lets one streamed reply pass until its first tool call, and holds the rest. Clients start a tool as soon as its call
+ * is whole, and one denied call takes back the whole turn, so no call can leave before the reply has ended.
+ */
+export class Holdback {
+  /** What is held may have a call that cannot be judged, because it is too large or is not JSON. */
+  isUnreadable = false
+  private readonly format: ToolCallFormat
+  private readonly request: () => JsonObject
+  private kind: EventKind = "content"
+  private isLetThrough = false
+  private folded: JsonObject = {}
+  private unfolded: Array<Uint8Array> = []
+  private unfoldedBytes = 0
+  private held: Array<Uint8Array> = []
+  private heldBytes = 0
+
+  constructor(format: ToolCallFormat, request: () => JsonObject) {
+    this.format = format
+    this.request = request
+  }
+
+  get hasCall(): boolean {
+    return this.kind === "call"
+  }
+
+  get isHolding(): boolean {
+    return this.held.length > 0
+  }
+
+  /** The part of the reply that has passed. */
+  get passed(): JsonObject {
+    this.unfoldedBytes = 0
+    return (this.folded = this.unfolded.splice(0).reduce(this.fold, this.folded))
+  }
+
+  /** Takes whole events, and gives the bytes that can pass now. */
+  push(chunk: Uint8Array): Uint8Array {
+    if (this.isLetThrough) return chunk
+    if (this.kind === "content" && !hasMarker(this.format.marker, chunk)) return this.pass(chunk)
+    const passing: Array<Uint8Array> = []
+    for (const { bytes, data } of eventsIn(chunk)) {
+      if (!data && hasMarker(this.format.marker, bytes)) this.isUnreadable = true
+      if (this.isUnreadable) this.kind = "call"
+      else if (data && !this.hasCall) this.kind = this.format.kindOf(data, this.request) ?? this.kind
+      this.hold(bytes)
+      if (this.kind === "content") passing.push(this.release())
+    }
+    return passing.length === 0 ? NOTHING : this.pass(Buffer.concat(passing))
+  }
+
+  /** The whole reply, once its stream has ended. */
+  read(): JsonObject {
+    return this.held.reduce(this.fold, this.passed)
+  }
+
+  release(): Uint8Array {
+    this.heldBytes = 0
+    return Buffer.concat(this.held.splice(0))
+  }
+
+  /** Gives what is held, and holds nothing from now on. */
+  letThrough(): Uint8Array {
+    this.isLetThrough = true
+    this.isUnreadable = false
+    this.kind = "content"
+    return this.release()
+  }
+
+  private hold(event: Uint8Array): void {
+    this.held.push(event)
+    this.heldBytes += event.length
+    if (this.heldBytes > MAX_HELD_MIB * 2 ** 20) this.isUnreadable = true
+  }
+
+  private pass(chunk: Uint8Array): Uint8Array {
+    this.unfolded.push(chunk)
+    this.unfoldedBytes += chunk.length
+    if (this.unfoldedBytes > MAX_UNFOLDED_BYTES) void this.passed
+    return chunk
+  }
+
+  private readonly fold = (reply: JsonObject, chunk: Uint8Array): JsonObject =>
+    eventsIn(chunk).reduce((whole, { data }) => (data ? this.format.fold(whole, data) : whole), reply)
+}
