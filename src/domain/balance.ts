@@ -33,7 +33,7 @@ export interface Balance {
   readonly refused?: boolean | undefined
   /** When its window turns. */
   readonly renewsAtMillis?: number | undefined
-  /** Grows whenever a hold on it ends, in any process. That tells a waiting step that its queue is moving. */
+  /** Grows when a hold on it ends in any process, unless it only overtook. That tells a waiting step that its queue is moving. */
   readonly holdsEnded?: number | undefined
 }
 

@@ -22,7 +22,12 @@ const ofAgents: ReadonlyArray<readonly [Metric.Gauge<number>, (status: AgentStat
   [gauge("agent_held_usd", "Dollars held for steps in flight"), ({ heldUsd }) => heldUsd],
   [gauge("agent_budget_usd", "The dollar limit"), ({ budget }) => budget.usd],
   [gauge("agent_killed", "1 while it is killed"), ({ state }) => Number(state === "killed")],
-  [gauge("agent_exhausted", "1 while its budget is exhausted"), ({ state }) => Number(state === "exhausted")]
+  [gauge("agent_exhausted", "1 while its budget is exhausted"), ({ state }) => Number(state === "exhausted")],
+  [gauge("agent_shadow", "1 while its budget is in shadow mode"), ({ budget }) => Number(budget.mode === "shadow")],
+  [
+    gauge("agent_over_shadow_budget", "1 while it has spent more than a budget in shadow mode"),
+    ({ overShadowBudget }) => Number(overShadowBudget)
+  ]
 ]
 const pending = gauge("approvals_pending", "Tool calls that wait for a person")
 const receipts = gauge("receipts", "Receipts in the log")

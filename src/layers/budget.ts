@@ -35,7 +35,7 @@ export interface NamedAccounts<Named> extends Pick<Budget["Service"], "requiredA
   ) => Effect.Effect<Ledger.Hold<Named> & Reserved, Refusal>
   /** If this fails, the charge is still booked once the store is back. */
   readonly charge: (charge: NamedCharge<Named>) => Effect.Effect<ChargeVerdict, GuardUnavailable>
-  /** `limited` is those of the spender's named accounts that can narrow its room. */
+  /** `limited` is those of the spender's named accounts that can narrow its room, or could but for shadow mode. */
   readonly room: (
     spender: Ledger.Spender<Named>,
     limited: ReadonlyArray<Named>
@@ -165,7 +165,9 @@ export const makeBudget = <Named extends Ledger.NamedAccount>(named: NamedAccoun
       Effect.suspend(() => {
         const spender = lookUp(given)
         if (!spender) return Effect.fail(notOpen())
-        const limited = spender.account.named.filter(({ limits }) => Math.min(limits.nanoUsd, limits.tokens) < Infinity)
+        const limited = spender.account.named.filter(
+          ({ limits, shadowLimits }) => shadowLimits || Math.min(limits.nanoUsd, limits.tokens) < Infinity
+        )
         return limited.length > 0 ? named.room(spender, limited) : Effect.succeed(Ledger.roomFor(spender))
       }),
     check: (given, options = defaultReserveOptions) =>

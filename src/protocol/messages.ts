@@ -1,8 +1,9 @@
 /** The schemas of the gateway's requests and responses. Money is in dollars, and a limit of `null` means no limit. */
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
-import { isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
+import { budgetModes, isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
 import { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
 import { MAX_STEP_USD } from "../domain/money.ts"
@@ -40,12 +41,18 @@ export const Budget = Struct({
   modelCalls: optional(Limit),
   per: optional(Literals(periods)),
   timeZone: optional(Text),
-  alertAt: optional(Array(Finite))
+  alertAt: optional(Array(Finite)),
+  mode: optionalField(
+    Literals(budgetModes),
+    "By default enforce. A budget in shadow mode meters and alerts, and stops nothing"
+  )
 })
 
+// A 0.1.0 gateway knows no shadow mode, and leaves out the two fields that have defaults.
 export const AgentStatus = Struct({
   agent: String,
   state: Literals(["alive", "killed", "exhausted"]),
+  overShadowBudget: Boolean.pipe(Schema.withDecodingDefaultKey(Effect.succeed(false))),
   spentUsd: Finite,
   heldUsd: Finite,
   unconfirmedUsd: Finite,
@@ -57,6 +64,7 @@ export const AgentStatus = Struct({
     per: Literals(periods),
     timeZone: String,
     alertAt: Array(Finite),
+    mode: Literals(budgetModes).pipe(Schema.withDecodingDefaultKey(Effect.succeed("enforce" as const))),
     setBy: Literals(["program", "operator"])
   }),
   renewsAt: NullOr(String),
@@ -80,6 +88,7 @@ export const AccountView = Struct({
   name: String,
   revision: Finite,
   limits: Limits,
+  shadowLimits: optionalField(Limits, "The limits of a budget in shadow mode. Those in limits are then all null"),
   spent: Cost,
   held: Cost,
   unconfirmedUsd: Finite,
@@ -187,7 +196,12 @@ export const Reserve = Struct({
   )
 })
 
-export const Reserved = Struct({ id: String, receiptId: optional(String), ...AccountUpdates.fields })
+export const Reserved = Struct({
+  id: String,
+  receiptId: optional(String),
+  shadow: optionalField(ErrorBody, "Why a budget in shadow mode would have refused it. The step may start"),
+  ...AccountUpdates.fields
+})
 
 const tokenCounts = {
   inputTokens: optional(Count),

@@ -110,6 +110,19 @@ it("changes only what it is told to of a budget", async () => {
   expect((await json("budget", "show", "a")).budget).toMatchObject({ usd: 5, tokens: 100, setBy: "program" })
 })
 
+it("puts a budget in shadow mode, and shows that it is over", async () => {
+  const { cli, json, shield } = await fleetOn()
+  await cli("budget", "set", "a", "--usd", "1", "--mode", "shadow")
+  expect(await spend(shield, "a", 2)).toBe("ok")
+  expect((await cli("status")).stdout).toMatch(
+    /alive .* \$1\.00 \(shadow\)[^]*a is over its budget, which is in shadow mode/
+  )
+  expect(await json("budget", "set", "a", "--mode", "enforce")).toMatchObject({
+    state: "exhausted",
+    budget: { usd: 1 }
+  })
+})
+
 it("kills in spite of a broken webhook and policy", async () => {
   const { shield, store } = await fleetOn()
   await shield.register("a")

@@ -157,6 +157,24 @@ describe.skipIf(!chromiumPath)("in Chromium", () => {
     await fits()
   })
 
+  it("marks a budget in shadow mode, keeps that through an edit, and switches it", async () => {
+    const { store, apiKey, open } = await emptyGateway()
+    const shield = open()
+    await shield.register("trial", { usd: 1, mode: "shadow" })
+    await spend(shield, "trial", 3)
+    const page = await visit(`${store}/#key=${apiKey}`)
+    await Promise.all([page.sees("shadow"), page.sees("over budget")])
+    await page.press("Edit the budget of trial")
+    await page.getByLabel("Dollars").fill("2")
+    await page.press("Save")
+    await page.sees("150%")
+    expect((await shield.statusOf("trial")).budget).toMatchObject({ usd: 2, mode: "shadow" })
+    await page.press("Edit the budget of trial")
+    await page.getByLabel(/^Mode(?!l)/).selectOption("enforce")
+    await page.press("Save")
+    await page.getByRole("row", { name: /trial exhausted/ }).waitFor()
+  })
+
   it("lets an approver find one of 1,000 agents, and offers no kill", async () => {
     const { store, apiKey, keyFor } = await emptyGateway()
     await clientOf(store, apiKey)("/v1/usage", {

@@ -3,10 +3,12 @@ import { execFile } from "node:child_process"
 import { readFileSync } from "node:fs"
 import { promisify } from "node:util"
 import { expect, it } from "vitest"
+import { untilWaiting } from "../services/waiters.contract.ts"
 import { RESET, WIPE } from "../support/firewall.ts"
 import { clientOf, emptyGateway } from "../support/gateway.ts"
 import { tally } from "../support/kernel.ts"
 import { PRICE_DATE } from "../support/shield.ts"
+import { begin, spend } from "../support/steps.ts"
 
 const test = (name, body) =>
   it(name, async () => {
@@ -50,6 +52,88 @@ test("gives a large hold its turn among many small ones", async ({ call }) => {
   expect(large.status).toBe(200)
   await call("/v1/holds/settle", { id: large.body.id, usage: { usd: 0 } })
   await Promise.all(workers)
+})
+
+test("lets a program's small steps pass a waiting hold, which still gets its turn", async (place) => {
+  const { call, operator } = place
+  const first = await begin(operator, "a", 0.5, 0)
+  const large = call("/v1/holds", { maxUsd: 0.6 })
+  await untilWaiting(place)
+  const atOnce = (...cost) => spend(operator, { agent: "a", queueTimeout: 0 }, ...cost)
+  for (let step = 0; step < 10; step++) expect(await atOnce(0.1, 0)).toBe("ok")
+  const passed = await begin(operator, "a", 0.4, 0)
+  expect(await atOnce(0.01)).toBe("StepBlocked BudgetContended")
+  await first.finish()
+  expect([(await large).status, await passed.finish()]).toEqual([200, "ok"])
+})
+
+test("lets hundreds of small holds pass one that waits at the same gateway", async (place) => {
+  const { call } = place
+  const settle = (id) => call("/v1/holds/settle", { id, usage: { usd: 0 } })
+  await call("/v1/holds", { id: "first", maxUsd: 0.5 })
+  const large = call("/v1/holds", { maxUsd: 0.6 })
+  await untilWaiting(place)
+  for (let hold = 0; hold < 200; hold++) await settle((await call("/v1/holds", { maxUsd: 0.01 })).body.id)
+  await settle("first")
+  expect((await large).status).toBe(200)
+})
+
+test("lets an endless flow of small holds pass a program's waiting step, and not starve it", async (place) => {
+  const { call, operator } = place
+  const settle = (id) => call("/v1/holds/settle", { id, usage: { usd: 0 } })
+  await call("/v1/holds", { id: "first", maxUsd: 0.5 })
+  const endings = []
+  void spend(operator, "a", 0.6, 0).then((ended) => endings.push(ended))
+  await untilWaiting(place)
+  let holds = 0
+  const flow = async () => {
+    while (endings.length === 0) {
+      const { status, body } = await call("/v1/holds", { maxUsd: 0.1 })
+      expect(status).toBe(200)
+      await (++holds === 30 ? settle("first") : call("/health"))
+      await settle(body.id)
+    }
+  }
+  await Promise.all(Array.from({ length: 12 }, flow))
+  expect(endings).toEqual(["ok"])
+})
+
+test("stays alive after an oversized hold, until little is left", async ({ call, operator }) => {
+  await operator.setBudget("a", { modelCalls: 100 })
+  const after = async (usd, hold) => {
+    await call("/v1/usage", { entries: [{ usage: { usd } }] })
+    return [(await call("/v1/holds", hold)).status, (await call("/v1/agents/alive?agent=a")).body.alive]
+  }
+  expect(await after(0.01, { maxUsd: 5 })).toEqual([402, true])
+  expect(await after(0.8, { maxUsd: 0, modelCalls: 500 })).toEqual([402, true])
+  expect(await after(0, { maxUsd: 0.2 })).toEqual([402, false])
+})
+
+test("says what a shadow budget would have stopped, in the answer and the receipt", async (place) => {
+  const { call, admin, operator, store } = place
+  const toShadow = { agent: "a", budget: { usd: 1, mode: "shadow" } }
+  expect((await call("/v1/agents/register", toShadow)).status).toBe(403)
+  expect((await admin("/v1/budgets/set", toShadow)).body.budget.mode).toBe("shadow")
+  // These two would only have waited for each other.
+  for (const id of ["one", "two"]) expect((await call("/v1/holds", { id, maxUsd: 0.9 })).body.shadow).toBeUndefined()
+  for (const id of ["one", "two"]) expect((await call("/v1/holds/settle", { id })).body.overrun).toBeUndefined()
+
+  const over = await call("/v1/holds", { id: "three", maxUsd: 0.5 })
+  expect(over).toMatchObject({
+    status: 200,
+    body: { shadow: { error: "BudgetExceeded", details: { account: "a", max: 1, spent: 1.8, needed: 0.5 } } }
+  })
+  expect(await call("/v1/holds", { id: "three", maxUsd: 0.5 })).toEqual(over)
+  expect((await operator.receipts({ type: "decision" })).filter(({ shadow }) => shadow)).toMatchObject([
+    { id: over.body.receiptId, outcome: "allow", shadow: "block BudgetExceeded" }
+  ])
+  const metrics = (await admin("/metrics")).body
+  for (const line of ['shadow{agent="a"} 1', 'over_shadow_budget{agent="a"} 1', 'exhausted{agent="a"} 0'])
+    expect(metrics).toContain(`breakwater_agent_${line}`)
+
+  const other = clientOf(store, await place.keyFor("agent", { agent: "b" }))
+  const register = async (mode) => (await other("/v1/agents/register", { agent: "b", budget: { usd: 1, mode } })).status
+  expect([await register("shadow"), await register("enforce"), await register("shadow")]).toEqual([200, 200, 403])
 })
 
 test("bills a usage as a step in the process is billed", async ({ call, operator }) => {

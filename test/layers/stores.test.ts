@@ -5,6 +5,7 @@ import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
 import { durabilityContract } from "../services/durability.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
+import { waitersContract } from "../services/waiters.contract.ts"
 import { itPasses, withAgents } from "../support/contracts.ts"
 import { durableStores } from "../support/stores.ts"
 
@@ -12,6 +13,7 @@ for (const { name, empty, skip } of durableStores) {
   describe.skipIf(skip)(name, () => {
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
+    describe("waiters", () => waitersContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))
     describe("Approvals", () => approvalsContract(empty))
     describe("Audit", () => auditContract(empty))

@@ -138,6 +138,136 @@ export const accountsContract = (emptyStore) => {
     expect(notices).toMatchObject([{ type: "kill", by: "budget", agent: "a" }])
   })
 
+  const tokens = (count) => ({ model: "gpt-4o", maxInputTokens: count, maxOutputTokens: 0, usage: undefined })
+
+  for (const [limit, budget, sized] of [
+    ["dollars", { usd: 10 }, (share) => [share / 10]],
+    ["tokens", { tokens: 1000 }, (share) => [0, 0, tokens(share * 10)]]
+  ]) {
+    test(`is exhausted by a refusal only with a quarter or less of its ${limit} left`, async ({ shield, notices }) => {
+      await shield.register("a", { ...budget, alertAt: [] })
+      const take = async (share) => `${await spend(shield, "a", ...sized(share))} ${await shield.isAlive("a")}`
+      const freeTool = () => spend(shield, "a", 0, 0, { tool: "read", stopWhenSpent: true })
+      expect([await take(1), await take(500), await take(100), await take(73), await take(27)]).toEqual([
+        "ok true",
+        `${REFUSED} true`,
+        `${REFUSED} true`,
+        "ok true",
+        `${REFUSED} true`
+      ])
+      expect([await take(1), await take(500), await freeTool(), notices]).toEqual([
+        "ok true",
+        `${REFUSED} true`,
+        "ok",
+        []
+      ])
+      expect([await take(26), await freeTool()]).toEqual([`${REFUSED} false`, REFUSED])
+      expect([await take(1), await take(26)]).toEqual(["ok true", `${REFUSED} false`])
+      expect(notices).toMatchObject([{ type: "kill", by: "budget" }])
+    })
+  }
+
+  test("goes by the limit that a step does not fit, and not by another that is nearly spent", async ({ shield }) => {
+    await shield.register("a", { usd: 10, modelCalls: 5 })
+    for (let call = 0; call < 4; call++) await spend(shield, "a", 0.01, 0.01, tokens(1))
+    expect([await spend(shield, "a", 50, 50, tokens(1)), await shield.isAlive("a")]).toEqual([REFUSED, true])
+    await spend(shield, "a", 0.01, 0.01, tokens(1))
+    expect([await spend(shield, "a", 50, 50, tokens(1)), await shield.isAlive("a")]).toEqual([REFUSED, false])
+  })
+
+  test("stays alive after an oversized manual check or model call", async ({ shield, notices }) => {
+    await using provider = await startProvider()
+    await shield.register("a", { usd: 0.1 })
+    await spend(shield, "a", 0.001)
+    await shield.session({ agent: "a" }, async ({ checkBeforeStep, fetch }) => {
+      expect(thrownBy(() => checkBeforeStep({ maxUsd: 50 }))).toBe(REFUSED)
+      const openai = new OpenAI({ baseURL: provider.url, apiKey: "unused", fetch })
+      const messages = [{ role: "user", content: "word ".repeat(100_000) }]
+      const stop = await openai.chat.completions.create({ model: "gpt-4o", messages }).catch(stopOf)
+      expect(stop.reason._tag).toBe("BudgetExceeded")
+    })
+    expect([await shield.isAlive("a"), notices]).toEqual([true, []])
+  })
+
+  test("in shadow mode, meters and alerts, and stops nothing but for a kill", async ({ shield, notices }) => {
+    await shield.register("a", { usd: 1, modelCalls: 0, mode: "shadow" })
+    const held = await begin(shield, "a", 0.9)
+    expect([await spend(shield, "a", 0.9), await held.finish(), await spend(shield, "a", 0.1, 3)]).toEqual([
+      "ok",
+      "ok",
+      "ok"
+    ])
+    await shield.recordSpend("a", { model: "home-made", tokens: 10 })
+    await shield.session({ agent: "a" }, async (session) => {
+      session.checkBeforeStep({ maxUsd: 5 })
+      session.recordLlmCall({ usd: 0.2 })
+      await session.step(() => {}, { tool: "read", stopWhenSpent: true })
+    })
+    expect(await shield.statusOf("a")).toMatchObject({
+      state: "alive",
+      spentUsd: 5,
+      overShadowBudget: true,
+      budget: { usd: 1, mode: "shadow", setBy: "program" }
+    })
+    expect(await shield.isAlive("a")).toBe(true)
+    expect(notices.map(({ type, limit }) => `${type} ${limit}`)).toEqual(["alert usd", "alert modelCalls"])
+    await shield.kill("a")
+    expect(await spend(shield, "a", 0)).toBe("StepBlocked Killed")
+  })
+
+  test("records each step that a shadow budget would have stopped", async ({ open }) => {
+    const events = []
+    const shield = open({ onEvent: (event) => events.push(event) })
+    await shield.register("a", { usd: 1, mode: "shadow" })
+    await shield.register("team", { usd: 2 })
+    const summary = await shield.session({ agent: "a", accounts: ["team"] }, async (session) => {
+      const step = (usd) => outcome(session.step(() => {}, costing(usd)))
+      expect([await step(0.6), await step(0.6), await step(0.6), await step(0.3)]).toEqual(["ok", "ok", "ok", REFUSED])
+      return session.summary()
+    })
+    expect(summary).toMatchObject({ wouldStop: 3, blocked: 1, spentUsd: 1.8, left: { usd: 0 } })
+    const stops = await shield.receipts({ type: "decision" })
+    expect(tally(stops.map(({ outcome, shadow }) => `${outcome} ${shadow}`))).toEqual({
+      "allow undefined": 1,
+      "allow block BudgetExceeded": 2,
+      "block block BudgetExceeded": 1
+    })
+    await shield.close()
+    const reasons = events.filter(({ _tag }) => _tag === "WouldStop").map(({ reason }) => reason)
+    expect(tally(reasons)).toEqual({ BudgetExceeded: 3 })
+  })
+
+  test("changes mode at a running session's next step, with a receipt", async ({ shield, notices }) => {
+    await shield.register("a", { usd: 1, alertAt: [] })
+    await shield.session({ agent: "a" }, async (session) => {
+      const step = () => outcome(session.step(() => {}, costing(0.8)))
+      expect([await step(), await step()]).toEqual(["ok", REFUSED])
+      expect(await shield.setBudget("a", { mode: "shadow" })).toMatchObject({ state: "alive", overShadowBudget: false })
+      expect(await step()).toBe("ok")
+      expect((await shield.setBudget("a", { usd: 1.5 })).budget.mode).toBe("shadow")
+      expect((await shield.register("a", { usd: 2, alertAt: [] })).budget.mode).toBe("shadow")
+      expect(await shield.setBudget("a", { mode: "enforce" })).toMatchObject({
+        state: "exhausted",
+        overShadowBudget: false
+      })
+      expect(await step()).toBe(REFUSED)
+    })
+    expect(notices).toMatchObject([{ by: "budget" }, { by: "budget" }])
+    const receipts = await shield.receipts({ type: "budget" })
+    expect(tally(receipts.map(({ mode }) => mode))).toEqual({ enforce: 2, shadow: 3 })
+    await expect(shield.setBudget("a", { mode: "off" })).rejects.toThrow("mode must be")
+  })
+
+  test("lets a program enforce an operator's limit, and never put it in shadow", async ({ shield }) => {
+    const modeAfter = async (budget) => (await shield.register("a", budget)).budget.mode
+    expect(await modeAfter({ usd: 1, mode: "shadow" })).toBe("shadow")
+    await shield.setBudget("a", { usd: 2 })
+    expect(await modeAfter({ usd: 3, mode: "shadow" })).toBe("shadow")
+    expect(await modeAfter({ usd: 3, per: "day" })).toBe("enforce")
+    expect(await modeAfter({ usd: 3, mode: "shadow" })).toBe("enforce")
+    expect((await shield.restoreBudget("a")).budget).toMatchObject({ usd: 3, mode: "shadow" })
+  })
+
   test("is exhausted by an overrun, whose value is kept", async ({ shield }) => {
     await shield.register("a", { usd: 1 })
     const stop = await shield

@@ -25,6 +25,23 @@ export const durabilityContract = (emptyStore) => {
     expect(notices).toHaveLength(1)
   })
 
+  test("keeps a budget's mode when 0.1.0 rewrites its record, and does not take its word for exhausted", async (place) => {
+    const shield = place.open()
+    await shield.register("a", { usd: 1, mode: "shadow" })
+    await shield.register("b", { usd: 10 })
+    await Promise.all([spend(shield, "a", 0.9), spend(shield, "b", 0.1)])
+    // 0.1.0 drops the fields that it does not know, enforces every budget, and marks any refusal.
+    for (const { name, record } of await place.query("SELECT * FROM breakwater_accounts WHERE name IN ('a', 'b')")) {
+      const known = JSON.parse(record, (field, value) => (field === "mode" ? undefined : value))
+      const rewritten = JSON.stringify({ ...known, refused: true })
+      await place.query(`UPDATE breakwater_accounts SET record = '${rewritten}' WHERE name = '${name}'`)
+    }
+    expect(await place.open().status()).toMatchObject([
+      { state: "alive", budget: { usd: 1, mode: "shadow", setBy: "program" } },
+      { state: "alive", budget: { mode: "enforce" } }
+    ])
+  })
+
   test("finishes what it was asked, and lets a killed operation end, before it closes", async ({ open }) => {
     const shield = open()
     const slowToEnd = await begin(shield, "c", 1)

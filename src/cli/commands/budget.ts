@@ -3,6 +3,7 @@ import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Fleet from "../../adapters/Fleet.ts"
+import { budgetModes } from "../../domain/fleet/options.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { periods } from "../../domain/fleet/window.ts"
 import { quote } from "../../domain/util/text.ts"
@@ -45,7 +46,12 @@ const set = Command.make(
     modelCalls: optional(limit("model-calls"), "N", 'The limit in model calls, or "none"'),
     per: optional(Flag.Literals("per", periods), "PERIOD", "The window. A new agent's is life"),
     timeZone: optional(timeZoneFlag, "ZONE", "Whose calendar the window follows. A new agent's is UTC"),
-    alertAt: optional(shares, "SHARES", 'The shares of each limit that raise an alert, such as 0.5,0.8, or "none"')
+    alertAt: optional(shares, "SHARES", 'The shares of each limit that raise an alert, such as 0.5,0.8, or "none"'),
+    mode: optional(
+      Flag.Literals("mode", budgetModes),
+      "MODE",
+      "In shadow it meters and alerts, and stops nothing. A new agent's is enforce"
+    )
   },
   ({ agent, ...options }) =>
     inStore(

@@ -22,8 +22,9 @@ const gaugesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus
 
 export const budgetOf = (status: AgentStatus): string => {
   const limits = gaugesOf(status).map(({ label }) => label)
-  const { per } = status.budget
-  return limits.length === 0 ? "none" : `${limits.join(", ")}${per === "life" ? "" : ` per ${per}`}`
+  const { per, mode } = status.budget
+  const budget = limits.length === 0 ? "none" : `${limits.join(", ")}${per === "life" ? "" : ` per ${per}`}`
+  return mode === "shadow" ? `${budget} (shadow)` : budget
 }
 
 /** Draws a usage bar for the limit that is closest to being used up. */
@@ -54,6 +55,7 @@ const exhaustionOf = (status: AgentStatus): string =>
 const noteOn = (status: AgentStatus): string | undefined => {
   const { agent, state, kill, running } = status
   if (kill) return `${visible(agent)} was killed at ${killOf(kill, running)}`
+  if (status.overShadowBudget) return `${visible(agent)} is over its budget, which is in shadow mode and stops nothing.`
   return state === "exhausted" ? `${visible(agent)} is exhausted: ${exhaustionOf(status)}.` : undefined
 }
 
@@ -85,6 +87,12 @@ export const agentInFull = (status: AgentStatus): string => {
     ["Killed", kill && killOf(kill, running)],
     ["Because", state === "exhausted" ? exhaustionOf(status) : null],
     ["Budget", `${budgetOf(status)}${budget.setBy === "operator" ? ", set by an operator" : ""}`],
+    [
+      "Shadow",
+      budget.mode === "shadow"
+        ? `${status.overShadowBudget ? "over budget, but " : ""}nothing is stopped until --mode enforce`
+        : null
+    ],
     ["Used", barOf(status)],
     ["Alerts at", barOf(status) && budget.alertAt.map((share) => `${Number((share * 100).toFixed(6))}%`).join(", ")],
     [

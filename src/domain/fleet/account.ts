@@ -1,5 +1,5 @@
 /** Rules that read or reset a named account's record. */
-import { type Amount, type Returnable, returnable } from "../amount.ts"
+import { type Amount, returnable } from "../amount.ts"
 import { amountOf } from "../options/session.ts"
 import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
 import { noSpend } from "./spend.ts"
@@ -11,7 +11,8 @@ export const noBudget: StoredBudget = {
   modelCalls: null,
   per: "life",
   timeZone: "UTC",
-  alertAt: [0.8]
+  alertAt: [0.8],
+  mode: "enforce"
 }
 
 export const newAccount = (name: string): AccountRecord => ({
@@ -63,13 +64,34 @@ export const heldOn = (account: AccountRecord): Spend => {
   return { nanoUsd, tokens, modelCalls, unconfirmedNanoUsd }
 }
 
-/** The limit that the account has overspent, if any. */
-export const overspentOn = ({ budget, spent }: AccountRecord): Returnable | undefined => {
+export const isOverspent = ({ budget, spent }: AccountRecord): boolean => {
   const limits = limitsOf(budget)
-  return returnable.find((dimension) => spent[dimension] > limits[dimension])
+  return returnable.some((dimension) => spent[dimension] > limits[dimension])
 }
 
-export const isExhausted = (account: AccountRecord): boolean => account.refused || overspentOn(account) !== undefined
+/** With more of a limit left than this leaves, a refusal means that the step is too large, not that the budget is gone. */
+const NEARLY_SPENT = 0.75
+
+export const hasNearlySpentLimit = ({ budget, spent }: AccountRecord): boolean => {
+  const limits = limitsOf(budget)
+  return returnable.some((dimension) => spent[dimension] >= NEARLY_SPENT * limits[dimension])
+}
+
+/** Whether refusing a step shows that a limit is used up. One that is larger than the whole limit shows nothing of what is left. */
+export const isExhaustedBy = ({ budget }: AccountRecord, spent: Amount, needed: Amount): boolean => {
+  const limits = limitsOf(budget)
+  return returnable.some((dimension) => {
+    const [limit, used, more] = [limits[dimension], spent[dimension], needed[dimension]]
+    return more > 0 && used + more > limit && used >= (more > limit ? limit : NEARLY_SPENT * limit)
+  })
+}
+
+/** The mark alone is not enough, since 0.1.0 sets it for any refusal and in any mode. */
+export const isRefused = (account: AccountRecord): boolean =>
+  account.refused && account.budget.mode === "enforce" && hasNearlySpentLimit(account)
+
+export const isExhausted = (account: AccountRecord): boolean =>
+  isRefused(account) || (account.budget.mode === "enforce" && isOverspent(account))
 
 /** A process that went silent longer than this before a kill is taken to be dead. */
 const SILENCE_MILLIS = 3_600_000

@@ -23,13 +23,9 @@ export const killAmong = (accounts: ReadonlyArray<Killable>): Killed | undefined
 
 export type NamedRefusal = Shortfall | Outdated | Killed
 
-/** A step that is too large for a budget which nothing has touched says nothing about the agent. */
-const isForSettledSpend = (shortfall: Shortfall | undefined): boolean =>
-  shortfall?._tag === "Exceeded" &&
-  shortfall.reason._tag === "BudgetExceeded" &&
-  (shortfall.reason.spent > 0 || shortfall.reason.max === 0)
-
 interface NamedRequest {
+  /** The same each time that one step asks. */
+  readonly step: string | undefined
   readonly accounts: ReadonlyArray<LocalAccount>
   readonly worst: Amount
   readonly enclosingOn: (account: LocalAccount) => AccountHold | undefined
@@ -42,7 +38,7 @@ export const refusalOf = (
   options: ReserveOptions,
   willPlace: boolean
 ): NamedRefusal | undefined => {
-  const { accounts, worst } = request
+  const { step, accounts, worst } = request
   const killed = killAmong(accounts)
   if (killed) return killed
   if (!options.capped && hasMoneyCap(accounts)) return outdated
@@ -53,10 +49,10 @@ export const refusalOf = (
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, request.ownShortfall)
   if (refusal?._tag === "Exceeded" && options.provisional) return outdated
   accounts.forEach((account, index) => {
-    if (isForSettledSpend(shortfalls[index])) account.recordAdmission(false)
-    else if (willPlace && !refusal && competes(worst, account)) account.recordAdmission(true)
+    if (shortfalls[index]?._tag === "Exceeded") account.recordRefusal(step, worst, request.enclosingOn(account))
+    else if (willPlace && !refusal && competes(worst, account)) account.recordAdmission(step)
     else if (willPlace && sinceMillis !== undefined && refusal?._tag === "Contended")
-      account.wait(worst, sinceMillis, refusal.account.name === account.name)
+      account.wait(step, worst, sinceMillis, refusal.account.name === account.name)
   })
   return refusal
 }

@@ -83,20 +83,36 @@ export class ClientAccounts {
     )
   }
 
-  refusal(worst: Amount, options: ReserveOptions, willPlace: boolean): NamedRefusal | undefined {
+  refusal(
+    worst: Amount,
+    options: ReserveOptions,
+    willPlace: boolean,
+    step = options.receipt?.id
+  ): NamedRefusal | undefined {
     return refusalOf(
-      { accounts: this.all, worst, enclosingOn: (account) => this.enclosingOn(account) },
+      { step, accounts: this.all, worst, enclosingOn: (account) => this.enclosingOn(account) },
       options,
       willPlace
     )
   }
 
+  /** Why a budget in shadow mode would have refused the hold. */
+  shadowRefusal(worst: Amount): BudgetExceeded | undefined {
+    return this.all.map((account) => account.shadowRefusal(worst, this.enclosingOn(account))).find(Boolean)
+  }
+
   /** Places a hold whether or not it fits. */
-  place(id: string, worst: Amount, certain: Amount, model = "", receiptId?: string): void {
+  place(
+    id: string,
+    worst: Amount,
+    certain: Amount,
+    model = "",
+    decided?: Pick<HoldRecord, "receiptId" | "shadow">
+  ): void {
     const { agent, lease, leaseMillis, around } = this.client
     const partOn = (account: LocalAccount) =>
       account.place(worst, certain, this.enclosingOn(account), agent, storable(model))
-    const record = { agent, lease, leaseMillis, around, legs: [], receiptId }
+    const record = { agent, lease, leaseMillis, around, legs: [], ...decided }
     this.holds.set(id, {
       record,
       parts: new Map(this.all.map((account) => [account.name, partOn(account)])),
@@ -133,11 +149,11 @@ export class ClientAccounts {
   /** Saves everything, which also renews the lease. Gives the notices that have come due. */
   finish(): Array<Notice> {
     const { copy, client } = this
-    this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId }, parts, ended }, id) => {
+    this.holds.forEach(({ record: { agent, lease, leaseMillis, around, receiptId, shadow }, parts, ended }, id) => {
       const legs = [...parts].map(([account, part]) => storedAccountHold(account, part))
       // The holds inside one can outlast it, and spend that had no hold has no other guard against a repeat.
       const isNeeded = !ended || (receiptId === undefined && legs.length > 0) || legs.some(({ inner }) => inner)
-      const record: HoldRecord = { agent, lease, leaseMillis, around, legs, receiptId, ended }
+      const record: HoldRecord = { agent, lease, leaseMillis, around, legs, receiptId, shadow, ended }
       const forgetAtMillis = copy.nowMillis + (isNeeded ? OPEN_MILLIS : ENDED_MILLIS)
       copy.items.put(holdName(client.owner, id), JSON.stringify(record), { forgetAtMillis })
     })
@@ -154,13 +170,14 @@ export class ClientAccounts {
   private load(id: string) {
     const record = holdIn(this.copy.items, holdName(this.client.owner, id))
     if (!record) return undefined
-    const parts = record.legs.map(({ account, bucket, model, own, inner }): [string, AccountHold] => [
+    const parts = record.legs.map(({ account, bucket, model, own, inner, passing }): [string, AccountHold] => [
       account,
       {
         slot: { bucket, agent: record.agent, model },
         enclosing: this.enclosingOn({ name: account }, record.around),
         own: tallyFrom(own),
-        inner: inner ? tallyFrom(inner) : empty
+        inner: inner ? tallyFrom(inner) : empty,
+        passing
       }
     ])
     this.holds.set(id, { record, parts: new Map(parts), ended: record.ended })

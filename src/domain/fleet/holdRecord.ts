@@ -1,5 +1,6 @@
 /** A hold that a gateway has placed for a client. It is in the store, so that any gateway can end it, and only once. */
 import * as Schema from "effect/Schema"
+import { BudgetExceeded } from "../reasons.ts"
 import { empty, type Tally } from "../tally.ts"
 import type { AccountHold } from "./holdTotals.ts"
 import type { Items } from "./items.ts"
@@ -9,6 +10,8 @@ const { Array, Boolean, Finite, String, Struct, Tuple, optional } = Schema
 /** Committed and then spent, each in billionths of a dollar, tokens and model calls. Last, the confirmed money. */
 const Figures = Tuple([Finite, Finite, Finite, Finite, Finite, Finite, Finite])
 
+const Passing = Struct({ revision: Finite, nanoUsd: Finite, tokens: Finite, modelCalls: Finite })
+
 const Fields = Struct({
   agent: String,
   lease: String,
@@ -16,8 +19,19 @@ const Fields = Struct({
   /** The ids of the enclosing holds, the nearest first. */
   around: Array(String),
   /** The hold's part on each of its accounts, sorted by name. A hold that was cancelled before it was placed has none. */
-  legs: Array(Struct({ account: String, bucket: Finite, model: String, own: Figures, inner: optional(Figures) })),
+  legs: Array(
+    Struct({
+      account: String,
+      bucket: Finite,
+      model: String,
+      own: Figures,
+      inner: optional(Figures),
+      passing: optional(Passing)
+    })
+  ),
   receiptId: optional(String),
+  /** Why a budget in shadow mode would have refused it, which is returned again for a repeated request. */
+  shadow: optional(BudgetExceeded),
   /** The result of settling it, which is returned again for a repeated settle. */
   ended: optional(Struct({ nanoUsd: Finite, overrun: optional(Schema.Unknown), atFault: Boolean }))
 })
@@ -51,10 +65,11 @@ export const tallyFrom = (figures: typeof Figures.Type): Tally => ({
   confirmedNanoUsd: figures[6]
 })
 
-export const storedAccountHold = (account: string, { slot, own, inner }: AccountHold): StoredAccountHold => ({
+export const storedAccountHold = (account: string, { slot, own, inner, passing }: AccountHold): StoredAccountHold => ({
   account,
   bucket: slot.bucket,
   model: slot.model,
   own: figuresOf(own),
-  inner: inner === empty ? undefined : figuresOf(inner)
+  inner: inner === empty ? undefined : figuresOf(inner),
+  passing
 })

@@ -8,6 +8,7 @@ import { add, empty, heldOf, holding, subtract, type Tally, weight } from "../ta
 import { MAX_STORED_NAME_LENGTH } from "./options.ts"
 import type { Entry } from "./record.ts"
 import { isNoSpend, noSpend, spendOf, tallyOf } from "./spend.ts"
+import type { Passing } from "./waiters.ts"
 
 /** Where in the history a figure belongs. */
 export type Slot = Pick<Entry, "bucket" | "agent" | "model">
@@ -18,6 +19,7 @@ export interface AccountHold {
   readonly enclosing: AccountHold | undefined
   own: Tally
   inner: Tally
+  passing?: Passing | undefined
 }
 
 /** A model's name can come from a provider. It is cleaned, so that a store never refuses spend because of it. */

@@ -2,18 +2,38 @@
  * One process's copy of a named account. Inside a transaction that has locked the account, `begin` brings it up to date
  * and `finish` returns what must be written.
  */
-import { type Amount, nothing, plus, unlimited } from "../amount.ts"
-import { competes, judgeCharge, type Shortfall, shortfallAt, type ChargeVerdict } from "../balance.ts"
+import { type Amount, nothing, returnable, unlimited } from "../amount.ts"
+import {
+  asEnforced,
+  balanceOf,
+  competes,
+  judgeCharge,
+  type Shortfall,
+  shortfallAt,
+  type ChargeVerdict
+} from "../balance.ts"
 import type { NamedAccount } from "../ledger.ts"
-import { add, type Charge, charged, empty, holding, type Tally } from "../tally.ts"
-import { currentBucket, heldOn, limitsOf, newAccount } from "./account.ts"
+import type { BudgetExceeded } from "../reasons.ts"
+import { add, type Charge, charged, empty, heldOf, holding, type Tally } from "../tally.ts"
+import { currentBucket, heldOn, isExhaustedBy, isRefused, limitsOf, newAccount } from "./account.ts"
 import { type AccountHold, HoldTotals, netOfEnclosing } from "./holdTotals.ts"
-import { type AccountRecord, decodeLease, type Entry, type Kill, lapsedName, type Lease } from "./record.ts"
-import { amountOfCost, costOf, tallyOf } from "./spend.ts"
+import {
+  type AccountRecord,
+  decodeLease,
+  type Entry,
+  type Kill,
+  lapsedName,
+  type Lease,
+  type Waiter
+} from "./record.ts"
+import { costOf, tallyOf } from "./spend.ts"
+import { countPassing, helpsNoWaiter, promisedTo } from "./waiters.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
 /** A waiting process tries again several times within this. If it stops, it loses its place in the queue. */
 const WAITER_MILLIS = 1500
+
+const isPlaceOf = (waiter: Waiter, step: string | undefined): boolean => (waiter.step ?? step) === step
 
 /** What a commit writes for one account. */
 export interface AccountWrite {
@@ -25,6 +45,7 @@ export interface AccountWrite {
 export class LocalAccount implements NamedAccount {
   readonly name: string
   limits: Amount = unlimited
+  shadowLimits: Amount | undefined
   tally: Tally = empty
   /** This process's operations that have started and not ended. */
   running = 0
@@ -69,7 +90,7 @@ export class LocalAccount implements NamedAccount {
   }
 
   get refused(): boolean {
-    return this.record.refused
+    return isRefused(this.record)
   }
 
   get holdsEnded(): number {
@@ -112,43 +133,63 @@ export class LocalAccount implements NamedAccount {
     enclosing: AccountHold | undefined,
     waitingSinceMillis: number | undefined
   ): Shortfall | undefined {
-    let promised = nothing
-    for (const { writer, needs, sinceMillis } of this.record.waiters) {
-      if (writer === this.waiterId || waitingSinceMillis === undefined) continue
-      const isAhead = sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.waiterId)
-      if (isAhead) promised = plus(promised, amountOfCost(needs))
-    }
+    const isAhead = ({ writer, sinceMillis }: Waiter) =>
+      writer !== this.waiterId &&
+      waitingSinceMillis !== undefined &&
+      (sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.waiterId))
+    const promised = promisedTo(this.record.waiters.filter(isAhead), this)
     return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
   }
 
+  /** Why its budget would refuse a request for good, if that is in shadow mode. */
+  shadowRefusal(worst: Amount, enclosing: AccountHold | undefined): BudgetExceeded | undefined {
+    if (!this.shadowLimits) return undefined
+    const shortfall = shortfallAt(asEnforced(balanceOf(this)), this.netOfEnclosing(enclosing, holding(worst, worst)))
+    return shortfall?._tag === "Exceeded" && shortfall.reason._tag === "BudgetExceeded" ? shortfall.reason : undefined
+  }
+
   /** Joins the queue of processes that wait for the account if it `isShort`. A place that it already has is renewed. */
-  wait(needs: Amount, sinceMillis: number, isShort: boolean): void {
+  wait(step: string | undefined, needs: Amount, sinceMillis: number, isShort: boolean): void {
     const { record, waiterId: writer, nowMillis, waiter } = this
     if (waiter ? waiter.expiresAtMillis - nowMillis > WAITER_MILLIS / 2 : !isShort) return
-    const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis: nowMillis + WAITER_MILLIS }
+    if (waiter && !isPlaceOf(waiter, step) && returnable.every((each) => needs[each] <= waiter.needs[each])) return
+    const expiresAtMillis = nowMillis + WAITER_MILLIS
+    const later = waiter ? waiter.later : { ...costOf(nothing), afterRevision: record.revision }
+    const renewed = { writer, needs: costOf(needs), sinceMillis, expiresAtMillis, step, later }
     record.waiters = [...record.waiters.filter((other) => other !== waiter), renewed]
   }
 
-  /** Records whether a request finally fitted the budget, and leaves the queue. */
-  recordAdmission(fitted: boolean): void {
-    const { record } = this
-    record.refused = !fitted
-    if (record.waiters.length > 0) record.waiters = record.waiters.filter(({ writer }) => writer !== this.waiterId)
+  recordAdmission(step: string | undefined): void {
+    this.record.refused = false
+    this.leaveQueue(step)
+  }
+
+  /** Records a request that does not fit beside what is spent, which may exhaust the account. */
+  recordRefusal(step: string | undefined, worst: Amount, enclosing: AccountHold | undefined): void {
+    const needed = this.netOfEnclosing(enclosing, holding(worst, worst)).spent
+    if (isExhaustedBy(this.record, this.tally.spent, needed)) this.record.refused = true
+    this.leaveQueue(step)
   }
 
   /** Places a hold whether or not it fits. */
   place(worst: Amount, certain: Amount, enclosing: AccountHold | undefined, agent: string, model: string): AccountHold {
     const slot = { bucket: currentBucket(this.record, this.nowMillis), agent, model }
     const hold: AccountHold = { slot, enclosing, own: empty, inner: empty }
-    this.post(hold, holding(worst, certain), 1)
+    const change = this.post(hold, holding(worst, certain), 1)
+    const { record } = this
+    if (record.waiters.length > 0) {
+      hold.passing = { ...costOf(heldOf(change)), revision: record.revision }
+      record.waiters = countPassing(record.waiters, hold.passing, 1)
+    }
     return hold
   }
 
   settle(hold: AccountHold, charge: Charge, model: string | undefined, verdict: ChargeVerdict): ChargeVerdict {
-    const worst = hold.own.committed
+    const [{ record }, { passing }, worst] = [this, hold, hold.own.committed]
+    if (competes(worst, this) && !(passing && helpsNoWaiter(record.waiters, passing, this))) record.holdsEnded++
+    if (passing) record.waiters = countPassing(record.waiters, passing, -1)
     const added = this.post(hold, charged(charge), -1, model)
-    this.record.activeAtMillis = this.nowMillis
-    if (competes(worst, this)) this.record.holdsEnded++
+    record.activeAtMillis = this.nowMillis
     return judgeCharge(verdict, this, added.spent, charge.amount, worst)
   }
 
@@ -178,9 +219,15 @@ export class LocalAccount implements NamedAccount {
     return this.record.waiters.find(({ writer }) => writer === this.waiterId)
   }
 
+  private leaveQueue(step: string | undefined): void {
+    const { record, waiter } = this
+    if (waiter && isPlaceOf(waiter, step)) record.waiters = record.waiters.filter((other) => other !== waiter)
+  }
+
   private adopt(record: AccountRecord, unwritten: Tally): void {
     this.record = record
-    this.limits = limitsOf(record.budget)
+    this.shadowLimits = record.budget.mode === "shadow" ? limitsOf(record.budget) : undefined
+    this.limits = this.shadowLimits ? unlimited : limitsOf(record.budget)
     this.tally = add(tallyOf(record.spent, heldOn(record)), unwritten)
   }
 

@@ -3,7 +3,7 @@ import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
 import type { ApprovalRequest } from "../approvals/request.ts"
 import { EVERY_AGENT } from "../log/receipt.ts"
 import { formatFigure, quote } from "../util/text.ts"
-import { isExhausted, limitsOf } from "./account.ts"
+import { hasNearlySpentLimit, isExhausted, limitsOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import { amountOfCost } from "./spend.ts"
 
@@ -65,9 +65,6 @@ export const killAllNotice = (kill: Pick<Kill, "reason" | "atMillis">): KillNoti
   message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
 })
 
-/** Above this share of its budget, an agent may be exhausted again and again. That gives only one notice. */
-const NEAR_THE_END = 0.8
-
 /**
  * Returns the notices that are due and have not been given. They are marked in the account's record, so that the whole
  * fleet gives each one once. A mark is removed when a refund takes the spend back below its threshold.
@@ -78,10 +75,11 @@ export const takeNotices = (account: AccountRecord, nowMillis: number): Array<No
   const hasReached = (dimension: Returnable, share: number) => spent[dimension] / limits[dimension] >= share
   const isNearAnAlert = returnable.some((dimension) => hasReached(dimension, budget.alertAt[0] ?? Infinity))
   if (!isNearAnAlert && said.length === 0 && !isExhausted(account)) return []
+  const inShadow = budget.mode === "shadow" ? " That budget is in shadow mode, and stops nothing." : ""
   const about = (what: string) => ({
     agent,
     at: new Date(nowMillis).toISOString(),
-    message: `${quote(agent)} has ${what} its budget${budget.per === "life" ? "" : ` for the ${budget.per}`}.`
+    message: `${quote(agent)} has ${what} its budget${budget.per === "life" ? "" : ` for the ${budget.per}`}.${inShadow}`
   })
 
   const due = new Map<string, () => Notice>()
@@ -92,10 +90,8 @@ export const takeNotices = (account: AccountRecord, nowMillis: number): Array<No
       due.set(`${limit} ${threshold} of ${max}`, () => ({ type: "alert", limit, threshold, used, max, ...about(what) }))
     }
   }
-  if (
-    isExhausted(account) ||
-    (said.includes(EXHAUSTED) && returnable.some((dimension) => hasReached(dimension, NEAR_THE_END)))
-  ) {
+  // Near the end of its budget, an agent may be exhausted again and again. That gives only one notice.
+  if (isExhausted(account) || (said.includes(EXHAUSTED) && hasNearlySpentLimit(account))) {
     due.set(EXHAUSTED, () => ({ type: "kill", by: "budget", reason: "BudgetExceeded", ...about("exhausted") }))
   }
   account.said = [...due.keys()]

@@ -18,9 +18,11 @@ export type History = ReadonlyArray<Spend & { readonly bucket: number }>
 /** The model under which an adjustment is reported. */
 const ADJUSTMENT = "(adjustment)"
 
+const limitOptions = ["usd", "tokens", "modelCalls"] as const
+
 /** What `options` leaves out stays as it is in `base`. */
 export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudget => {
-  const limit = (name: "usd" | "tokens" | "modelCalls") =>
+  const limit = (name: (typeof limitOptions)[number]) =>
     options[name] === Infinity ? null : (options[name] ?? base[name])
   return {
     usd: limit("usd"),
@@ -28,7 +30,8 @@ export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudge
     modelCalls: limit("modelCalls"),
     per: options.per ?? base.per,
     timeZone: options.timeZone ?? base.timeZone,
-    alertAt: [...new Set([options.alertAt ?? base.alertAt].flat())].toSorted((a, b) => a - b)
+    alertAt: [...new Set([options.alertAt ?? base.alertAt].flat())].toSorted((a, b) => a - b),
+    mode: options.mode ?? base.mode
   }
 }
 
@@ -52,7 +55,8 @@ const applyBudget = (copy: WorkingCopy, account: AccountRecord, budget: StoredBu
     account.resetAtMillis = 0
   }
   const [old, now] = [limitsOf(before), limitsOf(budget)]
-  if (returnable.some((dimension) => now[dimension] > old[dimension])) clearExhausted(account)
+  if (budget.mode !== before.mode || returnable.some((dimension) => now[dimension] > old[dimension]))
+    clearExhausted(account)
 }
 
 export const isRegistered = (account: AccountRecord, budget: StoredBudget): boolean =>
@@ -63,9 +67,9 @@ const isLooser = (budget: StoredBudget, before: StoredBudget): boolean => {
   const [now, old] = [limitsOf(budget), limitsOf(before)]
   const hasNewWindow = budget.per !== before.per || budget.timeZone !== before.timeZone
   const alertsLater = Math.min(...budget.alertAt) > Math.min(...before.alertAt)
-  return returnable.some(
-    (dimension) => old[dimension] !== Infinity && (hasNewWindow || alertsLater || now[dimension] > old[dimension])
-  )
+  const stopsEnforcing = budget.mode === "shadow" && before.mode === "enforce"
+  const loosensAll = hasNewWindow || alertsLater || stopsEnforcing
+  return returnable.some((dimension) => old[dimension] !== Infinity && (loosensAll || now[dimension] > old[dimension]))
 }
 
 /** Thrown when a program that may only tighten its budget tries to loosen it. */
@@ -81,10 +85,16 @@ export const register = (
 ): void => {
   const before = account.budget
   account.registered = budget
-  const kept = Object.entries(account.budget).filter(([option]) => account.overridden.includes(option))
+  // A program may start to enforce an operator's limit, but may not stop.
+  const keepsEnforcing = before.mode === "enforce" && limitOptions.some((limit) => account.overridden.includes(limit))
+  const kept = Object.entries(before).filter(
+    ([option]) => account.overridden.includes(option) || (option === "mode" && keepsEnforcing)
+  )
   const merged: StoredBudget = { ...budget, ...Object.fromEntries(kept) }
   // An amount that is meant for a month must not become the limit of a day.
-  const inForce = Object.entries(account.budget).filter(([option, limit]) => option !== "alertAt" && limit !== null)
+  const inForce = Object.entries(before).filter(
+    ([option, limit]) => option !== "alertAt" && option !== "mode" && limit !== null
+  )
   applyBudget(
     copy,
     account,
@@ -187,8 +197,8 @@ export const withReceipt = (
 ): void => {
   const spentBeforeUsd = toUsd(account.spent.nanoUsd)
   make()
-  const { usd, tokens, modelCalls, per, timeZone } = account.budget
+  const { usd, tokens, modelCalls, per, timeZone, mode } = account.budget
   const limits = { usd: usd ?? undefined, tokens: tokens ?? undefined, modelCalls: modelCalls ?? undefined }
   const spent = { spentUsd: toUsd(account.spent.nanoUsd), spentBeforeUsd }
-  copy.log.note({ type: "budget", agent: account.name, change, ...limits, per, timeZone, ...spent })
+  copy.log.note({ type: "budget", agent: account.name, change, ...limits, per, timeZone, mode, ...spent })
 }

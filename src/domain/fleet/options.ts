@@ -5,6 +5,10 @@ import * as Predicate from "effect/Predicate"
 import * as Check from "../options/validation.ts"
 import { type Period, periods } from "./window.ts"
 
+export const budgetModes = ["enforce", "shadow"] as const
+
+export type BudgetMode = (typeof budgetModes)[number]
+
 /** What an agent or a shared account may use in one window. Zero blocks, and `Infinity` is no limit. */
 export interface BudgetOptions {
   readonly usd?: number | undefined
@@ -17,6 +21,8 @@ export interface BudgetOptions {
   readonly timeZone?: string | undefined
   /** The shares of each limit at which `onAlert` is called. By default 0.8. */
   readonly alertAt?: number | ReadonlyArray<number> | undefined
+  /** By default `"enforce"`. In `"shadow"` the budget meters and alerts, and stops nothing. A kill still kills. */
+  readonly mode?: BudgetMode | undefined
 }
 
 /** A correction in dollars, which may be negative. */
@@ -77,6 +83,7 @@ export const checkBudget = Check.validator("budget", {
   modelCalls: Check.countLimit,
   per: Check.option(`one of ${periods.join(", ")}`, (value) => periods.includes(value as Period)),
   timeZone,
+  mode: Check.option('"enforce" or "shadow"', (value) => budgetModes.includes(value as BudgetMode)),
   alertAt: Check.option(`a number above 0 and at most 1, or a list of at most ${MAX_THRESHOLDS}`, (value) =>
     isListOf([value].flat(), MAX_THRESHOLDS, (share) => Predicate.isNumber(share) && share > 0 && share <= 1)
   )

@@ -1,6 +1,7 @@
 /** What a store keeps. These shapes are the stored format: changing one takes a migration. */
 import * as Schema from "effect/Schema"
 import type { Mutable } from "effect/Types"
+import type { BudgetMode } from "./options.ts"
 import { periods } from "./window.ts"
 
 const { Boolean, Number, String } = Schema
@@ -38,7 +39,21 @@ const StoredBudget = Schema.Struct({
   timeZone: String,
   alertAt: Schema.Array(Number)
 })
-export type StoredBudget = typeof StoredBudget.Type
+/** Its mode is stored apart from the rest: see `shadowMarks`. */
+export type StoredBudget = typeof StoredBudget.Type & { readonly mode: BudgetMode }
+
+/** A process that is waiting for room, and what its first step needs. */
+const Waiter = Schema.Struct({
+  writer: String,
+  needs: Cost,
+  sinceMillis: Number,
+  expiresAtMillis: Number,
+  /** The id of that step. The process's other steps do not give its place up. */
+  step: Schema.optional(String),
+  /** The sum of the open holds that were placed after it joined. 0.1.0 drops this, and then nobody may pass it. */
+  later: Schema.optional(Schema.Struct({ ...cost, afterRevision: Number }))
+})
+export type Waiter = typeof Waiter.Type
 
 const Kill = Schema.Struct({
   /** Grows with each kill, so that a kill which was lifted before a process polled is still noticed. */
@@ -64,7 +79,7 @@ const AccountFields = Schema.Struct({
   spent: Spend,
   lifetime: Spend,
   resetAtMillis: Number,
-  /** A step was refused because of settled spend, and no step has fitted since. */
+  /** A step did not fit a limit that was nearly spent, and no step has fitted since. */
   refused: Boolean,
   /** The keys of the alerts and notices that have already been given in this window. */
   said: Schema.Array(String),
@@ -77,8 +92,7 @@ const AccountFields = Schema.Struct({
   lapsedUntilMillis: Number,
   /** The processes whose lease recently ran out with operations running. They may be dead, or only stalled. */
   silent: Schema.Array(Schema.Struct({ writer: String, sinceMillis: Number })),
-  /** For each process that is waiting for room, what its first step needs. */
-  waiters: Schema.Array(Schema.Struct({ writer: String, needs: Cost, sinceMillis: Number, expiresAtMillis: Number })),
+  waiters: Schema.Array(Waiter),
   holdsEnded: Number,
   activeAtMillis: Schema.NullOr(Number)
 })
@@ -89,7 +103,10 @@ const FleetFields = Schema.Struct({
   killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, receiptId: String }))
 })
 
-export type AccountRecord = Mutable<typeof AccountFields.Type>
+export interface AccountRecord extends Mutable<typeof AccountFields.Type> {
+  budget: StoredBudget
+  registered: StoredBudget | null
+}
 export type FleetRecord = Mutable<typeof FleetFields.Type>
 
 /** The name under which the fleet's record is kept. No account can have it. */
@@ -106,5 +123,35 @@ export const isClientWriter = (writer: string): boolean => writer.startsWith(CLI
 export const lapsedName = (writer: string, account: string): string => `lapsed ${writer}\n${account}`
 
 export const decodeLease: (text: string) => Lease = Schema.decodeSync(Schema.fromJsonString(Lease))
-export const decodeAccount: (text: string) => AccountRecord = Schema.decodeSync(Schema.fromJsonString(AccountFields))
 export const decodeFleet: (text: string) => FleetRecord = Schema.decodeSync(Schema.fromJsonString(FleetFields))
+
+/**
+ * A budget's shadow mode is stored as an entry of `overridden`. A 0.1.0 process rewrites a record without the fields that
+ * it does not know, but keeps that list. So it enforces the budget itself, and does not switch it for everyone else.
+ */
+const shadowMarks = { budget: "budget in shadow", registered: "registered in shadow" }
+
+const decodeFields = Schema.decodeSync(Schema.fromJsonString(AccountFields))
+
+export const decodeAccount = (text: string): AccountRecord => {
+  const fields = decodeFields(text)
+  const { budget, registered, overridden } = fields
+  const modeBy = (mark: string) => (overridden.includes(mark) ? "shadow" : "enforce")
+  return {
+    ...fields,
+    budget: { ...budget, mode: modeBy(shadowMarks.budget) },
+    registered: registered && { ...registered, mode: modeBy(shadowMarks.registered) },
+    overridden: overridden.filter((entry) => entry !== shadowMarks.budget && entry !== shadowMarks.registered)
+  }
+}
+
+export const encodeAccount = (account: AccountRecord): string => {
+  const { budget, registered, overridden } = account
+  const marks = (["budget", "registered"] as const).filter((each) => account[each]?.mode === "shadow")
+  return JSON.stringify({
+    ...account,
+    budget: { ...budget, mode: undefined },
+    registered: registered && { ...registered, mode: undefined },
+    overridden: [...overridden, ...marks.map((each) => shadowMarks[each])]
+  })
+}

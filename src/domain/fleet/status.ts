@@ -1,6 +1,7 @@
 /** The status of a named account, as it is shown to people and programs. */
 import { toUsd } from "../money.ts"
-import { heldOn, isExhausted } from "./account.ts"
+import { heldOn, isExhausted, isOverspent } from "./account.ts"
+import type { BudgetMode } from "./options.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import type { Period } from "./window.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
@@ -20,6 +21,8 @@ export interface AgentStatus {
   /** The name of the agent or shared account. */
   readonly agent: string
   readonly state: "alive" | "killed" | "exhausted"
+  /** More is spent than a budget in shadow mode allows. That does not change its `state`. */
+  readonly overShadowBudget: boolean
   readonly spentUsd: number
   /** Reserved for steps in flight. */
   readonly heldUsd: number
@@ -37,6 +40,7 @@ export interface AgentStatus {
     readonly per: Period
     readonly timeZone: string
     readonly alertAt: ReadonlyArray<number>
+    readonly mode: BudgetMode
     readonly setBy: "program" | "operator"
   }
   /** When the next window starts. */
@@ -61,6 +65,7 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
   return {
     agent: account.name,
     state: kill?.active ? "killed" : isExhausted(account) ? "exhausted" : "alive",
+    overShadowBudget: account.budget.mode === "shadow" && isOverspent(account),
     spentUsd: toUsd(spent.nanoUsd),
     heldUsd: toUsd(heldOn(account).nanoUsd),
     unconfirmedUsd: toUsd(spent.unconfirmedNanoUsd),

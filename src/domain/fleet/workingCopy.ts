@@ -12,6 +12,7 @@ import {
   type AccountRecord,
   decodeAccount,
   decodeFleet,
+  encodeAccount,
   type Entry,
   FLEET,
   type FleetRecord,
@@ -131,9 +132,9 @@ export class WorkingCopy {
   changes(): Changes {
     const records: Array<[string, string]> = []
     for (const [name, account] of this.accounts) {
-      if (JSON.stringify(account) === this.stored.get(name)) continue
+      if (encodeAccount(account) === this.stored.get(name)) continue
       account.revision++
-      records.push([name, JSON.stringify(account)])
+      records.push([name, encodeAccount(account)])
     }
     const fleet = this.fleetRecord && JSON.stringify(this.fleetRecord)
     if (fleet && fleet !== this.stored.get(FLEET)) records.push([FLEET, fleet])

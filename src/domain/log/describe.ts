@@ -12,13 +12,14 @@ export const headlineOf = (receipt: Receipt): string => ("outcome" in receipt ? 
 const detailsOf = (receipt: Receipt): string => {
   switch (receipt.type) {
     case "decision": {
-      const { outcome, check, tool, name, model, rule, reason, holdUsd, approvalId } = receipt
+      const { outcome, check, tool, name, model, rule, reason, holdUsd, approvalId, shadow } = receipt
       const why = outcome === "block" ? reason : approvalId && outcome !== "ask" ? (reason ?? "approved") : rule
       return words(
         check && "check of",
         tool ?? name ?? model ?? "step",
         why && why !== "default" && `(${why})`,
-        !!holdUsd && `holds ${formatUsd(holdUsd)}`
+        !!holdUsd && `holds ${formatUsd(holdUsd)}`,
+        shadow && `(in shadow: ${shadow})`
       )
     }
     case "outcome":
@@ -36,12 +37,13 @@ const detailsOf = (receipt: Receipt): string => {
     case "revive":
       return words(quoted(receipt.note))
     case "budget": {
-      const { change, usd, per, spentUsd, spentBeforeUsd } = receipt
+      const { change, usd, per, mode, spentUsd, spentBeforeUsd } = receipt
       const spent = spentUsd !== spentBeforeUsd && `(spent ${formatUsd(spentBeforeUsd)} → ${formatUsd(spentUsd)})`
       return words(
         `${change}:`,
         usd === undefined ? "no dollar limit" : formatUsd(usd),
         per !== "life" && `per ${per}`,
+        mode === "shadow" && "in shadow mode",
         spent
       )
     }

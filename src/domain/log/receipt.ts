@@ -47,7 +47,7 @@ export const DecisionDraft = Struct({
   rule: optional(String),
   /** The version of the policy. */
   policy: optional(String),
-  /** The outcome that a rule in shadow mode would have given. */
+  /** The outcome that a rule or a limit in shadow mode would have given. */
   shadow: optional(String),
   approvalId: optional(String),
   /** The salt of `argsDigest`. It is stored beside the receipt, and is never part of the leaf. */
@@ -90,6 +90,8 @@ const drafts = [
     modelCalls: optional(Number),
     per: String,
     timeZone: String,
+    /** `enforce` or `shadow`. A receipt without it is of a budget that is enforced. */
+    mode: optional(String),
     /** The spend in the current window, after the change and before it. */
     spentUsd: Number,
     spentBeforeUsd: Number

@@ -48,6 +48,11 @@ export const Agent = ({
           {kill.reason && `: “${visible(kill.reason)}”`}. {stopWords[kill.stop]}
         </p>
       )}
+      {status.budget.mode === "shadow" && (
+        <p class={`banner ${status.overShadowBudget ? "warn" : ""}`} role="status">
+          {status.overShadowBudget ? "It is over its budget, which" : "Its budget"} is in shadow mode and stops nothing.
+        </p>
+      )}
       <dl class="stats">
         <Stat
           label="Spent"

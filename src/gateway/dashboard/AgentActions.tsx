@@ -1,5 +1,6 @@
 /** Killing, reviving and changing a budget. */
 import { useState } from "preact/hooks"
+import type { BudgetMode } from "../../domain/fleet/options.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import type { Period } from "../../domain/fleet/window.ts"
 import { call } from "./api.ts"
@@ -19,6 +20,8 @@ const windows: Record<Period, string> = {
   life: "Never"
 }
 
+const modes: Record<BudgetMode, string> = { enforce: "Enforce", shadow: "Shadow: alert only" }
+
 const limits = [
   ["usd", "Dollars", "any"],
   ["tokens", "Tokens", "1"],
@@ -36,7 +39,8 @@ const BudgetDialog = ({
   const save = (field: (name: string) => string) => {
     const given = [
       ...limits.map(([name]) => [name, field(name) === "" ? null : Number(field(name))] as const),
-      ["per", field("per")] as const
+      ["per", field("per")] as const,
+      ["mode", field("mode")] as const
     ]
     const changed = given.filter(([name, value]) => value !== budget[name])
     return changed.length === 0 ? Promise.resolve() : call("setBudget", { agent, budget: Object.fromEntries(changed) })
@@ -62,6 +66,16 @@ const BudgetDialog = ({
           <select name="per">
             {Object.entries(windows).map(([per, label]) => (
               <option key={per} value={per} selected={per === budget.per}>
+                {label}
+              </option>
+            ))}
+          </select>
+        </label>
+        <label>
+          Mode
+          <select name="mode">
+            {Object.entries(modes).map(([mode, label]) => (
+              <option key={mode} value={mode} selected={mode === budget.mode}>
                 {label}
               </option>
             ))}

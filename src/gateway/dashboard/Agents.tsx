@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
-import { Badge, Card, Empty, Meter, Stat } from "./components.tsx"
+import { Badge, Card, Empty, Meter, ShadowBadges, Stat } from "./components.tsx"
 import { budgetOf, count, dollars, sharesOf, visible } from "./format.ts"
 import { linkTo } from "./hooks.ts"
 import type { Live } from "./live.ts"
@@ -96,6 +96,7 @@ const AgentTable = ({
               </td>
               <td class="budget">
                 <span class="quiet">{budgetOf(status)}</span>
+                <ShadowBadges status={status} />
                 <Meter status={status} />
               </td>
               {isAdmin && (

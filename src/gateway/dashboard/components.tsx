@@ -12,12 +12,21 @@ interface Parent {
 const tones: ReadonlyArray<readonly [string, RegExp]> = [
   ["good", /^(alive|allow|approved|revive)$/],
   ["bad", /^(killed|kill|deny|block|rejected|interrupted|failed)$/],
-  ["warn", /^(exhausted|ask|expired|lapse|late|gap)$/]
+  ["warn", /^(exhausted|ask|expired|lapse|late|gap|over budget)$/]
 ]
 
 export const Badge = ({ word }: { readonly word: string }) => (
   <span class={`badge ${tones.find(([, words]) => words.test(word))?.[0] ?? ""}`}>{visible(word)}</span>
 )
+
+/** A budget in shadow mode stops nothing, so its agent's state does not show that it is over. */
+export const ShadowBadges = ({ status }: { readonly status: AgentStatus }) =>
+  status.budget.mode === "shadow" ? (
+    <>
+      {" "}
+      <Badge word="shadow" /> {status.overShadowBudget && <Badge word="over budget" />}
+    </>
+  ) : null
 
 export const Card = ({
   title,

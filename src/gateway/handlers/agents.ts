@@ -49,7 +49,10 @@ export const agentHandlers: Handlers<
     Effect.catchDefect((defect) =>
       defect instanceof Loosened
         ? Effect.fail(
-            refused("Forbidden", "An agent's key cannot raise its budget, change its window or put off its alerts.")
+            refused(
+              "Forbidden",
+              "An agent's key cannot raise its budget, change its window, put off its alerts or put it in shadow mode."
+            )
           )
         : Effect.die(defect)
     )

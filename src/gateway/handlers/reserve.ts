@@ -35,7 +35,7 @@ interface Request {
 }
 
 type Failure = typeof ErrorBody.Type
-type Decided = { readonly receiptId: string | undefined } | Failure
+type Decided = Pick<HoldRecord, "receiptId" | "shadow"> | Failure
 
 const tooManyLeases = {
   error: "RateLimited",
@@ -53,11 +53,11 @@ export const killIn = ({ all }: ClientAccounts): Failure | undefined => {
   return killed && errorBodyOf(killed)
 }
 
-const repeatOf = ({ ended, legs, receiptId }: HoldRecord, { id, client, input }: Request): Decided =>
+const repeatOf = ({ ended, legs, receiptId, shadow }: HoldRecord, { id, client, input }: Request): Decided =>
   !ended &&
   legs.map(({ account }) => account).join("\n") === client.accounts.join("\n") &&
   tallyFrom(legs[0]!.own).committed.nanoUsd === toNanoUsd(input.maxUsd)
-    ? { receiptId }
+    ? { receiptId, shadow }
     : {
         error: "Conflict",
         message: `The hold ${quote(id)} has ended, or was for another step. Give each step an id of its own.`
@@ -93,13 +93,16 @@ const decide = <Waiting extends Contended>(
   // That client also writes the receipt of its own block.
   if (terms && (failure || terms.checkOnly)) return failure ?? { receiptId: undefined }
 
-  const receipt = receiptOf(request)
+  // And its interpreter records what a budget in shadow mode would have stopped.
+  const shadow = terms || failure ? undefined : accounts.shadowRefusal(worst)
+  const receipt = { ...receiptOf(request), ...(shadow && { shadow: `block ${shadow._tag}` }) }
   copy.log.add(failure ? { ...receipt, outcome: "block", reason: failure.error, holdUsd: undefined } : receipt)
   if (failure) return failure
   countDecision(copy, key, kind)
   const modelCalls = Math.min(worst.modelCalls, terms?.certainModelCalls ?? Infinity)
-  accounts.place(id, worst, { steps: 0, nanoUsd: 0, tokens: 0, modelCalls }, model, receipt.id)
-  return { receiptId: receipt.id }
+  const decided = { receiptId: receipt.id, shadow }
+  accounts.place(id, worst, { steps: 0, nanoUsd: 0, tokens: 0, modelCalls }, model, decided)
+  return decided
 }
 
 /** Breakwater's own client runs the interpreter, and so has done its queueing itself. */
@@ -129,7 +132,7 @@ const reserveQueued = Effect.fnUntraced(function* (budget: GatewayBudget, reques
   const attempt = run((accounts, copy) =>
     decide(request, accounts, copy, () => {
       for (const account of accounts.all) account.waiterId = budget.waiterId
-      const refusal = accounts.refusal(worst, options, true)
+      const refusal = accounts.refusal(worst, options, true, id)
       return refusal?._tag === "Contended" ? refusal : refusal && failureOf(refusal)
     })
   )
@@ -179,5 +182,6 @@ export const reserveHandler = (budget: GatewayBudget): Handlers<"reserve">["rese
     const { result, updates } = yield* terms ? reserveOnce(budget, request, terms) : reserveQueued(budget, request)
     if ("error" in result) return yield* new Refused({ ...result, ...updates })
     if (result.receiptId !== undefined) budget.remember(id, client)
-    return { id, receiptId: result.receiptId, accounts: updates.accounts, notices: updates.notices }
+    const shadow = result.shadow && errorBodyOf(result.shadow)
+    return { id, receiptId: result.receiptId, shadow, accounts: updates.accounts, notices: updates.notices }
   })

@@ -29,6 +29,7 @@ const placeParts = ({ account: { named, agent }, enclosing, worst, certain }: Re
 const refusalFor = (request: Request, options: ReserveOptions, willPlace: boolean): Refusal | undefined =>
   refusalOf(
     {
+      step: options.receipt?.id,
       accounts: request.account.named,
       worst: request.worst,
       enclosingOn: (account) => partOn(account, request.enclosing),

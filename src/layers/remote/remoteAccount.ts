@@ -10,6 +10,7 @@ import type { AccountView } from "../../protocol/messages.ts"
 export class RemoteAccount implements NamedAccount {
   readonly name: string
   limits: Amount = unlimited
+  shadowLimits: Amount | undefined
   tally: Tally = empty
   refused = false
   renewsAtMillis: number | undefined
@@ -27,6 +28,7 @@ export class RemoteAccount implements NamedAccount {
     const spent = fromCost(view.spent)
     this.revision = view.revision
     this.limits = fromLimits(view.limits)
+    this.shadowLimits = view.shadowLimits && fromLimits(view.shadowLimits)
     this.tally = {
       committed: plus(spent, fromCost(view.held)),
       spent,

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { fits } from "../../domain/amount.ts"
 import { competes, type Contended, hasMoneyCap } from "../../domain/balance.ts"
-import { type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
+import { defaultReserveOptions, type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
 import type { Quote } from "../../domain/quote.ts"
 import { BudgetExceeded, type Reason } from "../../domain/reasons.ts"
@@ -76,8 +76,11 @@ const interpret = (step: Step, quote: Quote, refusal: Refusal): Effect.Effect<Co
   })
 }
 
+/** It is only a question, so its refusal must not exhaust an account. The step may yet be sized to fit. */
+const asking: ReserveOptions = { ...defaultReserveOptions, provisional: true }
+
 const isWorthWaiting = (step: Step, hold: Hold): Effect.Effect<boolean> =>
-  Effect.match(step.session.budget.check(holdRequestOf(step, hold)), {
+  Effect.match(step.session.budget.check(holdRequestOf(step, hold), asking), {
     onSuccess: () => true,
     onFailure: (refusal) => refusal._tag === "Contended"
   })

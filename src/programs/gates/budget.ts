@@ -11,13 +11,15 @@ import { WaitQueue } from "../budget/waitQueue.ts"
 import { outcomeReceipt, withReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
 import { type Hold, outcomeOf, type Step } from "../state/Step.ts"
-import { checkShadowLimits } from "./shadow.ts"
+import { checkShadowLimits, reloadShadowBudgets } from "./shadow.ts"
 
 export const budget = (step: Step): Effect.Effect<void, Reason> => {
   const { lineage, named } = step.session
   const mayBeInShadow = named.length > 0 || lineage.some(({ isShadow }) => isShadow)
   return Effect.flatMap(
-    mayBeInShadow ? Effect.andThen(checkShadowLimits(step), takeHold(step)) : takeHold(step),
+    mayBeInShadow
+      ? reloadShadowBudgets(step).pipe(Effect.andThen(checkShadowLimits(step)), Effect.andThen(takeHold(step)))
+      : takeHold(step),
     (hasWaited) => {
       step.hasWaited ||= hasWaited
       // A release of its own, so that the hold still ends if pricing hangs or dies.

@@ -18,6 +18,14 @@ export const enforce = <E extends Reason>(owner: SessionState, step: Step, rule:
 export const wouldStop = (step: Step, reason: Reason): Effect.Effect<void> =>
   step.shadowReason ? Effect.void : reportWouldStop(step.session, (step.shadowReason = reason), step)
 
+/** Other processes spend from a named account too. Asking for the room brings what is known of it up to date. */
+export const reloadShadowBudgets = ({ session }: Step): Effect.Effect<unknown, Reason> =>
+  Effect.flatMapEager(balancesOf(session), (balances) =>
+    balances.some(({ name, shadowLimits }) => name !== undefined && shadowLimits)
+      ? session.budget.room({ account: session.id })
+      : Effect.void
+  )
+
 /** Quotes the step as if the shadow limits were in force, since a model call would then have been sized to them. */
 export const checkShadowLimits = Effect.fnUntraced(
   function* ({ session, plan, enclosing }: Step) {
