@@ -23,6 +23,12 @@ const MAX_OVERTAKERS_SOUGHT = 100
 
 const wake = (waiters: ReadonlyArray<Waiter>) => Effect.forEach(waiters, ({ woken }) => woken.open, { discard: true })
 
+/** The next waiter. Those that have left are unlinked on the way, but for the last, which newcomers join. */
+const behind = (waiter: Waiter): Waiter | undefined => {
+  while (waiter.next?.hasLeft && waiter.next.next) waiter.next = waiter.next.next
+  return waiter.next
+}
+
 const sharedQueues = new WeakMap<object, Map<string, WaitQueue>>()
 
 /**
@@ -50,8 +56,7 @@ export class WaitQueue {
   /** By the id of their request, the holds that have overtaken, and their sum. */
   private readonly overtakers = new Map<unknown, Amount>()
   private overtaking = nothing
-  private overtakersEnded = 0
-  private othersEnded: number | undefined
+  private holdsEnded: number | undefined
   private back: Waiter | undefined
   private lastInvited: Waiter | undefined
   /** Invitations that nobody was waiting for. */
@@ -84,8 +89,7 @@ export class WaitQueue {
     for (const queue of moved) {
       queue.isFrontRefused = false
       // Overtakers come and go while the front is stuck, and must not keep it from timing out.
-      if (queue.forgetOvertaker(id)) queue.overtakersEnded++
-      else queue.stalledSinceMillis = undefined
+      if (!queue.forgetOvertaker(id)) queue.stalledSinceMillis = undefined
     }
     return moved.length > 0 ? wake(moved.map(({ front }) => front!)) : Effect.void
   }
@@ -122,9 +126,9 @@ export class WaitQueue {
     return this.overtakers.delete(id)
   }
 
-  /** A hold may have ended since the request was refused, so one that lands in front is woken at once. */
+  /** The queue may have moved since the request tried, so one that lands in front, or may now overtake, is woken at once. */
   join(worst: Amount, nowMillis: number): Waiter {
-    const waiter = { woken: Latch.makeUnsafe(!this.front), worst, joinedAtMillis: nowMillis }
+    const waiter = { woken: Latch.makeUnsafe(!this.front || this.mayOvertake(worst)), worst, joinedAtMillis: nowMillis }
     if (this.front) this.back!.next = waiter
     else this.front = waiter
     return (this.back = waiter)
@@ -137,13 +141,12 @@ export class WaitQueue {
     if (waiter !== this.front) return Effect.void
     // Holds that end in other processes move the queue too.
     const { holdsEnded, tally, limits } = refusal.account
-    const othersEnded = holdsEnded && holdsEnded - this.overtakersEnded
-    if (othersEnded !== this.othersEnded) this.stalledSinceMillis = undefined
+    if (holdsEnded !== this.holdsEnded) this.stalledSinceMillis = undefined
     this.stalledSinceMillis ??= nowMillis
-    Object.assign(this, { refusal, othersEnded, isFrontRefused: true })
+    Object.assign(this, { refusal, holdsEnded, isFrontRefused: true })
 
     const small = []
-    for (let next = waiter.next, sought = 0; next && sought < MAX_OVERTAKERS_SOUGHT; next = next.next, sought++)
+    for (let next = behind(waiter), sought = 0; next && sought < MAX_OVERTAKERS_SOUGHT; next = behind(next), sought++)
       if (!next.hasLeft && this.mayOvertake(next.worst) && fits(tally.committed, { ...next.worst, steps: 0 }, limits))
         small.push(next)
     return wake(small)
