@@ -1,7 +1,8 @@
 /** How much healthy work a cap serves, against a loopback provider that keeps its own bill. */
 import { describe, expect, it } from "vitest"
 import { costNanoUsd, mediaOf, startProvider } from "../test/support/provider.ts"
-import { outcome, testShield } from "../test/support/shield.ts"
+import { gate, outcome, testShield } from "../test/support/shield.ts"
+import { costing } from "../test/support/steps.ts"
 import { callers } from "./callers.ts"
 
 const text = (tokens) => "abc ".repeat(tokens)
@@ -117,5 +118,33 @@ describe("an agent whose context grows by 1,500 tokens a turn, until it is stopp
     for (const model of allModels) shares[model] = (await work(model, 1)).spentUsd
     console.table(Object.entries(shares).map(([model, share]) => ({ model, used: percent(share) })))
     expect(Math.min(...Object.values(shares))).toBeGreaterThan(0.7)
+  })
+})
+
+it.each(allModels)("a route's streaming Response is read whole, with three calls to %s in it", async (model) => {
+  await using provider = await startProvider({ outputTokens: () => 100 })
+  const { shield } = testShield()
+  let summary
+  const response = await shield.session({ limits: { usd: 1 } }, (session) => {
+    summary = session.summary
+    async function* answers() {
+      for (let turn = 0; turn < 3; turn++)
+        yield Buffer.from(await outcome(callers[model](provider.url, shield.fetch, { turns: [`Turn ${turn}`] })))
+    }
+    return new Response(ReadableStream.from(answers()))
+  })
+  expect(await response.text()).toBe("okokok")
+  expect((await summary()).spentUsd).toBeCloseTo(provider.billedUsd(), 8)
+})
+
+it("a $0.01 step runs at once behind a waiting $0.60 step, which runs when there is room", async () => {
+  await testShield().shield.session({ limits: { usd: 1 } }, async ({ step }) => {
+    const [work, order] = [gate(), []]
+    const first = step(() => work.promise, costing(0.5, 0.1))
+    const large = step(() => order.push("large"), costing(0.6))
+    await step(() => order.push("small"), costing(0.01))
+    work.resolve()
+    await Promise.all([first, large])
+    expect(order).toEqual(["small", "large"])
   })
 })
