@@ -4,9 +4,10 @@ import * as Effect from "effect/Effect"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
+import type { Key, Role } from "../domain/access/key.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
 import { type Authentication, Caller } from "../protocol/api.ts"
-import { refused } from "../protocol/problems.ts"
+import { type Refused, refused } from "../protocol/problems.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
 import type { ApiKeyCache } from "./apiKeyCache.ts"
 import { idempotent } from "./idempotency.ts"
@@ -23,31 +24,47 @@ const unauthorized = refused(
   "The key is missing, unknown or revoked. Send one from `breakwater keys create`, as Authorization: Bearer KEY."
 )
 
-export const makeAuthentication = (
-  { batch }: Fleet,
-  apiKeys: ApiKeyCache,
-  perSecond: number,
-  onResponse: (route: string, status: number) => void
-): Authentication["Service"] => {
+/** Finds a caller's key, and checks its role and its rate. */
+export type Authenticate = (
+  caller: { readonly secret: string; readonly address: string },
+  roles: ReadonlyArray<Role>,
+  path: string
+) => Effect.Effect<Key, Refused>
+
+export const makeAuthenticate = (apiKeys: ApiKeyCache, perSecond: number): Authenticate => {
   const [keyLimiter, badKeyLimiter] = [new RateLimiter(perSecond), new RateLimiter(BAD_KEYS_PER_SECOND)]
   const rateLimited = refused("RateLimited", `A key can make ${perSecond} requests a second. Try again in a moment.`)
 
+  return Effect.fnUntraced(function* ({ secret, address }, roles, path) {
+    const key = yield* Effect.mapError(apiKeys.find(secret), () => noStore)
+    if (!key)
+      return yield* badKeyLimiter.take(address)
+        ? unauthorized
+        : refused("RateLimited", "Too many requests had a bad key.")
+    if (!roles.includes(key.role))
+      return yield* refused(
+        "Forbidden",
+        `This is an ${key.role}'s key, and ${path} needs an ${roles.join("'s or an ")}'s.`
+      )
+    return keyLimiter.take(key.id) ? key : yield* rateLimited
+  })
+}
+
+export const makeAuthentication = (
+  { batch }: Fleet,
+  authenticate: Authenticate,
+  onResponse: (route: string, status: number) => void
+): Authentication["Service"] => {
   return {
     bearer: Effect.fnUntraced(
       function* (handler, { credential, endpoint }) {
         const { roles, method, path } = routes[endpoint.identifier as RouteName]
         const request = yield* HttpServerRequest
-        const key = yield* Effect.mapError(apiKeys.find(Redacted.value(credential)), () => noStore)
-        if (!key)
-          return yield* badKeyLimiter.take(Option.getOrElse(request.remoteAddress, () => ""))
-            ? unauthorized
-            : refused("RateLimited", "Too many requests had a bad key.")
-        if (!roles.includes(key.role))
-          return yield* refused(
-            "Forbidden",
-            `This is an ${key.role}'s key, and ${path} needs an ${roles.join("'s or an ")}'s.`
-          )
-        if (!keyLimiter.take(key.id)) return yield* rateLimited
+        const caller = {
+          secret: Redacted.value(credential),
+          address: Option.getOrElse(request.remoteAddress, () => "")
+        }
+        const key = yield* authenticate(caller, roles, path)
 
         const asCaller = Effect.provideService(handler, Caller, key)
         if (method === "GET") return yield* asCaller

@@ -25,7 +25,7 @@ import type { Services } from "../services/index.ts"
 import { Operator } from "../services/Operator.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { ApiKeyCache } from "./apiKeyCache.ts"
-import { makeAuthentication } from "./authentication.ts"
+import { makeAuthenticate, makeAuthentication } from "./authentication.ts"
 import { GatewayBudget } from "./gatewayBudget.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
@@ -37,6 +37,7 @@ import { reserveHandler } from "./handlers/reserve.ts"
 import { settleHandlers } from "./handlers/settle.ts"
 import { makeMetrics } from "./metrics.ts"
 import { rejectionReason, securityHeaders } from "./originCheck.ts"
+import type { GatewayProxyOptions } from "./proxy/gatewayProxy.ts"
 import { problemResponse, respondTo } from "./responses.ts"
 import { staticRoutes } from "./staticFiles.ts"
 
@@ -49,6 +50,8 @@ export interface GatewayOptions {
   readonly requestsPerSecond?: number | undefined
   /** Keys that only this process knows. */
   readonly ownKeys?: ReadonlyArray<Key> | undefined
+  /** Serves providers' APIs under `/proxy/`. */
+  readonly proxy?: GatewayProxyOptions | undefined
 }
 
 export const DEFAULT_REQUESTS_PER_SECOND = 10_000
@@ -57,12 +60,32 @@ export const DEFAULT_REQUESTS_PER_SECOND = 10_000
 const KEEP_ALIVE_MILLIS = 75_000
 const REQUEST_MILLIS = 60_000
 const LAST_REQUESTS_MILLIS = 2000
+/** A model call that is cut off is charged its worst case. Kubernetes waits 30 seconds for a process to stop. */
+const LAST_MODEL_CALLS_MILLIS = 25_000
 const BACKLOG = 4096
 
-const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing: Effect.Effect<void>) {
+const PROXY_PATH = "/proxy"
+
+/** What the routes and the proxy share. */
+const sharedParts = ({ access }: Fleet, options: GatewayOptions) => {
+  const apiKeys = new ApiKeyCache(access, options.ownKeys ?? [])
+  const authenticate = makeAuthenticate(apiKeys, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND)
+  return { apiKeys, authenticate, metrics: makeMetrics() }
+}
+
+type Shared = ReturnType<typeof sharedParts>
+
+/** Its HTTP client takes a while to load, so a gateway with no proxy does without. */
+const loadProxy = Effect.fnUntraced(function* (options: GatewayProxyOptions, { apiKeys, authenticate }: Shared) {
+  const { makeGatewayProxy } = yield* Effect.promise(() => import("./proxy/gatewayProxy.ts"))
+  return yield* makeGatewayProxy(options, apiKeys, authenticate)
+})
+
+const makeRoutes = Effect.fnUntraced(function* (
+  { apiKeys, authenticate, metrics }: Shared,
+  closing: Effect.Effect<void>
+) {
   const fleet = yield* Fleet
-  const apiKeys = new ApiKeyCache(fleet.access, options.ownKeys ?? [])
-  const metrics = makeMetrics()
   const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
 
   const budget = new GatewayBudget(fleet)
@@ -106,23 +129,15 @@ const makeRoutes = Effect.fnUntraced(function* (options: GatewayOptions, closing
     "200 millis"
   )
   const notFound = problemResponse({ error: "NotFound", message: "There is no such route. /openapi.json lists them." })
+  const noProxy = problemResponse({ error: "NotFound", message: "This gateway was started without --proxy." })
 
   return HttpApiBuilder.layer(api).pipe(
     Layer.provide(HttpApiBuilder.group(api, "open", (group) => group.handle("health", () => health))),
     Layer.provide(HttpApiBuilder.group(api, "keyed", (group) => group.handleAll(endpoints as never) as never)),
-    Layer.provide(
-      Layer.succeed(
-        Authentication,
-        makeAuthentication(
-          fleet,
-          apiKeys,
-          options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND,
-          metrics.countRequest
-        )
-      )
-    ),
+    Layer.provide(Layer.succeed(Authentication, makeAuthentication(fleet, authenticate, metrics.countRequest))),
     Layer.provide(Layer.succeed(ErrorHandling, (answer) => Effect.catchCause(answer, respondTo))),
     Layer.merge(staticRoutes),
+    Layer.merge(HttpRouter.add("*", `${PROXY_PATH}/*`, noProxy)),
     Layer.merge(HttpRouter.add("*", "/:first/*", notFound))
   )
 })
@@ -132,7 +147,9 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const { host, port, tls, allowedHosts = [] } = options
   const closing = Latch.makeUnsafe()
   const scope = yield* Effect.scope
-  const layer = yield* makeRoutes(options, closing.await)
+  const shared = sharedParts(yield* Fleet, options)
+  const proxy = options.proxy && (yield* loadProxy(options.proxy, shared))
+  const layer = yield* makeRoutes(shared, closing.await)
   const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)
   const handle = yield* NodeHttpServer.makeHandler(app, { scope: Scope.forkUnsafe(scope, "parallel") }).pipe(
     Effect.provideService(MaxBodySize, ByteSize.mebibytes(MAX_BODY_MIB))
@@ -148,8 +165,14 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
     const message = rejectionReason(request, allowed)
     // Only browsers use security headers. Skip them for POSTs from programs, which are most of the traffic.
     if (message || request.method !== "POST" || request.headers.origin) response.setHeaders(securityHeaders)
-    if (!message) return handle(request, response)
-    response.writeHead(403, { "content-type": "application/json" }).end(JSON.stringify({ error: "Forbidden", message }))
+    if (message)
+      response
+        .writeHead(403, { "content-type": "application/json" })
+        .end(JSON.stringify({ error: "Forbidden", message }))
+    else if (proxy && request.url!.startsWith(`${PROXY_PATH}/`)) {
+      response.on("finish", () => shared.metrics.countRequest(PROXY_PATH, response.statusCode))
+      proxy(request, response, request.url!.slice(PROXY_PATH.length))
+    } else handle(request, response)
   })
 
   yield* Effect.acquireRelease(
@@ -162,7 +185,10 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
       Effect.callback<void>((resume) => {
         closing.openUnsafe()
         const tidy = setInterval(() => server.closeIdleConnections(), 20)
-        const cutOff = setTimeout(() => server.closeAllConnections(), LAST_REQUESTS_MILLIS)
+        const cutOff = setTimeout(
+          () => server.closeAllConnections(),
+          proxy ? LAST_MODEL_CALLS_MILLIS : LAST_REQUESTS_MILLIS
+        )
         server.close(() => resume(Effect.sync(() => [tidy, cutOff].forEach(clearTimeout))))
       })
   )

@@ -1,5 +1,4 @@
 /** What the proxy itself can say in each format's event stream, in the form that the format's clients act on. */
-import { objectOf, parseJson } from "../../domain/wire/json.ts"
 import type { ProxyRequest } from "./request.ts"
 
 export interface Failure {
@@ -72,6 +71,6 @@ export const dialectOf = (request: ProxyRequest): Dialect | undefined => {
   if (pathname.endsWith(":streamGenerateContent")) return searchParams.get("alt") === "sse" ? gemini : undefined
   const isResponses = /\/responses\/?$/.test(pathname)
   if (isResponses && isCodex(request)) return codex
-  if (!objectOf(parseJson(request.body?.text ?? ""))["stream"]) return undefined
+  if (!request.json?.["stream"]) return undefined
   return isResponses ? responses : /(\/messages\/?|:streamRawPredict)$/.test(pathname) ? messages : chat
 }

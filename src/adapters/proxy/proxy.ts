@@ -14,7 +14,7 @@ import { type Reply, replyOf } from "./reply.ts"
 import { exchangeOf, ProxyRequest } from "./request.ts"
 import { PING_MILLIS, Responder, respondWithFailure } from "./responder.ts"
 import { judgeToolCalls } from "./toolCalls/judge.ts"
-import type { Call } from "./toolCalls/review.ts"
+import type { Call, Reviewed } from "./toolCalls/review.ts"
 import { connect, type Upstream, urlAt } from "./upstream.ts"
 
 export interface ProxyOptions<R = never> {
@@ -26,6 +26,10 @@ export interface ProxyOptions<R = never> {
   readonly explain?: ((stop: Stop, request: ProxyRequest) => string) | undefined
   /** Whether a hook in the client judges the tool calls of this request's reply. If not, the proxy does. */
   readonly hasHook?: ((request: ProxyRequest) => boolean) | undefined
+  /** Stands around each metered request. `call` gives the reply that the client would get, with its tool calls judged. */
+  readonly review?:
+    | ((request: ProxyRequest, call: () => Reviewed<Reply>) => Effect.Effect<Reply, Stop | ProxyError, R | Session>)
+    | undefined
   readonly pingMillis?: number | undefined
 }
 
@@ -51,17 +55,19 @@ const refuseRedirect = ({ method, url }: ProxyRequest, response: Response): Effe
 export const makeProxy = Effect.fnUntraced(function* <R = never>(
   options: ProxyOptions<R>
 ): Effect.fn.Return<Proxy, never, R | Scope.Scope> {
-  const { upstreams, sessionOf, explain = (stop) => stop.message, hasHook, pingMillis = PING_MILLIS } = options
+  const { upstreams, sessionOf, explain = (stop) => stop.message, hasHook, review, pingMillis = PING_MILLIS } = options
   const runFork = Effect.runForkWith(yield* Effect.context<R>())
   const send = yield* connect
 
   const answer = Effect.fnUntraced(function* (request: ProxyRequest, upstream: Upstream, responder: Responder) {
     const current = yield* sessionOf(request)
     const call: Call = (retry) =>
-      Effect.flatMap(modelCall(exchangeOf(request, upstream, send, retry)), (response) =>
-        refuseRedirect(request, response)
+      modelCall(exchangeOf(request, upstream, send, retry)).pipe(
+        Effect.flatMap((response) => refuseRedirect(request, response)),
+        Effect.map((reply) => upstream.reply?.(reply) ?? reply)
       )
-    const reviewed = hasHook?.(request) ? call() : judgeToolCalls(request, call)
+    const judged = () => (hasHook?.(request) ? call() : judgeToolCalls(request, call))
+    const reviewed = review && request.endpoint._tag === "Metered" ? review(request, judged) : judged()
     const reply = yield* Effect.provideService(reviewed, Session, current)
     yield* Effect.tryPromise({ try: () => responder.send(reply), catch: (error) => error })
   }, Effect.scoped)

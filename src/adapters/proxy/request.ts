@@ -1,7 +1,9 @@
 /** A client's request, and the same request as the `Exchange` that the guard takes. */
 import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { type Endpoint, endpointOf } from "../../domain/wire/endpoints.ts"
+import { type JsonObject, parseJson } from "../../domain/wire/json.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
 import type { Retry } from "../../programs/recovery.ts"
 import { decode, readBytes } from "./body.ts"
@@ -21,6 +23,9 @@ export class ProxyRequest {
   readonly endpoint: Endpoint
   /** Set once the body has been read. A body that nothing reads, such as an upload, is streamed through. */
   body: { readonly bytes: Uint8Array; readonly text: string } | undefined
+  /** The name of its step, for events and receipts. */
+  stepName: string | undefined
+  private parsed: JsonObject | undefined
 
   constructor(incoming: IncomingMessage, upstream: string, path: string, url: URL) {
     this.incoming = incoming
@@ -39,6 +44,12 @@ export class ProxyRequest {
   /** The body, decompressed. It is read once, however often this is run. */
   get text(): Effect.Effect<string, ProxyError> {
     return Effect.suspend(() => (this.body ? Effect.succeed(this.body.text) : read(this)))
+  }
+
+  /** The body, if it has been read and is a JSON object. */
+  get json(): JsonObject | undefined {
+    const json = this.parsed ?? (this.body && parseJson(this.body.text))
+    return (this.parsed = Predicate.isObject(json) ? json : undefined)
   }
 }
 
@@ -77,6 +88,7 @@ export const exchangeOf = (
     return send({ method, url, headers: headersWithout(), body: given })
   }
   return {
+    name: request.stepName,
     method,
     url,
     header: (name) => request.header(name),

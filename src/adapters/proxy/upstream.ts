@@ -7,10 +7,15 @@ import { isLoopback } from "../../layers/store/location.ts"
 import { decoded, isEncoded } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import { ProxyError } from "./ProxyError.ts"
+import type { Reply } from "./reply.ts"
 
 export interface Upstream {
   /** A request for `/NAME/v1/messages` goes to this URL with `/v1/messages` added. */
   readonly url: URL
+  /** `url` stands for the API's version too, so a request's own `/v1` is left out. */
+  readonly hasVersion?: boolean
+  /** Changes a reply on its way back. */
+  readonly reply?: (reply: Reply) => Reply
   /** Changes a request's headers on their way out. Without it they pass as they came, credentials included. */
   readonly headers?: (given: Headers) => Headers
 }
@@ -28,9 +33,10 @@ export type Send = (request: Outgoing) => Effect.Effect<Response, ProxyError>
 const climbs = (path: string): boolean => /(^|[/\\])\.\.?([/\\;]|$)/.test(unescape(path))
 
 /** Where `path` leads at an upstream, or nothing if it could lead out of it. `path` may have a query. */
-export const urlAt = ({ url: base }: Upstream, path: string): URL | undefined => {
+export const urlAt = ({ url: base, hasVersion }: Upstream, path: string): URL | undefined => {
   if (path.includes("#") || climbs(path.split("?", 1)[0]!)) return undefined
-  const url = new URL(base.origin + base.pathname.replace(/\/$/, "") + path)
+  const rest = hasVersion ? path.replace(/^\/v\d\w*(?=\/)/, "") : path
+  const url = new URL(base.origin + base.pathname.replace(/\/$/, "") + rest)
   if (base.search) for (const [name, value] of base.searchParams) url.searchParams.set(name, value)
   return url
 }

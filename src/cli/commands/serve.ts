@@ -6,6 +6,7 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import { newKey } from "../../domain/access/key.ts"
 import { visible } from "../../domain/util/text.ts"
 import type { GatewayOptions } from "../../gateway/server.ts"
@@ -16,7 +17,8 @@ import { isLoopback } from "../../layers/store/location.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { fields } from "../output/table.ts"
-import { firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
+import { decimal, firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
+import { providersOf } from "../serve/providers.ts"
 
 const DEFAULT_PORT = 4747
 
@@ -89,6 +91,22 @@ export const serve = Command.make(
     ),
     policy: firewallFlags.policy,
     prices: pricesFlag,
+    proxied: Flag.String("proxy").pipe(
+      Flag.withMetavar("NAME[=URL]"),
+      Flag.withDescription(
+        "Serve a provider's API to agents: openai, anthropic, gemini or any host. It can be repeated"
+      ),
+      Flag.atMost(100)
+    ),
+    allowanceUsd: optional(
+      Flag.filterMap(
+        Flag.String("allowance-usd"),
+        (text) => Option.filter(decimal(text), (usd) => usd >= 0 && usd <= 1000),
+        () => "a number of dollars from 0 to 1000"
+      ),
+      "N",
+      "Let proxied calls use hosted tools, such as web search, and reserve this much more for each"
+    ),
     cert: optional(Flag.String("tls-cert"), "FILE", "A certificate, or its chain, in PEM"),
     key: optional(Flag.String("tls-key"), "FILE", "Its private key, in PEM"),
     behindProxy: toggle("behind-proxy", "A proxy in front ends TLS, so plain HTTP may be served beyond this machine"),
@@ -115,6 +133,8 @@ export const serve = Command.make(
     host = "127.0.0.1",
     policy,
     prices,
+    proxied,
+    allowanceUsd,
     cert,
     key,
     behindProxy,
@@ -129,6 +149,10 @@ export const serve = Command.make(
         "Beyond this machine, keys would travel in the clear. Give --tls-cert and --tls-key, or --behind-proxy if a proxy ends TLS."
       )
 
+    const providers = yield* providersOf(proxied)
+    const proxy = providers.length > 0 ? { providers, allowanceUsd } : undefined
+    if (allowanceUsd !== undefined && !proxy) return yield* usage("--allowance-usd has no effect without --proxy.")
+
     // A request's objects live until the next commit, so V8 would allocate them in the old generation. Collecting them
     // there takes about a tenth of the gateway's time.
     setFlagsFromString("--no-allocation-site-pretenuring")
@@ -137,7 +161,7 @@ export const serve = Command.make(
     const signIn = isLocal && !behindProxy && allowedHosts.length === 0
     const { services: _, ...started } = yield* startGateway(
       { store: (yield* root).store, policy, prices },
-      { ...options, host, tls, allowedHosts: hosts },
+      { ...options, host, tls, allowedHosts: hosts, proxy },
       signIn
     )
     yield* print(started, () =>
@@ -147,6 +171,10 @@ export const serve = Command.make(
           ["Store", visible(started.store)],
           ["Policy", visible(policy ?? fromEnvironment("BREAKWATER_POLICY") ?? "the built-in rules alone")],
           ["Prices", visible(prices ?? fromEnvironment("BREAKWATER_PRICES") ?? "those that `breakwater prices` shows")],
+          ...providers.map(({ name, url, key, keyVariable }): [string, string] => [
+            "Proxy",
+            `${started.url}/proxy/${name} leads to ${url.host}, with ${key ? keyVariable : `no key, as ${keyVariable} is not set`}`
+          ]),
           ["Sign in", started.signIn ?? "with a key from `breakwater keys create --role admin`"],
           ["Agents", "need a key from `breakwater keys create --role agent --agent NAME`"]
         ]),

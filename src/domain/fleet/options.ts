@@ -35,7 +35,7 @@ export interface Adjustment {
 
 /** Three names fit in a PostgreSQL index entry, in any script. */
 export const MAX_STORED_NAME_LENGTH = 200
-const MAX_SHARED_ACCOUNTS = 16
+export const MAX_SHARED_ACCOUNTS = 16
 const MAX_THRESHOLDS = 20
 export const MAX_REASON_LENGTH = 1000
 /** Up to this amount, a number holds billionths of a dollar exactly. */

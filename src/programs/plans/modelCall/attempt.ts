@@ -59,7 +59,7 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
   const { exchange, host, metered } = attempt
   return {
     attempt,
-    call: { model: metered?.request.model || undefined, retryOf: exchange.retryOf },
+    call: { name: exchange.name, model: metered?.request.model || undefined, retryOf: exchange.retryOf },
     loop: attempt.loop,
     timeoutMillis: Infinity,
     quote: (context) =>

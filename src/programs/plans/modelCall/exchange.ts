@@ -3,6 +3,8 @@ import type { Session } from "../../state/Session.ts"
 
 /** One HTTP request, as an adapter hands it to the guard. */
 export interface Exchange<E, R> {
+  /** The name of its step, for events and receipts. */
+  readonly name?: string | undefined
   readonly method: string
   /** The host is known by this, so a proxy gives the address of its upstream. */
   readonly url: URL
