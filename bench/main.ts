@@ -32,6 +32,7 @@ const parts = {
   stores: async () => (await import("./stores.ts")).measureStores(),
   receipts: async () => (await import("./receipts.ts")).measureReceipts(),
   gateway: async () => (await import("./gateway.ts")).measureGateway(),
+  proxy: async () => (await import("./proxy.ts")).measureProxy(),
   firewall: async () => (await import("./firewall.ts")).measureFirewall(),
   loops: async () => withShield((await import("./loops.ts")).measureLoops)
 }

@@ -1,0 +1,70 @@
+import { setTimeout } from "node:timers/promises"
+import { Agent } from "undici"
+import { keepInFlight } from "../pace.ts"
+
+const ROUND_MILLIS = 2000
+
+const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
+
+const sentence = "Please read the file, say what is wrong with it, and then run the tests again. "
+let calls = 0
+
+/** No two prompts are the same. The provider takes `user` for the size of its stream. */
+export const bodyOf = ({ promptBytes = 0, streamBytes = undefined }) => {
+  const earlier = Array.from({ length: promptBytes / 2000 }, (_, index) => ({
+    role: index % 2 ? "assistant" : "user",
+    content: sentence.repeat(25)
+  }))
+  const stream = streamBytes === undefined ? {} : { stream: true, user: String(streamBytes) }
+  const messages = [...earlier, { role: "user", content: "Say hello to number NUMBER." }]
+  const [before, after] = JSON.stringify({ model: "gpt-4o", max_tokens: 1000, messages, ...stream }).split("NUMBER")
+  return () => before + calls++ + after
+}
+
+export const post = async ({ origin, path, headers }, body) => {
+  const options = { origin, path, method: "POST", headers: { ...headers, "content-type": "application/json" }, body }
+  const reply = await agent.request(options)
+  if (reply.statusCode !== 200) throw new Error(`${origin}: ${reply.statusCode} ${await reply.body.text()}`)
+  return reply.body
+}
+
+export const callsPerCpuSecond = async (server, call) => {
+  const [body, began, cpuBefore] = [bodyOf(call), performance.now(), server.cpuSeconds()]
+  let served = 0
+  const callOnce = async () => {
+    const text = await (await post(server, body())).text()
+    if (!text.includes("there.") || text.length < (call.streamBytes ?? 0)) throw new Error("A reply was not whole.")
+    served++
+  }
+  await keepInFlight(callOnce, () => performance.now() - began < ROUND_MILLIS)
+  return served / (server.cpuSeconds() - cpuBefore)
+}
+
+/** One call at a time, to each server in turn. Gives the median for each. */
+export const firstTokenMillis = async (servers, call) => {
+  const [body, waits] = [bodyOf(call), servers.map(() => [])]
+  for (let round = 0; round < 200; round++) {
+    for (const [index, server] of servers.entries()) {
+      const began = performance.now()
+      let firstAt
+      for await (const _ of await post(server, body())) firstAt ??= performance.now()
+      waits[index].push(firstAt - began)
+    }
+  }
+  return waits.map((each) => each.toSorted((a, b) => a - b)[each.length / 2])
+}
+
+/** Opens streams that never end, and reads a little of each every second. Gives the server's memory over time. */
+export const memoryWithSlowReaders = async (server, streams, seconds) => {
+  const body = bodyOf({ streamBytes: Infinity })
+  const weights = [server.residentMegabytes()]
+  const replies = await Promise.all(Array.from({ length: streams }, () => post(server, body())))
+  for (let second = 0; second < seconds; second++) {
+    await setTimeout(1000)
+    for (const reply of replies) reply.read(1000)
+    weights.push(server.residentMegabytes())
+  }
+  if (replies.some((reply) => reply.destroyed)) throw new Error("A stream was cut.")
+  for (const reply of replies) reply.on("error", () => {}).destroy()
+  return weights
+}
