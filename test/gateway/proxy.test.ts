@@ -200,11 +200,32 @@ describe("stops", () => {
 
   it("a hosted tool needs an allowance, and the message names the flag", async () => {
     const provider = await recording()
-    const body = { model: "gpt-5", input: "Hi", tools: [{ type: "web_search" }] }
+    const body = { model: "gpt-5", input: "Hi", tools: [{ type: "code_interpreter", container: { type: "auto" } }] }
     const sendTo = async (proxy) =>
       (await (await gatewayTo(provider.url, { proxy })).agent("bot", { usd: 5 })).send("/v1/responses", body)
-    expect((await sendTo({})).body.message).toContain("--allowance-usd 0.25")
+    expect((await sendTo({})).body.message).toMatch(/start the gateway with .* --allowance-usd 0\.\d+\.$/)
     expect((await sendTo({ allowanceUsd: 0.25 })).status).toBe(200)
+  })
+
+  it("a tool call that the gateway's policy stops never reaches the agent, and the model is told why", async () => {
+    const seen = []
+    await using provider = await serve(({ url, body }, response) => {
+      const request = JSON.parse(body)
+      const { whole } = replyFor(url, { id: "id", model: request.model, input: 10, output: 10, request })
+      const call = { id: "c", type: "function", function: { name: "refund", arguments: "{}" } }
+      if (seen.push(request) === 1) whole.choices[0].message.tool_calls = [call]
+      sendJson(response, whole)
+    })
+    const policy = {
+      version: 1,
+      rules: [{ id: "no-refunds", tool: "refund", outcome: "deny", reason: "Ask a person." }]
+    }
+    const { openai } = await (await gatewayTo(provider.url, { policy })).agent("bot")
+    const { message } = (await openai.chat.completions.create(chat)).choices[0]
+    expect([message.tool_calls, seen[1].messages.at(-1).content]).toEqual([
+      undefined,
+      expect.stringContaining("Ask a person.")
+    ])
   })
 
   it("a loop stops its own conversation, or its named session, and nobody else", async () => {

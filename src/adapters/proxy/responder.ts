@@ -13,6 +13,9 @@ export const PING_MILLIS = 15_000
 /** A stream that has begun can no longer get the provider's status, so it begins late. gemini-cli resends after a minute. */
 const PINGS_BEFORE_HEADERS = 3
 
+/** A client that reads nothing keeps its call's hold open, so after this many pings' time it is disconnected. */
+const PINGS_BEFORE_GIVING_UP = 40
+
 const eventStream = { "content-type": "text/event-stream", "cache-control": "no-cache" }
 
 export const respondWithFailure = (response: ServerResponse, failure: Failure): void => {
@@ -69,6 +72,7 @@ export class Responder {
     if (isEvents) response.flushHeaders()
     for (let next = await chunks.next(); !next.done && !response.destroyed; next = await chunks.next()) {
       this.silence.refresh()
+      this.silences = 0
       if (!response.write(next.value)) await this.drained()
     }
     response.off("close", leave).end()
@@ -92,8 +96,10 @@ export class Responder {
 
   private ping(): void {
     const { response } = this
+    this.silences++
+    if (response.writableNeedDrain && this.silences >= PINGS_BEFORE_GIVING_UP) response.destroy()
     if (response.writableEnded || response.writableNeedDrain) return
-    if (!response.headersSent && ++this.silences >= PINGS_BEFORE_HEADERS && this.dialect) this.beginEventStream()
+    if (!response.headersSent && this.silences >= PINGS_BEFORE_HEADERS && this.dialect) this.beginEventStream()
     if (this.isInEventStream && this.dialect) response.write(this.dialect.ping)
   }
 

@@ -80,6 +80,13 @@ const tlsFrom = (cert: string, key: string) =>
       usage(`--tls-cert and --tls-key must be a certificate and its key, in PEM: ${visible((error as Error).message)}.`)
   })
 
+const allowance = (name: string, max: number) =>
+  Flag.filterMap(
+    Flag.String(name),
+    (text) => Option.filter(decimal(text), (figure) => figure >= 0 && figure <= max),
+    () => `a number from 0 to ${max}`
+  )
+
 export const serve = Command.make(
   "serve",
   {
@@ -99,13 +106,14 @@ export const serve = Command.make(
       Flag.atMost(100)
     ),
     allowanceUsd: optional(
-      Flag.filterMap(
-        Flag.String("allowance-usd"),
-        (text) => Option.filter(decimal(text), (usd) => usd >= 0 && usd <= 1000),
-        () => "a number of dollars from 0 to 1000"
-      ),
+      allowance("allowance-usd", 1000),
       "N",
-      "Let proxied calls use hosted tools, such as web search, and reserve this much more for each"
+      "Let proxied calls with no bound on their cost through, and reserve this much more for each"
+    ),
+    allowanceTokens: optional(
+      Flag.map(allowance("allowance-tokens", 1e9), Math.ceil),
+      "N",
+      "The same, for a budget in tokens"
     ),
     cert: optional(Flag.String("tls-cert"), "FILE", "A certificate, or its chain, in PEM"),
     key: optional(Flag.String("tls-key"), "FILE", "Its private key, in PEM"),
@@ -135,6 +143,7 @@ export const serve = Command.make(
     prices,
     proxied,
     allowanceUsd,
+    allowanceTokens,
     cert,
     key,
     behindProxy,
@@ -150,8 +159,9 @@ export const serve = Command.make(
       )
 
     const providers = yield* providersOf(proxied)
-    const proxy = providers.length > 0 ? { providers, allowanceUsd } : undefined
-    if (allowanceUsd !== undefined && !proxy) return yield* usage("--allowance-usd has no effect without --proxy.")
+    const proxy = providers.length > 0 ? { providers, allowanceUsd, allowanceTokens } : undefined
+    if ((allowanceUsd ?? allowanceTokens) !== undefined && !proxy)
+      return yield* usage("An allowance has no effect without --proxy.")
 
     // A request's objects live until the next commit, so V8 would allocate them in the old generation. Collecting them
     // there takes about a tenth of the gateway's time.

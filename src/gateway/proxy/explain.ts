@@ -5,10 +5,13 @@ import type { Reason } from "../../domain/reasons.ts"
 const reworded = (reason: Reason): string => {
   if (reason._tag === "BudgetContended") return `${reason.figures} Try again later.`
   return reason.message
+    .replace(/If it is, say so with hosts: .* Otherwise, /, "To let such calls through, ")
     .replace(
-      /give the session what to reserve for each, such as allowanceUsd: /,
-      "start the gateway with --allowance-usd "
+      "give the session what to reserve for each, such as",
+      "start the gateway with what to reserve for each, such as"
     )
+    .replace("allowanceUsd:", "--allowance-usd")
+    .replace("allowanceTokens:", "--allowance-tokens")
     .replace(/, or (set your own output limit and give the session|in code with the option) .*/, ".")
 }
 

@@ -1,13 +1,16 @@
 /** The proxy for a fleet. It decides who a request is from, what it may reach, and which session it belongs to. */
 import { isUtf8 } from "node:buffer"
 import * as Effect from "effect/Effect"
-import { type Call, makeProxy } from "../../adapters/proxy/proxy.ts"
+import { makeProxy } from "../../adapters/proxy/proxy.ts"
 import { ProxyError } from "../../adapters/proxy/ProxyError.ts"
+import type { Reply } from "../../adapters/proxy/reply.ts"
 import type { ProxyRequest } from "../../adapters/proxy/request.ts"
+import type { Reviewed } from "../../adapters/proxy/toolCalls/review.ts"
 import type { Key } from "../../domain/access/key.ts"
 import { countDecision, quotaNames } from "../../domain/access/quota.ts"
 import { StepBlocked } from "../../domain/errors.ts"
 import { isName, MAX_SHARED_ACCOUNTS, MAX_STORED_NAME_LENGTH } from "../../domain/fleet/options.ts"
+import type { SessionOptions } from "../../domain/options/session.ts"
 import { quote } from "../../domain/util/text.ts"
 import { type Reference, referencesIn } from "../../domain/wire/references.ts"
 import { Fleet } from "../../layers/fleet/fleet.ts"
@@ -23,10 +26,8 @@ import { type Route, routeOf } from "./routes.ts"
 import { makeSessions } from "./sessions.ts"
 import { StoredReplies } from "./storedReplies.ts"
 
-export interface GatewayProxyOptions {
+export interface GatewayProxyOptions extends Pick<SessionOptions, "allowanceUsd" | "allowanceTokens"> {
   readonly providers: ReadonlyArray<Provider>
-  /** As for a session. */
-  readonly allowanceUsd?: number | undefined
 }
 
 const spenders = ["agent", "admin"] as const
@@ -82,7 +83,7 @@ const referencesOf = Effect.fnUntraced(function* (request: ProxyRequest, route: 
 const noRoute = "The gateway passes on only model calls, token counts, the list of models and an agent's own responses."
 
 export const makeGatewayProxy = Effect.fnUntraced(function* (
-  { providers, allowanceUsd }: GatewayProxyOptions,
+  { providers, ...allowances }: GatewayProxyOptions,
   apiKeys: ApiKeyCache,
   authenticate: Authenticate
 ) {
@@ -135,12 +136,12 @@ export const makeGatewayProxy = Effect.fnUntraced(function* (
 
     const references = yield* referencesOf(request, route)
     if (references.length > 0) yield* checkReferences(tenant, request, references)
-    const current = yield* sessionFor(key, tenant, { name, agent, accounts, allowanceUsd })
+    const current = yield* sessionFor(key, tenant, { name, agent, accounts, ...allowances })
     if (key.quota && route._tag === "Metered") yield* countAgainstQuota(key, current.session)
     return current
   })
 
-  const review = (request: ProxyRequest, call: Call) =>
+  const review = (request: ProxyRequest, call: () => Reviewed<Reply>) =>
     Effect.map(call(), (reply) => storedReplies.claim(tenants.get(request)!, request, reply))
 
   const upstreams = new Map(providers.map((provider) => [provider.name, upstreamOf(provider)]))

@@ -9,6 +9,7 @@ import { closed, plainPass } from "../../domain/circuit.ts"
 import type { StepBlocked } from "../../domain/errors.ts"
 import type { SessionOptions } from "../../domain/options/session.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { inRealTime } from "../../layers/repeater.ts"
 import { open } from "../../programs/session.ts"
 import type { Current } from "../../programs/state/Step.ts"
@@ -61,10 +62,15 @@ export const makeSessions = Effect.fnUntraced(function* (apiKeys: ApiKeyCache) {
   /** The least recently used comes first. */
   const entries = new Map<string, Entry>()
 
+  /** What a route's replies have shown is kept by memory, so an agent's sessions share the same object. */
+  const memories = new BoundedMap<string, ProviderMemory["Service"]>(MAX_IDLE_SESSIONS)
+  const memoryFor = (tenant: string) =>
+    memories.get(tenant) ?? memories.set(tenant, memoryOf(memory, tenant)).get(tenant)!
+
   const start = (key: Key, tenant: string, options: SessionOptions): Entry => {
     const own = Scope.forkUnsafe(scope)
     const opening = open(options, { around: undefined }).pipe(
-      Effect.provideService(ProviderMemory, memoryOf(memory, tenant)),
+      Effect.provideService(ProviderMemory, memoryFor(tenant)),
       Effect.updateService(Circuit, (circuit) => (options.name === undefined ? neverOpens : circuit)),
       Scope.provide(own)
     )
