@@ -80,14 +80,13 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
     return blocked
   })
 
-  return Effect.fnUntraced(function* (reply: JsonObject): Effect.fn.Return<Refused | undefined, Stop, Session> {
-    const calls = format.callsIn(reply)
+  return Effect.fnUntraced(function* (calls: ReadonlyArray<ReplyCall>, reply: () => JsonObject): Effect.fn.Return<Refused | undefined, Stop, Session> {
     lastBlocked = yield* blocksIn(calls)
     if (lastBlocked.length === 0) return undefined
 
     const { call, block } = lastBlocked[0]!
     const errors = calls.map((each) => lastBlocked.find((blocked) => blocked.call === each)?.block.challenge ?? NOT_RUN)
-    request = ++retries <= MAX_RETRIES ? format.retry(request ?? firstRequest(), reply, errors) : undefined
+    request = ++retries <= MAX_RETRIES ? format.retry(request ?? firstRequest(), reply(), errors) : undefined
     if (request && retries === MAX_RETRIES) request = format.lastRetry?.(request) ?? request
     return {
       note: `Breakwater stopped a call of ${quote(call.tool)}. ${block.challenge}`,

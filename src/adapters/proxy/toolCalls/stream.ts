@@ -46,9 +46,9 @@ export const reviewStream = Effect.fnUntraced(function* (
         yield spliced(holdback.letThrough())
       }
 
-      const reply = holdback.hasCall ? holdback.read() : undefined
-      const refused = reply && (await run(judge(reply)))
-      if (!reply || !refused) {
+      const { calls } = holdback
+      const refused = calls.length > 0 && (await run(judge(calls, () => holdback.read())))
+      if (!refused) {
         if (holdback.isHolding) yield spliced(holdback.release())
         return
       }
@@ -56,7 +56,7 @@ export const reviewStream = Effect.fnUntraced(function* (
       if (splice) splice.restart()
       else splice = new Splice(format, holdback.passed, onNewId)
       const next = refused.retry && (await run(call(refused.retry)))
-      if (!next || isInvalid(next)) return yield splice.endWith(reply, refused.note)
+      if (!next || isInvalid(next)) return yield splice.endWith(holdback.read(), refused.note)
       if (!isStream(next)) throw failedRetry(next)
       source = next.body[Symbol.asyncIterator]()
       if (leaving.signal.aborted) return void (await source.return?.())

@@ -44,7 +44,7 @@ export const reviewWhole = Effect.fnUntraced(function* (
       return yield* Effect.as(refuseUnreadable("The reply is not JSON, so its tool calls cannot be judged."), reply)
     // Gemini streams as one JSON array unless it is asked for events.
     const whole = Array.isArray(json) ? objectsOf(json).reduce(format.fold, {}) : (json as JsonObject)
-    const refused = yield* judge(whole)
+    const refused = yield* judge(format.callsIn(whole), () => whole)
     if (!refused) return first && format.revised ? withJson(reply, format.revised(first, whole)) : reply
 
     first ??= whole

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../json.ts"
 import { eventsIn, hasMarker } from "./events.ts"
-import type { EventKind, ToolCallFormat } from "./toolCallFormat.ts"
+import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
 
 /** Room for a call of 128,000 tokens, at an event for each. */
 export const MAX_HELD_MIB = 64
@@ -21,6 +21,7 @@ export class Holdback {
   private readonly request: () => JsonObject
   private kind: EventKind = "content"
   private isLetThrough = false
+  private fromFirstCall: JsonObject = {}
   private folded: JsonObject = {}
   private unfolded: Array<Uint8Array> = []
   private unfoldedBytes = 0
@@ -32,8 +33,9 @@ export class Holdback {
     this.request = request
   }
 
-  get hasCall(): boolean {
-    return this.kind === "call"
+  /** Once the stream has ended. */
+  get calls(): ReadonlyArray<ReplyCall> {
+    return this.format.callsIn(this.fromFirstCall)
   }
 
   get isHolding(): boolean {
@@ -54,7 +56,8 @@ export class Holdback {
     for (const { bytes, data } of eventsIn(chunk)) {
       if (!data && hasMarker(this.format.marker, bytes)) this.isUnreadable = true
       if (this.isUnreadable) this.kind = "call"
-      else if (data && !this.hasCall) this.kind = this.format.kindOf(data, this.request) ?? this.kind
+      else if (data && this.kind !== "call") this.kind = this.format.kindOf(data, this.request) ?? this.kind
+      if (data && this.kind === "call") this.fromFirstCall = this.format.fold(this.fromFirstCall, data)
       this.hold(bytes)
       if (this.kind === "content") passing.push(this.release())
     }
@@ -75,7 +78,7 @@ export class Holdback {
   letThrough(): Uint8Array {
     this.isLetThrough = true
     this.isUnreadable = false
-    this.kind = "content"
+    this.fromFirstCall = {}
     return this.release()
   }
 
