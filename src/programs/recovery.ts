@@ -80,7 +80,10 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
     return blocked
   })
 
-  return Effect.fnUntraced(function* (calls: ReadonlyArray<ReplyCall>, reply: () => JsonObject): Effect.fn.Return<Refused | undefined, Stop, Session> {
+  return Effect.fnUntraced(function* (
+    calls: ReadonlyArray<ReplyCall>,
+    reply: () => JsonObject
+  ): Effect.fn.Return<Refused | undefined, Stop, Session> {
     lastBlocked = yield* blocksIn(calls)
     if (lastBlocked.length === 0) return undefined
 

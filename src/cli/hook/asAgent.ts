@@ -1,9 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { storage } from "../../adapters/promise/ambient.ts"
+import { fork, toPromise } from "../../adapters/promise/bridge.ts"
 import { createShield } from "../../adapters/promise/shield.ts"
 import { isStop } from "../../domain/errors.ts"
+import { Block, isPolicyStop } from "../../domain/firewall/block.ts"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
+import { delegateCall } from "../../programs/plans/delegatedCall.ts"
 import { Approvals } from "../../services/Approvals.ts"
 import type { Answer, HookOptions } from "./claudeCode.ts"
 
@@ -14,8 +17,7 @@ const leftToHost = Layer.mock(Approvals, {
 })
 
 /**
- * The call is a step of the agent. The host runs the tool afterwards, so the step itself does nothing. Where the host asks
- * a person, no request is made as well.
+ * The call is a step of the agent. Where the host asks a person, no request is made as well.
  */
 export const decideAsAgent = async (
   { tool, args, cwd }: ToolCall,
@@ -23,9 +25,12 @@ export const decideAsAgent = async (
   hostAsks: boolean
 ): Promise<Answer> => {
   await using shield = createShield({ ...options, layer: hostAsks ? leftToHost : undefined })
-  const allowed = (_args: unknown): Answer => ({ ...storage.getStore()!.current.step!.decision, outcome: "allow" })
+  const delegated = delegateCall({ tool, args, cwd, stopWhenSpent: true }).pipe(
+    Effect.map((decision): Answer => ({ ...decision, outcome: "allow" })),
+    Effect.catchIf(isPolicyStop, (stop) => Effect.succeed(new Block(stop)))
+  )
   try {
-    return await shield.tool(tool, allowed, { cwd, onBlock: "return", stopWhenSpent: true })(args)
+    return await shield.session({}, () => toPromise(fork(storage.getStore()!, delegated)))
   } catch (error) {
     if (!isStop(error) || error.reason._tag === "GuardUnavailable") throw error
     return { outcome: "deny", endsRun: error.reason.message }

@@ -3,21 +3,18 @@ import * as Predicate from "effect/Predicate"
 import { EventSplitter } from "../eventSplitter.ts"
 import { type JsonObject, textOf } from "../json.ts"
 
-export interface Event {
-  readonly bytes: Uint8Array
-  /** Absent for a comment, a terminator, and data that cannot be read. */
-  readonly data: JsonObject | undefined
+/** `chunk` holds whole events. Only a stream's last one may lack its blank line. */
+export const eventsIn = (chunk: Uint8Array): Array<Uint8Array> => {
+  const splitter = new EventSplitter()
+  return [...splitter.push(chunk), splitter.take()].filter(({ length }) => length > 0)
 }
 
-/** `chunk` holds whole events. Only a stream's last one may lack its blank line. */
-export const eventsIn = (chunk: Uint8Array): Array<Event> => {
-  const splitter = new EventSplitter()
-  return [...splitter.push(chunk), splitter.take()]
-    .filter(({ length }) => length > 0)
-    .map((bytes) => {
-      const data = splitter.eventIn(bytes)
-      return { bytes, data: Predicate.isObject(data) ? data : undefined }
-    })
+const reader = new EventSplitter()
+
+/** Gives nothing for a comment, a terminator, and data that cannot be read. */
+export const dataOf = (event: Uint8Array): JsonObject | undefined => {
+  const data = reader.eventIn(event)
+  return Predicate.isObject(data) ? data : undefined
 }
 
 /** The formats whose events have a type also name the event by it. */

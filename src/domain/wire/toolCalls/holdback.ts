@@ -1,5 +1,5 @@
-import type { JsonObject } from "../json.ts"
-import { eventsIn, hasMarker } from "./events.ts"
+import { type JsonObject, objectsOf } from "../json.ts"
+import { dataOf, eventsIn, hasMarker } from "./events.ts"
 import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
 
 /** Room for a call of 128,000 tokens, at an event for each. */
@@ -51,15 +51,11 @@ export class Holdback {
   /** Takes whole events, and gives the bytes that can pass now. */
   push(chunk: Uint8Array): Uint8Array {
     if (this.isLetThrough) return chunk
-    if (this.kind === "content" && !hasMarker(this.format.marker, chunk)) return this.pass(chunk)
+    if (this.isPlain(chunk)) return this.pass(chunk)
     const passing: Array<Uint8Array> = []
-    for (const { bytes, data } of eventsIn(chunk)) {
-      if (!data && hasMarker(this.format.marker, bytes)) this.isUnreadable = true
-      if (this.isUnreadable) this.kind = "call"
-      else if (data && this.kind !== "call") this.kind = this.format.kindOf(data, this.request) ?? this.kind
-      if (data && this.kind === "call") this.fromFirstCall = this.format.fold(this.fromFirstCall, data)
-      this.hold(bytes)
-      if (this.kind === "content") passing.push(this.release())
+    for (const event of eventsIn(chunk)) {
+      if (this.isPlain(event)) passing.push(event)
+      else if (this.hold(event) === "content") passing.push(this.release())
     }
     return passing.length === 0 ? NOTHING : this.pass(Buffer.concat(passing))
   }
@@ -82,10 +78,21 @@ export class Holdback {
     return this.release()
   }
 
-  private hold(event: Uint8Array): void {
+  private isPlain(events: Uint8Array): boolean {
+    return this.kind === "content" && !hasMarker(this.format.marker, events)
+  }
+
+  /** Gives the kind of all that is now held. */
+  private hold(event: Uint8Array): EventKind {
+    const { marker, kindOf, fold } = this.format
+    const data = dataOf(event)
     this.held.push(event)
     this.heldBytes += event.length
-    if (this.heldBytes > MAX_HELD_MIB * 2 ** 20) this.isUnreadable = true
+    this.isUnreadable ||= this.heldBytes > MAX_HELD_MIB * 2 ** 20 || (!data && hasMarker(marker, event))
+    if (this.isUnreadable) return (this.kind = "call")
+    if (data && this.kind !== "call") this.kind = kindOf(data, this.request) ?? this.kind
+    if (data && this.kind === "call") this.fromFirstCall = fold(this.fromFirstCall, data)
+    return this.kind
   }
 
   private pass(chunk: Uint8Array): Uint8Array {
@@ -96,5 +103,5 @@ export class Holdback {
   }
 
   private readonly fold = (reply: JsonObject, chunk: Uint8Array): JsonObject =>
-    eventsIn(chunk).reduce((whole, { data }) => (data ? this.format.fold(whole, data) : whole), reply)
+    objectsOf(eventsIn(chunk).map(dataOf)).reduce(this.format.fold, reply)
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../json.ts"
-import { eventOf, eventsIn } from "./events.ts"
+import { dataOf, eventOf, eventsIn } from "./events.ts"
 import type { OnNewId, Rewrite, ToolCallFormat } from "./toolCallFormat.ts"
 
 /** Joins the streams of retries to the part of the first reply that the client has had, so that it reads one reply. */
@@ -23,7 +23,11 @@ export class Splice {
 
   /** Takes whole events of the retry, and gives those for the client. */
   push(chunk: Uint8Array): Uint8Array {
-    return Buffer.concat(eventsIn(chunk).flatMap(({ bytes, data }) => (data ? this.send(data) : bytes)))
+    const events = eventsIn(chunk).flatMap((event) => {
+      const data = dataOf(event)
+      return data ? this.send(data) : event
+    })
+    return Buffer.concat(events)
   }
 
   /** Ends the stream with `text`, in place of the rest of `reply`. */
