@@ -8,18 +8,21 @@ export const declarationsIn = (...files) => {
     .join("\n")
     .replace(/^ *\/\*\*[^]*?\*\/\n/gm, "")
 
-  /** An interface's body, or the right side of a type. The one that is least deep in namespaces wins. */
-  const find = (name) => {
+  /** The fields of an interface or a schema, or the members of a union. The one that is least deep in namespaces wins. */
+  const find = (path) => {
+    const [name, namespace] = path.replace("$", "\\$").split(".").toReversed()
+    const scope = text.slice(Math.max(0, text.indexOf(`namespace ${namespace} {`)))
     const start = `^( *)(?:export )?(?:declare )?`
+    const opening = `(?:interface ${name}\\b[^{]*|type ${name}(?:<.*>)? = |const ${name}: .*)`
     const [found] = [
-      ...text.matchAll(new RegExp(`${start}(?:interface ${name}\\b[^{]*|type ${name} = )\\{$([^]*?)^\\1\\}`, "gm")),
-      ...text.matchAll(new RegExp(`${start}type ${name} = ()([^{][^;]*);`, "gm"))
+      ...scope.matchAll(new RegExp(`${start}${opening}\\{$([^]*?)^\\1\\}`, "gm")),
+      ...scope.matchAll(new RegExp(`${start}type ${name} = ()([^{][^;]*);`, "gm"))
     ].toSorted((a, b) => a[1].length - b[1].length)
-    if (!found) throw new Error(`${files[0]} no longer declares ${name}.`)
-    return { indent: `${found[1]}    `, body: found[2], union: found[3] }
+    if (!found) throw new Error(`${files[0]} no longer declares ${path}.`)
+    return { indent: /^( +)['"]?[\w$-]+['"]?\??:/m.exec(found[2])?.[1], body: found[2], union: found[3] }
   }
 
-  const membersOf = (union) => union.split("|").map((member) => member.trim().split(".").at(-1))
+  const membersOf = (union) => union.split("|").map((member) => member.trim())
 
   const fieldsOf = (name) => {
     const { indent, body, union } = find(name)

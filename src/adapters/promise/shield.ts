@@ -63,7 +63,7 @@ export interface Shield extends FleetControls, AsyncDisposable {
   readonly open: (options?: ShieldSessionOptions) => Promise<OpenSession>
   /** Like `session.fetch`, for whichever session the caller is in. Outside any, a model call needs the shield's `agent`. */
   readonly fetch: Fetch
-  /** Guards an OpenAI or Anthropic client that already exists, as if it had been given `shield.fetch`, and returns it. */
+  /** Guards an existing OpenAI, Anthropic or Bedrock Runtime client, as if it had been given `shield.fetch`, and returns it. */
   readonly patch: <Client extends object>(client: Client) => Client
   /** Makes each call of a function a step that faces the policy first. A blocked call never reaches the function. */
   readonly tool: ToolMaker

@@ -1,11 +1,19 @@
 /** What replies have shown of a model's price, where its name alone does not say. */
 import type { ModelPrice, WorstRates } from "../price.ts"
+import type { ModelUsage } from "../usage.ts"
 
-/** Stands in for a deployment or a route with no listed price. Only the "pro" models cost more. */
-export const assumedPrice: ModelPrice = { inputPerMillion: 15, cacheReadPerMillion: 1.5, outputPerMillion: 75 }
+const priceAt = (inputPerMillion: number, outputPerMillion: number): ModelPrice => ({
+  inputPerMillion,
+  cacheWritePerMillion: inputPerMillion * 1.25,
+  cacheWriteHourPerMillion: inputPerMillion * 2,
+  outputPerMillion
+})
 
-/** Output costs 1 to 25 times what input does, so a total can put either rate this far from `assumedPrice`'s share. */
-const ASSUMED_SPLIT_MARGIN = 5
+/** Stands in for a deployment or a route with no listed price, until a reply shows one. Only "pro" models cost more. */
+export const assumedPrice = priceAt(15, 75)
+
+/** Output costs between once and this many times what input does. */
+const MAX_OUTPUT_RATIO = 25
 
 /** No provider's rate is this many times another's, so the rest of a higher cost is a fee on each call. */
 const MAX_FACTOR = 10
@@ -16,33 +24,43 @@ export interface ShownPrices {
   /** The models that have answered to the name, the latest last. */
   readonly models: ReadonlyArray<string>
   /** The most that a reported cost has been, as a multiple of the listed one. */
-  readonly factor?: number
-  /** The same for models with no listed price, as a multiple of `assumedPrice`. */
-  readonly assumedFactor?: number
-  readonly feeUsd?: number
+  readonly factor: number
+  readonly feeUsd: number
+  /** For models with no listed price, the dearest rates that fit the reported costs. */
+  readonly estimate?: ModelPrice
 }
 
-export const nothingShown: ShownPrices = { models: [] }
+export const nothingShown: ShownPrices = { models: [], factor: 1, feeUsd: 0 }
 
 export const withModel = (shown: ShownPrices, model: string): ShownPrices =>
   shown.models.includes(model) ? shown : { ...shown, models: [...shown.models.slice(1 - MAX_MODELS), model] }
 
-/** `expectedUsd` is the same usage at the listed price, or else at the assumed one. */
-export const withCost = (shown: ShownPrices, usd: number, expectedUsd: number, isListed: boolean): ShownPrices => {
-  if (usd === 0 && expectedUsd > 0) return shown
-  const factor = Math.min(MAX_FACTOR, expectedUsd > 0 ? usd / expectedUsd : 1)
-  const feeUsd = Math.max(shown.feeUsd ?? 0, usd - factor * expectedUsd)
-  if (isListed) return { ...shown, feeUsd, factor: Math.max(shown.factor ?? 1, factor) }
-  const withMargin = Math.max(factor, Math.min(1, factor * ASSUMED_SPLIT_MARGIN))
-  return { ...shown, feeUsd, assumedFactor: Math.max(shown.assumedFactor ?? 0, withMargin) }
+/** After a reported cost of `usd`, for usage whose listed price is `listedUsd`. */
+export const withListedCost = (shown: ShownPrices, usd: number, listedUsd: number): ShownPrices => {
+  const factor = listedUsd > 0 ? Math.min(MAX_FACTOR, usd / listedUsd) : 1
+  return { ...shown, factor: Math.max(shown.factor, factor), feeUsd: Math.max(shown.feeUsd, usd - factor * listedUsd) }
+}
+
+/** After a reported cost for a model with no listed price. A total does not say how it splits, so each rate gets its most. */
+export const withUnlistedCost = (shown: ShownPrices, usd: number, usage: ModelUsage): ShownPrices => {
+  const { inputTokens = 0, cacheReadTokens = 0, outputTokens = 0 } = usage
+  const uncachedTokens = inputTokens - cacheReadTokens
+  // A call that was let off, or had no output, does not show what one can cost.
+  if (usd === 0 || outputTokens === 0) return shown
+  const rate = (tokens: number, field: "inputPerMillion" | "outputPerMillion") =>
+    Math.max(shown.estimate?.[field] ?? 0, Math.min(MAX_FACTOR * assumedPrice[field], (usd * 1e6) / tokens))
+  const input = rate(uncachedTokens + outputTokens, "inputPerMillion")
+  const output = rate(uncachedTokens / MAX_OUTPUT_RATIO + outputTokens, "outputPerMillion")
+  const feeUsd = Math.max(shown.feeUsd, usd - (inputTokens * input + outputTokens * output) / 1e6)
+  return { ...shown, feeUsd, estimate: priceAt(input, output) }
 }
 
 export const atShownRates = (rates: WorstRates, shown: ShownPrices, isListed: boolean): WorstRates => {
-  const factor = (isListed ? shown.factor : shown.assumedFactor) ?? 1
+  const factor = isListed ? shown.factor : 1
   return {
     input: rates.input * factor,
     output: rates.output * factor,
-    perRequest: rates.perRequest * factor + (shown.feeUsd ?? 0)
+    perRequest: rates.perRequest * factor + shown.feeUsd
   }
 }
 

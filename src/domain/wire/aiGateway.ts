@@ -13,7 +13,7 @@ const fields = vocabulary(
   toolChoice includeRawChunks abortSignal headers reasoning providerOptions values dimensions`
 )
 
-/** The gateway's own options, then those that it passes on to a provider. */
+/** The gateway's own options, then those that it passes on. The unbounded ones add context, calls or a dearer tier. */
 const options = vocabulary(
   "provider option",
   `byok caching disallowPromptTraining experimental_streamingImageDecoding has headquarters idempotencyKey only order
@@ -21,8 +21,13 @@ const options = vocabulary(
   cacheControl dimensions disableParallelToolUse effort include instructions logitBias logprobs metadata
   outputDimensionality parallelToolCalls promptCacheKey promptCacheRetention reasoningEffort reasoningSummary
   safetyIdentifier safetySettings sendReasoning store strictJsonSchema structuredOutputMode structuredOutputs taskType
-  textVerbosity thinking thinkingConfig toolStreaming`,
-  "models"
+  textVerbosity thinking thinkingConfig toolStreaming includeWebSearchSources maxToolCalls reasoningEffortUpdate
+  reasoningContext passThroughUnsupportedFiles textFormat truncation systemMessageMode forceReasoning allowedTools
+  includePings midConversationSystemMessages taskBudget anthropicBeta responseModalities threshold audioTimestamp labels
+  mediaResolution imageConfig retrievalConfig streamFunctionCallArguments`,
+  `models conversation previousResponseId promptCacheOptions reasoningMode contextManagement compactionTrigger thread
+  mcpServers container speed inferenceGeo fallbacks safeguards compaction cachedContent continuationToken
+  sharedRequestType requestType`
 )
 
 const partTypes = vocabulary(

@@ -17,7 +17,7 @@ import {
 import { imageTokensOf } from "./modelLimits.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 import { countFields, withPath } from "./tokenCount.ts"
-import { vocabulary } from "./vocabulary.ts"
+import { routerFields, vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 /** With an unbounded one, a request is several model calls, and `max_tokens` limits only each of them. */
@@ -27,7 +27,7 @@ const fields = vocabulary(
   cache_control context_management output_config output_format service_tier speed inference_geo thread resumption
   diagnostics billing_policy fallback_credit_token server_timeout_minutes user_profile_id workspace_id betas
   anthropic_version anthropic_beta stream_options user`,
-  "container fallbacks compaction mcp_servers"
+  `${routerFields} container fallbacks compaction mcp_servers`
 )
 
 /** The result of an earlier call of a server tool runs nothing. */

@@ -46,6 +46,8 @@ const blocks = vocabulary(
 
 const tools = vocabulary("tool", "toolSpec cachePoint", "systemTool")
 
+const textFormats = new Set<unknown>(["txt", "md", "csv", "html"])
+
 export const bedrockConverse: WireFormat = {
   modelOf,
 
@@ -63,8 +65,9 @@ export const bedrockConverse: WireFormat = {
       input.checkFields(part, blocks)
       const media = part["image"] ?? part["document"] ?? part["video"] ?? part["audio"]
       const source = objectOf(objectOf(media)["source"])
+      const isText = source["text"] ?? source["content"] ?? (textFormats.has(objectOf(media)["format"]) && source["bytes"])
       if (part["image"]) input.addImage(source["bytes"], imageTokensOf(context.model))
-      else if (media && !source["text"] && !source["content"]) input.addOpaque("a file", source["bytes"])
+      else if (media && !isText) input.addOpaque("a file", source["bytes"])
     }
     for (const { cachePoint: mark } of [...declared, ...parts]) if (mark) input.addCacheMark(mark)
 

@@ -3,8 +3,8 @@ import { normalizeModel } from "./modelName.ts"
 
 type Table = ReadonlyArray<readonly [RegExp, number]>
 
-/** Without a router's `openai/` or a fine-tune's `ft:` in front. */
-const familyName = (model: string): string => normalizeModel(model).replace(/^.*\/|^ft:/, "")
+/** Without a router's `openai/`, Bedrock's `us.anthropic.` or a fine-tune's `ft:` in front. */
+const familyName = (model: string): string => normalizeModel(model).replace(/^.*(\/|\banthropic\.)|^ft:/, "")
 
 const lookUp = (table: Table, model: string): number | undefined => {
   const name = familyName(model)

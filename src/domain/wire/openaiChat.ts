@@ -23,7 +23,7 @@ import {
   wroteLongCache
 } from "./openaiCommon.ts"
 import { withPath } from "./tokenCount.ts"
-import { vocabulary } from "./vocabulary.ts"
+import { routerFields, vocabulary } from "./vocabulary.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** OpenAI's own, then the settings for sampling, reasoning and output formats that compatible servers add. */
@@ -35,7 +35,7 @@ const fields = vocabulary(
   skip_special_tokens add_generation_prompt continue_final_message include_stop_str_in_output echo cache_prompt
   include_reasoning reasoning_format reasoning_split disable_reasoning clear_thinking do_sample tool_stream
   context_length_exceeded_behavior grammar guided_json guided_regex guided_choice guided_grammar structured_outputs`,
-  "web_search_options"
+  `${routerFields} web_search_options search_parameters data_sources safety_model`
 )
 
 const fileParts = "file document_url video_url audio_url"

@@ -13,7 +13,7 @@ import {
   wroteLongCache
 } from "./openaiCommon.ts"
 import { countFields, withPath } from "./tokenCount.ts"
-import { vocabulary } from "./vocabulary.ts"
+import { routerFields, vocabulary } from "./vocabulary.ts"
 import type { KnownSize, RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** A stored prompt can bring hosted tools, and the other unbounded ones make further calls. */
@@ -21,7 +21,7 @@ const fields = vocabulary(
   "field",
   `${commonFields} input instructions include text truncation max_output_tokens max_tool_calls background
   background_options conversation previous_response_id access_programs image storage_routing client_metadata betas`,
-  "prompt context_management multi_agent"
+  `${routerFields} prompt context_management multi_agent profile skills`
 )
 
 const hostedCalls = "file_search web_search image_generation code_interpreter mcp"
@@ -59,7 +59,7 @@ const clientTools = new Set<unknown>(["computer", "computer_use_preview", "local
 const runsOnClient = (tool: JsonObject): boolean =>
   clientTools.has(tool["type"]) ||
   (tool["type"] === "shell" && (objectOf(tool["environment"])["type"] ?? "local") === "local") ||
-  (tool["type"] === "tool_search" && tool["execution"] === "client")
+  ((tool["type"] === "tool_search" || tool["type"] === "video_read") && tool["execution"] === "client")
 
 const boundPart = (input: InputBound, part: JsonObject, { model, recall }: RequestContext): void => {
   const id = textOf(part["id"])

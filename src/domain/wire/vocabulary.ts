@@ -8,6 +8,9 @@ export interface Vocabulary {
   readonly isBounded: ReadonlyMap<string, boolean>
 }
 
+/** With these, a router can choose other models or add tools. It takes them in every format. */
+export const routerFields = "models preset plugins route"
+
 /** The lists are separated by spaces. */
 export const vocabulary = (noun: string, bounded: string, unbounded = ""): Vocabulary => ({
   noun,

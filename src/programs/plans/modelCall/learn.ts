@@ -1,8 +1,7 @@
 /** Keeps what a reply shows for the quotes of later calls. */
 import * as Effect from "effect/Effect"
-import { assumedPrice, nothingShown, withCost, withModel } from "../../../domain/hosts/shownPrices.ts"
+import { nothingShown, withListedCost, withModel, withUnlistedCost } from "../../../domain/hosts/shownPrices.ts"
 import { toUsd } from "../../../domain/money.ts"
-import { costNanoUsd } from "../../../domain/price.ts"
 import type { ModelUsage } from "../../../domain/usage.ts"
 import { normalizeModel, stemsOf } from "../../../domain/wire/modelName.ts"
 import type { Reading } from "../../../domain/wire/wireFormat.ts"
@@ -56,7 +55,7 @@ export const learnPrice = ({ request, route }: MeteredCall, quote: ModelQuote, {
   const before = route.prices ?? (request.host.pricesVary ? nothingShown : withModel(nothingShown, request.model))
   route.prices = withModel(before, isSame ? request.model : model)
   if (!cost) return
-  const { nanoUsd, allPriced } = cost.listed
-  const expectedUsd = toUsd(allPriced ? nanoUsd : costNanoUsd(assumedPrice, cost.usage))
-  route.prices = withCost(route.prices, cost.usd, expectedUsd, allPriced)
+  route.prices = cost.listed.allPriced
+    ? withListedCost(route.prices, cost.usd, toUsd(cost.listed.nanoUsd))
+    : withUnlistedCost(route.prices, cost.usd, cost.usage)
 }

@@ -58,7 +58,7 @@ const ratesOfModel = Effect.fnUntraced(function* (
   const dearer = isDearer === false ? undefined : yield* priceAtHost(session, request, { ...query, tier: accountTier })
   const ratesAt = (each: ModelPrice) =>
     atShownRates(dearest(each, kinds), route.prices ?? nothingShown, price !== undefined)
-  const standard = ratesAt(price ?? (isAssumed ? assumedPrice : noPrice))
+  const standard = ratesAt(price ?? (isAssumed ? (route.prices?.estimate ?? assumedPrice) : noPrice))
   const rates = dearer ? ratesAt(dearer) : standard
   return { price, rates, likelyRates: isDearer ? rates : standard, possibleTier: dearer && accountTier }
 })
