@@ -37,7 +37,9 @@ describe(`${cases.length} recorded calls to other hosts, each split at random by
 
     for (let seed = 0; seed < SPLITS; seed++) {
       const { bytes, spentUsd, unconfirmedUsd, tokens, unpriced } = await replay(recorded, seed, options)
-      expect(bytes.equals(readData(`hosts/${reply}`)), bytes.toString("latin1", 0, 300).replace(/[^ -~]/g, "")).toBe(true)
+      expect(bytes.equals(readData(`hosts/${reply}`)), bytes.toString("latin1", 0, 300).replace(/[^ -~]/g, "")).toBe(
+        true
+      )
       if (expected) expect(tokens).toBe(expected.input_tokens + expected.output_tokens)
 
       if (status !== 200) expect(spentUsd).toBe(0)
@@ -56,11 +58,14 @@ const agentRequests = listData("agents").flatMap((file) =>
 const prices = { "claude-opus-5-6": { like: "claude-opus-5-5" }, "gpt-6.3-astra": { like: "gpt-6-astra" } }
 
 describe(`${agentRequests.length} requests of coding agents and Python clients`, () => {
-  it.each(agentRequests)("need no allowance, and nothing declared harmless: $file, $kind", async ({ path, headers, body }) => {
-    const { shield } = testShield({ prices, fetch: async () => Response.json({}) })
-    await shield.session({ limits: { usd: 5, tokens: 1_000_000 } }, async (session) => {
-      const call = session.fetch(`http://127.0.0.1${path}`, { method: "POST", headers, body: JSON.stringify(body) })
-      expect(await stopIn(call)).toBeUndefined()
-    })
-  })
+  it.each(agentRequests)(
+    "need no allowance, and nothing declared harmless: $file, $kind",
+    async ({ path, headers, body }) => {
+      const { shield } = testShield({ prices, fetch: async () => Response.json({}) })
+      await shield.session({ limits: { usd: 5, tokens: 1_000_000 } }, async (session) => {
+        const call = session.fetch(`http://127.0.0.1${path}`, { method: "POST", headers, body: JSON.stringify(body) })
+        expect(await stopIn(call)).toBeUndefined()
+      })
+    }
+  )
 })

@@ -25,7 +25,9 @@ const messages = [{ role: "user", content: prompt }]
 
 /** Signature Version 4, as AWS's reference gives it. */
 const hasValidSignature = ({ method, path, headers, body }) => {
-  const [, scope, names, signature] = /Credential=dummy\/(\S+), ?SignedHeaders=(\S+), ?Signature=(\w+)/.exec(headers.authorization)
+  const [, scope, names, signature] = /Credential=dummy\/(\S+), ?SignedHeaders=(\S+), ?Signature=(\w+)/.exec(
+    headers.authorization
+  )
   const sha = (value) => createHash("sha256").update(value).digest("hex")
   const hmac = (key, value) => createHmac("sha256", key).update(value).digest()
   const lines = names.split(";").map((name) => `${name}:${headers[name]}\n`)
@@ -66,10 +68,12 @@ const gatewayEvents = [
 
 const handle = (request, response) => {
   const { path, json, headers } = request
-  if (path.startsWith("/model/") && !hasValidSignature(request)) return sendJson(response, { message: "Signature" }, 403)
+  if (path.startsWith("/model/") && !hasValidSignature(request))
+    return sendJson(response, { message: "Signature" }, 403)
   if (path.endsWith("/converse"))
     return { output: { message: { role: "assistant", content: [{ text }] } }, stopReason: "end_turn", usage }
-  if (path.endsWith("-stream")) return startFrames(response).end(Buffer.concat(path.includes("converse") ? converseFrames : invokeFrames))
+  if (path.endsWith("-stream"))
+    return startFrames(response).end(Buffer.concat(path.includes("converse") ? converseFrames : invokeFrames))
   if (path.endsWith(":streamRawPredict")) return sendEvents(response).end(claude.events.join(""))
   if (path.endsWith("/language-model")) {
     if (headers["ai-language-model-streaming"] === "false") return { content: [{ type: "text", text }], ...gatewayEnd }
@@ -78,7 +82,9 @@ const handle = (request, response) => {
   if (!path.endsWith("/responses")) return claude.whole
   const whole = answer(path, { ...call, model: json.model, usage: { cost: { currency: "USD", total_cost: 0.03 } } })
   if (!json.stream) return whole
-  return sendEvents(response).end(data({ type: "response.output_text.delta", delta: text }) + data({ type: "response.completed", response: whole }))
+  return sendEvents(response).end(
+    data({ type: "response.output_text.delta", delta: text }) + data({ type: "response.completed", response: whole })
+  )
 }
 
 const textsOf = async (stream, textOf) => (await Array.fromAsync(await stream, (event) => textOf(event) ?? "")).join("")
@@ -116,38 +122,97 @@ const ON_VERTEX = "claude-sonnet-4-5@20250929"
 
 /** With what each call costs: 100 tokens in and 1,000 out at $3 and $15 a million, a tenth more in a region, or as reported. */
 const clients = [
-  ["AWS's SDK, Converse", 0.01683, (host) => {
-    const client = awsClient(host)
-    return {
-      ask: async () => (await client.send(new Aws.ConverseCommand(converse))).output.message.content[0].text,
-      stream: async () => textsOf((await client.send(new Aws.ConverseStreamCommand(converse))).stream, (event) => event.contentBlockDelta?.delta.text)
+  [
+    "AWS's SDK, Converse",
+    0.01683,
+    (host) => {
+      const client = awsClient(host)
+      return {
+        ask: async () => (await client.send(new Aws.ConverseCommand(converse))).output.message.content[0].text,
+        stream: async () =>
+          textsOf(
+            (await client.send(new Aws.ConverseStreamCommand(converse))).stream,
+            (event) => event.contentBlockDelta?.delta.text
+          )
+      }
     }
-  }],
-  ["AWS's SDK, Invoke", 0.01683, (host) => {
-    const client = awsClient(host)
-    return {
-      ask: async () => decode((await client.send(new Aws.InvokeModelCommand(invoke))).body).content[0].text,
-      stream: async () => textsOf((await client.send(new Aws.InvokeModelWithResponseStreamCommand(invoke))).body, (event) => decode(event.chunk.bytes).delta?.text)
+  ],
+  [
+    "AWS's SDK, Invoke",
+    0.01683,
+    (host) => {
+      const client = awsClient(host)
+      return {
+        ask: async () => decode((await client.send(new Aws.InvokeModelCommand(invoke))).body).content[0].text,
+        stream: async () =>
+          textsOf(
+            (await client.send(new Aws.InvokeModelWithResponseStreamCommand(invoke))).body,
+            (event) => decode(event.chunk.bytes).delta?.text
+          )
+      }
     }
-  }],
-  ["the AI SDK on Bedrock", 0.01683, ({ url, session: { fetch } }) =>
-    aiSdk(createAmazonBedrock({ baseURL: url, region, accessKeyId, secretAccessKey, fetch })(ON_BEDROCK))],
-  ["Anthropic's SDK for Bedrock", 0.01683, ({ url, session: { fetch } }) =>
-    anthropicSdk(new AnthropicBedrock({ baseURL: url, awsRegion: region, awsAccessKey: accessKeyId, awsSecretKey: secretAccessKey, fetch }), ON_BEDROCK)],
-  ["Anthropic's SDK for Vertex AI, in a region", 0.01683, ({ url, session: { fetch } }) =>
-    anthropicSdk(new AnthropicVertex({ baseURL: url, region: "us-east5", projectId: "p", authClient, fetch }), ON_VERTEX)],
-  ["the AI SDK on Vertex AI, at the global endpoint", 0.0153, ({ url, session: { fetch } }) =>
-    aiSdk(createVertexAnthropic({ baseURL: `${url}/v1/projects/p/locations/global/publishers/anthropic/models`, generateAuthToken: async () => "dummy", fetch })(ON_VERTEX))],
-  ["the Vercel AI Gateway", 0.02, ({ url, session: { fetch } }) =>
-    aiSdk(createGateway({ baseURL: `${url}/v4/ai`, apiKey: "dummy", fetch })("anthropic/claude-sonnet-4.5"))],
-  ["Perplexity's Agent API", 0.03, ({ url, session: { fetch } }) => {
-    const { responses } = new Perplexity({ baseURL: url, apiKey: "dummy", fetch })
-    const request = { model: "openai/gpt-5.4", input: prompt }
-    return {
-      ask: async () => (await responses.create(request)).output_text,
-      stream: () => textsOf(responses.create({ ...request, stream: true }), (event) => event.delta)
-    }
-  }, { hosts: { "127.0.0.1": { like: "perplexity" } } }]
+  ],
+  [
+    "the AI SDK on Bedrock",
+    0.01683,
+    ({ url, session: { fetch } }) =>
+      aiSdk(createAmazonBedrock({ baseURL: url, region, accessKeyId, secretAccessKey, fetch })(ON_BEDROCK))
+  ],
+  [
+    "Anthropic's SDK for Bedrock",
+    0.01683,
+    ({ url, session: { fetch } }) =>
+      anthropicSdk(
+        new AnthropicBedrock({
+          baseURL: url,
+          awsRegion: region,
+          awsAccessKey: accessKeyId,
+          awsSecretKey: secretAccessKey,
+          fetch
+        }),
+        ON_BEDROCK
+      )
+  ],
+  [
+    "Anthropic's SDK for Vertex AI, in a region",
+    0.01683,
+    ({ url, session: { fetch } }) =>
+      anthropicSdk(
+        new AnthropicVertex({ baseURL: url, region: "us-east5", projectId: "p", authClient, fetch }),
+        ON_VERTEX
+      )
+  ],
+  [
+    "the AI SDK on Vertex AI, at the global endpoint",
+    0.0153,
+    ({ url, session: { fetch } }) =>
+      aiSdk(
+        createVertexAnthropic({
+          baseURL: `${url}/v1/projects/p/locations/global/publishers/anthropic/models`,
+          generateAuthToken: async () => "dummy",
+          fetch
+        })(ON_VERTEX)
+      )
+  ],
+  [
+    "the Vercel AI Gateway",
+    0.02,
+    ({ url, session: { fetch } }) =>
+      aiSdk(createGateway({ baseURL: `${url}/v4/ai`, apiKey: "dummy", fetch })("anthropic/claude-sonnet-4.5"))
+  ],
+  [
+    "Perplexity's Agent API",
+    0.03,
+    ({ url, session: { fetch } }) => {
+      const { responses } = new Perplexity({ baseURL: url, apiKey: "dummy", fetch })
+      const request = { model: "openai/gpt-5.4", input: prompt }
+      return {
+        ask: async () => (await responses.create(request)).output_text,
+        stream: () => textsOf(responses.create({ ...request, stream: true }), (event) => event.delta)
+      }
+    },
+    { hosts: { "127.0.0.1": { like: "perplexity" } } }
+  ]
 ]
 
 describe.each(clients)("%s", (_name, usd, connect, shield) => {

@@ -87,10 +87,16 @@ describe("JavaScript", () => {
 
   it.each([
     ["openai", "AzureOpenAI", "new AzureOpenAI()", "new AzureOpenAI({ fetch: shield.fetch })"],
-    ["@anthropic-ai/bedrock-sdk", "AnthropicBedrock", "new AnthropicBedrock()", "session.step"],
-    ["@anthropic-ai/vertex-sdk", "AnthropicVertex", "new AnthropicVertex()", "session.step"],
+    ["@anthropic-ai/bedrock-sdk", "AnthropicBedrock", "new AnthropicBedrock()", "fetch: shield.fetch"],
+    [
+      "@aws-sdk/client-bedrock-runtime",
+      "BedrockRuntimeClient",
+      "new BedrockRuntimeClient()",
+      "shield.patch(new BedrockRuntimeClient())"
+    ],
+    ["@anthropic-ai/vertex-sdk", "AnthropicVertex", "new AnthropicVertex()", "fetch: shield.fetch"],
     ["@ai-sdk/openai", "openai", 'openai.chat("gpt-4o")', "const openai = createOpenAI({ fetch: shield.fetch })"],
-    ["@ai-sdk/amazon-bedrock", "bedrock", 'bedrock("nova")', "session.step"],
+    ["@ai-sdk/amazon-bedrock", "bedrock", 'bedrock("nova")', "createAmazonBedrock({ fetch: shield.fetch })"],
     ["@langchain/langgraph/prebuilt", "createReactAgent", "createReactAgent({ llm })", "llm: new ChatOpenAI"],
     ["@langchain/ollama", "ChatOllama", "new ChatOllama()", "session.step"],
     ["@openai/agents", "Agent", 'new Agent<Context, "text">({})', "OpenAIResponsesModel"],

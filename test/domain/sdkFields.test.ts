@@ -48,21 +48,51 @@ describe("every name in an installed SDK's types is classified", () => {
     ["Responses' items", RESPONSES, () => responses.typesOf("ResponseInputItem"), item],
     ["Responses' beta items", RESPONSES, () => betaResponses.typesOf("BetaResponseInputItem"), item],
     ["Responses' parts", RESPONSES, () => responses.typesOf("ResponseInputContent"), item],
-    ["embeddings' fields", "https://api.openai.com/v1/embeddings", () => embeddings.fieldsOf("EmbeddingCreateParams"), field],
+    [
+      "embeddings' fields",
+      "https://api.openai.com/v1/embeddings",
+      () => embeddings.fieldsOf("EmbeddingCreateParams"),
+      field
+    ],
     ["Messages' fields", MESSAGES, () => messages.fieldsOf("MessageCreateParamsBase"), field],
     ["Messages' beta fields", MESSAGES, () => betaMessages.fieldsOf("MessageCreateParamsBase"), field],
     ["Messages' blocks", MESSAGES, () => messages.typesOf("ContentBlockParam"), block],
     ["Messages' beta blocks", MESSAGES, () => betaMessages.typesOf("BetaContentBlockParam"), block],
     ["Gemini's parts", GEMINI, () => genai.fieldsOf("Part"), (name) => ({ contents: [{ parts: [field(name)] }] })],
-    ["Gemini's settings", GEMINI, () => genai.fieldsOf("GenerationConfig"), (name) => ({ generationConfig: field(name) })],
+    [
+      "Gemini's settings",
+      GEMINI,
+      () => genai.fieldsOf("GenerationConfig"),
+      (name) => ({ generationConfig: field(name) })
+    ],
     ["Converse's fields", CONVERSE, () => bedrock.fieldsOf("ConverseRequest"), field],
     ["ConverseStream's fields", CONVERSE, () => bedrock.fieldsOf("ConverseStreamRequest"), field],
-    ["Converse's blocks", CONVERSE, () => except(bedrock.fieldsOf("ContentBlock"), "$unknown"), (name) => inMessage(field(name))],
+    [
+      "Converse's blocks",
+      CONVERSE,
+      () => except(bedrock.fieldsOf("ContentBlock"), "$unknown"),
+      (name) => inMessage(field(name))
+    ],
     ["the AI SDK's call options", GATEWAY, () => aiProvider.fieldsOf("LanguageModelV4CallOptions"), field],
     ["the AI Gateway's options", GATEWAY, () => gateway.fieldsOf("GatewayProviderOptions"), option],
-    ["the AI SDK's options for OpenAI", GATEWAY, () => declarationsIn("@ai-sdk/openai/dist/index.d.ts").fieldsOf("openaiLanguageModelResponsesOptionsSchema"), option],
-    ["the AI SDK's options for Anthropic", GATEWAY, () => declarationsIn("@ai-sdk/anthropic/dist/index.d.ts").fieldsOf("anthropicLanguageModelOptions"), option],
-    ["the AI SDK's options for Google", GATEWAY, () => declarationsIn("@ai-sdk/google/dist/index.d.ts").fieldsOf("googleLanguageModelOptions"), option],
+    [
+      "the AI SDK's options for OpenAI",
+      GATEWAY,
+      () => declarationsIn("@ai-sdk/openai/dist/index.d.ts").fieldsOf("openaiLanguageModelResponsesOptionsSchema"),
+      option
+    ],
+    [
+      "the AI SDK's options for Anthropic",
+      GATEWAY,
+      () => declarationsIn("@ai-sdk/anthropic/dist/index.d.ts").fieldsOf("anthropicLanguageModelOptions"),
+      option
+    ],
+    [
+      "the AI SDK's options for Google",
+      GATEWAY,
+      () => declarationsIn("@ai-sdk/google/dist/index.d.ts").fieldsOf("googleLanguageModelOptions"),
+      option
+    ],
     ["Perplexity's fields", AGENT, () => perplexity.fieldsOf("ResponsesRequestInput"), field],
     ["Perplexity's items", AGENT, () => perplexity.typesOf("InputItemInput"), item]
   ])("%s", (_name, address, namesOf, requestWith) => {
@@ -74,7 +104,14 @@ describe("every name in an installed SDK's types is classified", () => {
 
   it("Gemini's config, which its SDK spreads over the request and its settings", () => {
     // The SDK keeps the first four to itself, and sends the last as `outputConfig`.
-    const names = except(genai.fieldsOf("GenerateContentConfig"), "httpOptions", "abortSignal", "automaticFunctionCalling", "automaticContinuation", "generationOutputConfig")
+    const names = except(
+      genai.fieldsOf("GenerateContentConfig"),
+      "httpOptions",
+      "abortSignal",
+      "automaticFunctionCalling",
+      "automaticContinuation",
+      "generationOutputConfig"
+    )
     const isUnknown = (request) => boundAt(GEMINI, request).unknown.length > 0
     expect(names).toContain("maxOutputTokens")
     expect(names.filter((name) => isUnknown(field(name)) && isUnknown({ generationConfig: field(name) }))).toEqual([])
@@ -82,8 +119,16 @@ describe("every name in an installed SDK's types is classified", () => {
 
   // Any other tool is taken to be hosted, so a new one that runs on the client would be refused for no reason.
   it.each([
-    [RESPONSES, () => responses.typesOf("Tool"), /^(file_search|web_search|mcp|code_interpreter|image_generation|clock|video_read|tool_search|programmatic_tool_calling)/],
-    [MESSAGES, () => betaMessages.typesOf("BetaToolUnion"), /^(web_search|web_fetch|code_execution|advisor|tool_search_tool|mcp_toolset)/]
+    [
+      RESPONSES,
+      () => responses.typesOf("Tool"),
+      /^(file_search|web_search|mcp|code_interpreter|image_generation|clock|video_read|tool_search|programmatic_tool_calling)/
+    ],
+    [
+      MESSAGES,
+      () => betaMessages.typesOf("BetaToolUnion"),
+      /^(web_search|web_fetch|code_execution|advisor|tool_search_tool|mcp_toolset)/
+    ]
   ])("the tools at %s", (address, typesOf, hosted) => {
     const types = typesOf()
     const unbounded = types.filter((type) => boundAt(address, { tools: [{ type }] }).unbounded)

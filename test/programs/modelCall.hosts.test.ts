@@ -93,7 +93,10 @@ describe("what is not known to be free", () => {
       const shield = { prices: { "groq/compound": { inputPerMillion: 1, outputPerMillion: 1 } } }
       return withHost({ options: { limits }, shield, handle: plain }, async ({ post, received }) => {
         const { reason } = await stopIn(post(url, request, headers))
-        expect(reason).toMatchObject({ _tag: "UnboundedCost", detail: expect.stringContaining(name.replace("/v1", "")) })
+        expect(reason).toMatchObject({
+          _tag: "UnboundedCost",
+          detail: expect.stringContaining(name.replace("/v1", ""))
+        })
         expect(reason.detail).toContain(option)
         expect(received).toEqual([])
       })
@@ -184,7 +187,10 @@ describe("a deployment", () => {
   it("is refused once it has answered as a model with no price", () =>
     withHost({ handle: billing({ model: "mystery", wanted: 10, rates: [1, 1] }) }, async ({ burst, post }) => {
       expect(count(await burst(3, azureAt("chat"), { max_tokens: 100 }), "ok")).toBe(1)
-      expect((await stopIn(post(azureAt("chat"), {}))).reason).toMatchObject({ _tag: "UnpricedModel", model: "mystery" })
+      expect((await stopIn(post(azureAt("chat"), {}))).reason).toMatchObject({
+        _tag: "UnpricedModel",
+        model: "mystery"
+      })
     }))
 
   it.each([
@@ -194,7 +200,9 @@ describe("a deployment", () => {
   ])("is charged for a %i as Azure bills it", (status, isRight) =>
     withHost({ handle: (_call, response) => sendJson(response, {}, status) }, async ({ post, session }) => {
       expect((await post(azureAt("gpt-4o"), { max_tokens: 5000 })).status).toBe(status)
-      expect(await session.summary()).toSatisfy((each) => isRight(each.spentUsd) && each.unconfirmedUsd === each.spentUsd)
+      expect(await session.summary()).toSatisfy(
+        (each) => isRight(each.spentUsd) && each.unconfirmedUsd === each.spentUsd
+      )
     })
   )
 })
@@ -212,16 +220,22 @@ describe("a reported cost", () => {
     withHost({ options: { limits: { usd: 0.5 } }, handle: billing({ ...host, reports }) }, async (calls) => {
       await calls.burst(100, ROUTER, json)
       expect(calls.billedUsd()).toSatisfy((usd) => usd > 0.35 && usd <= 0.5)
-      expect(await calls.session.summary()).toMatchObject({ spentUsd: expect.closeTo(calls.billedUsd(), 8), unconfirmedUsd: 0 })
+      expect(await calls.session.summary()).toMatchObject({
+        spentUsd: expect.closeTo(calls.billedUsd(), 8),
+        unconfirmedUsd: 0
+      })
     })
   )
 
   it("from a host that is not known is only a floor, unless its description says where the cost is", async () => {
     const spentWith = (cost, hosts) =>
-      withHost({ shield: { hosts }, handle: ({ path }) => answer(path, { model: "gpt-4o", output: 1000, usage: { cost } }) }, async (host) => {
-        await host.post(OWN, { model: "gpt-4o" })
-        return spentBy(host.session)
-      })
+      withHost(
+        { shield: { hosts }, handle: ({ path }) => answer(path, { model: "gpt-4o", output: 1000, usage: { cost } }) },
+        async (host) => {
+          await host.post(OWN, { model: "gpt-4o" })
+          return spentBy(host.session)
+        }
+      )
     expect(await spentWith(0.5)).toBe(0.5)
     expect(await spentWith(0)).toBe(0.01025)
     expect(await spentWith(0.001, { "*.example.com": { costAt: "usage.cost" } })).toBe(0.001)
@@ -244,7 +258,9 @@ describe("a host's prices", () => {
     }))
 
   it("can be given for that host alone", () => {
-    const shield = { hosts: { "api.together.xyz": { prices: { "gpt-4o": { inputPerMillion: 1, outputPerMillion: 10 } } } } }
+    const shield = {
+      hosts: { "api.together.xyz": { prices: { "gpt-4o": { inputPerMillion: 1, outputPerMillion: 10 } } } }
+    }
     return withHost({ shield, handle: plain }, async ({ post, session }) => {
       await post(TOGETHER, { model: "gpt-4o" })
       expect(await spentBy(session)).toBe(0.0002)
@@ -255,14 +271,17 @@ describe("a host's prices", () => {
 
   it("are nothing on a host that is declared free, whose tokens still count", () => {
     const shield = { hosts: { "localhost:11434": { free: true } } }
-    return withHost({ shield, options: { limits: { usd: 0.01 } }, handle: plain }, async ({ post, session, received }) => {
-      const request = { model: "qwen3", anything: 1 }
-      await post("http://localhost:11434/v1/chat/completions", request)
-      await (await post("http://localhost:11434/api/chat", request)).text()
-      expect(received.map(({ json }) => json)).toEqual([request, request])
-      expect(await session.summary()).toMatchObject({ spentUsd: 0, tokens: 110, unpriced: 0, completed: 2 })
-      expect((await post("http://localhost:4000/v1/chat/completions", request)).status).toBe(402)
-    })
+    return withHost(
+      { shield, options: { limits: { usd: 0.01 } }, handle: plain },
+      async ({ post, session, received }) => {
+        const request = { model: "qwen3", anything: 1 }
+        await post("http://localhost:11434/v1/chat/completions", request)
+        await (await post("http://localhost:11434/api/chat", request)).text()
+        expect(received.map(({ json }) => json)).toEqual([request, request])
+        expect(await session.summary()).toMatchObject({ spentUsd: 0, tokens: 110, unpriced: 0, completed: 2 })
+        expect((await post("http://localhost:4000/v1/chat/completions", request)).status).toBe(402)
+      }
+    )
   })
 
   it.each([
@@ -276,7 +295,10 @@ describe("a host's prices", () => {
 })
 
 describe("a model whose maximum is not known", () => {
-  const setup = { shield: { prices: { new: { inputPerMillion: 5, outputPerMillion: 25 } } }, options: { limits: { usd: 5 } } }
+  const setup = {
+    shield: { prices: { new: { inputPerMillion: 5, outputPerMillion: 25 } } },
+    options: { limits: { usd: 5 } }
+  }
   const refusing = (most, wanted, message) => (call, response) =>
     limitIn(call.json) > most
       ? sendJson(response, { error: { message: message(limitIn(call.json)) } }, 400)
@@ -301,7 +323,8 @@ describe("a model whose maximum is not known", () => {
   )
 
   it("leaves half of a context window that the host names to the prompt", () => {
-    const message = (limit) => `This model's maximum context length is 32768 tokens. However, you requested ${limit + 2000}.`
+    const message = (limit) =>
+      `This model's maximum context length is 32768 tokens. However, you requested ${limit + 2000}.`
     return withHost({ ...setup, handle: refusing(30_768, 10_000, message) }, async ({ post, received }) => {
       expect((await post(OWN, { model: "new" })).status).toBe(200)
       expect(received.map(({ json }) => limitIn(json))).toEqual([128_000, 16_384])
@@ -310,7 +333,10 @@ describe("a model whose maximum is not known", () => {
 
   it("ends at the maximum that the host stated as it would without the guard, and at a guess with a stop", async () => {
     const statusFor = (message) =>
-      withHost({ ...setup, handle: refusing(16_000, 50_000, () => message) }, async ({ post }) => (await post(OWN, { model: "new" })).status)
+      withHost(
+        { ...setup, handle: refusing(16_000, 50_000, () => message) },
+        async ({ post }) => (await post(OWN, { model: "new" })).status
+      )
     expect([await statusFor("max_tokens must be at most 16000"), await statusFor("No.")]).toEqual([200, 402])
   })
 
@@ -324,11 +350,19 @@ describe("a model whose maximum is not known", () => {
 
 describe("a stream's usage", () => {
   const usage = { prompt_tokens: 100, completion_tokens: 10 }
-  const events = replyFor("/chat/completions", { model: "gpt-4o", request: {} }).events.toSpliced(-1, 0, data({ choices: [], usage }))
+  const events = replyFor("/chat/completions", { model: "gpt-4o", request: {} }).events.toSpliced(
+    -1,
+    0,
+    data({ choices: [], usage })
+  )
   const request = { model: "gpt-4o", max_tokens: 100, stream: true }
   const unasked = ({ json }, response) =>
     json.stream_options
-      ? sendJson(response, { detail: [{ loc: ["body", "stream_options"], msg: "Extra inputs are not permitted" }] }, 422)
+      ? sendJson(
+          response,
+          { detail: [{ loc: ["body", "stream_options"], msg: "Extra inputs are not permitted" }] },
+          422
+        )
       : sendEvents(response).end(events.join(""))
 
   it.each([
@@ -358,7 +392,11 @@ describe("a body that is signed with SigV4", () => {
 })
 
 describe("hosted web search", () => {
-  const claude = (tool) => ({ model: "claude-sonnet-4-6", max_tokens: 1000, tools: [{ type: "web_search_20250305", ...tool }] })
+  const claude = (tool) => ({
+    model: "claude-sonnet-4-6",
+    max_tokens: 1000,
+    tools: [{ type: "web_search_20250305", ...tool }]
+  })
   const gpt = { model: "gpt-5", max_output_tokens: 1000, tools: [{ type: "web_search" }] }
   const searchesIn = (json) => json.max_tool_calls ?? json.tools[0].max_uses
 

@@ -16,13 +16,14 @@ export const patch = <Client extends object>(client: Client): Client => {
   }
   const { fetch, withOptions, _options: options } = objectOf(client)
   if (!Predicate.isFunction(fetch) || !Predicate.isFunction(withOptions)) {
-    throw invalid("client", "shield.patch takes an OpenAI, Anthropic or Bedrock Runtime client. Give any other SDK shield.fetch")
+    throw invalid(
+      "client",
+      "shield.patch takes an OpenAI, Anthropic or Bedrock Runtime client. Give any other SDK shield.fetch"
+    )
   }
   // Such a client keeps its transport to itself, and would go on unguarded.
   if (objectOf(options)["x509Transport"] ?? objectOf(options)["credential"]) {
     throw invalid("client", "one with X.509 credentials does not use its fetch. Guard its calls with session.step")
   }
-  return isGuarded(fetch as Fetch)
-    ? client
-    : Object.assign(client, { fetch: guard(fetch as Fetch) })
+  return isGuarded(fetch as Fetch) ? client : Object.assign(client, { fetch: guard(fetch as Fetch) })
 }

@@ -43,8 +43,8 @@ export const withListedCost = (shown: ShownPrices, usd: number, listedUsd: numbe
 
 /** After a reported cost for a model with no listed price. A total does not say how it splits, so each rate gets its most. */
 export const withUnlistedCost = (shown: ShownPrices, usd: number, usage: ModelUsage): ShownPrices => {
-  const { inputTokens = 0, cacheReadTokens = 0, outputTokens = 0 } = usage
-  const uncachedTokens = inputTokens - cacheReadTokens
+  const [inputTokens, outputTokens] = [usage.inputTokens ?? 0, usage.outputTokens ?? 0]
+  const uncachedTokens = inputTokens - (usage.cacheReadTokens ?? 0)
   // A call that was let off, or had no output, does not show what one can cost.
   if (usd === 0 || outputTokens === 0) return shown
   const rate = (tokens: number, field: "inputPerMillion" | "outputPerMillion") =>

@@ -1,6 +1,15 @@
 /** Everything that the scan knows by name. The first row that fits a call wins. */
 import type { Finding } from "./finding.ts"
-import { effectClient, fetchAt, langChainFetchAt, modelAt, patchable, type Remedy, step } from "./remedies.ts"
+import {
+  effectClient,
+  fetchAt,
+  langChainFetchAt,
+  modelAt,
+  patchable,
+  patchOnly,
+  type Remedy,
+  step
+} from "./remedies.ts"
 
 /** Regular expressions for a package and for the names called in it. The first name is its default export. */
 export type Row = readonly [kind: Finding["kind"], packages: string, names: string, remedy?: Remedy]
@@ -23,8 +32,8 @@ export const javascript: ReadonlyArray<Row> = [
   ["client", "openai", "OpenAI|AzureOpenAI|BedrockOpenAI", patchable],
   ["client", "openai|@azure/openai", "OpenAIApi|OpenAIClient", step],
   ["client", "@anthropic-ai/sdk", "Anthropic", patchable],
-  ["client", "@anthropic-ai/bedrock-sdk", "AnthropicBedrock|AnthropicBedrock\\w+", { ...patchable, ...step }],
-  ["client", "@anthropic-ai/vertex-sdk", "AnthropicVertex", { ...patchable, ...step }],
+  ["client", "@anthropic-ai/bedrock-sdk", "AnthropicBedrock|AnthropicBedrock\\w+", patchable],
+  ["client", "@anthropic-ai/vertex-sdk", "AnthropicVertex", patchable],
   ["client", "@anthropic-ai/foundry-sdk", "AnthropicFoundry", patchable],
   ["client", "@google/genai", "GoogleGenAI", fetchAt("httpOptions.fetch")],
   ["client", "@google/generative-ai|@google-cloud/vertexai", "GoogleGenerativeAI|VertexAI", step],
@@ -37,9 +46,13 @@ export const javascript: ReadonlyArray<Row> = [
   ["client", "replicate", "Replicate", step],
   ["client", "@openrouter/sdk", "OpenRouter", step],
   ["client", "@huggingface/inference", "InferenceClient|HfInference", step],
-  ["client", "@aws-sdk/client-bedrock(?:-agent)?-runtime", "Bedrock(?:Agent)?Runtime(?:Client)?", step],
+  ["client", "@aws-sdk/client-bedrock-runtime", "BedrockRuntime(?:Client)?", patchOnly],
+  ["client", "@aws-sdk/client-bedrock-agent-runtime", "BedrockAgentRuntime(?:Client)?", step],
 
-  ["client", "@ai-sdk/google-vertex", "create\\w*VertexAnthropic|\\w*[vV]ertexAnthropic", step],
+  ...aiProvider("@ai-sdk/google-vertex", "vertexAnthropic", "createVertexAnthropic"),
+  ...aiProvider("@ai-sdk/google-vertex", "googleVertexAnthropic", "createGoogleVertexAnthropic"),
+  ...aiProvider("@ai-sdk/amazon-bedrock", "bedrock", "createAmazonBedrock"),
+  ...aiProvider("@ai-sdk/gateway|ai", "gateway", "createGateway"),
   ...aiProvider("@ai-sdk/openai", "openai", "createOpenAI"),
   ...aiProvider("@ai-sdk/anthropic", "anthropic", "createAnthropic"),
   ...aiProvider("@ai-sdk/azure", "azure", "createAzure"),
@@ -52,8 +65,8 @@ export const javascript: ReadonlyArray<Row> = [
   ...aiProvider("@ai-sdk/deepseek", "deepseek", "createDeepSeek"),
   ...aiProvider("@openrouter/ai-sdk-provider", "openrouter", "createOpenRouter"),
   ["client", "@ai-sdk/(?:openai-compatible|google)", "createOpenAICompatible|createGoogle", fetchAt("fetch")],
-  ["client", "@ai-sdk/[\\w-]+|ai|ollama-ai-provider[\\w-]*", "create(?:AmazonBedrock|Cohere|Gateway|Ollama|TogetherAI|Fireworks|Cerebras|Perplexity|DeepInfra)", { ...fetchAt("fetch"), ...step }],
-  ["client", "@ai-sdk/[\\w-]+|ai|ollama-ai-provider[\\w-]*", `(?:bedrock|cohere|gateway|ollama|togetherai|fireworks|cerebras|perplexity|deepinfra)${modelMethods}`, step],
+  ["client", "@ai-sdk/[\\w-]+|ai|ollama-ai-provider[\\w-]*", "create(?:Cohere|Ollama|TogetherAI|Fireworks|Cerebras|Perplexity|DeepInfra)", { ...fetchAt("fetch"), ...step }],
+  ["client", "@ai-sdk/[\\w-]+|ai|ollama-ai-provider[\\w-]*", `(?:cohere|ollama|togetherai|fireworks|cerebras|perplexity|deepinfra)${modelMethods}`, step],
   ["framework", "ai", "(?:generate|stream)(?:Text|Object)|ToolLoopAgent|Experimental_Agent", modelAt("model", aiModel)],
   ["framework", "ai", "embed|embedMany", modelAt("model", "createOpenAI({ fetch: shield.fetch }).embedding(MODEL)")],
   ["framework", "@mastra/core", "Agent", modelAt("model", aiModel)],

@@ -26,6 +26,8 @@ export const modelAt = (path: string, model: string): Remedy => ({
 
 export const patchable: Remedy = { ...fetchAt("fetch"), isPatchable: true }
 
+export const patchOnly: Remedy = { fix: "shield.patch($())", isPatchable: true }
+
 /** LangChain can queue a call and run it in another caller's context, which would mislead `shield.fetch`. */
 export const langChainFetchAt = (option: string): Remedy => fetchAt(`${option}.fetch`, "session.fetch")
 

@@ -65,7 +65,8 @@ export const bedrockConverse: WireFormat = {
       input.checkFields(part, blocks)
       const media = part["image"] ?? part["document"] ?? part["video"] ?? part["audio"]
       const source = objectOf(objectOf(media)["source"])
-      const isText = source["text"] ?? source["content"] ?? (textFormats.has(objectOf(media)["format"]) && source["bytes"])
+      const isText =
+        source["text"] ?? source["content"] ?? (textFormats.has(objectOf(media)["format"]) && source["bytes"])
       if (part["image"]) input.addImage(source["bytes"], imageTokensOf(context.model))
       else if (media && !isText) input.addOpaque("a file", source["bytes"])
     }
