@@ -1,5 +1,4 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs"
-import { dirname } from "node:path"
+import { existsSync, statSync } from "node:fs"
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
@@ -12,6 +11,7 @@ import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import { StoreError } from "../../services/Store.ts"
 import type { Dialect, Insertion, Writes } from "./Dialect.ts"
 import { formatOf, migrate, notOurs } from "./migrations.ts"
+import { checkSqliteVersion, makePrivate, prepareFile } from "./sqliteFile.ts"
 import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
 
 const SQLITE_NOTADB = 26
@@ -92,24 +92,14 @@ export const openSqlite = Effect.fnUntraced(function* (
   path: string,
   now: Effect.Effect<number>
 ): Effect.fn.Return<Operations, StoreError, Scope.Scope> {
-  yield* Effect.try({
-    try: () => {
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-      // Even a reader creates files beside the store, and the store's owner might not be able to write those.
-      accessSync(existsSync(path) ? path : dirname(path), constants.R_OK | constants.W_OK)
-    },
-    catch: (error) =>
-      new StoreError({
-        problem: `cannot be read and written by this user: ${(error as Error).message}`,
-        transient: false
-      })
-  })
-  if (existsSync(path) && !statSync(path).isFile()) return yield* notOurs("it is not a file")
+  yield* checkSqliteVersion
+  yield* prepareFile(path)
+  if (!statSync(path).isFile()) return yield* notOurs("it is not a file")
   // SQLite takes a file of one byte for an empty one.
-  if (existsSync(path) && statSync(path).size === 1) return yield* notSqlite
+  if (statSync(path).size === 1) return yield* notSqlite
   // The format is checked read-only first. Closing a writable connection would merge a leftover log into another program's
   // file.
-  if (existsSync(`${path}-wal`) && existsSync(path)) {
+  if (existsSync(`${path}-wal`)) {
     yield* run(Effect.scoped(Effect.flatMap(connect(path, now, true), formatOf)))
   }
   const dialect = yield* run(connect(path, now, false))
@@ -117,7 +107,8 @@ export const openSqlite = Effect.fnUntraced(function* (
     run(migrate(dialect)),
     run(dialect.sql`PRAGMA journal_mode = WAL`),
     run(dialect.sql`PRAGMA synchronous = FULL`),
-    run(dialect.sql`PRAGMA secure_delete = ON`)
+    run(dialect.sql`PRAGMA secure_delete = ON`),
+    makePrivate(path)
   ])
   // A file that was deleted can still be written, but nobody else would see it, and no kill would arrive.
   const inode = () => statSync(path, { throwIfNoEntry: false })?.ino

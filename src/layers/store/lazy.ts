@@ -26,7 +26,7 @@ const load = <Driver>(driver: () => Promise<Driver>) =>
     try: driver,
     catch: (error) =>
       new StoreError({
-        problem: `needs Node 22.19 or later, and its driver did not load: ${(error as Error).message}`,
+        problem: `needs Node 22.22.3 or later, and its driver did not load: ${(error as Error).message}`,
         transient: false
       })
   })
