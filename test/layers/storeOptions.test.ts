@@ -23,7 +23,7 @@ describe("the store option", () => {
     ["Memory", "memory"],
     [":memory:", "memory"],
     ["data/fleet.db", resolve("data/fleet.db")],
-    ["postgres://me:12/secret@db/fleet", "postgres://…"],
+    ["postgres://me@/fleet?host=/run/postgresql", "postgres:///run/postgresql/fleet"],
     ["~/fleet.db", join(homedir(), "fleet.db")],
     ["file:///var/my%20fleet.db", "/var/my fleet.db"],
     ["PostgreSQL://me:secret@db:5433/fleet?password=secret", "postgres://db:5433/fleet"]
@@ -33,6 +33,7 @@ describe("the store option", () => {
     "",
     "redis://db",
     "postgres://me:se/cret@db:x",
+    "postgres://me:12/secret@db/fleet",
     '"postgres://db/fleet"',
     "host=db password=secret",
     "postgres:/me:secret@db/x",

@@ -1,7 +1,7 @@
 /** A throwaway PostgreSQL cluster on loopback, from the server binaries on the machine. */
 import { execFile, execFileSync } from "node:child_process"
 import { once } from "node:events"
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs"
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { delimiter, join } from "node:path"
@@ -25,7 +25,8 @@ export const freePort = async () => {
   return port
 }
 
-export const startCluster = async () => {
+/** `files` go into its data folder, by name. */
+export const startCluster = async (files = {}) => {
   const folder = mkdtempSync(join(tmpdir(), "breakwater-postgres-"))
   // The server refuses to run as root.
   const user = process.getuid?.() === 0 ? { uid: idOfPostgres("-u"), gid: idOfPostgres("-g") } : undefined
@@ -40,6 +41,10 @@ export const startCluster = async () => {
   const crash = () => run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
   await run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, "data", name), text, { mode: 0o600 })
+    if (user) chownSync(join(folder, "data", name), user.uid, user.gid)
+  }
   await start()
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,

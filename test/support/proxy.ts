@@ -9,8 +9,11 @@ export const startProxy = async (store) => {
   const proxy = {
     /** `"open"`, `"refusing"`, or `"silent"`: connected, with nothing getting through. */
     state: "open",
+    sockets,
     /** Asked at each commit. `"request"` loses the commit, and `"reply"` the news that it happened. */
     loseCommit: () => undefined,
+    /** The connections that are open now carry nothing more, and nobody is told. New ones work. */
+    forgetAll: () => sockets.forEach((socket) => socket.removeAllListeners("data")),
     dropAll: () => sockets.forEach((socket) => socket.destroy())
   }
 
@@ -43,7 +46,8 @@ export const startProxy = async (store) => {
     server.close()
     proxy.dropAll()
   })
-  return Object.assign(proxy, {
-    store: Object.assign(new URL(store), { host: `127.0.0.1:${server.address().port}` }).href
-  })
+  const url = Object.assign(new URL(store), { host: `127.0.0.1:${server.address().port}` })
+  // Commits can be recognised only in the clear.
+  if (!url.searchParams.has("sslmode")) url.searchParams.set("sslmode", "disable")
+  return Object.assign(proxy, { store: url.href })
 }

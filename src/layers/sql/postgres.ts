@@ -1,40 +1,17 @@
-import * as PgClient from "@effect/sql-pg/PgClient"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
-import * as Reactivity from "effect/reactivity/Reactivity"
-import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import { BeginTransaction } from "effect/sql/SqlClient"
-import type { SqlError } from "effect/sql/SqlError"
-import { StoreError } from "../../services/Store.ts"
+import type { StoreError } from "../../services/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 import { migrate } from "./migrations.ts"
 import { asTables, makeOptimisticTransact } from "./optimistic.ts"
-import { describe, explained, type Operations, operationsOf, rootCause } from "./store.ts"
-
-/** SQLSTATE classes that a retry cannot fix: bad data, a wrong password, and a missing database, schema, table or right. */
-const lastingStates = /^(22|28|3D|3F|42)...$/
-
-const explain = (error: SqlError): StoreError => {
-  const root = rootCause(error)
-  const isLasting = Predicate.hasProperty(root, "code") && lastingStates.test(String(root.code))
-  return new StoreError({
-    problem: `failed: ${describe(error)}`,
-    transient: !isLasting && error.reason._tag !== "AuthenticationError"
-  })
-}
-
-const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) => explained(query, explain)
+import { openPool } from "./postgresPool.ts"
+import { type Operations, operationsOf } from "./store.ts"
 
 export const openPostgres = Effect.fnUntraced(function* (
   url: string
 ): Effect.fn.Return<Operations, StoreError, Scope.Scope> {
-  const sql = yield* PgClient.make({
-    url: Redacted.make(url),
-    applicationName: "breakwater",
-    // One for commits, and one to poll for kills meanwhile.
-    maxConnections: 2
-  }).pipe(Effect.provide(Reactivity.layer), run)
+  const { sql, run } = yield* openPool(url)
 
   const dialect: Dialect = {
     sql,

@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url"
 import { invalid } from "../../domain/options/validation.ts"
 import { absolutePath, defaultStore, fromEnvironment } from "../environment.ts"
+import { postgresParameters } from "./postgresUrl.ts"
 
 export type StoreLocation =
   | { readonly kind: "memory"; readonly label: string }
@@ -64,14 +65,7 @@ export const locate = (store = fromEnvironment("BREAKWATER_STORE")): Location =>
   if (scheme === "http" || scheme === "https") return gatewayAt(store)
   if (!["file", "postgres", "postgresql"].includes(scheme)) throw refuse(`it starts with "${scheme}:"`)
   if (scheme === "file") return sqliteAt(pathOf(store))
-  if (!URL.canParse(store) || !store.includes("://")) {
-    throw refuse("its URL is malformed. A password's special characters need percent-encoding")
-  }
-  const url = new URL(store)
-  // An @ with no user means that a password has been cut short at a slash or a question mark.
-  return {
-    kind: "postgres",
-    label: `postgres://${!url.username && store.includes("@") ? "…" : url.host + url.pathname}`,
-    url: url.href
-  }
+  const { hostaddr, host = hostaddr ?? "", port, dbname } = postgresParameters(store)
+  const label = `postgres://${host.includes(":") ? `[${host}]` : host}${port ? `:${port}` : ""}${dbname ? `/${dbname}` : ""}`
+  return { kind: "postgres", label, url: store }
 }
