@@ -117,7 +117,7 @@ const settingsFor = Effect.fnUntraced(function* (store: string | undefined) {
     Effect.try(() => suppliedKey()),
     ({ cause }) => Effect.as(Console.error((cause as Error).message), undefined)
   )
-  return storeSettings({ store, policy: {}, prices: {} }, supplied ?? null)
+  return storeSettings({ store, policy: {}, prices: {}, hosts: {} }, supplied ?? null)
 })
 
 const userName = Effect.orElseSucceed(

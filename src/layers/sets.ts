@@ -62,7 +62,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
     layerCircuit,
     layerDetector,
     layerProviderMemory,
-    hosts ? Layer.succeed(Hosts, hostLookup(hosts)) : Layer.empty,
+    hosts.value ? Layer.succeed(Hosts, hostLookup(hosts.value)) : Layer.empty,
     layerPricing(prices)
   )
 

@@ -3,12 +3,13 @@ import * as Predicate from "effect/Predicate"
 import { type ApprovalOptions, approvalsField } from "../domain/approvals/options.ts"
 import type { PolicyDocument } from "../domain/firewall/policy/format.ts"
 import type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
-import { type HostDescriptions, hostsField } from "../domain/hosts/host.ts"
+import type { HostDescriptions } from "../domain/hosts/host.ts"
 import * as Check from "../domain/options/validation.ts"
 import type { Prices } from "../domain/price.ts"
 import type { Policy } from "../services/Policy.ts"
 import { keyFolderOf, type KeySources, suppliedKey } from "./audit/keyFiles.ts"
 import { fromEnvironment } from "./environment.ts"
+import { type GivenHosts, givenHosts } from "./givenHosts.ts"
 import { makePolicy } from "./policy/policy.ts"
 import { type GivenPrices, givenPrices } from "./pricing/givenPrices.ts"
 import { inMemory, locate, type Location } from "./store/location.ts"
@@ -18,8 +19,8 @@ export interface MemoryOptions {
   readonly approvals?: ApprovalOptions | undefined
   /** Your own prices, which come before the list prices, or the path of a file of them. By default `BREAKWATER_PRICES`. */
   readonly prices?: string | Prices | undefined
-  /** Describes hosts by their address, such as `{ "localhost:11434": { free: true } }`. */
-  readonly hosts?: HostDescriptions | undefined
+  /** Describes hosts by their address, such as `{ localhost: { free: true } }`, or names a file of them. By default `BREAKWATER_HOSTS`. */
+  readonly hosts?: string | HostDescriptions | undefined
   /** The path of a policy file, or what one would hold. By default `BREAKWATER_POLICY`, or the built-in rules alone. */
   readonly policy?: string | PolicyDocument | undefined
   /** Called once in the whole fleet for each threshold and window, in the process whose spend reached it. */
@@ -47,9 +48,10 @@ export interface StoreOptions extends MemoryOptions {
 
 export interface Settings<Where extends Location = Location> extends Omit<
   StoreOptions,
-  "policy" | "prices" | "webhook"
+  "policy" | "prices" | "hosts" | "webhook"
 > {
   readonly prices: GivenPrices
+  readonly hosts: GivenHosts
   readonly policy: Policy["Service"]
   /** A policy was given, and these are not just the built-in rules. */
   readonly hasOwnPolicy: boolean
@@ -79,7 +81,7 @@ const pathOrObject = Check.option("a path or an object", (given) =>
 export const memoryFields = {
   approvals: approvalsField,
   prices: pathOrObject,
-  hosts: hostsField,
+  hosts: pathOrObject,
   policy: pathOrObject,
   onAlert: Check.callback,
   onKill: Check.callback
@@ -97,11 +99,12 @@ export const storeFields = {
 }
 
 export const memorySettings = (options: MemoryOptions): Settings => {
-  const prices = givenPrices(options.prices)
+  const [prices, hosts] = [givenPrices(options.prices), givenHosts(options.hosts)]
   return {
     ...options,
     prices,
-    policy: makePolicy(options.policy, prices.path),
+    hosts,
+    policy: makePolicy(options.policy, prices.path, hosts.path),
     hasOwnPolicy: options.policy !== undefined,
     location: inMemory,
     keys: { folder: undefined, supplied: undefined },
@@ -118,12 +121,13 @@ export const storeSettings = (
   const location = locate(options.store)
   // A bad URL in the environment only fails each post, with a warning. It must not stop an agent or a kill.
   const url = options.webhook ?? fromEnvironment("BREAKWATER_WEBHOOK")
-  const prices = givenPrices(options.prices)
+  const [prices, hosts] = [givenPrices(options.prices), givenHosts(options.hosts)]
 
   return {
     ...options,
     prices,
-    policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined, prices.path),
+    hosts,
+    policy: makePolicy(options.policy, location.kind === "sqlite" ? location.path : undefined, prices.path, hosts.path),
     hasOwnPolicy: (options.policy ?? fromEnvironment("BREAKWATER_POLICY")) !== undefined,
     location,
     keys: { folder: keyFolderOf(location), supplied: key ?? undefined },

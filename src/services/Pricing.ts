@@ -11,6 +11,8 @@ export interface PriceQuery {
   readonly inputTokens: number
   /** The name that the request used, when `model` is from the reply. */
   readonly requestedAs?: string | undefined
+  /** `requestedAs` is a name that its owner chose, so the list price of a model with that name does not apply. */
+  readonly isDeployment?: boolean | undefined
   /** The address of the API, without its query. One model can have a different price at each provider. */
   readonly url?: string | undefined
   /** The id of the host's price list, such as `aws`, where that is known. It comes before `url`. */

@@ -1,4 +1,4 @@
-import { mkdtempSync } from "node:fs"
+import { mkdtempSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createShield } from "breakwater/promise"
@@ -184,14 +184,15 @@ describe("a deployment", () => {
     })
   })
 
-  it("is refused once it has answered as a model with no price", () =>
+  it.each(["chat", "gpt-4o-mini"])("named %s is refused once it has answered as a model with no price", (name) =>
     withHost({ handle: billing({ model: "mystery", wanted: 10, rates: [1, 1] }) }, async ({ burst, post }) => {
-      expect(count(await burst(3, azureAt("chat"), { max_tokens: 100 }), "ok")).toBe(1)
-      expect((await stopIn(post(azureAt("chat"), {}))).reason).toMatchObject({
+      expect(count(await burst(3, azureAt(name), { max_tokens: 100 }), "ok")).toBe(1)
+      expect((await stopIn(post(azureAt(name), {}))).reason).toMatchObject({
         _tag: "UnpricedModel",
         model: "mystery"
       })
-    }))
+    })
+  )
 
   it.each([
     [400, (usd) => usd > 0.0025 && usd < 0.01],
@@ -284,8 +285,19 @@ describe("a host's prices", () => {
     )
   })
 
+  it("can be described in a file, which the firewall guards, and whose mistakes are given by line", async () => {
+    const hosts = join(mkdtempSync(join(tmpdir(), "breakwater-")), "mine.yaml")
+    writeFileSync(hosts, "\uFEFFLLM.example.com:\r\n  free: true\r\n")
+    await withHost({ shield: { hosts }, handle: plain }, async ({ post, shield }) => {
+      expect((await post(OWN, { model: "qwen3" })).status).toBe(200)
+      expect(await shield.check("Write", { file_path: hosts, content: "" })).toMatchObject({ outcome: "deny" })
+    })
+    writeFileSync(hosts, "localhost:\n  free: sure\n")
+    expect(() => createShield({ hosts })).toThrow(`${hosts}:2: localhost.free must be true or false`)
+  })
+
   it.each([
-    [{ "llm example": {} }, "each key must be an address"],
+    [{ "llm example": {} }, "must be an address"],
     [{ localhost: { fre: true } }, "hosts.localhost.fre is not an option"],
     [{ localhost: { like: "opnai" } }, "one of openai, anthropic"],
     [{ localhost: { prices: { a: { inputPerMillion: 1 } } } }, "outputPerMillion"]

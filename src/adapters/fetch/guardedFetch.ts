@@ -13,6 +13,15 @@ import type { Fetch } from "../promise/Session.ts"
 import { delaySignals } from "../promise/signals.ts"
 import { stopResponse } from "../stopResponse.ts"
 
+/** Headers that are not valid are for `fetch` to refuse. */
+const headersOf = (given: RequestInit["headers"]): Headers =>
+  given instanceof Headers
+    ? given
+    : Result.getOrElse(
+        Result.try(() => new Headers(given)),
+        () => new Headers()
+      )
+
 const exchangeOf = (
   base: Fetch,
   place: Ambient | undefined,
@@ -40,10 +49,7 @@ const exchangeOf = (
   }
 
   return {
-    // Headers that are not valid are for `fetch` to refuse.
-    header: (name) =>
-      (headers ??= Result.getOrUndefined(Result.try(() => new Headers(init.headers ?? request?.headers))))?.get(name) ??
-      undefined,
+    header: (name) => (headers ??= headersOf(init.headers ?? request?.headers)).get(name) ?? undefined,
     post: (url, body) =>
       Effect.tryPromise({
         try: (abort) => base(url.href, { ...replacing(body, "idempotency-key"), method: "POST", signal: abort }),

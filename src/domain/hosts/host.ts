@@ -1,8 +1,8 @@
 /** What a host adds to a wire format: whose prices apply, what bounds an answer, and what it charges for. */
-import * as Schema from "effect/Schema"
 import * as Check from "../options/validation.ts"
 import { type Prices, pricesField } from "../price.ts"
 import { type JsonObject, objectsOf } from "../wire/json.ts"
+import { addressMatcher } from "./address.ts"
 
 export const hostNames = [
   "openai",
@@ -90,24 +90,31 @@ const listOf = (expected: string, test: (item: unknown) => boolean) =>
 const oneOf = (values: ReadonlyArray<unknown>) =>
   Check.option(`one of ${values.join(", ")}`, (value) => values.includes(value))
 
-export const hostsField = Check.optionalObject(
-  Schema.Record(
-    Schema.String,
-    Schema.Struct({
-      like: oneOf(hostNames),
-      free: Check.flag,
-      prices: pricesField,
-      harmless: Check.names,
-      pricesVary: Check.flag,
-      costAt: Check.name,
-      limitFields: listOf(
-        "a list of max_tokens, max_completion_tokens or both",
-        (field) => field === "max_tokens" || field === "max_completion_tokens"
-      ),
-      exceedsOutputLimit: Check.flag,
-      streamsUsage: oneOf(["always", "sometimes"]),
-      stopsOnHangUp: Check.flag,
-      billedStatuses: listOf("a list of statuses from 400 to 599", (status) => Check.isCount(status, 400, 599))
-    })
-  )
-)
+const problemInHost = Check.problemFinder({
+  like: oneOf(hostNames),
+  free: Check.flag,
+  prices: pricesField,
+  harmless: Check.names,
+  pricesVary: Check.flag,
+  costAt: Check.name,
+  limitFields: listOf(
+    "a list of max_tokens, max_completion_tokens or both",
+    (field) => field === "max_tokens" || field === "max_completion_tokens"
+  ),
+  exceedsOutputLimit: Check.flag,
+  streamsUsage: oneOf(["always", "sometimes"]),
+  stopsOnHangUp: Check.flag,
+  billedStatuses: listOf("a list of statuses from 400 to 599", (status) => Check.isCount(status, 400, 599))
+})
+
+/** The first mistake in a table of hosts. Its path starts with the address. */
+export const problemInHosts = (hosts: unknown): Check.Problem | undefined => {
+  if (!Check.isPlain(hosts)) return { path: [], message: "must be an object with a description for each address" }
+  for (const [address, description] of Object.entries(hosts)) {
+    if (!addressMatcher(address))
+      return { path: [address], message: 'must be an address, such as "llm.example.com" or "localhost:8000/v1"' }
+    const problem = problemInHost(description)
+    if (problem) return { ...problem, path: [address, ...problem.path] }
+  }
+  return undefined
+}

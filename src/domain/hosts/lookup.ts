@@ -1,23 +1,12 @@
 /** Finds the description for an address. */
-import { invalid } from "../options/validation.ts"
 import { BoundedMap } from "../util/boundedMap.ts"
+import { addressMatcher } from "./address.ts"
 import { builtInHosts } from "./builtIn.ts"
 import type { Host, HostDescription, HostDescriptions } from "./host.ts"
 
 const MAX_REMEMBERED = 1000
 
 const builtIn = Object.values(builtInHosts).map((host) => [new RegExp(`(^|\\.)${host.at.source}$`), host] as const)
-
-const matcherOf = (address: string): ((url: URL) => boolean) => {
-  const [, wildcard, host, path] = /^(?:https?:\/\/)?(\*\.)?([^/*@?#\s]+)(\/[^*?#\s]*)?$/i.exec(address) ?? []
-  const given = host && URL.parse(`address://${host.toLowerCase()}`)
-  if (!given) throw invalid("hosts", 'each key must be an address, such as "llm.example.com" or "localhost:8000/v1"')
-  const prefix = (path ?? "").replace(/\/?$/, "/")
-  return ({ hostname, port, protocol, pathname }) =>
-    (wildcard ? hostname.endsWith(`.${given.hostname}`) : hostname === given.hostname) &&
-    (given.port === "" || given.port === (port || (protocol === "https:" ? "443" : "80"))) &&
-    `${pathname}/`.startsWith(prefix)
-}
 
 const builtInAt = (url: URL): Host => {
   const named = builtIn.find(([at]) => at.test(url.host))?.[1]
@@ -41,14 +30,14 @@ export const hostLookup = (descriptions: HostDescriptions = {}): ((url: URL) => 
   const own = Object.entries(descriptions)
     .map(([address, description]) => ({
       length: address.replace(/^https?:\/\//i, "").length,
-      matches: matcherOf(address),
+      matches: addressMatcher(address),
       description
     }))
     .toSorted((a, b) => b.length - a.length)
   const remembered = new BoundedMap<string, Host>(MAX_REMEMBERED)
   return (url) => {
     const key = url.origin + url.pathname
-    if (!remembered.has(key)) remembered.set(key, describe(url, own.find(({ matches }) => matches(url))?.description))
+    if (!remembered.has(key)) remembered.set(key, describe(url, own.find(({ matches }) => matches?.(url))?.description))
     return remembered.get(key)!
   }
 }

@@ -32,5 +32,5 @@ export const unboundedDetail = ({ what, limits, rates, unknown }: Unbounded): st
   const allow = `give the session what to reserve for each, such as ${options.join(" and ")}`
   if (!unknown?.names.length) return `It uses ${what}. To let such calls through, ${allow}.`
   const harmless = `hosts: { ${quote(unknown.address)}: { harmless: [${unknown.names.map((name) => quote(name)).join(", ")}] } }`
-  return `It uses ${what}, which the guard does not know to be free. If it is, say so with ${harmless}, in createShield or the layer's options. Otherwise, ${allow}.`
+  return `It uses ${what}, which the guard does not know to be free. If it is, say so with ${harmless}, in the options of createShield or the layer, or in the file that BREAKWATER_HOSTS names. Otherwise, ${allow}.`
 }

@@ -29,8 +29,10 @@ export const withOwnPrices = (prices: Prices, otherwise: PriceLookUp): PriceLook
     const { model, requestedAs, tier } = query
     const ofTier = entryOf(model, tier) ?? entryOf(requestedAs, tier)
     const entry = ofTier ?? entryOf(model) ?? entryOf(requestedAs)
-    if (!entry)
-      return otherwise(query) ?? (requestedAs === undefined ? undefined : otherwise({ ...query, model: requestedAs }))
+    if (!entry) {
+      const listedAs = query.isDeployment ? undefined : requestedAs
+      return otherwise(query) ?? (listedAs === undefined ? undefined : otherwise({ ...query, model: listedAs }))
+    }
     // If the user has priced a model, the list prices of its other tiers do not apply.
     if (!("like" in entry)) return ofTier && entry
     return depth < MAX_LIKE_DEPTH

@@ -1,10 +1,10 @@
-/** Recognises Breakwater's store, policy and prices, among resolved paths. */
+/** Recognises Breakwater's store, policy, prices and hosts, among resolved paths. */
 import { baseName, isWithin, mayMatch, parentOf } from "./paths.ts"
 import { isTemporary } from "./protectedPaths.ts"
 import type { Analysis } from "./shell.ts"
 
 const usualNames =
-  /\/breakwater-(keys|prices)(\/|$)|\/breakwater(\.db[^/]*|\.(policy|prices)\.[^/]+|\.?[a-z]*\*)$|\/\.local\/state\/breakwater(\/|$)/
+  /\/breakwater-(keys|prices)(\/|$)|\/breakwater(\.db[^/]*|\.(policy|prices|hosts)\.[^/]+|\.?[a-z]*\*)$|\/\.local\/state\/breakwater(\/|$)/
 
 export const isOwnFile = (path: string, { ownFiles, project }: Analysis): boolean => {
   if (usualNames.test(path) && (!isTemporary(path) || isWithin(path, project) || path.includes("/.local/"))) return true

@@ -15,6 +15,7 @@ const environment = new Map<string, (shell: Shell) => string>([
   ["XDG_STATE_HOME", ({ analysis }) => `${analysis.home}/.local/state`],
   ["BREAKWATER_STORE", () => "breakwater.db"],
   ["BREAKWATER_POLICY", () => "breakwater.policy.yaml"],
+  ["BREAKWATER_HOSTS", () => "breakwater.hosts.yaml"],
   ["BREAKWATER_PRICES", () => "breakwater.prices.yaml"]
 ])
 

@@ -21,7 +21,14 @@ export const priceAtHost = Effect.fnUntraced(function* (
   given: Pick<PriceQuery, "model" | "requestedAs" | "tier" | "inputTokens">
 ): Effect.fn.Return<ModelPrice | undefined> {
   if (host.free) return freePrice
-  const query = { ...given, url: url.origin + url.pathname, provider: host.priceList, hostPrices: host.prices }
+  const isDeployment = host.pricesVary && !reportsCost(host)
+  const query = {
+    ...given,
+    url: url.origin + url.pathname,
+    provider: host.priceList,
+    hostPrices: host.prices,
+    isDeployment
+  }
   let price = yield* priceOf(session, query)
   if (!price && host.freeModels?.test(query.model)) return freePrice
   const model = price ? undefined : makersName(host, query.model)
