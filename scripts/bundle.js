@@ -21,7 +21,7 @@ await build({
 
 // Effect's cli and sql modules can change in a minor release, so the command carries the versions that it was tested with.
 const command = await build({
-  entryPoints: ["src/cli/main.ts"],
+  entryPoints: ["src/cli/main.ts", "src/cli/hook/opencode.ts"],
   outdir: "dist/cli",
   bundle: true,
   splitting: true,

@@ -11,7 +11,7 @@ import { InvalidOptions } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
 import { visible } from "../domain/util/text.ts"
 
-const exitCodes = { fault: 1, usage: 2, unknown: 3, store: 4, check: 5, download: 6 }
+const exitCodes = { fault: 1, usage: 2, unknown: 3, store: 4, check: 5, download: 6, cannotRun: 126, notFound: 127 }
 
 export class Failure extends Data.TaggedError("Failure")<{
   readonly exit: keyof typeof exitCodes

@@ -10,13 +10,18 @@ process.removeAllListeners("warning")
 // The compile cache cuts startup time by about an eighth. Older versions of Node do not have it.
 module.enableCompileCache?.()
 
-const args = process.argv.slice(2)
+const [command, host, ...args] = process.argv.slice(2)
 
-if (args[0] === "hook" && args[1] === "claude-code" && !args.includes("--help") && !args.includes("-h")) {
-  await failClosed(async () => {
+if (
+  command === "hook" &&
+  (host === "claude-code" || host === "codex") &&
+  !args.includes("--help") &&
+  !args.includes("-h")
+) {
+  await failClosed(async (stillWaiting) => {
     const text = { type: "string" } as const
-    const { values } = parseArgs({ args: args.slice(2), options: { agent: text, policy: text, store: text } })
-    await (await import("./hook/claudeCode.ts")).runHook(values)
+    const { values } = parseArgs({ args, options: { agent: text, policy: text, store: text, run: text } })
+    await (await import("./hook/hook.ts")).runHook(host, values, stillWaiting)
   })
 } else {
   await import("./program.ts")

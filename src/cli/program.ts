@@ -22,6 +22,7 @@ import { prices } from "./commands/prices.ts"
 import { replay } from "./commands/replay.ts"
 import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
+import { run } from "./commands/run.ts"
 import { scan } from "./commands/scan.ts"
 import { serve } from "./commands/serve.ts"
 import { status } from "./commands/status.ts"
@@ -36,6 +37,7 @@ const plainLogger = Logger.make(({ message }) => console.error([message].flat().
 
 root.pipe(
   Command.withSubcommands([
+    run,
     status,
     kill,
     revive,

@@ -1,5 +1,6 @@
 /** Challenge, revise and retry, for a client that can be told nothing but a model's reply. */
 import { isDeepStrictEqual } from "node:util"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type { Stop } from "../domain/errors.ts"
 import { Block, isPolicyStop } from "../domain/firewall/block.ts"
@@ -27,6 +28,11 @@ export interface Refused {
   readonly note: string
   readonly retry: Retry | undefined
 }
+
+/** The calls that a hook in the client will judge, where it sees only some. */
+export const LeftToHook = Context.Reference<(call: ReplyCall) => boolean>("breakwater/LeftToHook", {
+  defaultValue: () => () => false
+})
 
 interface Blocked {
   readonly call: ReplyCall
@@ -84,7 +90,8 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
     calls: ReadonlyArray<ReplyCall>,
     reply: () => JsonObject
   ): Effect.fn.Return<Refused | undefined, Stop, Session> {
-    lastBlocked = yield* blocksIn(calls)
+    const isLeftToHook = yield* LeftToHook
+    lastBlocked = yield* blocksIn(calls.filter((call) => !isLeftToHook(call)))
     if (lastBlocked.length === 0) return undefined
 
     const { call, block } = lastBlocked[0]!

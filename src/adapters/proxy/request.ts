@@ -62,6 +62,9 @@ const read = Effect.fnUntraced(function* (request: ProxyRequest) {
   return text
 })
 
+/** How Claude Code, Codex and opencode mark the call of a sub-agent. Those are started several at a time. */
+const subAgentHeaders = ["x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"]
+
 const hasBody = (headers: Headers): boolean => Boolean(headers["content-length"] ?? headers["transfer-encoding"])
 
 /** A provider would answer another body under the same idempotency key with the first one's reply. */
@@ -94,6 +97,7 @@ export const exchangeOf = (
     header: (name) => request.header(name),
     text: retry ? Effect.succeed(retry.body) : request.text,
     retryOf: retry?.retryOf,
+    expectsOthers: subAgentHeaders.some((name) => name in incoming.headers),
     pass: Effect.suspend(forward),
     send: forward,
     post,

@@ -1,7 +1,7 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
-import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { type AgentStatus, isEndedRun } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { agentsTable } from "../output/agents.ts"
@@ -38,7 +38,7 @@ export const status = Command.make(
       const statuses = yield* showAgents(agent)
       if (check && statuses.length === 0)
         return yield* new Failure({ exit: "unknown", message: "There is no agent to check." })
-      const stopped = statuses.find(({ state }) => state !== "alive")
+      const stopped = statuses.find((each) => each.state !== "alive" && (agent !== undefined || !isEndedRun(each)))
       if (check && stopped)
         return yield* new Failure({ exit: "check", message: `${quote(stopped.agent)} is ${stopped.state}.` })
     },

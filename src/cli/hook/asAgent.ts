@@ -2,13 +2,13 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { storage } from "../../adapters/promise/ambient.ts"
 import { fork, toPromise } from "../../adapters/promise/bridge.ts"
-import { createShield } from "../../adapters/promise/shield.ts"
+import { createShield, type ShieldOptions } from "../../adapters/promise/shield.ts"
 import { isStop } from "../../domain/errors.ts"
 import { Block, isPolicyStop } from "../../domain/firewall/block.ts"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { delegateCall } from "../../programs/plans/delegatedCall.ts"
 import { Approvals } from "../../services/Approvals.ts"
-import type { Answer, HookOptions } from "./claudeCode.ts"
+import type { Answer } from "./protocol.ts"
 
 const leftToHost = Layer.mock(Approvals, {
   waits: false,
@@ -21,7 +21,7 @@ const leftToHost = Layer.mock(Approvals, {
  */
 export const decideAsAgent = async (
   { tool, args, cwd }: ToolCall,
-  options: HookOptions,
+  options: Pick<ShieldOptions, "agent" | "policy" | "store">,
   hostAsks: boolean
 ): Promise<Answer> => {
   await using shield = createShield({ ...options, layer: hostAsks ? leftToHost : undefined })

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs"
 
-/** The only exit code that blocks the call. After any other failure, Claude Code runs the tool. */
+/** The only exit code that blocks the call. After any other failure, the host runs the tool. */
 const BLOCK = 2
-/** Shorter than Claude Code's own timeout, because Claude Code runs the tool if a hook times out. */
+/** Shorter than the host's own timeout, because the host runs the tool if a hook times out. */
 const TIME_LIMIT_SECONDS = 20
 
 const block = (error: unknown): never => {
@@ -16,9 +16,10 @@ const block = (error: unknown): never => {
   }
 }
 
-export const failClosed = async (hook: () => Promise<void>): Promise<void> => {
+/** The time limit starts again whenever the hook calls `stillWaiting`. */
+export const failClosed = async (hook: (stillWaiting: () => void) => Promise<void>): Promise<void> => {
   process.on("uncaughtException", block)
   const timer = setTimeout(block, TIME_LIMIT_SECONDS * 1000, `It had no answer after ${TIME_LIMIT_SECONDS} seconds.`)
-  await hook().catch(block)
+  await hook(() => timer.refresh()).catch(block)
   clearTimeout(timer)
 }

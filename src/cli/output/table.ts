@@ -10,9 +10,16 @@ export interface Column<Row> {
 
 const widthOf = (cell: string): number => displayWidth(stripVTControlCharacters(cell))
 
-export const table = <Row>(columns: ReadonlyArray<Column<Row>>, rows: ReadonlyArray<Row>): string => {
+export const table = <Row>(
+  columns: ReadonlyArray<Column<Row>>,
+  rows: ReadonlyArray<Row>,
+  stream: NodeJS.WriteStream = process.stdout
+): string => {
   const padded = columns.map(({ title, cell, align }) => {
-    const cells = [styleText("dim", title), ...rows.map(cell)].map((text) => ({ text, width: widthOf(text) }))
+    const cells = [styleText("dim", title, { stream }), ...rows.map(cell)].map((text) => ({
+      text,
+      width: widthOf(text)
+    }))
     const widest = cells.reduce((most, { width }) => Math.max(most, width), 0)
     return cells.map(({ text, width }) =>
       align ? " ".repeat(widest - width) + text : text + " ".repeat(widest - width)

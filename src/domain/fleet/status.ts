@@ -80,5 +80,19 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
   }
 }
 
-export const statusOfAll = (copy: WorkingCopy): Array<AgentStatus> =>
-  copy.names.toSorted().map((name) => statusOf(copy.account(name)))
+/** Each `breakwater run` has an account of its own. `id` is eight hexadecimal digits. */
+export const runName = (label: string, id: string): string => `run/${label}-${id}`
+
+const ENDED_RUN_LISTED_MILLIS = 3_600_000
+
+export const isEndedRun = ({ agent, running }: AgentStatus): boolean =>
+  running === 0 && /^run\/.*-[\da-f]{8}$/.test(agent)
+
+/** A run that has ended leaves the list after an hour. Reports keep its spend. */
+export const statusOfAll = (copy: WorkingCopy): Array<AgentStatus> => {
+  const since = timeOf(copy.nowMillis - ENDED_RUN_LISTED_MILLIS)!
+  return copy.names
+    .toSorted()
+    .map((name) => statusOf(copy.account(name)))
+    .filter((status) => !isEndedRun(status) || (status.lastActiveAt ?? "") > since)
+}

@@ -20,6 +20,8 @@ export interface Exchange<E, R> {
   readonly post: (url: URL, body: string) => Effect.Effect<Response, E, R>
   /** The adapter's error for a connection that was lost while the reply was being read. */
   readonly lost: (cause: unknown) => E
+  /** Other calls are likely to start beside it, so it must leave them room even if it is alone for now. */
+  readonly expectsOthers?: boolean | undefined
   /** The receipt of the blocked tool call that this request asks the model to revise. */
   readonly retryOf?: string | undefined
   /** The caller's way of giving up, at any point until the reply has been read. */

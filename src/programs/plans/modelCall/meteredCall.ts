@@ -22,6 +22,7 @@ export interface MeteredCall {
   readonly route: Route
   /** It is the same request as the step around it, through a second guarded fetch. */
   readonly isRelayed: boolean
+  readonly expectsOthers: boolean
   /** Asks the provider for the size of the input. It is unset once it has been used. */
   count: Effect.Effect<InputSize | undefined> | undefined
   input?: RecalledInput

@@ -76,6 +76,7 @@ const meteredCall = Effect.fnUntraced(function* <E, R>(
     history: new CallHistory(session, yield* balancesOf(session), request),
     route: routeOf(session, request),
     isRelayed: attemptOf(step) !== undefined,
+    expectsOthers: exchange.expectsOthers === true,
     count: Effect.suspend(() => Effect.provideContext(countInput(request, exchange, session.clock), services))
   }
 })

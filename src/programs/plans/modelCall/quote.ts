@@ -56,7 +56,8 @@ const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room
 const fit = Effect.fnUntraced(function* (context: QuoteContext, call: MeteredCall, size: InputSize) {
   const room = yield* context.room
   const cost = yield* costOf(context, call, size, room)
-  return { room, cost, limit: limitFor(context, call, cost, room, call.isRelayed || call.history.isAlone) }
+  const isAlone = call.isRelayed || (call.history.isAlone && !call.expectsOthers)
+  return { room, cost, limit: limitFor(context, call, cost, room, isAlone) }
 })
 
 type Fitted = Effect.Success<ReturnType<typeof fit>>

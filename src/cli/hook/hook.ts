@@ -1,0 +1,50 @@
+/**
+ * A coding agent's hook. It runs before every tool call, so it loads as little as possible. Effect is loaded only to
+ * look up an agent or ask a gateway, and the policy parser only if there is a policy file.
+ */
+import { text } from "node:stream/consumers"
+import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
+import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
+import { type Answer, eventIn, type HookOutput, type Host, notForThisEvent, outputOf } from "./protocol.ts"
+
+export interface HookOptions {
+  readonly agent?: string | undefined
+  readonly policy?: string | undefined
+  readonly store?: string | undefined
+  /** The address of the `breakwater run` that decides in the hook's place. */
+  readonly run?: string | undefined
+}
+
+const decide = async (call: ToolCall, options: HookOptions, hostAsks: boolean): Promise<Answer> => {
+  const {
+    agent = fromEnvironment("BREAKWATER_AGENT"),
+    policy = fromEnvironment("BREAKWATER_POLICY"),
+    store = fromEnvironment("BREAKWATER_STORE")
+  } = options
+  if (agent !== undefined || /^\s*https?:/i.test(store ?? ""))
+    return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, hostAsks)
+  const { builtInOnly, RuleSet } = await import("../../domain/firewall/policy/ruleSet.ts")
+  const path = policy === undefined ? undefined : absolutePath(policy)
+  const contents = path === undefined ? builtInOnly : (await import("../../layers/policy/file.ts")).loadPolicy(path)
+  return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
+}
+
+const answerHere = async (input: string, host: Host, options: HookOptions): Promise<HookOutput> => {
+  const { call, hostAsks } = eventIn(input, host)
+  if (!call) throw notForThisEvent()
+  const answer = await decide(call, options, hostAsks)
+  const { shadow } = answer
+  const report = shadow && {
+    systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`
+  }
+  return { ...report, ...outputOf(answer, host, hostAsks) }
+}
+
+export const runHook = async (host: Host, options: HookOptions, stillWaiting: () => void): Promise<void> => {
+  const input = await text(process.stdin)
+  const output =
+    options.run === undefined
+      ? await answerHere(input, host, options)
+      : await (await import("./askRun.ts")).askRun(options.run, input, stillWaiting)
+  if (Object.keys(output).length > 0) console.log(JSON.stringify(output))
+}

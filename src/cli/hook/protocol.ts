@@ -1,0 +1,76 @@
+/** What a host gives its hook, and what it takes back. Codex uses Claude Code's format, and so does the plugin for opencode. */
+import type { PolicyVerdict, ToolCall } from "../../domain/firewall/policy/decision.ts"
+import { isRecord } from "../../domain/firewall/policy/plainData.ts"
+
+export type Host = "claude-code" | "codex" | "opencode"
+
+export interface HookEvent {
+  readonly conversation: string | undefined
+  /** Absent when a prompt is submitted. */
+  readonly call: ToolCall | undefined
+  /** Whether the hook can have the host put a question to its user. */
+  readonly hostAsks: boolean
+}
+
+/** The hook's decision. `endsRun` is set for a stop that does not come from the policy, such as a kill. */
+export type Answer = Pick<PolicyVerdict, "outcome" | "challenge" | "shadow"> &
+  Partial<Pick<PolicyVerdict, "rule" | "reason">> & { readonly endsRun?: string }
+
+export interface HookOutput {
+  /** For the person, and not the model. */
+  readonly systemMessage?: string
+  readonly continue?: false
+  readonly stopReason?: string
+  readonly hookSpecificOutput?: {
+    readonly hookEventName: "PreToolUse"
+    readonly permissionDecision: "ask" | "deny"
+    readonly permissionDecisionReason: string
+  }
+}
+
+/** In these permission modes, Claude Code never prompts a person. */
+const unattended = ["bypassPermissions", "dontAsk"]
+
+const objectIn = (input: string) => {
+  try {
+    const event: unknown = JSON.parse(input)
+    if (isRecord(event)) return event
+  } catch {
+    // Discard the parser's error, because its message would quote the input.
+  }
+  throw new Error("Its input is not a JSON object.")
+}
+
+const textOf = (value: unknown) => (typeof value === "string" ? value : undefined)
+
+export const notForThisEvent = () => new Error("It is a hook for PreToolUse, and was called for something else.")
+
+export const eventIn = (input: string, host: Host): HookEvent => {
+  const { hook_event_name, session_id, tool_name: tool, tool_input: args, cwd, permission_mode } = objectIn(input)
+  const conversation = textOf(session_id)
+  const hostAsks = host === "claude-code" && !unattended.includes(String(permission_mode))
+  if (hook_event_name === "UserPromptSubmit") return { conversation, hostAsks, call: undefined }
+  if (hook_event_name !== "PreToolUse") throw notForThisEvent()
+  if (typeof tool !== "string" || !isRecord(args)) throw new Error("Its input has no tool_name or tool_input.")
+  return { conversation, hostAsks, call: { tool, args, cwd: textOf(cwd) } }
+}
+
+/**
+ * It never says "allow", which would skip the host's own permission checks. Codex runs the tool if it is told to ask or to
+ * end the run, so only Claude Code is told either.
+ */
+export const outputOf = (answer: Answer, host: Host, hostAsks: boolean): HookOutput => {
+  const { outcome, rule, reason, challenge, endsRun } = answer
+  if (outcome === "allow") return {}
+  const permissionDecision = hostAsks ? outcome : "deny"
+  // The host shows the reason for asking to a person, and the reason for denying to the model.
+  const why = permissionDecision === "ask" ? `${reason} (${rule})` : (endsRun ?? challenge)
+  return {
+    ...(endsRun && host === "claude-code" && { continue: false, stopReason: `Breakwater: ${endsRun}` }),
+    hookSpecificOutput: {
+      hookEventName: "PreToolUse",
+      permissionDecision,
+      permissionDecisionReason: `Breakwater: ${why}`
+    }
+  }
+}

@@ -1,0 +1,24 @@
+import { realpathSync } from "node:fs"
+import { quoted } from "../../../domain/firewall/policy/invocation.ts"
+import type { Host } from "../../hook/protocol.ts"
+import type { Start } from "./client.ts"
+
+/** A host runs the tool unless its hook exits with 2 and says why, so every failure is turned into that. */
+const FAIL_CLOSED = `"$@" || { echo "Breakwater could not judge this call." >&2; exit 2; }`
+
+/** A host runs the tool if its hook times out, so the host must wait longer than the run does. */
+const SPARE_SECONDS = 120
+
+export const ownPath = (): string => realpathSync(process.argv[1]!)
+
+/** A hook that hands each event to this run. */
+export const hookFor = (host: Host, { hookUrl, waitMillis }: Start) => ({
+  command: ["/bin/sh", "-c", FAIL_CLOSED, "sh", process.execPath, ownPath(), "hook", host, "--run", hookUrl]
+    .map(quoted)
+    .join(" "),
+  timeout: Math.ceil(waitMillis / 1000) + SPARE_SECONDS,
+  type: "command"
+})
+
+/** The run hears of each prompt as well, and so knows that the hook is in force before the model answers. */
+export const hookedEvents = ["PreToolUse", "UserPromptSubmit"] as const

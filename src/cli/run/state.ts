@@ -1,0 +1,16 @@
+import type { Location } from "../../layers/store/location.ts"
+import type { Notices } from "./notices.ts"
+import type { RunOptions } from "./options.ts"
+import type { Tally } from "./tally.ts"
+import type { Wording } from "./wording.ts"
+
+/** What the parts of one run share. */
+export interface Run {
+  /** The name of its account, such as `run/claude-3f9a1c`. */
+  readonly name: string
+  readonly options: RunOptions
+  readonly location: Location
+  readonly notices: Notices
+  readonly tally: Tally
+  readonly wording: Wording
+}
