@@ -18,7 +18,11 @@ export default defineConfig({
         extends: true,
         test: { name: "unit", include: ["test/**/*.test.ts"], globalSetup: "test/support/globalSetup.ts" }
       },
-      { extends: true, test: { name: "conformance", include: ["conformance/**/*.test.ts"] } }
+      { extends: true, test: { name: "conformance", include: ["conformance/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "agents", include: ["agents/*.test.ts"], testTimeout: 180_000, maxConcurrency: 2 }
+      }
     ]
   }
 })
