@@ -1,13 +1,13 @@
 /** The clouds' and gateways' own clients, with dummy credentials, against a server that checks AWS's signature. */
 import { createHash, createHmac } from "node:crypto"
 import { once } from "node:events"
+import { createServer as http2 } from "node:http2"
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock"
 import { createVertexAnthropic } from "@ai-sdk/google-vertex/anthropic"
 import { AnthropicBedrock } from "@anthropic-ai/bedrock-sdk"
 import { AnthropicVertex } from "@anthropic-ai/vertex-sdk"
 import * as Aws from "@aws-sdk/client-bedrock-runtime"
 import Perplexity from "@perplexity-ai/perplexity_ai"
-import { NodeHttpHandler } from "@smithy/node-http-handler"
 import { createGateway, generateText, streamText } from "ai"
 import { stopOf } from "breakwater/promise"
 import { describe, expect, it } from "vitest"
@@ -105,8 +105,7 @@ const awsClient = ({ shield, url }) =>
       endpoint: url,
       region,
       credentials: { accessKeyId, secretAccessKey },
-      defaultsMode: "standard",
-      requestHandler: new NodeHttpHandler()
+      defaultsMode: "standard"
     })
   )
 
@@ -215,16 +214,19 @@ const clients = [
   ]
 ]
 
-describe.each(clients)("%s", (_name, usd, connect, shield) => {
+describe.each(clients)("%s", (name, usd, connect, shield) => {
+  // AWS's SDK speaks HTTP/2 to Bedrock.
+  const createServer = name.startsWith("AWS") ? http2 : undefined
+
   it("is charged what the host bills, streamed or not", () =>
-    withHost({ shield, handle }, async (host) => {
+    withHost({ shield, createServer, handle }, async (host) => {
       const client = connect(host)
       expect([await client.ask(), await client.stream()]).toEqual([text, text])
       expect(await host.session.summary()).toMatchObject({ spentUsd: 2 * usd, unconfirmedUsd: 0, tokens: 2200 })
     }))
 
   it("gives up at once when it is blocked, with a stop that can be found", () =>
-    withHost({ shield, handle, options: { limits: { usd: 0.001 } } }, async (host) => {
+    withHost({ shield, createServer, handle, options: { limits: { usd: 0.001 } } }, async (host) => {
       expect(await outcome(connect(host).ask())).toBe("StepBlocked BudgetExceeded")
       expect([host.received, (await host.session.summary()).blocked]).toEqual([[], 1])
     }))
@@ -232,7 +234,7 @@ describe.each(clients)("%s", (_name, usd, connect, shield) => {
 
 describe("AWS's SDK", () => {
   it("has an affordable limit written into its request, which is signed again, and is patched only once", () =>
-    withHost({ handle, options: { limits: { usd: 0.1 } } }, async (host) => {
+    withHost({ createServer: http2, handle, options: { limits: { usd: 0.1 } } }, async (host) => {
       await host.shield.patch(awsClient(host)).send(new Aws.ConverseCommand(converse))
       expect(host.received.map(({ json }) => limitIn(json))).toEqual([expect.toSatisfy((limit) => limit < 6000)])
       expect((await host.session.summary()).completed).toBe(1)
@@ -244,7 +246,7 @@ describe("AWS's SDK", () => {
       startFrames(response).write(Buffer.concat(converseFrames.slice(0, 2)))
       void once(response, "close").then(hungUp.resolve)
     }
-    return withHost({ handle: stall }, async (host) => {
+    return withHost({ createServer: http2, handle: stall }, async (host) => {
       let failure
       const run = host.shield.session({ agent: "bot", grace: "5 seconds" }, async () => {
         const { stream } = await awsClient(host).send(new Aws.ConverseStreamCommand(converse))

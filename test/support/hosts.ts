@@ -23,7 +23,10 @@ export const answer = (path, { usage: more, ...call }) => {
  * Runs `body` in a session whose requests, to any address, all reach one server on loopback. `handle` gets each with its
  * `json`, and a `bill` to add dollars to. It writes the response, or gives the JSON of one.
  */
-export const withHost = async ({ options = { limits: { usd: 1 } }, shield: shieldOptions, handle }, body) => {
+export const withHost = async (
+  { options = { limits: { usd: 1 } }, shield: shieldOptions, handle, createServer },
+  body
+) => {
   const received = []
   let billedUsd = 0
   await using server = await serve(async (request, response) => {
@@ -32,7 +35,7 @@ export const withHost = async ({ options = { limits: { usd: 1 } }, shield: shiel
     received.push(call)
     const reply = await handle({ ...call, bill: (usd) => ((billedUsd += usd), usd) }, response)
     return response.headersSent || sendJson(response, reply)
-  })
+  }, createServer)
   const toLoopback = (input, init) => {
     const { pathname, search } = new URL(input)
     return fetch(server.url + pathname + search, init)

@@ -3,8 +3,8 @@ import { createServer } from "node:http"
 import { text } from "node:stream/consumers"
 
 /** An HTTP server on loopback. `handle` gets each request with its body, and the response to write. */
-export const serve = async (handle) => {
-  const server = createServer(async (request, response) => {
+export const serve = async (handle, create = createServer) => {
+  const server = create(async (request, response) => {
     const body = await text(request).catch(() => undefined)
     if (body !== undefined)
       await handle({ method: request.method, url: request.url, headers: request.headers, body }, response)
@@ -13,7 +13,8 @@ export const serve = async (handle) => {
   return {
     url: `http://127.0.0.1:${server.address().port}`,
     [Symbol.asyncDispose]: async () => {
-      server.close().closeAllConnections()
+      server.close()
+      server.closeAllConnections?.()
       await once(server, "close")
     }
   }

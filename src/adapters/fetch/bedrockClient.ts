@@ -35,8 +35,8 @@ export interface BedrockClient {
 export const isBedrockClient = (client: object): client is BedrockClient =>
   objectOf(objectOf(client)["config"])["serviceId"] === "Bedrock Runtime"
 
-const withoutHeaders = (request: AwsRequest, names: RegExp) =>
-  Record.filter(request.headers, (_value, name) => !names.test(name))
+const withoutHeaders = ({ headers }: AwsRequest | AwsResponse, names: RegExp) =>
+  Record.filter(headers, (_value, name) => !names.test(name))
 
 /** The request with the guard's body, signed anew if it was signed. */
 const withBody = async ({ config }: BedrockClient, request: AwsRequest, body: string): Promise<AwsRequest> => {
@@ -46,8 +46,14 @@ const withBody = async ({ config }: BedrockClient, request: AwsRequest, body: st
   return request.headers["authorization"]?.startsWith("AWS4-") ? (await config.signer()).sign(changed) : changed
 }
 
-const toWeb = ({ statusCode, headers, body }: AwsResponse): Response =>
-  new Response(body && statusCode !== 204 ? streamOf(body) : null, { status: statusCode, headers })
+/** HTTP/2, which is the SDK's default, has the status among the headers. */
+const toWeb = (response: AwsResponse): Response => {
+  const { statusCode: status, body } = response
+  return new Response(body && status !== 204 ? streamOf(body) : null, {
+    status,
+    headers: withoutHeaders(response, /^:/)
+  })
+}
 
 /** Cancelling the web stream must close the connection, even while a read is waiting. */
 const streamOf = (body: AsyncIterable<Uint8Array>) =>
