@@ -75,7 +75,7 @@ const words: Record<Part["name"], { readonly what: (tokens: string) => string; r
   inputBytes: { what: (tokens) => `up to ${tokens} of input (going by the request's size)`, remedy: "send less input" },
   searchInput: {
     what: (tokens) => `web search, with which the input can come to ${tokens}`,
-    remedy: "give the session what to reserve for a search instead, such as allowanceUsd: 0.25"
+    remedy: "give the session a smaller allowanceUsd or allowanceTokens to reserve for searches instead"
   },
   outputLimit: { what: (tokens) => `its output limit of ${tokens}`, remedy: "lower the request's output limit" },
   shortestAnswer: {
