@@ -98,7 +98,7 @@ export class UnpricedModel extends Schema.TaggedError<UnpricedModel>()("Unpriced
   override get message(): string {
     const set = `\`breakwater prices set ${shellWord(this.model)} --input N --output N\``
     const option = `prices: { ${quote(this.model)}: { inputPerMillion, outputPerMillion } }`
-    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Run \`breakwater prices update\` to fetch the latest list, or give its dollars per million tokens: with ${set}, or in code with the option ${option}.`
+    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Run \`breakwater prices update\` to fetch the latest list, or give its dollars per million tokens: with ${set}, or in code with the option ${option}. For a local model, give its address { free: true } in the option hosts.`
   }
 }
 
