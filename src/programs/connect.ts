@@ -85,6 +85,7 @@ const gather = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer((exit) => closeAccount(session, Scope.close(accountScope, exit)))
   session = {
     name: options.name,
+    runId: options.runId,
     lineage,
     depth: depthInside(around),
     ...services,

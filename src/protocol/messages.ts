@@ -20,6 +20,8 @@ export const listOf = <S extends Schema.Top>(item: S, max: number) => Array(item
 export const MAX_BATCH = 1000
 
 export const Name = String.check(
+  Schema.isMinLength(1),
+  Schema.isMaxLength(MAX_STORED_NAME_LENGTH),
   Schema.makeFilter(isName, {
     expected: `a name of 1 to ${MAX_STORED_NAME_LENGTH} characters, with no control characters and no space at either end`
   })
@@ -150,6 +152,8 @@ export const Verdict = Struct({
 
 export const Check = Struct({
   ...ToolCall.fields,
+  accounts: optionalField(listOf(Name, 16), "Shared accounts. An approval is good for these alone"),
+  runId: optionalField(Text, "Your own id for the run. An approval is good for that run alone"),
   retryOf: optionalField(Text, "The receiptId of the block that this call is a retry of"),
   checkOnly: optionalField(Boolean, "Only ask the policy. No approval is asked for or used")
 })

@@ -122,6 +122,46 @@ export const approvalsContract = (emptyStore) => {
     expect([await refund(1), ran.calls]).toEqual(["done", [1]])
   })
 
+  test("is good only for the accounts, parent and run that asked", {}, async ({ shield, operator, refund, ran }) => {
+    const asked = { agent: "a", accounts: ["customer:1", "team"], runId: "job 7" }
+    const call = (options, parent = "boss") =>
+      shield.session({ agent: parent, detached: true }, () => shield.session({ ...asked, ...options }, () => refund(1)))
+    const { approvalId } = await reasonOf(call())
+    expect(await operator.approve(approvalId)).toMatchObject({
+      accounts: ["boss", "customer:1", "team"],
+      runId: "job 7"
+    })
+    const others = [
+      () => call({ accounts: ["customer:2", "team"] }),
+      () => call({ accounts: [] }),
+      () => call({ runId: "job 8" }),
+      () => call({ runId: undefined }),
+      () => call({}, "other boss"),
+      () => refund(1)
+    ]
+    for (const other of others) expect(await outcome(other())).toBe("StepBlocked ApprovalRequired")
+    expect(await operator.approvals()).toHaveLength(others.length)
+    expect([await call({ accounts: ["team", "customer:1"] }), ran.calls]).toEqual(["done", [1]])
+  })
+
+  for (const [what, kill, revive] of [
+    ["its agent", (operator) => operator.kill("a"), (operator) => operator.revive("a")],
+    ["its account", (operator) => operator.kill("team"), (operator) => operator.revive("team")],
+    ["all", (operator) => operator.killAll(), (operator) => operator.reviveAll()]
+  ])
+    test(`ends a pending request at a kill of ${what}`, {}, async ({ shield, operator, refund, ran }) => {
+      const call = (usd) => shield.session({ accounts: ["team"] }, () => refund(usd))
+      const [first, second] = [await reasonOf(call(1)), await reasonOf(call(2)), await reasonOf(call(3))]
+      await kill(operator)
+      await expect(operator.approve(first.approvalId)).rejects.toMatchObject({ state: "withdrawn" })
+      await revive(operator)
+      await expect(operator.approve(second.approvalId)).rejects.toMatchObject({ state: "withdrawn" })
+      expect(await operator.approvals()).toEqual([])
+
+      await operator.approve((await reasonOf(call(1))).approvalId)
+      expect([await call(1), ran.calls]).toEqual(["done", [1]])
+    })
+
   const wait = { approvals: { wait: true } }
 
   test("parks a step with no money held, and runs what was shown", wait, async ({ shield, operator, waiting, ran }) => {

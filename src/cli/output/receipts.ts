@@ -31,7 +31,7 @@ export const receiptInFull = (receipt: Receipt): string =>
 
 /** Formats an approval request. Each line of arguments starts with a bar, so it cannot imitate Breakwater's output. */
 export const requestInFull = (
-  { id, agent = "", tool, args, cwd, rule, reason, expiresAt }: ApprovalRequest,
+  { id, agent = "", accounts, runId, tool, args, cwd, rule, reason, expiresAt }: ApprovalRequest,
   isOpen = true
 ): string => {
   const bar = `  ${styleText("dim", "│")} `
@@ -42,6 +42,8 @@ export const requestInFull = (
   )
   const pairs = [
     ["Why", visible(`${reason} (${rule})`)],
+    ...(accounts ? [["For", accounts.map((name) => quote(name)).join(", ")] as const] : []),
+    ...(runId ? [["Run", visible(runId)] as const] : []),
     ...(cwd ? [["In", visible(cwd)] as const] : []),
     ...(isOpen ? [["Expires", time(expiresAt)] as const] : [])
   ] as const

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto"
 import type { WorkingCopy } from "../fleet/workingCopy.ts"
 import {
+  accountsOf,
   type Approval,
   approvalIn,
   isOpen,
@@ -46,7 +47,18 @@ const conclude = (
   return save(copy.items, { ...approval, state: outcome, receiptId, ...(isAnswer ? answered : { binding: "" }) })
 }
 
+const lastKillOf = (copy: WorkingCopy, name: string) => (copy.has(name) ? copy.account(name).kill : null)
+
+/** A kill ends a pending request, even if it has been lifted since. Only the accounts that were read count. */
+export const wasKilled = (copy: WorkingCopy, approval: Approval): boolean =>
+  approval.state === "pending" &&
+  accountsOf(approval).some((name, index) => {
+    const [kill, serial] = [lastKillOf(copy, name), approval.killSerials?.[index]]
+    return kill && (serial === undefined ? kill.atMillis >= approval.requestedAtMillis : kill.serial > serial)
+  })
+
 const upToDate = (copy: WorkingCopy, approval: Approval): Approval => {
+  if (wasKilled(copy, approval)) return conclude(copy, approval, "withdrawn", { reason: "killed" })
   if (!isOpen(approval) || copy.nowMillis < approval.expiresAtMillis) return approval
   if (approval.state === "rejected") return save(copy.items, { ...approval, binding: "" })
   return conclude(copy, approval, "expired")
@@ -69,14 +81,18 @@ export const sweep = (copy: WorkingCopy): void => {
 }
 
 const fileRequest = (copy: WorkingCopy, claim: ApprovalClaim): Approval => {
-  const { agent, tool, rule, reason, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = claim
+  const { agent, accounts, runId, tool, rule, reason, args, cwd, receipt, lifeMillis = DEFAULT_LIFE_MILLIS } = claim
   const id = randomBytes(6).toString("hex")
   const times = { requestedAtMillis: copy.nowMillis, expiresAtMillis: copy.nowMillis + lifeMillis }
   copy.items.put(shownName(id), JSON.stringify({ args, cwd }))
   scheduleSweep(copy, times.expiresAtMillis)
+  const kills = accountsOf(claim).map((name) => lastKillOf(copy, name))
   return save(copy.items, {
     id,
     agent,
+    accounts,
+    runId,
+    killSerials: kills.map((kill) => (kill ? kill.serial - Number(kill.active) : 0)),
     tool,
     rule,
     reason,

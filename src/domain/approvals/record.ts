@@ -8,6 +8,10 @@ const { Number, String, optional } = Schema
 const Fields = Schema.Struct({
   id: String,
   agent: optional(String),
+  accounts: optional(Schema.Array(String)),
+  runId: optional(String),
+  /** For its agent and then each account, the serial number of the last kill that was over when it was made. */
+  killSerials: optional(Schema.Array(Number)),
   tool: String,
   rule: String,
   reason: String,
@@ -43,6 +47,10 @@ export const shownName = (id: string): string => `arguments ${id}`
 
 export const collectionOf = (agent = ""): string => `approvals ${agent}`
 
+/** The accounts whose kill ends a request. */
+export const accountsOf = ({ agent, accounts = [] }: Pick<ApprovalRequest, "agent" | "accounts">): Array<string> =>
+  agent === undefined ? [] : [agent, ...accounts]
+
 export const approvalIn = (items: Items, id: string): Approval | undefined => {
   const record = items.get(approvalName(id))
   return record === undefined ? undefined : decode(record)
@@ -75,6 +83,8 @@ export const requestOf = (
 ): ApprovalRequest => ({
   id: approval.id,
   ...(approval.agent !== undefined && { agent: approval.agent }),
+  ...(approval.accounts && { accounts: approval.accounts }),
+  ...(approval.runId !== undefined && { runId: approval.runId }),
   tool: approval.tool,
   args,
   ...(cwd !== undefined && { cwd }),

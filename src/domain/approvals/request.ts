@@ -14,6 +14,10 @@ const Text = String.check(Schema.isMaxLength(4096))
 const call = {
   /** Absent for a session that names none. */
   agent: optional(String),
+  /** The other accounts of its session: shared accounts, and the agents that it runs under. */
+  accounts: optional(Schema.Array(Text).check(Schema.isMaxLength(1000))),
+  /** The `runId` of its session. Those of nested sessions are joined by slashes. */
+  runId: optional(Text),
   tool: Text,
   /** With secrets masked and control characters made visible. */
   args: Schema.Json,
@@ -72,6 +76,8 @@ export type AnswerOptions = Omit<Answer, "approved">
 /** The hash of all that an approval covers. It is good for no other call. */
 export const bindingOf = (call: {
   readonly agent: string | undefined
+  readonly accounts: ReadonlyArray<string> | undefined
+  readonly runIds: ReadonlyArray<string> | undefined
   readonly tool: string
   readonly args: Schema.Json
   readonly cwd: string | undefined
@@ -80,8 +86,8 @@ export const bindingOf = (call: {
 }): string => hash("sha256", JSON.stringify({ ...call, args: canonicalize(call.args) }), "base64")
 
 /** Ties a binding to what the person is shown, so that a gateway's client cannot show one call and bind another. */
-export const sealOf = ({ binding, tool, args, cwd, rule, reason }: ApprovalClaim): string =>
-  hash("sha256", canonicalize({ binding, tool, args, cwd, rule, reason })!, "base64")
+export const sealOf = ({ binding, accounts, runId, tool, args, cwd, rule, reason }: ApprovalClaim): string =>
+  hash("sha256", canonicalize({ binding, accounts, runId, tool, args, cwd, rule, reason })!, "base64")
 
 /** An approval that a step was granted. */
 export interface Grant extends Pick<ApprovalRequest, "id" | "agent"> {
@@ -95,7 +101,7 @@ const endings = {
   used: "was approved, and has been used",
   rejected: "was rejected",
   expired: "has expired",
-  withdrawn: "was withdrawn, since its step has ended"
+  withdrawn: "was withdrawn, since its step has ended or its agent was killed"
 }
 
 /** There is no such request, or it is too late to decide it. */

@@ -78,6 +78,8 @@ export interface SessionOptions {
   readonly agent?: string | undefined
   /** Shared accounts, such as a team's or a customer's, that each step is charged to as well. */
   readonly accounts?: ReadonlyArray<string> | undefined
+  /** Your own id for this run, such as a job's or a conversation's. An approval is then good for that run alone. */
+  readonly runId?: string | undefined
   readonly limits?: Limits | undefined
   /**
    * With `"shadow"`, the session's own limits and rules only report what they would have stopped. A kill still stops it,
@@ -121,6 +123,7 @@ const sessionFields = {
   name: Check.name,
   agent: agentName,
   accounts: accountNames,
+  runId: Check.name,
   limits: Check.group({ ...amountFields, duration: Check.timeSpan }),
   mode: Check.option('"enforce" or "shadow"', (mode) => mode === "enforce" || mode === "shadow"),
   onLimit: Check.callback,

@@ -25,7 +25,7 @@ const Request = ({
   readonly position: number
   readonly onDecided: (words: string) => void
 }) => {
-  const { id, agent = "", tool, args, cwd, rule, reason } = request
+  const { id, agent = "", accounts, runId, tool, args, cwd, rule, reason } = request
   const [action, [isRejecting, setRejecting], [settledAt, settle]] = [useAction(), useState(false), useState<number>()]
   useEffect(() => {
     const timer = setTimeout(() => settle(position), SETTLE_MILLIS)
@@ -56,6 +56,8 @@ const Request = ({
         <p>
           {visible(reason)} <code class="quiet">{visible(rule)}</code>
           {cwd && <span class="quiet"> in {visible(cwd)}</span>}
+          {accounts && <span class="quiet"> for {visible(accounts.join(", "))}</span>}
+          {runId && <span class="quiet"> in the run {visible(runId)}</span>}
         </p>
         <span class="actions">
           <button onClick={() => setRejecting(true)}>Reject</button>

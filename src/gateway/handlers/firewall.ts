@@ -57,17 +57,24 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
 
   return {
     /** The caller runs the tool afterwards, so the step itself does nothing. */
-    check: Effect.fnUntraced(function* ({ tool, args, checkOnly, retryOf, agent: given, ...options }, key) {
-      const { agent, accounts } = yield* spenderOf(key, { agent: given })
+    check: Effect.fnUntraced(function* (
+      { tool, args, checkOnly, retryOf, agent: given, accounts: shared, runId, ...options },
+      key
+    ) {
+      const { agent } = yield* spenderOf(key, { agent: given, accounts: shared })
       yield* count(key, "others")
       if (checkOnly) {
         const checked = Guard.check(tool, args, { ...options, agent, retryOf })
         return yield* Effect.updateService(checked, Policy, (policy) => forKey(policy, key))
       }
       const decided = () => Session.useSync(({ step }) => step!.decision!)
-      const call = Guard.session(tryTool(tool, options, { parameters: [args], retryOf }, decided), { agent })
+      const call = Guard.session(tryTool(tool, options, { parameters: [args], retryOf, isDelegated: true }, decided), {
+        agent,
+        accounts: shared,
+        runId
+      })
       // Inside the key's own agent, whose rules, budget and kill then apply too.
-      const tried = yield* accounts.length > 1 ? Guard.session(call, { agent: key.agent }) : call
+      const tried = yield* agent === (key.agent ?? agent) ? call : Guard.session(call, { agent: key.agent })
       if (Result.isSuccess(tried))
         return { ...Struct.omit(tried.success, ["challenge", "safePath"]), outcome: "allow" as const }
       const { blocked: _, safePath, ...block } = new Block(tried.failure)
@@ -82,12 +89,15 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),
     reject: (input, key) => Fleet.reject(input.id, answerOf(input, key)),
     claim: Effect.fnUntraced(function* (claim, key) {
-      const { agent } = yield* spenderOf(key, claim)
+      const { agent, accounts: all } = yield* spenderOf(key, claim)
+      const accounts = all.length > 1 ? all.filter((name) => name !== agent) : undefined
       const args = exactData(claim.args)
       if (args === undefined || JSON.stringify(args).length > 2 * MAX_SHOWN_MIB * 2 ** 20)
         return yield* refused("TooLarge", "The arguments are too large to show a person.")
       const receipt = { ...claim.receipt, agent, tool: claim.tool, outcome: "ask" as const, by: undefined }
-      return yield* Approvals.use((approvals) => approvals.claim({ ...claim, agent, args: shown(args), receipt }))
+      return yield* Approvals.use((approvals) =>
+        approvals.claim({ ...claim, agent, accounts, args: shown(args), receipt })
+      )
     }),
     stillPending: ({ ids }, key) => approvalStore(parts).stillPending(ids, (agent = "") => mayUse(key, agent)),
     giveBack: (request, key) =>

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Rules from "../../domain/approvals/lifecycle.ts"
 import {
+  accountsOf,
   approvalIn,
   approvalName,
   openIn,
@@ -34,11 +35,21 @@ export const approvalStore = ({
   batch,
   notifier
 }: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): ApprovalStore => {
-  const open = access.read([], ({ items, nowMillis }) => ({ all: openIn(items), nowMillis }), { collections: "all" })
+  const open = Effect.gen(function* () {
+    const all = yield* access.read([], ({ items }) => openIn(items), { collections: "all" })
+    const { killed, hasExpired } = yield* access.read([...new Set(all.flatMap(accountsOf))], (copy) => ({
+      killed: all.filter((approval) => Rules.wasKilled(copy, approval)),
+      hasExpired: all.some(({ expiresAtMillis }) => expiresAtMillis <= copy.nowMillis)
+    }))
+    if (hasExpired || killed.length > 0)
+      yield* batch.run({ collections: "all", accounts: killed.flatMap(accountsOf) }, Rules.sweep)
+    return all
+  })
 
   return {
     claim: Effect.fnUntraced(function* (claim) {
       const needs = {
+        accounts: accountsOf(claim),
         collections: [collectionOf(claim.agent)],
         names: claim.awaited ? [approvalName(claim.awaited)] : []
       }
@@ -62,10 +73,7 @@ export const approvalStore = ({
         { names: ids.map(approvalName) }
       ),
     pending: Effect.gen(function* () {
-      const { all, nowMillis } = yield* open
-      if (all.some(({ expiresAtMillis }) => expiresAtMillis <= nowMillis))
-        yield* batch.run({ collections: "all" }, Rules.sweep)
-      const waiting = all
+      const waiting = (yield* open)
         .filter(({ state }) => state === "pending")
         .toSorted((a, b) => a.requestedAtMillis - b.requestedAtMillis)
       const requests = ({ items }: WorkingCopy) =>
@@ -78,9 +86,9 @@ export const approvalStore = ({
     decide: Effect.fnUntraced(function* (id, answer) {
       const names = [approvalName(id), shownName(id)]
       // A read comes first, so that a mistyped store path does not create a store.
-      const isKnown = /^[\da-f]+$/.test(id) && (yield* access.read([], ({ items }) => approvalIn(items, id), { names }))
-      if (!isKnown) return yield* new NotPending({ id, state: "unknown" })
-      const decided = yield* batch.run({ names }, (copy) => Rules.decide(copy, id, answer))
+      const known = /^[\da-f]+$/.test(id) && (yield* access.read([], ({ items }) => approvalIn(items, id), { names }))
+      if (!known) return yield* new NotPending({ id, state: "unknown" })
+      const decided = yield* batch.run({ names, accounts: accountsOf(known) }, (copy) => Rules.decide(copy, id, answer))
       return decided instanceof NotPending ? yield* decided : decided
     })
   }

@@ -4,6 +4,7 @@ import { type ApprovalStatus, bindingOf } from "../../domain/approvals/request.t
 import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
 import { expired, rejected, required } from "../../domain/approvals/stops.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
+import { MAX_NAME_LENGTH } from "../../domain/options/validation.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import { visible } from "../../domain/util/text.ts"
 import { emit, stepFields } from "../reporting/events.ts"
@@ -53,12 +54,18 @@ const releaseIfUnused = ({ phase, session }: Step, status: ApprovalStatus) =>
 export const isApproved = (step: Step, decision: Decision): boolean =>
   decision.outcome === "ask" && step.answer !== undefined && bind(step, decision)?.binding === step.answer.binding
 
+const ifAny = <A>(list: ReadonlyArray<A>) => (list.length > 0 ? list : undefined)
+
 /** What an approval is good for. Nothing can be bound to arguments that are past the limits. */
 const bind = ({ session, call }: Step, { rule, policy }: Decision) => {
   const args = exactArgsOf(call, Infinity)
   if (args === undefined || JSON.stringify(args).length > MAX_SHOWN_MIB * 2 ** 20) return undefined
-  const bound = { agent: session.reportedAs, tool: call.tool!, args, cwd: call.cwd, rule }
-  return { ...bound, binding: bindingOf({ ...bound, policy }) }
+  const agent = session.reportedAs
+  const accounts = ifAny(session.named.filter((name) => name !== agent).toSorted())
+  const runIds = ifAny([...new Set(session.lineage.flatMap(({ runId }) => runId ?? []).toReversed())])
+  const bound = { agent, accounts, tool: call.tool!, args, cwd: call.cwd, rule }
+  const runId = runIds && visible(runIds.join("/")).slice(0, MAX_NAME_LENGTH)
+  return { ...bound, runId, binding: bindingOf({ ...bound, policy, runIds }) }
 }
 
 const awaitAnswer = Effect.fnUntraced(function* (

@@ -20,7 +20,12 @@ export type Tried<A> = Result.Result<A, PolicyStop>
 export const tryTool = <A, E, R>(
   tool: string,
   options: ToolOptions<A, E>,
-  call: { readonly self?: unknown; readonly parameters: ReadonlyArray<unknown>; readonly retryOf: string | undefined },
+  call: {
+    readonly self?: unknown
+    readonly parameters: ReadonlyArray<unknown>
+    readonly retryOf: string | undefined
+    readonly isDelegated?: boolean
+  },
   operation: (parameters: ReadonlyArray<unknown>) => Effect.Effect<A, E, R>
 ): Effect.Effect<Tried<A>, E | Stop, R | Session> => {
   const retries: Retries = {}
@@ -49,11 +54,14 @@ export const tryTool = <A, E, R>(
       parameters = parameters.map((given, index) => copies[index] ?? given)
       return describe()
     }
-    return Effect.matchEffect(step(started, { ...plan, call: describe(), pin }), {
-      onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
-      onFailure: (error) =>
-        !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)
-    })
+    return Effect.matchEffect(
+      step(started, { ...plan, call: describe(), pin, isDelegated: call.isDelegated ?? false }),
+      {
+        onSuccess: (value): Effect.Effect<Tried<A>> => Effect.succeed(Result.succeed(value)),
+        onFailure: (error) =>
+          !hasStarted && isPolicyStop(error) ? Effect.succeed(Result.fail(error)) : Effect.fail(error)
+      }
+    )
   })
 }
 

@@ -17,6 +17,7 @@ export interface SessionState extends SessionServices {
   /** Also the id of its account. */
   readonly id: string
   readonly name: string | undefined
+  readonly runId: string | undefined
   /** This session, then its ancestors. A step answers to all of them. */
   readonly lineage: ReadonlyArray<SessionState>
   /** How many sessions and steps it is inside, itself included. */
