@@ -53,6 +53,31 @@ describe.each([
   })
 })
 
+it("takes a call that is repeated with the input that its server asked for as one call, with one approval", async () => {
+  const { store, open } = await emptySqlite()
+  const client = new Client(info, { versionNegotiation: { mode: "auto" }, capabilities: { elicitation: { form: {} } } })
+  const [operator, state] = [open(), { whileAsked: async () => {} }]
+  client.setRequestHandler("elicitation/create", () =>
+    state.whileAsked().then(() => ({ action: "accept", content: {} }))
+  )
+  const args = [command, "mcp", "--agent", "a", "--store", store, "--", ...server]
+  await client.connect(new StdioClientTransport({ command: process.execPath, args }))
+  onTestFinished(() => client.close())
+  const bash = (command) => client.callTool({ name: "bash", arguments: { command: `${command} # confirm` } })
+
+  expect((await bash(RESET)).isError).toBe(true)
+  await operator.approve((await operator.approvals())[0].id)
+  expect(JSON.parse((await bash(RESET)).content[0].text)).toEqual([`${RESET} # confirm`])
+  expect((await bash(RESET)).isError).toBe(true)
+  expect(await operator.receipts({ outcome: "completed" })).toHaveLength(1)
+
+  state.whileAsked = async () => {
+    await operator.kill("a")
+    await expect.poll(async () => (await operator.statusOf("a")).running, { timeout: 10_000 }).toBe(0)
+  }
+  await expect(bash("ls")).rejects.toThrow("was killed")
+})
+
 describe("the relay", () => {
   const echo = [process.execPath, "--eval", "process.stdin.pipe(process.stderr); process.exitCode = 7"]
   const call = (id, command) => ({

@@ -11,12 +11,23 @@ type Id = string | number
 interface Message {
   readonly id?: Id | null
   readonly method?: unknown
-  readonly params?: { readonly name?: unknown; readonly arguments?: unknown; readonly requestId?: Id }
-  readonly result?: { readonly content?: unknown }
+  readonly params?: {
+    readonly name?: unknown
+    readonly arguments?: unknown
+    readonly requestId?: Id
+    readonly requestState?: unknown
+    readonly inputResponses?: unknown
+  }
+  readonly result?: { readonly content?: unknown; readonly resultType?: unknown; readonly requestState?: unknown }
   readonly error?: unknown
 }
 
 interface Call {
+  /** It changes when the client repeats the call with input that the server asked for. */
+  id: Id
+  readonly params: Message["params"]
+  /** Aborts when its step is cut off. */
+  signal?: AbortSignal
   isCancelled: boolean
   /** Ends the step. It is set once the call has been forwarded to the server. */
   end?: (result: unknown) => void
@@ -29,6 +40,14 @@ const errorCodes = { parse: -32700, request: -32600, params: -32602, internal: -
 
 /** How long to wait for the server to finish a cancelled call. MCP does not require it to respond. */
 const GRACE_MILLIS = 5000
+
+/** How long a call stays open for input, which may come from a person. A later repeat is a new call. */
+const INPUT_MILLIS = 600_000
+const MAX_AWAITING_INPUT = 1000
+
+/** A repeat has the same tool and arguments, and the state that the server gave. */
+const repeatKey = (params: Message["params"], requestState: unknown): string =>
+  JSON.stringify([params?.name, params?.arguments ?? {}, requestState ?? null])
 
 const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
@@ -44,6 +63,8 @@ export class Relay {
   private readonly toClient: (line: string) => void
   private readonly toServer: (line: string) => void
   private readonly calls = new Map<Id, Call>()
+  /** The calls that the server has answered with `input_required`. Each is still one step, with one approval. */
+  private readonly awaitingInput = new Map<Call, { readonly key: string; readonly stopWaiting: () => void }>()
   /** One promise for each call that has not yet been forwarded or answered. */
   private readonly undecided = new Set<Promise<void>>()
 
@@ -70,6 +91,10 @@ export class Relay {
     const call = method === undefined && Predicate.isNotNullish(id) ? this.calls.get(id) : undefined
     if (!call?.end) return this.toClient(line)
     this.calls.delete(id!)
+    if (!call.isCancelled && result?.resultType === "input_required" && this.awaitingInput.size < MAX_AWAITING_INPUT) {
+      this.awaitInput(call, repeatKey(call.params, result.requestState))
+      return this.toClient(line)
+    }
     if (!call.isCancelled) call.answer = line
     call.end(result ?? error)
   }
@@ -81,6 +106,7 @@ export class Relay {
 
   /** Sends an error for each call that was still open when the server exited. */
   serverEnded(): void {
+    for (const call of this.awaitingInput.keys()) this.stopAwaitingInput(call).end!(undefined)
     for (const [id, { isCancelled }] of this.calls) {
       if (!isCancelled) this.fail(id, errorCodes.internal, "The server ended before it answered.")
       this.cancel(id)
@@ -93,17 +119,23 @@ export class Relay {
     const name = params?.name
     if (!Predicate.isString(name)) return this.fail(id, errorCodes.params, "A tool call needs a name.")
 
-    const call: Call = { isCancelled: false }
+    const repeated = this.takeRepeated(params)
+    if (repeated) {
+      this.calls.set((repeated.id = id), repeated)
+      return this.toServer(line)
+    }
+
+    const call: Call = { id, params, isCancelled: false }
     this.calls.set(id, call)
     let decide!: () => void
     const decided = new Promise<void>((resolve) => (decide = resolve))
     this.undecided.add(decided)
     void decided.then(() => this.undecided.delete(decided))
 
-    const forward = () =>
+    const forward = (signal: AbortSignal) =>
       new Promise<unknown>((end) => {
         if (call.isCancelled) return end(undefined)
-        call.end = end
+        Object.assign(call, { end, signal })
         this.toServer(line)
         decide()
       })
@@ -120,13 +152,37 @@ export class Relay {
             })
         },
         // Report a stop as a protocol error. A model would read a tool result and try to work round it.
-        (error: Error) => this.stop(id, call, error)
+        (error: Error) => this.stop(call, error)
       )
       .finally(() => {
         if (call.answer) this.toClient(appendNudge(call.answer, described.nudge))
         if (!call.end) this.calls.delete(id)
         decide()
       })
+  }
+
+  private awaitInput(call: Call, key: string): void {
+    const giveUp = () => this.stopAwaitingInput(call).end!(undefined)
+    const timer = setTimeout(giveUp, INPUT_MILLIS).unref()
+    call.signal!.addEventListener("abort", giveUp)
+    const stopWaiting = () => {
+      clearTimeout(timer)
+      call.signal!.removeEventListener("abort", giveUp)
+    }
+    this.awaitingInput.set(call, { key, stopWaiting })
+  }
+
+  private stopAwaitingInput(call: Call): Call {
+    this.awaitingInput.get(call)?.stopWaiting()
+    this.awaitingInput.delete(call)
+    return call
+  }
+
+  private takeRepeated(params: Message["params"]): Call | undefined {
+    if ((params?.requestState ?? params?.inputResponses) === undefined) return undefined
+    const key = repeatKey(params, params?.requestState)
+    const [call] = [...this.awaitingInput].find(([, awaiting]) => awaiting.key === key) ?? []
+    return call && this.stopAwaitingInput(call)
   }
 
   /** Ends the call's step at once, because a server need not answer a cancelled call. */
@@ -139,7 +195,8 @@ export class Relay {
   }
 
   /** Fails a call whose step was stopped. A forwarded call stays in `calls`, so that a late response is dropped. */
-  private stop(id: Id, call: Call, error: Error): void {
+  private stop(call: Call, error: Error): void {
+    const { id } = call
     if (call.isCancelled || this.calls.get(id) !== call) return
     call.isCancelled = true
     if (call.end) {
