@@ -9,6 +9,7 @@ import type { Prices } from "../domain/price.ts"
 import type { Policy } from "../services/Policy.ts"
 import { keyFolderOf, type KeySources, suppliedKey } from "./audit/keyFiles.ts"
 import { fromEnvironment } from "./environment.ts"
+import { isWebhookSecret, SECRET_FORM } from "./fleet/webhookSecret.ts"
 import { type GivenHosts, givenHosts } from "./givenHosts.ts"
 import { makePolicy } from "./policy/policy.ts"
 import { type GivenPrices, givenPrices } from "./pricing/givenPrices.ts"
@@ -38,6 +39,8 @@ export interface StoreOptions extends MemoryOptions {
   readonly ca?: string | undefined
   /** A URL that is posted each alert, kill and request for approval, as JSON. By default `BREAKWATER_WEBHOOK`. */
   readonly webhook?: string | undefined
+  /** The `whsec_…` secret that signs each post. By default `BREAKWATER_WEBHOOK_SECRET`, or one that the store keeps. */
+  readonly webhookSecret?: string | undefined
   /** The Ed25519 key that signs receipts: a PEM file's path or text. By default `BREAKWATER_SIGNING_KEY`, or one made at first use. */
   readonly signingKey?: string | undefined
   /** How long a process may be silent before its holds are charged. By default 30 seconds. */
@@ -91,6 +94,7 @@ export const storeFields = {
   ...memoryFields,
   store: someText,
   webhook,
+  webhookSecret: Check.option(SECRET_FORM, (given) => Predicate.isString(given) && isWebhookSecret(given)),
   apiKey: someText,
   ca: someText,
   signingKey: someText,
@@ -131,6 +135,7 @@ export const storeSettings = (
     hasOwnPolicy: (options.policy ?? fromEnvironment("BREAKWATER_POLICY")) !== undefined,
     location,
     keys: { folder: keyFolderOf(location), supplied: key ?? undefined },
+    webhookSecret: options.webhookSecret ?? fromEnvironment("BREAKWATER_WEBHOOK_SECRET"),
     // `fetch` is captured now, since the program may later replace it with a guarded one.
     webhook: url === undefined ? undefined : { url, fetch },
     leaseMillis: location.kind === "memory" ? ENDLESS_MILLIS : Check.toMillis(options.lease ?? DEFAULT_LEASE_MILLIS),

@@ -1,5 +1,8 @@
+import { randomBytes } from "node:crypto"
 import { createShield, currentSession } from "breakwater/promise"
+import { Webhook } from "standardwebhooks"
 import { expect, it } from "vitest"
+import { run } from "../support/command.ts"
 import { logging } from "../support/firewall.ts"
 import { serve } from "../support/server.ts"
 import { forever } from "../support/shield.ts"
@@ -30,6 +33,26 @@ it("posts each alert and kill once for the fleet, tries again after a 5xx, and k
     '"&lt;!channel&gt;" was killed: "enough".'
   ])
   expect(posted).toContainEqual(expect.objectContaining({ type: "alert", agent, limit: "usd", threshold: 0.8 }))
+})
+
+it("signs each post as Standard Webhooks describes, with the store's secret or with yours", async () => {
+  const posts = []
+  await using server = await serve((request, response) =>
+    response.writeHead(posts.push(request) === 1 ? 503 : 204).end()
+  )
+  const { open, store } = await emptySqlite()
+  const given = [1, 2].map(() => `whsec_${randomBytes(24).toString("base64")}`)
+  for (const [agent, webhookSecret] of [["ä"], ["b"], ["c", given.join(" ")]]) {
+    await using shield = open({ webhook: server.url, webhookSecret })
+    await shield.kill(agent)
+  }
+  const stored = (await run(["keys", "webhook", "--store", store])).stdout.trim()
+  const verify = (secret, { body, headers }) => new Webhook(secret).verify(body, headers).agent
+  expect(posts.slice(0, 3).map((post) => verify(stored, post))).toEqual(["ä", "ä", "b"])
+  expect(given.map((secret) => verify(secret, posts[3]))).toEqual(["c", "c"])
+  expect(() => verify(stored, posts[3])).toThrow("No matching signature")
+  expect(new Set(posts.map(({ headers }) => headers["webhook-id"])).size).toBe(3)
+  expect(() => open({ webhookSecret: "hunter2" })).toThrow(/^(?!.*hunter2).*whsec_/)
 })
 
 it("posts a kill-all once", async () => {

@@ -4,7 +4,18 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll } from "vitest"
 
-for (const name of ["STORE", "AGENT", "WEBHOOK", "POLICY", "PRICES", "HOSTS", "SIGNING_KEY", "API_KEY", "CA"])
+for (const name of [
+  "STORE",
+  "AGENT",
+  "WEBHOOK",
+  "WEBHOOK_SECRET",
+  "POLICY",
+  "PRICES",
+  "HOSTS",
+  "SIGNING_KEY",
+  "API_KEY",
+  "CA"
+])
   delete process.env[`BREAKWATER_${name}`]
 
 const stateFolder = mkdtempSync(join(tmpdir(), "breakwater-state-"))

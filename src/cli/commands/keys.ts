@@ -8,8 +8,10 @@ import { roles } from "../../domain/access/key.ts"
 import { checkAgent } from "../../domain/fleet/options.ts"
 import { periods } from "../../domain/fleet/window.ts"
 import { quote, visible } from "../../domain/util/text.ts"
+import { fromEnvironment } from "../../layers/environment.ts"
 import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey, listKeys, revokeKey } from "../../layers/fleet/keys.ts"
+import { storedWebhookSecret } from "../../layers/fleet/webhookSecret.ts"
 import { Failure, usage } from "../exit.ts"
 import { count, time } from "../output/format.ts"
 import { table } from "../output/table.ts"
@@ -120,7 +122,16 @@ const revoke = Command.make(
   })
 ).pipe(Command.withDescription("Stop a key from working, on every gateway"))
 
+const webhook = Command.make(
+  "webhook",
+  {},
+  Effect.fnUntraced(function* () {
+    const secret = fromEnvironment("BREAKWATER_WEBHOOK_SECRET") ?? (yield* onStore(storedWebhookSecret))
+    yield* print({ secret }, () => secret)
+  })
+).pipe(Command.withDescription("Print the secret that a webhook's receiver verifies posts with"))
+
 export const keys = Command.make("keys").pipe(
   Command.withDescription("Make, list or revoke the keys of a gateway"),
-  Command.withSubcommands([create, list, revoke])
+  Command.withSubcommands([create, list, revoke, webhook])
 )

@@ -17,6 +17,7 @@ import { drainOnClose } from "./drain.ts"
 import { makeLeaseRenewal } from "./leaseRenewal.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
 import { StoreAccess } from "./storeAccess.ts"
+import { storedWebhookSecret } from "./webhookSecret.ts"
 
 export interface Fleet {
   readonly access: StoreAccess
@@ -40,9 +41,14 @@ export const makeFleet = Effect.fnUntraced(function* (
   const { location, leaseMillis, timeoutMillis } = settings
   // A PostgreSQL server keeps real time, whatever the caller's clock.
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : clock.now
-  const notifier = yield* makeNotifier(settings)
+  // The store comes first, so that it is still open while the last posts are signed.
+  const store = yield* openStore(location, now)
+  const notifier: Notifier = yield* makeNotifier(
+    settings,
+    Effect.suspend(() => storedWebhookSecret({ access, batch }))
+  )
   const keyring = new Keyring(settings.keys, notifier.warn)
-  const access = new StoreAccess(yield* openStore(location, now), clock, timeoutMillis, {
+  const access: StoreAccess = new StoreAccess(store, clock, timeoutMillis, {
     logSigner: (head) => keyring.signersFor(head),
     onSweepDue: () => batch.sweep()
   })

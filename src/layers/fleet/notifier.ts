@@ -6,6 +6,7 @@ import * as Semaphore from "effect/Semaphore"
 import type { Notice, Posted } from "../../domain/fleet/notices.ts"
 import { inRealTime } from "../repeater.ts"
 import type { Settings } from "../settings.ts"
+import { isWebhookSecret, SECRET_FORM, signatureHeaders } from "./webhookSecret.ts"
 
 export interface Notifier {
   readonly call: (notice: Notice) => void
@@ -27,8 +28,11 @@ const bodyOf = (notice: Posted): string =>
 
 // A webhook's URL is a secret, and an error's text may hold it, so that text is never logged.
 const send = Effect.fnUntraced(
-  function* ({ url, fetch }: NonNullable<Settings["webhook"]>, notice: Posted) {
-    const request = { method: "POST", headers: { "content-type": "application/json" }, body: bodyOf(notice) }
+  function* ({ url, fetch }: NonNullable<Settings["webhook"]>, secret: string | undefined, id: string, body: string) {
+    if (secret !== undefined && !isWebhookSecret(secret))
+      return yield* Effect.fail({ why: `was not posted, since its secret is not ${SECRET_FORM}`, lasting: true })
+    const headers = { "content-type": "application/json", ...signatureHeaders(secret, id, body) }
+    const request = { method: "POST", headers, body }
     const { ok, status } = yield* Effect.tryPromise({
       try: async (signal) => {
         const response = await fetch(url, { ...request, redirect: "manual", signal })
@@ -46,7 +50,16 @@ const send = Effect.fnUntraced(
   Effect.retry({ times: POST_RETRIES, until: ({ lasting }) => lasting, schedule: Schedule.exponential("250 millis") })
 )
 
-export const makeNotifier = Effect.fnUntraced(function* ({ onAlert, onKill, webhook }: Settings) {
+export const makeNotifier = Effect.fnUntraced(function* (
+  { onAlert, onKill, webhook, webhookSecret }: Settings,
+  storedSecret: Effect.Effect<string | undefined, unknown> = Effect.undefined
+) {
+  let knownSecret = webhookSecret
+  // An alert matters most when the store is in trouble, so it is then sent unsigned rather than lost.
+  const secret = Effect.suspend(() => (knownSecret ? Effect.succeed(knownSecret) : storedSecret)).pipe(
+    Effect.map((found) => (knownSecret = found)),
+    Effect.orElseSucceed(() => undefined)
+  )
   const deliveries = yield* FiberSet.make()
   const fork = yield* FiberSet.runtime(deliveries)()
   const posting = Semaphore.makeUnsafe(POSTS_AT_ONCE)
@@ -69,7 +82,10 @@ export const makeNotifier = Effect.fnUntraced(function* ({ onAlert, onKill, webh
     },
     post: (notice) => {
       if (!webhook) return
-      const posted = posting.withPermit(send(webhook, notice)).pipe(
+      const id = `msg_${crypto.randomUUID()}`
+      const posted = Effect.flatMap(secret, (secret) =>
+        posting.withPermit(send(webhook, secret, id, bodyOf(notice)))
+      ).pipe(
         Effect.catch(({ why }) => missed(notice, `The webhook ${why}`)),
         Effect.onInterrupt(() => missed(notice, "The webhook had not answered when the program closed"))
       )
