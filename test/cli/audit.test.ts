@@ -99,11 +99,11 @@ for (const { name, empty, skip } of durableStores) {
       await spend(open({ signingKey }), "a", 1)
       await steps(open({ layer: logging(warnings) }), 200)
       expect(warnings).toEqual([expect.stringContaining("cannot sign")])
-      const without = await auditOf(store).cli("audit", "export", join(temporaryFolder(), "export"))
-      expect([without.stdout, without.stderr]).toEqual([
-        expect.stringContaining("Exported 2 "),
-        expect.stringContaining("400 newer")
-      ])
+      const folder = join(temporaryFolder(), "export")
+      expect((await auditOf(store).cli("audit", "export", folder)).stdout).toMatch(/Exported 2 .*\n.*400 newer/)
+      expect((await run(["verify", folder, "--key", await auditOf(store).key()])).stdout).toContain(
+        "Left out of this export: 400 newer receipts"
+      )
 
       const { cli, key, exported } = auditOf(store, { BREAKWATER_SIGNING_KEY: saved(signingKey) })
       expect((await run(["verify", await exported(), "--key", await key()])).stdout).toContain(

@@ -3,7 +3,7 @@ import { join } from "node:path"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
-import { CHECKPOINT, HASHES, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
+import { CHECKPOINT, HASHES, LEFT_OUT, leftOutFile, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { quote, visible } from "../../domain/util/text.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
@@ -44,17 +44,17 @@ export const exportLog = Effect.fnUntraced(function* (folder: string) {
   bar[Symbol.dispose]()
   if ((yield* audit.state()).pruned !== pruned)
     return yield* failed("The log was pruned during the export. Export it again.")
+  if (size > signedSize) yield* onDisk(() => writeFileSync(join(folder, LEFT_OUT), leftOutFile(signedSize, size)))
   // Write the checkpoint last, so that an interrupted export has none.
   yield* onDisk(() => writeFileSync(join(folder, CHECKPOINT), checkpoint))
 
   const result = { folder, receipts: signedSize - pruned, pruned, unsigned: size - signedSize }
-  if (result.unsigned > 0)
-    yield* Console.error(
-      `Left out, since they are not signed yet: ${plural(result.unsigned, "newer receipt")}. ${problem ?? ""}`
-    )
+  const leftOut =
+    result.unsigned > 0 ? `\nLeft out, since they are not signed yet: ${plural(result.unsigned, "newer receipt")}.` : ""
+  if (leftOut && problem) yield* Console.error(problem)
   yield* print(
     result,
     () =>
-      `Exported ${plural(result.receipts, "receipt")} to ${visible(folder)}.\nTo verify them: breakwater verify ${/^[\w./-]+$/.test(folder) ? folder : "DIR"} --key KEY`
+      `Exported ${plural(result.receipts, "receipt")} to ${visible(folder)}.${leftOut}\nTo verify them: breakwater verify ${/^[\w./-]+$/.test(folder) ? folder : "DIR"} --key KEY`
   )
 })

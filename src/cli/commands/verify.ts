@@ -4,9 +4,10 @@ import { styleText } from "node:util"
 import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import type { Checkpoint, Verifier } from "../../domain/log/checkpoint.ts"
 import { AuditFailed, failed } from "../../domain/log/errors.ts"
-import { CHECKPOINT, HASHES, RECEIPTS } from "../../domain/log/exportFiles.ts"
+import { CHECKPOINT, HASHES, LEFT_OUT, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { verifyProof } from "../../domain/log/proof.ts"
 import { type Verified, verifyLog } from "../../domain/log/verify.ts"
 import { quote, visible } from "../../domain/util/text.ts"
@@ -23,9 +24,14 @@ const verified = styleText(["bold", "green"], "Verified")
 const ROLLBACK =
   "This cannot show a rollback: whoever has the signing key could have cut or rewritten the log, and signed it again. Only an earlier checkpoint, kept elsewhere, can show that. Keep this one, and give it to --since next time."
 
-const summaryOf = ({ origin, size, pruned, since, signedLate, dropped, unvouchedKeys }: Verified): string =>
+const summaryOf = (
+  { origin, size, pruned, since, signedLate, dropped, unvouchedKeys }: Verified,
+  unsigned: number
+): string =>
   [
     `${verified} ${plural(size - pruned, "receipt")} of ${visible(origin)}.`,
+    unsigned > 0 &&
+      `Left out of this export: ${plural(unsigned, "newer receipt")}, not signed yet when it was made. Export again with the signing key.`,
     pruned > 0 && `The ${count(pruned)} before them were pruned, as the log itself records. Their hashes are verified.`,
     signedLate > 0 &&
       `Signed late: ${plural(signedLate, "receipt")}, written without the key. Anybody who could write the store could have added those.`,
@@ -38,6 +44,17 @@ const summaryOf = ({ origin, size, pruned, since, signedLate, dropped, unvouched
   ]
     .filter(Boolean)
     .join("\n")
+
+const decodeLeftOut = Schema.decodeEffect(Schema.fromJsonString(Schema.Struct({ unsigned: Schema.Int })))
+
+/** No signature covers this file, so it is the exporter's own word. */
+const unsignedIn = (path: string) =>
+  existsSync(path)
+    ? Effect.mapBoth(Effect.flatMap(readSmall(path), decodeLeftOut), {
+        onSuccess: ({ unsigned }) => unsigned,
+        onFailure: () => failed(`Its ${LEFT_OUT} is damaged.`)
+      })
+    : Effect.succeed(0)
 
 const verifyFolder = Effect.fnUntraced(function* (
   folder: string,
@@ -62,7 +79,8 @@ const verifyFolder = Effect.fnUntraced(function* (
     catch: (error) =>
       error instanceof AuditFailed ? error : failed(`The files cannot be read: ${visible((error as Error).message)}.`)
   })
-  yield* print({ verified: true, ...result }, () => summaryOf(result))
+  const unsigned = yield* unsignedIn(join(folder, LEFT_OUT))
+  yield* print({ verified: true, ...result, unsigned }, () => summaryOf(result, unsigned))
 })
 
 const verifyOne = Effect.fnUntraced(function* (path: string, trusted: ReadonlyArray<Verifier>) {

@@ -4,6 +4,11 @@ import type { Leaf, Proof } from "./query.ts"
 export const RECEIPTS = "receipts.jsonl"
 export const CHECKPOINT = "checkpoint"
 export const HASHES = "hashes"
+/** Only an export that leaves receipts out has this file. */
+export const LEFT_OUT = "left-out.json"
+
+export const leftOutFile = (signedSize: number, size: number): string =>
+  `${JSON.stringify({ unsigned: size - signedSize, fromIndex: signedSize, why: "These receipts were not signed yet." })}\n`
 
 export const PROOF_HEADER = "c2sp.org/tlog-proof@v1"
 

@@ -82,6 +82,7 @@ export const Receipts = ({ live, params }: { readonly live: Live; readonly param
   )
   const filter = (name: keyof typeof filters) => (event: Event) =>
     location.replace(linkTo("receipts", { ...filters, [name]: (event.currentTarget as HTMLInputElement).value.trim() }))
+  const [unsigned, setUnsigned] = useState(0)
   const newer = value && before === undefined ? live.receipts - value.size : 0
 
   return (
@@ -89,11 +90,18 @@ export const Receipts = ({ live, params }: { readonly live: Live; readonly param
       <header class="title">
         <h1>Receipts</h1>
         <span class="quiet">{count(live.receipts)} in one signed log</span>
-        <button class="push" disabled={exporting.isBusy} onClick={() => exporting.run(() => downloadLog(setShare))}>
+        <button
+          class="push"
+          disabled={exporting.isBusy}
+          onClick={() => exporting.run(() => downloadLog(setShare).then(setUnsigned))}
+        >
           {exporting.isBusy ? `Exporting ${Math.floor(share * 100)}%` : "Export the log"}
         </button>
       </header>
       <ErrorMessage error={exporting.error ?? error} />
+      {unsigned > 0 && (
+        <p role="status">The export leaves out the newest {count(unsigned)}, which are not signed yet.</p>
+      )}
       <Card class="flush">
         <header>
           <div class="tools">

@@ -1,5 +1,5 @@
 import { strToU8, Zip, ZipDeflate } from "fflate"
-import { CHECKPOINT, HASHES, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
+import { CHECKPOINT, HASHES, LEFT_OUT, leftOutFile, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { call } from "./api.ts"
 
 export const download = (name: string, parts: ReadonlyArray<BlobPart>): void => {
@@ -8,9 +8,9 @@ export const download = (name: string, parts: ReadonlyArray<BlobPart>): void => 
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
-/** Downloads the same files as `breakwater audit export`, as a zip. */
-export const downloadLog = async (onShare: (share: number) => void): Promise<void> => {
-  const { checkpoint, signedSize, pruned, problem } = await call("log", {})
+/** Downloads the same files as `breakwater audit export`, as a zip. Gives how many receipts it left out. */
+export const downloadLog = async (onShare: (share: number) => void): Promise<number> => {
+  const { checkpoint, signedSize, size, pruned, problem } = await call("log", {})
   if (checkpoint === null) throw new Error(`The log has never been signed. ${problem}`)
   const parts: Array<BlobPart> = []
   const zip = new Zip()
@@ -21,11 +21,12 @@ export const downloadLog = async (onShare: (share: number) => void): Promise<voi
       if (isLast) resolve()
     }
   })
-  const [receipts, hashes, note] = [RECEIPTS, HASHES, CHECKPOINT].map((name) => {
+  const add = (name: string) => {
     const file = new ZipDeflate(name, { level: 3 })
     zip.add(file)
     return file
-  }) as [ZipDeflate, ZipDeflate, ZipDeflate]
+  }
+  const [receipts, hashes] = [add(RECEIPTS), add(HASHES)]
 
   for (let from = 0; from < signedSize;) {
     const page = await call("leaves", { from, to: signedSize })
@@ -36,8 +37,10 @@ export const downloadLog = async (onShare: (share: number) => void): Promise<voi
     onShare(from / signedSize)
   }
   for (const file of [receipts, hashes]) file.push(new Uint8Array(), true)
-  note.push(strToU8(checkpoint), true)
+  if (size > signedSize) add(LEFT_OUT).push(strToU8(leftOutFile(signedSize, size)), true)
+  add(CHECKPOINT).push(strToU8(checkpoint), true)
   zip.end()
   await zipped
   download("receipts.zip", parts)
+  return size - signedSize
 }
