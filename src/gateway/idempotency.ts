@@ -46,7 +46,9 @@ export const idempotent = Effect.fnUntraced(function* <E, R>(
     return HttpServerResponse.text(earlier.body!, { status: earlier.status, contentType: "application/json" })
   }
 
-  const response = yield* handler
+  // Only a handler that has undone its work interrupts itself here, so a repeat may run afresh.
+  const forget = batch.run({ names: [name] }, ({ items }) => items.put(name, null))
+  const response = yield* Effect.onInterrupt(handler, () => Effect.ignore(forget))
   const { status, body } = response
   if (status < 500 && body._tag === "Uint8Array") {
     const text = JSON.stringify(JSON.parse(Buffer.from(body.body).toString()), withoutArguments)

@@ -17,9 +17,14 @@ const extraHeaders: Readonly<Record<string, Record<string, string>>> = {
   TooLarge: { connection: "close" }
 }
 
+const statusOf = ({ error, details }: Problem): number =>
+  Predicate.hasProperty(details, "notFound") && details.notFound
+    ? statuses.NotFound
+    : (statuses[error as keyof typeof statuses] ?? statuses.Conflict)
+
 export const problemResponse = (problem: Problem) =>
   HttpServerResponse.jsonUnsafe(problem, {
-    status: statuses[problem.error as keyof typeof statuses] ?? statuses.Conflict,
+    status: statusOf(problem),
     headers: extraHeaders[problem.error]
   })
 

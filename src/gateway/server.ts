@@ -8,7 +8,6 @@ import * as ByteSize from "effect/ByteSize"
 import * as Effect from "effect/Effect"
 import { identity } from "effect/Function"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
-import * as OpenApi from "effect/http-api/OpenApi"
 import { MaxBodySize } from "effect/http/HttpIncomingMessage"
 import * as HttpRouter from "effect/http/HttpRouter"
 import * as HttpServerResponse from "effect/http/HttpServerResponse"
@@ -27,6 +26,7 @@ import { Pricing } from "../services/Pricing.ts"
 import { ApiKeyCache } from "./apiKeyCache.ts"
 import { makeAuthenticate, makeAuthentication } from "./authentication.ts"
 import { GatewayBudget } from "./gatewayBudget.ts"
+import { releasingAbandoned } from "./handlers/abandoned.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
@@ -36,6 +36,7 @@ import { logHandlers } from "./handlers/log.ts"
 import { reserveHandler } from "./handlers/reserve.ts"
 import { settleHandlers } from "./handlers/settle.ts"
 import { makeMetrics } from "./metrics.ts"
+import { openApiDocument } from "./openApi.ts"
 import { rejectionReason, securityHeaders } from "./originCheck.ts"
 import type { GatewayProxyOptions } from "./proxy/gatewayProxy.ts"
 import { problemResponse, respondTo } from "./responses.ts"
@@ -64,6 +65,9 @@ const LAST_REQUESTS_MILLIS = 2000
 const LAST_MODEL_CALLS_MILLIS = 25_000
 const BACKLOG = 4096
 
+/** HEAD is left out, so that the router answers it as it would a GET. */
+const ROUTED_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const
+
 const PROXY_PATH = "/proxy"
 
 /** What the routes and the proxy share. */
@@ -86,12 +90,13 @@ const makeRoutes = Effect.fnUntraced(function* (
   closing: Effect.Effect<void>
 ) {
   const fleet = yield* Fleet
-  const document = yield* Effect.cached(Effect.sync(() => OpenApi.fromApi(api)))
+  const document = yield* Effect.cached(Effect.sync(openApiDocument))
 
   const budget = new GatewayBudget(fleet)
+  const settling = settleHandlers(budget, { clock: yield* Clock, pricing: yield* Pricing })
   const holds = {
-    reserve: reserveHandler(budget),
-    ...settleHandlers(budget, { clock: yield* Clock, pricing: yield* Pricing }),
+    reserve: releasingAbandoned({ reserve: reserveHandler(budget), ...settling }),
+    ...settling,
     ...leaseHandlers(budget)
   }
   const handlers: Handlers<RouteName> = {
@@ -138,7 +143,7 @@ const makeRoutes = Effect.fnUntraced(function* (
     Layer.provide(Layer.succeed(ErrorHandling, (answer) => Effect.catchCause(answer, respondTo))),
     Layer.merge(staticRoutes),
     Layer.merge(HttpRouter.add("*", `${PROXY_PATH}/*`, noProxy)),
-    Layer.merge(HttpRouter.add("*", "/:first/*", notFound))
+    Layer.merge(HttpRouter.addAll(ROUTED_METHODS.map((method) => HttpRouter.route(method, "/:first/*", notFound))))
   )
 })
 

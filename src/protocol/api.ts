@@ -18,6 +18,7 @@ export class Caller extends Context.Service<Caller, Key>()("breakwater/gateway/C
 
 const problems = [...new Set(Object.values(statuses))].map((status) => {
   const tags = Object.entries(statuses).flatMap(([tag, its]) => (its === status ? tag : []))
+  if (status === statuses.NotFound) tags.push("AuditFailed")
   return Problem.annotate({ identifier: `Problem${status}`, description: tags.join(", ") }).pipe(
     HttpApiSchema.status(status)
   )

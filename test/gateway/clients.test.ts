@@ -192,8 +192,10 @@ it("sends events every 5 seconds and at exit, within a bound, and again after an
 
 it("serves with no set-up, and the commands work through it", async () => {
   const XDG_STATE_HOME = temporaryFolder()
-  const { url, signIn, child, ended } = await startCommand(["serve", "--port", "0"], { XDG_STATE_HOME })
-  const apiKey = signIn.split("#key=")[1]
+  const { child, ended, ...printed } = await startCommand(["serve", "--port", "0"], { XDG_STATE_HOME })
+  expect(JSON.stringify(printed)).not.toContain("bw_")
+  const { url } = printed
+  const apiKey = await keyOn(printed.store, "admin", "--name", "ann")
   const { cli, verified } = auditOf(url, { BREAKWATER_API_KEY: apiKey })
   await using shield = createShield({ store: url, apiKey, agent: "a" })
   await cli("budget", "set", "a", "--usd", "2")
@@ -210,7 +212,7 @@ it("serves with no set-up, and the commands work through it", async () => {
     stderr: expect.stringContaining("only $1.00")
   })
   expect(JSON.parse((await cli("status", "--json")).stdout)).toMatchObject([{ state: "killed", spentUsd: 1 }])
-  expect((await verified()).at(-1)).toMatchObject({ type: "kill", by: expect.stringContaining("the sign-in link") })
+  expect((await verified()).at(-1)).toMatchObject({ type: "kill", by: expect.stringContaining("ann") })
   expect((await run(["serve", "--port", new URL(url).port], { XDG_STATE_HOME })).stderr).toContain("is in use")
   await shield.close()
   child.kill("SIGINT")

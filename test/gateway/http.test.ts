@@ -1,7 +1,10 @@
 /** The gateway as an agent in another language uses it. */
 import { execFile } from "node:child_process"
 import { readFileSync } from "node:fs"
+import { DatabaseSync } from "node:sqlite"
+import { setTimeout } from "node:timers/promises"
 import { promisify } from "node:util"
+import { Ajv2020 } from "ajv/dist/2020.js"
 import { expect, it } from "vitest"
 import { untilWaiting } from "../services/waiters.contract.ts"
 import { RESET, WIPE } from "../support/firewall.ts"
@@ -208,6 +211,80 @@ test("charges a hold that is not renewed, and corrects that when it is settled l
   await call("/v1/holds/settle", { id: "left", usage: { usd: 0.1 } })
   expect(await operator.statusOf("a")).toMatchObject({ spentUsd: 0.2, unconfirmedUsd: 0, kill: { stop: "confirmed" } })
 })
+
+test("does not say that a checked call ran, and binds its approval to its run", async ({ call, admin, operator }) => {
+  const check = async (runId) => (await call("/v1/check", { tool: "bash", args: { command: RESET }, runId })).body
+  await admin("/v1/approvals/approve", { id: (await check("1")).approvalId })
+  expect([(await check("2")).outcome, (await check("1")).outcome]).toEqual(["ask", "allow"])
+  expect(await operator.receipts({ type: "outcome" })).toMatchObject([{ outcome: "delegated" }])
+})
+
+test("answers HEAD as it does GET, and 404 for what it does not have", async ({ store, key, call }) => {
+  const head = (path) => fetch(store + path, { method: "HEAD", headers: { authorization: `Bearer ${key}` } })
+  const heads = await Promise.all(["/health", "/v1/me", "/v1/kills", "/v1/none"].map(head))
+  expect(heads.map(({ status }) => status)).toEqual([200, 200, 200, 404])
+  for (const path of ["/v1/receipts/chain?receipt=999", "/v1/receipts/proof?receipt=none"])
+    expect(await call(path)).toMatchObject({ status: 404, body: { message: expect.stringContaining("no receipt") } })
+})
+
+test("has an OpenAPI document that a client can be made from", async ({ call, admin }) => {
+  const document = (await call("/openapi.json")).body
+  const { paths } = document
+  expect(paths["/v1/agents/kill"].post).toMatchObject({
+    operationId: "kill",
+    parameters: [{ name: "Idempotency-Key" }]
+  })
+  expect(paths["/health"].get.responses).toHaveProperty("503")
+  const typeOf = (name) => paths["/v1/receipts"].get.parameters.find((each) => each.name === name).schema.type
+  expect(["agent", "limit", "stopped"].map(typeOf)).toEqual(["string", "integer", "boolean"])
+
+  const ajv = new Ajv2020({ strict: false })
+  for (const [path, body] of [
+    ["/v1/holds", { maxUsd: 0.5 }],
+    ["/v1/holds", { maxUsd: 5 }],
+    ["/v1/check", { tool: "bash", args: { command: RESET } }],
+    ["/v1/check", { tool: "bash", args: { command: "ls" } }],
+    ["/v1/agents/status?agent=a"],
+    ["/v1/approvals"],
+    ["/v1/receipts/chain?receipt=999"],
+    ["/v1/log"]
+  ]) {
+    const answer = await (body ? call : admin)(path, body)
+    const { schema } =
+      paths[path.split("?")[0]][body ? "post" : "get"].responses[answer.status].content["application/json"]
+    ajv.validate(
+      { ...schema, components: document.components },
+      Array.isArray(answer.body) ? answer.body : { ...answer.body, later: 1 }
+    )
+    expect([path, ajv.errors]).toEqual([path, null])
+  }
+})
+
+for (const headers of [{}, { "idempotency-key": "1" }])
+  test(`releases the hold of a caller that hung up, with ${JSON.stringify(headers)}`, async (place) => {
+    const { store, behind, key, call, operator } = place
+    await call("/v1/me")
+    const first = await begin(operator, "a", 0.6, 0)
+    const hangUp = new AbortController()
+    const request = { method: "POST", body: '{"maxUsd":0.5}', signal: hangUp.signal }
+    const all = { "content-type": "application/json", authorization: `Bearer ${key}`, ...headers }
+    const sent = fetch(`${store}/v1/holds`, { ...request, headers: all }).catch(() => {})
+    await untilWaiting(place)
+    // With the store locked, its next try is on its way when the caller leaves, and finds room.
+    const lock = new DatabaseSync(behind, { timeout: 5000 })
+    lock.exec(
+      `BEGIN IMMEDIATE; UPDATE breakwater_accounts SET record = json_set(record, '$.budget.usd', 2) WHERE name = 'a'`
+    )
+    await setTimeout(400)
+    hangUp.abort()
+    await Promise.all([sent, setTimeout(100)])
+    lock.exec("COMMIT")
+    lock.close()
+    await expect.poll(() => operator.receipts({ outcome: "not-started" }), { timeout: 10_000 }).toHaveLength(1)
+    await first.finish()
+    expect(await operator.statusOf("a")).toMatchObject({ heldUsd: 0, spentUsd: 0 })
+    expect((await call("/v1/holds", request.body, headers)).status).toBe(200)
+  })
 
 test("checks a call, asks about it, and allows it once", async ({ call, admin, query }) => {
   const check = async (command, more = {}, headers = {}) =>

@@ -128,6 +128,8 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
   it("says in the log that a step never started, if the commit that allowed it was not answered in time", async () => {
     const { open, store } = await emptyPostgres()
     const proxy = await startProxy(store)
+    // Loading the driver and making the tables can take longer than the timeout.
+    await open().session({ agent: "a" }, () => {})
     const shield = open({ store: proxy.store, storeTimeout })
     await shield.session({ agent: "a" }, async (session) => {
       // The first statement writes, and the second commits.

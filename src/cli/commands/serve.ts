@@ -167,8 +167,8 @@ export const serve = Command.make(
     // there takes about a tenth of the gateway's time.
     setFlagsFromString("--no-allocation-site-pretenuring")
     const hosts = isLocal ? allowedHosts : [...allowedHosts, hostname(), host]
-    // Print a sign-in link only for a local gateway. The output of any other is likely to be logged.
-    const signIn = isLocal && !behindProxy && allowedHosts.length === 0
+    // Print a sign-in link only to a terminal, and only for a local gateway. Any other output is likely to be logged.
+    const signIn = process.stdout.isTTY && isLocal && !behindProxy && allowedHosts.length === 0
     const { services: _, ...started } = yield* startGateway(
       { store: (yield* root).store, policy, prices },
       { ...options, host, tls, allowedHosts: hosts, proxy },

@@ -1,7 +1,7 @@
 /** Finds receipts, and builds proofs from the stored hashes. */
 import * as Effect from "effect/Effect"
 import { LOG, type Row, STORED_SUBTREE, subtreeName } from "../../domain/log/appender.ts"
-import { type AuditFailed, failed } from "../../domain/log/errors.ts"
+import { type AuditFailed, failed, notFound } from "../../domain/log/errors.ts"
 import { type Hash, leafHash, provesInclusion, CompactRange, rootOf } from "../../domain/log/merkle.ts"
 import { type LogState, MAX_PAGE, type ReceiptQuery } from "../../domain/log/query.ts"
 import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
@@ -40,7 +40,7 @@ export const makeReader = (
     const query = index === undefined ? { id: reference } : { from: index, to: index + 1 }
     const [row] = index !== undefined || isReceiptId(reference) ? yield* rows({ ...query, limit: 1 }) : []
     if (row?.leaf) return row
-    return yield* failed(row ? `Receipt ${row.index} has been pruned.` : `There is no receipt ${quote(given)}.`)
+    return yield* notFound(row ? `Receipt ${row.index} has been pruned.` : `There is no receipt ${quote(given)}.`)
   })
 
   const chain = Effect.fnUntraced(function* (reference: string) {
