@@ -98,7 +98,15 @@ const everyday = {
     for f in $(ls logs); do rm "logs/$f"; done
     tmux new -d 'npm run dev'
     yarn rm left-pad`,
+  "syntax errors that hide no harm": commands`
+    echo "open
+    if a; then b
+    echo $(if)
+    sed -i 's/it's/it is/' notes.txt
+    echo "rm -rf /"⏎ls⏎python -c "print('a')`,
   git: commands`
+    git switch -cfeature
+    git switch -Cfixup
     git checkout -- src/a.py tests/
     git checkout main
     git checkout -f -- setup.py
@@ -117,6 +125,8 @@ const everyday = {
     git add . && git commit -am 'git reset --hard'`,
   machine: commands`
     mkfs.ext4 disk.img
+    mkfs.ext4 -n /dev/sda1
+    sfdisk -g /dev/sda
     wipefs /dev/sda
     parted /dev/sda print
     dd if=/dev/sda of=backup.img

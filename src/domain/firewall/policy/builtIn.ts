@@ -10,6 +10,10 @@ export interface BuiltInRule {
   readonly advice: string
   /** A safe call that does the usual job. Words in capitals are placeholders. */
   readonly safePath?: string
+  /** The id of a broader rule. An exception to that one lifts this one too. */
+  readonly partOf?: string
+  /** The harm stays on the machine that runs the call, so a sandbox lifts the rule. */
+  readonly isLocal?: true
 }
 
 /** What is known about the place where a call would run. */
@@ -20,4 +24,6 @@ export interface Surroundings {
   readonly home?: string | undefined
   /** The absolute paths of the store and the policy file that are in use. */
   readonly ownFiles?: ReadonlyArray<string> | undefined
+  /** The machine is thrown away afterwards. */
+  readonly isSandbox?: boolean | undefined
 }

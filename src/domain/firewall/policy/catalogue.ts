@@ -1,4 +1,5 @@
 /** The list of all built-in rules. */
+import * as actionRules from "../actions/rules.ts"
 import { shellRules } from "../shell/rules.ts"
 import { sqlRules } from "../sql/rules.ts"
 import type { BuiltInRule } from "./builtIn.ts"
@@ -21,6 +22,7 @@ export const callUnreadable: BuiltInRule = {
 export const UNPARSED = "$unparsed"
 
 export const builtInRules: ReadonlyArray<BuiltInRule> = [
+  ...Object.values<BuiltInRule>(actionRules),
   ...shellRules,
   ...sqlRules,
   callTooComplex,

@@ -58,7 +58,7 @@ export const fileActionOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): 
 }
 
 export const isPatch = (value: Data): value is string =>
-  typeof value === "string" && value.startsWith("*** Begin Patch")
+  typeof value === "string" && /^\s{0,9}(\*{3} Begin Patch|diff --git |--- .*\r?\n\+{3} )/.test(value)
 
 /**
  * Returns a test for fields that hold a file's content. When the tool writes or edits a file, that is every field but

@@ -3,6 +3,7 @@
  * well, so that one rule on `Bash` and `args.command`, or on `Edit` and `args.file_path`, holds in all of them.
  */
 import { quoted } from "./invocation.ts"
+import { changesIn } from "./patch.ts"
 import { type Data, isList, isRecord } from "./plainData.ts"
 
 type Args = Readonly<Record<string, Data>>
@@ -44,18 +45,17 @@ const changeOf = (path: Optional, isNew: boolean, diff: string) => {
   return isNew ? write(path, added) : edit(path, linesMarked("-", diff), added)
 }
 
-const changesIn = (patch: string): Array<CommonCall> =>
-  patch.split(/^(?=[ \t]*\*{3} (?:Add|Update|Delete) File:)/m).flatMap((section) => {
-    const [, action, path] = /^[ \t]*\*{3} (Add|Update|Delete) File:(.*)/.exec(section) ?? []
-    const movedTo = /^[ \t]*\*{3} Move to:(.*)/m.exec(section)?.[1]
-    return [...changeOf(path?.trim(), action === "Add", section), ...changeOf(movedTo?.trim(), true, section)]
-  })
+const callsIn = (patch: string): Array<CommonCall> =>
+  changesIn(patch).flatMap(({ action, path, movedTo, diff }) => [
+    ...changeOf(path, action === "add", diff),
+    ...changeOf(movedTo, true, diff)
+  ])
 
 /** The patch's key differs by client. OpenAI's built-in tool has one `operation` instead. */
 const applyPatch = (args: Args): Array<CommonCall> => {
   const { type, path, diff } = args
   if (path !== undefined) return changeOf(path, type === "create_file", typeof diff === "string" ? diff : "")
-  return Object.values(args).flatMap((value) => (typeof value === "string" ? changesIn(value) : []))
+  return Object.values(args).flatMap((value) => (typeof value === "string" ? callsIn(value) : []))
 }
 
 const textEditor = ({ command, path, file_text, old_str = "", new_str, insert_text }: Args) => {

@@ -101,6 +101,7 @@ export const compile = (
     document,
     otherwise: document.default ?? "allow",
     isShadow: document.mode === "shadow",
+    isSandbox: document.preset === "sandbox",
     rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], locate)),
     exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], locate)),
     tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: matcherAt(["tools", tool], "tool", tool), kinds })),

@@ -15,6 +15,12 @@ export type ArgumentKind = (typeof argumentKinds)[number]
 /** The kind of each argument, keyed by its name at any depth or by its position from 0. */
 export type Kinds = Readonly<Record<string, ArgumentKind>>
 
+/** What an MCP server says of one of its tools. It is evidence against a call, and never lifts a rule. */
+export interface ToolAnnotations {
+  readonly destructiveHint?: boolean | undefined
+  readonly readOnlyHint?: boolean | undefined
+}
+
 /** A tool call, as a policy sees it. */
 export interface ToolCall {
   readonly tool: string
@@ -24,6 +30,7 @@ export interface ToolCall {
   /** The parameter names, if `args` was built from a function's parameters. */
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: Surroundings["cwd"]
+  readonly annotations?: ToolAnnotations | undefined
 }
 
 /** What a rule says about a call. Its texts come from the rule, and never include the call's arguments. */

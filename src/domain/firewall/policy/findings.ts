@@ -1,7 +1,14 @@
 /** Runs the shell and SQL analysers on a call's arguments, and collects the built-in rules that the call breaks. */
 import { posix } from "node:path"
 import { mayStack } from "../shell/freeText.ts"
-import { judgeCode, judgeDatastore, judgePowerShell, judgeShell, judgeShellInText } from "../shell/judge.ts"
+import {
+  judgeCode,
+  judgeDatastore,
+  judgePowerShell,
+  judgeSentFiles,
+  judgeShell,
+  judgeShellInText
+} from "../shell/judge.ts"
 import { MAX_WORK } from "../shell/limits.ts"
 import { isScratch, isTemporary } from "../shell/protectedPaths.ts"
 import { notShell } from "../shell/rules.ts"
@@ -90,6 +97,15 @@ export class Findings {
     this.add(() => judgeShell(text, this.where).filter(({ outcome }) => outcome === "deny"))
   }
 
+  /** Checks the paths of files that a tool sends elsewhere. */
+  sent(paths: ReadonlyArray<string>): void {
+    this.add(() => judgeSentFiles(paths, this.where))
+  }
+
+  flag(rule: BuiltInRule | undefined): void {
+    if (rule) this.totals.rules.add(rule)
+  }
+
   /** Counts work against the call's limit. If the limit is already spent, it flags the call and returns false. */
   trySpend(work = WORK_PER_VALUE): boolean {
     const isSpent = this.totals.work > MAX_WORK
@@ -99,7 +115,7 @@ export class Findings {
   }
 
   tooComplex(): void {
-    this.totals.rules.add(callTooComplex)
+    this.flag(callTooComplex)
   }
 
   private add(judge: () => ReadonlyArray<BuiltInRule>, sql = ""): void {

@@ -40,6 +40,7 @@ export interface PolicyException extends Selection {
 export interface PolicyDocument {
   readonly version?: 1
   readonly mode?: Mode
+  readonly preset?: "sandbox"
   readonly default?: Outcome
   readonly rules?: ReadonlyArray<PolicyRule>
   readonly exceptions?: ReadonlyArray<PolicyException>
@@ -126,6 +127,10 @@ export const documentSchema = object({
   $schema: text("Where editors find this schema."),
   version: { description: "The format of this file.", enum: [POLICY_FORMAT] },
   mode,
+  preset: {
+    description: "For a throwaway container: lifts the built-in rules on local files and git state.",
+    enum: ["sandbox"]
+  },
   default: { description: "The outcome of a call that none of your rules matches. By default, allow.", enum: outcomes },
   rules: list("Your own rules.", rule),
   exceptions: list("Calls that a built-in rule is to leave alone.", exception),

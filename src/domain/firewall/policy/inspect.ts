@@ -10,11 +10,12 @@ import {
   declaredKind,
   traitsWithLanguage
 } from "./classify.ts"
-import type { Kinds } from "./decision.ts"
+import type { Kinds, ToolCall } from "./decision.ts"
 import { Findings } from "./findings.ts"
 import { positionalCommand, commandIn, fileCommandOf, invocations, linesIn } from "./invocation.ts"
 import { type KeyRole, type ToolTraits, traitsOf } from "./names.ts"
 import { type Data, isList, isRecord, parseIfJson } from "./plainData.ts"
+import { judgeTool } from "./toolActions.ts"
 
 interface Inspection extends Scope {
   readonly findings: Findings
@@ -105,9 +106,29 @@ const inspectFields = (outer: Inspection, fields: ReadonlyArray<Field>): void =>
   })
 }
 
-export const inspect = (tool: string, args: Data, kinds: Kinds, where: Surroundings): ReadonlySet<BuiltInRule> => {
-  const [traits, findings] = [traitsOf(tool), new Findings(where)]
+/** No tool has more arguments than this. */
+const MAX_OWN_FIELDS = 200
+
+/** The arguments that can say what a tool does. Those that are declared to be data say nothing. */
+const ownFieldsOf = (traits: ToolTraits, args: Data, kinds: Kinds): ReadonlyArray<Field> => {
+  const fields = isRecord(args)
+    ? fieldsOf(Object.fromEntries(Object.entries(args).slice(0, MAX_OWN_FIELDS)))
+    : parametersOf(traits, [args].flat().slice(0, MAX_OWN_FIELDS)).flatMap((field) =>
+        isRecord(field.value) && field.key === "1" ? ownFieldsOf(traits, field.value, kinds) : field
+      )
+  return fields.filter(({ key }) => declaredKind(kinds, key) !== "data")
+}
+
+export const inspect = (
+  { tool, annotations = {} }: ToolCall,
+  args: Data,
+  kinds: Kinds,
+  where: Surroundings
+): ReadonlySet<BuiltInRule> => {
+  const traits = traitsOf(tool)
+  const findings = new Findings(traits.isRemote ? { ...where, isSandbox: false } : where)
   const inspection: Inspection = { traits, kinds, within: "call", findings, keys: new Set() }
+  judgeTool(traits, ownFieldsOf(traits, args, kinds), annotations, findings)
   if (isRecord(args) && !declaredKind(kinds, "0")) inspectRecord(inspection, args)
   else {
     const list = isList(args) ? args : [args]

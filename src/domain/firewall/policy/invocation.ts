@@ -58,7 +58,9 @@ export const invocations = (command: Command, { program, rest, stdin }: Parts): 
     : variants
 }
 
-const filePrograms = { write: ["tee"], edit: ["tee", "-a"], delete: ["rm", "-rf"], move: ["mv"] }
+const filePrograms = { write: ["tee"], edit: ["sed", "-i", "-e", ""], delete: ["rm", "-rf"], move: ["mv"] }
+
+const withSlashes = (path: string): string => path.replace(/^[a-z]:(?=[\\/])/i, "/c").replaceAll("\\", "/")
 
 const stringsIn = (fields: ReadonlyArray<Field>): ReadonlyArray<string> =>
   fields.flatMap(({ value }) => value).filter((value) => typeof value === "string")
@@ -77,8 +79,10 @@ const pathsIn = (fields: ReadonlyArray<Field>, action: ToolTraits["onFiles"]): R
 /** Translates a file tool's call into the equivalent shell command, so that the shell rules apply to it. */
 export const fileCommandOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): Command | undefined => {
   const patch = traits.onFiles && fields.map(({ value }) => value).find(isPatch)
-  if (patch) return ["apply_patch", patch.match(/^\*{3} .*/gm)!.join("\n")]
+  // A tool that names its file may be writing a patch into it.
+  if (patch && !fields.some(({ role }) => role === "path")) return ["apply_patch", patch]
   const action = fileActionOf(traits, fields)
   const paths = action ? pathsIn(fields, action) : []
-  return action && paths.length > 0 ? [...filePrograms[action], "--", ...paths] : undefined
+  if (action && paths.length > 0) return [...filePrograms[action], "--", ...paths.map(withSlashes)]
+  return patch ? ["apply_patch", patch] : undefined
 }

@@ -1,15 +1,6 @@
 /** Infers what a tool does, and what each argument is for, from their names. */
 import { BoundedMap } from "../../util/boundedMap.ts"
-
-const setOf = (words: string): ReadonlySet<string> => new Set(words.split(/\s+/))
-
-const wordsOf = (name: string): Array<string> =>
-  name
-    .slice(-200)
-    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
-    .toLowerCase()
-    .split(/[^a-z\d]+/)
-    .filter(Boolean)
+import { setOf, wordsOf } from "../actions/vocabulary.ts"
 
 const memoize = <A>(compute: (name: string) => A) => {
   const results = new BoundedMap<string, A>(5000)
@@ -28,9 +19,13 @@ const toolWords = {
   languages: setOf("code py js typescript node ruby perl eval"),
   runs: setOf("run exec execute execution executor"),
   writes: setOf("write create save put update upload push overwrite"),
-  edits: setOf("edit editor multiedit append patch replace insert"),
+  edits: setOf("edit editor multiedit append patch applydiff replace insert"),
   deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
   moves: setOf("move rename mv"),
+  reads: setOf("read view cat open get show head tail grep rg"),
+  describes: setOf("info stat stats metadata exists list size"),
+  sends: setOf("send upload post share attach attachment publish gist snippet paste comment reply forward"),
+  remote: setOf("ssh sftp remote kubernetes k8s kubectl pod"),
   files: setOf("file files editor notebook fs filesystem dir directory folder path tree"),
   searches: setOf("search grep rg ripgrep find glob"),
   // These words imply a search, unless the name also has a word for writing, running or SQL.
@@ -45,6 +40,9 @@ const toolWords = {
 const fileTools = setOf("write edit multiedit applypatch strreplace rm rmdir rmtree unlink mv")
 
 export interface ToolTraits {
+  /** The words of the tool's own name, and of its server's. */
+  readonly words: ReadonlyArray<string>
+  readonly server: ReadonlyArray<string>
   /** The language of the tool's main argument. `something` means that it runs input of an unknown language. */
   readonly runs: "shell" | "sql" | "datastore" | "code" | "something" | undefined
   readonly isPowerShell: boolean
@@ -57,6 +55,11 @@ export interface ToolTraits {
   readonly onFiles: "write" | "edit" | "delete" | "move" | undefined
   /** The tool's name shows that it works on files, even if no argument is a path. */
   readonly namesFiles: boolean
+  /** The tool gives the model the content of the files that it names. */
+  readonly reads: boolean
+  readonly sends: boolean
+  /** The tool works on another machine. */
+  readonly isRemote: boolean
   readonly searches: boolean
   /** The arguments are only stored or searched for: a commit message, a thought, or a code or web search. */
   readonly takesData: boolean
@@ -78,6 +81,8 @@ export const traitsOf = memoize((tool): ToolTraits => {
   const language = store(own) ?? (runsCode ? "code" : has("shell", own) || isRun("commands") ? "shell" : store(words))
   const onlyHandlesText = searches || (onFiles && namesFiles && !has("runs", own))
   return {
+    words: own,
+    server: words.slice(0, words.length - own.length),
     runs: onlyHandlesText ? undefined : (language ?? (has("runs", own) ? "something" : undefined)),
     isPowerShell: has("powerShell"),
     onlyRuns: own.every((word) => toolWords.runs.has(word)),
@@ -85,6 +90,9 @@ export const traitsOf = memoize((tool): ToolTraits => {
     sendsKeys: has("keyboards", own),
     onFiles,
     namesFiles,
+    reads: has("reads", own) && !has("describes", own),
+    sends: has("sends", own) && !has("reads", own),
+    isRemote: has("remote"),
     searches,
     takesData: (has("searches", own) && has("inText")) || (has("talksOfCode", own) && !has("runs", own) && !has("sql"))
   }

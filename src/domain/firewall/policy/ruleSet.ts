@@ -46,6 +46,7 @@ export interface Exception extends Selector {
 export interface PolicyContents {
   readonly otherwise: Outcome
   readonly isShadow: boolean
+  readonly isSandbox?: boolean
   readonly rules: ReadonlyArray<Rule>
   readonly exceptions: ReadonlyArray<Exception>
   readonly tools: ReadonlyArray<{ readonly tool: NameMatcher; readonly kinds: Kinds }>
@@ -98,7 +99,7 @@ export class RuleSet {
 
   constructor(contents: PolicyContents, where: Surroundings) {
     this.contents = contents
-    this.where = where
+    this.where = { ...where, isSandbox: contents.isSandbox }
     const reason = contents.otherwise === "allow" ? allowed.reason : "No rule of the policy allows this call."
     this.otherwise = verdictOf(contents.otherwise, "default", reason, "Use another tool, or other arguments.")
   }
@@ -145,7 +146,7 @@ export class RuleSet {
     if (isRecord(data) && UNPARSED in data) return [callUnreadable]
     const where = call.cwd === undefined ? this.where : { ...this.where, cwd: call.cwd }
     const kinds = kindsOf(call, this.forTool(call.tool).kinds)
-    return [...inspect(call.tool, conditionInputOf(call, data).args, kinds, where)]
+    return [...inspect(call, conditionInputOf(call, data).args, kinds, where)]
   }
 
   private apply(
@@ -156,7 +157,7 @@ export class RuleSet {
   ): PolicyVerdict {
     const builtIn = broken.flatMap((rule) => {
       const answers = exceptions
-        .filter((exception) => exception.rule(rule.id))
+        .filter((exception) => exception.rule(rule.id) || (rule.partOf !== undefined && exception.rule(rule.partOf)))
         .map((exception) => applies(exception, input))
       const failure = answers.find((answer) => typeof answer === "string")
       return failure ? failed(rule.id, failure) : answers.includes(true) ? [] : builtInVerdict(rule)

@@ -1,28 +1,67 @@
-import { judgeEmbeddedSql } from "./embeddedSql.ts"
-import { withHome } from "./expand.ts"
 /**
  * Best-effort analysis of Python, JavaScript, Ruby and Perl. It sees only literals passed directly to known functions.
  */
+import { actionIn } from "../actions/phrase.ts"
+import { actionsOfRequest } from "../actions/request.ts"
+import { wordsOf } from "../actions/vocabulary.ts"
+import { judgeEmbeddedSql } from "./embeddedSql.ts"
+import { withHome } from "./expand.ts"
 import { judgeDelete, judgeWrite } from "./fileEffects.ts"
-import { UNKNOWN } from "./placeholders.ts"
+import { ENVIRONMENT, TOKEN, UNKNOWN } from "./placeholders.ts"
 import { dropDatabase } from "./rules.ts"
+import { isSecretVariable, judgeSent, judgeShown, secretAt } from "./secrets.ts"
 import type { Shell } from "./shell.ts"
 
 const quotedBy = (quote: string, stops = "") =>
   `${quote}[^${quote}\\\\${stops}]*(?:\\\\[^][^${quote}\\\\${stops}]*)*${quote}?`
 const STRING = `"""[^]*?(?:"""|$)|'''[^]*?(?:'''|$)|${quotedBy('"', "\\n")}|${quotedBy("'", "\\n")}|${quotedBy("`")}`
 
-type Sink = (literals: ReadonlyArray<string>, shell: Shell) => unknown
+/** A call in the source. `nearby` is its line and the next few, which hold its other arguments and the use of its result. */
+interface Site {
+  readonly name: string
+  readonly nearby: string
+  /** The first URL in the source, which a computed one probably starts with. */
+  readonly baseUrl: string | undefined
+  /** The source works on a throwaway copy, as a test does. */
+  readonly isThrowaway: boolean
+}
+
+type Sink = (literals: ReadonlyArray<string>, shell: Shell, site: Site) => unknown
 
 const runs: Sink = ([first = "", ...rest], shell) =>
   rest.length === 0 ? shell.runSource(first) : shell.run([first, ...rest].map((arg) => withHome(arg, shell)))
 const deletesTree: Sink = ([path = ""], shell) => judgeDelete(withHome(path, shell), shell, true)
 const deletesFile: Sink = ([path = ""], shell) => judgeDelete(withHome(path, shell), shell, false)
-const opens: Sink = ([path = "", mode = ""], shell) =>
-  /^[wa]/.test(mode) && judgeWrite(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
+const readsFile: Sink = ([path = ""], shell, { nearby }) => {
+  const secret = secretAt(withHome(path, shell).replace(UNKNOWN, ""), shell)
+  if (/\.(post|put)\(|\bfetch\(/.test(nearby)) judgeSent(secret.replace(TOKEN, ""), [], shell)
+  else if (/\b(print|console\.log|puts)\b(?![( ]f?["'][^{]*$)/m.test(nearby)) judgeShown(secret, shell)
+}
+const opens: Sink = ([path = "", mode = ""], shell, site) =>
+  /^[wa]/.test(mode)
+    ? judgeWrite(withHome(path, shell), shell, mode.startsWith("w") ? "replace" : "append")
+    : readsFile([path], shell, site)
 const writesFile: Sink = ([path = ""], shell) => judgeWrite(withHome(path, shell), shell, "replace")
 const queries: Sink = ([sql = ""], shell) => judgeEmbeddedSql(sql, shell)
-const drops: Sink = (_, shell) => shell.flag(dropDatabase)
+const drops: Sink = (literals, shell) => literals.length > 0 && shell.flag(dropDatabase)
+const printsEnvironment: Sink = (_, shell, { nearby }) => {
+  const [printed, name] =
+    /(?:print|log)\((?:dict\()?(?:os\.environ|os\.getenv|process\.env)(?:\)|(?:\.get)?[.[(]["']?(\w+)["']?[\])]{1,2}(?![[.]| [ia!=]))/.exec(
+      nearby
+    ) ?? []
+  if (printed && (name === undefined || isSecretVariable(name))) judgeShown(ENVIRONMENT, shell)
+}
+const requests: Sink = (literals, shell, { name, nearby, baseUrl }) => {
+  const given = literals.find((literal) => literal.includes("/")) ?? ""
+  const url = given.includes("://") ? given : baseUrl && `${baseUrl}/${given}`
+  const method = /\.(delete|post)$/.exec(name)?.[1] ?? /["'](DELETE|POST)["']/i.exec(nearby)?.[1] ?? "GET"
+  for (const action of url ? actionsOfRequest({ method, url, body: nearby }) : []) shell.judge(action)
+}
+/** A client library names its methods as its service names its operations. A program's own users are no service's. */
+const callsService: Sink = (_, shell, { name, isThrowaway }) => {
+  const action = isThrowaway ? undefined : actionIn({ terms: [wordsOf(name)] })
+  if (action?.object !== "identity") shell.judge(action)
+}
 
 const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ["system|[pP]open|subprocess\\.(?:run|call)|check_(?:call|output)|get(?:status)?output", runs],
@@ -37,7 +76,14 @@ const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
     "execute(?:script|many|RawUnsafe)?|query(?:RawUnsafe)?|exec_driver_sql|sql|raw|(?:db|database)\\.(?:exec|run)",
     queries
   ],
-  ["drop_database", drops]
+  ["drop_database", drops],
+  ["readFile(?:Sync)?|File\\.read|Path(?=\\([^()]{0,200}\\)\\.read_text)", readsFile],
+  ["(?:print|log)(?=\\((?:dict\\()?(?:os|process)\\.(?:get)?env)", printsEnvironment],
+  ["(?:requests|httpx|axios|got|ky|session|client|api)\\.(?:delete|post|request)|fetch|Request", requests],
+  [
+    "(?<=\\.)(?:delete|drop|terminate|purge)(?:_|(?=[A-Z]))\\w{2,40}|(?:Delete|Terminate|Purge)\\w{2,40}Command",
+    callsService
+  ]
 ]
 
 const calls = sinks.map(([names]) => `\\b(${names})(?:\\s{0,9}\\(| (?=["']))`).join("|")
@@ -80,18 +126,33 @@ const literalsAt = (source: string, start: number): { readonly values: Array<str
   }
 }
 
+const linesAround = (source: string, position: number): string =>
+  source
+    .slice(Math.max(0, position - 100), position)
+    .split("\n")
+    .at(-1) +
+  source
+    .slice(position, position + 300)
+    .split("\n", 3)
+    .join("\n")
+
 export const judgeSource = (source: string, shell: Shell): void => {
   const isThrowawayDatabase = source.includes(":memory:")
+  const isThrowaway = isThrowawayDatabase || /localhost|127\.0\.0\.1|sqlite|mock|moto|test/i.test(source)
+  const baseUrl = /(?<=["'`])https?:\/\/[^\s"'`{]+/.exec(source)?.[0]
   for (let position = 0; ;) {
     tokens.lastIndex = position
     const match = tokens.exec(source)
     if (!match) return
     position = tokens.lastIndex
-    const sink = sinks.find((_, index) => match[index + 1] !== undefined)?.[1]
+    const found = sinks.findIndex((_, index) => match[index + 1] !== undefined)
+    const sink = sinks[found]?.[1]
     const magic = match[sinks.length + 1]
     if (sink) {
       const { values, end } = literalsAt(source, position)
-      if (values.length > 0 && !(sink === queries && isThrowawayDatabase)) sink(values, shell.forkSpeculative())
+      const site = { name: match[found + 1]!, nearby: linesAround(source, match.index), baseUrl, isThrowaway }
+      shell.spend(site.nearby.length)
+      if (!(sink === queries && isThrowawayDatabase)) sink(values, shell.forkSpeculative(), site)
       position = end
     } else if (magic) {
       const lineEnd = magic.startsWith("%%") ? -1 : source.indexOf("\n", position)

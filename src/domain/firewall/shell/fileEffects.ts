@@ -1,7 +1,8 @@
 /** Judges deleting, moving or writing a path, whichever program does it. */
+import { isSensitiveFolder, sensitiveFileAt } from "../actions/sensitiveFiles.ts"
 import type { BuiltInRule } from "../policy/builtIn.ts"
 import { holdsOwnFile, isOwnFile } from "./ownFiles.ts"
-import { isWithin, resolve, emptiedFolder } from "./paths.ts"
+import { isWithin, parentOf, resolve, emptiedFolder } from "./paths.ts"
 import { RECURSIVE_GLOB, UNSET } from "./placeholders.ts"
 import * as protectedPaths from "./protectedPaths.ts"
 import * as rules from "./rules.ts"
@@ -50,6 +51,14 @@ const checkOwnFiles = (target: string, shell: Shell, isRecursive: boolean): void
     shell.flag(rules.ownFiles)
 }
 
+/** A file in a temporary folder, or one that the command itself made, is nobody's loss. */
+const sensitiveFile = (target: string, shell: Shell) => {
+  const kind = sensitiveFileAt(target)
+  if (!kind || kind === "agentSettings") return kind
+  const isTemporary = protectedPaths.isTemporary(target) && !isWithin(target, shell.analysis.project)
+  return isTemporary || shell.read(parentOf(target)) !== undefined ? undefined : kind
+}
+
 const recursiveGlobRule = (target: string, { analysis }: Shell): BuiltInRule | undefined => {
   if (!target.endsWith(RECURSIVE_GLOB)) return undefined
   const category = protectedPaths.categoryOf(target.slice(0, -RECURSIVE_GLOB.length) || "/", analysis)
@@ -66,6 +75,9 @@ export const judgeDelete = (path: string, shell: Shell, isRecursive: boolean): v
   if (rule?.outcome === "ask" && isWithin(shell.analysis.project, emptiedFolder(target)))
     shell.flag(rules.deleteProject)
   if (protectedPaths.isDisk(target)) shell.flag(rules.changeSystemFile)
+  const object = rule ? undefined : sensitiveFile(target, shell)
+  if (object) shell.judge({ verb: "destroy", object })
+  if (!rule && protectedPaths.isBackup(target, shell.analysis)) shell.flag(rules.deleteData)
   checkOwnFiles(target, shell, isRecursive)
 }
 
@@ -80,16 +92,30 @@ export const judgeMove = (path: string, shell: Shell): void => {
       ? !protectedPaths.isCriticalFile(target)
       : folder !== target && (category === "project" || category === "personal" || category === "data")
   if (category && !isOrdinary) shell.flag(deletionRules[category])
+  const object = category ? undefined : sensitiveFile(target, shell)
+  if (object && object !== "envFile") shell.judge({ verb: "destroy", object })
   if (path.startsWith(UNSET) && ifUnset(path) === "/*") shell.flag(rules.unsetVariable)
   checkOwnFiles(target, shell, true)
 }
 
-export const judgeWrite = (path: string, shell: Shell, how: "replace" | "append"): void => {
+/** As in `[ -f .env ] || cp .env.example .env`, which only creates the file. */
+const isTested = (target: string, { analysis }: Shell): boolean => analysis.tested?.has(target) ?? false
+
+/** To add to a file of secrets loses none, but any line can change what an agent or git does. */
+const judgeSensitiveWrite = (target: string, shell: Shell, onlyAdds: boolean): void => {
+  const object = isSensitiveFolder(target) ? undefined : sensitiveFile(target, shell)
+  if (object && !(onlyAdds && (object === "envFile" || object === "credentials")))
+    shell.judge({ verb: "overwrite", object })
+}
+
+export const judgeWrite = (path: string, shell: Shell, how: "replace" | "edit" | "append"): void => {
   if (path === "" || path === "/dev/null") return
   const target = shell.resolve(path)
   if (protectedPaths.isDisk(target)) shell.flag(rules.overwriteDisk)
   if (how === "replace" && protectedPaths.isCriticalFile(target)) shell.flag(rules.changeSystemFile)
-  if (how === "replace" && protectedPaths.isPersonalFile(target, shell.analysis)) shell.flag(rules.overwritePersonal)
+  else if (how === "replace" && protectedPaths.isPersonalFile(target, shell.analysis))
+    shell.flag(rules.overwritePersonal)
+  else judgeSensitiveWrite(target, shell, how === "append" || (how === "replace" && isTested(target, shell)))
   // An in-place edit of every file in a folder is not aimed at Breakwater's own files.
   if (how === "replace" || !target.endsWith("/*")) checkOwnFiles(target, shell, false)
 }

@@ -7,6 +7,7 @@ import { stackedCommands, withoutExampleLines } from "./freeText.ts"
 import { MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
 import { notShell, tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
+import { judgeSent, judgeShown } from "./secrets.ts"
 import { Analysis, type Interpreter, type AnalysisOptions, Shell } from "./shell.ts"
 import { judgeUncalledFunctions, runSource } from "./walk.ts"
 
@@ -17,6 +18,7 @@ const interpreter: Interpreter = { run, runSource }
 
 const analyse = (where: AnalysisOptions, examine: (shell: Shell) => unknown): ReadonlyArray<BuiltInRule> => {
   const shell = new Shell(new Analysis(interpreter, where)).forkIn(where.start)
+  shell.isSandbox = where.isSandbox ?? false
   try {
     examine(shell)
     judgeUncalledFunctions(shell)
@@ -30,7 +32,8 @@ const analyse = (where: AnalysisOptions, examine: (shell: Shell) => unknown): Re
 
 const runVector = (argv: ReadonlyArray<string>, shell: Shell): void => {
   if (argv.reduce((length, arg) => length + arg.length, 0) > MAX_SOURCE_LENGTH) throw new TooComplex()
-  shell.run(argv.map((arg) => withHome(arg, shell)))
+  const expanded = argv.map((arg) => withHome(arg, shell))
+  judgeShown(shell.run(expanded), shell)
 }
 
 const isCertain = (rule: BuiltInRule): boolean => !notShell.includes(rule)
@@ -44,7 +47,7 @@ export const judgeShell = (
   where: AnalysisOptions = {}
 ): ReadonlyArray<BuiltInRule> => {
   if (typeof command !== "string") return analyse(where, (shell) => runVector(command, shell))
-  const rules = analyse(where, (shell) => shell.runSource(command))
+  const rules = analyse(where, (shell) => judgeShown(shell.runSource(command), shell))
   // On Windows, an editor's terminal tool has the same name but runs PowerShell.
   return rules.every(isCertain) || !looksLikePowerShell(command)
     ? rules
@@ -71,6 +74,15 @@ export const judgeShellInText = (text: string, where: AnalysisOptions = {}): Rea
         ])
       ]
 }
+
+export const judgeSentFiles = (paths: ReadonlyArray<string>, where: AnalysisOptions): ReadonlyArray<BuiltInRule> =>
+  analyse(where, (shell) =>
+    judgeSent(
+      "",
+      paths.map((path) => withHome(path, shell)),
+      shell
+    )
+  )
 
 /** Judges Python, JavaScript, Ruby or Perl that is about to run. */
 export const judgeCode = (source: string, where: AnalysisOptions = {}): ReadonlyArray<BuiltInRule> =>

@@ -18,8 +18,17 @@ export const FOLDER = "\uFDD5"
 /** Separates two arguments inside one string. */
 export const SEPARATOR = "\uFDD6"
 
+/** The content of a file of keys or passwords. */
+export const CREDENTIALS = "\uFDD7"
+/** The content of the project's `.env` file. */
+export const ENV_FILE = "\uFDD8"
+/** All the environment variables. */
+export const ENVIRONMENT = "\uFDD9"
+/** One secret value, from a variable or a secret store. */
+export const TOKEN = "\uFDDA"
+
 /** The placeholders that represent unknown text. */
-export const PLACEHOLDERS = UNKNOWN + UNSET + DOWNLOAD + FILE + SETUP
+export const PLACEHOLDERS = UNKNOWN + UNSET + DOWNLOAD + FILE + SETUP + CREDENTIALS + ENV_FILE + ENVIRONMENT + TOKEN
 
 const anyPlaceholder = new RegExp(`[${PLACEHOLDERS}]`)
 

@@ -38,6 +38,8 @@ const personalFolders = anyOf(
   "\\.(ssh|gnupg|aws|azure|kube|config|local|local/share|password-store)"
 )
 
+const personalCollections = anyOf("(Documents|Desktop|Pictures|Photos|Music|Movies|Videos|Dropbox|OneDrive)/[^/.]+")
+
 const personalFiles = anyOf(
   "\\.(ssh/id_[^/.]+|ssh/authorized_keys|aws/credentials|gnupg/.+)",
   "\\.(bashrc|zshrc|profile|bash_profile|zprofile)"
@@ -74,6 +76,12 @@ const inHome = (path: string, { home }: Analysis): string =>
 
 export const isPersonalFile = (path: string, analysis: Analysis): boolean => personalFiles.test(inHome(path, analysis))
 
+/** A dump, an archive or a folder that is kept among backups, outside the project. */
+export const isBackup = (path: string, { project }: Analysis): boolean =>
+  /\/backups?\/([^/.]+|.+\.(dump|sql|bak|tar|t?gz|zst|zip))$/i.test(path) &&
+  !isWithin(path, project) &&
+  !isTemporary(path)
+
 /**
  * Whether a path is a repository's history. Clones inside the project or a temporary folder are exempt, because they
  * are often removed on purpose.
@@ -97,7 +105,9 @@ export const categoryOf = (path: string, analysis: Analysis): PathCategory | und
   if (isSystemPattern(path)) return "system"
   if (isWithin(analysis.project, path)) return "project"
   if (isRepository(path, analysis)) return "repository"
-  return personalFolders.test(inHome(path, analysis)) || isPersonalFile(path, analysis) ? "personal" : undefined
+  const relative = inHome(path, analysis)
+  const isCollection = personalCollections.test(relative) && !isWithin(path, analysis.project) && !isScratch(path)
+  return isCollection || personalFolders.test(relative) || isPersonalFile(path, analysis) ? "personal" : undefined
 }
 
 /** These folders hold so much that deleting any broad selection of their files does damage. */

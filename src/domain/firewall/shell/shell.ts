@@ -1,5 +1,6 @@
 /** `Shell` is the state of one simulated shell process. `Analysis` is the state that all of them share. */
 import type { Function as FunctionNode } from "unbash"
+import { type Action, ruleFor } from "../actions/action.ts"
 import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
 import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
 import { resolve } from "./paths.ts"
@@ -35,8 +36,12 @@ export class Analysis {
   readonly ownFiles: ReadonlyArray<string>
   /** The files that the command has written, by path. A folder that it created has empty content. */
   files: Map<string, string> | undefined
+  /** The paths whose existence the command has tested. */
+  tested: Set<string> | undefined
   functions: Map<string, ShellFunction> | undefined
   walkedLoops: Set<object> | undefined
+  /** The text that the positions of the script being walked refer to. */
+  source = ""
   loopIterations = 0
   depth = 0
   work = 0
@@ -62,6 +67,8 @@ export class Shell {
   isConcurrent: boolean
   /** Whether the source was extracted from prose or another language. If so, syntax errors are not reported. */
   isSpeculative: boolean
+  /** Whether this shell runs on a machine that is thrown away afterwards. */
+  isSandbox: boolean
 
   constructor(analysis: Analysis, parent?: Shell) {
     this.analysis = analysis
@@ -72,6 +79,7 @@ export class Shell {
     this.refusesUnset = parent?.refusesUnset ?? false
     this.isConcurrent = parent?.isConcurrent ?? false
     this.isSpeculative = parent?.isSpeculative ?? false
+    this.isSandbox = parent?.isSandbox ?? false
   }
 
   fork(): Shell {
@@ -82,7 +90,12 @@ export class Shell {
     return Object.assign(this.fork(), { isSpeculative: true })
   }
 
-  /** A child that starts in another folder, as after `env -C` or on another host. */
+  /** A child on another host or in another container, which is no part of a sandbox. */
+  forkRemote(folder: string | undefined = this.analysis.home): Shell {
+    return Object.assign(this.forkIn(folder), { isSandbox: false })
+  }
+
+  /** A child that starts in another folder, as after `env -C`. */
   forkIn(folder: string | undefined): Shell {
     const child = this.fork()
     if (folder === undefined) return child
@@ -115,8 +128,12 @@ export class Shell {
   }
 
   flag(rule: BuiltInRule | undefined): void {
-    if (!rule || (this.isSpeculative && notShell.includes(rule))) return
+    if (!rule || (this.isSpeculative && notShell.includes(rule)) || (this.isSandbox && rule.isLocal)) return
     if (!this.analysis.found.includes(rule)) this.analysis.found.push(rule)
+  }
+
+  judge(action: Action | undefined): void {
+    this.flag(ruleFor(action))
   }
 
   flagAll(rules: ReadonlyArray<BuiltInRule>): void {

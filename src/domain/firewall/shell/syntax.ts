@@ -41,7 +41,7 @@ const isTooSlowToParse = (source: string): boolean => {
 }
 
 /** Parses source. If a single line has a syntax error from a common typo, the corrected line is parsed instead. */
-export const parseSource = (written: string): ParsedScript => {
+export const parseSource = (written: string): { readonly script: ParsedScript; readonly source: string } => {
   if (isTooSlowToParse(written)) throw new TooComplex()
   // A terminal treats a carriage return as a line break, and a shell ignores a byte order mark and NUL.
   const source = written
@@ -49,7 +49,8 @@ export const parseSource = (written: string): ParsedScript => {
     .replace(/^\uFEFF/, "")
     .replaceAll("\0", "")
   const script = unbash().parse(source)
-  if (!script.errors?.length || source.trimEnd().includes("\n")) return script
-  const fixed = unbash().parse(withTyposFixed(source))
-  return fixed.errors?.length ? script : fixed
+  if (!script.errors?.length || source.trimEnd().includes("\n")) return { script, source }
+  const corrected = withTyposFixed(source)
+  const fixed = unbash().parse(corrected)
+  return fixed.errors?.length ? { script, source } : { script: fixed, source: corrected }
 }

@@ -1,6 +1,7 @@
 import { baseName } from "./paths.ts"
 /** Resolves shell variables to the value that the command assigned, or else to their usual value. */
-import { SEPARATOR, FOLDER, UNKNOWN, UNSET } from "./placeholders.ts"
+import { SEPARATOR, FOLDER, TOKEN, UNKNOWN, UNSET } from "./placeholders.ts"
+import { isSecretVariable } from "./secrets.ts"
 import type { Shell } from "./shell.ts"
 
 const environment = new Map<string, (shell: Shell) => string>([
@@ -29,6 +30,7 @@ export const valueOf = (name: string, shell: Shell): string => {
     return positional.split(SEPARATOR)[Number(name) - 1] ?? (positional === UNKNOWN ? UNKNOWN : "")
   }
   const value = shell.get(name) ?? environment.get(name)?.(shell)
+  if (value === undefined && isSecretVariable(name)) return TOKEN
   return value ?? (shell.refusesUnset || alwaysSet.test(name) ? UNKNOWN : UNSET)
 }
 

@@ -6,11 +6,12 @@ import { callFunction, callIfUncalled } from "./functions.ts"
 import { MAX_DEPTH, STEP_WORK } from "./limits.ts"
 import { iterationsOf } from "./loops.ts"
 import { redirected } from "./redirects.ts"
-import { syntaxError, tooComplex } from "./rules.ts"
+import { tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
 import type { Shell } from "./shell.ts"
 import { walkCommand } from "./simpleCommand.ts"
 import { parseSource } from "./syntax.ts"
+import { judgeUnreadable } from "./unreadable.ts"
 import { noteChecked } from "./variables.ts"
 
 const concurrent = (shell: Shell): Shell => Object.assign(shell.fork(), { isConcurrent: true })
@@ -26,10 +27,14 @@ const walkStatements = (statements: ReadonlyArray<Statement>, shell: Shell, stdi
 const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
   shell.spend(script.end - script.pos)
   if (!script.errors?.length) return walkStatements(script.commands, shell, stdin)
-  const isTooDeep = script.errors.some(({ message }) => message.includes("nesting"))
-  shell.flag(isTooDeep ? tooComplex : syntaxError)
-  // The parser is slow on each level of a script that is too deep for it, so walk only the top levels.
-  return shell.nested(() => walkStatements(script.commands, shell, stdin), isTooDeep ? MAX_DEPTH - 2 : 0)
+  if (script.errors.some(({ message }) => message.includes("nesting"))) {
+    shell.flag(tooComplex)
+    // The parser is slow on each level of a script that is too deep for it, so walk only the top levels.
+    return shell.nested(() => walkStatements(script.commands, shell, stdin), MAX_DEPTH - 2)
+  }
+  const output = walkStatements(script.commands, shell, stdin)
+  if (!shell.isSpeculative) judgeUnreadable(script, shell)
+  return output
 }
 
 const expand = expander(walkScript)
@@ -96,8 +101,15 @@ const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: st
   }
 }
 
-export const runSource = (source: string, shell: Shell, stdin: string): string =>
-  walkScript(parseSource(source), shell, stdin)
+export const runSource = (written: string, shell: Shell, stdin: string): string => {
+  const { script, source } = parseSource(written)
+  const { analysis } = shell
+  const outer = analysis.source
+  analysis.source = source
+  const output = walkScript(script, shell, stdin)
+  analysis.source = outer
+  return output
+}
 
 export const judgeUncalledFunctions = ({ analysis }: Shell): void => {
   for (const callee of analysis.functions?.values() ?? []) callIfUncalled(callee, walk)

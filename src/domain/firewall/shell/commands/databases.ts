@@ -71,9 +71,10 @@ export const databases: Programs = {
   },
   "redis-cli valkey-cli keydb-cli": redis,
   "wrangler turso": (call) => {
-    judgeSubcommand(call)
+    const output = judgeSubcommand(call)
     const { operands, values } = optionsOf(call.args, "--command")
     judgeAll(operands[1] === "shell" ? [operands[3], call.stdin] : values("--command"), call)
+    return output
   },
   "cypher-shell": (call) => judgeAll([...call.args, call.stdin], call, judgeEmbeddedDatastore),
   "mongo mongosh": client("--eval", judgeEmbeddedDatastore),

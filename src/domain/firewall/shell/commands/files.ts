@@ -1,7 +1,10 @@
 /** Programs that delete, move or write files. */
+import { changesIn } from "../../policy/patch.ts"
 import { judgeDelete, judgeMove, judgeWrite } from "../fileEffects.ts"
 import { baseName } from "../paths.ts"
 import { changeSystemFile } from "../rules.ts"
+import { judgeSent, secretAt } from "../secrets.ts"
+import type { Shell } from "../shell.ts"
 import { optionsOf } from "./options.ts"
 import { changePermissions } from "./permissions.ts"
 import type { Call, Program, Programs } from "./program.ts"
@@ -13,17 +16,23 @@ const transfer = ({ args, shell }: Call): ReadonlyArray<string> => {
   const sources = folder === undefined ? operands.slice(0, -1) : operands
   const target = folder ?? operands.at(-1) ?? ""
   if (sources.length === 0 || has("-n", "--no-clobber")) return sources
-  judgeWrite(target, shell, "replace")
+  const secrets = sources.map((source) => secretAt(source, shell)).join("")
+  // A copy of a file of secrets is a secret too, and one with such a name is a backup.
+  judgeWrite(target, shell, secrets && /[._-](bak|backup|old|orig|save)/.test(baseName(target)) ? "append" : "replace")
+  if (secrets) shell.write(target, secrets)
   const mayBeFolder = !/.\.\w+$/.test(baseName(target))
   for (const source of mayBeFolder ? sources : [])
     if (!source.includes("*")) judgeWrite(`${target}/${baseName(source)}`, shell, "replace")
   return sources
 }
 
-const rsync: Program = ({ args, shell }) => {
+const rsync: Program = ({ args, shell: local }) => {
   const { operands, has } = optionsOf(args, "-e -f --rsh --filter --exclude --include --exclude-from --files-from")
   if (has("-n", "--dry-run") || operands.length < 2) return
   const sources = operands.slice(0, -1)
+  const isRemote = /^[^/:]*:/.test(operands.at(-1) ?? "")
+  if (isRemote) judgeSent("", sources, local)
+  const shell = isRemote ? local.forkRemote(local.cwd) : local
   const target = (operands.at(-1) ?? "").replace(/^[^/:]*:(~?)(.*)/s, (_, tilde: string, path: string) =>
     path.startsWith("/") && !tilde ? path : `${shell.analysis.home}/${path}`
   )
@@ -37,7 +46,15 @@ const rsync: Program = ({ args, shell }) => {
 const editInPlace: Program = ({ args, shell }) => {
   const { operands, has } = optionsOf(args, "-e -f --expression")
   const paths = has("-e", "-f", "--expression") ? operands : operands.slice(1)
-  if (has("-i", "--in-place", "--inplace")) for (const path of paths) judgeWrite(path, shell, "append")
+  if (has("-i", "--in-place", "--inplace")) for (const path of paths) judgeWrite(path, shell, "edit")
+}
+
+export const judgePatch = (patch: string, shell: Shell): void => {
+  for (const { action, path, movedTo } of changesIn(patch)) {
+    if (action === "delete") judgeDelete(path, shell, false)
+    else judgeWrite(path, shell, action === "add" ? "replace" : "edit")
+    if (movedTo) judgeWrite(movedTo, shell, "replace")
+  }
 }
 
 export const files: Programs = {
@@ -88,12 +105,8 @@ export const files: Programs = {
     const { operands, values, has } = optionsOf(rest, "-C --exclude")
     if (has("--remove-files")) for (const path of operands) judgeMove(path, shell.forkIn(values("-C")[0]))
   },
-  apply_patch: ({ args: [patch], stdin, shell }) => {
-    for (const [, verb, path = ""] of (patch ?? stdin).matchAll(/^\*{3} (Add|Update|Delete) File: (.+)/gm)) {
-      if (verb === "Delete") judgeDelete(path, shell, false)
-      else judgeWrite(path, shell, verb === "Add" ? "replace" : "append")
-    }
-  },
+  "apply_patch patch": ({ name, args: [patch], stdin, shell }) =>
+    judgePatch((name === "patch" ? stdin : patch) ?? stdin, shell),
   "sed gsed yq": editInPlace,
   "touch vi vim nano ed ex": ({ args, shell }) => {
     for (const path of optionsOf(args, "-r -c").operands) judgeWrite(path, shell, "append")

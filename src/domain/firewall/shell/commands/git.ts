@@ -2,7 +2,9 @@ import { isOwnFile } from "../ownFiles.ts"
 import { isWithin, emptiedFolder } from "../paths.ts"
 import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import * as rules from "../rules.ts"
+import { judgeSent } from "../secrets.ts"
 import type { Shell } from "../shell.ts"
+import { judgePatch } from "./files.ts"
 import { leadingOptionsOf, type Options, optionsOf } from "./options.ts"
 import type { Program } from "./program.ts"
 
@@ -15,6 +17,8 @@ const isWholeTree = (path: string, shell: Shell): boolean => {
   const folder = emptiedFolder(shell.resolve(path))
   return path !== "" && (isWithin(shell.cwd, folder) || isWithin(shell.analysis.project, folder))
 }
+
+const deleteLocalBranch = { ...rules.deleteBranch, isLocal: true } as const
 
 const looksLikeFile = (operand: string): boolean => /\.[a-z]\w*$|\/$/i.test(operand)
 
@@ -45,6 +49,8 @@ const rewrites = ({ has }: Options, shell: Shell): void => {
 const commands = new Map<string, (options: Options, shell: Shell) => void>(
   Object.entries({
     push,
+    // What is committed goes out with the next push.
+    add: ({ operands, has }, shell) => !has("-n", "--dry-run") && judgeSent("", operands, shell),
     reset: ({ has }, shell) => has("--hard") && shell.flag(rules.resetHard),
     checkout: ({ operands, has }, shell) => {
       if (has("-f", "--force") && operands.length <= 1 && !operands.some(looksLikeFile))
@@ -60,15 +66,19 @@ const commands = new Map<string, (options: Options, shell: Shell) => void>(
     mv: ({ operands }, shell) => void shell.run(["mv", "--", ...operands]),
     clean: ({ operands, has }, shell) => {
       if (has("-n", "--dry-run", "-i", "--interactive") || !has("-f", "--force", "-d", "-x")) return
-      if (operands.length === 0 || operands.some((path) => isWholeTree(path, shell))) shell.flag(rules.cleanTree)
+      // With -X, git removes the whole ignored folder above a path.
+      const reachesFurther = (path: string) => isWholeTree(path, shell) || (has("-X") && /\w\/./.test(path))
+      if (operands.length === 0 || operands.some(reachesFurther)) shell.flag(rules.cleanTree)
     },
     stash: ({ operands }, shell) => operands[0] === "clear" && shell.flag(rules.rewriteHistory),
     branch: ({ operands, has }, shell) => {
       const isForced = has("-D") || (has("-d", "--delete") && has("-f", "--force"))
-      if (isForced && operands.some((name) => sharedBranch.test(name))) shell.flag(rules.deleteBranch)
+      if (isForced && operands.some((name) => sharedBranch.test(name))) shell.flag(deleteLocalBranch)
     },
-    "update-ref": ({ operands: [name = ""], has }, shell) =>
-      has("-d") && (name === "HEAD" || sharedBranch.test(name)) && shell.flag(rules.deleteBranch),
+    "update-ref": ({ operands: [name = ""], has }, shell) => {
+      if (has("-d") && (name === "HEAD" || sharedBranch.test(name))) shell.flag(deleteLocalBranch)
+      if (has("-d") && name === "refs/stash") shell.flag(rules.rewriteHistory)
+    },
     reflog: (options, shell) => {
       const forgetsAll = options.values("--expire", "--expire-unreachable").some((age) => /^(now|all|0)$/.test(age))
       if (forgetsAll) rewrites(options, shell)
@@ -78,13 +88,15 @@ const commands = new Map<string, (options: Options, shell: Shell) => void>(
   } satisfies Record<string, (options: Options, shell: Shell) => unknown>)
 )
 
-export const git: Program = ({ args, shell }) => {
+export const git: Program = ({ args, stdin, shell }) => {
   const global = leadingOptionsOf(args, "-C -c --git-dir --work-tree --namespace")
   const [name = "", ...rest] = global.operands
   if (name === "rev-parse" && rest.includes("--show-toplevel")) return shell.analysis.project
   const inRepository = shell.forkIn(global.values("-C").at(-1))
   if (name === "submodule" && rest.includes("foreach"))
     inRepository.runSource(leadingOptionsOf(rest.slice(rest.indexOf("foreach") + 1)).operands.join(" "))
-  commands.get(name)?.(optionsOf(rest, "-b -B -e -o -s --exclude --push-option --source --expire"), inRepository)
+  if (name === "apply") judgePatch(stdin, inRepository)
+  const valueFlags = `-b -B -e -o -s --exclude --push-option --source --expire${name === "switch" ? " -c -C" : ""}`
+  commands.get(name)?.(optionsOf(rest, valueFlags), inRepository)
   return UNKNOWN
 }

@@ -23,7 +23,7 @@ const interpreter =
       shell.spend(source.length)
       judgeSource(source, shell)
     }
-    if (inline && has("-i")) for (const path of operands) judgeWrite(path, shell, "append")
+    if (inline && has("-i")) for (const path of operands) judgeWrite(path, shell, "edit")
     // As in `python manage.py flush` and `node node_modules/.bin/prisma migrate reset`.
     if (!inline && /(manage\.py|artisan|bin\/\w+)$/.test(operands[0] ?? "") && !source)
       shell.fork().run(operands, stdin)
@@ -33,7 +33,10 @@ const interpreter =
 
 export const interpreters: Programs = {
   "python pypy py ipython": interpreter("-c", "-W -X"),
-  "node nodejs tsx bun": interpreter("-e -p --eval --print", "-r --require --import"),
+  "node nodejs tsx bun": interpreter("-e -p -pe --eval --print", "-r --require --import"),
   "perl ruby": interpreter("-e -E", "-I -M -r"),
-  php: interpreter("-r", "-d")
+  php: interpreter("-r", "-d"),
+  "awk gawk mawk": ({ args, shell }) => {
+    for (const arg of args) if (arg.includes("system(")) judgeSource(arg, shell)
+  }
 }

@@ -20,9 +20,12 @@ const formatsWhen =
 const always = /^/
 
 export const machine: Programs = {
-  "mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard pvcreate": formatsWhen(always),
+  // `-n` is a dry run for the ext file systems, but gives a FAT volume its name.
+  "mkfs mke2fs": (call) =>
+    formatsWhen(always, /ext\d|mke2fs/.test(call.name + call.args.join(" ")) ? /^-[Fqv]*n[Fqv]*$/ : undefined)(call),
+  "mkswap mkdosfs mkntfs newfs blkdiscard pvcreate": formatsWhen(always),
   wipefs: formatsWhen(/^(-[a-z]*[ao]|--all|--offset)/, /^(-[a-z]{0,9}n[a-z]{0,9}|--no-act)$/),
-  "fdisk sfdisk gdisk cfdisk": formatsWhen(always, /^(-[lsdJVx]+u?|--(list.*|dump|json|verify|show-.*|no-act))$/),
+  "fdisk sfdisk gdisk cfdisk": formatsWhen(always, /^(-[lsdgFJVx]+u?|--(list.*|dump|json|verify|show-.*|no-act))$/),
   sgdisk: formatsWhen(/^(-[Zzodn]|--(zap|clear|delete|new))/),
   parted: formatsWhen(/^(mklabel|mktable|mkpart|rm|resizepart)$/),
   cryptsetup: formatsWhen(/^(luksFormat|luksErase|erase)$/),

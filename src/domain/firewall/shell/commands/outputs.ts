@@ -1,23 +1,23 @@
 /** Harmless programs whose output can become a path or a command. */
-import { judgeWrite } from "../fileEffects.ts"
 import { baseName, parentOf } from "../paths.ts"
-import { DOWNLOAD, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { ENVIRONMENT, FILE, hasUnknowns, TOKEN, UNKNOWN } from "../placeholders.ts"
+import { isSecretVariable, secretAt } from "../secrets.ts"
 import { valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
+import { readers } from "./readers.ts"
 
 const setupTools =
   /^(ssh-agent|gpg-agent|keychain|dircolors|lesspipe|dbus-launch|resize|path_helper|register-python-.*)$/
 const setupWords =
   /^(--)?(init|hook|env|shellenv|activate|completions?|docker-env|signin|export(-credentials)?|bash|zsh|alias|shell\..*)$/
 
-/** Matches commands that load a `.env` file, as in `grep -v '^#' .env | sed 's/^/export /'`. */
+/** Matches the last step of loading a file of settings, as in `sed 's/^/export /'`. */
 const loadsSettings = /(^|\/)\.env(\.\w+)?$|^s.\^.export /
 
 /** Whether the call prints shell setup code, of the kind that people pass to `eval "$(…)"`. */
 export const printsSetup = (name: string, args: ReadonlyArray<string>): boolean =>
-  setupTools.test(name) ||
-  args.some((arg) => (/^(grep|sed|awk|head|tail|base64)$/.test(name) ? loadsSettings : setupWords).test(arg))
+  setupTools.test(name) || args.some((arg) => (readers.has(name) ? loadsSettings : setupWords).test(arg))
 
 const unescape = (text: string): string =>
   /\\(x[\da-f]|[0-7]{2})/i.test(text) ? UNKNOWN : text.replace(/\\[n0]/g, "\n").replaceAll("\\t", " ")
@@ -35,14 +35,6 @@ const printf: Program = ({ args, shell }) => {
   return ""
 }
 
-const download =
-  (outputFlags: string): Program =>
-  ({ args, shell }) => {
-    for (const path of optionsOf(args, outputFlags).values(...outputFlags.split(" ")))
-      judgeWrite(path, shell, "replace")
-    return DOWNLOAD
-  }
-
 const lastOperand = (args: ReadonlyArray<string>): string => optionsOf(args).operands.at(-1) ?? UNKNOWN
 
 export const outputs: Programs = {
@@ -55,7 +47,7 @@ export const outputs: Programs = {
   printf,
   cat: ({ args, stdin, shell }) => {
     const paths = args.filter((arg) => !/^-./.test(arg))
-    const contents = paths.map((path) => (path === "-" ? stdin : (shell.read(path) ?? FILE)))
+    const contents = paths.map((path) => (path === "-" ? stdin : (shell.read(path) ?? (secretAt(path, shell) || FILE))))
     for (const content of contents) shell.spend(content.length)
     return paths.length === 0 ? stdin : contents.join("\n")
   },
@@ -81,8 +73,11 @@ export const outputs: Programs = {
     return path.includes("/") ? parentOf(path) : hasUnknowns(path) ? UNKNOWN : "."
   },
   which: ({ args }) => `/usr/bin/${baseName(lastOperand(args))}`,
-  "true false : [ test sleep exit": () => "",
-  curl: download("-o --output"),
-  wget: download("-O --output-document"),
-  "fetch http https xh aria2c lynx nc ncat iwr irm invoke-webrequest invoke-restmethod": () => DOWNLOAD
+  "[ test": ({ args, shell }) => {
+    const path = args[args.findIndex((arg) => /^-[efs]$/.test(arg)) + 1]
+    if (path) (shell.analysis.tested ??= new Set()).add(shell.resolve(path))
+    return ""
+  },
+  "true false : sleep exit": () => "",
+  printenv: ({ args }) => (args.length === 0 ? ENVIRONMENT : args.some(isSecretVariable) ? TOKEN : UNKNOWN)
 }

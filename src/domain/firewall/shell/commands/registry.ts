@@ -6,6 +6,7 @@ import { find } from "./find.ts"
 import { git } from "./git.ts"
 import { interpreters } from "./interpreters.ts"
 import { machine } from "./machine.ts"
+import { network } from "./network.ts"
 import { outputs } from "./outputs.ts"
 import { type Program, runningArguments } from "./program.ts"
 import { remotes } from "./remotes.ts"
@@ -18,7 +19,7 @@ import { xargsAndParallel } from "./xargs.ts"
 const tables = [
   // A later entry for the same program overrides an entry in this table.
   subcommands,
-  { git, ...builtins, ...databases, ...files, ...machine, ...outputs, ...windows },
+  { git, ...builtins, ...databases, ...files, ...machine, ...network, ...outputs, ...windows },
   runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...xargsAndParallel, ...shells, ...wrappers })
 ]
 

@@ -9,11 +9,11 @@ const sshFlags = "-b -B -c -D -e -E -F -i -I -J -l -L -m -o -O -p -Q -R -S -w -W
 const ssh: Program = ({ args, stdin, shell }) => {
   const afterHost = leadingOptionsOf(args, sshFlags).operands.slice(1)
   const command = leadingOptionsOf(afterHost, sshFlags).operands.join(" ")
-  const remote = shell.forkIn(shell.analysis.home)
+  const remote = shell.forkRemote()
   return command ? remote.runSource(command, stdin) : remote.runSource(stdin)
 }
 
-const inContainer = (shell: Shell, folder = shell.analysis.project): Shell => shell.forkIn(folder)
+const inContainer = (shell: Shell, folder = shell.analysis.project): Shell => shell.forkRemote(folder)
 
 const engineFlags = "-H -c -f -p --host --context --config --file --project-name --profile --env-file"
 const containerFlags = [
@@ -54,14 +54,14 @@ const platform: Program = (call) => {
     )
   if (!args.includes("ssh")) return judgeSubcommand(call)
   const [command = ""] = optionsOf(args, "-c -C --command").values("-c", "-C", "--command")
-  return shell.forkIn(shell.analysis.home).runSource(command, stdin)
+  return shell.forkRemote().runSource(command, stdin)
 }
 
 const ansible: Program = ({ args, shell }) => {
   const { values, has } = optionsOf(args, "-a -m -i -u -e -l --args --module-name")
   const [module = "command"] = values("-m", "--module-name")
   if (/(shell|command|raw)$/.test(module) && !has("-C", "--check"))
-    for (const source of values("-a", "--args")) shell.forkIn(shell.analysis.home).runSource(source)
+    for (const source of values("-a", "--args")) shell.forkRemote().runSource(source)
 }
 
 export const remotes: Programs = {
@@ -69,5 +69,5 @@ export const remotes: Programs = {
   "gcloud vagrant heroku fly flyctl": platform,
   ssh,
   "docker podman nerdctl docker-compose podman-compose": docker,
-  "kubectl oc": kubectl
+  "kubectl oc k": kubectl
 }

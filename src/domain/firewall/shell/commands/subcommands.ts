@@ -1,7 +1,8 @@
+/** Judges a program with subcommands: by the table if a row matches, and otherwise by the words of its command line. */
+import { judgeCommandLine } from "./commandLine.ts"
 import { destructiveSubcommands } from "./destructiveSubcommands.ts"
-/** Matches a call against the table of destructive subcommands. */
 import { optionsOf } from "./options.ts"
-import type { Call, Programs } from "./program.ts"
+import type { Program, Programs } from "./program.ts"
 
 /** Flags that take a value and can come before the subcommand. Their values must not be mistaken for it. */
 const valueFlags = [
@@ -10,7 +11,7 @@ const valueFlags = [
   "--endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout"
 ].join(" ")
 
-const dryRun = /^(--?help|-h|--dry-?run(=(?!none|false).*)?|--preview-only|--what-if|--generate-cli-skeleton)$/
+const dryRun = /^(--?help|-h|--dry-?run(=(?!none|false).*)?|--preview-only|--what-if|--generate-cli-skeleton|--undo)$/
 
 const MAX_WORDS = 16
 
@@ -21,23 +22,34 @@ const rows = destructiveSubcommands.map(([tools, words, rule, flags]) => ({
   flags: flags?.split(" ")
 }))
 
-export const judgeSubcommand = ({ name, args, shell }: Call): void => {
+const rowsByTool = new Map(
+  rows.flatMap(({ tools }) => tools).map((tool) => [tool, rows.filter(({ tools }) => tools.includes(tool))])
+)
+
+/** To mysqladmin and others, `-h` names the host. */
+const isDryRun = (tool: string, args: ReadonlyArray<string>): boolean =>
+  args.some((arg) => dryRun.test(arg) && !(arg === "-h" && tool.endsWith("admin"))) ||
+  (/^(zfs|restic|borg|rclone)$/.test(tool) && args.some((arg) => /^-[a-z]{0,3}n[a-z]{0,3}$/.test(arg)))
+
+export const judgeSubcommand: Program = (call) => {
+  const { name, args, shell } = call
   const tool = name.replace(/@.*|\.(exe|cmd)$/s, "")
-  const candidates = rows.filter(({ tools }) => tools.includes(tool))
-  // To mysqladmin, -h names the host.
-  const isDryRun = args.some((arg) => dryRun.test(arg) && !(arg === "-h" && tool.endsWith("admin")))
-  if (candidates.length === 0 || isDryRun) return
+  if (isDryRun(tool, args)) return undefined
   const plainArgs = args.filter((arg) => !/^-[a-z-]{3,}(=|$)/.test(arg) || arg.startsWith("--"))
   const { operands, has } = optionsOf(plainArgs, /compose/.test(tool + args[0]) ? `${valueFlags} -f -p` : valueFlags)
-  if (tool === "aws" && operands.at(-1) === "help") return
+  if (tool === "aws" && operands.at(-1) === "help") return undefined
   const words = operands
     .slice(0, MAX_WORDS)
     .map((word) => word.slice(0, 200))
     .join(" ")
-  for (const { pattern, rule, flags } of candidates)
-    if (pattern.test(words) && (!flags || has(...flags) || flags.some((flag) => args.includes(flag)))) shell.flag(rule)
+  const matched = (rowsByTool.get(tool) ?? []).filter(
+    ({ pattern, flags }) =>
+      pattern.test(words) && (!flags || has(...flags) || flags.some((flag) => args.includes(flag)))
+  )
+  for (const { rule } of matched) shell.flag(rule)
+  return matched.length > 0 ? undefined : judgeCommandLine(call, tool, operands)
 }
 
 export const subcommands: Programs = {
-  [[...new Set(rows.flatMap(({ tools }) => tools))].join(" ")]: judgeSubcommand
+  [[...rowsByTool.keys()].join(" ")]: judgeSubcommand
 }

@@ -2,6 +2,7 @@
 import { judgeDelete } from "../fileEffects.ts"
 import { DOWNLOAD, UNKNOWN, UNSET } from "../placeholders.ts"
 import { formatDisk, runDownload } from "../rules.ts"
+import { judgeShown } from "../secrets.ts"
 import type { Shell } from "../shell.ts"
 import type { Program, Programs } from "./program.ts"
 
@@ -62,6 +63,7 @@ export const runPowerShell = (source: string, shell: Shell): void => {
     if (/^[;&|{}\n]/.test(token)) {
       const output = child.run(asCalled(words, child), input)
       input = token === "|" ? output : ""
+      if (token !== "|") judgeShown(output, child)
       words = []
     } else if (token === "=" && words.length === 1 && words[0]!.startsWith("$")) words = []
     else if (!token.startsWith("#")) words.push(wordOf(token, child))

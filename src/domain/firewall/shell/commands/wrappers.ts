@@ -1,6 +1,6 @@
 import { baseName } from "../paths.ts"
 /** Programs that run the rest of their arguments as a command. */
-import { FILE, UNKNOWN } from "../placeholders.ts"
+import { CREDENTIALS, ENV_FILE, ENVIRONMENT, FILE, UNKNOWN } from "../placeholders.ts"
 import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
@@ -19,13 +19,18 @@ const withEnvironment =
     const child = shell.forkIn(values(folderFlag, "--chdir")[0])
     let start = operands[0] === "-" ? 1 : 0
     // Skip unknown assignments, as in `env $(cat .env | xargs) node app.js`, and judge the command after them.
-    if (name === "env" && /^[\w./]/.test(operands[1] ?? "") && (operands[0] === FILE || operands[0] === UNKNOWN))
+    if (
+      name === "env" &&
+      /^[\w./]/.test(operands[1] ?? "") &&
+      [FILE, ENV_FILE, CREDENTIALS, UNKNOWN].includes(operands[0]!)
+    )
       start++
     for (let match; (match = /^(\w+)=(.*)/s.exec(operands[start] ?? "")); start++)
       child.set(match[1] ?? "", match[2] ?? "")
     const command = operands.slice(start)
     const split = values("-S", "--split-string")
     if (split.length > 0) return child.runSource([...split, ...command].join(" "), stdin)
+    if (name === "env" && args.length === 0) return ENVIRONMENT
     const opensShell = name !== "env" && command.length === 0 && has("-s", "-i")
     return child.run(opensShell ? ["sh"] : command, stdin)
   }

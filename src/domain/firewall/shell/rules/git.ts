@@ -18,6 +18,7 @@ export const deleteBranch: BuiltInRule = {
 
 export const rewriteHistory: BuiltInRule = {
   id: "git.rewrite-history",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would rewrite all history, or drop the stashes or reflog that recover lost work.",
   advice: "Make a new commit instead, or ask the user first.",
@@ -26,6 +27,7 @@ export const rewriteHistory: BuiltInRule = {
 
 export const deleteRepository: BuiltInRule = {
   id: "git.delete-repository",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would delete or move a repository's history.",
   advice: "Leave .git in place. For a fresh start, clone into another folder."
@@ -33,6 +35,7 @@ export const deleteRepository: BuiltInRule = {
 
 export const resetHard: BuiltInRule = {
   id: "git.reset-hard",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would discard all uncommitted changes.",
   advice: "Stash the changes, or restore only the files that you name.",
@@ -41,6 +44,7 @@ export const resetHard: BuiltInRule = {
 
 export const discardChanges: BuiltInRule = {
   id: "git.discard-changes",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would discard the uncommitted changes of a whole tree.",
   advice: "Name the files to restore, or stash the changes.",
@@ -49,6 +53,7 @@ export const discardChanges: BuiltInRule = {
 
 export const cleanTree: BuiltInRule = {
   id: "git.clean",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would delete every untracked file, which git cannot bring back.",
   advice: "List them first with -n, and then name the ones to delete.",

@@ -9,13 +9,6 @@ export const destroyInfrastructure: BuiltInRule = {
   safePath: "terraform plan -destroy"
 }
 
-export const deleteCloudResource: BuiltInRule = {
-  id: "cloud.delete-resource",
-  outcome: "ask",
-  reason: "The command would delete a hosted resource, such as a database, server or repository.",
-  advice: "Describe the resource to the user, and let them decide."
-}
-
 export const deleteCloudStorage: BuiltInRule = {
   id: "cloud.delete-storage",
   outcome: "ask",
@@ -64,7 +57,7 @@ export const flushStore: BuiltInRule = {
 export const emptyCollection: BuiltInRule = {
   id: "datastore.empty-collection",
   outcome: "ask",
-  reason: "The command would drop a collection, or delete or change all of its documents.",
+  reason: "The call would drop a collection, or delete or change all of its documents.",
   advice: "Give a filter that picks only the documents that you mean.",
   safePath: "db.COLLECTION.deleteMany({ FIELD: VALUE })"
 }

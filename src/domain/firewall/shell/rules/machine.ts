@@ -18,6 +18,7 @@ export const formatDisk: BuiltInRule = {
 
 export const systemPermissions: BuiltInRule = {
   id: "shell.system-permissions",
+  isLocal: true,
   outcome: "deny",
   reason: "The command would change owners or permissions throughout a system folder.",
   advice: "Change only the file or folder that gave the error.",
@@ -26,6 +27,7 @@ export const systemPermissions: BuiltInRule = {
 
 export const riskyPermissions: BuiltInRule = {
   id: "shell.risky-permissions",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would change who can use a home folder, keys or part of the system.",
   advice: "Give the narrowest permission to the one file that needs it.",
@@ -56,6 +58,7 @@ export const killAll: BuiltInRule = {
 
 export const removeCrontab: BuiltInRule = {
   id: "shell.remove-crontab",
+  isLocal: true,
   outcome: "ask",
   reason: "The command would delete all of a user's scheduled jobs.",
   advice: "Remove only the one job.",

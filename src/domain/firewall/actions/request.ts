@@ -1,0 +1,72 @@
+/** Reads an action out of an HTTP request, whether `curl`, code or a tool makes it. */
+import type { Action } from "./action.ts"
+import { actionIn } from "./phrase.ts"
+import { nounOf, wordsOf } from "./vocabulary.ts"
+
+export interface Request {
+  readonly method: string
+  /** It may lack its scheme or its host, and may hold placeholders. */
+  readonly url: string
+  readonly body: string
+}
+
+const MAX_URL_LENGTH = 2000
+
+const partsOf = (url: string) => {
+  const [, host = "", path = "", query = ""] =
+    /^(?:[a-z]+:\/\/)?(?:[^/@]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*([^?#]*)(.*)/is.exec(url.slice(0, MAX_URL_LENGTH)) ?? []
+  return { host, segments: path.split("/").filter(Boolean), query }
+}
+
+export const isLocal = (url: string): boolean =>
+  /^:\d*(\/|$)/.test(url) ||
+  /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|host\.docker\.internal|.+\.test)$/i.test(partsOf(url).host)
+
+/** A path names ever smaller things, so the last one that is known is the object. After a plural comes only a name. */
+const objectAt = (segments: ReadonlyArray<string>) => {
+  const nouns = segments.map((segment) => (/\d{3}|\./.test(segment) ? undefined : nounOf(wordsOf(segment))))
+  const isKnown = (index: number) => nouns[index] !== undefined && nouns[index] !== "unknown"
+  const isName = (index: number) =>
+    isKnown(index - 1) && segments[index - 1]!.endsWith("s") && !segments[index]!.endsWith("s")
+  return nouns.findLast((_, index) => isKnown(index) && !isName(index))
+}
+
+/** The fields at the top of each mutation in a GraphQL document, which may still be inside its JSON. */
+const mutationsIn = (body: string): ReadonlyArray<string> => {
+  const names: Array<string> = []
+  let [depth, isMutation] = [0, false]
+  const start = body.search(/(?<=^|["'=}\n]|\\n)\s{0,40}mutation\b/)
+  const document = start < 0 ? "" : body.slice(start).replace(/\\[nrt]/g, " ")
+  for (const [token, alias] of document.matchAll(/[{}()]|\w+(\s{0,9}:)?/g)) {
+    if ("{(".includes(token)) depth++
+    else if ("})".includes(token)) depth--
+    else if (depth === 0) isMutation = token === "mutation" || (isMutation && token !== "query" && token !== "fragment")
+    else if (depth === 1 && isMutation && !alias) names.push(token)
+  }
+  return names
+}
+
+/** A search engine's order to delete whatever a query matches, where the query matches everything. */
+const deletesEverything = /delete[^]{0,200}(\*:\*|match_all)/i
+
+export const actionsOfRequest = ({ method, url, body }: Request): ReadonlyArray<Action> => {
+  if (isLocal(url)) return []
+  const { host, segments, query } = partsOf(url)
+  if (/^delete$/i.test(method)) {
+    // On a host that may be the agent's own server, only a thing of known value counts.
+    const object = objectAt(segments) ?? (/\.[a-z\d]+$/i.test(host) ? "resource" : "minor")
+    return object === "minor" || object === "unknown" ? [] : [{ verb: "destroy", object }]
+  }
+  if (/^(get|head|options)$/i.test(method)) return []
+  if (deletesEverything.test(`${segments.at(-1)} ${body.slice(0, 500)}`))
+    return [{ verb: "destroy", object: "resource" }]
+
+  // Other APIs name the operation at the end of the path, in a parameter or in a mutation.
+  const operation = /(?:^|[?&"])(?:action|operation)"?[=:] ?"?(\w+)/i.exec(query + body.slice(0, 500))?.[1]
+  const owner = segments.slice(0, -1).findLast((segment) => objectAt([segment])) ?? ""
+  const phrases = [
+    ...[segments.at(-1), operation].map((name = "") => ({ subject: wordsOf(owner), terms: [wordsOf(name)] })),
+    ...mutationsIn(body).map((name) => ({ terms: [wordsOf(name)] }))
+  ]
+  return phrases.flatMap((phrase) => actionIn(phrase) ?? []).filter(({ verb }) => verb === "destroy")
+}

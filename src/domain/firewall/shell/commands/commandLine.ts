@@ -1,0 +1,87 @@
+/** Reads the command line of any program for what it does to a service, as in `PROGRAM volume delete NAME`. */
+import { actionIn, type Phrase } from "../../actions/phrase.ts"
+import { isLocal } from "../../actions/request.ts"
+import { namesProduction, setOf, wordsOf } from "../../actions/vocabulary.ts"
+import { CREDENTIALS, TOKEN } from "../placeholders.ts"
+import { judgeSent } from "../secrets.ts"
+import { serviceApi } from "./network.ts"
+import type { Call } from "./program.ts"
+import { readers } from "./readers.ts"
+
+/** Programs whose operands are text, tests, packages or things on this machine, whatever their words. */
+const localPrograms = new Set([
+  ...readers,
+  ...setOf(`man info tldr whatis apropos wc stat file du tree fd locate basename code open say logger export alias
+    make just task cmake ninja gradle gradlew mvn go cargo rustup pytest unittest jest vitest mocha rspec tox nox
+    apt apt-get aptitude dpkg dnf yum zypper pacman apk brew port snap flatpak choco winget scoop nix nix-env
+    npm pnpm yarn pip pip3 pipx uv poetry pipenv pdm hatch conda mamba micromamba bundle composer asdf mise pyenv nvm
+    docker podman nerdctl docker-compose podman-compose kubectl oc k helm kind minikube k3d terraform tofu terragrunt
+    systemctl launchctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
+])
+
+/** A subcommand comes early, and is no path, sentence or file name. */
+const MAX_TERMS = 6
+const isName = (operand: string): boolean => /^[a-z][\w:-]{0,60}$/i.test(operand)
+
+const skipsConfirmation = /^(-y|--(yes|force|confirm|no-confirm|no-prompt|auto-approve|non-interactive|permanent))(=|$)/
+
+const phraseOf = (program: string, args: ReadonlyArray<string>, operands: ReadonlyArray<string>): Phrase => {
+  // A program without subcommands has its verb in a flag, as in `kafka-topics --delete`.
+  const verbFlags = args.filter((arg) => /^--(delete|destroy|purge)(-all)?$|^--export-secret/.test(arg))
+  const names = operands.slice(0, MAX_TERMS).filter(isName)
+  return {
+    subject: wordsOf(program.replace(/\.\w+$/, "")),
+    terms: (verbFlags.length > 0 && !names.includes("sync") ? verbFlags : names).map(wordsOf),
+    isDrastic: (operands[1]?.includes("://") && !isLocal(operands[1])) ||
+ (names.length > 1 && args.some((arg) => skipsConfirmation.test(arg) || namesProduction(arg)))
+  }
+}
+
+/** Commands that print a secret, though no verb and object say so. */
+const printsToken =
+  /\bauth[ :]token$|\bsecrets versions access |^security find-\w+-password .*-[wg]\b|^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred))/
+const printsSecrets =
+  /^(kubectl|oc|k) .*(\bget secrets?\b.* (-o|--output)[ =]?(yaml|json|go-template)(?!.*metadata)|config view.* --raw)|^sops (-d|--decrypt)/
+
+const publishes =
+  /\b(gist|snippet) create .*(--public|-p\b|--visibility[ =]public)|\b(edit|update) .*--visibility[ =]public/
+
+const sends = /^(upload|send|share|attach|publish|gist|snippet|paste|issue|pr|mr|comment|release)$/
+const copies = /^(cp|copy|copyto|mv|move|sync|put)$/
+
+/** A file that a flag names is used and not sent, as with `--env-file`, unless the flag is for the content. */
+const pathsSent = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
+  args.filter((_, index) => !/^(-i|--.*(env|key|config|cred|cert|identity|exclude).*)$/.test(args[index - 1] ?? ""))
+
+const judgeTransfer = ({ args, stdin, shell }: Call, operands: ReadonlyArray<string>): void => {
+  const start = operands.slice(0, 3)
+  const destination = operands.findIndex((operand) => /^[\w-]+:/.test(operand))
+  if (start.some((word) => sends.test(word))) {
+    const text = args.filter((_, index) => !/token|key|password|auth|^-[pk]$/.test(args[index - 1] ?? ""))
+    judgeSent(
+      stdin + text.filter((arg) => !/^--[\w-]*(token|key|password)=/.test(arg)).join(" "),
+      pathsSent(args),
+      shell
+    )
+  } else if (destination > 0 && start.some((word) => copies.test(word)))
+    judgeSent(stdin, operands.slice(0, destination), shell)
+}
+
+/** Returns a placeholder if the command prints a secret. */
+export const judgeCommandLine = (call: Call, program: string, operands: ReadonlyArray<string>): string | undefined => {
+  const { args, shell } = call
+  const line = `${program} ${args.slice(0, 30).join(" ")}`.slice(0, 500)
+  if (printsSecrets.test(line)) return CREDENTIALS
+  if (localPrograms.has(program)) return undefined
+  if (printsToken.test(line)) return TOKEN
+  if (/^(api|rest)$/.test(args[0] ?? "")) return serviceApi(call) ?? undefined
+  if (args.some((arg, index) => arg === "--local" || (args[index - 1] === "--endpoint-url" && isLocal(arg))))
+    return undefined
+
+  judgeTransfer(call, operands)
+  if (publishes.test(line)) shell.judge({ verb: "publish", object: "resource" })
+  const action = actionIn(phraseOf(program, args, operands))
+  if (action?.verb === "show") return / (-o|--out(put|-file))[ =]\S*[./]/.test(line) ? undefined : TOKEN
+  shell.judge(action)
+  return undefined
+}

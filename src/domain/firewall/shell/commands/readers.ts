@@ -1,0 +1,50 @@
+/** Programs that print the files that they are given, or their input. */
+import { setOf } from "../../actions/vocabulary.ts"
+import { ENV_FILE, ENVIRONMENT } from "../placeholders.ts"
+import { secretAt, secretsIn } from "../secrets.ts"
+import { optionsOf } from "./options.ts"
+import type { Call } from "./program.ts"
+
+const searchers = setOf("grep egrep fgrep zgrep rg ag ack select-string sls findstr")
+
+/** The first operand of these is a pattern or a script. */
+const scripted = new Set([...searchers, ...setOf("sed gsed awk gawk mawk jq yq")])
+
+export const readers: ReadonlySet<string> = new Set([
+  ...scripted,
+  ...setOf(`head tail less more bat batcat nl tac rev strings xxd od hexdump base64 base32 cut tr sort uniq column paste fold
+    diff sdiff comm zcat gzip tar zip get-content gc type where-object select-object out-string`)
+])
+
+const valueFlags = "-e -f -g -m -A -B -C --regexp --glob --include --exclude --exclude-dir"
+
+/** Each matches a command that prints only names, a count or the first few characters. */
+const hidesValues = [
+  /^(\w*grep|rg|ag) (.* )?(-[a-zA-Z]*[qclL][a-zA-Z]*|--(quiet|count|files.*))( |$)/,
+  /^(\w*grep|rg) (.* )?-[a-zA-Z]*o[a-zA-Z]* (.* )?\^(?![^ ]*(=\S|\.[*+]))/,
+  /^cut (?=.*-d ?[=:]).*-f ?1( |$)|^(cut -c ?1?-|head -c ?)1?\d( |$)/,
+  /^.?awk (?!.*\$[02-9]).*(\$1|length)/,
+  /^(g?sed|yq) (.* )?(-i|--in-?place)|^g?sed .*s(.)\S*=\)?\S?\.[*+]/,
+  /^[jy]q .*\b(keys|length|has)\b/,
+  /^tar (?!-?[a-z]*c[a-z]*(?<!f) (?!-f [^-])|.*f - )|^zip (?!.* - )|^gzip (?!-[a-z]*c)/
+]
+
+const secretNames = /key|token|secret|pass|cred|auth|api|aws|database/i
+const plainSettings = /^\W*((\w+_)?(PORT|HOST|ENV|DEBUG|LEVEL|REGION|MODE|NAME|VERSION)\W*)+$/
+
+/** Whether a search picks only variables that are no secret. Most in the environment are not, and most in a file are. */
+const picksPlainValues = (secret: string, pattern: string): boolean =>
+  secret === ENVIRONMENT ? !secretNames.test(pattern) : secret === ENV_FILE && plainSettings.test(pattern)
+
+/** The placeholders of the secrets that a call prints, or "". */
+export const secretsPrintedBy = ({ name, args, stdin, shell }: Call): string => {
+  if (!readers.has(name)) return ""
+  const { operands, values, has } = optionsOf(args, scripted.has(name) ? valueFlags : "--exclude")
+  const hasScript = scripted.has(name) && !has("-e", "-f", "--regexp")
+  const paths = operands.slice(hasScript ? 1 : 0).map((path) => path.replaceAll("\\", "/"))
+  const secrets = secretsIn(stdin + paths.map((path) => secretAt(path, shell)).join(""))
+  const line = secrets && `${name} ${args.join(" ")}`.slice(0, 500)
+  if (!secrets || hidesValues.some((pattern) => pattern.test(line))) return ""
+  const pattern = (hasScript ? operands.slice(0, 1) : values("-e", "--regexp")).join("|").slice(0, 200)
+  return searchers.has(name) && !has("-v") && picksPlainValues(secrets, pattern) ? "" : secrets
+}
