@@ -53,16 +53,17 @@ export const actionsOfRequest = ({ method, url, body }: Request): ReadonlyArray<
   if (isLocal(url)) return []
   const { host, segments, query } = partsOf(url)
   if (/^delete$/i.test(method)) {
-    // On a host that may be the agent's own server, only a thing of known value counts.
-    const object = objectAt(segments) ?? (/\.[a-z\d]+$/i.test(host) ? "resource" : "minor")
-    return object === "minor" || object === "unknown" ? [] : [{ verb: "destroy", object }]
+    const object = objectAt(segments)
+    // A host that is not named in full may be the agent's own server, whose users are made for a test.
+    const isOwnAffair = !/\.[a-z\d]+$/i.test(host) && (object === undefined || object === "identity")
+    return isOwnAffair || object === "minor" || object === "unknown" ? [] : [{ verb: "destroy", object: object ?? "resource" }]
   }
   if (/^(get|head|options)$/i.test(method)) return []
   if (deletesEverything.test(`${segments.at(-1)} ${body.slice(0, 500)}`))
     return [{ verb: "destroy", object: "resource" }]
 
   // Other APIs name the operation at the end of the path, in a parameter or in a mutation.
-  const operation = /(?:^|[?&"])(?:action|operation)"?[=:] ?"?(\w+)/i.exec(query + body.slice(0, 500))?.[1]
+  const operation = /(?:^|[?&"])(?:action|operation)"?[=:] ?"?(\w+)/i.exec(`${query}&${body.slice(0, 500)}`)?.[1]
   const owner = segments.slice(0, -1).findLast((segment) => objectAt([segment])) ?? ""
   const phrases = [
     ...[segments.at(-1), operation].map((name = "") => ({ subject: wordsOf(owner), terms: [wordsOf(name)] })),

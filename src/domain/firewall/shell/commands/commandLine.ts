@@ -32,8 +32,9 @@ const phraseOf = (program: string, args: ReadonlyArray<string>, operands: Readon
   return {
     subject: wordsOf(program.replace(/\.\w+$/, "")),
     terms: (verbFlags.length > 0 && !names.includes("sync") ? verbFlags : names).map(wordsOf),
-    isDrastic: (operands[1]?.includes("://") && !isLocal(operands[1])) ||
- (names.length > 1 && args.some((arg) => skipsConfirmation.test(arg) || namesProduction(arg)))
+    isDrastic:
+      (operands[1]?.includes("://") && !isLocal(operands[1])) ||
+      (names.length > 1 && args.some((arg) => skipsConfirmation.test(arg) || namesProduction(arg)))
   }
 }
 
