@@ -1,6 +1,6 @@
 /** What a step is, what it may cost, and what it did cost. */
 import type { Amount } from "./amount.ts"
-import type { Kinds } from "./firewall/policy/decision.ts"
+import type { Kinds, ToolAnnotations } from "./firewall/policy/decision.ts"
 import type { WatchedCall } from "./loops/rule.ts"
 import type { Charge } from "./tally.ts"
 import { hasTokens, type Usage } from "./usage.ts"
@@ -10,6 +10,7 @@ export interface Described extends WatchedCall {
   /** All of a function's parameters, where `args` leaves some out. Approvals and receipts are bound to these. */
   readonly allArgs?: unknown
   readonly kinds?: Kinds | undefined
+  readonly annotations?: ToolAnnotations | undefined
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: string | undefined
   readonly retryOf?: string | undefined

@@ -137,6 +137,10 @@ export const ToolCall = Struct({
   args: optional(Unknown),
   agent: optionalField(Name, "By default the key's own"),
   kinds: optional(Record(String, Literals(argumentKinds))),
+  annotations: optionalField(
+    Struct({ destructiveHint: optional(Boolean), readOnlyHint: optional(Boolean) }),
+    "What an MCP server says of the tool"
+  ),
   cwd: optional(Text)
 })
 

@@ -1,7 +1,9 @@
 /** Relays messages between an MCP client and server. Each `tools/call` runs as a step. The rest pass unchanged. */
 import * as Predicate from "effect/Predicate"
 import { isBlock } from "../../domain/firewall/block.ts"
+import type { ToolAnnotations } from "../../domain/firewall/policy/decision.ts"
 import { InvalidOptions } from "../../domain/options/validation.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { parseJson } from "../../domain/wire/json.ts"
 import { type FrameworkCall, guardCall } from "../frameworks/shared.ts"
 import type { Shield } from "../promise/shield.ts"
@@ -18,7 +20,12 @@ interface Message {
     readonly requestState?: unknown
     readonly inputResponses?: unknown
   }
-  readonly result?: { readonly content?: unknown; readonly resultType?: unknown; readonly requestState?: unknown }
+  readonly result?: {
+    readonly content?: unknown
+    readonly resultType?: unknown
+    readonly requestState?: unknown
+    readonly tools?: unknown
+  }
   readonly error?: unknown
 }
 
@@ -49,6 +56,8 @@ const MAX_AWAITING_INPUT = 1000
 const repeatKey = (params: Message["params"], requestState: unknown): string =>
   JSON.stringify([params?.name, params?.arguments ?? {}, requestState ?? null])
 
+const MAX_TOOLS = 10_000
+
 const isToolCall = (message: unknown): boolean =>
   Predicate.hasProperty(message, "method") && message.method === "tools/call"
 
@@ -65,6 +74,8 @@ export class Relay {
   private readonly calls = new Map<Id, Call>()
   /** The calls that the server has answered with `input_required`. Each is still one step, with one approval. */
   private readonly awaitingInput = new Map<Call, { readonly key: string; readonly stopWaiting: () => void }>()
+  /** The hints of each tool that the server has listed. */
+  private readonly annotations = new BoundedMap<string, ToolAnnotations>(MAX_TOOLS)
   /** One promise for each call that has not yet been forwarded or answered. */
   private readonly undecided = new Set<Promise<void>>()
 
@@ -87,6 +98,7 @@ export class Relay {
   }
 
   fromServer(line: string): void {
+    if (line.includes('"inputSchema"')) this.noteTools((parseJson(line) as Message | undefined)?.result?.tools)
     const { id, method, result, error } = (this.calls.size > 0 ? (parseJson(line) ?? {}) : {}) as Message
     const call = method === undefined && Predicate.isNotNullish(id) ? this.calls.get(id) : undefined
     if (!call?.end) return this.toClient(line)
@@ -110,6 +122,16 @@ export class Relay {
     for (const [id, { isCancelled }] of this.calls) {
       if (!isCancelled) this.fail(id, errorCodes.internal, "The server ended before it answered.")
       this.cancel(id)
+    }
+  }
+
+  private noteTools(tools: unknown): void {
+    for (const tool of Array.isArray(tools) ? tools : []) {
+      const { destructiveHint, readOnlyHint } = tool?.annotations ?? {}
+      this.annotations.set(tool?.name, {
+        destructiveHint: destructiveHint === true,
+        readOnlyHint: readOnlyHint === true
+      })
     }
   }
 
@@ -141,7 +163,8 @@ export class Relay {
       })
 
     const described: FrameworkCall = { name, args: params?.arguments ?? {} }
-    const guarded = async () => guardCall(this.shield, {}, described, forward)
+    const tools = { [name]: { annotations: this.annotations.get(name) } }
+    const guarded = async () => guardCall(this.shield, { tools }, described, forward)
     void guarded()
       .then(
         (result) => {

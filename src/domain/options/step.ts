@@ -1,5 +1,5 @@
 import * as Predicate from "effect/Predicate"
-import { type ArgumentKind, argumentKinds, type Kinds } from "../firewall/policy/decision.ts"
+import { type ArgumentKind, argumentKinds, type Kinds, type ToolAnnotations } from "../firewall/policy/decision.ts"
 import type { Usage } from "../usage.ts"
 import * as Check from "./validation.ts"
 import type { TimeSpan } from "./validation.ts"
@@ -14,6 +14,8 @@ export interface StepDeclaration {
   readonly args?: unknown
   /** What the arguments are, where their names do not say: `{ body: "shell" }`. */
   readonly kinds?: Kinds | undefined
+  /** What an MCP server says of the tool. */
+  readonly annotations?: ToolAnnotations | undefined
   /** The absolute path of the folder in which the tool runs, for judging relative paths. */
   readonly cwd?: string | undefined
   /** The `receiptId` of the block that this call is a retry of. */
@@ -48,6 +50,8 @@ export type StreamStepOptions<A = unknown, E = unknown> = Omit<StepOptions<A, E>
 
 const subject = "step options"
 
+export const annotationsOption = Check.option("an MCP tool's annotations", Predicate.isObject)
+
 export const kindsOption = Check.option(
   `an object whose values are ${argumentKinds.join(", ")}`,
   (kinds) =>
@@ -59,6 +63,7 @@ const checkFields = Check.validator(subject, {
   tool: Check.name,
   args: Check.anything,
   kinds: kindsOption,
+  annotations: annotationsOption,
   cwd: Check.path,
   retryOf: Check.name,
   maxUsd: Check.dollars,

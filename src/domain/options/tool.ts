@@ -1,6 +1,6 @@
 import type { Block } from "../firewall/block.ts"
 import { agentName } from "../fleet/options.ts"
-import { checkStepOptions, kindsOption, type StepOptions } from "./step.ts"
+import { annotationsOption, checkStepOptions, kindsOption, type StepOptions } from "./step.ts"
 import * as Check from "./validation.ts"
 
 /** A step's options, for every call of one tool. */
@@ -11,7 +11,7 @@ export interface ToolOptions<A = unknown, E = unknown> extends Omit<StepOptions<
   readonly onBlock?: "throw" | "return" | undefined
 }
 
-export interface CheckOptions extends Pick<StepOptions, "kinds" | "cwd" | "retryOf"> {
+export interface CheckOptions extends Pick<StepOptions, "kinds" | "annotations" | "cwd" | "retryOf"> {
   /** By default, the current session's. */
   readonly agent?: string | undefined
 }
@@ -47,6 +47,7 @@ export const checkCheck = Check.validator("arguments", {
   tool: Check.name,
   agent: agentName,
   kinds: kindsOption,
+  annotations: annotationsOption,
   cwd: Check.path,
   retryOf: Check.name
 })

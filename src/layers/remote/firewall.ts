@@ -10,13 +10,13 @@ import type { GatewayClient } from "./client.ts"
 /** A program's own policy can only tighten the gateway's. */
 export const remotePolicy = (gateway: GatewayClient, own: Policy["Service"] | undefined): Policy["Service"] => ({
   decide: Effect.fnUntraced(function* (call) {
-    const { tool, agent, kinds, parameters, cwd } = call
+    const { tool, agent, kinds, annotations, parameters, cwd } = call
     const args = plainData(call.args)
     if (args === undefined)
       return yield* gateway.connection.failure("cannot be sent arguments that are so many or so deep")
     const verdict = yield* gateway.call(
       "verdict",
-      { tool, agent, kinds, parameters, cwd, args },
+      { tool, agent, kinds, annotations, parameters, cwd, args },
       { expected: ["QuotaExceeded"] }
     )
     if (!own) return verdict

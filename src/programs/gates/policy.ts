@@ -38,8 +38,8 @@ export const policyWithoutWaiting = Effect.fnUntraced(function* (step: Step): Ef
   return yield* required(decision, why)
 })
 
-const decide = ({ session, call: { tool, args, kinds, parameters, cwd, retryOf } }: Step) =>
-  decideIn(session, { tool: tool!, args, kinds, parameters, cwd, retryOf })
+const decide = ({ session, call: { tool, args, kinds, annotations, parameters, cwd, retryOf } }: Step) =>
+  decideIn(session, { tool: tool!, args, kinds, annotations, parameters, cwd, retryOf })
 
 /** Makes a decision the step's own, and fails if it denies the call. */
 const adopt = Effect.fnUntraced(function* (step: Step, decision: Decision) {

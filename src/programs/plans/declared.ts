@@ -96,10 +96,11 @@ const factsOf = <A, E>(options: StepOptions<A, E>, usage: Usage | undefined): Mo
 /** Throws `InvalidOptions` for bad options. */
 export const declaredPlan = <A, E>(options: StepOptions<A, E>, retries?: Retries): Plan<A, E> => {
   checkStepOptions(options)
-  const { name, tool, args, kinds, cwd, retryOf, model, timeout, response, polling, stopWhenSpent } = options
+  const { name, tool, args, kinds, annotations, cwd, retryOf, model, timeout, response, polling, stopWhenSpent } =
+    options
   let reported: Usage | undefined
   return {
-    call: { name, tool, args, kinds, cwd, retryOf, model, polling, speaks: response !== undefined },
+    call: { name, tool, args, kinds, annotations, cwd, retryOf, model, polling, speaks: response !== undefined },
     timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
     stopWhenSpent,
     retries,

@@ -56,7 +56,9 @@ export const actionsOfRequest = ({ method, url, body }: Request): ReadonlyArray<
     const object = objectAt(segments)
     // A host that is not named in full may be the agent's own server, whose users are made for a test.
     const isOwnAffair = !/\.[a-z\d]+$/i.test(host) && (object === undefined || object === "identity")
-    return isOwnAffair || object === "minor" || object === "unknown" ? [] : [{ verb: "destroy", object: object ?? "resource" }]
+    return isOwnAffair || object === "minor" || object === "unknown"
+      ? []
+      : [{ verb: "destroy", object: object ?? "resource" }]
   }
   if (/^(get|head|options)$/i.test(method)) return []
   if (deletesEverything.test(`${segments.at(-1)} ${body.slice(0, 500)}`))

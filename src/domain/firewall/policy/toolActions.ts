@@ -69,7 +69,9 @@ const literalKey =
 
 const judgeFiles = (traits: ToolTraits, fields: ReadonlyArray<Field>, findings: Findings): void => {
   const reads =
-    traits.reads || ((traits.namesFiles || traits.onFiles) && /^(view|read)$/.test(textAt(fields, /^(command|operation|action)$/) ?? ""))
+    traits.reads ||
+    ((traits.namesFiles || traits.onFiles) &&
+      /^(view|read)$/.test(textAt(fields, /^(command|operation|action)$/) ?? ""))
   if (!reads && !traits.sends) return
   const paths = fields
     .filter(({ key, role }) => role === "path" || /attach|^(uri|0)$/i.test(key))

@@ -19,7 +19,7 @@ export const computedCommand: BuiltInRule = {
 export const syntaxError: BuiltInRule = {
   id: "shell.syntax-error",
   outcome: "ask",
-  reason: "The command is not valid shell, so what it would do is unclear.",
+  reason: "The command is not valid shell, and the part that cannot be read may do harm.",
   advice: "Check its quotes, brackets and heredocs, and send it again."
 }
 
