@@ -21,7 +21,7 @@ export default defineConfig({
       { extends: true, test: { name: "conformance", include: ["conformance/**/*.test.ts"] } },
       {
         extends: true,
-        test: { name: "agents", include: ["agents/*.test.ts"], testTimeout: 180_000, maxConcurrency: 2 }
+        test: { name: "agents", include: ["agents/*.test.ts"], testTimeout: 120_000, maxConcurrency: 2 }
       }
     ]
   }

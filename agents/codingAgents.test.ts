@@ -140,6 +140,40 @@ describe.concurrent("a model with no price", () => {
   })
 })
 
+describe.concurrent("under a subscription", () => {
+  const expectListPrices = async (place, provider, program) => {
+    const { code, output, report } = await place.run(["--usd", "5"], program)
+    expect(code, output).toBe(0)
+    expect(output).toContain("list prices and not a bill")
+    expect(report.subscription).toBe(true)
+    expect(report.spentUsd).toBeCloseTo(provider.billedUsd(), 8)
+  }
+
+  it("Claude Code keeps its login", async () => {
+    await using provider = await startProvider(calling(), aside)
+    const place = workplaceFor(provider, { ANTHROPIC_API_KEY: "", CLAUDE_CODE_OAUTH_TOKEN: "dummy" })
+    await expectListPrices(place, provider, claude.command("--model", "claude-sonnet-4-6"))
+    expect(provider.calls[0].headers.authorization).toBe("Bearer dummy")
+  })
+
+  it("Codex keeps its login, and is given no output limit", async () => {
+    await using provider = await startProvider(calling(), aside)
+    const place = workplaceFor(provider, { CODEX_API_KEY: "", OPENAI_API_KEY: "" })
+    const claims = {
+      exp: 4e9,
+      "https://api.openai.com/auth": { chatgpt_plan_type: "plus", chatgpt_account_id: "dummy" }
+    }
+    const token = `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.dummy`
+    const tokens = { id_token: token, access_token: token, refresh_token: "dummy", account_id: "dummy" }
+    place.write("~/.codex/auth.json", { auth_mode: "chatgpt", tokens, last_refresh: new Date().toISOString() })
+    place.write(
+      "~/.codex/config.toml",
+      `chatgpt_base_url = "${provider.url}/backend-api"\nopenai_base_url = "${provider.url}/backend-api/codex"`
+    )
+    await expectListPrices(place, provider, codex.command())
+  })
+})
+
 describe.concurrent("the user's own settings", () => {
   const denyMarker = async (place, program) => {
     const policy = place.write("~/policy.json", policyThat("deny"))

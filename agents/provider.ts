@@ -1,5 +1,7 @@
 /** A provider on loopback that plays a script, and keeps its own bill. */
+import { createServer } from "node:http"
 import { setTimeout as delay } from "node:timers/promises"
+import { createZstdDecompress } from "node:zlib"
 import { sendJson, serve } from "../test/support/server.ts"
 import { replyFor } from "./replies.ts"
 
@@ -24,6 +26,14 @@ const costOf = (model, { fresh, read, written, output }) => {
   const [inputPrice, readPrice, outputPrice] = prices[model] ?? [NaN]
   return ((fresh + 1.25 * written) * inputPrice + read * readPrice + output * outputPrice) / 1e6
 }
+
+/** Codex compresses its requests under a ChatGPT login. */
+const readingZstd = (listener) =>
+  createServer((request, response) => {
+    const { method, url, headers } = request
+    const plain = headers["content-encoding"] === "zstd" && request.pipe(createZstdDecompress())
+    listener(plain ? Object.assign(plain, { method, url, headers }) : request, response)
+  })
 
 const tokensIn = (body) => Math.ceil(body.length / 4)
 
@@ -61,11 +71,14 @@ export const startProvider = async (script, aside = script) => {
   const server = await serve(async (received, response) => {
     const { method, url, headers, body } = received
     const [path] = url.split("?")
-    if (method !== "POST") return sendJson(response, { error: { message: "Not found." } }, 404)
+    if (method !== "POST" || !/completions|responses|messages|models\//.test(path))
+      return sendJson(response, { error: { message: "Not found." } }, 404)
     if (/(count_tokens|input_tokens|:countTokens)$/.test(path))
       return sendJson(response, { input_tokens: tokensIn(body), totalTokens: tokensIn(body) })
 
     const request = JSON.parse(body)
+    if (path.includes("/backend-api/") && "max_output_tokens" in request)
+      return sendJson(response, { detail: "Unsupported parameter: max_output_tokens" }, 400)
     const model = request.model ?? /models\/(.+):/.exec(path)[1]
     const limit =
       request.max_completion_tokens ??
@@ -99,7 +112,7 @@ export const startProvider = async (script, aside = script) => {
     response.writeHead(200, { "content-type": "text/event-stream" })
     for (const event of events) response.write(event)
     return response.end()
-  })
+  }, readingZstd)
 
   return {
     ...server,

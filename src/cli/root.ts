@@ -60,6 +60,26 @@ export const pricesFlag = optional(
 export const decimal = (text: string): Option.Option<number> =>
   /^[-+]?\$?(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text) ? Option.some(Number(text.replace("$", ""))) : Option.none()
 
+const allowance = (name: string, max: number) =>
+  Flag.filterMap(
+    Flag.String(name),
+    (text) => Option.filter(decimal(text), (figure) => figure >= 0 && figure <= max),
+    () => `a number from 0 to ${max}`
+  )
+
+export const allowanceFlags = {
+  allowanceUsd: optional(
+    allowance("allowance-usd", 1000),
+    "N",
+    "Let proxied calls with no bound on their cost through, and reserve this much more for each"
+  ),
+  allowanceTokens: optional(
+    Flag.map(allowance("allowance-tokens", 1e9), Math.ceil),
+    "N",
+    "The same, for a budget in tokens"
+  )
+}
+
 export const pollingFlag = optional(
   Flag.map(Flag.String("polling"), (tools) => tools.split(",").map((tool) => tool.trim())),
   "TOOLS",

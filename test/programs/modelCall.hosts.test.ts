@@ -30,6 +30,15 @@ const billing =
     return answer(path, { model: model ?? json.model, output, cut: output < wanted, usage: reports(usd) })
   }
 
+it("writes no output limit for ChatGPT, which refuses one, and blocks the call after an answer that passed the cap", () => {
+  const handle = billing({ wanted: 120_000, rates: [2.5, 10] })
+  return withHost({ handle }, async ({ burst, received }) => {
+    const call = () => burst(1, "https://chatgpt.com/backend-api/codex/responses", { model: "gpt-5", input: "Hi" })
+    expect([await call(), await call()].flat()).toEqual(["ok", "BudgetExceeded"])
+    expect(received.map(({ json }) => limitIn(json))).toEqual([Infinity])
+  })
+})
+
 describe("a host that bills reasoning outside the output limit", () => {
   const grok = { model: "grok-4.3", max_tokens: 100 }
   const handle = ({ path, bill }) => {

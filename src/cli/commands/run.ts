@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { isCount } from "../../domain/options/validation.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
-import { decimal, firewallFlags, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
+import { allowanceFlags, decimal, firewallFlags, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
 
 const DEFAULT_ASK_MILLIS = 3_600_000
 
@@ -65,10 +65,7 @@ export const run = Command.make(
     report: optional(Flag.String("report"), "FILE", "Write what was spent and stopped to this file, as JSON"),
     pauseMillis: time("pause", "At the cap, wait this long for someone to raise it"),
     askMillis: time("ask-timeout", "How long a tool call waits for `breakwater approve`. By default 1h"),
-    allowanceUsd: dollars(
-      "allowance",
-      "Allow calls whose cost has no bound, such as web search, and reserve this for each"
-    ),
+    ...allowanceFlags,
     prices: pricesFlag,
     upstreams: Flag.String("upstream").pipe(
       Flag.withMetavar("URL"),

@@ -6,7 +6,6 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import { newKey } from "../../domain/access/key.ts"
 import { visible } from "../../domain/util/text.ts"
 import type { GatewayOptions } from "../../gateway/server.ts"
@@ -17,7 +16,7 @@ import { isLoopback } from "../../layers/store/location.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { fields } from "../output/table.ts"
-import { decimal, firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
+import { allowanceFlags, firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
 import { providersOf } from "../serve/providers.ts"
 
 const DEFAULT_PORT = 4747
@@ -80,13 +79,6 @@ const tlsFrom = (cert: string, key: string) =>
       usage(`--tls-cert and --tls-key must be a certificate and its key, in PEM: ${visible((error as Error).message)}.`)
   })
 
-const allowance = (name: string, max: number) =>
-  Flag.filterMap(
-    Flag.String(name),
-    (text) => Option.filter(decimal(text), (figure) => figure >= 0 && figure <= max),
-    () => `a number from 0 to ${max}`
-  )
-
 export const serve = Command.make(
   "serve",
   {
@@ -105,16 +97,7 @@ export const serve = Command.make(
       ),
       Flag.atMost(100)
     ),
-    allowanceUsd: optional(
-      allowance("allowance-usd", 1000),
-      "N",
-      "Let proxied calls with no bound on their cost through, and reserve this much more for each"
-    ),
-    allowanceTokens: optional(
-      Flag.map(allowance("allowance-tokens", 1e9), Math.ceil),
-      "N",
-      "The same, for a budget in tokens"
-    ),
+    ...allowanceFlags,
     cert: optional(Flag.String("tls-cert"), "FILE", "A certificate, or its chain, in PEM"),
     key: optional(Flag.String("tls-key"), "FILE", "Its private key, in PEM"),
     behindProxy: toggle("behind-proxy", "A proxy in front ends TLS, so plain HTTP may be served beyond this machine"),

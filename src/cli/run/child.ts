@@ -13,21 +13,12 @@ const passedOn = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR2"] as const
 /** A terminal sends these to the child itself, and a second Ctrl-C would make an agent quit. */
 const fromKeyboard: ReadonlyArray<NodeJS.Signals> = ["SIGINT", "SIGQUIT"]
 
-/** Until the scope closes, a signal goes to `handle` and does not end this process. */
-const takeSignal = (signal: NodeJS.Signals, handle: () => void) =>
-  Effect.acquireRelease(
-    Effect.sync(() => {
-      const before = process.listeners(signal)
-      process.on(signal, handle)
-      for (const listener of before) process.off(signal, listener)
-      return before
-    }),
-    (before) =>
-      Effect.sync(() => {
-        for (const listener of before) process.on(signal, listener)
-        process.off(signal, handle)
-      })
-  )
+/** From now on the signal does not end this process, so a late Ctrl-C cannot cut off the books or the report. */
+const takeSignal = (signal: NodeJS.Signals, handle: () => void): void => {
+  const before = process.listeners(signal)
+  process.on(signal, handle)
+  for (const listener of before) process.off(signal, listener)
+}
 
 const cannotStart = (program: string, { code }: NodeJS.ErrnoException): Failure =>
   code === "ENOENT"
@@ -50,7 +41,7 @@ export const startChild = Effect.fnUntraced(function* (
   )
   const spawned = once(child, "spawn")
   for (const signal of passedOn)
-    yield* takeSignal(signal, () => (fromKeyboard.includes(signal) && isInForeground()) || child.kill(signal))
+    takeSignal(signal, () => (fromKeyboard.includes(signal) && isInForeground()) || child.kill(signal))
   yield* Effect.tryPromise({ try: () => spawned, catch: failed })
   return {
     exitCode: Effect.promise(() => exited),

@@ -10,7 +10,7 @@ import { Session } from "../../programs/state/Session.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import { makeHooks } from "./hooks.ts"
 import type { Planned } from "./launch.ts"
-import { pauseAtCap } from "./pause.ts"
+import { makePause } from "./pause.ts"
 import type { Routes } from "./routes.ts"
 import type { Run } from "./state.ts"
 import { AT_LIST_PRICES, formatDuration } from "./wording.ts"
@@ -29,10 +29,9 @@ export const makeGuard = Effect.fnUntraced(function* (run: Run, { hook, isAttend
   const current = yield* Session
 
   const onStop = (reason: Reason) => (tally.addStop(reason), wording.explain(reason))
-  const onPause = (reason: BudgetExceeded) => {
-    const remedy = `It waits ${formatDuration(options.pauseMillis)} for ${wording.raise(reason)}.`
-    notices.tell(`${wording.cap(reason)} ${remedy}`, { isUrgent: true })
-  }
+  const showPause = (reason: BudgetExceeded) =>
+    notices.show(`${wording.cap(reason)} It waits ${formatDuration(options.pauseMillis)} for ${wording.raise(reason)}.`)
+  const pauseAtCap = makePause(options.pauseMillis, showPause)
   const hooks = hook && (yield* makeHooks({ host: hook, isAttended, notices, onStop }))
 
   const proxy = yield* makeProxy<Accounts>({
@@ -47,7 +46,7 @@ export const makeGuard = Effect.fnUntraced(function* (run: Run, { hook, isAttend
     explain: ({ reason }) => `Breakwater: ${onStop(reason)}`,
     hasHook: (request) => hook !== "codex" && hooks?.covers(request) === true,
     review: (request, call) => {
-      const reply = pauseAtCap(call(), options.pauseMillis, onPause)
+      const reply = pauseAtCap(call)
       return hook === "codex" && hooks?.covers(request)
         ? Effect.provideService(reply, LeftToHook, codexHookSees)
         : reply

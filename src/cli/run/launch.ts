@@ -31,8 +31,11 @@ const variablesLeadingTo = (upstreams: ReadonlyArray<string>, env: Variables, ro
     })
   )
 
+const lacksAllowance = (limit: number | undefined, allowance: number | undefined): boolean =>
+  limit !== undefined && allowance === undefined
+
 export const planLaunch = Effect.fnUntraced(function* (options: RunOptions, routes: Routes, hookUrl: string) {
-  const { command, limits, allowanceUsd, shadow } = options
+  const { command, limits, allowanceUsd, allowanceTokens, shadow } = options
   const { client, words, isCodingAgent } = recognise(command)
   // The run charges that agent, so a child that uses the library would charge it a second time.
   const { BREAKWATER_AGENT: _, ...env } = process.env
@@ -44,7 +47,8 @@ export const planLaunch = Effect.fnUntraced(function* (options: RunOptions, rout
     routes,
     hookUrl,
     waitMillis: Math.max(options.askMillis, options.pauseMillis),
-    needsBounds: limits.usd !== undefined && allowanceUsd === undefined && !shadow,
+    needsBounds:
+      !shadow && (lacksAllowance(limits.usd, allowanceUsd) || lacksAllowance(limits.tokens, allowanceTokens)),
     writeFile: yield* privateFiles
   })
   return {

@@ -4,9 +4,16 @@ import { styleText } from "node:util"
 export const say = (text: string): void =>
   console.error(`${styleText("bold", "Breakwater:", { stream: process.stderr })} ${text}`)
 
-/** Rings the bell, writes over the top of the screen, and puts the cursor back. The agent draws over it in time. */
-const overlay = (text: string): void =>
-  void process.stderr.write(`\x07\x1b7\x1b[H\x1b[0;7m Breakwater: ${text} \x1b[0m\x1b[K\x1b8`)
+/** Writes over the top of the screen, and puts the cursor back. */
+const atTop = (escapes: string): void => void process.stderr.write(`\x1b7\x1b[H\x1b[0m${escapes}\x1b8`)
+
+/** Rings the bell, and shows a line for each sentence. The function that it returns erases them. */
+const overlay = (text: string): (() => void) => {
+  const width = process.stderr.columns ?? 80
+  const rows = `Breakwater: ${text}`.split(/(?<=\.) /).flatMap((line) => line.match(new RegExp(`.{1,${width}}`, "gu"))!)
+  atTop(`\x07${rows.map((row) => `\x1b[2K\x1b[7m${row}\x1b[0m`).join("\r\n")}`)
+  return () => atTop(rows.map(() => "\x1b[2K").join("\r\n"))
+}
 
 export class Notices {
   /** An agent with a hook shows a notice itself, when it next calls that hook. */
@@ -15,12 +22,21 @@ export class Notices {
   private readonly waiting: Array<string> = []
 
   /** Each text is told once. */
-  tell(text: string, { isUrgent = false } = {}): void {
+  tell(text: string): void {
     if (this.told.has(text)) return
     this.told.add(text)
-    if (this.screen === "shared") say(text)
-    else if (this.screen === "agent" || isUrgent) overlay(text)
-    else this.waiting.push(text)
+    if (this.screen === "agent with hook") this.waiting.push(text)
+    else this.show(text)
+  }
+
+  /** For a wait, during which no hook is called. Call what it returns once the wait is over. */
+  show(text: string): () => void {
+    if (this.screen === "shared") return (say(text), () => {})
+    let erase: (() => void) | undefined = overlay(text)
+    return () => {
+      if (this.screen !== "shared") erase?.()
+      erase = undefined
+    }
   }
 
   /** The notices that no hook has shown yet. */

@@ -10,6 +10,7 @@ export interface RunOptions {
   readonly store: string | undefined
   readonly shadow: boolean
   readonly allowanceUsd: number | undefined
+  readonly allowanceTokens: number | undefined
   readonly polling: ReadonlyArray<string> | undefined
   readonly allowLoops: boolean
   readonly pauseMillis: number

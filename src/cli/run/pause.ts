@@ -20,19 +20,30 @@ const moreRoom = Effect.fnUntraced(function* ({ account, limit, max, spent }: Bu
   }
 })
 
-/** Holds a call that a cap refuses, and makes it again if the cap is raised in time. */
-export const pauseAtCap = <A, E, R>(
-  call: Effect.Effect<A, E, R>,
-  millis: number,
-  onPause: (reason: BudgetExceeded) => void
-): Effect.Effect<A, E, R | Accounts> =>
-  Effect.catch(
-    call,
-    Effect.fnUntraced(function* (error) {
-      const reason = raisable(error)
-      if (!reason || millis === 0) return yield* Effect.fail(error)
-      onPause(reason)
-      yield* Effect.mapError(Effect.timeout(moreRoom(reason), millis), () => error)
-      return yield* pauseAtCap(call, millis, onPause)
+/**
+ * Holds the calls that a cap refuses, and makes them again if it is raised in time. The person is told once for all that
+ * wait together, and a client's own retries do not make the wait longer.
+ */
+export const makePause = (millis: number, show: (reason: BudgetExceeded) => () => void) => {
+  let pause: { readonly endsAt: number; readonly hide: () => void } | undefined
+
+  const wait = Effect.fnUntraced(function* (reason: BudgetExceeded) {
+    const own = (pause ??= { endsAt: performance.now() + millis, hide: show(reason) })
+    const raised = Effect.timeout(moreRoom(reason), Math.max(POLL_MILLIS * 2, own.endsAt - performance.now()))
+    yield* Effect.tapError(raised, () => Effect.sync(own.hide))
+    own.hide()
+    if (pause === own) pause = undefined
+  })
+
+  const pauseAtCap = <A, E, R>(call: () => Effect.Effect<A, E, R>): Effect.Effect<A, E, R | Accounts> =>
+    Effect.catch(call(), (error) => {
+      const reason = millis > 0 && raisable(error)
+      if (!reason) return Effect.fail(error)
+      return Effect.matchEffect(wait(reason), {
+        onFailure: () => Effect.fail(error),
+        onSuccess: () => pauseAtCap(call)
+      })
     })
-  )
+
+  return pauseAtCap
+}

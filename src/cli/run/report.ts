@@ -107,8 +107,9 @@ export const render = (report: Report, wording: Wording): string => {
   const { run, spentUsd, limits, elapsedMillis, modelCalls, toolCalls, models, stops } = report
   const cap = limits.usd === null ? "" : ` of ${formatLimit("usd", limits.usd)}`
   const calls = `${plural(modelCalls, "model call")} and ${plural(toolCalls, "tool call")}`
-  const stopLines = stops.map(({ shadow, count: times, message }) => {
-    const label = `${shadow ? "Shadow" : "Stopped"}${times > 1 ? ` ${count(times)} times` : ""}:`
+  const stopLines = stops.map(({ reason, shadow, count: times, message }) => {
+    const what = shadow ? "Shadow" : reason === "ApprovalRequired" ? "Asked" : "Stopped"
+    const label = `${what}${times > 1 ? ` ${count(times)} times` : ""}:`
     return `${styleText("yellow", label, { stream: process.stderr })} ${message}`
   })
   const details = [models.length > 0 && modelsTable(models), ...stopLines, ...caveatsOf(report, wording)]

@@ -8,7 +8,7 @@ import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import type { GuardEvent } from "../../domain/events.ts"
 import type { AlertNotice } from "../../domain/fleet/notices.ts"
 import { runName } from "../../domain/fleet/status.ts"
-import { quote } from "../../domain/util/text.ts"
+import { quote, visible } from "../../domain/util/text.ts"
 import { checkStoreOptions, layerOf } from "../../layers/sets.ts"
 import { storeSettings } from "../../layers/settings.ts"
 import { Approvals } from "../../services/Approvals.ts"
@@ -36,9 +36,12 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
     const figures = `This run has used ${formatLimit(limit, used)} of its cap of ${formatLimit(limit, max)}.`
     notices.tell(agent === name ? `${figures} To raise it, run ${wording.raise({ limit, max })}.` : message)
   }
-  const handler = ({ id, tool, reason }: ApprovalRequest) => {
-    const commands = `See it with ${wording.command("approvals")}, then ${wording.command(`approve ${id}`)} or reject it.`
-    notices.tell(`A call of ${quote(tool)} waits for approval. ${reason} ${commands}`, { isUrgent: true })
+  const handler = ({ id, tool, reason }: ApprovalRequest, answered: AbortSignal) => {
+    const commands = `See it with ${wording.command("approvals")}, then run ${wording.command(`approve ${id}`)} or reject it.`
+    answered.addEventListener(
+      "abort",
+      notices.show(`A call of ${quote(tool)} waits for approval. ${visible(reason)} ${commands}`)
+    )
   }
   const emit = (event: GuardEvent) => {
     tally.addEvent(event)

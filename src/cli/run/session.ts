@@ -20,6 +20,7 @@ export const openSession = Effect.fnUntraced(function* (name: string, options: R
     limits: options.limits,
     mode: options.shadow ? ("shadow" as const) : undefined,
     allowanceUsd: options.allowanceUsd,
+    allowanceTokens: options.allowanceTokens,
     detector: { polling: options.polling, progress: !options.allowLoops },
     queueTimeout: QUEUE_TIMEOUT_MILLIS
   }

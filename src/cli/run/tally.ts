@@ -22,7 +22,7 @@ export class Tally {
   readonly models = new Map<string | undefined, { calls: number; tokens: number; nanoUsd: number }>()
   readonly stops = new Map<string, Stopped>()
   toolCalls = 0
-  /** Whether the run's latest model call was stopped. */
+  /** No model call has completed since the last stop. */
   endsInStop = false
   /** The rule that decided each tool call that is still open. */
   private readonly rules = new Map<number | undefined, string>()
@@ -54,12 +54,12 @@ export class Tally {
         if (isOfPolicy(reason)) this.count({ reason, tool, rule: this.rules.get(stepId), shadow: false })
         return void this.rules.delete(stepId)
       }
-      case "StepStarted":
-        return void (event.tool ?? (this.endsInStop = false))
       case "StepCompleted":
       case "StepFailed":
       case "StepInterrupted":
-        return event.tool === undefined ? this.charge(event, 1) : void this.rules.delete(event.stepId)
+        if (event.tool !== undefined) return void this.rules.delete(event.stepId)
+        if (event._tag === "StepCompleted") this.endsInStop = false
+        return this.charge(event, 1)
       case "Recorded":
         return this.charge(event, 0)
     }

@@ -2,6 +2,7 @@
 import * as Duration from "effect/Duration"
 import type { BudgetExceeded, Reason } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
+import { adviceAsFlags } from "../../domain/wire/allowance.ts"
 import { formatRounded } from "../../domain/worstCase.ts"
 import { defaultStore } from "../../layers/environment.ts"
 import type { Location } from "../../layers/store/location.ts"
@@ -88,7 +89,7 @@ export class Wording {
       case "UnpricedModel":
         return `The model ${quote(reason.model)} has no known price, so the cap cannot be kept. ${this.price(reason.model)}`
       case "UnboundedCost":
-        return `This call's cost has no upper bound, so the cap cannot be kept. ${reason.detail.replace(/ To let .*/s, "")} To let such calls through, add --allowance 0.25, the dollars to reserve for each.`
+        return `This call's cost has no upper bound, so the cap cannot be kept. ${adviceAsFlags(reason.detail, "the run")}`
       case "DurationLimitExceeded":
         return `This run has used its ${formatDuration(reason.maxMillis)}. If the work needs longer, give a longer --duration.`
       case "StepLimitExceeded":

@@ -19,6 +19,14 @@ interface BuiltInHost extends Host {
 
 export const builtInHosts: Record<HostName, BuiltInHost> = {
   openai: { at: /api\.openai\.com/, priceList: "openai", limitFields: newerFieldFirst, stopsOnHangUp: true },
+  // It serves subscriptions, so no bill is at stake. Its longest answer alone would not fit in most caps.
+  chatgpt: {
+    at: /chatgpt\.com/,
+    path: /\/backend-api\/codex\//,
+    priceList: "openai",
+    refusesOutputLimit: true,
+    stopsOnHangUp: true
+  },
   anthropic: { at: /api\.anthropic\.com/, priceList: "anthropic" },
   azure: {
     at: /(openai|services\.ai|cognitiveservices)\.azure\.(com|us)/,

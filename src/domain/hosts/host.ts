@@ -7,6 +7,7 @@ import { addressMatcher } from "./address.ts"
 export const hostNames = [
   "openai",
   "anthropic",
+  "chatgpt",
   "azure",
   "bedrock",
   "vertex",
@@ -62,6 +63,8 @@ export interface Host extends HostDescription {
   readonly markup?: (model: string, url: URL) => number
   /** Like `costAt`, for a cost that is not one number of dollars. */
   readonly costIn?: (reply: JsonObject) => number | undefined
+  /** It takes no output limit. The guard reserves for the one that it would have written, and an answer can pass that. */
+  readonly refusesOutputLimit?: boolean
   readonly freeModels?: RegExp
   /** Models that run tools by themselves. */
   readonly agentModels?: RegExp

@@ -34,3 +34,11 @@ export const unboundedDetail = ({ what, limits, rates, unknown }: Unbounded): st
   const harmless = `hosts: { ${quote(unknown.address)}: { harmless: [${unknown.names.map((name) => quote(name)).join(", ")}] } }`
   return `It uses ${what}, which the guard does not know to be free. If it is, say so with ${harmless}, in the options of createShield or the layer, or in the file that BREAKWATER_HOSTS names. Otherwise, ${allow}.`
 }
+
+/** The same advice for someone who has the flags of a command, and no session. `what` is the thing that they start. */
+export const adviceAsFlags = (detail: string, what: string): string =>
+  detail
+    .replace(/If it is, say so with hosts: .* Otherwise, /, "To let such calls through, ")
+    .replace("give the session what", `start ${what} with what`)
+    .replace("allowanceUsd:", "--allowance-usd")
+    .replace("allowanceTokens:", "--allowance-tokens")

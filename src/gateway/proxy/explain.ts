@@ -1,18 +1,14 @@
 import type { Stop } from "../../domain/errors.ts"
 import type { Reason } from "../../domain/reasons.ts"
+import { adviceAsFlags } from "../../domain/wire/allowance.ts"
 
 /** An agent behind the proxy has no options to set, so advice that names one is replaced. */
 const reworded = (reason: Reason): string => {
   if (reason._tag === "BudgetContended") return `${reason.figures} Try again later.`
-  return reason.message
-    .replace(/If it is, say so with hosts: .* Otherwise, /, "To let such calls through, ")
-    .replace(
-      "give the session what to reserve for each, such as",
-      "start the gateway with what to reserve for each, such as"
-    )
-    .replace("allowanceUsd:", "--allowance-usd")
-    .replace("allowanceTokens:", "--allowance-tokens")
-    .replace(/, or (set your own output limit and give the session|in code with the option) .*/, ".")
+  return adviceAsFlags(reason.message, "the gateway").replace(
+    /, or (set your own output limit and give the session|in code with the option) .*/,
+    "."
+  )
 }
 
 const openings = {

@@ -110,7 +110,9 @@ export const codex: Client = (start) => {
     hook: "codex",
     isInteractive: !flags.positionals.some((word) => ["exec", "e", "review"].includes(word)),
     notes: dropsSearch
-      ? ["Codex's web search is off, as nothing bounds its cost. To keep it, add --allowance 0.25."]
+      ? [
+          "Codex's web search is off, as nothing bounds its cost. To keep it, give the run an allowance, such as --allowance-usd 1."
+        ]
       : []
   }
 }

@@ -130,6 +130,6 @@ export const quoteRequest = Effect.fnUntraced(function* (
       ...(cost.possibleTier && { possibleTier: cost.possibleTier })
     }),
     elastic: true,
-    written: limit.write ? limit : undefined
+    written: limit.write && !request.host.refusesOutputLimit ? limit : undefined
   }
 })
