@@ -2,8 +2,6 @@ import { setTimeout } from "node:timers/promises"
 import { Agent } from "undici"
 import { keepInFlight } from "../pace.ts"
 
-const ROUND_MILLIS = 2000
-
 const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
 
 const sentence = "Please read the file, say what is wrong with it, and then run the tests again. "
@@ -28,16 +26,16 @@ export const post = async ({ origin, path, headers }, body) => {
   return reply.body
 }
 
-export const callsPerCpuSecond = async (server, call) => {
-  const [body, began, cpuBefore] = [bodyOf(call), performance.now(), server.cpuSeconds()]
-  let served = 0
+/** Both sides get the same number of calls, so that each is as warm as the other. */
+export const callsPerCpuSecond = async (server, call, count) => {
+  const [body, cpuBefore] = [bodyOf(call), server.cpuSeconds()]
+  let begun = 0
   const callOnce = async () => {
     const text = await (await post(server, body())).text()
     if (!text.includes("there.") || text.length < (call.streamBytes ?? 0)) throw new Error("A reply was not whole.")
-    served++
   }
-  await keepInFlight(callOnce, () => performance.now() - began < ROUND_MILLIS)
-  return served / (server.cpuSeconds() - cpuBefore)
+  await keepInFlight(callOnce, () => begun++ < count)
+  return count / (server.cpuSeconds() - cpuBefore)
 }
 
 /** One call at a time, to each server in turn. Gives the median for each. */

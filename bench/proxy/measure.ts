@@ -7,9 +7,9 @@ import { callsPerCpuSecond, firstTokenMillis, memoryWithSlowReaders } from "./lo
 import { startBreakwater, startPortkey, startProvider } from "./servers.ts"
 
 const loads = {
-  "short calls": { target: "at least 2" },
-  "streams of 200 kB": { streamBytes: 200_000, target: "at least 2" },
-  "prompts of 100 kB, with streams of 20 kB": { promptBytes: 100_000, streamBytes: 20_000 }
+  "short calls": { count: 8000, target: "at least 2" },
+  "streams of 200 kB": { count: 500, streamBytes: 200_000, target: "at least 2" },
+  "prompts of 100 kB, with streams of 20 kB": { count: 1000, promptBytes: 100_000, streamBytes: 20_000 }
 }
 
 const OPEN_STREAMS = 1000
@@ -21,9 +21,9 @@ const measure = async (home) => {
   await using theirs = await startPortkey(home, provider, process.argv[2])
   const rows = []
 
-  for (const [name, { target, ...call }] of Object.entries(loads)) {
+  for (const [name, { count, target, ...call }] of Object.entries(loads)) {
     const [ratio, ...rates] = await medianRatio(
-      ...[ours, theirs].map((server) => () => callsPerCpuSecond(server, call))
+      ...[ours, theirs].map((server) => () => callsPerCpuSecond(server, call, count))
     )
     const result = `${ratio.toFixed(2)} times Portkey (${rates.map(Math.round).join(" against ")} a second of CPU)`
     rows.push({ measure: `The proxy: ${name}`, result, target })

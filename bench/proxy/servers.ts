@@ -16,6 +16,7 @@ const start = async (args, env, ready = /http:\/\/127\.0\.0\.1:\d+/) => {
   const threads = () => readdirSync(`/proc/${child.pid}/task`)
   return {
     origin,
+    pid: child.pid,
     cpuSeconds: () => threads().reduce((sum, id) => sum + Number(read(`task/${id}/schedstat`).split(" ")[0]) / 1e9, 0),
     residentMegabytes: () => Number(/VmRSS:\s*(\d+)/.exec(read("status"))[1]) / 1024,
     [Symbol.asyncDispose]: () => (child.kill(), once(child, "close"))

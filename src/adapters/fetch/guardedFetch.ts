@@ -27,7 +27,7 @@ const exchangeOf = (
   place: Ambient | undefined,
   input: string | URL | Request,
   given: RequestInit = {}
-): Exchange<unknown, never> => {
+): Exchange<unknown, never, Response> => {
   const request = Predicate.isString(input) || input instanceof URL ? undefined : input
   const signal = given.signal ?? request?.signal
   let init = given

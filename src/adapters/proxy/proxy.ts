@@ -10,7 +10,7 @@ import { Session } from "../../programs/state/Session.ts"
 import type { Current } from "../../programs/state/Step.ts"
 import type { Failure } from "./dialects.ts"
 import { ProxyError } from "./ProxyError.ts"
-import { type Reply, replyOf } from "./reply.ts"
+import { type Reply, replyOf, type UpstreamReply } from "./reply.ts"
 import { exchangeOf, ProxyRequest } from "./request.ts"
 import { PING_MILLIS, Responder, respondWithFailure } from "./responder.ts"
 import { judgeToolCalls } from "./toolCalls/judge.ts"
@@ -44,8 +44,8 @@ const refusal = (status: number, message: string): Failure => ({
 })
 
 /** A client that followed a redirect would make its call around the guard. */
-const refuseRedirect = ({ method, url }: ProxyRequest, response: Response): Effect.Effect<Reply, ProxyError> => {
-  const isRedirect = response.status >= 300 && response.status < 400 && response.headers.has("location")
+const refuseRedirect = ({ method, url }: ProxyRequest, response: UpstreamReply): Effect.Effect<Reply, ProxyError> => {
+  const isRedirect = response.status >= 300 && response.status < 400 && response.headers.get("location") !== null
   if (!isRedirect || method === "GET" || method === "HEAD") return Effect.succeed(replyOf(response))
   const message = `${url.host} answered with a redirect, which the proxy does not follow. Give it the URL that the provider has moved to.`
   return Effect.fail(new ProxyError({ status: 502, message }))

@@ -1,3 +1,4 @@
+import type { Body, HttpReply } from "../../programs/plans/modelCall/reply.ts"
 import type { Headers } from "./headers.ts"
 
 /** A provider's reply, after the guard. */
@@ -13,8 +14,14 @@ export interface Reply {
 
 export const isEventStream = ({ headers }: Reply): boolean => /event-stream/i.test(String(headers["content-type"]))
 
+/** A provider's reply, as the guard takes it and gives it back. */
+export interface UpstreamReply extends HttpReply {
+  readonly headers: HttpReply["headers"] & { readonly all: Headers }
+  readonly whole: Uint8Array | undefined
+}
+
 /** Unlike a stream's own iterator, it can be left while a read is waiting. */
-const chunksOf = (body: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> => {
+export const chunksOf = (body: Body): AsyncIterable<Uint8Array> => {
   const reader = body.getReader()
   const chunks: AsyncIterator<Uint8Array> = {
     next: () => reader.read() as Promise<IteratorResult<Uint8Array>>,
@@ -23,8 +30,8 @@ const chunksOf = (body: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> =
   return { [Symbol.asyncIterator]: () => chunks }
 }
 
-export const replyOf = ({ status, headers, body }: Response): Reply => ({
+export const replyOf = ({ status, headers, body, whole }: UpstreamReply): Reply => ({
   status,
-  headers: { ...Object.fromEntries(headers), "set-cookie": headers.getSetCookie() },
-  body: body ? chunksOf(body) : new Uint8Array()
+  headers: headers.all,
+  body: whole ?? chunksOf(body!)
 })

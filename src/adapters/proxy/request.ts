@@ -9,6 +9,7 @@ import type { Retry } from "../../programs/recovery.ts"
 import { decode, readBytes } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import type { ProxyError } from "./ProxyError.ts"
+import type { UpstreamReply } from "./reply.ts"
 import { lostAt, type Send, type Upstream } from "./upstream.ts"
 
 export class ProxyRequest {
@@ -65,6 +66,9 @@ const read = Effect.fnUntraced(function* (request: ProxyRequest) {
 /** How Claude Code, Codex and opencode mark the call of a sub-agent. Those are started several at a time. */
 const subAgentHeaders = ["x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"]
 
+/** The client's socket already takes in what the client has not read yet. */
+const READ_AHEAD_BYTES = 16 * 2 ** 10
+
 const hasBody = (headers: Headers): boolean => Boolean(headers["content-length"] ?? headers["transfer-encoding"])
 
 /** A provider would answer another body under the same idempotency key with the first one's reply. */
@@ -76,7 +80,7 @@ export const exchangeOf = (
   upstream: Upstream,
   send: Send,
   retry?: Retry
-): Exchange<ProxyError, never> => {
+): Exchange<ProxyError, never, UpstreamReply> => {
   const { incoming, method, url } = request
   const headersWithout = (isDropped?: (name: string) => boolean) => {
     const headers = endToEnd(incoming.headers, isDropped)
@@ -96,6 +100,8 @@ export const exchangeOf = (
     url,
     header: (name) => request.header(name),
     text: retry ? Effect.succeed(retry.body) : request.text,
+    parsed: retry ? undefined : () => request.json,
+    readAheadBytes: READ_AHEAD_BYTES,
     retryOf: retry?.retryOf,
     expectsOthers: subAgentHeaders.some((name) => name in incoming.headers),
     pass: Effect.suspend(forward),

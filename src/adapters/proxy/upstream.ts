@@ -2,12 +2,13 @@
 import { unescape } from "node:querystring"
 import { Readable } from "node:stream"
 import * as Effect from "effect/Effect"
-import { Agent, EnvHttpProxyAgent } from "undici"
+import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici"
 import { isLoopback } from "../../layers/store/location.ts"
 import { decoded, isEncoded } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import { ProxyError } from "./ProxyError.ts"
-import type { Reply } from "./reply.ts"
+import { chunksOf, type Reply, type UpstreamReply } from "./reply.ts"
+import { ReplyBody } from "./replyBody.ts"
 
 export interface Upstream {
   /** A request for `/NAME/v1/messages` goes to this URL with `/v1/messages` added. */
@@ -27,7 +28,7 @@ export interface Outgoing {
   readonly body: string | Uint8Array | Readable | null
 }
 
-export type Send = (request: Outgoing) => Effect.Effect<Response, ProxyError>
+export type Send = (request: Outgoing) => Effect.Effect<UpstreamReply, ProxyError>
 
 /** Servers differ in when they decode a path, and in what ends a segment, so every spelling of `..` counts. */
 const climbs = (path: string): boolean => /(^|[/\\])\.\.?([/\\;]|$)/.test(unescape(path))
@@ -47,7 +48,47 @@ export const lostAt = (url: URL, cause: unknown): ProxyError => {
   return new ProxyError({ status: 502, message: `The proxy's connection to ${url.host} failed (${code}).`, cause })
 }
 
-const statusesWithNoBody = new Set([204, 205, 304])
+/** A provider may compress a reply though it was asked not to. */
+const upstreamReply = (status: number, given: Headers, body: ReplyBody): UpstreamReply => {
+  const encoding = given["content-encoding"]
+  const plain = isEncoded(encoding) ? decoded(Readable.from(chunksOf(body)), encoding) : undefined
+  const all = endToEnd(given, plain && isAboutBytes)
+  return {
+    status,
+    ok: status < 300,
+    headers: { all, get: (name) => all[name]?.toString() ?? null },
+    body: plain ? (Readable.toWeb(plain) as ReadableStream<Uint8Array>) : body,
+    whole: undefined
+  }
+}
+
+/** Uses undici's lowest interface. Its `request` makes a stream and an abort signal, which cost more than the rest. */
+const sendBy = (dispatcher: Dispatcher, { method, url, headers, body }: Outgoing): ReturnType<Send> =>
+  Effect.callback((resume) => {
+    let [controller, replyBody]: [Dispatcher.DispatchController?, ReplyBody?] = []
+    let isInterrupted = false
+    const hangUpIfInterrupted = () => isInterrupted && controller?.abort(new Error("The proxy hung up."))
+    const path = url.pathname + url.search
+    dispatcher.dispatch(
+      { origin: url.origin, path, method, headers: { ...headers, "accept-encoding": "identity" }, body },
+      {
+        onRequestStart: (started) => {
+          controller = started
+          hangUpIfInterrupted()
+        },
+        onResponseStart: (started, status, given) => {
+          if (status >= 200) resume(Effect.succeed(upstreamReply(status, given, (replyBody = new ReplyBody(started)))))
+        },
+        onResponseData: (_, chunk) => replyBody!.push(chunk),
+        onResponseEnd: () => replyBody!.end(),
+        onResponseError: (_, error) => (replyBody ? replyBody.end(error) : resume(Effect.fail(lostAt(url, error))))
+      }
+    )
+    return Effect.sync(() => {
+      isInterrupted = true
+      hangUpIfInterrupted()
+    })
+  })
 
 /** A model can think for many minutes. It is for the client, or the session's deadline, to give up. */
 const patient = { headersTimeout: 0, bodyTimeout: 0, allowH2: false }
@@ -57,26 +98,6 @@ export const connect = Effect.gen(function* () {
   const [local, remote] = [new Agent(patient), new EnvHttpProxyAgent(patient)]
   yield* Effect.addFinalizer(() => Effect.promise(() => Promise.all([local.destroy(), remote.destroy()])))
 
-  const request = async ({ method, url, headers, body }: Outgoing, signal: AbortSignal) => {
-    const reply = await (isLoopback(url.hostname) ? local : remote).request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method,
-      headers: { ...headers, "accept-encoding": "identity" },
-      body,
-      signal
-    })
-    const encoding = reply.headers["content-encoding"]
-    const plain = isEncoded(encoding) ? decoded(reply.body, encoding) : undefined
-    const passing = Object.entries(endToEnd(reply.headers, plain && isAboutBytes))
-    const isEmpty = statusesWithNoBody.has(reply.statusCode)
-    return new Response(isEmpty ? null : (Readable.toWeb(plain ?? reply.body) as ReadableStream), {
-      status: reply.statusCode,
-      headers: passing.flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
-    })
-  }
-
-  const send: Send = (outgoing) =>
-    Effect.tryPromise({ try: (signal) => request(outgoing, signal), catch: (cause) => lostAt(outgoing.url, cause) })
+  const send: Send = (outgoing) => sendBy(isLoopback(outgoing.url.hostname) ? local : remote, outgoing)
   return send
 })

@@ -15,6 +15,21 @@ export interface Framing {
 const LF = 0x0a
 const CR = 0x0d
 
+/** Gives the place of the next CR or LF, or else the end. The places asked about must not go back. */
+const lineEndsIn = (chunk: Uint8Array) => {
+  const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length)
+  const find = (byte: number, from: number) => {
+    const index = bytes.indexOf(byte, from)
+    return index < 0 ? bytes.length : index
+  }
+  let [nextLf, nextCr] = [-1, -1]
+  return (from: number): number => {
+    if (nextLf < from) nextLf = find(LF, from)
+    if (nextCr < from) nextCr = find(CR, from)
+    return Math.min(nextLf, nextCr)
+  }
+}
+
 /**
  * Cuts a stream of server-sent events into whole events, byte for byte. Effect's `Sse` parser gives only their fields,
  * and the guard must pass on the very bytes that came.
@@ -34,6 +49,8 @@ export class EventSplitter implements Framing {
       start = end
     }
 
+    const nextLineEnd = lineEndsIn(chunk)
+
     for (let index = 0; index < chunk.length; index++) {
       const byte = chunk[index]
       if (this.danglingReturn !== "none") {
@@ -44,6 +61,7 @@ export class EventSplitter implements Framing {
       if (byte === CR) this.danglingReturn = this.lineIsBlank ? "event" : "line"
       else if (byte === LF && this.lineIsBlank) endEventAt(index + 1)
       this.lineIsBlank = byte === LF || byte === CR
+      if (!this.lineIsBlank) index = nextLineEnd(index) - 1
     }
 
     if (start < chunk.length) this.pending.push(chunk.subarray(start))
@@ -68,11 +86,13 @@ export class EventSplitter implements Framing {
 
 const decoder = new TextDecoder()
 
+/** Nearly every event is one line of data, perhaps after its name. */
+const oneLine = /^(?:event:.*\r?\n)?data:(.*)[\r\n]*$/
+
 /** An event's data lines, joined. It is empty for a comment. */
-const dataOf = (event: Uint8Array): string =>
-  decoder
-    .decode(event)
-    .split(/\r\n?|\n/)
-    .flatMap((line) => (line.startsWith("data:") ? [line.slice("data:".length)] : []))
-    .join("\n")
-    .trim()
+const dataOf = (event: Uint8Array): string => {
+  const text = decoder.decode(event)
+  const dataLines = () =>
+    text.split(/\r\n?|\n/).flatMap((line) => (line.startsWith("data:") ? [line.slice("data:".length)] : []))
+  return (oneLine.exec(text)?.[1] ?? dataLines().join("\n")).trim()
+}

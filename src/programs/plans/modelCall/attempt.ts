@@ -17,7 +17,7 @@ import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { pendingResponses } from "./pendingResponses.ts"
 import { quoteRequest, quoteUnknown } from "./quote.ts"
 import { Relay } from "./relay.ts"
-import { framingOf, isEventStream, readWhole, withBody } from "./reply.ts"
+import { type Body, framingOf, type HttpReply, isEventStream, readWhole, withBody } from "./reply.ts"
 import { keyOf } from "./request.ts"
 import { sendMetered, type Sent } from "./send.ts"
 
@@ -29,7 +29,7 @@ export interface Attempt<E, R> {
   readonly metered: MeteredCall | undefined
   readonly loop: LoopReason | undefined
   /** Gives the caller its response while the step goes on, as it does for a stream or a background response. */
-  readonly handOver: (response: Response) => void
+  readonly handOver: (response: HttpReply) => void
   /** Waits until the step has been settled. */
   readonly settled: Effect.Effect<void, Stop>
   /** Called when the caller leaves. It gives whether the reply is read on in the background. */
@@ -42,7 +42,7 @@ export interface Attempt<E, R> {
   loweredLimit?: Sent["lowered"]
   meter?: Meter
   relay?: Relay
-  response?: Response
+  response?: HttpReply
   body?: Uint8Array
   wasFree?: boolean
   bill?: Bill
@@ -137,12 +137,8 @@ export const perform = Effect.fnUntraced(function* <E, R>(
   yield* step?.isInBackground ? Effect.interrupt : awaitPoll(attempt, attempt.meter, attempt.response)
 })
 
-const relayStream = Effect.fnUntraced(function* <E, R>(
-  attempt: Attempt<E, R>,
-  response: Response,
-  body: ReadableStream<Uint8Array>
-) {
-  const relay = (attempt.relay = new Relay(body, attempt.meter, attempt.readOn))
+const relayStream = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, response: HttpReply, body: Body) {
+  const relay = (attempt.relay = new Relay(body, attempt.meter, attempt.readOn, attempt.exchange.readAheadBytes))
   if (attempt.step?.isInBackground && attempt.readOn()) relay.abort(undefined)
   else attempt.handOver(withBody(response, relay.body))
   yield* Effect.tryPromise({ try: () => relay.pump(), catch: attempt.exchange.lost })
@@ -150,7 +146,7 @@ const relayStream = Effect.fnUntraced(function* <E, R>(
 })
 
 /** A background response has no usage yet. Its step stays open until the caller's own polling brings that in. */
-const awaitPoll = <E, R>(attempt: Attempt<E, R>, meter: Meter, response: Response): Effect.Effect<void> =>
+const awaitPoll = <E, R>(attempt: Attempt<E, R>, meter: Meter, response: HttpReply): Effect.Effect<void> =>
   Effect.callback((resume) => {
     const key = keyOf(attempt.exchange.url, meter.pendingId!)
     pendingResponses.set(key, (body) =>

@@ -1,8 +1,9 @@
 import type * as Effect from "effect/Effect"
 import type { Session } from "../../state/Session.ts"
+import type { HttpReply } from "./reply.ts"
 
 /** One HTTP request, as an adapter hands it to the guard. */
-export interface Exchange<E, R> {
+export interface Exchange<E, R, Reply extends HttpReply = HttpReply> {
   /** The name of its step, for events and receipts. */
   readonly name?: string | undefined
   readonly method: string
@@ -12,12 +13,16 @@ export interface Exchange<E, R> {
   readonly header: (name: string) => string | undefined
   /** The body as text. It is asked for only where the guard must read it, and a form counts as empty. */
   readonly text: Effect.Effect<string, E>
+  /** The value of `text`, if the adapter has already parsed it. The guard may change it. */
+  readonly parsed?: (() => unknown) | undefined
+  /** How far the guard may read a stream ahead of the caller. */
+  readonly readAheadBytes?: number | undefined
   /** Sends free traffic, just as it came. */
-  readonly pass: Effect.Effect<Response, E, R>
+  readonly pass: Effect.Effect<Reply, E, R>
   /** Sends the request once inside its step, with `body` in place of its own if given. An interruption aborts it. */
-  readonly send: (body?: string) => Effect.Effect<Response, E, R | Session>
+  readonly send: (body?: string) => Effect.Effect<Reply, E, R | Session>
   /** Posts another body to a free endpoint of the same provider, with this request's credentials. */
-  readonly post: (url: URL, body: string) => Effect.Effect<Response, E, R>
+  readonly post: (url: URL, body: string) => Effect.Effect<Reply, E, R>
   /** The adapter's error for a connection that was lost while the reply was being read. */
   readonly lost: (cause: unknown) => E
   /** Other calls are likely to start beside it, so it must leave them room even if it is alone for now. */

@@ -2,6 +2,7 @@
 import { type ModelCallFacts, usageFacts } from "../../../domain/modelCallFacts.ts"
 import { isSound } from "../../../domain/usage.ts"
 import type { Meter } from "../../../domain/wire/meter.ts"
+import type { HttpReply } from "./reply.ts"
 import type { ModelRequest } from "./request.ts"
 
 const operationOf = ({ format, url }: ModelRequest): ModelCallFacts["operation"] => {
@@ -13,7 +14,7 @@ const operationOf = ({ format, url }: ModelRequest): ModelCallFacts["operation"]
 interface Progress {
   /** The output limit that the guard wrote into it. */
   readonly writtenLimit: number | undefined
-  readonly response: Response | undefined
+  readonly response: HttpReply | undefined
   readonly streamed: boolean
   readonly meter: Meter | undefined
 }

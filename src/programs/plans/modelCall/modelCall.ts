@@ -28,14 +28,18 @@ import { CallHistory } from "./history.ts"
 import { countInput } from "./inputSize.ts"
 import type { MeteredCall } from "./meteredCall.ts"
 import { pendingResponses } from "./pendingResponses.ts"
-import { isEventStream, readWhole, withBody } from "./reply.ts"
+import { type HttpReply, isEventStream, readWhole, withBody } from "./reply.ts"
 import { keyOf, type ModelRequest, parseRequest } from "./request.ts"
 import { awaitFirstCall, needsFirstCall, routeOf } from "./route.ts"
 
+/** The reply is of the same kind as those that the exchange gives. */
+export const modelCall = <E, R, Reply extends HttpReply = Response>(exchange: Exchange<E, R, Reply>) =>
+  passOrGuard(exchange) as Effect.Effect<Reply, E | Stop, R>
+
 /** It finds its session by itself, because free traffic needs none. */
-export const modelCall = Effect.fnUntraced(function* <E, R>(
+const passOrGuard = Effect.fnUntraced(function* <E, R>(
   exchange: Exchange<E, R>
-): Effect.fn.Return<Response, E | Stop, R> {
+): Effect.fn.Return<HttpReply, E | Stop, R> {
   const endpoint = endpointOf(exchange.method, exchange.url)
   if (endpoint._tag === "Free" && !endpoint.unless?.(objectOf(parseJson(yield* exchange.text)))) {
     return yield* passFree(exchange, endpoint.responseId)
@@ -51,7 +55,7 @@ export const modelCall = Effect.fnUntraced(function* <E, R>(
   const host = current.session.hostAt(url)
   const request =
     endpoint._tag === "Metered"
-      ? parseRequest({ url, header, host, format: endpoint.format }, yield* exchange.text)
+      ? parseRequest({ url, header, host, format: endpoint.format }, yield* exchange.text, exchange.parsed?.())
       : undefined
   return yield* guard(exchange, host, request, current)
 })
@@ -86,11 +90,11 @@ const guard = Effect.fnUntraced(function* <E, R>(
   host: Host,
   given: ModelRequest | undefined,
   current: Current
-): Effect.fn.Return<Response, E | Stop, R> {
+): Effect.fn.Return<HttpReply, E | Stop, R> {
   const { signal } = exchange
-  const delivered = Deferred.makeUnsafe<Response, E | Stop>()
+  const delivered = Deferred.makeUnsafe<HttpReply, E | Stop>()
   const settled = Deferred.makeUnsafe<void, Stop>()
-  const handOver = (response: Response) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
+  const handOver = (response: HttpReply) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
   const { request, loop } = yield* followConversation(given, current)
   if (signal?.aborted && !cancellationAt(current).reason) return yield* Effect.interrupt
 
@@ -123,7 +127,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
   })
 
   const guarded = Effect.provideService(runInTurn(attempt, current), Session, current)
-  const fiber: Fiber.Fiber<Response, E | Stop> = yield* Effect.forkDetach(guarded, { startImmediately: true })
+  const fiber: Fiber.Fiber<HttpReply, E | Stop> = yield* Effect.forkDetach(guarded, { startImmediately: true })
 
   // A caller may have passed the session's own signal on. That abort is a stop, and must reach it as one.
   const giveUp = () => cancellation.reason ?? leave(Exit.interrupt(), signal?.reason)

@@ -1,4 +1,5 @@
 import type { Meter } from "../../../domain/wire/meter.ts"
+import type { Body, BodyReader } from "./reply.ts"
 
 /**
  * How far the relay reads ahead of its caller. Most answers fit, so a caller that opens many streams before it reads any
@@ -16,14 +17,16 @@ export class Relay {
   hasHungUp = false
   /** The caller has stopped reading, or has been given an error. */
   private isOver = false
+  private readonly readAheadBytes: number
   private readonly readsOn: () => boolean
-  private readonly source: ReadableStreamDefaultReader<Uint8Array>
+  private readonly source: BodyReader
   private readonly meter: Meter | undefined
   private controller!: ReadableStreamDefaultController<Uint8Array>
   private onPull: (() => void) | undefined
 
   /** When the caller leaves, `readsOn` says whether to read the rest for the meter, or to hang up. */
-  constructor(source: ReadableStream<Uint8Array>, meter: Meter | undefined, readsOn: () => boolean) {
+  constructor(source: Body, meter: Meter | undefined, readsOn: () => boolean, readAheadBytes = READ_AHEAD_BYTES) {
+    this.readAheadBytes = readAheadBytes
     this.readsOn = readsOn
     this.source = source.getReader()
     this.meter = meter
@@ -33,7 +36,7 @@ export class Relay {
         pull: () => this.onPull?.(),
         cancel: () => this.leave()
       },
-      { highWaterMark: READ_AHEAD_BYTES, size: (chunk) => chunk.length }
+      { highWaterMark: readAheadBytes, size: (chunk) => chunk.length }
     )
   }
 
@@ -72,7 +75,7 @@ export class Relay {
   /** An error would discard what is queued, which is paid for, so it waits until the caller has read that. */
   failWhenRead(error: unknown): void {
     this.hangUp()
-    this.onPull = () => this.controller.desiredSize === READ_AHEAD_BYTES && this.controller.error(error)
+    this.onPull = () => this.controller.desiredSize === this.readAheadBytes && this.controller.error(error)
     this.onPull()
   }
 

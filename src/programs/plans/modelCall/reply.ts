@@ -1,15 +1,34 @@
-/** Reading and remaking a provider's `Response`. */
+/** Reading and remaking a provider's reply. */
 import * as Effect from "effect/Effect"
 import { AwsFrames } from "../../../domain/wire/awsFrames.ts"
 import { EventSplitter, type Framing } from "../../../domain/wire/eventSplitter.ts"
 
-export const isEventStream = (response: Response, wasAskedFor: boolean): boolean => {
+export interface BodyReader {
+  read(): Promise<
+    { readonly done: false; readonly value: Uint8Array } | { readonly done: true; readonly value?: Uint8Array | undefined }
+  >
+  cancel(): Promise<void>
+}
+
+export type Body = ReadableStream<Uint8Array> | { getReader(): BodyReader }
+
+/** What the guard uses of a `Response`. One is slow to make, so an adapter that needs none gives a plain object. */
+export interface HttpReply {
+  readonly status: number
+  readonly ok: boolean
+  readonly headers: { get(name: string): string | null }
+  readonly body: Body | null
+  /** Only a plain object has this field. It takes the place of `body` once the guard has read all of it. */
+  readonly whole?: Uint8Array | undefined
+}
+
+export const isEventStream = (response: HttpReply, wasAskedFor: boolean): boolean => {
   const type = response.headers.get("content-type") ?? ""
   return /event-?stream/i.test(type) || (wasAskedFor && !/json/i.test(type))
 }
 
 /** AWS's package is loaded when the first of its streams comes. */
-export const framingOf = (response: Response): Effect.Effect<Framing> => {
+export const framingOf = (response: HttpReply): Effect.Effect<Framing> => {
   if (!/amazon\.eventstream/i.test(response.headers.get("content-type") ?? ""))
     return Effect.succeed(new EventSplitter())
   return Effect.promise(async () => {
@@ -24,10 +43,7 @@ export const framingOf = (response: Response): Effect.Effect<Framing> => {
 }
 
 /** Unlike `response.bytes()`, it hangs up when it is interrupted. */
-export const readWhole = <E>(
-  body: ReadableStream<Uint8Array>,
-  lost: (error: unknown) => E
-): Effect.Effect<Uint8Array, E> =>
+export const readWhole = <E>(body: Body, lost: (error: unknown) => E): Effect.Effect<Uint8Array, E> =>
   Effect.callback((resume) => {
     const reader = body.getReader()
     const readAll = async () => {
@@ -43,9 +59,13 @@ export const readWhole = <E>(
   })
 
 /** The same response around a body that the guard has read, or is reading. */
-export const withBody = (response: Response, body: Uint8Array | ReadableStream<Uint8Array>): Response =>
-  Object.defineProperties(new Response(body, response), {
-    url: { value: response.url },
-    redirected: { value: response.redirected },
-    type: { value: response.type }
+export const withBody = (response: HttpReply, body: Uint8Array | ReadableStream<Uint8Array>): HttpReply => {
+  if ("whole" in response)
+    return body instanceof Uint8Array ? { ...response, body: null, whole: body } : { ...response, body }
+  const { url, redirected, type } = response as Response
+  return Object.defineProperties(new Response(body, response as Response), {
+    url: { value: url },
+    redirected: { value: redirected },
+    type: { value: type }
   })
+}

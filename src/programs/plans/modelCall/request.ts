@@ -37,8 +37,7 @@ const withBound = (to: Destination, json: JsonObject, model: string, body: strin
 const deploymentIn = (url: URL): string | undefined => /\/openai\/deployments\/([^/]+)\//.exec(url.pathname)?.[1]
 
 /** Gives nothing for a body that is not JSON, whose cost is then as unknown as any endpoint's. */
-export const parseRequest = (to: Destination, body: string): ModelRequest | undefined => {
-  const json = parseJson(body)
+export const parseRequest = (to: Destination, body: string, json = parseJson(body)): ModelRequest | undefined => {
   if (!Predicate.isObject(json)) return undefined
   // A stored prompt can choose the model. Then only the reply names it.
   const model = to.format.modelOf(json, to.url, to.header) ?? deploymentIn(to.url) ?? ""

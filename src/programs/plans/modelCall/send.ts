@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { type AcceptedLimit, limitAfterRefusal, mayRefuseRequest } from "../../../domain/wire/refusedLimit.ts"
 import type { Exchange } from "./exchange.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
-import { readWhole, withBody } from "./reply.ts"
+import { type HttpReply, readWhole, withBody } from "./reply.ts"
 import type { ModelRequest } from "./request.ts"
 
 const MAX_RESENDS = 3
@@ -20,7 +20,7 @@ const rewrite = (request: ModelRequest, searches: number | undefined, tokens: nu
 }
 
 export interface Sent {
-  readonly response: Response
+  readonly response: HttpReply
   /** The stream will have a usage event that the caller does not expect. */
   readonly hidesUsage: boolean
   /** Set if the host refused the quote's output limit. */
