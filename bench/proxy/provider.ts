@@ -6,7 +6,7 @@ import { replyFor } from "../../test/support/wire.ts"
 
 const words = "the quick brown fox jumps over a lazy dog, twice: déjà vu.\n".split(" ")
 
-const { url } = await serve(async ({ url, body }, response) => {
+const answer = async ({ url, body }, response) => {
   const request = JSON.parse(body)
   const id = "chatcmpl-B9MHDbslfkBeAs8l4bebGdFOJ6PeG"
   const { whole, events } = replyFor(url, { id, model: request.model, input: 20, output: 5, request })
@@ -20,6 +20,7 @@ const { url } = await serve(async ({ url, body }, response) => {
     if (!response.write(event)) await once(response, "drain")
   }
   return response.end(events.slice(1).join(""))
-})
+}
 
-console.log(url)
+// A connection that was closed as it was being reused would fail a call.
+console.log((await serve(answer, { keepAliveTimeout: 0 })).url)

@@ -8,6 +8,7 @@ const PORTKEY_PORT = 8787
 
 const start = async (args, env, ready = /http:\/\/127\.0\.0\.1:\d+/) => {
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] })
+  process.on("exit", () => child.kill())
   const origin = await new Promise((resolve, reject) => {
     child.stdout.on("data", (printed) => ready.test(printed) && resolve(ready.exec(printed)[0]))
     child.on("exit", () => reject(new Error(`${args[0]} ended early.`)))
@@ -30,9 +31,9 @@ export const startProvider = async () => ({
 })
 
 /** With a dollar budget and signed receipts in SQLite. */
-export const startBreakwater = async (home, provider, flags = []) => {
+export const startBreakwater = async (home, provider, flags = [], main = "dist/cli/main.js") => {
   const env = { HOME: home, OPENAI_API_KEY: "dummy" }
-  const command = (...args) => ["dist/cli/main.js", ...args, "--store", join(home, "proxy.db")]
+  const command = (...args) => [main, ...args, "--store", join(home, "proxy.db")]
   const run = (...args) => execFileSync(process.execPath, command(...args), { env, stdio: "pipe", encoding: "utf8" })
   run("budget", "set", "bot", "--usd", "1000000")
   const key = run("keys", "create", "--role", "agent", "--agent", "bot").trim()

@@ -1,13 +1,18 @@
+import { request } from "node:http"
 import { brotliCompressSync, deflateSync, gzipSync, zstdCompressSync } from "node:zlib"
-import { Effect } from "effect"
+import { Effect, Layer } from "effect"
 import { describe, expect, it, vi } from "vitest"
 import { MAX_REQUEST_MIB } from "../../src/adapters/proxy/body.ts"
+import { layerMemory } from "../../src/layers/sets.ts"
+import { Background } from "../../src/services/Background.ts"
 import { clients, readAll } from "../support/clients.ts"
 import { rawRequest, startModelProxy } from "../support/modelProxy.ts"
-import { nickelOf, startProvider } from "../support/provider.ts"
+import { nickelOf, sendEvents, startProvider } from "../support/provider.ts"
 import { sendJson, serve } from "../support/server.ts"
 
 const capped = (usd) => ({ session: { limits: { usd } } })
+/** It reads no reply on after its client has left. */
+const layerThatHangsUp = Layer.merge(layerMemory, Layer.succeed(Background, Background.defaultValue()))
 const chat = { model: "gpt-4o", messages: [{ role: "user", content: "Hi" }], max_tokens: 10 }
 const post = (url, body, headers = {}) => fetch(url, { method: "POST", body: JSON.stringify(body), headers })
 const failureOf = (promise) =>
@@ -75,6 +80,44 @@ describe("forwarding", () => {
     const sent = upstream.seen[0].headers
     expect(sent).toMatchObject({ "x-new": "a", authorization: "Bearer k", host: new URL(upstream.url).host })
     expect(sent).not.toHaveProperty("x-hop")
+  })
+
+  it("adds what the guard needs to a body, and leaves the rest of its text as it is", async () => {
+    await using upstream = await recording()
+    await using proxy = await startModelProxy(upstream.url)
+    const start = '{ "model": "gpt-4o", "seed": 12345678901234567890, "messages": [], "stream": true '
+    await fetch(`${proxy.url}/chat/completions`, { method: "POST", body: `${start}}\n` })
+    expect(upstream.seen[0].body).toBe(`${start},"stream_options":{"include_usage":true}}`)
+  })
+
+  it("makes the provider wait for a client that reads nothing, and in the end hangs up on both", async () => {
+    const event = `data: {"choices":[{"delta":{"content":"${"a".repeat(60_000)}"}}]}\n\n`
+    const hungUp = Promise.withResolvers()
+    let sentBytes = 0
+    await using upstream = await recording((response) => {
+      const fill = () => {
+        do sentBytes += event.length
+        while (response.write(event))
+      }
+      sendEvents(response).on("drain", fill).on("close", hungUp.resolve)
+      fill()
+    })
+    await using proxy = await startModelProxy(upstream.url, { pingMillis: 10, layer: layerThatHangsUp })
+    const client = request(`${proxy.url}/chat/completions`, { method: "POST" }).on("error", () => {})
+    client
+      .on("response", (response) => response.on("error", () => {}).pause())
+      .end(JSON.stringify({ ...chat, stream: true }))
+    await hungUp.promise
+    expect(sentBytes).toBeLessThan(64 * 2 ** 20)
+  })
+
+  it("fails a stream that the provider cuts off", async () => {
+    await using upstream = await recording((response) =>
+      sendEvents(response).write(": hi\n\n", () => response.destroy())
+    )
+    await using proxy = await startModelProxy(upstream.url)
+    const text = await (await post(`${proxy.url}/chat/completions`, { ...chat, stream: true })).text()
+    expect(text).toMatch(/^: hi\n\ndata: \{"error":.*connection to .* failed/)
   })
 
   it("passes free traffic with no step", async () => {

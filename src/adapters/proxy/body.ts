@@ -36,7 +36,7 @@ export const readBytes = (body: Readable): Effect.Effect<Buffer, ProxyError> =>
       body.pause()
       fail(413, `A model call can be at most ${MAX_REQUEST_MIB} MiB.`)
     })
-    body.on("end", () => resume(Effect.succeed(Buffer.concat(chunks.splice(0)))))
+    body.on("end", () => resume(Effect.succeed(chunks.length === 1 ? chunks.pop()! : Buffer.concat(chunks.splice(0)))))
     body.on("error", (error) => fail(400, `The request's body cannot be read: ${error.message}.`))
   })
 

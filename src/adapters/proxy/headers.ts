@@ -20,11 +20,15 @@ const hopByHop = new Set([
 export const isAboutBytes = (name: string): boolean => name === "content-length" || name === "content-encoding"
 
 export const endToEnd = (headers: Headers, isDropped?: (name: string) => boolean) => {
-  const named = String(headers["connection"])
+  const named = headers["connection"]
+    ?.toString()
     .toLowerCase()
-    .split(/\s*,\s*/)
+    .match(/[^\s,]+/g)
   const passing: Record<string, string | Array<string>> = {}
-  for (const [name, value] of Object.entries(headers))
-    if (value !== undefined && !hopByHop.has(name) && !named.includes(name) && !isDropped?.(name)) passing[name] = value
+  for (const name in headers) {
+    const value = headers[name]
+    if (value !== undefined && !hopByHop.has(name) && !named?.includes(name) && !isDropped?.(name))
+      passing[name] = value
+  }
   return passing
 }

@@ -2,8 +2,10 @@
 import type { ServerResponse } from "node:http"
 import { buffer } from "node:stream/consumers"
 import { constVoid } from "effect/Function"
+import * as Struct from "effect/Struct"
 import { objectOf, parseJson, textOf } from "../../domain/wire/json.ts"
 import { type Dialect, dialectOf, errorBody, type Failure } from "./dialects.ts"
+import type { Headers } from "./headers.ts"
 import { isEventStream, type Reply } from "./reply.ts"
 import type { ProxyRequest } from "./request.ts"
 
@@ -36,6 +38,12 @@ const failureIn = async ({ status, body }: Reply): Promise<Failure> => {
   return { status, type, code: textOf(error["code"]) ?? type, message }
 }
 
+/** The guard may take an event out of a stream, or add one. A whole body goes with its length, and so in one piece. */
+const framed = (headers: Headers, body: Reply["body"] | undefined): Headers => {
+  if (body instanceof Uint8Array) return { ...headers, "content-length": String(body.length) }
+  return body ? headers : Struct.omit(headers, ["content-length"])
+}
+
 export class Responder {
   private readonly request: ProxyRequest
   private readonly response: ServerResponse
@@ -57,11 +65,7 @@ export class Responder {
     const { status, headers, body } = reply
     const isEvents = status < 300 && isEventStream(reply)
     if (response.headersSent && !isEvents) return this.fail(await failureIn(reply))
-    if (!response.headersSent) {
-      // The guard may take an event out of a stream, or add one.
-      const { "content-length": _, ...ofAnyLength } = headers
-      response.writeHead(status, isEvents ? ofAnyLength : headers)
-    }
+    if (!response.headersSent) response.writeHead(status, framed(headers, isEvents ? undefined : body))
     this.isInEventStream = isEvents
     if (body instanceof Uint8Array) return void response.end(body)
 

@@ -31,7 +31,7 @@ export interface Outgoing {
 export type Send = (request: Outgoing) => Effect.Effect<UpstreamReply, ProxyError>
 
 /** Servers differ in when they decode a path, and in what ends a segment, so every spelling of `..` counts. */
-const climbs = (path: string): boolean => /(^|[/\\])\.\.?([/\\;]|$)/.test(unescape(path))
+const climbs = (path: string): boolean => /(^|[/\\])\.\.?([/\\;]|$)/.test(path.includes("%") ? unescape(path) : path)
 
 /** Where `path` leads at an upstream, or nothing if it could lead out of it. `path` may have a query. */
 export const urlAt = ({ url: base, hasVersion }: Upstream, path: string): URL | undefined => {

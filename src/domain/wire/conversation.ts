@@ -48,8 +48,12 @@ const callOf = (id: unknown, { name, ...rest }: JsonObject): TurnCall => ({
   args: rest["arguments"] ?? rest["input"] ?? rest["args"] ?? rest["action"] ?? rest["operation"] ?? {}
 })
 
+const isPlainText = (message: JsonObject): boolean =>
+  Predicate.isString(message["content"]) && !message["tool_calls"] && !message["function_call"]
+
 const callsIn = (message: JsonObject): Array<TurnCall> => {
   if (String(message["type"]).endsWith("_call")) return [callOf(message["call_id"], message)]
+  if (isPlainText(message)) return []
   const inParts = partsIn(message).flatMap((part) => {
     const call = /tool_use$|^tool-call$/.test(String(part["type"]))
       ? part
@@ -100,6 +104,7 @@ const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, An
     ]
   if ((role === "tool" || role === "function") && "content" in message && !partsIn(message).some(isAiSdkResult))
     return [[message["tool_call_id"], answerAt(message, "content", "text")]]
+  if (isPlainText(message)) return []
   return partsIn(message).flatMap((part) => {
     if (part["type"] === "tool_result") return [[part["tool_use_id"], answerAt(part, "content", "text")] as const]
     if (isAiSdkResult(part)) return [[part["toolCallId"], answerAt(part, "output")] as const]

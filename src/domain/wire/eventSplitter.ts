@@ -86,13 +86,17 @@ export class EventSplitter implements Framing {
 
 const decoder = new TextDecoder()
 
-/** Nearly every event is one line of data, perhaps after its name. */
-const oneLine = /^(?:event:.*\r?\n)?data:(.*)[\r\n]*$/
-
 /** An event's data lines, joined. It is empty for a comment. */
 const dataOf = (event: Uint8Array): string => {
-  const text = decoder.decode(event)
-  const dataLines = () =>
-    text.split(/\r\n?|\n/).flatMap((line) => (line.startsWith("data:") ? [line.slice("data:".length)] : []))
-  return (oneLine.exec(text)?.[1] ?? dataLines().join("\n")).trim()
+  const text = decoder.decode(event).trimEnd()
+  // Nearly every event has one line of data, which is its last.
+  const start = text.indexOf("data:")
+  const isOneLine =
+    (start === 0 || text[start - 1] === "\n") && !text.includes("\n", start) && !text.includes("\r", start)
+  if (isOneLine) return text.slice(start + "data:".length).trimStart()
+  const lines = text.split(/\r\n?|\n/).filter((line) => line.startsWith("data:"))
+  return lines
+    .map((line) => line.slice("data:".length))
+    .join("\n")
+    .trim()
 }

@@ -45,9 +45,11 @@ export const words = (list: string): Array<string> => list.match(/\S+/g) ?? []
 export const textBytesIn = (value: unknown): number => {
   let bytes = 0
   const values = [value]
-  for (const each of values) {
+  while (values.length > 0) {
+    const each = values.pop()
     if (Predicate.isString(each)) bytes += Buffer.byteLength(each)
-    else if (Predicate.isObjectOrArray(each)) for (const inner of Object.values(each)) values.push(inner)
+    else if (Array.isArray(each)) for (const inner of each) values.push(inner)
+    else if (Predicate.isObject(each)) for (const key in each) values.push(each[key])
   }
   return bytes
 }
@@ -55,6 +57,9 @@ export const textBytesIn = (value: unknown): number => {
 /** Every object in `roots`, and in what `inside` finds in each, to any depth. */
 export const partsOf = (roots: unknown, inside: (part: JsonObject) => ReadonlyArray<unknown>): Array<JsonObject> => {
   const parts = objectsOf([roots].flat())
-  for (const part of parts) for (const inner of objectsOf(inside(part).flat())) parts.push(inner)
+  // Plain loops, since `flat` takes many times as long, and this runs for every message of every call.
+  for (const part of parts)
+    for (const found of inside(part))
+      for (const inner of Array.isArray(found) ? found : [found]) if (Predicate.isObject(inner)) parts.push(inner)
   return parts
 }

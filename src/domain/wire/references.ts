@@ -1,5 +1,6 @@
 /** Finds where a request names something that the provider keeps for the whole account, such as a file or a response. */
 import * as Predicate from "effect/Predicate"
+import { BoundedMap } from "../util/boundedMap.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
 
 export interface Reference {
@@ -8,8 +9,15 @@ export interface Reference {
   readonly id?: string | undefined
 }
 
+const normalNames = new BoundedMap<string, string>(1000)
+const MAX_REMEMBERED_LENGTH = 40
+
 /** Servers take a field in snake case, in camel case, or in any case. */
-const normal = (field: string): string => field.replaceAll("_", "").toLowerCase()
+const normal = (field: string): string => {
+  const name = normalNames.get(field) ?? field.replaceAll("_", "").toLowerCase()
+  if (field.length <= MAX_REMEMBERED_LENGTH && !normalNames.has(field)) normalNames.set(field, name)
+  return name
+}
 
 const fields = (list: string) => new Set(list.split(/\s+/).map(normal))
 
@@ -53,7 +61,8 @@ const referenceAt = (field: string, name: string, value: unknown): Reference | u
 }
 
 export const referencesIn = (request: JsonObject): Array<Reference> => {
-  const references: Array<Reference> = objectsOf([request["input"]].flat())
+  const { input } = request
+  const references: Array<Reference> = (Predicate.isObject(input) ? [input] : objectsOf(input))
     .filter((item) => item["id"] && isLookedUp(item))
     .map((item) => ({ field: "input", id: textOf(item["id"]) }))
   const values: Array<object> = [request]
@@ -62,8 +71,8 @@ export const referencesIn = (request: JsonObject): Array<Reference> => {
       for (const item of owner) if (Predicate.isObjectOrArray(item)) values.push(item)
       continue
     }
-    for (const [field, value] of Object.entries(owner)) {
-      const name = normal(field)
+    for (const field in owner) {
+      const [name, value] = [normal(field), (owner as JsonObject)[field]]
       const reference = referenceAt(field, name, value)
       if (reference) references.push(reference)
       // At the top `input` is the prompt. Further down it is a tool call's arguments.

@@ -1,6 +1,7 @@
 /** The providers that `serve --proxy` names, and how a request reaches each with the gateway's key in place of the agent's. */
 import { buffer } from "node:stream/consumers"
 import { constVoid } from "effect/Function"
+import * as Struct from "effect/Struct"
 import type { Headers } from "../../adapters/proxy/headers.ts"
 import type { Reply } from "../../adapters/proxy/reply.ts"
 import type { Upstream } from "../../adapters/proxy/upstream.ts"
@@ -39,10 +40,8 @@ const outgoing = ({ key, keyHeader, headers }: Provider, given: Headers): Header
 
 /** A provider's 401 quotes part of the gateway's key, and would send the agent looking for a fault in its own. */
 const incoming = ({ name, keyVariable }: Provider, reply: Reply): Reply => {
-  if (reply.status !== 401) {
-    const { "set-cookie": cookie, ...headers } = reply.headers
-    return cookie ? { ...reply, headers } : reply
-  }
+  if (reply.status !== 401)
+    return reply.headers["set-cookie"] ? { ...reply, headers: Struct.omit(reply.headers, ["set-cookie"]) } : reply
   if (!(reply.body instanceof Uint8Array)) buffer(reply.body).catch(constVoid)
   const message = `The provider ${name} refused the gateway's own key. Whoever runs the gateway should check ${keyVariable}.`
   const error = { type: "breakwater_proxy", code: "ProviderKeyRefused", message }

@@ -57,6 +57,11 @@ export class AccountCache<Account extends Cached<State>, State extends { readonl
     return account
   }
 
+  /** How long ago the account was last loaded. */
+  ageMillis(account: Account): number {
+    return performance.now() - (this.loadedAtMillis.get(account) ?? -Infinity)
+  }
+
   /** Updates a cached account from a read, or from a write that did not go through the commit loop. */
   update(state: State): void {
     const account = this.byName.get(state.name)?.deref()
@@ -95,8 +100,7 @@ export class AccountCache<Account extends Cached<State>, State extends { readonl
       { self: this },
       function* (name: string, onKill: (reason: Halt) => void, { inBackground = false } = {}) {
         const account = this.of(name)
-        const ageMillis = performance.now() - (this.loadedAtMillis.get(account) ?? -Infinity)
-        if (!this.watches.has(account) && ageMillis > KILL_POLL_MILLIS) yield* load(account)
+        if (!this.watches.has(account) && this.ageMillis(account) > KILL_POLL_MILLIS) yield* load(account)
         this.loadedAtMillis.delete(account)
         const add = Effect.sync(() => {
           if (!inBackground) this.foregroundListeners++

@@ -13,6 +13,8 @@ import type { Refusal } from "../../services/Budget.ts"
 import type { NamedAccounts } from "../budget.ts"
 import type { Fleet } from "./fleet.ts"
 
+const FRESH_MILLIS = 20
+
 type Request = Ledger.Request<LocalAccount>
 
 interface Hold extends Ledger.Hold<LocalAccount> {
@@ -39,8 +41,11 @@ const refusalFor = (request: Request, options: ReserveOptions, willPlace: boolea
     willPlace
   )
 
-export const storedAccounts = ({ commitLoop, localAccounts }: Fleet): NamedAccounts<LocalAccount> => {
+export const storedAccounts = ({ access, commitLoop, localAccounts }: Fleet): NamedAccounts<LocalAccount> => {
   const refresh = (accounts: ReadonlyArray<LocalAccount>) => commitLoop.request(accounts, () => {})
+  /** A busy account is loaded by every commit. Its room only sizes a request, which the store then decides. */
+  const isFresh = (account: LocalAccount) =>
+    !access.store.isLocal && account.lease !== undefined && localAccounts.ageMillis(account) < FRESH_MILLIS
 
   return {
     get: (name) => localAccounts.of(name),
@@ -75,11 +80,13 @@ export const storedAccounts = ({ commitLoop, localAccounts }: Fleet): NamedAccou
       })
     },
     room: (spender, limited) =>
-      Effect.map(refresh(limited), () =>
-        spender.account.named.reduce(
-          (room, account) => narrow(room, account, account.netOfEnclosing(partOn(account, spender.enclosing), probe)),
-          Ledger.roomFor(spender)
-        )
+      Effect.map(
+        Effect.suspend(() => (limited.every(isFresh) ? Effect.void : refresh(limited))),
+        () =>
+          spender.account.named.reduce(
+            (room, account) => narrow(room, account, account.netOfEnclosing(partOn(account, spender.enclosing), probe)),
+            Ledger.roomFor(spender)
+          )
       )
   }
 }

@@ -1,4 +1,5 @@
 /** Judges the tool calls of a reply that is not streamed. */
+import { buffer } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { Stop } from "../../../domain/errors.ts"
@@ -11,18 +12,13 @@ import { ProxyError } from "../ProxyError.ts"
 import type { Reply } from "../reply.ts"
 import { isInvalid, isOk, refuseUnreadable, type Review } from "./review.ts"
 
-const bytesOf = async ({ body }: Reply): Promise<Uint8Array> => {
-  if (body instanceof Uint8Array) return body
-  const chunks: Array<Uint8Array> = []
-  for await (const chunk of body) chunks.push(chunk)
-  return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks)
-}
-
-const read = (reply: Reply) =>
-  Effect.tryPromise({
-    try: async () => ({ ...reply, body: await bytesOf(reply) }),
-    catch: (cause) => new ProxyError({ status: 502, message: "The provider's reply was cut off.", cause })
-  })
+const read = ({ status, headers, body }: Reply): Effect.Effect<Reply & { readonly body: Uint8Array }, ProxyError> =>
+  body instanceof Uint8Array
+    ? Effect.succeed({ status, headers, body })
+    : Effect.tryPromise({
+        try: async () => ({ status, headers, body: await buffer(body) }),
+        catch: (cause) => new ProxyError({ status: 502, message: "The provider's reply was cut off.", cause })
+      })
 
 const withJson = ({ status, headers }: Reply, json: unknown): Reply => ({
   status,

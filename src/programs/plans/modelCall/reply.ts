@@ -5,7 +5,8 @@ import { EventSplitter, type Framing } from "../../../domain/wire/eventSplitter.
 
 export interface BodyReader {
   read(): Promise<
-    { readonly done: false; readonly value: Uint8Array } | { readonly done: true; readonly value?: Uint8Array | undefined }
+    | { readonly done: false; readonly value: Uint8Array }
+    | { readonly done: true; readonly value?: Uint8Array | undefined }
   >
   cancel(): Promise<void>
 }

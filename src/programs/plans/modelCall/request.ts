@@ -13,6 +13,8 @@ export interface Destination extends Pick<RequestContext, "url" | "header"> {
 /** A request in a format that the guard knows. */
 export interface ModelRequest extends Destination, RequestContext {
   readonly json: JsonObject
+  /** The text of `json`. */
+  readonly body: string
   /** By the request alone, with nothing recalled of earlier calls. */
   readonly bound: RequestBound
   /** The stored responses and items that it names. */
@@ -30,7 +32,7 @@ const withBound = (to: Destination, json: JsonObject, model: string, body: strin
   const context = { url, header, harmless, agentModels, limitFields, model, bytes: Buffer.byteLength(body) }
   const bound = format.bound(json, { ...context, recall: (id) => void storedIds.push(id) })
   const isSigned = header("authorization")?.startsWith("AWS4-") === true
-  return { ...context, recall: () => undefined, host, format, json, bound, storedIds, isSigned }
+  return { ...context, recall: () => undefined, host, format, json, body, bound, storedIds, isSigned }
 }
 
 /** Azure takes the deployment in the path, whatever model the body names. */

@@ -1,5 +1,7 @@
 /** Sends a model call with what the guard must add to it. If the host refuses an addition, it is sent again without. */
 import * as Effect from "effect/Effect"
+import * as Struct from "effect/Struct"
+import type { JsonObject } from "../../../domain/wire/json.ts"
 import { type AcceptedLimit, limitAfterRefusal, mayRefuseRequest } from "../../../domain/wire/refusedLimit.ts"
 import type { Exchange } from "./exchange.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
@@ -7,6 +9,14 @@ import { type HttpReply, readWhole, withBody } from "./reply.ts"
 import type { ModelRequest } from "./request.ts"
 
 const MAX_RESENDS = 3
+
+/** Fields that are only added go on the end of the text, which saves writing a long conversation anew. */
+const textOf = (changed: JsonObject, { json, body }: ModelRequest): string => {
+  const fields = Object.keys(json)
+  if (fields.length === 0 || fields.some((field) => changed[field] !== json[field])) return JSON.stringify(changed)
+  const added = JSON.stringify(Struct.omit(changed, fields))
+  return added === "{}" ? body : `${body.slice(0, body.lastIndexOf("}"))},${added.slice(1)}`
+}
 
 /** The request with the guard's limits and its question for the usage, or no body if it can go as it is. */
 const rewrite = (request: ModelRequest, searches: number | undefined, tokens: number | undefined, asks: boolean) => {
@@ -16,7 +26,7 @@ const rewrite = (request: ModelRequest, searches: number | undefined, tokens: nu
   if (tokens !== undefined) json = format.limitOutput?.(json, tokens, request) ?? json
   const asking = asks ? format.usageOption?.add(json) : undefined
   const isChanged = asking || json !== request.json || request.isChanged
-  return { body: isChanged ? JSON.stringify(asking ?? json) : undefined, askedForUsage: asking !== undefined }
+  return { body: isChanged ? textOf(asking ?? json, request) : undefined, askedForUsage: asking !== undefined }
 }
 
 export interface Sent {
