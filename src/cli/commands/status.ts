@@ -15,7 +15,7 @@ const statusesOf = Effect.fnUntraced(function* (agent: string | undefined) {
 const render = (statuses: ReadonlyArray<AgentStatus>, label: string): string =>
   statuses.length > 0
     ? agentsTable(statuses)
-    : `No agents in ${label} yet.\nOne appears when a session names it: shield.session({ agent: "researcher" }, …)`
+    : `No agents in ${label} yet.\nOne appears with \`breakwater run\`, or when a session names it: shield.session({ agent: "researcher" }, …)`
 
 export const showAgents = Effect.fnUntraced(function* (agent: string | undefined) {
   const [statuses, label] = [yield* statusesOf(agent), yield* storeLabel]

@@ -1,7 +1,10 @@
 import { once } from "node:events"
-import { type IncomingMessage, request } from "node:http"
+import type { IncomingMessage } from "node:http"
 import { text } from "node:stream/consumers"
 import type { HookOutput } from "./protocol.ts"
+
+// An import would also load all that the module exports lazily, which takes longer than the rest of the hook.
+const { request } = process.getBuiltinModule("node:http")
 
 /** While a call waits for a person, the run sends a space this often, to show that it is alive. */
 export const HEARTBEAT_MILLIS = 5000
