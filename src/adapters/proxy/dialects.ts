@@ -28,6 +28,12 @@ export const errorBody = ({ type, code, message }: Failure) => ({
   error: { type, code, message }
 })
 
+const googleErrorBody = ({ status, code, message }: Failure) => ({ error: { code: status, status: code, message } })
+
+/** gemini-cli shows the whole body, so it gets Google's own form, which has the message once. */
+export const errorBodyFor = ({ url }: ProxyRequest, failure: Failure): object =>
+  /:(stream)?generateContent$/i.test(url.pathname) ? googleErrorBody(failure) : errorBody(failure)
+
 const COMMENT = ": ping\n\n"
 
 const messages: Dialect = { ping: event({ type: "ping" }), failure: (failure) => event(errorBody(failure)) }
@@ -57,7 +63,7 @@ const codex: Dialect = {
 /** Google ends a stream that fails with bare JSON, which is no event. */
 const gemini: Dialect = {
   ping: "data: {}\n\n",
-  failure: ({ status, code, message }) => JSON.stringify({ error: { code: status, status: code, message } }),
+  failure: (failure) => JSON.stringify(googleErrorBody(failure)),
   cutsConnection: true
 }
 

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers"
 import { constVoid } from "effect/Function"
 import * as Struct from "effect/Struct"
 import { objectOf, parseJson, textOf } from "../../domain/wire/json.ts"
-import { type Dialect, dialectOf, errorBody, type Failure } from "./dialects.ts"
+import { type Dialect, dialectOf, errorBody, errorBodyFor, type Failure } from "./dialects.ts"
 import type { Headers } from "./headers.ts"
 import { isEventStream, type Reply } from "./reply.ts"
 import type { ProxyRequest } from "./request.ts"
@@ -20,14 +20,18 @@ const PINGS_BEFORE_GIVING_UP = 40
 
 const eventStream = { "content-type": "text/event-stream", "cache-control": "no-cache" }
 
-export const respondWithFailure = (response: ServerResponse, failure: Failure): void => {
+export const respondWithFailure = (
+  response: ServerResponse,
+  failure: Failure,
+  body: object = errorBody(failure)
+): void => {
   const headers = {
     "content-type": "application/json",
     ...(failure.status === 402 && { "x-should-retry": "false" }),
     ...(failure.status === 413 && { connection: "close" }),
     ...(failure.status === 429 && { "retry-after": "1" })
   }
-  response.writeHead(failure.status, headers).end(JSON.stringify(errorBody(failure)))
+  response.writeHead(failure.status, headers).end(JSON.stringify(body))
 }
 
 /** A provider's refusal, for a stream that had begun before it came. */
@@ -86,7 +90,7 @@ export class Responder {
     const { response, dialect } = this
     if (response.destroyed || response.writableEnded) return
     if (!response.headersSent && failure.status === 402 && dialect?.stopsInStream) this.beginEventStream()
-    if (!response.headersSent) return respondWithFailure(response, failure)
+    if (!response.headersSent) return respondWithFailure(response, failure, errorBodyFor(this.request, failure))
     // With no way to say so, a cut connection is what tells a client that the reply is not whole.
     if (!this.isInEventStream || !dialect) response.socket?.destroySoon()
     else if (dialect.cutsConnection) response.write(dialect.failure(failure), () => response.destroy())

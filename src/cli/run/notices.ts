@@ -15,6 +15,13 @@ const overlay = (text: string): (() => void) => {
   return () => atTop(rows.map(() => "\x1b[2K").join("\r\n"))
 }
 
+/**
+ * An agent that was ended may have had no time to restore the terminal. This leaves the alternate screen, turns off mouse,
+ * focus and paste reports, shows the cursor, and clears what is below it.
+ */
+export const restoreTerminal = (): void =>
+  void process.stdout.write("\x1b[?1047;1000;1002;1003;1004;1006;2004l\x1b[?25h\x1b[0m\r\n\x1b[J")
+
 export class Notices {
   /** An agent with a hook shows a notice itself, when it next calls that hook. */
   screen: "shared" | "agent" | "agent with hook" = "shared"

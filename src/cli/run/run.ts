@@ -12,7 +12,7 @@ import { toJson } from "../root.ts"
 import { startChild } from "./child.ts"
 import { HOOK_PATH, makeGuard } from "./guard.ts"
 import { type Planned, planLaunch } from "./launch.ts"
-import { say } from "./notices.ts"
+import { restoreTerminal, say } from "./notices.ts"
 import type { RunOptions } from "./options.ts"
 import { render, reportOf } from "./report.ts"
 import { Routes } from "./routes.ts"
@@ -61,6 +61,7 @@ const supervise = Effect.fnUntraced(function* (run: Run, planned: Planned, sessi
   const { reason } = session.cancellation
   if (reason) {
     yield* child.end
+    if (planned.isAttended) restoreTerminal()
     tally.endWith(reason)
     return exitCodeAfter(reason)
   }
