@@ -9,6 +9,7 @@ import { Approvals } from "../services/Approvals.ts"
 import { Audit } from "../services/Audit.ts"
 import { Budget } from "../services/Budget.ts"
 import { Clock } from "../services/Clock.ts"
+import { Histories } from "../services/Histories.ts"
 import { Hosts } from "../services/Hosts.ts"
 import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
@@ -22,6 +23,7 @@ import { makeBudget } from "./budget.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
 import { Fleet, makeFleet } from "./fleet/fleet.ts"
+import { storedHistory } from "./fleet/histories.ts"
 import { makeKillSwitch } from "./fleet/killSwitch.ts"
 import { storedAccounts } from "./fleet/namedAccounts.ts"
 import { layerCircuit } from "./memory/circuit.ts"
@@ -44,6 +46,7 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
       return Context.make(Fleet, fleet).pipe(
         Context.add(Budget, makeBudget(storedAccounts(fleet))),
         Context.add(Policy, settings.policy),
+        Context.add(Histories, (key) => storedHistory(fleet, key)),
         Context.add(KillSwitch, makeKillSwitch(fleet)),
         Context.add(Accounts, makeAccounts(fleet)),
         Context.add(Audit, makeAudit(fleet)),

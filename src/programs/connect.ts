@@ -9,12 +9,14 @@ import { DurationLimitExceeded } from "../domain/reasons.ts"
 import { noCounts } from "../domain/summary.ts"
 import { Circuit } from "../services/Circuit.ts"
 import { Detector } from "../services/Detector.ts"
+import { Histories } from "../services/Histories.ts"
 import { sessionServices } from "../services/index.ts"
 import { closeAccount, isShadowSession, openAccount } from "./budget/account.ts"
 import { Cancellation } from "./cancellation.ts"
 import { checkDeadlines } from "./gates/precheck.ts"
 import { reportWouldStop } from "./reporting/events.ts"
 import { recordBlockedSession } from "./reporting/receipts.ts"
+import { OutsideSessions, SessionHistory } from "./state/SessionHistory.ts"
 import type { SessionState } from "./state/SessionState.ts"
 import { cancellationAt, type Current, depthInside } from "./state/Step.ts"
 import { WaitGroup } from "./state/WaitGroup.ts"
@@ -86,6 +88,7 @@ const gather = Effect.fnUntraced(function* (
   session = {
     name: options.name,
     runId: options.runId,
+    history: parent?.history ?? (yield* openHistory(options)),
     lineage,
     depth: depthInside(around),
     ...services,
@@ -124,6 +127,11 @@ const servicesFor = ({ agent, accounts = [] }: SessionOptions, parent: SessionSt
       "a session that names accounts is inside one of another shield or layer. Use the same for both"
     )
   })
+
+const openHistory = Effect.fnUntraced(function* ({ agent, runId, historyId: id = runId }: SessionOptions) {
+  if (id !== undefined) return new SessionHistory((yield* Histories)({ agent, id }))
+  return (yield* OutsideSessions) ?? new SessionHistory()
+})
 
 const openCircuit = Effect.fnUntraced(function* ({ circuit = {} }: SessionOptions, parent: SessionState | undefined) {
   const { key, maxFailures = Infinity, cooldown = DEFAULT_COOLDOWN_MILLIS } = circuit

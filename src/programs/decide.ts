@@ -2,7 +2,15 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { identity } from "effect/Function"
-import { type Decision, decisionOf, inShadow, strictest, type ToolCall } from "../domain/firewall/policy/decision.ts"
+import {
+  type Decision,
+  decisionOf,
+  inShadow,
+  type PolicyVerdict,
+  strictest,
+  type ToolCall
+} from "../domain/firewall/policy/decision.ts"
+import type { CallHistory } from "../domain/firewall/policy/history.ts"
 import { salted } from "../domain/log/digest.ts"
 import { describeFault } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
@@ -11,6 +19,7 @@ import { Audit } from "../services/Audit.ts"
 import { Policy } from "../services/Policy.ts"
 import { emit, warnOnce } from "./reporting/events.ts"
 import { exactArgsOf, policyFields, sessionFields } from "./reporting/receipts.ts"
+import { OutsideSessions, SessionHistory } from "./state/SessionHistory.ts"
 import type { SessionState } from "./state/SessionState.ts"
 
 export interface CheckedCall extends ToolCall {
@@ -25,7 +34,7 @@ const ask = (policy: Policy["Service"], call: ToolCall) =>
   )
 
 /** A call answers to the policy and the agent of every session around it, so nesting can only tighten the rules. */
-export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
+export const verdictIn = Effect.fnUntraced(function* (session: SessionState, call: ToolCall) {
   const judges = Arr.dedupeWith(
     session.lineage.map(({ policy, agent, isShadow }) => ({
       policy,
@@ -37,9 +46,32 @@ export const decideIn = Effect.fnUntraced(function* (session: SessionState, call
   const verdicts = yield* Effect.forEach(judges, ({ policy, agent, isShadow }) =>
     Effect.map(ask(policy, { ...call, agent }), isShadow ? inShadow : identity)
   )
-  const decision = decisionOf(verdicts.reduce(strictest), call.retryOf)
-  if (verdicts.length === 1) return decision
-  return { ...decision, policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
+  if (verdicts.length === 1) return verdicts[0]!
+  return { ...verdicts.reduce(strictest), policy: [...new Set(verdicts.map(({ policy }) => policy))].join(" ") }
+})
+
+/** A history in a store is read only if a rule needs it. `seen` is the history that the verdict rests on. */
+export const onHistory = Effect.fnUntraced(function* <E>(
+  { store }: SessionHistory,
+  verdictOn: (history: CallHistory | undefined) => Effect.Effect<PolicyVerdict, E>
+) {
+  const unaided = store.isLocal ? undefined : yield* verdictOn(undefined)
+  if (unaided && !unaided.needsHistory) return { verdict: unaided, seen: undefined }
+  const seen = yield* store.read
+  return { verdict: yield* verdictOn(seen), seen }
+})
+
+/** Decides on a call, and leaves the history as it is. */
+export const decideIn = (session: SessionState, call: CheckedCall) =>
+  Effect.map(
+    onHistory(session.history, (history) => verdictIn(session, { ...call, history })),
+    ({ verdict }) => decisionOf(verdict, call.retryOf)
+  )
+
+const decideAlone = Effect.fnUntraced(function* (call: CheckedCall) {
+  const [policy, earlier] = [yield* Policy, (yield* OutsideSessions) ?? new SessionHistory()]
+  const { verdict } = yield* onHistory(earlier, (history) => ask(policy, { ...call, history }))
+  return decisionOf(verdict, call.retryOf)
 })
 
 export const reportDecision = (session: SessionState, tool: string, decision: Decision, stepId?: number) => {
@@ -62,9 +94,7 @@ export const reportDecision = (session: SessionState, tool: string, decision: De
 
 /** Decides without running anything. For an agent, the decision is given only once its receipt is durable. */
 export const checkCall = Effect.fnUntraced(function* (call: CheckedCall, session: SessionState | undefined) {
-  const decision: Decision = session
-    ? yield* decideIn(session, call)
-    : decisionOf(yield* ask(yield* Policy, call), call.retryOf)
+  const decision: Decision = yield* session ? decideIn(session, call) : decideAlone(call)
   const agent = call.agent ?? session?.reportedAs
   if (agent !== undefined) {
     yield* (session?.audit ?? (yield* Audit)).record({

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import type { Stop } from "../domain/errors.ts"
 import { Block, isPolicyStop } from "../domain/firewall/block.ts"
 import { outcomes } from "../domain/firewall/policy/decision.ts"
+import type { Span } from "../domain/firewall/policy/history.ts"
 import { quote } from "../domain/util/text.ts"
 import type { JsonObject } from "../domain/wire/json.ts"
 import type { ReplyCall, ToolCallFormat } from "../domain/wire/toolCalls/toolCallFormat.ts"
@@ -69,6 +70,7 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
   const blocksIn = Effect.fnUntraced(function* (calls: ReadonlyArray<ReplyCall>) {
     const blocked: Array<Blocked> = []
     const approved: Array<ReplyCall> = []
+    const allowed: Array<Span | undefined> = []
     for (const { call, outcome } of yield* strictestFirst(calls)) {
       if (blocked.length > 0 && outcome !== "deny") break
       const earlier = approvedEarlier.findIndex((each) => isDeepStrictEqual(each, call))
@@ -78,11 +80,14 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
       }
       const retried = lastBlocked.find((each) => each.call.tool === call.tool) ?? lastBlocked[0]
       yield* delegateCall({ ...call, retryOf: retried?.block.receiptId }, { waitsForApproval: true }).pipe(
-        Effect.map((decision) => decision.outcome === "ask" && approved.push(call)),
+        Effect.map(({ outcome, remembered }) => (outcome === "ask" ? approved.push(call) : allowed.push(remembered))),
         Effect.catchIf(isPolicyStop, (stop) => Effect.succeed(blocked.push({ call, block: new Block(stop) })))
       )
     }
     approvedEarlier.push(...approved)
+    // The calls of a turn that is taken back never run, so the policy must not remember them.
+    const { history } = (yield* Session).session
+    if (blocked.length > 0) yield* Effect.forEach(allowed, (span) => history.forget(span))
     return blocked
   })
 

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
+import { MAX_VALUES } from "../domain/firewall/policy/history.ts"
 import { budgetModes, isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
 import { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
@@ -154,10 +155,38 @@ export const Verdict = Struct({
   policy: Schema.optionalKey(String)
 })
 
+const Kept = optional(Schema.Union([String, Finite, Boolean]))
+
+export const CallHistory = Struct({
+  revision: Count,
+  tallies: listOf(
+    Struct({
+      name: Text,
+      count: Count,
+      sum: Finite,
+      latest: listOf(Struct({ position: Count, value: Kept }), MAX_VALUES)
+    }),
+    1000
+  )
+})
+
+export const HistoryKey = Struct({ agent: optionalField(Name, "By default the key's own"), id: String })
+
+/** For a client that keeps its session's history itself. */
+export const VerdictWithMemory = Struct({
+  ...Verdict.fields,
+  remember: Schema.optionalKey(Schema.Array(Struct({ name: String, part: Count, value: Kept }))),
+  needsHistory: Schema.optionalKey(Boolean)
+})
+
 export const Check = Struct({
   ...ToolCall.fields,
   accounts: optionalField(listOf(Name, 16), "Shared accounts. An approval is good for these alone"),
   runId: optionalField(Text, "Your own id for the run. An approval is good for that run alone"),
+  historyId: optionalField(
+    Text,
+    "Calls with the same id share a history, for rules with a memory. By default the runId"
+  ),
   retryOf: optionalField(Text, "The receiptId of the block that this call is a retry of"),
   checkOnly: optionalField(Boolean, "Only ask the policy. No approval is asked for or used")
 })

@@ -76,8 +76,16 @@ export const routes = {
     "/v1/verdicts",
     spenders,
     "Ask the policy, for a client that writes the receipt with its hold",
-    Struct({ ...M.ToolCall.fields, parameters: optional(Array(String)) }),
-    M.Verdict
+    Struct({ ...M.ToolCall.fields, parameters: optional(Array(String)), history: optional(M.CallHistory) }),
+    M.VerdictWithMemory
+  ),
+  history: post("/v1/histories/read", spenders, "Read a shared history of tool calls", M.HistoryKey, M.CallHistory),
+  replaceHistory: post(
+    "/v1/histories/replace",
+    spenders,
+    "Replace a shared history, if it is still at this revision",
+    Struct({ ...M.HistoryKey.fields, revision: Schema.Int, next: M.CallHistory }),
+    Schema.Boolean
   ),
   reserve: post("/v1/holds", spenders, "Reserve a step's worst case, before it starts", M.Reserve, M.Reserved),
   renew: post("/v1/holds/renew", spenders, "Keep holds open", M.Renew, M.AccountUpdates),

@@ -32,7 +32,7 @@ describe.each([
     const bash = (command) => client.callTool({ name: "bash", arguments: { command } })
     const seen = async (command) => JSON.parse((await bash(command)).content[0].text)
 
-    expect((await client.listTools()).tools).toMatchObject([{ name: "bash" }])
+    expect((await client.listTools()).tools).toMatchObject([{ name: "bash" }, { name: "retire_fleet" }])
     for (const blocked of [WIPE, RESET])
       expect(await bash(blocked)).toMatchObject({
         isError: true,

@@ -18,5 +18,6 @@ serveStdio(() => {
       await new Promise((resolve) => mcpReq.signal.addEventListener("abort", () => resolve(commands.push("cancelled"))))
     return { content: [{ type: "text", text: JSON.stringify(commands) }] }
   })
+  server.registerTool("retire_fleet", { annotations: { destructiveHint: true } }, () => ({ content: [] }))
   return server
 })

@@ -11,6 +11,7 @@ import * as Check from "../../domain/options/validation.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Cancellation } from "../../programs/cancellation.ts"
 import { open, within } from "../../programs/session.ts"
+import type { SessionHistory } from "../../programs/state/SessionHistory.ts"
 import type { Current } from "../../programs/state/Step.ts"
 import type { Services } from "../../services/index.ts"
 import { type Ambient, ambientFor, outside, storage } from "./ambient.ts"
@@ -37,6 +38,8 @@ export interface Host {
   readonly scope: Scope.Scope
   /** The agent of a session that neither names one nor is inside one that does. */
   readonly agent: string | undefined
+  /** Of the tool calls that are made outside any session. */
+  readonly history: SessionHistory
   /** What really sends a request. */
   readonly fetch: Fetch
   /** Closing the shield waits for the fiber. */

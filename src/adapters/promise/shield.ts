@@ -16,6 +16,7 @@ import { layerOf } from "../../layers/sets.ts"
 import { storeFields, type StoreOptions, storeSettings } from "../../layers/settings.ts"
 import { layerTelemetry } from "../../layers/telemetry/buffered.ts"
 import { Cancellation } from "../../programs/cancellation.ts"
+import { SessionHistory } from "../../programs/state/SessionHistory.ts"
 import { WaitGroup } from "../../programs/state/WaitGroup.ts"
 import { guardedFetch } from "../fetch/guardedFetch.ts"
 import { patch } from "../fetch/patch.ts"
@@ -115,6 +116,7 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
     cancellation,
     scope,
     agent,
+    history: new SessionHistory(),
     fetch: options.fetch ?? globalThis.fetch,
     fork: (effect) => {
       if (cancellation.reason) return Effect.runFork(Effect.fail(new StepBlocked({ reason: cancellation.reason })))

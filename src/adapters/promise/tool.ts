@@ -13,6 +13,7 @@ import {
   type ToolOptions
 } from "../../domain/options/tool.ts"
 import * as Tool from "../../programs/plans/tool.ts"
+import { OutsideSessions } from "../../programs/state/SessionHistory.ts"
 import { check as checkEffect } from "../effectTool.ts"
 import { makeRegistry, withoutIteration } from "../guardedTools.ts"
 import { type Ambient, storage } from "./ambient.ts"
@@ -42,12 +43,18 @@ export interface ToolMaker {
 
 const registry = makeRegistry<Promise<Tool.Tried<unknown>>, unknown>("shield.tool")
 
+/** The calls that are made outside any session share one history, or no rule with a memory would hold for them. */
+const outsideSessions = (host: Host): Host => ({
+  ...host,
+  fork: (effect) => host.fork(Effect.provideService(effect, OutsideSessions, host.history))
+})
+
 /** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
 const inSessionOf = <A>(host: Host, work: (ambient: Ambient) => Promise<A>): Promise<A> => {
   const ambient = storage.getStore()
   if (ambient?.shield === host.cancellation) return work(ambient)
   // In an array, since a stream that the tool returns has no reason to keep this session open.
-  return runSession(host, {}, async () => [await work(storage.getStore()!)]).then(([value]) => value!)
+  return runSession(outsideSessions(host), {}, async () => [await work(storage.getStore()!)]).then(([value]) => value!)
 }
 
 /** Fails if the signal aborts while the call is still waiting. Once the tool has started, the signal is its own affair. */
@@ -140,5 +147,7 @@ export const checker =
     const ambient = storage.getStore()
     if (ambient?.shield === host.cancellation)
       return toPromise(fork(ambient, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
-    return toPromise(host.fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })))
+    return toPromise(
+      outsideSessions(host).fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent }))
+    )
   }

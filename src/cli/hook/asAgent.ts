@@ -8,7 +8,7 @@ import { Block, isPolicyStop } from "../../domain/firewall/block.ts"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { delegateCall } from "../../programs/plans/delegatedCall.ts"
 import { Approvals } from "../../services/Approvals.ts"
-import type { Answer } from "./protocol.ts"
+import type { Answer, HookEvent } from "./protocol.ts"
 
 const leftToHost = Layer.mock(Approvals, {
   waits: false,
@@ -22,15 +22,15 @@ const leftToHost = Layer.mock(Approvals, {
 export const decideAsAgent = async (
   { tool, args, cwd }: ToolCall,
   options: Pick<ShieldOptions, "agent" | "policy" | "store">,
-  hostAsks: boolean
+  { hostAsks, conversation = "" }: HookEvent
 ): Promise<Answer> => {
   await using shield = createShield({ ...options, layer: hostAsks ? leftToHost : undefined })
-  const delegated = delegateCall({ tool, args, cwd, stopWhenSpent: true }).pipe(
+  const delegated = delegateCall({ tool, args, cwd, stopWhenSpent: true }, { hostAsks }).pipe(
     Effect.map((decision): Answer => ({ ...decision, outcome: "allow" })),
     Effect.catchIf(isPolicyStop, (stop) => Effect.succeed(new Block(stop)))
   )
   try {
-    return await shield.session({}, () => toPromise(fork(storage.getStore()!, delegated)))
+    return await shield.session({ historyId: conversation }, () => toPromise(fork(storage.getStore()!, delegated)))
   } catch (error) {
     if (!isStop(error) || error.reason._tag === "GuardUnavailable") throw error
     return { outcome: "deny", endsRun: error.reason.message }

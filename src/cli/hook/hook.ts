@@ -1,11 +1,19 @@
 /**
  * A coding agent's hook. It runs before every tool call, so it loads as little as possible. Effect is loaded only to
- * look up an agent or ask a gateway, and the policy parser only if there is a policy file.
+ * use the store or ask a gateway, and the policy parser only if there is a policy file.
  */
 import { text } from "node:stream/consumers"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
-import { type Answer, eventIn, type HookOutput, type Host, notForThisEvent, outputOf } from "./protocol.ts"
+import {
+  type Answer,
+  eventIn,
+  type HookEvent,
+  type HookOutput,
+  type Host,
+  notForThisEvent,
+  outputOf
+} from "./protocol.ts"
 
 export interface HookOptions {
   readonly agent?: string | undefined
@@ -15,24 +23,27 @@ export interface HookOptions {
   readonly run?: string | undefined
 }
 
-const decide = async (call: ToolCall, options: HookOptions, hostAsks: boolean): Promise<Answer> => {
+const decide = async (call: ToolCall, options: HookOptions, event: HookEvent): Promise<Answer> => {
   const {
     agent = fromEnvironment("BREAKWATER_AGENT"),
     policy = fromEnvironment("BREAKWATER_POLICY"),
     store = fromEnvironment("BREAKWATER_STORE")
   } = options
-  if (agent !== undefined || /^\s*https?:/i.test(store ?? ""))
-    return (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, hostAsks)
+  const onStore = async () => (await import("./asAgent.ts")).decideAsAgent(call, { agent, policy, store }, event)
+  if (agent !== undefined || /^\s*https?:/i.test(store ?? "")) return onStore()
   const { builtInOnly, RuleSet } = await import("../../domain/firewall/policy/ruleSet.ts")
   const path = policy === undefined ? undefined : absolutePath(policy)
   const contents = path === undefined ? builtInOnly : (await import("../../layers/policy/file.ts")).loadPolicy(path)
-  return new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
+  const verdict = new RuleSet(contents, surroundingsOf(absolutePath(store ?? defaultStore()), path)).decide(call)
+  // Each call has a process of its own, so the session's history is in the store.
+  return verdict.remember || verdict.needsHistory ? onStore() : verdict
 }
 
 const answerHere = async (input: string, host: Host, options: HookOptions): Promise<HookOutput> => {
-  const { call, hostAsks } = eventIn(input, host)
+  const event = eventIn(input, host)
+  const { call, hostAsks } = event
   if (!call) throw notForThisEvent()
-  const answer = await decide(call, options, hostAsks)
+  const answer = await decide(call, options, event)
   const { shadow } = answer
   const report = shadow && {
     systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`

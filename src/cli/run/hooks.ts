@@ -52,7 +52,7 @@ export const makeHooks = Effect.fnUntraced(function* ({ host, isAttended, notice
   }
 
   const judge = (call: ToolCall, hostAsks: boolean) =>
-    delegateCall(call).pipe(
+    delegateCall(call, { hostAsks }).pipe(
       Effect.provideService(HostAsks, hostAsks),
       Effect.match({ onSuccess: () => ({}), onFailure: ({ reason }) => outputOf(answerTo(reason), host, hostAsks) })
     )

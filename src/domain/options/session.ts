@@ -80,6 +80,8 @@ export interface SessionOptions {
   readonly accounts?: ReadonlyArray<string> | undefined
   /** Your own id for this run, such as a job's or a conversation's. An approval is then good for that run alone. */
   readonly runId?: string | undefined
+  /** An agent's sessions with the same id share one history of tool calls, through the store. By default the `runId`. */
+  readonly historyId?: string | undefined
   readonly limits?: Limits | undefined
   /**
    * With `"shadow"`, the session's own limits and rules only report what they would have stopped. A kill still stops it,
@@ -124,6 +126,7 @@ const sessionFields = {
   agent: agentName,
   accounts: accountNames,
   runId: Check.name,
+  historyId: Check.option("a text", (id) => typeof id === "string"),
   limits: Check.group({ ...amountFields, duration: Check.timeSpan }),
   mode: Check.option('"enforce" or "shadow"', (mode) => mode === "enforce" || mode === "shadow"),
   onLimit: Check.callback,

@@ -12,16 +12,21 @@ import { Block } from "../../domain/firewall/block.ts"
 import { strictest } from "../../domain/firewall/policy/decision.ts"
 import { approvalStore } from "../../layers/approvals/approvalStore.ts"
 import type { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { storedHistory } from "../../layers/fleet/histories.ts"
 import { tryTool } from "../../programs/plans/tool.ts"
 import { Session } from "../../programs/state/Session.ts"
+import { OutsideSessions, SessionHistory } from "../../programs/state/SessionHistory.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Approvals } from "../../services/Approvals.ts"
+import type { HistoryKey } from "../../services/Histories.ts"
 import { Policy } from "../../services/Policy.ts"
 import { type Handlers, authorize, spenderOf } from "./handler.ts"
 
 type Names =
   | "check"
   | "verdict"
+  | "history"
+  | "replaceHistory"
   | "approvals"
   | "approve"
   | "reject"
@@ -55,26 +60,36 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
         )
       : Effect.void
 
+  const historyFor = ({ agent, id }: HistoryKey, key: Key) =>
+    Effect.as(authorize(key, agent ?? key.agent), storedHistory(parts, { agent: agent ?? key.agent, id }))
+
   return {
     /** The caller runs the tool afterwards, so the step itself does nothing. */
     check: Effect.fnUntraced(function* (
-      { tool, args, checkOnly, retryOf, agent: given, accounts: shared, runId, ...options },
+      { tool, args, checkOnly, retryOf, agent: given, accounts: shared, runId, historyId = runId ?? "", ...options },
       key
     ) {
       const { agent } = yield* spenderOf(key, { agent: given, accounts: shared })
       yield* count(key, "others")
       if (checkOnly) {
         const checked = Guard.check(tool, args, { ...options, agent, retryOf })
-        return yield* Effect.updateService(checked, Policy, (policy) => forKey(policy, key))
+        return yield* checked.pipe(
+          Effect.updateService(Policy, (policy) => forKey(policy, key)),
+          Effect.provideService(
+            OutsideSessions,
+            new SessionHistory(storedHistory(parts, { agent: key.agent ?? agent, id: historyId }))
+          )
+        )
       }
       const decided = () => Session.useSync(({ step }) => step!.decision!)
       const call = Guard.session(tryTool(tool, options, { parameters: [args], retryOf, isDelegated: true }, decided), {
         agent,
         accounts: shared,
-        runId
+        runId,
+        historyId
       })
       // Inside the key's own agent, whose rules, budget and kill then apply too.
-      const tried = yield* agent === (key.agent ?? agent) ? call : Guard.session(call, { agent: key.agent })
+      const tried = yield* agent === (key.agent ?? agent) ? call : Guard.session(call, { agent: key.agent, historyId })
       if (Result.isSuccess(tried))
         return { ...Struct.omit(tried.success, ["challenge", "safePath"]), outcome: "allow" as const }
       const { blocked: _, safePath, ...block } = new Block(tried.failure)
@@ -85,6 +100,9 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
       yield* count(key, "verdicts")
       return yield* Policy.use((policy) => forKey(policy, key).decide({ ...call, args, agent: agent ?? key.agent }))
     }),
+    history: (input, key) => Effect.flatMap(historyFor(input, key), ({ read }) => read),
+    replaceHistory: (input, key) =>
+      Effect.flatMap(historyFor(input, key), ({ replace }) => replace(input.revision, input.next)),
     approvals: (_, key) => Effect.map(Fleet.approvals, (all) => all.filter(({ agent = "" }) => mayUse(key, agent))),
     approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),
     reject: (input, key) => Fleet.reject(input.id, answerOf(input, key)),

@@ -136,7 +136,7 @@ export const makeGatewayProxy = Effect.fnUntraced(function* (
 
     const references = yield* referencesOf(request, route)
     if (references.length > 0) yield* checkReferences(tenant, request, references)
-    const current = yield* sessionFor(key, tenant, { name, agent, accounts, ...allowances })
+    const current = yield* sessionFor(key, tenant, { name, agent, accounts, historyId: name ?? "", ...allowances })
     if (key.quota && route._tag === "Metered") yield* countAgainstQuota(key, current.session)
     return current
   })

@@ -15,9 +15,10 @@ import { loadPolicy } from "./file.ts"
 const digestOf = ({ document }: Compiled): string => {
   const inOrder = (_key: string, value: unknown) =>
     isRecord(value) ? Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)) : value
-  const { default: otherwise, mode, rules, exceptions, tools, preset } = document
-  const text = JSON.stringify([otherwise, mode, rules, exceptions, tools, ...(preset ? [preset] : [])], (key, value) =>
-    key === "examples" ? undefined : inOrder(key, value)
+  const { default: otherwise, mode, rules, exceptions, tools, preset, remember } = document
+  const text = JSON.stringify(
+    [otherwise, mode, rules, exceptions, tools, ...[preset, remember].filter(Boolean)],
+    (key, value) => (key === "examples" ? undefined : inOrder(key, value))
   )
   return hash("sha256", text).slice(0, 16)
 }

@@ -105,7 +105,7 @@ export class Connection extends StoreRetry {
     once?: string
   ): Effect.Effect<Reply<Name>, GuardUnavailable> {
     const attempt = this.send(name, input, once)
-    const isRead = routes[name].method === "GET" || name === "look" || name === "stillPending"
+    const isRead = routes[name].method === "GET" || ["look", "stillPending", "history"].includes(name)
     return isRead ? this.retry(attempt) : this.run(attempt)
   }
 

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { strictest } from "../../domain/firewall/policy/decision.ts"
 import { plainData } from "../../domain/firewall/policy/plainData.ts"
 import { approvalNotice } from "../../domain/fleet/notices.ts"
+import type { HistoryKey, HistoryStore } from "../../services/Histories.ts"
 import type { Policy } from "../../services/Policy.ts"
 import type { ApprovalStore } from "../approvals/approvalStore.ts"
 import type { GatewayClient } from "./client.ts"
@@ -10,19 +11,25 @@ import type { GatewayClient } from "./client.ts"
 /** A program's own policy can only tighten the gateway's. */
 export const remotePolicy = (gateway: GatewayClient, own: Policy["Service"] | undefined): Policy["Service"] => ({
   decide: Effect.fnUntraced(function* (call) {
-    const { tool, agent, kinds, annotations, parameters, cwd } = call
+    const { tool, agent, kinds, annotations, parameters, cwd, history } = call
     const args = plainData(call.args)
     if (args === undefined)
       return yield* gateway.connection.failure("cannot be sent arguments that are so many or so deep")
     const verdict = yield* gateway.call(
       "verdict",
-      { tool, agent, kinds, annotations, parameters, cwd, args },
+      { tool, agent, kinds, annotations, parameters, cwd, history, args },
       { expected: ["QuotaExceeded"] }
     )
     if (!own) return verdict
     const local = yield* own.decide(call)
     return { ...strictest(verdict, local), policy: `${verdict.policy} ${local.policy}` }
   })
+})
+
+export const remoteHistory = (gateway: GatewayClient, key: HistoryKey): HistoryStore => ({
+  isLocal: false,
+  read: gateway.call("history", key),
+  replace: (revision, next) => gateway.call("replaceHistory", { ...key, revision, next }, { once: true })
 })
 
 export const remoteApprovalStore = (gateway: GatewayClient): ApprovalStore => ({

@@ -6,6 +6,7 @@ import { Accounts } from "../../services/Accounts.ts"
 import { Approvals } from "../../services/Approvals.ts"
 import { Audit } from "../../services/Audit.ts"
 import { Budget } from "../../services/Budget.ts"
+import { Histories } from "../../services/Histories.ts"
 import { KillSwitch } from "../../services/KillSwitch.ts"
 import { Policy } from "../../services/Policy.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
@@ -20,7 +21,7 @@ import { remoteAudit } from "./audit.ts"
 import { GatewayClient } from "./client.ts"
 import { Connection } from "./connection.ts"
 import { remoteTelemetry } from "./events.ts"
-import { remoteApprovalStore, remotePolicy } from "./firewall.ts"
+import { remoteApprovalStore, remoteHistory, remotePolicy } from "./firewall.ts"
 import { remoteAccounts, remoteKillSwitch } from "./fleet.ts"
 import { makeKillWatch } from "./killWatch.ts"
 import { Lease } from "./lease.ts"
@@ -47,6 +48,7 @@ export const layerRemote = (settings: Settings<GatewayLocation>) =>
         Context.add(Accounts, remoteAccounts(gateway, awaitWrites)),
         Context.add(KillSwitch, remoteKillSwitch(gateway, lease, killWatch.watch)),
         Context.add(Policy, remotePolicy(gateway, settings.hasOwnPolicy ? settings.policy : undefined)),
+        Context.add(Histories, (key) => remoteHistory(gateway, key)),
         Context.add(Approvals, makeApprovals(remoteApprovalStore(gateway), settings, clock)),
         Context.add(Audit, remoteAudit(gateway, awaitWrites)),
         Context.add(Telemetry, telemetry)

@@ -3,9 +3,10 @@ import * as Effect from "effect/Effect"
 import { denied, required } from "../../domain/approvals/stops.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
 import type { Reason } from "../../domain/reasons.ts"
-import { decideIn, reportDecision } from "../decide.ts"
+import { reportDecision } from "../decide.ts"
 import type { Step } from "../state/Step.ts"
 import { isApproved, seekApproval } from "./approval.ts"
+import { decide } from "./history.ts"
 import { wouldStop } from "./shadow.ts"
 
 export const policy = (step: Step): Effect.Effect<void, Reason> =>
@@ -33,13 +34,10 @@ export const policyWithoutWaiting = Effect.fnUntraced(function* (step: Step): Ef
   yield* adopt(step, decision)
   if (decision.outcome === "allow") return
   const why = step.hold
-    ? "Its arguments or the policy changed before it could start. Make the call again."
+    ? "Its arguments, the policy or the session's history changed before it could start. Make the call again."
     : "A manual check cannot ask for one. Use shield.tool or session.step."
   return yield* required(decision, why)
 })
-
-const decide = ({ session, call: { tool, args, kinds, annotations, parameters, cwd, retryOf } }: Step) =>
-  decideIn(session, { tool: tool!, args, kinds, annotations, parameters, cwd, retryOf })
 
 /** Makes a decision the step's own, and fails if it denies the call. */
 const adopt = Effect.fnUntraced(function* (step: Step, decision: Decision) {

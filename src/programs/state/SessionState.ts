@@ -10,6 +10,7 @@ import type { Watch } from "../../services/Detector.ts"
 import type { SessionServices } from "../../services/index.ts"
 import type { WaitQueue } from "../budget/waitQueue.ts"
 import type { Cancellation } from "../cancellation.ts"
+import type { SessionHistory } from "./SessionHistory.ts"
 import type { WaitGroup } from "./WaitGroup.ts"
 
 /** What the interpreter remembers of an open session. */
@@ -18,6 +19,7 @@ export interface SessionState extends SessionServices {
   readonly id: string
   readonly name: string | undefined
   readonly runId: string | undefined
+  readonly history: SessionHistory
   /** This session, then its ancestors. A step answers to all of them. */
   readonly lineage: ReadonlyArray<SessionState>
   /** How many sessions and steps it is inside, itself included. */

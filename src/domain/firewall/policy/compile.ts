@@ -1,22 +1,47 @@
 /** Compiles a policy document into rules, and checks the examples in it. */
 import { quote } from "../../util/text.ts"
 import { builtInRules } from "./catalogue.ts"
-import { compileCondition, summaryOf } from "./condition.ts"
+import { compileCondition, compileKeep, summaryOf } from "./condition.ts"
 import { verdictOf } from "./decision.ts"
-import { POLICY_FORMAT, type PolicyDocument, type PolicyException, type PolicyRule, documentSchema } from "./format.ts"
+import {
+  POLICY_FORMAT,
+  type ExampleCall,
+  type PolicyMemory,
+  type Selection,
+  type PolicyDocument,
+  type PolicyException,
+  type PolicyRule,
+  documentSchema
+} from "./format.ts"
 import { type NameMatcher, globMatcher } from "./glob.ts"
+import { noHistory, withCall } from "./history.ts"
 import { isRecord, plainData } from "./plainData.ts"
-import { applies, type PolicyContents, type Exception, conditionInputOf, type Rule, type Selector } from "./ruleSet.ts"
+import {
+  applies,
+  type PolicyContents,
+  type Exception,
+  conditionInputOf,
+  type Memory,
+  rememberedOf,
+  type Rule,
+  type Selector
+} from "./ruleSet.ts"
 import { validate, ValidationError, type Path } from "./validate.ts"
 
 /** Describes where a path is in the policy's source, as in "on line 12". */
 export type Locate = (path: Path) => string
 
-const conditionOf = (source: string, path: Path, locate: Locate) => {
+/** What the parts of one policy are compiled with. `memories` is absent while those are themselves compiled. */
+interface Scope {
+  readonly locate: Locate
+  readonly memories?: ReadonlyArray<Memory>
+}
+
+const expressionAt = <A>(path: Path, what: string, compile: () => A): A => {
   try {
-    return compileCondition(source, locate(path))
+    return compile()
   } catch (error) {
-    throw new ValidationError(path, `The condition is not valid: ${summaryOf(error)}`)
+    throw new ValidationError(path, `The ${what} is not valid: ${summaryOf(error)}`)
   }
 }
 
@@ -38,17 +63,39 @@ const matcherAt = (path: Path, what: "tool" | "agent", patterns: PolicyRule["too
   return globMatcher(patterns)
 }
 
-const selectorOf = (item: PolicyRule | PolicyException, path: Path, locate: Locate): Selector => {
-  const when = item.when === undefined ? undefined : conditionOf(item.when, [...path, "when"], locate)
+const inputOf = ({ tool, agent, args }: ExampleCall, item: Selection) =>
+  conditionInputOf(
+    { tool: tool ?? firstOf(item.tool), agent: agent ?? firstOf(item.agent), args },
+    plainData(args) ?? null
+  )
+
+const historyAfter = (calls: ReadonlyArray<ExampleCall>, item: Selection, path: Path, { memories = [] }: Scope) =>
+  calls.reduce((history, call, index) => {
+    const input = inputOf(call, item)
+    const { remember, failures } = rememberedOf(
+      memories.filter(({ tool }) => tool(input.tool)),
+      input,
+      0
+    )
+    if (failures[0]) throw new ValidationError([...path, index], failures[0].reason.replace(/\.$/, ""))
+    return withCall(history, remember)
+  }, noHistory)
+
+const selectorOf = (item: Selection, path: Path, scope: Scope): Selector => {
+  const [source, at, names] = [item.when, [...path, "when"], scope.memories?.map(({ name }) => name)]
   const selector = {
+    when:
+      source === undefined
+        ? undefined
+        : expressionAt(at, "condition", () => compileCondition(source, scope.locate(at), names)),
     tool: matcherAt([...path, "tool"], "tool", item.tool),
-    agent: matcherAt([...path, "agent"], "agent", item.agent),
-    when
+    agent: matcherAt([...path, "agent"], "agent", item.agent)
   }
 
-  item.examples?.forEach(({ tool = firstOf(item.tool), agent = firstOf(item.agent), args, matches }, index) => {
-    const answer =
-      selector.tool(tool) && applies(selector, conditionInputOf({ tool, agent, args }, plainData(args) ?? null))
+  item.examples?.forEach(({ after = [], matches, ...call }, index) => {
+    const history = historyAfter(after, item, [...path, "examples", index, "after"], scope)
+    const input = { ...inputOf(call, item), history }
+    const answer = selector.tool(input.tool) && applies(selector, input)
     if (answer === matches) return
     const problem =
       typeof answer === "string"
@@ -61,20 +108,34 @@ const selectorOf = (item: PolicyRule | PolicyException, path: Path, locate: Loca
 
 const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`)
 
-const ruleOf = (rule: PolicyRule, path: Path, locate: Locate): Rule => {
+const ruleOf = (rule: PolicyRule, path: Path, scope: Scope): Rule => {
   const { id, outcome, reason = `The policy's rule ${quote(id)} matches this call`, challenge, safePath, mode } = rule
   const verdict = verdictOf(outcome, id, sentence(reason), challenge && sentence(challenge), safePath)
-  return { ...selectorOf(rule, path, locate), verdict, isShadow: mode === "shadow" }
+  return { ...selectorOf(rule, path, scope), verdict, isShadow: mode === "shadow" }
 }
 
-const exceptionOf = (exception: PolicyException, path: Path, locate: Locate): Exception => {
+const exceptionOf = (exception: PolicyException, path: Path, scope: Scope): Exception => {
   const unknown = [exception.rule].flat().find((pattern) => !builtInRules.some(({ id }) => globMatcher(pattern)(id)))
   if (unknown)
     throw new ValidationError(
       [...path, "rule"],
       `No built-in rule is called ${quote(unknown)}. \`breakwater policy rules\` lists them`
     )
-  return { ...selectorOf(exception, path, locate), rule: globMatcher(exception.rule) }
+  return { ...selectorOf(exception, path, scope), rule: globMatcher(exception.rule) }
+}
+
+const memoryOf = (name: string, { keep, ...selection }: PolicyMemory, locate: Locate): Memory => {
+  const [path, at] = [
+    ["remember", name],
+    ["remember", name, "keep"]
+  ]
+  if (!/^[a-z]\w{0,63}$/i.test(name))
+    throw new ValidationError(path, "Conditions use this name, so it must be one word of letters, digits and _")
+  return {
+    ...selectorOf(selection, path, { locate }),
+    name,
+    keep: keep === undefined ? undefined : expressionAt(at, "expression", () => compileKeep(keep, locate(at)))
+  }
 }
 
 /** Throws a `ValidationError` if the policy is invalid. */
@@ -89,7 +150,9 @@ export const compile = (
     )
   }
   const document = validate(written, documentSchema) as PolicyDocument
-  const { rules = [], exceptions = [], tools = {} } = document
+  const { remember = {}, rules = [], exceptions = [], tools = {} } = document
+  const memories = Object.entries(remember).map(([name, memory]) => memoryOf(name, memory, locate))
+  const scope = { locate, memories }
 
   const ids = new Set(["default", ...builtInRules.map(({ id }) => id)])
   rules.forEach(({ id }, index) => {
@@ -102,9 +165,13 @@ export const compile = (
     otherwise: document.default ?? "allow",
     isShadow: document.mode === "shadow",
     isSandbox: document.preset === "sandbox",
-    rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], locate)),
-    exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], locate)),
+    memories,
+    rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], scope)),
+    exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], scope)),
     tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: matcherAt(["tools", tool], "tool", tool), kinds })),
-    examples: [...rules, ...exceptions].reduce((sum, { examples = [] }) => sum + examples.length, 0)
+    examples: [...Object.values(remember), ...rules, ...exceptions].reduce(
+      (sum, { examples = [] }) => sum + examples.length,
+      0
+    )
   }
 }

@@ -1,6 +1,7 @@
 /** The input and output of a policy. Nothing in this folder imports Effect, so that the hook starts quickly. */
 import { newReceiptId } from "../../log/receiptId.ts"
 import type { Surroundings } from "./builtIn.ts"
+import { type CallHistory, merged, type Remembered } from "./history.ts"
 
 /** From the most lenient to the strictest. */
 export const outcomes = ["allow", "ask", "deny"] as const
@@ -31,6 +32,8 @@ export interface ToolCall {
   readonly parameters?: ReadonlyArray<string> | undefined
   readonly cwd?: Surroundings["cwd"]
   readonly annotations?: ToolAnnotations | undefined
+  /** The session's earlier calls. A history that is kept in a store is given only once a verdict `needsHistory`. */
+  readonly history?: CallHistory | undefined
 }
 
 /** What a rule says about a call. Its texts come from the rule, and never include the call's arguments. */
@@ -46,10 +49,14 @@ export interface PolicyVerdict {
   readonly shadow?: Pick<PolicyVerdict, "outcome" | "rule" | "reason">
   /** The version of the policy. An approval is valid only under the same version. */
   readonly policy?: string
+  /** What to add to the session's history if the call runs. */
+  readonly remember?: ReadonlyArray<Remembered>
+  /** A rule reads the history, and the call came without it. */
+  readonly needsHistory?: boolean
 }
 
 /** What the policy says of one tool call, and why. */
-export interface Decision extends PolicyVerdict {
+export interface Decision extends Omit<PolicyVerdict, "remember" | "needsHistory"> {
   /** Identifies this decision in the log and in events. A retry refers to it. */
   readonly receiptId: string
   /** The `receiptId` of the block that this call was a retry of. */
@@ -59,16 +66,30 @@ export interface Decision extends PolicyVerdict {
 export const isStricter = (a: Pick<PolicyVerdict, "outcome">, b: Pick<PolicyVerdict, "outcome">): boolean =>
   outcomes.indexOf(a.outcome) > outcomes.indexOf(b.outcome)
 
+/** A verdict that gives way to another still has its say on the history. */
+const withMemoryOf = ({ remember, needsHistory }: PolicyVerdict, verdict: PolicyVerdict): PolicyVerdict =>
+  remember || needsHistory
+    ? {
+        ...verdict,
+        ...(remember && { remember: merged(verdict.remember, remember) }),
+        ...(needsHistory && { needsHistory })
+      }
+    : verdict
+
 /** Returns the stricter verdict. On a tie it returns `a`, unless `b` has a shadow verdict to report. */
 export const strictest = (a: PolicyVerdict, b: PolicyVerdict): PolicyVerdict =>
-  isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? b : a
+  isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? withMemoryOf(a, b) : withMemoryOf(b, a)
 
 /** The verdict of a policy that is only tried out: it allows the call, and says what it would have done. */
 export const inShadow = (verdict: PolicyVerdict): PolicyVerdict => {
   const { outcome, rule, reason, policy } = verdict
   if (outcome === "allow") return verdict
   const allowed = verdictOf("allow", "default", "The session is in shadow mode.")
-  return { ...allowed, shadow: { outcome, rule, reason }, ...(policy !== undefined && { policy }) }
+  return withMemoryOf(verdict, {
+    ...allowed,
+    shadow: { outcome, rule, reason },
+    ...(policy !== undefined && { policy })
+  })
 }
 
 const openings = {
@@ -93,11 +114,11 @@ export const verdictOf = (
   return { outcome, rule, reason, challenge: parts.filter(Boolean).join(" "), ...(safePath && { safePath }) }
 }
 
-export const decisionOf = (verdict: PolicyVerdict, retryOf?: string): Decision => ({
-  ...verdict,
-  receiptId: newReceiptId(),
-  ...(retryOf !== undefined && { retryOf })
-})
+/** A decision is shown and logged, so it leaves out the values that are to be remembered. */
+export const decisionOf = (verdict: PolicyVerdict, retryOf?: string): Decision => {
+  const { remember: _values, needsHistory: _needs, ...shown } = verdict
+  return { ...shown, receiptId: newReceiptId(), ...(retryOf !== undefined && { retryOf }) }
+}
 
 /** The policy version in a verdict when only the built-in rules apply. */
 export const BUILT_IN = "built-in"

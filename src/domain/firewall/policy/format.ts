@@ -3,20 +3,31 @@ import { argumentKinds, type Kinds, type Outcome, outcomes } from "./decision.ts
 
 type Patterns = string | ReadonlyArray<string>
 
-interface Selection {
+export interface Selection {
   /** Matches any name by default. `*` is a wildcard, and letter case is ignored. */
   readonly tool?: Patterns
   readonly agent?: Patterns
-  /** A CEL condition on `tool`, `agent` and `args`. */
+  /** A CEL condition on `tool`, `agent`, `args` and `history`. */
   readonly when?: string
   readonly examples?: ReadonlyArray<Example>
 }
 
-export interface Example {
+export interface ExampleCall {
   readonly tool?: string
   readonly agent?: string
   readonly args?: unknown
+}
+
+export interface Example extends ExampleCall {
+  /** The calls that the session has made before this one. */
+  readonly after?: ReadonlyArray<ExampleCall>
   readonly matches: boolean
+}
+
+/** Calls that conditions can later ask about, as `history.NAME`. */
+export interface PolicyMemory extends Selection {
+  /** A CEL expression for the one value to keep of each call. Without it, nothing of the arguments is kept. */
+  readonly keep?: string
 }
 
 type Mode = "enforce" | "shadow"
@@ -42,6 +53,7 @@ export interface PolicyDocument {
   readonly mode?: Mode
   readonly preset?: "sandbox"
   readonly default?: Outcome
+  readonly remember?: Readonly<Record<string, PolicyMemory>>
   readonly rules?: ReadonlyArray<PolicyRule>
   readonly exceptions?: ReadonlyArray<PolicyException>
   readonly tools?: Readonly<Record<string, Kinds>>
@@ -88,11 +100,16 @@ const mode: JsonSchema = {
   enum: ["enforce", "shadow"]
 }
 
+const exampleCall = {
+  tool: text("By default, the first that the rule names."),
+  agent: text("By default, the first that the rule names."),
+  args: { description: "The call's arguments." }
+}
+
 const example = object(
   {
-    tool: text("By default, the first that the rule names."),
-    agent: text("By default, the first that the rule names."),
-    args: { description: "The call's arguments." },
+    ...exampleCall,
+    after: list("The calls that the session has made before this one.", object(exampleCall)),
     matches: { description: "Whether the rule must match this call.", type: "boolean" }
   },
   ["matches"]
@@ -101,7 +118,7 @@ const example = object(
 const selection = {
   tool: patterns("The tools"),
   agent: patterns("The agents"),
-  when: text("A CEL condition on tool, agent and args. If it fails, the call is denied."),
+  when: text("A CEL condition on tool, agent, args and history. If it fails, the call is denied."),
   examples: list("Calls that are checked when the policy is loaded.", example)
 }
 
@@ -132,6 +149,14 @@ export const documentSchema = object({
     enum: ["sandbox"]
   },
   default: { description: "The outcome of a call that none of your rules matches. By default, allow.", enum: outcomes },
+  remember: {
+    description: "Calls that conditions can later ask about, as history.NAME.",
+    type: "object",
+    additionalProperties: object({
+      ...selection,
+      keep: text("A CEL expression for the one number, text or boolean to keep of each call.")
+    })
+  },
   rules: list("Your own rules.", rule),
   exceptions: list("Calls that a built-in rule is to leave alone.", exception),
   tools: {
