@@ -25,6 +25,17 @@ export { KillSwitch } from "./services/KillSwitch.ts"
 export { Policy } from "./services/Policy.ts"
 export { type PriceQuery, Pricing } from "./services/Pricing.ts"
 export { type KnownSize, ProviderMemory } from "./services/ProviderMemory.ts"
+export {
+  type AccountRange,
+  type Locked,
+  type QueueEnds,
+  type RowQuery,
+  type SpendQuery,
+  type Stamp,
+  Store,
+  StoreError,
+  type Transaction
+} from "./services/Store.ts"
 export { Telemetry } from "./services/Telemetry.ts"
 
 // The types that the services' contracts name, for those who write their own.
@@ -32,7 +43,11 @@ export type { Amount, Dimension } from "./domain/amount.ts"
 export type { Balance, ChargeVerdict, Contended, Exceeded, LimitReason, Room, Shortfall } from "./domain/balance.ts"
 export type { CircuitPass, CircuitSettings, CircuitState, StepHealth } from "./domain/circuit.ts"
 export type { PolicyVerdict, ToolCall } from "./domain/firewall/policy/decision.ts"
+export type { Item, ItemQuery } from "./domain/fleet/items.ts"
+export type { Changes, Posting, RecordChange, Snapshot } from "./domain/fleet/workingCopy.ts"
 export type { Outdated, ReserveOptions, Settlement } from "./domain/hold.ts"
+export type { Row } from "./domain/log/appender.ts"
+export type { QueuedBatch } from "./domain/log/queue.ts"
 export type { DecisionDraft, OutcomeDraft } from "./domain/log/receipt.ts"
 export type { CallResult, LoopFinding, LoopReason, WatchedCall } from "./domain/loops/rule.ts"
 export type { LoopWarning } from "./domain/loops/warning.ts"

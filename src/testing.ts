@@ -12,6 +12,7 @@ export { circuitContract } from "./testing/circuit.ts"
 export { clockContract, type ClockContractOptions } from "./testing/clock.ts"
 export type { ContractCase, LayerUnderTest } from "./testing/contract.ts"
 export { detectorContract, type DetectorContractOptions } from "./testing/detector.ts"
+export { storeContract } from "./testing/store/suite.ts"
 export { telemetryContract } from "./testing/telemetry.ts"
 
 /** What `recordingTelemetry` gives. */

@@ -1,13 +1,21 @@
 /** The services in examples/, which are written against the public names alone. */
 import { globSync, readFileSync } from "node:fs"
 import { createShield, stopOf } from "breakwater/promise"
-import { budgetContract, circuitContract, clockContract, detectorContract, telemetryContract } from "breakwater/testing"
+import {
+  budgetContract,
+  circuitContract,
+  clockContract,
+  detectorContract,
+  storeContract,
+  telemetryContract
+} from "breakwater/testing"
 import OpenAI from "openai"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { layerJournalBudget } from "../examples/budget/budget.ts"
 import { layerSimpleCircuit } from "../examples/services/circuit.ts"
 import { layerFastClock } from "../examples/services/clock.ts"
 import { layerCallLimit } from "../examples/services/detector.ts"
+import { layerMapStore } from "../examples/services/store.ts"
 import { layerEventCounts } from "../examples/services/telemetry.ts"
 import { itPasses } from "./support/contracts.ts"
 import { tally } from "./support/kernel.ts"
@@ -17,6 +25,7 @@ describe("the journal Budget", () => itPasses(budgetContract(layerJournalBudget)
 describe("the simple Circuit", () => itPasses(circuitContract(layerSimpleCircuit)))
 describe("the fast Clock", () => itPasses(clockContract(layerFastClock(60))))
 describe("the call limit", () => itPasses(detectorContract(layerCallLimit(5), { loop: { tool: "search" } })))
+describe("the map Store", () => itPasses(storeContract(layerMapStore)))
 describe("the event counts", () => itPasses(telemetryContract(layerEventCounts(new Map()))))
 
 it("they import nothing from inside the package", () => {

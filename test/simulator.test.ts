@@ -8,7 +8,7 @@ const simulate = (...args) =>
 it("finds every promise kept, on every kind of store and through every way of ending", () => {
   const { faults, replay, places, endings } = simulate("--seed", 23, "--steps", 33_000)
   expect(faults, replay).toEqual([])
-  expect(Object.keys(places).toSorted()).toEqual(["gateway", "memory", "no store", "sqlite"])
+  expect(Object.keys(places).toSorted()).toEqual(["gateway", "memory", "no store", "postgres", "sqlite"])
   expect(Object.keys(endings)).toEqual(
     expect.arrayContaining([
       "completed",

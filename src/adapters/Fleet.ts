@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { checkAnswer, checkRequestId } from "../domain/approvals/options.ts"
 import type { AnswerOptions, ApprovalRequest, NotPending } from "../domain/approvals/request.ts"
 import type { StepOverran } from "../domain/errors.ts"
+import { type AgentPage, type AgentQuery, checkAgentQuery } from "../domain/fleet/agentPage.ts"
 import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import { reasonFrom } from "../domain/fleet/operations.ts"
 import {
@@ -83,6 +84,13 @@ export const recordSpend = (
 /** Every agent and shared account, in the order of their names. */
 export const status: Stored<ReadonlyArray<AgentStatus>, Accounts> = Accounts.use((accounts) => accounts.status)
 
+/** A page of agents and shared accounts, and the kill-all that is in force, if any. */
+export const agents = (query: AgentQuery = {}): Stored<AgentPage, Accounts> =>
+  Accounts.use((accounts) => {
+    checkAgentQuery(query)
+    return accounts.page(query)
+  })
+
 /** One agent or shared account. */
 export const statusOf = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
   about(
@@ -112,14 +120,14 @@ export const revive = (agent: string): Stored<AgentStatus, KillSwitch, UnknownAg
     KillSwitch.use((killSwitch) => killSwitch.revive(agent))
   )
 
-/** Kills every agent and shared account, and each that appears before `reviveAll`. */
+/** Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. */
 export const killAll = (reason?: string): Stored<ReadonlyArray<AgentStatus>, KillSwitch> =>
   KillSwitch.use((killSwitch) => {
     checkReason(reason)
     return killSwitch.killAll(reasonFrom(reason))
   })
 
-/** Lifts `killAll`. Agents that were killed by name stay killed. */
+/** Lifts `killAll`. Agents that were killed by name stay killed. It gives the first 100 agents. */
 export const reviveAll: Stored<ReadonlyArray<AgentStatus>, KillSwitch> = KillSwitch.use(
   (killSwitch) => killSwitch.reviveAll
 )

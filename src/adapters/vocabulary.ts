@@ -4,6 +4,7 @@ export { type Answer, type AnswerOptions, type ApprovalRequest, NotPending } fro
 export type { ReceiptQuery } from "../domain/log/query.ts"
 export type { Receipt } from "../domain/log/receipt.ts"
 export { GuardEvent } from "../domain/events.ts"
+export type { AgentPage, AgentQuery } from "../domain/fleet/agentPage.ts"
 export { UnknownAgent } from "../domain/fleet/errors.ts"
 export type { AlertNotice, KillNotice } from "../domain/fleet/notices.ts"
 export type { Adjustment, BudgetOptions } from "../domain/fleet/options.ts"

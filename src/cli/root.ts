@@ -9,6 +9,7 @@ import * as Option from "effect/Option"
 import { closest, distance } from "fastest-levenshtein"
 import * as Fleet from "../adapters/Fleet.ts"
 import { createShield, type ShieldOptions } from "../adapters/promise/shield.ts"
+import { MAX_AGENT_PAGE } from "../domain/fleet/agentPage.ts"
 import { UnknownAgent } from "../domain/fleet/errors.ts"
 import { isTimeZone } from "../domain/fleet/options.ts"
 import { quote, visible } from "../domain/util/text.ts"
@@ -115,7 +116,7 @@ const nearest = (name: string, names: ReadonlyArray<string>): string | undefined
 }
 
 const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
-  const names = (yield* Fleet.status).map((status) => status.agent)
+  const names = (yield* Fleet.agents({ limit: MAX_AGENT_PAGE })).agents.map((status) => status.agent)
   const near = names.length > 0 ? nearest(agent, names) : undefined
   const hint = near
     ? `Did you mean ${quote(near)}?`

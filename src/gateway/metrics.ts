@@ -3,17 +3,21 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
+import * as Record from "effect/Record"
 import * as Fleet from "../adapters/Fleet.ts"
 import type { GuardEvent } from "../domain/events.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
 import { BoundedMap } from "../domain/util/boundedMap.ts"
 import { updateMetrics } from "../layers/telemetry/metrics.ts"
 import { Audit } from "../services/Audit.ts"
+import type { Census, Count } from "./census.ts"
 import type { Handlers } from "./handlers/handler.ts"
 
 /** Limits cardinality. Label values come from clients, and each one is kept until the process exits. */
 const MAX_LABEL_VALUES = 500
 const REMEMBERED_BATCHES = 20_000
+/** Half of the time that Prometheus gives a scrape by default. */
+const PATIENCE_MILLIS = 5000
 
 const gauge = (name: string, description: string) => Metric.gauge(`breakwater_${name}`, { description })
 
@@ -29,6 +33,12 @@ const ofAgents: ReadonlyArray<readonly [Metric.Gauge<number>, (status: AgentStat
     ({ overShadowBudget }) => Number(overShadowBudget)
   ]
 ]
+const ofFleet = {
+  accounts: gauge("accounts", "Agents and shared accounts"),
+  running: gauge("accounts_running", "Accounts with operations in flight"),
+  killed: gauge("accounts_killed", "Accounts that are killed"),
+  exhausted: gauge("accounts_exhausted", "Accounts whose budget is exhausted")
+}
 const pending = gauge("approvals_pending", "Tool calls that wait for a person")
 const receipts = gauge("receipts", "Receipts in the log")
 const requests = Metric.counter("breakwater_gateway_requests_total", {
@@ -42,7 +52,23 @@ const dropped = Metric.counter("breakwater_events_dropped_total", {
 
 const newRegistry = () => Context.make(Metric.MetricRegistry, new Map())
 
-export const makeMetrics = () => {
+const formatted = new WeakMap<Count, string>()
+
+const textOf = (count: Count): string => {
+  if (formatted.has(count)) return formatted.get(count)!
+  const gauges = newRegistry()
+  for (const [name, metric] of Record.toEntries(ofFleet)) metric.updateUnsafe(count.overview[name], gauges)
+  for (const status of count.leaders) {
+    for (const [metric, valueOf] of ofAgents) {
+      const value = valueOf(status)
+      if (value !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(value, gauges)
+    }
+  }
+  formatted.set(count, PrometheusMetrics.formatUnsafe(gauges))
+  return formatted.get(count)!
+}
+
+export const makeMetrics = (census: Census) => {
   const counts = newRegistry()
   const batches = new BoundedMap<string, true>(REMEMBERED_BATCHES)
   const labels = new Set<string>()
@@ -75,15 +101,13 @@ export const makeMetrics = () => {
       }),
     metrics: Effect.fnUntraced(function* () {
       const gauges = newRegistry()
-      for (const status of yield* Fleet.status) {
-        for (const [metric, valueOf] of ofAgents) {
-          const value = valueOf(status)
-          if (value !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(value, gauges)
-        }
-      }
       pending.updateUnsafe((yield* Fleet.approvals).length, gauges)
       receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, gauges)
-      return [gauges, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
+      const count = yield* census(PATIENCE_MILLIS)
+      return (
+        (count ? textOf(count) : "") +
+        [gauges, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
+      )
     })
   }
 

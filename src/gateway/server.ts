@@ -25,6 +25,7 @@ import { Operator } from "../services/Operator.ts"
 import { Pricing } from "../services/Pricing.ts"
 import { ApiKeyCache } from "./apiKeyCache.ts"
 import { makeAuthenticate, makeAuthentication } from "./authentication.ts"
+import { type Census, makeCensus } from "./census.ts"
 import { GatewayBudget } from "./gatewayBudget.ts"
 import { releasingAbandoned } from "./handlers/abandoned.ts"
 import { agentHandlers } from "./handlers/agents.ts"
@@ -71,10 +72,10 @@ const ROUTED_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as c
 const PROXY_PATH = "/proxy"
 
 /** What the routes and the proxy share. */
-const sharedParts = ({ access }: Fleet, options: GatewayOptions) => {
+const sharedParts = ({ access }: Fleet, census: Census, options: GatewayOptions) => {
   const apiKeys = new ApiKeyCache(access, options.ownKeys ?? [])
   const authenticate = makeAuthenticate(apiKeys, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND)
-  return { apiKeys, authenticate, metrics: makeMetrics() }
+  return { apiKeys, authenticate, census, metrics: makeMetrics(census) }
 }
 
 type Shared = ReturnType<typeof sharedParts>
@@ -86,7 +87,7 @@ const loadProxy = Effect.fnUntraced(function* (options: GatewayProxyOptions, { a
 })
 
 const makeRoutes = Effect.fnUntraced(function* (
-  { apiKeys, authenticate, metrics }: Shared,
+  { apiKeys, authenticate, census, metrics }: Shared,
   closing: Effect.Effect<void>
 ) {
   const fleet = yield* Fleet
@@ -103,7 +104,7 @@ const makeRoutes = Effect.fnUntraced(function* (
     me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),
     openApi: () => document,
     ...metrics.handlers,
-    ...(yield* liveHandlers(fleet, apiKeys, closing)),
+    ...(yield* liveHandlers(fleet, census, apiKeys, closing)),
     ...holds,
     ...firewallHandlers(fleet),
     ...agentHandlers,
@@ -152,7 +153,7 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const { host, port, tls, allowedHosts = [] } = options
   const closing = Latch.makeUnsafe()
   const scope = yield* Effect.scope
-  const shared = sharedParts(yield* Fleet, options)
+  const shared = sharedParts(yield* Fleet, yield* Fleet.use(makeCensus), options)
   const proxy = options.proxy && (yield* loadProxy(options.proxy, shared))
   const layer = yield* makeRoutes(shared, closing.await)
   const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)

@@ -14,6 +14,7 @@ import { Hosts } from "../services/Hosts.ts"
 import type { Services } from "../services/index.ts"
 import { KillSwitch } from "../services/KillSwitch.ts"
 import { Policy } from "../services/Policy.ts"
+import { Store } from "../services/Store.ts"
 import { Telemetry } from "../services/Telemetry.ts"
 import { makeApprovals } from "./approvals/approvals.ts"
 import { approvalStore } from "./approvals/approvalStore.ts"
@@ -73,7 +74,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
 export const layerOnStore = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
   withTheRest(layerFleet(settings, openStore), settings)
 
-export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> => {
+const layerAt = (settings: Settings.Settings): Layer.Layer<Services> => {
   const { location } = settings
   if (location.kind !== "gateway") return layerOnStore({ ...settings, location })
   const load = Effect.promise(() => import("./remote/layer.ts"))
@@ -82,6 +83,16 @@ export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> => {
     settings
   )
 }
+
+/** Unless the options name a store, one that is provided under the layer takes the place of the default. */
+export const layerOf = (settings: Settings.Settings): Layer.Layer<Services> =>
+  settings.store === undefined
+    ? Layer.unwrap(
+        Effect.map(Effect.serviceOption(Store), (store) =>
+          layerAt(store._tag === "Some" ? Settings.withStore(settings, store.value) : settings)
+        )
+      )
+    : layerAt(settings)
 
 const checkMemoryOptions = Check.validator("layer options", Settings.memoryFields)
 export const checkStoreOptions = Check.validator("layer options", Settings.storeFields)

@@ -7,6 +7,7 @@ import type { HostDescriptions } from "../domain/hosts/host.ts"
 import * as Check from "../domain/options/validation.ts"
 import type { Prices } from "../domain/price.ts"
 import type { Policy } from "../services/Policy.ts"
+import type { Store } from "../services/Store.ts"
 import { keyFolderOf, type KeySources, suppliedKey } from "./audit/keyFiles.ts"
 import { fromEnvironment } from "./environment.ts"
 import { isWebhookSecret, SECRET_FORM } from "./fleet/webhookSecret.ts"
@@ -110,12 +111,20 @@ export const memorySettings = (options: MemoryOptions): Settings => {
     hosts,
     policy: makePolicy(options.policy, prices.path, hosts.path),
     hasOwnPolicy: options.policy !== undefined,
+    store: "memory",
     location: inMemory,
     keys: { folder: undefined, supplied: undefined },
     webhook: undefined,
     leaseMillis: ENDLESS_MILLIS,
     timeoutMillis: DEFAULT_TIMEOUT_MILLIS
   }
+}
+
+/** For a Store that was provided, in place of the default one. */
+export const withStore = (settings: Settings, store: Store): Settings => {
+  const location = { kind: "provided", label: store.label, store } as const
+  const leaseMillis = Check.toMillis(settings.lease ?? DEFAULT_LEASE_MILLIS)
+  return { ...settings, location, leaseMillis, keys: { ...settings.keys, folder: keyFolderOf(location) } }
 }
 
 export const storeSettings = (

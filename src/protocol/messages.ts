@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
 import { MAX_VALUES } from "../domain/firewall/policy/history.ts"
+import { agentFilters, agentOrders, MAX_AGENT_PAGE } from "../domain/fleet/agentPage.ts"
 import { budgetModes, isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
 import { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
@@ -75,6 +76,24 @@ export const AgentStatus = Struct({
   lastActiveAt: NullOr(String),
   kill: NullOr(Struct({ reason: String, at: String, stop: Literals(["requested", "confirmed", "unknown"]) }))
 }).annotate({ identifier: "AgentStatus" })
+
+const KillAll = NullOr(Struct({ reason: String, at: String })).annotate({
+  description: "The kill of all agents that is in force, if any"
+})
+
+export const AgentQuery = Struct({
+  search: optionalField(Text, "Only names that contain this text, in either letter case"),
+  only: optionalField(Literals(agentFilters), "running is those with operations in flight, or an unconfirmed stop"),
+  sort: optionalField(Literals(agentOrders), "By default name. Any other order reads every account that is found"),
+  after: optionalField(Text, "The next of the page before"),
+  limit: optionalField(Int.check(Schema.isBetween({ minimum: 1, maximum: MAX_AGENT_PAGE })), "By default 100")
+})
+
+export const AgentPage = Struct({ agents: Array(AgentStatus), next: NullOr(String), killAll: KillAll })
+
+/** How many accounts there are, how many have operations in flight, and how many are in each state but alive. */
+export const Overview = Struct({ accounts: Finite, running: Finite, killed: Finite, exhausted: Finite })
+export type Overview = typeof Overview.Type
 
 export const ReportRow = Struct({
   day: String,
@@ -301,8 +320,14 @@ export const AccountsResponse = Struct({
   ...AccountUpdates.fields
 })
 
-/** The first event lists every agent. Later events list only the agents that changed. */
-export const Update = Struct({ agents: Array(AgentStatus), approvals: Array(String), receipts: Finite })
+/** It follows the first page of agents. The first event lists them all, and later events only those that changed. */
+export const Update = Struct({
+  agents: Array(AgentStatus),
+  overview: optionalField(Overview, "Of the whole fleet, once it has been counted. An agent's key is not told"),
+  killAll: KillAll,
+  approvals: Array(String),
+  receipts: Finite
+})
 export type Update = typeof Update.Type
 
 /**

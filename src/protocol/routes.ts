@@ -113,7 +113,14 @@ export const routes = {
     M.Empty
   ),
 
-  agents: get("/v1/agents", anyone, "List agents and shared accounts", M.Empty, Statuses),
+  agents: get("/v1/agents", anyone, "List all agents and shared accounts at once", M.Empty, Statuses),
+  agentPage: get(
+    "/v1/agents/page",
+    anyone,
+    "Search, sort and page through them, and say whether all are killed",
+    M.AgentQuery,
+    M.AgentPage
+  ),
   agent: get("/v1/agents/status", anyone, "Show one", Agent, M.AgentStatus),
   isAlive: get(
     "/v1/agents/alive",
@@ -131,8 +138,14 @@ export const routes = {
   ),
   kill: post("/v1/agents/kill", spenders, "Kill an agent", Struct({ ...agent, ...reason }), M.AgentStatus),
   revive: post("/v1/agents/revive", admins, "Let it work again", Agent, M.AgentStatus),
-  killAll: post("/v1/agents/kill-all", admins, "Kill every agent, and each new one", Struct(reason), Statuses),
-  reviveAll: post("/v1/agents/revive-all", admins, "Lift that", M.Empty, Statuses),
+  killAll: post(
+    "/v1/agents/kill-all",
+    admins,
+    "Kill every agent, and each new one. Lists the first 100",
+    Struct(reason),
+    Statuses
+  ),
+  reviveAll: post("/v1/agents/revive-all", admins, "Lift that. Lists the first 100", M.Empty, Statuses),
   setBudget: post(
     "/v1/budgets/set",
     admins,

@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
+import type { AgentPage, AgentQuery } from "../domain/fleet/agentPage.ts"
 import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import type { Adjustment, BudgetOptions } from "../domain/fleet/options.ts"
 import type { ReportOptions, ReportRow } from "../domain/fleet/report.ts"
@@ -25,6 +26,7 @@ export class Accounts extends Context.Service<
     readonly statusOf: (agent: string) => Changed<UnknownAgent>
     /** Every account, sorted by name. Like `statusOf` and `report`, it waits for this process's writes in flight. */
     readonly status: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
+    readonly page: (query: AgentQuery) => Effect.Effect<AgentPage, GuardUnavailable>
     readonly report: (options: ReportOptions) => Effect.Effect<ReadonlyArray<ReportRow>, GuardUnavailable>
   }
 >()("breakwater/Accounts") {}

@@ -15,7 +15,7 @@ export class KillSwitch extends Context.Service<
     /** An agent that the store does not know yet is added, already killed. */
     readonly kill: (agent: string, reason: string) => Effect.Effect<AgentStatus, GuardUnavailable>
     readonly revive: (agent: string) => Effect.Effect<AgentStatus, UnknownAgent | GuardUnavailable>
-    /** Also kills the agents that first appear later. */
+    /** Also kills the agents that first appear later. Like `reviveAll`, it gives the first page of agents. */
     readonly killAll: (reason: string) => Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>
     /** Lifts a kill-all. Agents that were killed by name stay killed. */
     readonly reviveAll: Effect.Effect<ReadonlyArray<AgentStatus>, GuardUnavailable>

@@ -73,7 +73,9 @@ for (const { name, empty, skip } of durableStores) {
     it("does not sign over a receipt that was changed in the store", async () => {
       const { store, open, query } = await empty()
       const { key, exported } = auditOf(store)
-      await spend(open(), "a", 5)
+      const shield = open()
+      await spend(shield, "a", 5)
+      await shield.close()
       await query(`UPDATE breakwater_receipts SET leaf = replace(leaf, '"costUsd":5', '"costUsd":1')`)
       await spend(open(), "a", 1)
       expect(await run(["verify", await exported(), "--key", await key()])).toEqual({
@@ -84,9 +86,13 @@ for (const { name, empty, skip } of durableStores) {
     })
 
     it("blocks a step whose receipt cannot be written, and holds nothing for it", async () => {
-      const { open, query } = await empty()
+      const { store, open, query } = await empty()
       await spend(open(), "a", 1)
-      await query("INSERT INTO breakwater_receipts (place, hash) VALUES (2, '')")
+      await query(
+        store.startsWith("postgres")
+          ? "ALTER TABLE breakwater_queue ADD CHECK (false) NOT VALID"
+          : "INSERT INTO breakwater_receipts (place, hash) VALUES (2, '')"
+      )
       const shield = open({ storeTimeout: "300 millis", layer: logging([]) })
       const step = shield.session({ agent: "a" }, (session) => session.step(expect.unreachable, { maxUsd: 1 }))
       expect(await outcome(step)).toBe("StepBlocked GuardUnavailable")
@@ -96,8 +102,9 @@ for (const { name, empty, skip } of durableStores) {
     it("goes on without the key, and says which receipts were signed late", async () => {
       const { store, open } = await empty()
       const [signingKey, warnings] = [newPem(), []]
-      await spend(open({ signingKey }), "a", 1)
-      await steps(open({ layer: logging(warnings) }), 200)
+      const [withKey, without] = [open({ signingKey }), open({ layer: logging(warnings) })]
+      await spend(withKey, "a", 1).then(withKey.close)
+      await steps(without, 200).then(without.close)
       expect(warnings).toEqual([expect.stringContaining("cannot sign")])
       const folder = join(temporaryFolder(), "export")
       expect((await auditOf(store).cli("audit", "export", folder)).stdout).toMatch(/Exported 2 .*\n.*400 newer/)

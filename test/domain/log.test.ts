@@ -32,7 +32,7 @@ class Log {
   append(drafts, signers = [signer]) {
     const journal = new LogAppender(this.head, () => signers)
     for (const draft of drafts) journal.note(draft)
-    const { head, rows } = journal.seal(0)
+    const { head, receipts: rows } = journal.append(0)
     this.head = head
     this.lines.push(...rows.map(({ leaf }) => leaf))
     return (this.checkpoint = journal.head.checkpoint)

@@ -31,6 +31,7 @@ const everyRoute = (agent) => [
   [spenders, "/v1/events", { id: "e", events: [] }],
   [spenders, "/v1/decisions", { receipts: [decision(agent)] }],
   [anyone, "/v1/agents"],
+  [anyone, "/v1/agents/page"],
   [anyone, `/v1/agents/status?agent=${agent}`],
   [anyone, `/v1/agents/alive?agent=${agent}`],
   [spenders, "/v1/agents/register", { agent, budget: { usd: 5 } }],

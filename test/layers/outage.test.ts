@@ -7,7 +7,7 @@ import { auditOf } from "../support/log.ts"
 import { startProxy } from "../support/proxy.ts"
 import { seeded } from "../support/random.ts"
 import { outcome } from "../support/shield.ts"
-import { begin, costing, spend } from "../support/steps.ts"
+import { costing, spend } from "../support/steps.ts"
 import { emptyPostgres, emptySqlite, postgresUrl } from "../support/stores.ts"
 
 const storeTimeout = "300 millis"
@@ -16,6 +16,8 @@ const patiently = { timeout: 20_000 }
 const throughProxy = (state) => async () => {
   const { open, store } = await emptyPostgres()
   const proxy = await startProxy(store)
+  // Loading the driver and making the tables can take longer than the timeout.
+  await open().register("a")
   const setState = (next) => {
     proxy.state = next
     if (next !== "silent") proxy.dropAll()
@@ -129,17 +131,16 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
     const { open, store } = await emptyPostgres()
     const proxy = await startProxy(store)
     // Loading the driver and making the tables can take longer than the timeout.
-    await open().session({ agent: "a" }, () => {})
+    await open().register("a")
     const shield = open({ store: proxy.store, storeTimeout })
     await shield.session({ agent: "a" }, async (session) => {
-      // The first statement writes, and the second commits.
-      proxy.loseCommit = () => void (proxy.loseCommit = () => ((proxy.state = "refusing"), "reply"))
+      proxy.loseCommit = () => ((proxy.state = "refusing"), "reply")
       expect(await outcome(session.step(expect.unreachable, costing(1)))).toBe("StepBlocked GuardUnavailable")
     })
     Object.assign(proxy, { state: "open", loseCommit: () => undefined })
     await expect
       .poll(() => shield.receipts(), patiently)
-      .toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }])
+      .toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }, { type: "budget" }])
     expect(await shield.statusOf("a")).toMatchObject({ heldUsd: 0, spentUsd: 0 })
   })
 
@@ -155,18 +156,24 @@ describe.skipIf(!postgresUrl)("PostgreSQL", () => {
     expect([ran.calls, outcomes]).toEqual([[RESET], ["completed", "allow", "approved", "ask", undefined]])
   })
 
-  it("is not held up for long by a process that froze with an account locked", async () => {
+  it.each([
+    ["an account", (shield) => shield.resetSpend("a")],
+    ["the whole fleet", (shield) => shield.reviveAll()]
+  ])("is not held up for long by a process that froze with %s locked", async (_what, change) => {
     const { open, store } = await emptyPostgres()
     const proxy = await startProxy(store)
-    const frozen = await begin(open({ store: proxy.store, storeTimeout }), "a", 1)
+    const frozen = open({ store: proxy.store })
+    await frozen.register("a")
+    await frozen.receipts()
     const froze = Promise.withResolvers()
     proxy.loseCommit = () => froze.resolve((proxy.state = "silent"))
-    const ended = frozen.finish()
+    const changed = change(frozen)
     await froze.promise
-    expect([await spend(open(), "a", 1), await ended]).toEqual(["ok", "ok"])
+    expect(await spend(open(), "a", 1)).toBe("ok")
     proxy.loseCommit = () => undefined
     proxy.state = "open"
     proxy.dropAll()
+    await outcome(changed)
   })
 
   it("says what is wrong with a database that is not there, and keeps its password to itself", async () => {

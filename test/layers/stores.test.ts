@@ -1,16 +1,17 @@
 import { describe } from "@effect/vitest"
-import { budgetContract } from "breakwater/testing"
+import { budgetContract, storeContract } from "breakwater/testing"
 import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
 import { durabilityContract } from "../services/durability.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
-import { itPasses, withAgents } from "../support/contracts.ts"
+import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
 import { durableStores } from "../support/stores.ts"
 
 for (const { name, empty, skip } of durableStores) {
   describe.skipIf(skip)(name, () => {
+    describe("Store", () => itPasses(storeContract(builtInStore(empty))))
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
     describe("waiters", () => waitersContract(empty))

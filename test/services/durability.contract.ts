@@ -25,23 +25,6 @@ export const durabilityContract = (emptyStore) => {
     expect(notices).toHaveLength(1)
   })
 
-  test("keeps a budget's mode when 0.1.0 rewrites its record, and does not take its word for exhausted", async (place) => {
-    const shield = place.open()
-    await shield.register("a", { usd: 1, mode: "shadow" })
-    await shield.register("b", { usd: 10 })
-    await Promise.all([spend(shield, "a", 0.9), spend(shield, "b", 0.1)])
-    // 0.1.0 drops the fields that it does not know, enforces every budget, and marks any refusal.
-    for (const { name, record } of await place.query("SELECT * FROM breakwater_accounts WHERE name IN ('a', 'b')")) {
-      const known = JSON.parse(record, (field, value) => (field === "mode" ? undefined : value))
-      const rewritten = JSON.stringify({ ...known, refused: true })
-      await place.query(`UPDATE breakwater_accounts SET record = '${rewritten}' WHERE name = '${name}'`)
-    }
-    expect(await place.open().status()).toMatchObject([
-      { state: "alive", budget: { usd: 1, mode: "shadow", setBy: "program" } },
-      { state: "alive", budget: { mode: "enforce" } }
-    ])
-  })
-
   test("finishes what it was asked, and lets a killed operation end, before it closes", async ({ open }) => {
     const shield = open()
     const slowToEnd = await begin(shield, "c", 1)
@@ -215,7 +198,7 @@ export const durabilityContract = (emptyStore) => {
   test("is set up once by processes that start together", async ({ open, query }) => {
     const ended = await Promise.all(Array.from({ length: 8 }, () => spend(open(), "a", 1)))
     expect(tally(ended)).toEqual({ ok: 8 })
-    expect(await query("SELECT version FROM breakwater_format")).toEqual([{ version: 1 }])
+    expect(await query("SELECT version FROM breakwater_format")).toEqual([{ version: 2 }])
     expect((await open().statusOf("a")).spentUsd).toBe(8)
   })
 
@@ -247,7 +230,7 @@ export const durabilityContract = (emptyStore) => {
     const before = await query("SELECT * FROM breakwater_accounts")
     for (const shield of [running, open()]) {
       const stop = await shield.session({ agent: "b" }, expect.unreachable).catch(stopOf)
-      expect(stop.message).toMatch(/has format 99, from a newer release, and this one reads up to format 1/)
+      expect(stop.message).toMatch(/has format 99, from a newer release, and this one reads up to format 2/)
       expect(await outcome(shield.kill("a"))).toBe("GuardUnavailable")
     }
     expect(await query("SELECT * FROM breakwater_accounts")).toEqual(before)

@@ -1,5 +1,6 @@
 /** One process's way to the store or the gateway, and all that can go wrong on it. */
 import { Effect } from "effect"
+import { makeOptimisticTransact } from "../../src/layers/store/optimistic.ts"
 import { StoreError } from "../../src/services/Store.ts"
 
 const faults = ["refused", "lost", "lostReply", "silentReply", "repeated"]
@@ -47,15 +48,20 @@ export const storeOver = (link, store) => {
       return fault === "silentReply" || link.hasCrashed ? yield* Effect.never : reply
     })
 
+  const transact = (transaction, decide) =>
+    send(
+      store.transact(transaction, decide),
+      store.transact(transaction, (locked) => void decide(locked))
+    )
+  const read = (names, items) => send(store.read(names, items))
+  const writeUnlessInConflict = (...commit) => send(store.writeUnlessInConflict(...commit))
   return {
     ...store,
     isLocal: false,
-    transact: (transaction, decide) =>
-      send(
-        store.transact(transaction, decide),
-        store.transact(transaction, (locked) => void decide(locked))
-      ),
-    read: (names, items) => send(store.read(names, items))
+    transact: store.queueEnds ? makeOptimisticTransact({ read, writeUnlessInConflict, transact }) : transact,
+    read,
+    list: (range) => send(store.list(range)),
+    queueEnds: store.queueEnds && send(store.queueEnds)
   }
 }
 

@@ -10,14 +10,16 @@ const jumpIn = ({ random, place }) =>
 
 const kill = ({ random, agents, oracle }) =>
   Effect.gen(function* () {
-    const agent = random.pick([...agents, "team"])
-    oracle.switched(agent, "killing")
-    yield* Fleet.kill(agent, "simulated")
-    oracle.switched(agent, "killed")
+    const isOfAll = random.chance(0.3)
+    const names = isOfAll ? [...agents, "team"] : [random.pick([...agents, "team"])]
+    const switched = (phase) => names.forEach((name) => oracle.switched(name, phase))
+    switched("killing")
+    yield* isOfAll ? Fleet.killAll("simulated") : Fleet.kill(names[0], "simulated")
+    switched("killed")
     yield* Effect.sleep(random.pick([0, 100, 1000]))
-    oracle.switched(agent, "reviving")
-    yield* Fleet.revive(agent)
-    oracle.switched(agent, "alive")
+    switched("reviving")
+    yield* isOfAll ? Fleet.reviveAll : Fleet.revive(names[0])
+    switched("alive")
   })
 
 const outage = ({ random, links }) => {

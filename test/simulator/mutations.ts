@@ -19,6 +19,13 @@ export const mutations = {
     from: "tallyOf(record.spent, heldOn(record))",
     to: "tallyOf(record.spent)"
   },
+  "amend-without-using-headroom": {
+    showsIn: { ...onAStore, place: "postgres", maxLagMillis: 10, slackMillis: 100, toolShare: 0 },
+    promise: "cap",
+    file: "domain/fleet/amendment.ts",
+    from: "JSON.stringify(amendment), uses }",
+    to: "JSON.stringify(amendment), uses: costBy(() => 0) }"
+  },
   "refund-a-timeout": {
     promise: "books",
     file: "programs/gates/budget.ts",

@@ -31,6 +31,7 @@ export class Oracle {
   #trace = createHash("sha256")
   #world
   #receiptIds = new Set()
+  #queued = new Set()
   /** By the step's name, the id of the receipt that allowed it. */
   #allowed = new Map()
   #outcomes = new Map()
@@ -57,13 +58,22 @@ export class Oracle {
     this.#expect(!text.includes(CONTENT), "privacy", () => `content is in ${where}: ${text.slice(0, 300)}`)
   }
 
-  committed({ receipts, records, items }) {
-    for (const [, record] of records) this.heard(record, "a record")
+  committed({ receipts, enqueued, records, items }) {
+    for (const { record } of records) this.heard(record, "a record")
     for (const { name, record } of items) this.#itemsWithContent[record?.includes(CONTENT) ? "add" : "delete"](name)
-    for (const { leaf } of receipts) {
+    // A receipt counts as written when it joins the queue, and must leave that for the log exactly once.
+    const queued = enqueued ? JSON.parse(enqueued.split("\n")[1]).drafts : []
+    const direct = receipts.filter(({ id }) => !this.#queued.delete(id)).map(({ leaf }) => leaf)
+    for (const { id } of queued) this.#queued.add(id)
+    for (const leaf of [...direct, ...queued.map((draft) => JSON.stringify(draft))]) {
       this.heard(leaf, "a receipt")
       const { id, type, outcome, name, follows } = JSON.parse(leaf)
       this.#expect(!this.#receiptIds.has(id), "truth", () => `a receipt was written twice: ${leaf}`)
+      this.#expect(
+        type !== "late",
+        "truth",
+        () => `a receipt that was written with the key is said to be late: ${leaf}`
+      )
       this.#receiptIds.add(id)
       if (type === "decision" && outcome === "allow") this.#allowed.set(name, id)
       if (type === "decision" && (outcome === "block" || outcome === "deny")) this.#refused.add(name)
@@ -217,6 +227,7 @@ export class Oracle {
 
   /** Promise 3, once all is over. What a crashed process owes lies between the provider's bill and its worst cases. */
   audited(statuses) {
+    this.#expect(this.#queued.size === 0, "truth", () => `${this.#queued.size} receipts never reached the log`)
     for (const { agent, lifetimeUsd, heldUsd, running } of statuses) {
       const steps = this.#outermostOn(agent)
       const [least, most] = [billed, worstOwed].map((ifCrashed) =>

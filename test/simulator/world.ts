@@ -18,6 +18,7 @@ import { makeLink, storeOver, watched } from "./link.ts"
 import { boot, runUntil } from "./machine.ts"
 import { answerRequests, mishaps } from "./mishaps.ts"
 import { Oracle } from "./oracle.ts"
+import { likePostgres } from "./postgres.ts"
 import { addressOver } from "./wire.ts"
 
 // Loaded now, since how long a load takes is not the seed's to say.
@@ -32,7 +33,7 @@ const { privateKey } = generateKeyPairSync("ed25519")
 const imagine = (random) => {
   const agents = ["ada", "bo", "cy"].slice(0, random.int(1, 3))
   const budgetOf = () => ({ usd: random.pick([1, 5, 20, 1000]), per: random.pick(["life", "hour", "hour"]) })
-  const place = random.pick([...Array(17).fill("memory"), "sqlite", "gateway", "gateway"])
+  const place = random.pick([...Array(13).fill("memory"), ...Array(4).fill("postgres"), "sqlite", "gateway", "gateway"])
   const namedShare = random.pick(place === "memory" ? [0, 0.1, 0.5, 1] : [0.5, 1])
   const maxLagMillis = random.pick([0, 0, 10, 40])
   return {
@@ -43,7 +44,7 @@ const imagine = (random) => {
     sessions: 0,
     links: [],
     processes: [],
-    steps: namedShare === 0 ? 20_000 : place === "memory" ? 2000 : 400,
+    steps: namedShare === 0 ? 20_000 : place === "memory" ? 2000 : place === "postgres" ? 1000 : 400,
     budgets: new Map([...agents, "team"].map((name) => [name, budgetOf()])),
     faultShare: random.pick([0, 0, 0.02, 0.2]),
     slackMillis: maxLagMillis * 10,
@@ -76,6 +77,7 @@ const withWallClock = (world) => {
 
 const openStore = Effect.fnUntraced(function* ({ place, wall, oracle }) {
   const onCommit = (changes) => oracle.committed(changes)
+  if (place === "postgres") return likePostgres(watched(memoryStore(wall), onCommit))
   if (place !== "sqlite") return watched(memoryStore(wall), onCommit)
   const folder = mkdtempSync(join(tmpdir(), "breakwater-simulator-"))
   yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(folder, { recursive: true })))
@@ -181,6 +183,7 @@ const live = Effect.fnUntraced(function* (world) {
   yield* Effect.sleep(LEASE_MILLIS)
   world.passLatest(HOUR_MILLIS)
   yield* persistently(asOperator(Fleet.approvals))
+  yield* persistently(asOperator(Fleet.receipts({ limit: 1 })))
   oracle.audited(yield* persistently(asOperator(Fleet.status)))
 })
 

@@ -1,6 +1,8 @@
-import { Accounts, Breakwater } from "breakwater"
+import { Accounts, Breakwater, Store } from "breakwater"
 import { Effect, Layer } from "effect"
 import { it } from "vitest"
+import { lazyStore } from "../../src/layers/store/lazy.ts"
+import { locate } from "../../src/layers/store/location.ts"
 
 export const itPasses = (cases) => {
   for (const { name, run } of cases) it(name, run)
@@ -16,3 +18,13 @@ export const withAgents = (empty) => (namedLimits) => {
     Layer.unwrap(layer)
   )
 }
+
+/** For `storeContract`: one of the package's own stores, empty. */
+export const builtInStore = (empty) =>
+  Layer.effect(
+    Store,
+    Effect.flatMap(
+      Effect.promise(() => empty()),
+      ({ store }) => lazyStore(locate(store), Effect.sync(Date.now))
+    )
+  )

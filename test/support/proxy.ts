@@ -31,7 +31,7 @@ export const startProxy = async (store) => {
     client.on("data", (bytes) => {
       if (proxy.state === "silent") return
       // The commit is the statement that carries the records, or the one after it.
-      const writes = bytes.includes("revision")
+      const writes = /revision|signedSize|atMillis|killAll/.test(bytes.toString())
       lost = writes || hasWritten ? proxy.loseCommit() : undefined
       hasWritten = writes
       if (lost === "request") client.destroy()

@@ -2,6 +2,7 @@
 import type * as Effect from "effect/Effect"
 import { flow } from "effect/Function"
 import type { AnswerOptions, ApprovalRequest } from "../../domain/approvals/request.ts"
+import type { AgentPage, AgentQuery } from "../../domain/fleet/agentPage.ts"
 import type { Adjustment, BudgetOptions } from "../../domain/fleet/options.ts"
 import type { ReportOptions, ReportRow } from "../../domain/fleet/report.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
@@ -27,6 +28,8 @@ export interface FleetControls {
   readonly recordSpend: (agent: string, spend: Spend) => Promise<void>
   /** Every agent and shared account, in the order of their names. */
   readonly status: () => Promise<ReadonlyArray<AgentStatus>>
+  /** A page of agents and shared accounts, and the kill-all that is in force, if any. */
+  readonly agents: (query?: AgentQuery) => Promise<AgentPage>
   /** One agent or shared account. */
   readonly statusOf: (agent: string) => Promise<AgentStatus>
   /** Spend by day, agent and model. */
@@ -35,9 +38,9 @@ export interface FleetControls {
   readonly kill: (agent: string, reason?: string) => Promise<AgentStatus>
   /** Lets new sessions of the agent work. Those that the kill ended stay ended. */
   readonly revive: (agent: string) => Promise<AgentStatus>
-  /** Kills every agent and shared account, and each that appears before `reviveAll`. */
+  /** Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. */
   readonly killAll: (reason?: string) => Promise<ReadonlyArray<AgentStatus>>
-  /** Lifts `killAll`. Agents that were killed by name stay killed. */
+  /** Lifts `killAll`. Agents that were killed by name stay killed. It gives the first 100 agents. */
   readonly reviveAll: () => Promise<ReadonlyArray<AgentStatus>>
   /** Whether the agent is neither killed nor exhausted. */
   readonly isAlive: (agent: string) => Promise<boolean>
@@ -59,6 +62,7 @@ export const fleetControls = (run: <A>(effect: Effect.Effect<A, unknown, Service
   adjust: flow(Fleet.adjust, run),
   recordSpend: flow(Fleet.recordSpend, run),
   status: () => run(Fleet.status),
+  agents: flow(Fleet.agents, run),
   statusOf: flow(Fleet.statusOf, run),
   report: flow(Fleet.report, run),
   kill: flow(Fleet.kill, run),

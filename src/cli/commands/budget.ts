@@ -74,7 +74,7 @@ const set = Command.make(
 const show = Command.make("show", { agent: optionalAgent }, ({ agent }) =>
   inStore(
     Effect.gen(function* () {
-      yield* agent === undefined ? showAgents(undefined) : shown(Fleet.statusOf(agent))
+      yield* agent === undefined ? showAgents() : shown(Fleet.statusOf(agent))
     })
   )
 ).pipe(Command.withDescription("Show a budget in full, or all of them in brief"))

@@ -2,6 +2,7 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
+import { DEFAULT_AGENT_PAGE } from "../../domain/fleet/agentPage.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
@@ -40,23 +41,32 @@ const killOne = Effect.fnUntraced(function* (agent: string, reason: string | und
   )
 })
 
+const stopLines = (open: ReadonlyArray<AgentStatus> | undefined): Array<string> => {
+  if (!open) return ["The store did not say whether they have stopped."]
+  if (open.length === 0) return ["Confirmed stopped."]
+  const more = open.length < DEFAULT_AGENT_PAGE ? [] : ["For the rest: breakwater status --only running"]
+  return [...open.map((status) => `${quote(status.agent)}: ${stopLine(status)}`), ...more]
+}
+
 const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {
   const label = yield* storeLabel
   // An empty store is probably the wrong store, and the real agents would keep running.
-  if ((yield* Fleet.status).length === 0)
+  if ((yield* Fleet.agents({ limit: 1 })).agents.length === 0)
     return yield* new Failure({
       exit: "unknown",
       message: `There are no agents in ${label}, so nothing was killed.`
     })
-  const statuses = yield* awaitStop(yield* Fleet.killAll(reason), Fleet.status, seconds)
-  const open = statuses.filter(({ kill }) => kill?.stop !== "confirmed")
+  const first = yield* Fleet.killAll(reason)
+  const stopping = Effect.map(Fleet.agents({ only: "running" }), ({ agents }) => agents)
+  const seen = yield* Effect.orElseSucceed(stopping, () => undefined)
+  const open = seen && (yield* awaitStop(seen, stopping, seconds))
+  const statuses = yield* Effect.orElseSucceed(
+    Effect.map(Fleet.agents(), ({ agents }) => agents),
+    () => first
+  )
+  const killed = statuses.length < DEFAULT_AGENT_PAGE ? plural(statuses.length, "agent") : "every agent"
   yield* print(statuses, () =>
-    [
-      `Killed ${plural(statuses.length, "agent")} in ${label}, and any new one until \`breakwater revive --all\`.`,
-      ...(open.length > 0
-        ? open.map((status) => `${quote(status.agent)}: ${stopLine(status)}`)
-        : ["Confirmed stopped."])
-    ].join("\n")
+    [`Killed ${killed} in ${label}, and any new one until \`breakwater revive --all\`.`, ...stopLines(open)].join("\n")
   )
 })
 

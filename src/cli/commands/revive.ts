@@ -1,6 +1,7 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
+import { DEFAULT_AGENT_PAGE } from "../../domain/fleet/agentPage.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
 import { inStore, optionalAgent, print, toggle } from "../root.ts"
@@ -15,7 +16,11 @@ const reviveOne = Effect.fnUntraced(function* (agent: string) {
 
 const reviveEvery = Effect.flatMap(Fleet.reviveAll, (statuses) => {
   const killed = statuses.filter(({ kill }) => kill).map(({ agent }) => quote(agent))
-  const rest = killed.length > 0 ? ` Still killed, by name: ${killed.join(", ")}.` : " No agent is killed."
+  const ofAll = killed.length > 0 ? ` Still killed, by name: ${killed.join(", ")}.` : " No agent is killed."
+  const rest =
+    statuses.length < DEFAULT_AGENT_PAGE
+      ? ofAll
+      : " For those that were killed by name: breakwater status --only killed"
   return print(statuses, () => `No kill-all is in force now.${rest}`)
 })
 

@@ -15,7 +15,8 @@ const isOutage = (error: unknown): error is GuardUnavailable => error instanceof
  */
 export const printOnChange = Effect.fnUntraced(function* <A, E, R>(
   read: Effect.Effect<A, E, R>,
-  render: (value: A) => string
+  render: (value: A) => string,
+  dataOf: (value: A) => unknown = (value) => value
 ) {
   const [{ json }, label] = [yield* root, yield* storeLabel]
   const isScreen = process.stdout.isTTY && !json
@@ -34,7 +35,7 @@ export const printOnChange = Effect.fnUntraced(function* <A, E, R>(
   }
 
   const once = read.pipe(
-    Effect.flatMap((value) => show(json ? toJson(value) : render(value), Console.log)),
+    Effect.flatMap((value) => show(json ? toJson(dataOf(value)) : render(value), Console.log)),
     Effect.catch((error) =>
       isOutage(error) && shown !== undefined ? show(error.detail, Console.error) : Effect.fail(error)
     )

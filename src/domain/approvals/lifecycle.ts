@@ -26,8 +26,8 @@ import {
 const MAX_OPEN = 1000
 const DEFAULT_LIFE_MILLIS = 3_600_000
 
-const scheduleSweep = ({ log: { head } }: WorkingCopy, millis: number): void => {
-  head.sweepAtMillis = Math.min(head.sweepAtMillis ?? Infinity, millis)
+const scheduleSweep = ({ approvals }: WorkingCopy, millis: number): void => {
+  approvals.sweepAtMillis = Math.min(approvals.sweepAtMillis ?? Infinity, millis)
 }
 
 /** Ends the wait for a person, which erases the arguments. */
@@ -76,7 +76,7 @@ const stillOpen = (copy: WorkingCopy, collection?: string): Array<Approval> =>
 
 /** Expires the overdue requests. The copy must have been read with every collection. */
 export const sweep = (copy: WorkingCopy): void => {
-  copy.log.head.sweepAtMillis = null
+  copy.approvals.sweepAtMillis = null
   for (const { expiresAtMillis } of stillOpen(copy)) scheduleSweep(copy, expiresAtMillis)
 }
 

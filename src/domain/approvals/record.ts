@@ -45,6 +45,8 @@ export const approvalName = (id: string): string => PREFIX + id
 /** The arguments are a separate item, so that they are read only for a person, and can be erased on their own. */
 export const shownName = (id: string): string => `arguments ${id}`
 
+export const isApprovalItem = (name: string): boolean => name.startsWith(PREFIX) || name.startsWith(shownName(""))
+
 export const collectionOf = (agent = ""): string => `approvals ${agent}`
 
 /** The accounts whose kill ends a request. */

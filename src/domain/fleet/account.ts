@@ -1,8 +1,8 @@
 /** Rules that read or reset a named account's record. */
 import { type Amount, returnable } from "../amount.ts"
 import { amountOf } from "../options/session.ts"
-import type { AccountRecord, Spend, StoredBudget } from "./record.ts"
-import { noSpend } from "./spend.ts"
+import type { AccountRecord, Entry, Spend, StoredBudget } from "./record.ts"
+import { addSpend, noSpend, withoutCredit } from "./spend.ts"
 import { bucketOf, windowAt } from "./window.ts"
 
 export const noBudget: StoredBudget = {
@@ -18,6 +18,7 @@ export const noBudget: StoredBudget = {
 export const newAccount = (name: string): AccountRecord => ({
   name,
   revision: 0,
+  epoch: 0,
   budget: noBudget,
   registered: null,
   overridden: [],
@@ -28,6 +29,7 @@ export const newAccount = (name: string): AccountRecord => ({
   refused: false,
   said: [],
   kill: null,
+  killAllsSeen: 0,
   leases: [],
   lapsedUntilMillis: 0,
   silent: [],
@@ -41,6 +43,12 @@ export const limitsOf = ({ usd, tokens, modelCalls }: StoredBudget): Amount =>
 
 /** A hold belongs to the window in which it was placed, however long it stays open. */
 export const isInWindow = ({ window }: AccountRecord, bucket: number): boolean => bucket >= window.startMillis
+
+/** Adds spend to the account's own figures. */
+export const book = (account: AccountRecord, entry: Entry, inWindow = isInWindow(account, entry.bucket)): void => {
+  account.lifetime = addSpend(account.lifetime, entry)
+  if (inWindow) account.spent = withoutCredit(addSpend(account.spent, entry))
+}
 
 /** It is never before the window's start. Otherwise a clock that was set back would hide spend from the window. */
 export const currentBucket = ({ window }: AccountRecord, nowMillis: number): number =>

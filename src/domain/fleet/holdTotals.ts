@@ -22,7 +22,7 @@ export interface AccountHold {
   passing?: Passing | undefined
 }
 
-/** A model's name can come from a provider. It is cleaned, so that a store never refuses spend because of it. */
+/** A name can come from a provider or a client. It is cleaned, so that a store never refuses a write because of it. */
 export const storable = (model: string): string =>
   model.slice(0, MAX_STORED_NAME_LENGTH).replace(/[\p{Cc}\p{Cs}]/gu, "\uFFFD")
 

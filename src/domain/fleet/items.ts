@@ -3,6 +3,7 @@
  * approval.
  */
 
+/** A record that is kept by name beside the accounts. */
 export interface Item {
   readonly name: string
   /** The items of a collection can be listed together. In SQL this is the column `shelf`. */
@@ -13,6 +14,7 @@ export interface Item {
   readonly record: string | null
 }
 
+/** The items with these names, and all those in these collections. */
 export interface ItemQuery {
   readonly names?: ReadonlyArray<string> | undefined
   readonly collections?: ReadonlyArray<string> | "all" | undefined

@@ -2,7 +2,7 @@
  * One process's copy of a named account. Inside a transaction that has locked the account, `begin` brings it up to date
  * and `finish` returns what must be written.
  */
-import { type Amount, nothing, returnable, unlimited } from "../amount.ts"
+import { type Amount, nothing, plus, returnable, unlimited } from "../amount.ts"
 import {
   asEnforced,
   balanceOf,
@@ -57,6 +57,8 @@ export class LocalAccount implements NamedAccount {
   private readonly totals = new HoldTotals()
   /** Undoes each change that this transaction has made to a hold. */
   private undo: Array<() => void> = []
+  /** All that this transaction has asked room for, and has charged. */
+  private used: Amount = nothing
   private record: AccountRecord
   private nowMillis = 0
 
@@ -114,6 +116,7 @@ export class LocalAccount implements NamedAccount {
     if (own >= 0) record.leases = record.leases.toSpliced(own, 1)
     else if (this.lease && this.lease.expiresAtMillis <= record.lapsedUntilMillis) copy.refundLease(record, this.lease)
     this.undo = []
+    this.used = nothing
     this.nowMillis = copy.nowMillis
     this.adopt(record, this.totals.tallySince(record.window.startMillis))
   }
@@ -137,6 +140,7 @@ export class LocalAccount implements NamedAccount {
       writer !== this.waiterId &&
       waitingSinceMillis !== undefined &&
       (sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.waiterId))
+    this.used = plus(this.used, worst)
     const promised = promisedTo(this.record.waiters.filter(isAhead), this)
     return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
   }
@@ -188,6 +192,7 @@ export class LocalAccount implements NamedAccount {
     const [{ record }, { passing }, worst] = [this, hold, hold.own.committed]
     if (competes(worst, this) && !(passing && helpsNoWaiter(record.waiters, passing, this))) record.holdsEnded++
     if (passing) record.waiters = countPassing(record.waiters, passing, -1)
+    this.used = plus(this.used, charge.amount)
     const added = this.post(hold, charged(charge), -1, model)
     record.activeAtMillis = this.nowMillis
     return judgeCharge(verdict, this, added.spent, charge.amount, worst)
@@ -198,10 +203,13 @@ export class LocalAccount implements NamedAccount {
     const spent = totals.takeSpent()
     for (const entry of spent) copy.post(record, entry)
     const holds = totals.holds()
-    if (running === 0 && holds.length === 0) return { account: this, spent, lease: undefined }
-    const lease = { writer, expiresAtMillis: this.nowMillis + leaseMillis, running, holds }
-    record.leases = [...record.leases, lease]
-    record.activeAtMillis = this.nowMillis
+    const isIdle = running === 0 && holds.length === 0
+    const lease = isIdle ? undefined : { writer, expiresAtMillis: this.nowMillis + leaseMillis, running, holds }
+    if (lease) {
+      record.leases = [...record.leases, lease]
+      record.activeAtMillis = this.nowMillis
+    }
+    copy.describeChange(this.name, { writer, lease: lease ?? null, spent, uses: costOf(this.used) })
     return { account: this, spent, lease }
   }
 

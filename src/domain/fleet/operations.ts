@@ -1,7 +1,7 @@
 /** The changes that operators, and programs as they start, make to a named account. */
 import { isDeepStrictEqual } from "node:util"
 import { returnable } from "../amount.ts"
-import { type Draft, EVERY_AGENT } from "../log/receipt.ts"
+import type { Draft } from "../log/receipt.ts"
 import { formatUsd, toNanoUsd, toUsd } from "../money.ts"
 import { invalid } from "../options/validation.ts"
 import { currentBucket, isInWindow, limitsOf, noBudget, openWindow } from "./account.ts"
@@ -12,8 +12,8 @@ import { noSpend, sumOf, withoutCredit } from "./spend.ts"
 import { windowAt } from "./window.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
-/** An account's spend in each recent bucket. */
-export type History = ReadonlyArray<Spend & { readonly bucket: number }>
+/** Some accounts' spend in each recent bucket. Several rows may share an account and a bucket. */
+export type History = ReadonlyArray<Spend & { readonly account: string; readonly bucket: number }>
 
 /** The model under which an adjustment is reported. */
 const ADJUSTMENT = "(adjustment)"
@@ -50,7 +50,9 @@ const applyBudget = (copy: WorkingCopy, account: AccountRecord, budget: StoredBu
     )
   ) {
     openWindow(account, copy.nowMillis)
-    const entries = [...history, ...copy.unwritten].filter(({ bucket }) => isInWindow(account, bucket))
+    const entries = [...history, ...copy.unwritten].filter(
+      (entry) => entry.account === account.name && isInWindow(account, entry.bucket)
+    )
     account.spent = withoutCredit(budget.per === "life" ? account.lifetime : sumOf(entries))
     account.resetAtMillis = 0
   }
@@ -153,37 +155,20 @@ export const adjust = (copy: WorkingCopy, account: AccountRecord, { spentUsd, li
 /** A long reason is cut rather than refused: nothing should stand in the way of a kill. */
 export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
 
-/** A kill-all passes `allReceiptId`, so that all its kills share one receipt. */
-export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string, allReceiptId?: string): void => {
-  const [last, all] = [account.kill, allReceiptId !== undefined]
-  if (last?.active && (all || !last.all)) return
-  const receiptId = allReceiptId ?? copy.log.note({ type: "kill", agent: account.name, note: reason || undefined })
+export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string): void => {
+  const last = account.kill
+  if (last?.active && !last.all) return
+  const receiptId = copy.log.note({ type: "kill", agent: account.name, note: reason || undefined })
   // If a kill-all had already killed this agent, a kill by name keeps it killed after the kill-all is lifted.
   account.kill = last?.active
-    ? { ...last, reason: reason || last.reason, receiptId, all }
-    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: copy.nowMillis, receiptId, all }
-}
-
-const lift = (account: AccountRecord): void => {
-  account.kill &&= { ...account.kill, active: false }
+    ? { ...last, reason: reason || last.reason, receiptId, all: false }
+    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: copy.nowMillis, receiptId, all: false }
 }
 
 export const revive = (copy: WorkingCopy, account: AccountRecord): void => {
-  if (account.kill?.active) copy.log.note({ type: "revive", agent: account.name, follows: [account.kill.receiptId] })
-  lift(account)
-}
-
-export const killAll = (copy: WorkingCopy, reason: string): void => {
-  const receiptId = copy.log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined })
-  copy.fleet.killAll = { reason, atMillis: copy.nowMillis, receiptId }
-  for (const name of copy.names) kill(copy, copy.account(name), reason, receiptId)
-}
-
-export const reviveAll = (copy: WorkingCopy): void => {
-  const { killAll } = copy.fleet
-  if (killAll) copy.log.note({ type: "revive", agent: EVERY_AGENT, follows: [killAll.receiptId] })
-  copy.fleet.killAll = null
-  for (const name of copy.names) if (copy.account(name).kill?.all) lift(copy.account(name))
+  if (!account.kill?.active) return
+  copy.log.note({ type: "revive", agent: account.name, follows: [account.kill.receiptId] })
+  account.kill = { ...account.kill, active: false }
 }
 
 export type BudgetChange = Extract<Draft, { type: "budget" }>["change"]

@@ -1,10 +1,15 @@
 /** What a store keeps. These shapes are the stored format: changing one takes a migration. */
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Mutable } from "effect/Types"
-import type { BudgetMode } from "./options.ts"
+import { budgetModes } from "./options.ts"
 import { periods } from "./window.ts"
 
 const { Boolean, Number, String } = Schema
+
+/** A field that a record of format 1 lacks. */
+const added = <S extends Schema.Top>(schema: S, fallback: S["Encoded"]) =>
+  schema.pipe(Schema.withDecodingDefaultKey(Effect.succeed(fallback)))
 
 const cost = { nanoUsd: Number, tokens: Number, modelCalls: Number }
 
@@ -37,10 +42,10 @@ const StoredBudget = Schema.Struct({
   modelCalls: Limit,
   per: Schema.Literals(periods),
   timeZone: String,
-  alertAt: Schema.Array(Number)
+  alertAt: Schema.Array(Number),
+  mode: added(Schema.Literals(budgetModes), "enforce")
 })
-/** Its mode is stored apart from the rest: see `shadowMarks`. */
-export type StoredBudget = typeof StoredBudget.Type & { readonly mode: BudgetMode }
+export type StoredBudget = typeof StoredBudget.Type
 
 /** A process that is waiting for room, and what its first step needs. */
 const Waiter = Schema.Struct({
@@ -50,7 +55,7 @@ const Waiter = Schema.Struct({
   expiresAtMillis: Number,
   /** The id of that step. The process's other steps do not give its place up. */
   step: Schema.optional(String),
-  /** The sum of the open holds that were placed after it joined. 0.1.0 drops this, and then nobody may pass it. */
+  /** The sum of the open holds that were placed after it joined. Without it, nobody may pass. */
   later: Schema.optional(Schema.Struct({ ...cost, afterRevision: Number }))
 })
 export type Waiter = typeof Waiter.Type
@@ -70,6 +75,8 @@ export type Kill = typeof Kill.Type
 const AccountFields = Schema.Struct({
   name: String,
   revision: Number,
+  /** Grows with each change that is not an amendment. */
+  epoch: added(Number, 0),
   budget: StoredBudget,
   /** The budget that a program last asked for. It applies, except for the options that an operator has `overridden`. */
   registered: Schema.NullOr(StoredBudget),
@@ -84,6 +91,8 @@ const AccountFields = Schema.Struct({
   /** The keys of the alerts and notices that have already been given in this window. */
   said: Schema.Array(String),
   kill: Schema.NullOr(Kill),
+  /** How many of the fleet's kill-alls `kill` takes account of. */
+  killAllsSeen: added(Number, 0),
   leases: Schema.Array(Lease),
   /**
    * The latest expiry among the leases that ran out and were charged. It tells a process so even if the clock is set
@@ -97,20 +106,43 @@ const AccountFields = Schema.Struct({
   activeAtMillis: Schema.NullOr(Number)
 })
 
+/** What one process changed in one commit: its own lease, and its spend. */
+const Amendment = Schema.Struct({
+  writer: String,
+  lease: Schema.NullOr(Lease),
+  spent: Schema.Array(Entry),
+  holdsEnded: Number,
+  activeAtMillis: Schema.NullOr(Number)
+})
+export type Amendment = typeof Amendment.Type
+
+const KillAll = Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, receiptId: String }))
+
 const FleetFields = Schema.Struct({
   /** Grows with each kill and change of budget. It is all that running processes need to poll. */
   changes: Number,
-  killAll: Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, receiptId: String }))
+  /** The one in force. */
+  killAll: KillAll,
+  /** The latest, even if it has been lifted, and how many there have been. */
+  lastKillAll: added(KillAll, null),
+  killAlls: added(Number, 0)
 })
 
-export interface AccountRecord extends Mutable<typeof AccountFields.Type> {
-  budget: StoredBudget
-  registered: StoredBudget | null
-}
-export type FleetRecord = Mutable<typeof FleetFields.Type>
+const ApprovalsFields = Schema.Struct({
+  /** The earliest time when a request may expire. */
+  sweepAtMillis: Schema.NullOr(Number)
+})
 
-/** The name under which the fleet's record is kept. No account can have it. */
+export type AccountRecord = Mutable<typeof AccountFields.Type>
+export type FleetRecord = Mutable<typeof FleetFields.Type>
+export type ApprovalsRecord = Mutable<typeof ApprovalsFields.Type>
+
+/** The names under which the fleet's record and the approvals' are kept. */
 export const FLEET = ""
+export const APPROVALS = " approvals"
+
+/** No account's name is empty or starts with a space. */
+export const isAccountName = (name: string): boolean => name !== FLEET && !name.startsWith(" ")
 
 const CLIENT = "client "
 
@@ -122,36 +154,11 @@ export const isClientWriter = (writer: string): boolean => writer.startsWith(CLI
 /** The name of the item that keeps a client's lease after it has run out. A local process remembers its own. */
 export const lapsedName = (writer: string, account: string): string => `lapsed ${writer}\n${account}`
 
-export const decodeLease: (text: string) => Lease = Schema.decodeSync(Schema.fromJsonString(Lease))
-export const decodeFleet: (text: string) => FleetRecord = Schema.decodeSync(Schema.fromJsonString(FleetFields))
+const decoder = <A, I>(schema: Schema.Codec<A, I>): ((text: string) => A) =>
+  Schema.decodeSync(Schema.fromJsonString(schema))
 
-/**
- * A budget's shadow mode is stored as an entry of `overridden`. A 0.1.0 process rewrites a record without the fields that
- * it does not know, but keeps that list. So it enforces the budget itself, and does not switch it for everyone else.
- */
-const shadowMarks = { budget: "budget in shadow", registered: "registered in shadow" }
-
-const decodeFields = Schema.decodeSync(Schema.fromJsonString(AccountFields))
-
-export const decodeAccount = (text: string): AccountRecord => {
-  const fields = decodeFields(text)
-  const { budget, registered, overridden } = fields
-  const modeBy = (mark: string) => (overridden.includes(mark) ? "shadow" : "enforce")
-  return {
-    ...fields,
-    budget: { ...budget, mode: modeBy(shadowMarks.budget) },
-    registered: registered && { ...registered, mode: modeBy(shadowMarks.registered) },
-    overridden: overridden.filter((entry) => entry !== shadowMarks.budget && entry !== shadowMarks.registered)
-  }
-}
-
-export const encodeAccount = (account: AccountRecord): string => {
-  const { budget, registered, overridden } = account
-  const marks = (["budget", "registered"] as const).filter((each) => account[each]?.mode === "shadow")
-  return JSON.stringify({
-    ...account,
-    budget: { ...budget, mode: undefined },
-    registered: registered && { ...registered, mode: undefined },
-    overridden: [...overridden, ...marks.map((each) => shadowMarks[each])]
-  })
-}
+export const decodeLease = decoder(Lease)
+export const decodeAmendment = decoder(Amendment)
+export const decodeAccount: (text: string) => AccountRecord = decoder(AccountFields)
+export const decodeFleet: (text: string) => FleetRecord = decoder(FleetFields)
+export const decodeApprovals: (text: string) => ApprovalsRecord = decoder(ApprovalsFields)

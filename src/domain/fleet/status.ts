@@ -89,10 +89,10 @@ export const isEndedRun = ({ agent, running }: AgentStatus): boolean =>
   running === 0 && /^run\/.*-[\da-f]{8}$/.test(agent)
 
 /** A run that has ended leaves the list after an hour. Reports keep its spend. */
-export const statusOfAll = (copy: WorkingCopy): Array<AgentStatus> => {
+export const statusesIn = (copy: WorkingCopy, mayRead = (_agent: string) => true): Array<AgentStatus> => {
   const since = timeOf(copy.nowMillis - ENDED_RUN_LISTED_MILLIS)!
   return copy.names
-    .toSorted()
+    .filter(mayRead)
     .map((name) => statusOf(copy.account(name)))
     .filter((status) => !isEndedRun(status) || (status.lastActiveAt ?? "") > since)
 }

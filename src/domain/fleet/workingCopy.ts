@@ -4,15 +4,20 @@
  * An account is brought up to date when it is read: a new window starts if it is due, and leases that have run out are
  * charged. So no background job is needed, and a reader sees what the next writer will.
  */
-import { LogAppender, LOG, type LogSigner, type Row } from "../log/appender.ts"
+import { isDeepStrictEqual } from "node:util"
+import { type Appended, LogAppender, LOG, type LogSigner } from "../log/appender.ts"
 import { toUsd } from "../money.ts"
-import { isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
+import { book, isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
+import { decodeAmended, type Merge, mergeOf, type OwnChange } from "./amendment.ts"
 import { type Item, Items } from "./items.ts"
+import { followKillAll } from "./killAll.ts"
 import {
   type AccountRecord,
-  decodeAccount,
+  APPROVALS,
+  type ApprovalsRecord,
+  decodeApprovals,
   decodeFleet,
-  encodeAccount,
+  isAccountName,
   type Entry,
   FLEET,
   type FleetRecord,
@@ -20,10 +25,10 @@ import {
   lapsedName,
   type Lease
 } from "./record.ts"
-import { addSpend, isNoSpend, noSpend, sumOf, withoutCredit } from "./spend.ts"
+import { addSpend, isNoSpend, noSpend, sumOf } from "./spend.ts"
 import { LONGEST_WINDOW_MILLIS } from "./window.ts"
 
-/** What a store has read. Records are JSON, which a store never looks into. */
+/** What a store has read. Records are texts, which a store never looks into. */
 export interface Snapshot {
   /** By the store's clock. */
   readonly nowMillis: number
@@ -31,16 +36,38 @@ export interface Snapshot {
   readonly items?: ReadonlyArray<Item>
 }
 
+/** Spend to add to the row of history with the same account, bucket, agent and model. */
 export interface Posting extends Entry {
   readonly account: string
 }
 
+/** A record to add, or to replace. */
+export interface RecordChange {
+  readonly name: string
+  readonly record: string
+  /** It is an account with operations in flight, or whose process went silent. */
+  readonly isBusy: boolean
+  /** For a store with a queue, which is free to ignore it. */
+  readonly merge?: Merge | undefined
+}
+
 /** What a store must write, all or nothing. No two postings have the same account, bucket, agent and model. */
-export interface Changes {
-  readonly records: ReadonlyArray<readonly [name: string, record: string]>
+export interface Changes extends Pick<Appended, "receipts" | "enqueued" | "dequeued"> {
+  readonly records: ReadonlyArray<RecordChange>
   readonly postings: ReadonlyArray<Posting>
-  readonly receipts: ReadonlyArray<Row>
   readonly items: ReadonlyArray<Item>
+}
+
+export const isEmpty = ({ records, items, enqueued, dequeued = [] }: Changes): boolean =>
+  records.length === 0 && items.length === 0 && !enqueued && dequeued.length === 0
+
+/** How a transaction writes. A reader needs none of it. */
+export interface Writing {
+  readonly logSigner?: LogSigner | undefined
+  /** Other transactions may be running, so changes to accounts say how they can be merged. */
+  readonly isConcurrent?: boolean
+  /** It has not locked the head of the log, so its receipts go to the store's queue. */
+  readonly queuesReceipts?: boolean
 }
 
 export const keyOf = (...parts: ReadonlyArray<string | number>): string => parts.join("\n")
@@ -52,17 +79,23 @@ export class WorkingCopy {
   private readonly stored: Snapshot["records"]
   private readonly accounts = new Map<string, AccountRecord>()
   private readonly postings = new Map<string, Posting>()
-  private fleetRecord: FleetRecord | undefined
+  private readonly writing: Writing
+  /** Each record as it was decoded, and what a process has done to it. */
+  private readonly originals = new Map<string, object>()
+  private readonly ownChanges = new Map<string, OwnChange>()
+  private readonly others = new Map<string, object>()
 
-  constructor({ nowMillis, records, items }: Snapshot, logSigner: LogSigner = () => []) {
+  /** The snapshot must have the fleet's record if it has any account. */
+  constructor({ nowMillis, records, items }: Snapshot, writing: Writing = {}) {
     this.nowMillis = nowMillis
-    this.log = new LogAppender(records.get(LOG), logSigner)
+    this.log = new LogAppender(records.get(LOG), writing.logSigner)
     this.items = new Items(items)
     this.stored = records
+    this.writing = writing
   }
 
   get names(): Array<string> {
-    return [...this.stored.keys()].filter((name) => name !== FLEET && name !== LOG)
+    return [...this.stored.keys()].filter(isAccountName)
   }
 
   /** The accounts that have been asked for. */
@@ -75,10 +108,15 @@ export class WorkingCopy {
     return [...this.postings.values()].filter((posting) => !isNoSpend(posting))
   }
 
-  /** Valid only if the copy was read with the fleet's record. */
   get fleet(): FleetRecord {
-    const text = this.stored.get(FLEET)
-    return (this.fleetRecord ??= text ? decodeFleet(text) : { changes: 0, killAll: null })
+    return this.other(FLEET, (text) => decodeFleet(text ?? '{"changes":0,"killAll":null}'))
+  }
+
+  get approvals(): ApprovalsRecord {
+    // Format 1 kept this in the head of the log.
+    return this.other(APPROVALS, (text) =>
+      text ? decodeApprovals(text) : { sweepAtMillis: this.log.head.sweepAtMillis }
+    )
   }
 
   has(name: string): boolean {
@@ -90,8 +128,10 @@ export class WorkingCopy {
     let account = this.accounts.get(name)
     if (account) return account
     const text = this.stored.get(name)
-    account = text === undefined ? this.create(name) : decodeAccount(text)
+    account = text === undefined ? this.create(name) : decodeAmended(text)
+    if (text !== undefined && this.writing.isConcurrent) this.originals.set(name, { ...account })
     this.accounts.set(name, account)
+    followKillAll(account, this.fleet)
 
     const isOver = ({ expiresAtMillis }: { expiresAtMillis: number }) => expiresAtMillis <= this.nowMillis
     if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
@@ -112,8 +152,12 @@ export class WorkingCopy {
     const key = keyOf(account.name, entry.bucket, entry.agent, entry.model)
     const sum = addSpend(this.postings.get(key) ?? noSpend, entry)
     this.postings.set(key, { ...entry, ...sum, account: account.name })
-    account.lifetime = addSpend(account.lifetime, entry)
-    if (inWindow) account.spent = withoutCredit(addSpend(account.spent, entry))
+    book(account, entry, inWindow)
+  }
+
+  /** Says what one process has done to an account, which may let the store merge it with other processes' commits. */
+  describeChange(name: string, change: OwnChange): void {
+    this.ownChanges.set(name, change)
   }
 
   /** Refunds what a lease was charged when it ran out, since its process turns out to be alive. */
@@ -130,24 +174,40 @@ export class WorkingCopy {
   }
 
   changes(): Changes {
-    const records: Array<[string, string]> = []
+    const records: Array<RecordChange> = []
     for (const [name, account] of this.accounts) {
-      if (encodeAccount(account) === this.stored.get(name)) continue
+      if (JSON.stringify(account) === this.stored.get(name)) continue
+      const original = this.originals.get(name) as AccountRecord | undefined
+      const merge = this.writing.isConcurrent ? mergeOf(original, account, this.ownChanges.get(name)) : undefined
       account.revision++
-      records.push([name, encodeAccount(account)])
+      const isBusy = account.leases.length > 0 || account.silent.length > 0
+      records.push({ name, record: JSON.stringify(account), isBusy, merge })
     }
-    const fleet = this.fleetRecord && JSON.stringify(this.fleetRecord)
-    if (fleet && fleet !== this.stored.get(FLEET)) records.push([FLEET, fleet])
-    const { head, rows, subtrees } = this.log.seal(this.nowMillis)
-    if (head) records.push([LOG, head])
+    for (const [name, record] of this.others) {
+      if (!isDeepStrictEqual(record, this.originals.get(name)))
+        records.push({ name, record: JSON.stringify(record), isBusy: false })
+    }
+    const { log, nowMillis } = this
+    const { head, subtrees, ...receipts } = this.writing.queuesReceipts ? log.enqueue(nowMillis) : log.append(nowMillis)
+    if (head) records.push({ name: LOG, record: head, isBusy: false })
     for (const [name, hash] of subtrees) this.items.put(name, hash)
-    return { records, postings: this.unwritten, receipts: rows, items: this.items.changes }
+    return { records, postings: this.unwritten, items: this.items.changes, ...receipts }
+  }
+
+  /** A record that is no account's. */
+  private other<A extends object>(name: string, decode: (text: string | undefined) => A): A {
+    if (!this.others.has(name)) {
+      const record = decode(this.stored.get(name))
+      this.originals.set(name, { ...record })
+      this.others.set(name, record)
+    }
+    return this.others.get(name) as A
   }
 
   private create(name: string): AccountRecord {
-    const { killAll } = this.fleet
+    const { killAll, killAlls } = this.fleet
     const kill = killAll && { serial: 1, active: true, ...killAll, all: true }
-    return { ...newAccount(name), kill }
+    return { ...newAccount(name), kill, killAllsSeen: killAlls }
   }
 
   private chargeLease(account: AccountRecord, { writer, holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {

@@ -1,5 +1,5 @@
 /**
- * Appends one transaction's receipts to the log.
+ * Appends one transaction's receipts to the log, or puts them in the store's queue for a sequencer to append.
  *
  * The head stores the Merkle tree in two parts: the part that the last checkpoint covers, and an unsigned tail added by
  * processes that lack the key. A signer extends only a tree that its key has signed, so it cannot be tricked into
@@ -7,9 +7,11 @@
  */
 
 import * as Schema from "effect/Schema"
+import { storable } from "../fleet/holdTotals.ts"
 import { type Signer, signCheckpoint } from "./checkpoint.ts"
 import { leafOf } from "./leaf.ts"
 import { type Hash, leafHash, CompactRange, rootOf } from "./merkle.ts"
+import { decodeBatch, encodeBatch, type QueuedBatch } from "./queue.ts"
 import type { Draft } from "./receipt.ts"
 import { isReceiptId, newReceiptId } from "./receiptId.ts"
 import { type Span, subtreesOf } from "./spans.ts"
@@ -28,10 +30,8 @@ const HeadFields = Schema.Struct({
   pruned: Number,
   /** A signature over `pruned`, so that the key never signs a pruning that somebody else started. */
   prunedSeal: NullOr(String),
-  /** The earliest time when an approval may expire. It is stored here because every commit reads the head. */
-  sweepAtMillis: NullOr(Number),
-  /** Lets a writer change the head without adding to the log. */
-  revision: Number
+  /** Where format 1 kept the earliest time when an approval may expire. */
+  sweepAtMillis: NullOr(Number)
 })
 
 export type Head = { -readonly [Key in keyof typeof HeadFields.Type]: (typeof HeadFields.Type)[Key] }
@@ -52,12 +52,11 @@ export const headFrom = (text: string | undefined): Head =>
         tail: [],
         pruned: 0,
         prunedSeal: null,
-        sweepAtMillis: null,
-        revision: 0
+        sweepAtMillis: null
       }
     : decode(text)
 
-/** A receipt as a store keeps it. Pruning leaves only `index` and `hash`. */
+/** A receipt as a store keeps it. One that 0.1.0 pruned has only `index` and `hash`. */
 export interface Row {
   readonly index: number
   readonly hash: Hash
@@ -65,7 +64,6 @@ export interface Row {
   readonly id: string | null
   readonly agent: string | null
   readonly follows: string | null
-
   readonly salt: string | null
 }
 
@@ -85,17 +83,48 @@ export type LogSigner = (head: Head) => ReadonlyArray<Signer>
 
 type WithoutId<Each> = Each extends unknown ? Omit<Each, "id"> : never
 
+/** What a transaction must write for its receipts. */
+export interface Appended {
+  readonly receipts: ReadonlyArray<Row>
+  /** The text of a batch to add to the queue. */
+  readonly enqueued?: string | undefined
+  /** The ids of the batches to remove from it. */
+  readonly dequeued?: ReadonlyArray<number> | undefined
+  /** Missing if the head has not changed. */
+  readonly head?: string | undefined
+  readonly subtrees: ReadonlyArray<readonly [name: string, hash: Hash]>
+}
+
+/** For this long, a process without the key leaves the batches of those that have it for them to sign. */
+const LEFT_FOR_SIGNERS_MILLIS = 5000
+
+const rowOf = (draft: Draft, index: number, at: string): Row => {
+  const { id, agent, follows: [nearest = ""] = [] } = draft
+  const leaf = leafOf(draft, index, at)
+  return {
+    index,
+    hash: leafHash(leaf),
+    leaf,
+    id,
+    agent: agent === undefined ? null : storable(agent),
+    follows: isReceiptId(nearest) ? nearest : null,
+    salt: (draft.type === "decision" && draft.salt) || null
+  }
+}
+
 export class LogAppender {
   logSigner: LogSigner
   /** The operator who makes this transaction's changes. */
   by: string | undefined
   /** Forces a new signature even if no receipt is added. */
   mustSign = false
-  private readonly drafts: Array<Draft> = []
+  /** The oldest batches of the store's queue. They come before this transaction's own receipts. */
+  queued: ReadonlyArray<QueuedBatch> = []
+  readonly drafts: Array<Draft> = []
   private readonly stored: string | undefined
   private decoded: Head | undefined
 
-  constructor(stored: string | undefined, logSigner: LogSigner) {
+  constructor(stored: string | undefined, logSigner: LogSigner = () => []) {
     this.stored = stored
     this.logSigner = logSigner
   }
@@ -115,42 +144,55 @@ export class LogAppender {
     return id
   }
 
-  /** Appends the added receipts under one signature. The result has a `head` only if the head changed. */
-  seal(nowMillis: number) {
-    const { head, drafts } = this
-    const rows: Array<Row> = []
+  /** Makes a batch of the added receipts. */
+  enqueue(atMillis: number): Appended {
+    const { drafts } = this
+    const enqueued = drafts.length > 0 ? encodeBatch({ atMillis, drafts }, this.logSigner(this.head)[0]) : undefined
+    return { receipts: [], subtrees: [], enqueued }
+  }
+
+  /** Appends the queued and the added receipts under one signature. */
+  append(nowMillis: number): Appended {
+    const { head, drafts, queued } = this
+    const receipts: Array<Row> = []
+    const dequeued: Array<number> = []
     const subtrees: Array<readonly [name: string, hash: Hash]> = []
     const keep = (subtree: Span, hash: Hash) =>
       subtree.to - subtree.from >= STORED_SUBTREE && subtrees.push([subtreeName(subtree), hash])
 
-    const signers = drafts.length > 0 || this.mustSign ? this.logSigner(head) : []
+    const signers = drafts.length > 0 || queued.length > 0 || this.mustSign ? this.logSigner(head) : []
     let range = new CompactRange({ from: head.signedSize, to: head.size }, head.tail)
+    /** Where the latest run of receipts that were written without the key starts. */
+    let lateFrom = range.to > range.from ? range.from : undefined
     if (signers.length > 0) {
       const tail = range
       range = new CompactRange({ from: 0, to: head.signedSize }, head.peaks)
       subtreesOf(tail).forEach(({ from, to }, each) => range.append(tail.peaks[each]!, to - from, keep))
-      if (tail.to > tail.from) drafts.unshift({ type: "late", id: newReceiptId(), from: tail.from })
     }
 
-    const at = new Date(nowMillis).toISOString()
-    for (const draft of drafts) {
-      const { id, agent = null, follows: [nearest = ""] = [] } = draft
-      const index = range.to
-      const leaf = leafOf(draft, index, at)
-      const salt = (draft.type === "decision" && draft.salt) || null
-      const hash = leafHash(leaf)
-      rows.push({
-        index,
-        hash,
-        leaf,
-        id,
-        agent,
-        follows: isReceiptId(nearest) ? nearest : null,
-
-        salt
-      })
-      range.append(hash, 1, keep)
+    const add = (some: ReadonlyArray<Draft>, atMillis: number) => {
+      const at = new Date(atMillis).toISOString()
+      for (const draft of some) {
+        const row = rowOf(draft, range.to, at)
+        receipts.push(row)
+        range.append(row.hash, 1, keep)
+      }
     }
+    const endLateRun = () => {
+      if (lateFrom !== undefined && signers[0]) add([{ type: "late", id: newReceiptId(), from: lateFrom }], nowMillis)
+      lateFrom = undefined
+    }
+
+    for (const { id, text } of queued) {
+      const batch = decodeBatch(text, signers, nowMillis)
+      if (!signers[0] && batch.hasMac && Math.abs(nowMillis - batch.atMillis) < LEFT_FOR_SIGNERS_MILLIS) break
+      if (batch.isAuthentic) endLateRun()
+      else lateFrom ??= range.to
+      add(batch.drafts, batch.atMillis)
+      dequeued.push(id)
+    }
+    endLateRun()
+    add(drafts, nowMillis)
 
     head.size = range.to
     head.tail = signers[0] ? [] : range.peaks
@@ -161,6 +203,6 @@ export class LogAppender {
       head.checkpoint = signCheckpoint({ origin: signers[0].name, size: range.to, root: rootOf(range.peaks) }, signers)
     }
     const text = JSON.stringify(head)
-    return { head: text === this.stored ? undefined : text, rows, subtrees }
+    return { head: text === this.stored ? undefined : text, receipts, subtrees, dequeued }
   }
 }

@@ -1,7 +1,8 @@
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
+import { call } from "./api.ts"
 import { Badge, Card, Empty, Meter, Stat } from "./components.tsx"
 import { budgetOf, count, dollars, fromNow, visible } from "./format.ts"
-import { linkTo } from "./hooks.ts"
+import { linkTo, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
 import { Spend, useSpend } from "./Spend.tsx"
 import { Stops } from "./Stops.tsx"
@@ -21,9 +22,12 @@ export const Agent = ({
   readonly name: string
   readonly isAdmin: boolean
 }) => {
-  const status = live.agents.get(name)
+  const followed = live.agents.get(name)
+  const asked = useQuery(async () => followed ?? call("agent", { agent: name }), name, live)
+  const status = followed ?? asked.value
   const today = useSpend(live, name).value
   const { openDialog, dialog } = useActionDialog()
+  if (!status && !asked.error) return null
   if (!status)
     return (
       <Card>

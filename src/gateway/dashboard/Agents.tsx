@@ -1,49 +1,44 @@
-import { useMemo, useState } from "preact/hooks"
-import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { useRef, useState } from "preact/hooks"
+import type { AgentPage, AgentQuery } from "../../domain/fleet/agentPage.ts"
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
+import { call } from "./api.ts"
 import { Badge, Card, Empty, Meter, ShadowBadges, Stat } from "./components.tsx"
-import { budgetOf, count, dollars, sharesOf, visible } from "./format.ts"
-import { linkTo } from "./hooks.ts"
+import { budgetOf, count, dollars, visible } from "./format.ts"
+import { linkTo, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
 import { Spend, useSpend } from "./Spend.tsx"
 import { Stops } from "./Stops.tsx"
 
 const PAGE = 50
 
-const names = new Intl.Collator(undefined, { numeric: true })
+/** The gateway's largest page. */
+const MAX_SHOWN = 1000
 
 /** The default order is by name, so that rows do not move under the pointer. */
-const orders: Record<string, (a: AgentStatus, b: AgentStatus) => number> = {
-  "By name": () => 0,
-  "Most spent": (a, b) => b.spentUsd - a.spentUsd,
-  "Nearest its limit": (a, b) => (sharesOf(b)?.spent ?? -1) - (sharesOf(a)?.spent ?? -1),
-  "Stopped first": (a, b) => Number(a.state === "alive") - Number(b.state === "alive")
+const orders: Record<string, AgentQuery["sort"]> = {
+  "By name": "name",
+  "Most spent": "spent",
+  "Nearest its limit": "used",
+  "Stopped first": "stopped"
 }
 
 const FIRST_AGENT = `export BREAKWATER_API_KEY=$(breakwater keys create --role agent --agent researcher)
 export BREAKWATER_STORE=${location.origin}
 node agent.js`
 
-const AgentTable = ({
-  agents,
-  isAdmin
-}: {
-  readonly agents: ReadonlyArray<AgentStatus>
-  readonly isAdmin: boolean
-}) => {
+const AgentTable = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: boolean }) => {
   const [[search, setSearch], [order, setOrder], [shown, setShown]] = [
     useState(""),
     useState("By name"),
     useState(PAGE)
   ]
   const { openDialog, dialog } = useActionDialog()
-  const found = useMemo(
-    () =>
-      agents
-        .filter(({ agent }) => agent.toLowerCase().includes(search.trim().toLowerCase()))
-        .toSorted((a, b) => orders[order]!(a, b) || names.compare(a.agent, b.agent)),
-    [agents, search, order]
-  )
+  const query = { search: search.trim(), sort: orders[order], limit: shown }
+  // Any order but by name reads the whole fleet.
+  const isSlow = query.sort !== "name" && (live.overview?.accounts ?? Infinity) > MAX_SHOWN
+  const { value } = useQuery(() => call("agentPage", query), JSON.stringify(query), live, isSlow ? 30_000 : 250)
+  const latest = useRef<AgentPage>()
+  const { agents: found = [], next } = (latest.current = value ?? latest.current) ?? {}
   const tools = (
     <div class="tools">
       <input
@@ -78,7 +73,7 @@ const AgentTable = ({
           </tr>
         </thead>
         <tbody>
-          {found.slice(0, shown).map((status) => (
+          {found.map((status) => (
             <tr key={status.agent}>
               <th scope="row">
                 <a class="clip" href={linkTo("agent", { name: status.agent })}>
@@ -108,13 +103,13 @@ const AgentTable = ({
           ))}
         </tbody>
       </table>
-      {found.length === 0 && <p class="quiet more">No name has “{search}” in it.</p>}
-      {found.length > shown && (
+      {value?.agents.length === 0 && <p class="quiet more">No name has “{search}” in it.</p>}
+      {next && (
         <p class="more">
           <span class="quiet">
-            {count(shown)} of {count(found.length)}
+            {count(found.length)} of {live.overview && !query.search ? count(live.overview.accounts) : "more"}
           </span>
-          <button onClick={() => setShown(shown + PAGE)}>Show more</button>
+          {shown < MAX_SHOWN && <button onClick={() => setShown(shown + PAGE)}>Show more</button>}
         </p>
       )}
       {dialog}
@@ -123,9 +118,8 @@ const AgentTable = ({
 }
 
 export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: boolean }) => {
-  const agents = useMemo(() => [...live.agents.values()], [live.agents])
   const today = useSpend(live, undefined).value
-  if (agents.length === 0) {
+  if (live.agents.size === 0) {
     return (
       <Card>
         <Empty title="No agents yet" code={FIRST_AGENT}>
@@ -135,8 +129,8 @@ export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmi
     )
   }
 
-  const inState = (wanted: AgentStatus["state"]) => agents.filter(({ state }) => state === wanted).length
-  const [killed, exhausted, waiting] = [inState("killed"), inState("exhausted"), live.approvals.length]
+  const { overview, approvals } = live
+  const waiting = approvals.length
   return (
     <>
       <dl class="stats">
@@ -147,13 +141,13 @@ export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmi
         />
         <Stat
           label="Working"
-          value={count(agents.filter(({ running }) => running > 0).length)}
-          note={`of ${count(agents.length)}, right now`}
+          value={overview ? count(overview.running) : "…"}
+          note={overview && `of ${count(overview.accounts)}, right now`}
         />
         <Stat
           label="Stopped"
-          value={count(killed + exhausted)}
-          note={`${count(killed)} killed, ${count(exhausted)} exhausted`}
+          value={overview ? count(overview.killed + overview.exhausted) : "…"}
+          note={overview && `${count(overview.killed)} killed, ${count(overview.exhausted)} exhausted`}
         />
         <Stat
           label="Waiting for a person"
@@ -163,7 +157,7 @@ export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmi
       </dl>
       <Spend live={live} today={today} />
       <div class="split">
-        <AgentTable agents={agents} isAdmin={isAdmin} />
+        <AgentTable live={live} isAdmin={isAdmin} />
         <Stops live={live} />
       </div>
     </>

@@ -75,7 +75,7 @@ export const useSpend = (live: Live, account: string | undefined) =>
     () => call("spend", { account, hours: 24 }),
     `${account}`,
     live.receipts,
-    live.agents.size > 100 && !account ? 10_000 : 1500
+    (live.overview?.accounts ?? 0) > 100 && !account ? 10_000 : 1500
   )
 
 export const Spend = ({

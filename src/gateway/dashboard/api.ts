@@ -8,6 +8,8 @@ const KEY = "breakwater key"
 const paths = {
   me: "GET v1/me",
   live: "GET v1/live",
+  agentPage: "GET v1/agents/page",
+  agent: "GET v1/agents/status",
   spend: "GET v1/spend",
   kill: "POST v1/agents/kill",
   revive: "POST v1/agents/revive",

@@ -1,6 +1,7 @@
 /** Keeps the state of the fleet up to date from the gateway's event stream. */
 import { useEffect, useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
+import type { Overview } from "../../protocol/messages.ts"
 import { updates } from "./api.ts"
 
 /** The gateway sends an update twice a second, so a silence this long means that it or its store is down. */
@@ -9,7 +10,9 @@ const RECONNECT_MILLIS = 1000
 
 export interface Live {
   readonly connection: "connecting" | "live" | "lost"
+  /** The first page of them. */
   readonly agents: ReadonlyMap<string, AgentStatus>
+  readonly overview?: Overview | undefined
   readonly approvals: ReadonlyArray<string>
   readonly receipts: number
 }
@@ -22,7 +25,7 @@ export const useLive = (): Live => {
     const follow = async () => {
       let silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
       try {
-        for await (const { agents: changed, approvals, receipts } of updates(stream.signal)) {
+        for await (const { agents: changed, overview, approvals, receipts } of updates(stream.signal)) {
           clearTimeout(silence)
           silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
           setLive((before) => {
@@ -30,7 +33,7 @@ export const useLive = (): Live => {
               changed.length === 0
                 ? before.agents
                 : new Map([...before.agents, ...changed.map((status) => [status.agent, status] as const)])
-            return { connection: "live", agents, approvals, receipts }
+            return { connection: "live", agents, overview, approvals, receipts }
           })
         }
       } catch {

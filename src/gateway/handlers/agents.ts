@@ -2,10 +2,12 @@
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import { mayUse } from "../../domain/access/key.ts"
+import { checkAgentQuery } from "../../domain/fleet/agentPage.ts"
 import { Loosened } from "../../domain/fleet/operations.ts"
 import { checkBudget } from "../../domain/fleet/options.ts"
 import { bucketOf } from "../../domain/fleet/window.ts"
 import { toUsd } from "../../domain/money.ts"
+import { agentPage, everyStatus } from "../../layers/fleet/agentPages.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { fromBudget } from "../../protocol/amounts.ts"
 import { refused } from "../../protocol/problems.ts"
@@ -18,6 +20,7 @@ const notOwnAgent = refused("Forbidden", "An agent's key can change only its own
 
 export const agentHandlers: Handlers<
   | "agents"
+  | "agentPage"
   | "agent"
   | "isAlive"
   | "register"
@@ -32,7 +35,11 @@ export const agentHandlers: Handlers<
   | "report"
   | "spend"
 > = {
-  agents: (_, key) => Effect.map(Fleet.status, (all) => all.filter(({ agent }) => mayUse(key, agent))),
+  agents: (_, key) => Parts.use((parts) => everyStatus(parts, (agent) => mayUse(key, agent))),
+  agentPage: Effect.fnUntraced(function* (query, key) {
+    checkAgentQuery(query)
+    return yield* agentPage(yield* Parts, query, (agent) => mayUse(key, agent))
+  }),
   agent: ({ agent }, key) => Effect.andThen(authorize(key, agent), Fleet.statusOf(agent)),
   isAlive: ({ agent }, key) =>
     Effect.andThen(

@@ -5,15 +5,20 @@ import * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
 import { openIn } from "../../domain/approvals/record.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
-import { type AgentStatus, statusOfAll } from "../../domain/fleet/status.ts"
+import { type AgentStatus, statusesIn } from "../../domain/fleet/status.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
+import { LOG } from "../../domain/log/appender.ts"
+import { agentPage } from "../../layers/fleet/agentPages.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
 import type { ApiKeyCache } from "../apiKeyCache.ts"
+import type { Census } from "../census.ts"
 import type { Handlers } from "./handler.ts"
 
 const KILL_POLL = "50 millis"
 const LIVE_POLL = "500 millis"
 const HEARTBEAT_MILLIS = 1000
+/** An event does not wait for a large fleet to be counted. */
+const PATIENCE_MILLIS = 200
 
 /** A failed poll is skipped, so the stream is silent while the store is down. */
 const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Schedule.spaced>[0]) =>
@@ -22,8 +27,7 @@ const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Sched
     Stream.map(({ value }) => value)
   )
 
-const snapshotOf = (copy: WorkingCopy) => ({
-  agents: statusOfAll(copy).map((status) => ({ status, text: JSON.stringify(status) })),
+const activityIn = (copy: WorkingCopy) => ({
   approvals: openIn(copy.items).filter(
     ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > copy.nowMillis
   ),
@@ -31,13 +35,20 @@ const snapshotOf = (copy: WorkingCopy) => ({
 })
 
 export const liveHandlers = Effect.fnUntraced(function* (
-  { access }: Fleet,
+  fleet: Fleet,
+  census: Census,
   apiKeys: ApiKeyCache,
   closing: Effect.Effect<void>
 ) {
+  const { access } = fleet
   const shared = <A>(stream: Stream.Stream<A>) => Stream.share(stream, { capacity: 1, strategy: "sliding", replay: 1 })
 
-  const snapshots = yield* shared(polling(access.read("all", snapshotOf, { collections: "all" }), LIVE_POLL))
+  const snapshot = Effect.all({
+    count: census(PATIENCE_MILLIS),
+    page: agentPage(fleet, {}),
+    activity: access.read([LOG], activityIn, { collections: "all" })
+  })
+  const snapshots = yield* shared(polling(snapshot, LIVE_POLL))
 
   let lastSent = { changes: -1, at: 0 }
   const shouldSend = (changes: number) =>
@@ -72,14 +83,32 @@ export const liveHandlers = Effect.fnUntraced(function* (
   return {
     live: (_, key) =>
       Effect.sync(() => {
-        const sent = new Map<string, string>()
-        const isChanged = ({ status: { agent }, text }: { status: AgentStatus; text: string }) =>
-          mayUse(key, agent) && sent.get(agent) !== text && Boolean(sent.set(agent, text))
-        return Stream.map(whileValid(snapshots, key), ({ agents, approvals, receipts }) => ({
-          agents: agents.filter(isChanged).map(({ status }) => status),
-          approvals: approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
-          receipts
-        }))
+        const own = key.agent === undefined ? [] : [key.agent, ...key.accounts]
+        let sent = new Map<string, string>()
+        const eventOf = (
+          { count, page, activity }: Effect.Success<typeof snapshot>,
+          ownStatuses: Array<AgentStatus>
+        ) => {
+          const followed = [
+            ...page.agents.filter(({ agent }) => mayUse(key, agent) && !own.includes(agent)),
+            ...ownStatuses
+          ]
+          const before = sent
+          sent = new Map(followed.map((status) => [status.agent, JSON.stringify(status)]))
+          return {
+            agents: followed.filter(({ agent }) => sent.get(agent) !== before.get(agent)),
+            overview: key.role === "agent" ? undefined : count?.overview,
+            killAll: page.killAll,
+            approvals: activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
+            receipts: activity.receipts
+          }
+        }
+        const readOwn = own.length > 0 ? access.read(own, statusesIn) : Effect.succeed([])
+        return Stream.ignore(
+          Stream.mapEffect(whileValid(snapshots, key), (seen) =>
+            Effect.map(readOwn, (statuses) => eventOf(seen, statuses))
+          )
+        )
       }),
     kills: (_, key) =>
       Effect.sync(() => {

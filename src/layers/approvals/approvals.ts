@@ -47,7 +47,7 @@ export const makeApprovals = (shared: ApprovalStore, settings: Settings, clock: 
       claim.agent === undefined && !waits ? Effect.succeed(notSetUp) : storeOf(claim).claim({ lifeMillis, ...claim }),
     awaitAnswer: (request) => waitingOf(request).await(request),
     directions: ({ id, agent }) =>
-      agent === undefined || location.kind === "memory"
+      agent === undefined || location.kind === "memory" || location.kind === "provided"
         ? `To approve it, call approve("${id}") in this process, and make the same call again. For \`breakwater approve\`, name an agent on a SQLite or PostgreSQL store.`
         : `To approve it, run ${commandFor(id, location)}, and make the same call again.`,
     release: (request) => storeOf(request).release(request),

@@ -10,7 +10,7 @@ export const MAX_UNWRITTEN_STOPS = 10_000
 
 export const makeAudit = (fleet: Fleet): Audit["Service"] => {
   const { commitLoop } = fleet
-  const maintenance = makeMaintenance(fleet)
+  const { catchUp, ...maintenance } = makeMaintenance(fleet)
   const unwritten = new Set<string>()
   let dropped = 0
 
@@ -25,7 +25,7 @@ export const makeAudit = (fleet: Fleet): Audit["Service"] => {
 
   return {
     ...maintenance,
-    ...makeReader(fleet, maintenance.state()),
+    ...makeReader(fleet, catchUp, maintenance.state()),
     record: (decision) => commitLoop.request([], (copy) => commitLoop.receiptWriter.write(copy, decision)),
     recordStop: (decision) =>
       Effect.suspend(() => {

@@ -35,7 +35,7 @@ export const suppliedKey = (given = fromEnvironment("BREAKWATER_SIGNING_KEY")): 
 /** The keys of a SQLite store are kept beside it, so that a container's volume has both. */
 export const keyFolderOf = (location: Location): string | undefined => {
   if (location.kind === "sqlite") return join(dirname(location.path), "breakwater-keys")
-  return location.kind === "postgres" ? defaultKeyFolder() : undefined
+  return location.kind === "postgres" || location.kind === "provided" ? defaultKeyFolder() : undefined
 }
 
 export const keyPath = (folder: string, verifierKey: string): string =>

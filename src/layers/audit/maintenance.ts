@@ -6,10 +6,12 @@ import type { Signer } from "../../domain/log/checkpoint.ts"
 import { AuditFailed, failed } from "../../domain/log/errors.ts"
 import { leafHash } from "../../domain/log/merkle.ts"
 import type { LogState } from "../../domain/log/query.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { objectOf, parseJson } from "../../domain/wire/json.ts"
 import type { Audit } from "../../services/Audit.ts"
 import type { Fleet } from "../fleet/fleet.ts"
 import { operate } from "../fleet/operate.ts"
+import { PACK, pack, packName } from "./prunedHashes.ts"
 
 /** Small enough not to hold up the fleet's commits. */
 const PRUNED_AT_ONCE = 2000
@@ -24,19 +26,33 @@ const isSealed = ({ pruned, prunedSeal }: Head, signer: Signer): boolean =>
 const changedAt = (index: number) =>
   failed(`The store was changed at or after receipt ${index}, so nothing was pruned. See \`breakwater audit export\`.`)
 
-export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | "prune" | "rotate"> => {
-  const { access, keyring, awaitWrites } = fleet
+const onLog = { log: "sequences" } as const
+
+interface Maintenance extends Pick<Audit["Service"], "state" | "prune" | "rotate"> {
+  /** Waits until the log has this process's receipts, and all others too if this process can sign them. */
+  readonly catchUp: Effect.Effect<void, GuardUnavailable>
+}
+
+export const makeMaintenance = (fleet: Fleet): Maintenance => {
+  const { access, keyring, sequencer, otherChanges } = fleet
   const { store } = access
   const readHead = access.read([LOG], (copy) => copy.log.head)
 
   const problemWith = (head: Head) => [keyring.signerFor(head)].find((signer) => typeof signer === "string") ?? null
 
+  const catchUp = Effect.gen(function* () {
+    yield* fleet.awaitWrites
+    if (!store.queueEnds) return
+    if (sequencer.isWaiting() || [yield* readHead].some((head) => head.key !== null && problemWith(head) === null))
+      yield* sequencer.flush
+  })
+
   const state = Effect.fnUntraced(function* ({ start = false } = {}) {
-    yield* awaitWrites
+    yield* catchUp
     let head = yield* readHead
     const isBehind = head.size > head.signedSize || (start && head.key === null)
     if (isBehind && problemWith(head) === null) {
-      head = yield* operate(fleet, "log", ({ log }) => Effect.sync(() => ((log.mustSign = true), log.head)))
+      head = yield* operate(fleet, onLog, ({ log }) => Effect.sync(() => ((log.mustSign = true), log.head)))
     }
     const { key, checkpoint, signedSize, size, pruned } = head
     return {
@@ -63,6 +79,19 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
     return from
   })
 
+  /** Starts at the first receipt that still has a row, so that an interrupted pruning is finished. */
+  const erase = Effect.fnUntraced(function* (before: number) {
+    while (true) {
+      const page = yield* access.run(store.receipts({ to: before, limit: PACK }))
+      if (page.length === 0) return
+      const from = page[0]!.index
+      const rows = page.filter(({ index }, offset) => index === from + offset && packName(index) === packName(from))
+      if (!(yield* otherChanges.run({ names: [packName(from)] }, ({ items }) => pack(items, rows))))
+        return yield* failed(`The store has lost hashes of the receipts before ${from}, so no more were erased.`)
+      yield* access.run(store.prune({ from, to: from + rows.length }))
+    }
+  })
+
   const prune = Effect.fnUntraced(function* (beforeMillis: number) {
     const { pruned, signedSize, problem } = yield* state()
     if (problem) return yield* failed(`Only the log's key can prune it. ${problem}`)
@@ -70,7 +99,7 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
     if (signedSize > 0) {
       yield* operate(
         fleet,
-        "log",
+        onLog,
         Effect.fnUntraced(function* ({ log }) {
           const { head } = log
           const signer = keyring.signerFor(head)
@@ -82,19 +111,17 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
         })
       )
     }
-    // Starts at the first receipt that still has its text, so that an interrupted pruning is finished.
-    const [first] = yield* access.run(store.receipts({ to: before, leafHas: ["{"], limit: 1 }))
-    for (let from = first?.index ?? before; from < before; from += PRUNED_AT_ONCE) {
-      yield* access.run(store.prune({ from, to: Math.min(before, from + PRUNED_AT_ONCE) }))
-    }
+    yield* erase(before)
     return before - pruned
   })
 
   const rotate: Audit["Service"]["rotate"] = Effect.fnUntraced(function* ({ to, lost }) {
     let next: Signer | undefined
+    yield* catchUp
     const oldKey = yield* operate(
       fleet,
-      "log",
+      // No batch that the old key authenticated may arrive after it has been retired.
+      { ...onLog, isExclusive: true },
       Effect.fnUntraced(function* ({ log }) {
         const { key } = log.head
         const old = key === null ? undefined : keyring.signerFor(log.head)
@@ -115,5 +142,5 @@ export const makeMaintenance = (fleet: Fleet): Pick<Audit["Service"], "state" | 
     return next!.text
   })
 
-  return { state, prune, rotate }
+  return { catchUp, state, prune, rotate }
 }

@@ -12,6 +12,7 @@ import { quote } from "../../domain/util/text.ts"
 import type { Audit } from "../../services/Audit.ts"
 import type { RowQuery } from "../../services/Store.ts"
 import type { Fleet } from "../fleet/fleet.ts"
+import { readLeaves } from "./prunedHashes.ts"
 
 const DEFAULT_PAGE = 50
 const MAX_CHAIN = 100
@@ -21,7 +22,8 @@ const SCANNED_AT_ONCE = 20_000
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
 export const makeReader = (
-  { access, awaitWrites }: Fleet,
+  { access }: Fleet,
+  catchUp: Effect.Effect<void, GuardUnavailable>,
   state: Effect.Effect<LogState, GuardUnavailable>
 ): Reader => {
   const rows = (query: RowQuery) => access.run(access.store.receipts(query))
@@ -34,13 +36,16 @@ export const makeReader = (
     )
 
   const find = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Row, AuditFailed | GuardUnavailable> {
-    yield* awaitWrites
+    yield* catchUp
     const reference = given.trim().toLowerCase()
     const index = /^#?\d{1,15}$/.test(reference) ? Number(reference.replace("#", "")) : undefined
     const query = index === undefined ? { id: reference } : { from: index, to: index + 1 }
     const [row] = index !== undefined || isReceiptId(reference) ? yield* rows({ ...query, limit: 1 }) : []
     if (row?.leaf) return row
-    return yield* notFound(row ? `Receipt ${row.index} has been pruned.` : `There is no receipt ${quote(given)}.`)
+    const pruned = yield* access.read([LOG], ({ log }) => log.head.pruned)
+    return yield* notFound(
+      (index ?? Infinity) < pruned ? `Receipt ${index} has been pruned.` : `There is no receipt ${quote(given)}.`
+    )
   })
 
   const chain = Effect.fnUntraced(function* (reference: string) {
@@ -64,7 +69,7 @@ export const makeReader = (
 
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
     const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
-    yield* awaitWrites
+    yield* catchUp
     const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
     // A leaf is flat, canonical JSON, so searching for this text matches the field exactly, and nothing else.
     const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
@@ -87,7 +92,7 @@ export const makeReader = (
     const hashOf = Effect.fnUntraced(function* (subtree: Span) {
       const size = subtree.to - subtree.from
       const range = new CompactRange({ ...subtree, to: subtree.from })
-      if (size < STORED_SUBTREE) for (const { hash } of yield* rows({ ...subtree, limit: size })) range.append(hash)
+      if (size < STORED_SUBTREE) for (const { hash } of yield* readLeaves(access, subtree, size)) range.append(hash)
       const hash: Hash | undefined = range.to === subtree.to ? range.peaks[0] : stored.get(subtreeName(subtree))
       return (
         hash ?? (yield* failed(`The store has lost hashes of the receipts from ${subtree.from} to ${subtree.to - 1}.`))
@@ -99,10 +104,7 @@ export const makeReader = (
   return {
     chain,
     list,
-    leaves: (span) =>
-      Effect.map(rows({ ...span, limit: MAX_PAGE }), (found) =>
-        found.map(({ index, hash, leaf }) => ({ index, hash, leaf }))
-      ),
+    leaves: (span) => readLeaves(access, span, MAX_PAGE),
     prove: Effect.fnUntraced(function* (reference) {
       const { index, leaf, salt } = yield* find(reference)
       const { checkpoint, signedSize, problem } = yield* state

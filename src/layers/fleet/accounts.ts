@@ -6,13 +6,14 @@ import { stopAfter } from "../../domain/fleet/admission.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import type { BudgetOptions } from "../../domain/fleet/options.ts"
 import type { AccountRecord, StoredBudget } from "../../domain/fleet/record.ts"
-import { type AgentStatus, statusOf, statusOfAll } from "../../domain/fleet/status.ts"
+import { type AgentStatus, statusOf } from "../../domain/fleet/status.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { withCost } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
+import { agentPage, everyStatus } from "./agentPages.ts"
 import type { Fleet } from "./fleet.ts"
 import { existing, operate } from "./operate.ts"
 import { report } from "./report.ts"
@@ -30,7 +31,7 @@ export const warnIfKept = ({ agent, budget: inForce }: AgentStatus, budget: Stor
       )
 
 export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
-  const { access, commitLoop, localAccounts, awaitWrites } = fleet
+  const { reader, commitLoop, localAccounts, awaitWrites } = fleet
 
   const changing =
     <E>(find: (copy: WorkingCopy, agent: string) => Effect.Effect<AccountRecord, E>) =>
@@ -47,7 +48,7 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
     const budget = Operations.budgetFrom(options)
     // Usually the budget is the same as at the program's last start, and a read needs no lock.
-    const known = yield* access.read([agent], (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
+    const known = yield* reader.read(agent, (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
     const status = yield* changeOrAdd("register", agent, (copy, account, history) =>
       Operations.register(copy, account, budget, history, mayLoosen)
@@ -82,11 +83,12 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
       }),
     statusOf: (agent) =>
       awaitWrites.pipe(
-        Effect.andThen(access.read([agent], (copy) => existing(copy, agent))),
+        Effect.andThen(reader.read(agent, (copy) => existing(copy, agent))),
         Effect.flatten,
         Effect.map(statusOf)
       ),
-    status: Effect.andThen(awaitWrites, access.read("all", statusOfAll)),
-    report: (options) => Effect.andThen(awaitWrites, report(access, options))
+    status: Effect.andThen(awaitWrites, everyStatus(fleet)),
+    page: (query) => Effect.andThen(awaitWrites, agentPage(fleet, query)),
+    report: (options) => Effect.andThen(awaitWrites, report(fleet, options))
   }
 }

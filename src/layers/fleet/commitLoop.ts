@@ -10,7 +10,7 @@ import type { AccountWrite, LocalAccount } from "../../domain/fleet/localAccount
 import { type Notice, takeNotices } from "../../domain/fleet/notices.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import type { WorkingCopy, Changes } from "../../domain/fleet/workingCopy.ts"
-import type { Row } from "../../domain/log/appender.ts"
+import type { Draft } from "../../domain/log/receipt.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { AccountCache } from "./accountCache.ts"
 import type { Notifier } from "./notifier.ts"
@@ -32,7 +32,7 @@ interface Commit {
   readonly number: number
   readonly writes: ReadonlyArray<AccountWrite>
   readonly notices: ReadonlyArray<Notice>
-  readonly receipts: ReadonlyArray<Row>
+  readonly receipts: ReadonlyArray<Draft>
 }
 
 /** For this long after a failure, `persist` fails at once rather than wait for the store. */
@@ -129,7 +129,7 @@ export class CommitLoop {
       const stamp = { writer: localAccounts.writer, commit: ++this.commits }
       const names = Array.from(accounts, ({ name }) => name)
       return access.transact(
-        { names, stamp, exclusive: false, inDoubt: this.isInDoubt, failedTries: this.failedTries },
+        { names, stamp, inDoubt: this.isInDoubt, failedTries: this.failedTries },
         (copy, { lastCommit }) => this.decide(copy, accounts, stamp.commit, lastCommit)
       )
     })
@@ -146,11 +146,8 @@ export class CommitLoop {
     for (const { name } of accounts) copy.account(name)
     this.requeue()
     if (this.inDoubt) {
-      // New revisions make that commit fail, should it still be on its way to the store.
-      for (const { account } of this.inDoubt.writes) copy.account(account.name).revision++
-      copy.log.head.revision++
       const happened = lastCommit >= this.inDoubt.number
-      for (const { id, leaf } of happened ? this.inDoubt.receipts : []) this.receiptWriter.markCommitted(id!, leaf!)
+      for (const receipt of happened ? this.inDoubt.receipts : []) this.receiptWriter.markCommitted(receipt)
       this.conclude(this.inDoubt, happened)
     }
     for (const account of accounts) {
@@ -173,10 +170,8 @@ export class CommitLoop {
     const writes = Array.from(accounts, (account) => account.finish(copy, this.parts.leaseMillis))
     const notices = writes.flatMap(({ account }) => takeNotices(copy.account(account.name), copy.nowMillis))
     // Set before `changes`, which can throw.
-    this.inDoubt = { number, writes, notices, receipts: [] }
-    const changes = copy.changes()
-    this.inDoubt = { ...this.inDoubt, receipts: changes.receipts }
-    return changes
+    this.inDoubt = { number, writes, notices, receipts: copy.log.drafts }
+    return copy.changes()
   }
 
   private conclude({ writes, notices }: Commit, happened: boolean): void {

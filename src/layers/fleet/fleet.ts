@@ -6,11 +6,13 @@ import { LocalAccount } from "../../domain/fleet/localAccount.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Keyring } from "../audit/keyring.ts"
+import { makeSequencer, type Sequencer } from "../audit/sequencer.ts"
 import type { Settings } from "../settings.ts"
 import type { StoreClock } from "../store/clock.ts"
 import { lazyStore } from "../store/lazy.ts"
 import type { StoreLocation } from "../store/location.ts"
 import { AccountCache } from "./accountCache.ts"
+import { AccountReader } from "./accountReader.ts"
 import { Batch } from "./batch.ts"
 import { CommitLoop } from "./commitLoop.ts"
 import { drainOnClose } from "./drain.ts"
@@ -21,7 +23,12 @@ import { storedWebhookSecret } from "./webhookSecret.ts"
 
 export interface Fleet {
   readonly access: StoreAccess
+  readonly reader: AccountReader
+  /** For approvals and a gateway's requests, for changes of budgets, and for an operator's other changes. */
   readonly batch: Batch
+  readonly budgetChanges: Batch
+  readonly otherChanges: Batch
+  readonly sequencer: Sequencer
   readonly keyring: Keyring
   readonly commitLoop: CommitLoop
   readonly notifier: Notifier
@@ -50,9 +57,12 @@ export const makeFleet = Effect.fnUntraced(function* (
   const keyring = new Keyring(settings.keys, notifier.warn)
   const access: StoreAccess = new StoreAccess(store, clock, timeoutMillis, {
     logSigner: (head) => keyring.signersFor(head),
-    onSweepDue: () => batch.sweep()
+    onSweepDue: () => batch.sweep(),
+    onEnqueued: (writer) => sequencer.onEnqueued(writer)
   })
-  const batch: Batch = new Batch(access)
+  const [batch, budgetChanges, otherChanges] = [new Batch(access), new Batch(access), new Batch(access)]
+  // It closes after the last writes have been drained.
+  const sequencer: Sequencer = yield* makeSequencer(access, (): boolean => commitLoop.isInOutage, notifier.warn)
   const localAccounts = new AccountCache<LocalAccount, AccountRecord>(
     (name, writer) => new LocalAccount(name, writer),
     notifier,
@@ -67,5 +77,18 @@ export const makeFleet = Effect.fnUntraced(function* (
     hasUnwritten: () => commitLoop.hasUnwritten,
     hasRunningOperations: () => [...commitLoop.leased].some(({ running }) => running > 0)
   })
-  return { access, batch, keyring, commitLoop, notifier, localAccounts, awaitWrites }
+  const reader = new AccountReader(access)
+  return {
+    access,
+    reader,
+    batch,
+    budgetChanges,
+    otherChanges,
+    sequencer,
+    keyring,
+    commitLoop,
+    notifier,
+    localAccounts,
+    awaitWrites
+  }
 })

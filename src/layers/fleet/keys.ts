@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import { type Grant, KEYS, keysIn, newKey, saveKey } from "../../domain/access/key.ts"
 import { decisionsUsed, quotaNames } from "../../domain/access/quota.ts"
+import { FLEET } from "../../domain/fleet/record.ts"
 import { Operator } from "../../services/Operator.ts"
 import type { Fleet } from "./fleet.ts"
 
@@ -12,7 +13,7 @@ export const KEY_CACHE_MILLIS = 200
 
 export const createKey = ({ batch }: Fleet, grant: Grant) =>
   Operator.use((by) =>
-    batch.run({ isExclusive: true }, (copy) => {
+    batch.run({ accounts: [FLEET] }, (copy) => {
       const made = newKey(grant, copy.nowMillis)
       saveKey(copy, made.key, by)
       return made
@@ -31,7 +32,7 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
 /** Waits until no gateway can still have the key cached. Returns `undefined` for an unknown id. */
 export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
   const by = yield* Operator
-  const key = yield* batch.run({ isExclusive: true, collections: [KEYS] }, (copy) => {
+  const key = yield* batch.run({ accounts: [FLEET], collections: [KEYS] }, (copy) => {
     const key = keysIn(copy.items).find((each) => each.id === id)
     if (key && !key.revokedAt) saveKey(copy, { ...key, revokedAt: new Date(copy.nowMillis).toISOString() }, by)
     return key

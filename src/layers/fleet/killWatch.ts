@@ -12,6 +12,16 @@ import { StoreAccess } from "./storeAccess.ts"
 const FIRST_TIMEOUT_MILLIS = 1000
 const LAST_TIMEOUT_MILLIS = 8000
 
+export const reloadWatched = Effect.fnUntraced(function* (
+  access: StoreAccess,
+  localAccounts: Fleet["localAccounts"],
+  watched: ReadonlyArray<{ readonly name: string }>
+) {
+  const names = watched.map(({ name }) => name)
+  const accounts = yield* access.read(names, (copy) => copy.names.map((name) => copy.account(name)))
+  for (const account of accounts) localAccounts.update(account)
+})
+
 export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwitch["Service"]["watch"] => {
   const { store, clock } = access
   const { watches } = localAccounts
@@ -23,10 +33,12 @@ export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwi
     const changes = yield* reader.read([FLEET], (copy) => copy.fleet.changes)
     const stale = [...watches].filter(([, watch]) => watch.seenChanges !== changes)
     if (stale.length === 0) return
-    const names = stale.map(([account]) => account.name)
-    const accounts = yield* reader.read(names, (copy) => copy.names.map((name) => copy.account(name)))
+    yield* reloadWatched(
+      reader,
+      localAccounts,
+      stale.map(([account]) => account)
+    )
     for (const [, watch] of stale) watch.seenChanges = changes
-    for (const account of accounts) localAccounts.update(account)
   })
   const adjustTimeout = (exit: Exit.Exit<void, unknown>) => {
     timeoutMillis = Exit.isSuccess(exit) ? FIRST_TIMEOUT_MILLIS : Math.min(LAST_TIMEOUT_MILLIS, timeoutMillis * 2)
@@ -37,6 +49,6 @@ export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwi
     keepsProcessAlive: () => localAccounts.foregroundListeners > 0
   })
 
-  // A transaction adds an account that is new, so that a kill-all reaches it.
+  // A transaction adds an account that is new, so that a poll finds it.
   return localAccounts.watcher((account) => commitLoop.request([account], () => {}), polls.startOrStop)
 }

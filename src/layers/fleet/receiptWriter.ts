@@ -12,9 +12,9 @@ export class ReceiptWriter {
   /** By id, the receipts of lost commits that turned out to have happened. One that allowed a step may need an outcome. */
   private readonly committed = new BoundedMap<string, { readonly endingId?: string }>(MAX_REMEMBERED)
 
-  markCommitted(id: string, leaf: string): void {
-    if (!this.isCommitted(id))
-      this.committed.set(id, JSON.parse(leaf).outcome === "allow" ? { endingId: newReceiptId() } : {})
+  markCommitted(draft: Draft): void {
+    const allowsStep = draft.type === "decision" && draft.outcome === "allow"
+    if (!this.isCommitted(draft.id)) this.committed.set(draft.id, allowsStep ? { endingId: newReceiptId() } : {})
   }
 
   isCommitted(id: string): boolean {

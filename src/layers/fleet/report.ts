@@ -2,14 +2,14 @@ import * as Effect from "effect/Effect"
 import { type ReportOptions, reportRow, type ReportRow, type Total } from "../../domain/fleet/report.ts"
 import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
-import { keyOf } from "../../domain/fleet/workingCopy.ts"
-import type { StoreAccess } from "./storeAccess.ts"
+import { keyOf, type WorkingCopy } from "../../domain/fleet/workingCopy.ts"
+import type { Fleet } from "./fleet.ts"
 
 /** No zone is further ahead of UTC. */
 const MAX_OFFSET_MILLIS = 15 * 3_600_000
 
 /** Queries one day at a time, since the store does not know when a time zone's days begin. */
-export const report = Effect.fnUntraced(function* (access: StoreAccess, options: ReportOptions) {
+export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, options: ReportOptions) {
   const { account, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
   const { store } = access
   const sums = new Map<string, { readonly day: string; readonly total: Total }>()
@@ -28,13 +28,13 @@ export const report = Effect.fnUntraced(function* (access: StoreAccess, options:
   }
 
   // A lease that has run out reaches the stored history only at its account's next write, so it is added here.
-  const unwritten = yield* access.read(account === undefined ? "all" : [account], (copy) => {
+  const countUnwritten = (copy: WorkingCopy) => {
     for (const name of copy.names) copy.account(name)
-    return copy.unwritten
-  })
-  for (const posting of unwritten) {
-    if (posting.account === (account ?? posting.agent)) count(dateAt(posting.bucket, timeZone), posting)
+    for (const posting of copy.unwritten) {
+      if (posting.account === (account ?? posting.agent)) count(dateAt(posting.bucket, timeZone), posting)
+    }
   }
+  yield* account === undefined ? reader.scan({ onlyBusy: true }, countUnwritten) : reader.read(account, countUnwritten)
 
   return [...sums]
     .filter(([, { total }]) => !isNoSpend(total))

@@ -2,6 +2,8 @@
 import * as Effect from "effect/Effect"
 import * as Scheduler from "effect/Scheduler"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
+import { approvalsLockFor, itemLocksFor } from "../../domain/fleet/locks.ts"
+import { APPROVALS, FLEET } from "../../domain/fleet/record.ts"
 import { WorkingCopy, type Changes } from "../../domain/fleet/workingCopy.ts"
 import { LOG, type LogSigner } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -14,7 +16,19 @@ interface LogWriter {
   readonly logSigner: LogSigner
   /** Called after a commit that found expired approvals. */
   readonly onSweepDue: () => void
+  /** Called after a commit that may have put receipts in the store's queue. */
+  readonly onEnqueued: (writer: string) => void
 }
+
+export interface Request extends Pick<Transaction, "names" | "stamp" | "failedTries" | "historyOf" | "items"> {
+  readonly exclusive?: boolean
+  readonly inDoubt?: boolean
+  /** It locks the head of the log, even on a store with a queue, and appends the oldest of the queue too. */
+  readonly log?: "sequences" | undefined
+}
+
+/** Every transaction reads these. */
+const SHARED = [FLEET, APPROVALS, LOG]
 
 const withoutYielding = Effect.provideService(Scheduler.PreventSchedulerYield, true)
 
@@ -47,40 +61,54 @@ export class StoreAccess extends StoreRetry {
     return this.clock.followCaller(super.track(this.store.isLocal ? withoutYielding(write) : write))
   }
 
-  /**
-   * Runs `decide` on the locked records, which always include the head of the log. If a record does not exist yet, it
-   * starts again with the exclusive lock that adding one needs.
-   */
+  /** Runs `decide` on the locked records. On a store with no queue, those always include the head of the log. */
   transact(
-    transaction: Transaction,
+    request: Request,
     decide: (copy: WorkingCopy, locked: Locked) => Changes | undefined
   ): Effect.Effect<void, StoreError> {
-    const { exclusive } = transaction
-    const names = transaction.names === "all" ? "all" : [LOG, ...transaction.names]
-    let [isMissing, isSweepDue] = [false, false]
-    const attempt = this.store.transact({ ...transaction, names }, (locked) => {
-      isMissing = !exclusive && names !== "all" && names.some((name) => !locked.records.has(name))
-      if (isMissing) return undefined
-      const copy = new WorkingCopy(locked, this.logWriter?.logSigner)
-      // A damaged head throws, and must do so before anything has changed.
-      const { head } = copy.log
+    const { log, items, stamp, exclusive = false, inDoubt = false, ...rest } = request
+    const isConcurrent = this.store.queueEnds !== undefined
+    const queuesReceipts = isConcurrent && !log
+    const locks = new Set([
+      ...request.names,
+      ...(queuesReceipts ? [] : [LOG]),
+      ...(items ? approvalsLockFor(items) : []),
+      ...(items && isConcurrent ? itemLocksFor(items) : [])
+    ])
+    const [names, shared] = [[...locks], SHARED.filter((name) => !locks.has(name))]
+    const transaction = { ...rest, names, shared, items, stamp, exclusive, inDoubt, readsQueue: isConcurrent && !!log }
+
+    let [needsKey, isSweepDue, hasEnqueued] = [false, false, false]
+    const attempt = this.store.transact(transaction, (locked) => {
+      const copy = new WorkingCopy(locked, { logSigner: this.logWriter?.logSigner, isConcurrent, queuesReceipts })
+      copy.log.queued = locked.queued ?? []
+      // A damaged record throws, and must do so before anything has changed.
+      const [{ head }, { approvals }] = [copy.log, copy, copy.fleet]
+      // A batch is authenticated with the log's key, which the first commit to lock the head makes.
+      needsKey = queuesReceipts && head.key === null
+      if (needsKey) return undefined
       const changes = decide(copy, locked)
-      isSweepDue = (head.sweepAtMillis ?? Infinity) <= copy.nowMillis
+      const unlocked = changes?.records.find(({ name }) => !locks.has(name))
+      if (unlocked) throw new Error(`The record ${JSON.stringify(unlocked.name)} was changed without its lock`)
+      isSweepDue = (approvals.sweepAtMillis ?? Infinity) <= copy.nowMillis
+      hasEnqueued ||= changes?.enqueued !== undefined
       return changes
     })
-    return Effect.flatMap(attempt, () => {
-      if (isMissing) return this.transact({ ...transaction, exclusive: true }, decide)
+    const noteEnqueued = Effect.sync(() => hasEnqueued && this.logWriter?.onEnqueued(stamp.writer))
+    return Effect.flatMap(queuesReceipts ? Effect.ensuring(attempt, noteEnqueued) : attempt, () => {
+      if (needsKey) return this.transact({ ...request, log: "sequences" }, decide)
       if (isSweepDue) this.logWriter?.onSweepDue()
       return Effect.void
     })
   }
 
-  /** Takes no lock and writes nothing. */
+  /** Takes no lock and writes nothing. The fleet's record is read with any others. */
   read<A>(
-    names: Transaction["names"],
+    names: ReadonlyArray<string>,
     pick: (copy: WorkingCopy) => A,
     items?: ItemQuery
   ): Effect.Effect<A, GuardUnavailable> {
-    return this.run(Effect.map(this.store.read(names, items), (snapshot) => pick(new WorkingCopy(snapshot))))
+    const snapshot = this.store.read(names.length > 0 ? [...new Set([FLEET, ...names])] : names, items)
+    return this.run(Effect.map(snapshot, (read) => pick(new WorkingCopy(read))))
   }
 }

@@ -109,6 +109,11 @@ export class StoreRetry {
     return new GuardUnavailable({ detail: visible(`${this.subject} ${problem.replace(/\.$/, "")}.`) })
   }
 
+  /** Decodes what was read. A damaged record is the store's failure. */
+  decoding<A>(decode: () => A): Effect.Effect<A, GuardUnavailable> {
+    return this.orUnavailable(Effect.sync(decode))
+  }
+
   protected orUnavailable<A>(attempt: Effect.Effect<A, StoreError>): Effect.Effect<A, GuardUnavailable> {
     return Effect.catchCause(attempt, (cause) => Effect.fail(this.failure(problemOf(Cause.squash(cause)))))
   }

@@ -1,4 +1,5 @@
 /** The operator's side of named accounts, through a gateway. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { stopAfter } from "../../domain/fleet/admission.ts"
@@ -9,12 +10,14 @@ import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import { toBudget } from "../../protocol/amounts.ts"
+import { MAX_BATCH } from "../../protocol/messages.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { keptForLater, warnIfKept } from "../fleet/accounts.ts"
 import type { GatewayClient } from "./client.ts"
 import type { Lease } from "./lease.ts"
 import { chargeOf, overrunIn } from "./namedAccounts.ts"
+import type { RemoteAccount } from "./remoteAccount.ts"
 
 const ofKnown = { expected: ["UnknownAgent"] as const }
 const change = { ...ofKnown, once: true }
@@ -62,6 +65,7 @@ export const remoteAccounts = (
       }),
     statusOf: (agent) => Effect.andThen(awaitWrites, gateway.call("agent", { agent }, ofKnown)),
     status: Effect.andThen(awaitWrites, gateway.call("agents", {})),
+    page: (query) => Effect.andThen(awaitWrites, gateway.call("agentPage", query)),
     report: (options) => Effect.andThen(awaitWrites, gateway.call("report", options))
   }
 }
@@ -74,26 +78,20 @@ export const remoteKillSwitch = (
   const { accounts, notifier } = gateway
 
   /** The kill is already durable. Reloading stops this process's own sessions before the caller goes on. */
-  const reloadKilled = (statuses: ReadonlyArray<AgentStatus>) => {
-    const names = new Set(statuses.map(({ agent }) => agent))
-    const own =
-      statuses.length === 1
-        ? [accounts.of(statuses[0]!.agent)]
-        : [...accounts.watches.keys()].filter(({ name }) => names.has(name))
-    return own.length > 0 ? Effect.ignore(gateway.refresh(own)) : Effect.void
-  }
+  const reload = (killed: ReadonlyArray<RemoteAccount>) =>
+    Effect.ignore(Effect.forEach(Arr.chunksOf(killed, MAX_BATCH), (some) => gateway.refresh(some)))
   const killOf = (reason: string) => ({ reason, atMillis: Date.now() })
 
   return {
     kill: (agent, reason) =>
-      Effect.tap(gateway.call("kill", { agent, reason }), (status) => {
+      Effect.tap(gateway.call("kill", { agent, reason }), () => {
         notifier.post(killNotice(agent, killOf(reason)))
-        return reloadKilled([status])
+        return reload([accounts.of(agent)])
       }),
     killAll: (reason) =>
-      Effect.tap(gateway.call("killAll", { reason }), (statuses) => {
+      Effect.tap(gateway.call("killAll", { reason }), () => {
         notifier.post(killAllNotice(killOf(reason)))
-        return reloadKilled(statuses)
+        return reload([...accounts.watches.keys()])
       }),
     revive: (agent) => gateway.call("revive", { agent }, change),
     reviveAll: gateway.call("reviveAll", {}, { once: true }),

@@ -12,6 +12,15 @@ export interface Insertion {
   readonly onConflict: string
 }
 
+export interface RowLocks {
+  /** Locks these records, adding an empty one for each that is missing, and returns their `name` and `record`. */
+  readonly lockRecords: (names: ReadonlyArray<string>) => Fragment
+  /** Extra columns for that query. Its transaction may then sit idle with its locks for `idleMillis`. */
+  readonly settings: (idleMillis: number) => Fragment
+  /** Waits for every other transaction to end, and keeps new ones waiting until this one does. */
+  readonly lockAll: (idleMillis: number) => Effect.Effect<unknown, SqlError>
+}
+
 /** All that differs between SQLite and PostgreSQL. */
 export interface Dialect {
   readonly sql: SqlClient
@@ -23,14 +32,9 @@ export interface Dialect {
   readonly transaction: <A, E>(body: Effect.Effect<A, E>) => Effect.Effect<A, E | SqlError>
   /** The store's time in milliseconds, as a column. */
   readonly now: Effect.Effect<Fragment>
-  /** What ends a query whose rows are to be locked. */
-  readonly forUpdate: Fragment
-  /**
-   * Extra columns for the locking query, which configure its transaction. It may sit idle with its locks for
-   * `idleMillis`.
-   */
-  readonly settings: (idleMillis: number) => Fragment
-  readonly isIn: (column: "name" | "shelf", values: ReadonlyArray<string>) => Fragment
+  /** How it locks, if its transactions can run side by side. Otherwise a transaction locks the whole store. */
+  readonly locks?: RowLocks | undefined
+  readonly isIn: (column: "name" | "stored.name" | "shelf", values: ReadonlyArray<string>) => Fragment
   /** Whether the column `leaf` contains the text. */
   readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */
@@ -41,6 +45,8 @@ export interface Dialect {
   readonly numberKey: string
   /** Runs writes in as few round trips as it can. */
   readonly writeAll: (writes: Writes) => Effect.Effect<unknown, SqlError>
+  /** Gives the room of deleted rows back to the disk, if the database does not see to that itself. */
+  readonly reclaim: Effect.Effect<unknown, SqlError>
   /** Clears the database's leftover copies of what was just erased, as far as it can. */
   readonly scrub: Effect.Effect<unknown>
 }

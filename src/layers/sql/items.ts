@@ -37,8 +37,8 @@ export const writeItems = (
 }
 
 /** Deletes some expired items. Each commit may delete more than it added, so they never pile up. */
-export const forgetItems = ({ sql }: Dialect, added: number, nowMillis: number) => sql`
+export const forgetItems = ({ sql, locks }: Dialect, added: number, nowMillis: number) => sql`
   DELETE FROM breakwater_items WHERE name IN (
     SELECT name FROM breakwater_items WHERE forget_at_millis <= CAST(${nowMillis} AS BIGINT)
-    ORDER BY forget_at_millis LIMIT CAST(${2 * added} AS INTEGER)
+    ORDER BY forget_at_millis LIMIT CAST(${2 * added} AS INTEGER) ${sql.literal(locks ? "FOR UPDATE SKIP LOCKED" : "")}
   )`

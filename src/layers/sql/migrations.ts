@@ -27,6 +27,17 @@ const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     `CREATE TABLE breakwater_items (name TEXT NOT NULL PRIMARY KEY, shelf TEXT, forget_at_millis BIGINT, record TEXT NOT NULL)`,
     `CREATE INDEX breakwater_items_by_shelf ON breakwater_items (shelf) WHERE shelf IS NOT NULL`,
     `CREATE INDEX breakwater_items_by_age ON breakwater_items (forget_at_millis) WHERE forget_at_millis IS NOT NULL`
+  ],
+  [
+    `ALTER TABLE breakwater_accounts ADD COLUMN busy INTEGER NOT NULL DEFAULT 0`,
+    `ALTER TABLE breakwater_accounts ADD COLUMN epoch BIGINT`,
+    `ALTER TABLE breakwater_accounts ADD COLUMN room_nano_usd BIGINT`,
+    `ALTER TABLE breakwater_accounts ADD COLUMN room_tokens BIGINT`,
+    `ALTER TABLE breakwater_accounts ADD COLUMN room_model_calls BIGINT`,
+    `UPDATE breakwater_accounts SET busy = 1 WHERE record LIKE '%"leases":[{%' OR record LIKE '%"silent":[{%'`,
+    `CREATE INDEX breakwater_accounts_busy ON breakwater_accounts (name) WHERE busy = 1`,
+    `ALTER TABLE breakwater_writers ADD COLUMN fenced_before BIGINT NOT NULL DEFAULT 0`,
+    `CREATE TABLE breakwater_queue (id SERIAL_KEY NOT NULL PRIMARY KEY, writer TEXT NOT NULL, batch TEXT NOT NULL)`
   ]
 ]
 
@@ -56,6 +67,9 @@ export const formatOf = Effect.fnUntraced(function* ({ sql, tables }: Dialect) {
   return yield* checkFormat(row?.version)
 })
 
+const withKeys = (statement: string, { numberKey, locks }: Dialect): string =>
+  statement.replace("NUMBER_KEY", numberKey).replace("SERIAL_KEY", locks ? "BIGSERIAL" : "INTEGER")
+
 export const migrate = Effect.fnUntraced(function* (dialect: Dialect) {
   const { sql } = dialect
   if ((yield* formatOf(dialect)) === FORMAT) return
@@ -64,7 +78,7 @@ export const migrate = Effect.fnUntraced(function* (dialect: Dialect) {
       yield* dialect.lockMigrations
       // Another process may have got here first.
       for (const statement of migrations.slice(yield* formatOf(dialect)).flat())
-        yield* sql.unsafe(statement.replace("NUMBER_KEY", dialect.numberKey)).unprepared
+        yield* sql.unsafe(withKeys(statement, dialect)).unprepared
       yield* sql`UPDATE breakwater_format SET version = ${FORMAT}`
     })
   )

@@ -1,11 +1,15 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { BeginTransaction } from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
 import type { StoreError } from "../../services/Store.ts"
+import { makeOptimisticTransact } from "../store/optimistic.ts"
+import { asTables, writeUnlessInConflict } from "./conditionalWrite.ts"
 import type { Dialect } from "./Dialect.ts"
 import { migrate } from "./migrations.ts"
-import { asTables, makeOptimisticTransact } from "./optimistic.ts"
 import { openPool } from "./postgresPool.ts"
+import { read, transact } from "./queries.ts"
+import { rowLocks } from "./rowLocks.ts"
 import { type Operations, operationsOf } from "./store.ts"
 
 export const openPostgres = Effect.fnUntraced(function* (
@@ -23,10 +27,7 @@ export const openPostgres = Effect.fnUntraced(function* (
     transaction: (body) =>
       Effect.provideService(sql.withTransaction(body), BeginTransaction, "BEGIN ISOLATION LEVEL READ COMMITTED"),
     now: Effect.succeed(sql`date_part('epoch', clock_timestamp()) * 1000`),
-    forUpdate: sql`FOR UPDATE`,
-    settings: (idleMillis) => sql`,
-      set_config('idle_in_transaction_session_timeout', ${String(idleMillis)}, true) AS idle,
-      CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END AS sync`,
+    locks: rowLocks(sql),
     isIn: (column, values) =>
       sql`${sql(column)} = ANY (ARRAY(SELECT json_array_elements_text(${JSON.stringify(values)}::text::json)))`,
     leafHas: (text) => sql`strpos(leaf, ${text}) > 0`,
@@ -39,7 +40,13 @@ export const openPostgres = Effect.fnUntraced(function* (
     },
     numberKey: "BIGINT",
     writeAll: (writes) => sql`WITH ${asTables(sql, writes)} SELECT`,
+    reclaim: Effect.void,
     scrub: Effect.void
   }
-  return operationsOf(dialect, run, run(migrate(dialect)), makeOptimisticTransact(dialect))
+  const optimistic = makeOptimisticTransact<SqlError | StoreError>({
+    read: (names) => read(dialect, names),
+    writeUnlessInConflict: (transaction, seen, changes) => writeUnlessInConflict(dialect, transaction, seen, changes),
+    transact: (transaction, decide) => transact(dialect, transaction, decide)
+  })
+  return operationsOf(dialect, run, run(migrate(dialect)), optimistic)
 })

@@ -1,17 +1,18 @@
 /** A store's operations, in the SQL that both databases take. */
 import * as Effect from "effect/Effect"
+import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
 import type { History } from "../../domain/fleet/operations.ts"
-import { type Entry, FLEET } from "../../domain/fleet/record.ts"
+import type { Entry } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
-import type { Changes } from "../../domain/fleet/workingCopy.ts"
-import type { Locked, Selection, SpendQuery, Stamp, Transaction } from "../../services/Store.ts"
-import type { Dialect, Writes } from "./Dialect.ts"
+import { type Changes, isEmpty, type RecordChange, type Snapshot } from "../../domain/fleet/workingCopy.ts"
+import type { AccountRange, Locked, SpendQuery, Stamp, StoreError, Transaction } from "../../services/Store.ts"
+import type { Dialect, Insertion, Writes } from "./Dialect.ts"
 import { forgetItems, readItems, writeItems } from "./items.ts"
 import { checkFormat } from "./migrations.ts"
-import { writeReceipts } from "./receipts.ts"
+import { readQueue, writeQueue, writeReceipts } from "./receipts.ts"
 
 /** A process that freezes in a transaction keeps the others waiting for this long, on its first try. */
 const IDLE_MILLIS = 1000
@@ -34,93 +35,131 @@ const SUMS = `
   CAST(SUM(model_calls) AS DOUBLE PRECISION) AS "modelCalls"`
 
 /** Each row has the time at which it was read. The latest of those is from after the last lock was taken. */
-const read = Effect.fnUntraced(function* (dialect: Dialect, names: Selection, idleMillis?: number) {
-  const { sql } = dialect
-  const rows = yield* sql<Row>`
-    SELECT name, record, version, ${yield* dialect.now} AS now ${idleMillis ? dialect.settings(idleMillis) : sql``}
-    FROM breakwater_format LEFT JOIN (
-      SELECT name, record FROM breakwater_accounts WHERE ${names === "all" ? sql`true` : dialect.isIn("name", names)}
-      ORDER BY name ${idleMillis ? dialect.forUpdate : sql``}
-    ) AS accounts ON true`
+const snapshotFrom = Effect.fnUntraced(function* (
+  query: Effect.Effect<ReadonlyArray<Row>, SqlError>
+): Effect.fn.Return<Snapshot, SqlError | StoreError> {
+  const rows = yield* query
   // A newer release may have migrated the store since it was opened.
   yield* checkFormat(rows[0]?.version)
   return {
     nowMillis: rows.reduce((latest, { now }) => Math.max(latest, Math.floor(now)), 0),
-    records: new Map(rows.flatMap(({ name, record }) => (name === null ? [] : [[name, record!] as const])))
+    // An empty record is only there to be locked.
+    records: new Map(rows.flatMap(({ name, record }) => (record ? [[name!, record] as const] : [])))
   }
 })
 
-export const readSnapshot = (dialect: Dialect, names: Selection, items: ItemQuery | undefined) =>
+const select = ({ sql, now }: Dialect, accounts: Fragment, before: Fragment = sql``, columns: Fragment = sql``) =>
+  Effect.flatMap(now, (time) =>
+    snapshotFrom(sql<Row>`
+      ${before} SELECT name, record, version, ${time} AS now ${columns}
+      FROM breakwater_format LEFT JOIN (${accounts}) AS accounts ON true ORDER BY name`)
+  )
+
+const named = ({ sql, isIn }: Dialect, names: ReadonlyArray<string>) =>
+  sql`SELECT name, record FROM breakwater_accounts WHERE ${isIn("name", names)}`
+
+export const read = (dialect: Dialect, names: ReadonlyArray<string>) => select(dialect, named(dialect, names))
+
+export const readSnapshot = (dialect: Dialect, names: ReadonlyArray<string>, items: ItemQuery | undefined) =>
   Effect.zipWith(read(dialect, names), readItems(dialect, items), (snapshot, items) => ({ ...snapshot, items }))
 
-const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
+export const list = (dialect: Dialect, { after = "", nameHas, onlyBusy, limit }: AccountRange) => {
   const { sql } = dialect
-  const { names, stamp, exclusive, inDoubt, historyOf, failedTries = 0 } = transaction
+  const tests = [
+    sql`name > ${after} AND name NOT LIKE ' %' AND record <> ''`,
+    onlyBusy && sql`busy = 1`,
+    nameHas && sql`lower(name) LIKE lower(${`%${nameHas.replace(/[!%_]/g, "!$&")}%`}) ESCAPE '!'`
+  ]
+  const page = sql`
+    SELECT name, record FROM breakwater_accounts WHERE ${sql.and(tests.flatMap((test) => test || []))}
+    ORDER BY name LIMIT CAST(${limit} AS INTEGER)`
+  return select(dialect, page)
+}
+
+const lockRecords = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
+  const { sql, locks } = dialect
+  const { names, shared, exclusive, failedTries = 0 } = transaction
+  if (!locks) return yield* read(dialect, [...names, ...shared])
   // A millisecond more for each account, and twice as long at each new try.
-  const idleMillis = Math.min(
-    LONGEST_IDLE_MILLIS,
-    names === "all" ? Infinity : (IDLE_MILLIS + names.length) * 2 ** failedTries
-  )
-  // Each read is a separate statement, so that it sees what was committed while the one before waited for a lock.
-  if (exclusive) {
-    yield* sql`INSERT INTO breakwater_accounts VALUES (${FLEET}, '') ON CONFLICT (name) DO NOTHING`
-    yield* read(dialect, [FLEET], idleMillis)
-  }
-  const snapshot = yield* read(dialect, exclusive && names !== "all" ? [FLEET, ...names] : names, idleMillis)
-  const [last] = inDoubt
-    ? yield* sql<{
-        last_commit: number | bigint
-      }>`SELECT last_commit FROM breakwater_writers WHERE writer = ${stamp.writer}`
-    : []
-  const history: History = historyOf
-    ? yield* sql<History[number]>`
-        SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, ${sql.literal(SUMS)} FROM breakwater_spend
-        WHERE account = ${historyOf} AND bucket >= CAST(${snapshot.nowMillis - LONGEST_WINDOW_MILLIS} AS BIGINT)
-        GROUP BY bucket`
-    : []
+  const idleMillis = Math.min(LONGEST_IDLE_MILLIS, (IDLE_MILLIS + names.length) * 2 ** failedTries)
+  if (exclusive) yield* locks.lockAll(idleMillis)
+  const records = sql`SELECT * FROM locked UNION ALL ${named(dialect, shared)}`
+  return yield* select(dialect, records, sql`WITH locked AS (${locks.lockRecords(names)})`, locks.settings(idleMillis))
+})
+
+const readHistory = ({ sql, rowsOf }: Dialect, accounts: ReadonlyArray<string>, nowMillis: number) => sql<
+  History[number]
+>`
+  SELECT account, CAST(bucket AS DOUBLE PRECISION) AS bucket, ${sql.literal(SUMS)} FROM breakwater_spend
+  WHERE account IN (SELECT value ->> 0 FROM ${rowsOf(JSON.stringify(accounts.map((account) => [account])))})
+    AND bucket >= CAST(${nowMillis - LONGEST_WINDOW_MILLIS} AS BIGINT)
+  GROUP BY account, bucket`
+
+/** Each read is a separate statement, so that it sees what was committed while the first waited for its locks. */
+const lock = Effect.fnUntraced(function* (dialect: Dialect, transaction: Transaction) {
+  const { historyOf = [], items, readsQueue } = transaction
+  const snapshot = yield* lockRecords(dialect, transaction)
+  const existing = historyOf.filter((account) => snapshot.records.has(account))
   return {
     ...snapshot,
-    lastCommit: Number(last?.last_commit ?? 0),
-    history,
-    items: yield* readItems(dialect, transaction.items)
+    history: existing.length > 0 ? yield* readHistory(dialect, existing, snapshot.nowMillis) : [],
+    items: yield* readItems(dialect, items),
+    queued: readsQueue && dialect.locks ? yield* readQueue(dialect) : []
   }
 })
 
 const dayOf = (millis: number): number => Math.floor(millis / DAY_MILLIS)
 
-/** The statements of a commit. They write nothing unless `condition` holds. */
-export const writesOf = (
-  dialect: Dialect,
-  changes: Changes,
-  stamp: Stamp,
-  nowMillis: number,
-  condition: Fragment
-): Writes => [
-  ...writeAccounts(dialect, changes, condition),
+/** Waits for any commit of this writer that is under way, refuses those that are still to arrive, and gives its last. */
+const fence = ({ sql }: Dialect, { writer, commit }: Stamp) =>
+  Effect.map(
+    sql<{ last_commit: number | bigint }>`
+      INSERT INTO breakwater_writers AS writers VALUES (${writer}, 0, ${dayOf(Date.now())}, ${commit})
+      ON CONFLICT (writer) DO UPDATE SET fenced_before =
+        CASE WHEN writers.fenced_before > excluded.fenced_before THEN writers.fenced_before ELSE excluded.fenced_before END
+      RETURNING last_commit`,
+    ([row]) => Number(row!.last_commit)
+  )
+
+/** It writes nothing if a later try of this writer has set a fence. */
+export const writeStamp = ({ sql }: Dialect, { writer, commit }: Stamp, nowMillis: number, condition: Fragment) => sql`
+  INSERT INTO breakwater_writers AS writers SELECT ${writer}, ${commit}, ${dayOf(nowMillis)}, 0 WHERE ${condition}
+  ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day
+  WHERE writers.fenced_before <= excluded.last_commit`
+
+/** The statements of a commit, but for its records and its stamp. They write nothing unless `condition` holds. */
+export const writesOf = (dialect: Dialect, changes: Changes, { writer }: Stamp, condition: Fragment): Writes => [
+  ...(changes.postings.length > 0 ? [writePostings(dialect, changes, condition)] : []),
   ...writeReceipts(dialect, changes.receipts, condition),
-  ...writeItems(dialect, changes.items, condition),
-  dialect.sql`
-      INSERT INTO breakwater_writers SELECT ${stamp.writer}, ${stamp.commit}, ${dayOf(nowMillis)} WHERE ${condition}
-      ON CONFLICT (writer) DO UPDATE SET last_commit = excluded.last_commit, last_day = excluded.last_day`
+  ...writeQueue(dialect, changes, writer, condition),
+  ...writeItems(dialect, changes.items, condition)
 ]
 
-const writeAccounts = ({ sql, rowsOf }: Dialect, { records, postings }: Changes, condition: Fragment): Writes => [
-  sql`
-      INSERT INTO breakwater_accounts SELECT value ->> 0, value ->> 1 FROM ${rowsOf(JSON.stringify(records))} WHERE ${condition}
-      ON CONFLICT (name) DO UPDATE SET record = excluded.record`,
-  sql`
-      INSERT INTO breakwater_spend AS spend
-      SELECT
-        value ->> 'account', CAST(value ->> 'bucket' AS BIGINT), value ->> 'agent', value ->> 'model',
-        CAST(value ->> 'nanoUsd' AS BIGINT), CAST(value ->> 'unconfirmedNanoUsd' AS BIGINT),
-        CAST(value ->> 'tokens' AS BIGINT), CAST(value ->> 'modelCalls' AS BIGINT)
-      FROM ${rowsOf(JSON.stringify(postings))} WHERE ${condition}
-      ON CONFLICT (account, bucket, agent, model) DO UPDATE SET
-        nano_usd = spend.nano_usd + excluded.nano_usd,
-        unconfirmed_nano_usd = spend.unconfirmed_nano_usd + excluded.unconfirmed_nano_usd,
-        tokens = spend.tokens + excluded.tokens,
-        model_calls = spend.model_calls + excluded.model_calls`
-]
+/** The columns of `breakwater_accounts`. */
+const columnsOf = ({ name, record, isBusy, merge }: RecordChange) => {
+  const { nanoUsd = null, tokens = null, modelCalls = null } = merge?.headroom ?? {}
+  return [name, record, Number(isBusy), merge?.epoch ?? null, nanoUsd, tokens, modelCalls]
+}
+
+const upsertRecords: Insertion = {
+  table: "breakwater_accounts",
+  numbers: [2, 3, 4, 5, 6],
+  onConflict: `ON CONFLICT (name) DO UPDATE SET record = excluded.record, busy = excluded.busy, epoch = excluded.epoch,
+    room_nano_usd = excluded.room_nano_usd, room_tokens = excluded.room_tokens, room_model_calls = excluded.room_model_calls`
+}
+
+const writePostings = ({ sql, rowsOf }: Dialect, { postings }: Changes, condition: Fragment) => sql`
+  INSERT INTO breakwater_spend AS spend
+  SELECT
+    value ->> 'account', CAST(value ->> 'bucket' AS BIGINT), value ->> 'agent', value ->> 'model',
+    CAST(value ->> 'nanoUsd' AS BIGINT), CAST(value ->> 'unconfirmedNanoUsd' AS BIGINT),
+    CAST(value ->> 'tokens' AS BIGINT), CAST(value ->> 'modelCalls' AS BIGINT)
+  FROM ${rowsOf(JSON.stringify(postings))} WHERE ${condition}
+  ON CONFLICT (account, bucket, agent, model) DO UPDATE SET
+    nano_usd = spend.nano_usd + excluded.nano_usd,
+    unconfirmed_nano_usd = spend.unconfirmed_nano_usd + excluded.unconfirmed_nano_usd,
+    tokens = spend.tokens + excluded.tokens,
+    model_calls = spend.model_calls + excluded.model_calls`
 
 /** Old writers are deleted once for each time that a store is opened. */
 const tidied = new WeakSet<Dialect>()
@@ -130,13 +169,21 @@ export const transact = Effect.fnUntraced(function* (
   transaction: Transaction,
   decide: (locked: Locked) => Changes | undefined
 ) {
+  const { stamp, inDoubt } = transaction
+  const always = dialect.sql`true`
+  const lastCommit = inDoubt ? yield* fence(dialect, stamp) : 0
   const written = yield* dialect.transaction(
     Effect.gen(function* () {
-      const locked = yield* lock(dialect, transaction)
+      const locked = { ...(yield* lock(dialect, transaction)), lastCommit }
       const changes = decide(locked)
-      if (!changes?.records.length && !changes?.items.length) return undefined
-      yield* dialect.writeAll(writesOf(dialect, changes, transaction.stamp, locked.nowMillis, dialect.sql`true`))
-      if (changes.items.length > 0) yield* forgetItems(dialect, changes.items.length, locked.nowMillis)
+      if (!changes || isEmpty(changes)) return undefined
+      const { records, items } = changes
+      yield* dialect.writeAll([
+        ...(records.length > 0 ? dialect.insertRows(upsertRecords, records.map(columnsOf), always) : []),
+        ...writesOf(dialect, changes, stamp, always),
+        writeStamp(dialect, stamp, locked.nowMillis, always)
+      ])
+      if (items.length > 0) yield* forgetItems(dialect, items.length, locked.nowMillis)
       if (!tidied.has(dialect)) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
       tidied.add(dialect)
       return changes
@@ -145,10 +192,9 @@ export const transact = Effect.fnUntraced(function* (
   if (written?.items.some(({ record }) => record === null)) yield* dialect.scrub
 })
 
-/** They are locked in order, so that two processes which start together cannot deadlock. */
-const forgetWriters = ({ sql, forUpdate }: Dialect, beforeDay: number) => sql`
+const forgetWriters = ({ sql, locks }: Dialect, beforeDay: number) => sql`
   DELETE FROM breakwater_writers WHERE writer IN (
-    SELECT writer FROM breakwater_writers WHERE last_day < ${beforeDay} ORDER BY writer ${forUpdate}
+    SELECT writer FROM breakwater_writers WHERE last_day < ${beforeDay} ${sql.literal(locks ? "FOR UPDATE SKIP LOCKED" : "")}
   )`
 
 const matching = ({ sql }: Dialect, { account, fromMillis }: SpendQuery) =>

@@ -1,9 +1,11 @@
-/** The SQL of the table of receipts. */
+/** The SQL of the table of receipts, and of the queue in which they wait for their place in it. */
 import * as Effect from "effect/Effect"
 import type { Fragment } from "effect/sql/Statement"
+import type { Changes } from "../../domain/fleet/workingCopy.ts"
 import type { Row } from "../../domain/log/appender.ts"
+import type { QueuedBatch } from "../../domain/log/queue.ts"
 import type { Span } from "../../domain/log/spans.ts"
-import type { RowQuery } from "../../services/Store.ts"
+import type { QueueEnds, RowQuery } from "../../services/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
 export const writeReceipts = ({ insertRows }: Dialect, rows: ReadonlyArray<Row>, condition: Fragment): Writes => {
@@ -30,6 +32,35 @@ export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
 }
 
 export const pruneReceipts = ({ sql }: Dialect, { from, to }: Span) =>
-  Effect.asVoid(sql`
-    UPDATE breakwater_receipts SET leaf = NULL, id = NULL, agent = NULL, follows = NULL, salt = NULL
-    WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`)
+  Effect.asVoid(
+    sql`DELETE FROM breakwater_receipts WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`
+  )
+
+/** A sequencer takes about this much at once, which is a few thousand receipts. */
+const MAX_BATCHES = 2000
+const MAX_BATCH_BYTES = 500_000
+
+export const readQueue = ({ sql }: Dialect) => sql<QueuedBatch>`
+  SELECT CAST(id AS DOUBLE PRECISION) AS id, batch AS text FROM (
+    SELECT id, batch, SUM(octet_length(batch)) OVER (ORDER BY id) - octet_length(batch) AS bytes_before
+    FROM breakwater_queue ORDER BY id LIMIT ${sql.literal(String(MAX_BATCHES))}
+  ) AS oldest WHERE bytes_before < ${MAX_BATCH_BYTES} ORDER BY oldest.id`
+
+export const queueEnds = ({ sql }: Dialect) =>
+  Effect.map(
+    sql<QueueEnds>`
+      SELECT CAST(id AS DOUBLE PRECISION) AS first, CAST((SELECT MAX(id) FROM breakwater_queue) AS DOUBLE PRECISION) AS last, writer
+      FROM breakwater_queue ORDER BY id LIMIT 1`,
+    ([ends]) => ends
+  )
+
+export const writeQueue = ({ sql, rowsOf }: Dialect, changes: Changes, writer: string, condition: Fragment): Writes => {
+  const { enqueued, dequeued = [] } = changes
+  const ids = () => sql`ARRAY(SELECT CAST(value AS BIGINT) FROM ${rowsOf(JSON.stringify(dequeued))})`
+  return [
+    ...(enqueued
+      ? [sql`INSERT INTO breakwater_queue (writer, batch) SELECT ${writer}, ${enqueued} WHERE ${condition}`]
+      : []),
+    ...(dequeued.length > 0 ? [sql`DELETE FROM breakwater_queue WHERE id = ANY (${ids()}) AND ${condition}`] : [])
+  ]
+}

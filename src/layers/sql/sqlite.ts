@@ -44,6 +44,17 @@ const emptyLog = (sql: SqlClient) =>
     Effect.ignore
   )
 
+/** The driver runs the pragma for one step, which frees one page. */
+const reclaim = (sql: SqlClient) =>
+  sql.withTransaction(
+    Effect.flatMap(
+      sql<{
+        pages: number
+      }>`SELECT freelist_count AS pages FROM pragma_freelist_count, pragma_auto_vacuum WHERE auto_vacuum = 2`,
+      ([free]) => Effect.replicateEffect(sql`PRAGMA incremental_vacuum`, free?.pages ?? 0, { discard: true })
+    )
+  )
+
 const MAX_ROWS_AT_ONCE = 64
 
 /**
@@ -76,14 +87,13 @@ const connect = (filename: string, now: Effect.Effect<number>, readonly: boolean
       lockMigrations: Effect.void,
       transaction: sql.withTransaction,
       now: Effect.map(now, (millis) => sql`${millis}`),
-      forUpdate: sql``,
-      settings: () => sql``,
       isIn: (column, values) => sql`${sql(column)} IN (SELECT value FROM json_each(${JSON.stringify(values)}))`,
       leafHas: (text) => sql`instr(leaf, ${text}) > 0`,
       rowsOf: (json) => sql`json_each(${json})`,
       insertRows: (into, rows) => insertRows(sql, into, rows),
       numberKey: "INTEGER",
       writeAll: (writes) => Effect.all(writes, { discard: true }),
+      reclaim: reclaim(sql),
       scrub: emptyLog(sql)
     }))
   )
@@ -104,6 +114,12 @@ export const openSqlite = Effect.fnUntraced(function* (
   }
   const dialect = yield* run(connect(path, now, false))
   const setUp = Effect.all([
+    // Only a file with no tables can take this on.
+    run(
+      Effect.flatMap(formatOf(dialect), (format) =>
+        format === 0 ? dialect.sql`PRAGMA auto_vacuum = INCREMENTAL` : Effect.void
+      )
+    ),
     run(migrate(dialect)),
     run(dialect.sql`PRAGMA journal_mode = WAL`),
     run(dialect.sql`PRAGMA synchronous = FULL`),

@@ -5,9 +5,9 @@ import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import type { Snapshot } from "../../domain/fleet/workingCopy.ts"
 import { type Store, StoreError } from "../../services/Store.ts"
 import type { Dialect } from "./Dialect.ts"
-import { formatOf } from "./migrations.ts"
+import { FORMAT, formatOf } from "./migrations.ts"
 import * as queries from "./queries.ts"
-import { pruneReceipts, readReceipts } from "./receipts.ts"
+import { pruneReceipts, queueEnds, readReceipts } from "./receipts.ts"
 
 export type Operations = Omit<Store, "label" | "isLocal">
 
@@ -33,9 +33,14 @@ export const explained = <A, R>(
     return error instanceof StoreError ? Effect.fail(error) : Effect.failCause(cause as Cause.Cause<never>)
   })
 
-type Run = <A>(query: Effect.Effect<A, SqlError | StoreError>) => Effect.Effect<A, StoreError>
+type Query<A> = Effect.Effect<A, SqlError | StoreError>
 
-/** `setUp` runs before the first write. Reading an empty database leaves it empty. */
+type Run = <A>(query: Query<A>) => Effect.Effect<A, StoreError>
+
+/**
+ * `setUp` runs before the first write. A read leaves an empty database empty, and an old one in its format, since a
+ * migration stops the processes of older releases.
+ */
 export const operationsOf = (
   dialect: Dialect,
   run: Run,
@@ -43,24 +48,25 @@ export const operationsOf = (
   transact = queries.transact.bind(undefined, dialect)
 ): Operations => {
   let isReady = false
-  const ready = <A>(query: Effect.Effect<A, SqlError | StoreError>) =>
+  const ready = <A>(query: Query<A>) =>
     Effect.suspend(() => (isReady ? run(query) : Effect.flatMap(setUp, () => ((isReady = true), run(query)))))
-  const reading = <A>(query: Effect.Effect<A, SqlError | StoreError>, ifEmpty: () => A) =>
+  const reading = <A>(query: Query<A>, ifEmpty: () => A, ifOld = query) =>
     Effect.suspend(() =>
       isReady
         ? run(query)
-        : Effect.flatMap(run(formatOf(dialect)), (format) => (format === 0 ? Effect.sync(ifEmpty) : ready(query)))
+        : Effect.flatMap(run(formatOf(dialect)), (format) =>
+            format === 0 ? Effect.sync(ifEmpty) : format < FORMAT ? run(ifOld) : ready(query)
+          )
     )
+  const blank = (): Snapshot => ({ nowMillis: Date.now(), records: new Map() })
 
   return {
     transact: (transaction, decide) => ready(transact(transaction, decide)),
-    read: (names, items) =>
-      reading<Snapshot>(queries.readSnapshot(dialect, names, items), () => ({
-        nowMillis: Date.now(),
-        records: new Map()
-      })),
+    read: (names, items) => reading(queries.readSnapshot(dialect, names, items), blank),
+    list: (range) => reading(queries.list(dialect, range), blank, queries.list(dialect, { ...range, onlyBusy: false })),
+    queueEnds: dialect.locks && reading(queueEnds(dialect), () => undefined, Effect.undefined),
     receipts: (query) => reading(readReceipts(dialect, query), () => []),
-    prune: (span) => ready(pruneReceipts(dialect, span)),
+    prune: (span) => Effect.andThen(ready(pruneReceipts(dialect, span)), Effect.asVoid(run(dialect.reclaim))),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
     series: (query) => reading(queries.series(dialect, query), () => []),
     totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])

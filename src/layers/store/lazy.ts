@@ -37,6 +37,7 @@ export const lazyStore = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Store, never, Scope.Scope> {
   const blank = memoryStore(now)
   if (location.kind === "memory") return blank
+  if (location.kind === "provided") return location.store
 
   const open =
     location.kind === "sqlite"
@@ -66,9 +67,10 @@ export const lazyStore = Effect.fnUntraced(function* (
 
   return {
     label: location.label,
-    isLocal: false,
     transact: (transaction, decide) => using((store) => store.transact(transaction, decide)),
     read: (names, items) => reading((store) => store.read(names, items)),
+    list: (range) => reading((store) => store.list(range)),
+    queueEnds: location.kind === "postgres" ? reading((store) => store.queueEnds!) : undefined,
     receipts: (query) => reading((store) => store.receipts(query)),
     prune: (span) => using((store) => store.prune(span)),
     firstBucket: (query) => reading((store) => store.firstBucket(query)),

@@ -2,11 +2,13 @@
 
 import { fileURLToPath } from "node:url"
 import { invalid } from "../../domain/options/validation.ts"
+import type { Store } from "../../services/Store.ts"
 import { absolutePath, defaultStore, fromEnvironment } from "../environment.ts"
 import { postgresParameters } from "./postgresUrl.ts"
 
 export type StoreLocation =
   | { readonly kind: "memory"; readonly label: string }
+  | { readonly kind: "provided"; readonly label: string; readonly store: Store }
   | { readonly kind: "sqlite"; readonly label: string; readonly path: string }
   | { readonly kind: "postgres"; readonly label: string; readonly url: string }
 

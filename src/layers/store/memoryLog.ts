@@ -47,8 +47,7 @@ export class MemoryLog {
   }
 
   prune({ from, to }: Span): void {
-    const erased = { leaf: null, id: null, agent: null, follows: null, salt: null }
-    this.rows = this.rows.map((row) => (row.index >= from && row.index < to ? { ...row, ...erased } : row))
+    this.rows = this.rows.filter(({ index }) => index < from || index >= to)
   }
 
   private forget(nowMillis: number): void {

@@ -1,0 +1,55 @@
+/** Counts the whole fleet for the metrics and the feed, in memory that does not grow with it. */
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import type * as Scope from "effect/Scope"
+import { Leaders, MAX_AGENT_PAGE, ranks } from "../domain/fleet/agentPage.ts"
+import { type AgentStatus, statusesIn } from "../domain/fleet/status.ts"
+import type { GuardUnavailable } from "../domain/reasons.ts"
+import type { Fleet } from "../layers/fleet/fleet.ts"
+import { inRealTime } from "../layers/repeater.ts"
+import type { Overview } from "../protocol/messages.ts"
+
+/** A count of a large fleet is used for this many times as long as it took, so that steps get most of the process. */
+const REST_RATIO = 9
+
+export interface Count {
+  readonly overview: Overview
+  /** The accounts that have spent the most. */
+  readonly leaders: ReadonlyArray<AgentStatus>
+}
+
+/** Gives a current count, or the one before if that takes longer than `patienceMillis`. */
+export type Census = (patienceMillis: number) => Effect.Effect<Count | undefined, GuardUnavailable>
+
+export const makeCensus = Effect.fnUntraced(function* ({
+  reader
+}: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
+  const scope = yield* Effect.scope
+  let latest: Count | undefined
+  let usableUntil = 0
+  let counting: Fiber.Fiber<void, GuardUnavailable> | undefined
+
+  const count = Effect.gen(function* () {
+    const began = performance.now()
+    const overview = { accounts: 0, running: 0, killed: 0, exhausted: 0 }
+    const leaders = new Leaders(MAX_AGENT_PAGE, ranks.spent)
+    yield* reader.scan({}, (copy) => {
+      for (const status of statusesIn(copy)) {
+        overview.accounts++
+        if (status.running > 0) overview.running++
+        if (status.state !== "alive") overview[status.state]++
+        leaders.add(status)
+      }
+    })
+    latest = { overview, leaders: leaders.statuses }
+    const ended = performance.now()
+    usableUntil = overview.accounts > MAX_AGENT_PAGE ? ended + REST_RATIO * (ended - began) : 0
+  })
+
+  return Effect.fnUntraced(function* (patienceMillis) {
+    if (performance.now() < usableUntil) return latest
+    if (!counting || counting.pollUnsafe()) counting = yield* Effect.forkIn(count, scope)
+    yield* inRealTime(Effect.timeoutOption(Fiber.join(counting), patienceMillis))
+    return latest
+  })
+})
