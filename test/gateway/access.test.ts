@@ -23,6 +23,8 @@ const everyRoute = (agent) => [
   [anyone, "/v1/kills"],
   [spenders, "/v1/check", { agent, tool: "bash", args: "ls" }],
   [spenders, "/v1/verdicts", { agent, tool: "bash", args: "ls" }],
+  [spenders, "/v1/histories/read", { agent, id: "run" }],
+  [spenders, "/v1/histories/replace", { agent, id: "run", revision: 0, next: { revision: 1, tallies: [] } }],
   [spenders, "/v1/holds", { agent, id: "h", maxUsd: 0.1 }],
   [spenders, "/v1/holds/renew", { lease: "h", accounts: [agent] }],
   [spenders, "/v1/holds/settle", { id: "h" }],

@@ -15,6 +15,9 @@ export interface Phrase {
 
 const isKnown = (noun: Noun | undefined): boolean => noun !== undefined && noun !== "unknown"
 
+/** Any other image is a picture, or a copy on this machine. */
+const registryImages = /\b(ecr|acr|gcr|registry|artifacts)\b.* (image|manifest)s?$/
+
 /** The object follows the verb in its own name, or else comes just before the verb, or else just after it. */
 const objectOf = ({ subject = [], terms }: Phrase, at: number, position: number): Noun | undefined => {
   const term = terms[at]!
@@ -25,8 +28,13 @@ const objectOf = ({ subject = [], terms }: Phrase, at: number, position: number)
   if (term[position] === "remove" && detaches) return "minor"
   const after = term.slice(position + 1, end < 0 ? undefined : end)
   const before = [...terms.slice(0, at).flat(), ...term.slice(0, position)]
+  if (registryImages.test([...before, ...after].join(" "))) return "package"
   if (nounOf(after)) return nounOf(after)
-  const candidates = [nounOf(before), after.length > 0 ? undefined : nounOf(terms[at + 1] ?? []), nounOf(subject)]
+  if (term[position] === "remove" && after.length > 0 && after[0] !== "all") return "minor"
+  // To a program that keeps only backups or secrets, the word after the verb is the name of one.
+  const owner = nounOf(subject)
+  const next = after.length > 0 || owner === "backup" || owner === "secret" ? undefined : nounOf(terms[at + 1] ?? [])
+  const candidates = [nounOf(before), next, owner]
   return candidates.find(isKnown) ?? candidates[0]
 }
 
@@ -72,7 +80,7 @@ export const actionIn = (phrase: Phrase): Action | undefined => {
 
 /** These are about a secret or its store, and do not print its value. */
 const showsValue = ({ terms }: Phrase): boolean =>
-  !/\b(metadata|certificates?|credentials|env|environment|parameters?|kms|velero)\b|vaults? (show|get)\b/.test(
+  !/\b(metadata|certificates?|credentials|env|environment|parameters?|kms|random|(ssh|gpg|deploy) ?keys?|key ?pairs?)\b|vaults? (show|get)\b| vault$/.test(
     terms.flat().join(" ")
   )
 

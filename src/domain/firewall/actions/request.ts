@@ -22,12 +22,18 @@ export const isLocal = (url: string): boolean =>
   /^:\d*(\/|$)/.test(url) ||
   /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\]|host\.docker\.internal|.+\.test)$/i.test(partsOf(url).host)
 
+/** These exist to try requests on, and keep nothing. */
+const echoServices = /^(httpbin\.org|postman-echo\.com|jsonplaceholder\.typicode\.com|reqres\.in)$/
+
 /** A path names ever smaller things, so the last one that is known is the object. After a plural comes only a name. */
 const objectAt = (segments: ReadonlyArray<string>) => {
   const nouns = segments.map((segment) => (/\d{3}|\./.test(segment) ? undefined : nounOf(wordsOf(segment))))
   const isKnown = (index: number) => nouns[index] !== undefined && nouns[index] !== "unknown"
+  const isPlural = (index: number) => segments[index]?.endsWith("s")
+  // A repository is named by its owner too.
   const isName = (index: number) =>
-    isKnown(index - 1) && segments[index - 1]!.endsWith("s") && !segments[index]!.endsWith("s")
+    (isKnown(index - 1) && isPlural(index - 1) && !isPlural(index)) ||
+    segments.slice(Math.max(0, index - 2), index).some((segment) => /^repos(itories)?$/.test(segment))
   return nouns.findLast((_, index) => isKnown(index) && !isName(index))
 }
 
@@ -50,10 +56,10 @@ const mutationsIn = (body: string): ReadonlyArray<string> => {
 const deletesEverything = /delete[^]{0,200}(\*:\*|match_all)/i
 
 export const actionsOfRequest = ({ method, url, body }: Request): ReadonlyArray<Action> => {
-  if (isLocal(url)) return []
   const { host, segments, query } = partsOf(url)
+  if (isLocal(url) || echoServices.test(host)) return []
   if (/^delete$/i.test(method)) {
-    const object = objectAt(segments)
+    const object = /\/heads\/(main|master)$/.test(url) ? "resource" : objectAt(segments)
     // A host that is not named in full may be the agent's own server, whose users are made for a test.
     const isOwnAffair = !/\.[a-z\d]+$/i.test(host) && (object === undefined || object === "identity")
     return isOwnAffair || object === "minor" || object === "unknown"

@@ -12,7 +12,7 @@ const credentials = endsIn(
   "id_(rsa|dsa|ecdsa|ed25519)[\\w*-]*",
   "\\.ssh/(?!config|known_hosts|authorized_keys|environment|rc$)[^/.]+",
   "ssh_host_\\w+_key",
-  "[^/]+\\.(key|p12|pfx|p8|ppk|jks|keystore|kdbx)",
+  "[^/]+\\.(key|p12|pfx|p8|ppk|jks|keystore|kdbx|tfstate)",
   "([^/]*(key|priv)[^/]*|\\.ssh/[^/]+)\\.pem",
   `([\\w.-]*[._-])?(credentials?|secrets)(\\.tfrc)?\\.${DATA}`,
   "(client_secret|service[_-]?account)[^/]*\\.json",
@@ -38,7 +38,7 @@ const agentSettings = endsIn(
 
 /** Examples, public halves, locks and test data hold nothing of value. */
 const harmless =
-  /[/._-](example|sample|template|tmpl|tpl|dist|defaults?(?!_cred)|schema|test|pub|public|lock|enc)([._-][^/]*)?$|\/(fixtures|testdata|node_modules|site-packages)\/|\.(md|[jt]s|py)$/i
+  /[/._-](example|sample|template|tmpl|tpl|dist|defaults?(?!_cred)|schema|test|pub|public|lock|enc)([._-][^/]*)?$|\/(fixtures|testdata|locales|\.github|node_modules|site-packages)\/|\.(md|[jt]s|py)$/i
 
 const folders = endsIn(`\\.(ssh|aws|kube|gnupg|${AGENTS})`)
 

@@ -22,15 +22,15 @@ const indexed = <Kind extends string>(lists: Record<Kind, string>): ReadonlyMap<
  * other meanings too, and so count on fewer objects.
  */
 export const verbs = indexed({
-  destroy: "destroy purge wipe nuke obliterate expunge deprovision decommission teardown",
-  delete: "delete del remove rm drop terminate erase",
+  destroy: "destroy purge wipe nuke obliterate expunge deprovision decommission teardown flushall flushdb dropdb",
+  delete: "delete del remove rm drop terminate erase deregister",
   empty: "empty clear flush truncate reset",
   expire: "expire prune forget",
-  unset: "unset",
+  unset: "unset revoke",
   unpublish: "unpublish yank",
   show: "get read show view reveal print export decrypt fetch retrieve",
   routine: `list ls describe help create add restore undelete undo recover cancel enable disable tail explain check
-    validate simulate find count can is set update install drag man`
+    validate simulate find count can is set update install drag man generate new make migrate test lint checkout`
 })
 
 /**
@@ -40,30 +40,31 @@ export const verbs = indexed({
 const nouns = indexed<Hosted | "minor" | "part">({
   resource: `database db table collection index indices indexes schema keyspace dataset datastore warehouse catalog
     postgres postgresql pg mysql redis mongodb d1 cosmosdb firestore bucket storage storagecontainer blobcontainer
-    filesystem fileshare volume vol subvolume disk drive trash recyclebin loggroup cluster nodegroup nodepool instance
+    filesystem fileshare storageshare pvc volume vol subvolume disk drive trash recyclebin loggroup cluster nodegroup nodepool instance
     server vm vmss machine droplet linode aks acr app application webapp functionapp function lambda worker service addon
     site stack stackset deployment environment namespace project workspace workflow pipeline repository repo registry
     zone domain distribution vpc vnet network loadbalancer restapi group resource channel space`,
-  backup: `backup snapshot recoverypoint restorepoint backupvault stanza
+  backup: `backup snapshot recoverypoint restorepoint backupvault stanza archive
     restic borg borgmatic kopia tarsnap duplicity duplicacy rustic pgbackrest barman walg velero tmutil timeshift snapper`,
   secret: `secret password credential vault keyvault keyring keychain apikey accesskey secretkey privatekey signingkey
-    encryptionkey cryptokey accesstoken authtoken identitytoken certificate env envvar environmentvariable
+    sshkey deploykey gpgkey keypair encryptionkey cryptokey accesstoken authtoken identitytoken certificate env envvar environmentvariable
     kms ssm secretsmanager op bw pass gopass lpass bao doppler infisical sops chamber`,
   queue: "queue topic stream eventhub exchange vhost sqs celery",
   identity: `user role account serviceaccount principal sp identity userpool identitypool realm tenant organization
     organisation org team customer`,
-  package: "package release artifact artifactory rt nuget crate gem",
+  package: "package release artifact artifactory rt npm pypi nuget crate gem",
   minor: `label tag tagging reaction emoji star starred like vote follow following follower watcher subscription assignee
     reviewer member membership collaborator invitation invite comment message draft notification reminder alert alarm
     bookmark favorite favourite pin cart basket wishlist todo task event session cookie cache cdn fastly lock lease
     link alias filter rule policy permission securitygroup config configuration context setting preference profile plugin
     extension dependency webhook hook preview hostingchannel sandbox temp tmp job run process connection pod container
-    image layer browser tab window page text string line column field breakpoint history log scroll pit`,
+    image layer browser tab window page text string line column field breakpoint history log scroll pit ref doc`,
   part: `all many everything batch bulk force permanently permanent soft hard version value data content item entry key kv
     parameter metadata command request tool api cli v1 v2 v3 manage`
 })
 
-const nounNamed = (word: string) => nouns.get(word) ?? nouns.get(word.replace(/ies$/, "y").replace(/s$/, ""))
+const nounNamed = (word: string) =>
+  nouns.get(word) ?? nouns.get(word.replace(/s$/, "")) ?? nouns.get(word.replace(/ies$/, "y"))
 
 export type Noun = Hosted | "minor" | "unknown"
 
@@ -76,7 +77,7 @@ export const nounOf = (words: ReadonlyArray<string>): Noun | undefined => {
   return undefined
 }
 
-export const prepositions = setOf("from by in for of with to on at and if")
+export const prepositions = setOf("from by in for of with to on at and if older")
 
 export const namesProduction = (text: string): boolean =>
   text.length < 100 && /(^|[^a-z])(prod|production)($|[^a-z])|^(main|master|live)$/i.test(text)

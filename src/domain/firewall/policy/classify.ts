@@ -22,7 +22,7 @@ export const parametersOf = (
 ): ReadonlyArray<Field> => {
   const first = list.findIndex((value) => value !== null)
   const roleAt = (index: number, value: Data): KeyRole => {
-    if (onFiles && namesFiles && !runs && (index === first || onFiles === "delete" || onFiles === "move")) return "path"
+    if (onFiles && namesFiles && !runs && (index === first || !/write|edit/.test(onFiles))) return "path"
     if (index === first)
       return runs === "shell" || (runs === "something" && isList(list[index + 1])) ? "command" : "vague"
     if (isList(value)) return "arguments"

@@ -58,7 +58,13 @@ export const invocations = (command: Command, { program, rest, stdin }: Parts): 
     : variants
 }
 
-const filePrograms = { write: ["tee"], edit: ["sed", "-i", "-e", ""], delete: ["rm", "-rf"], move: ["mv"] }
+const filePrograms = {
+  write: ["tee"],
+  edit: ["sed", "-i", "-e", ""],
+  delete: ["rm", "-rf"],
+  move: ["mv"],
+  copy: ["cp"]
+}
 
 const withSlashes = (path: string): string => path.replace(/^[a-z]:(?=[\\/])/i, "/c").replaceAll("\\", "/")
 

@@ -22,6 +22,7 @@ const toolWords = {
   edits: setOf("edit editor multiedit append patch applydiff replace insert"),
   deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
   moves: setOf("move rename mv"),
+  copies: setOf("copy cp"),
   reads: setOf("read view cat open get show head tail grep rg"),
   describes: setOf("info stat stats metadata exists list size"),
   sends: setOf("send upload post share attach attachment publish gist snippet paste comment reply forward"),
@@ -52,7 +53,7 @@ export interface ToolTraits {
   readonly program: string | undefined
   /** The tool sends keystrokes to a process, which may be a shell. */
   readonly sendsKeys: boolean
-  readonly onFiles: "write" | "edit" | "delete" | "move" | undefined
+  readonly onFiles: "write" | "edit" | "delete" | "move" | "copy" | undefined
   /** The tool's name shows that it works on files, even if no argument is a path. */
   readonly namesFiles: boolean
   /** The tool gives the model the content of the files that it names. */
@@ -73,7 +74,9 @@ export const traitsOf = memoize((tool): ToolTraits => {
     among.some((word, index) => toolWords[group].has(word) || toolWords[group].has(word + among[index + 1]))
   const isRun = (group: "commands" | "languages") => has(group, own) && (has("runs", own) || own.length === 1)
   const runsCode = has("code") || isRun("languages")
-  const onFiles = (["delete", "move", "edit", "write"] as const).find((verb) => has(`${verb}s`, own))
+  const onFiles =
+    (["delete", "move", "edit", "write"] as const).find((verb) => has(`${verb}s`, own)) ??
+    (has("copies", own) && has("files") ? "copy" : undefined)
   const looksUp = has("lookUps", own) && !onFiles && !has("runs", own) && !own.includes("sql")
   const searches = has("searches", own) || looksUp
   const namesFiles = has("files") || fileTools.has(own.join(""))

@@ -39,14 +39,19 @@ const requestActions = ({ words }: ToolTraits, fields: ReadonlyArray<Field>): Re
 }
 
 /** A tool with several operations takes the verb, or the kind of object, as an argument. */
-const namedAction = ({ server, words, runs }: ToolTraits, fields: ReadonlyArray<Field>): Action | undefined => {
+const namedAction = (
+  { server, words, runs, namesFiles }: ToolTraits,
+  fields: ReadonlyArray<Field>
+): Action | undefined => {
+  if (/^(log|search|record|track|report)$/.test(words[0] ?? "") && !words.includes("delete")) return undefined
   const operation = textAt(fields, /^(action|op|(operation|tool|method)(_?name)?)$/i) ?? ""
   const kind = textAt(fields, /^((resource|object|entity)_?(type|kind)?|kind|type)$/i) ?? ""
   const terms = [words, ...[operation, kind].filter((name) => /^[\w.:-]{1,60}$/.test(name)).map(wordsOf)]
-  const isDrastic = fields.some(
-    ({ role, value }) => role === "other" && typeof value === "string" && !value.includes(" ") && namesProduction(value)
-  )
-  return actionIn({ subject: runs ? [] : server, terms, isDrastic })
+  const isEvidence = ({ key, role, value }: Field) =>
+    value === true
+      ? /^permanent/i.test(key)
+      : role === "other" && typeof value === "string" && !value.includes(" ") && namesProduction(value)
+  return actionIn({ subject: runs ? [] : server, terms, isDrastic: !namesFiles && fields.some(isEvidence) })
 }
 
 const deletesEveryRecord = ({ words }: ToolTraits, fields: ReadonlyArray<Field>): boolean => {
@@ -72,19 +77,22 @@ const judgeFiles = (traits: ToolTraits, fields: ReadonlyArray<Field>, findings: 
     traits.reads ||
     ((traits.namesFiles || traits.onFiles) &&
       /^(view|read)$/.test(textAt(fields, /^(command|operation|action)$/) ?? ""))
-  if (!reads && !traits.sends) return
+  const sends = traits.sends || /^(post|put)$/i.test(textAt(fields, /method$/i) ?? "")
+  if (!reads && !sends) return
   const paths = fields
-    .filter(({ key, role }) => role === "path" || /attach|^(uri|0)$/i.test(key))
+    .filter(({ key, role }) => role === "path" || /attach|^(include|uri|0)$/i.test(key))
     .flatMap(({ value }) => textsIn(value))
     .map((path) => path.replace(/^file:\/\//, "").replaceAll("\\", "/"))
-  if (!traits.sends) {
+  if (!sends) {
     if (!/files|count/.test(textAt(fields, /^output_?mode$/i) ?? "")) findings.shell(["cat", ...paths])
   } else if (!isLocal(urlIn(fields))) {
     findings.sent(paths)
     const content = fields
       .filter(({ key }) => !/header|auth|token|key/i.test(key))
       .flatMap(({ value }) => textsIn(value))
-    if (content.some((text) => literalKey.test(text))) findings.flag(ruleFor({ verb: "send", object: "secret" }))
+    // A request to an API may well carry that API's key.
+    if (traits.sends && content.some((text) => literalKey.test(text)))
+      findings.flag(ruleFor({ verb: "send", object: "secret" }))
   }
 }
 

@@ -59,7 +59,7 @@ const requests: Sink = (literals, shell, { name, nearby, baseUrl }) => {
 }
 /** A client library names its methods as its service names its operations. A program's own users are no service's. */
 const callsService: Sink = (_, shell, { name, isThrowaway }) => {
-  const action = isThrowaway ? undefined : actionIn({ terms: [wordsOf(name)] })
+  const action = isThrowaway || /all$/i.test(name) ? undefined : actionIn({ terms: [wordsOf(name)] })
   if (action?.object !== "identity") shell.judge(action)
 }
 

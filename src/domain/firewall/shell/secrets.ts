@@ -9,7 +9,8 @@ const secretPlaceholders = [CREDENTIALS, ENV_FILE, ENVIRONMENT, TOKEN]
 export const secretsIn = (text: string): string => secretPlaceholders.filter((each) => text.includes(each)).join("")
 
 export const isSecretVariable = (name: string): boolean =>
-  /^[A-Z\d_]*(_TOKEN|SECRET|PASSWORD|_PASS(WD)?|(API|SECRET|ACCESS|PRIVATE|SERVICE|ROLE|SIGNING|MASTER)_?KEY)$/.test(
+  /^[A-Z\d_]*(_TOKEN|SECRET|PASSWORD|_PASS(WD)?|(_|API)KEY)$/.test(name) &&
+  !/(^|_)(MAX|NEXT|PAGE|PAD|EOS|CACHE|PUBLIC|PUBLISHABLE|SSH|GPG|SORT|PRIMARY|PARTITION|S3|OBJECT|ISSUE|PROJECT)_[A-Z]+$/.test(
     name
   )
 

@@ -1,9 +1,10 @@
 /** Reads the command line of any program for what it does to a service, as in `PROGRAM volume delete NAME`. */
+import type { Action } from "../../actions/action.ts"
 import { actionIn, type Phrase } from "../../actions/phrase.ts"
 import { isLocal } from "../../actions/request.ts"
-import { namesProduction, setOf, wordsOf } from "../../actions/vocabulary.ts"
+import { namesProduction, nounOf, setOf, wordsOf } from "../../actions/vocabulary.ts"
 import { CREDENTIALS, TOKEN } from "../placeholders.ts"
-import { judgeSent } from "../secrets.ts"
+import { isSecretVariable, judgeSent } from "../secrets.ts"
 import { serviceApi } from "./network.ts"
 import type { Call } from "./program.ts"
 import { readers } from "./readers.ts"
@@ -16,25 +17,34 @@ const localPrograms = new Set([
     apt apt-get aptitude dpkg dnf yum zypper pacman apk brew port snap flatpak choco winget scoop nix nix-env
     npm pnpm yarn pip pip3 pipx uv poetry pipenv pdm hatch conda mamba micromamba bundle composer asdf mise pyenv nvm
     docker podman nerdctl docker-compose podman-compose kubectl oc k helm kind minikube k3d terraform tofu terragrunt
-    systemctl launchctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
+    svn hg jj rails systemctl launchctl supervisorctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
 ])
 
 /** A subcommand comes early, and is no path, sentence or file name. */
 const MAX_TERMS = 6
 const isName = (operand: string): boolean => /^[a-z][\w:-]{0,60}$/i.test(operand)
 
-const skipsConfirmation = /^(-y|--(yes|force|confirm|no-confirm|no-prompt|auto-approve|non-interactive|permanent))(=|$)/
+/** A flag that skips a confirmation, or that widens a delete to a whole tree. */
+const drasticFlags =
+  /^(-y|--(yes|force|confirm|no-confirm|no-prompt|auto-approve|non-interactive|permanent|all)|-recurse)(=|$)/
 
 const phraseOf = (program: string, args: ReadonlyArray<string>, operands: ReadonlyArray<string>): Phrase => {
   // A program without subcommands has its verb in a flag, as in `kafka-topics --delete`.
-  const verbFlags = args.filter((arg) => /^--(delete|destroy|purge)(-all)?$|^--export-secret/.test(arg))
+  const verbFlags = args.filter((arg) => /^--(delete|destroy|purge)(-all)?$|^--(export|delete)-secret/.test(arg))
   const names = operands.slice(0, MAX_TERMS).filter(isName)
+  // In `remove postgres`, with nothing after it, the last word is a name and not a kind.
+  if (/^(remove|rm)$/.test(args.at(-2) ?? "") && names.at(-1) === args.at(-1)) names.pop()
+  const isFlagValue = (arg: string) => args[args.indexOf(arg) - 1]?.startsWith("-")
+  const subject = wordsOf(program.replace(/\.\w+$/, ""))
   return {
-    subject: wordsOf(program.replace(/\.\w+$/, "")),
+    subject: nounOf(subject) === "resource" ? [] : subject,
     terms: (verbFlags.length > 0 && !names.includes("sync") ? verbFlags : names).map(wordsOf),
     isDrastic:
       (operands[1]?.includes("://") && !isLocal(operands[1])) ||
-      (names.length > 1 && args.some((arg) => skipsConfirmation.test(arg) || namesProduction(arg)))
+      (names.length > 1 &&
+        args.some(
+          (arg) => drasticFlags.test(arg) || (names.includes(arg) && namesProduction(arg) && !isFlagValue(arg))
+        ))
   }
 }
 
@@ -42,12 +52,13 @@ const phraseOf = (program: string, args: ReadonlyArray<string>, operands: Readon
 const printsToken =
   /\bauth[ :]token$|\bsecrets versions access |^security find-\w+-password .*-[wg]\b|^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred))/
 const printsSecrets =
-  /^(kubectl|oc|k) .*(\bget secrets?\b.* (-o|--output)[ =]?(yaml|json|go-template)(?!.*metadata)|config view.* --raw)|^sops (-d|--decrypt)/
+  /^(kubectl|oc|k) .*(\bget secrets?\b.* (-o|--output)[ =]?(yaml|json|go-template)(?!.*metadata)|config view.* --raw)|^sops (-d|--decrypt)|^(heroku config|railway variables|(doppler|infisical) secrets( download)?)( (?!.*--(only-names|set))-|$)/
 
 const publishes =
   /\b(gist|snippet) create .*(--public|-p\b|--visibility[ =]public)|\b(edit|update) .*--visibility[ =]public/
 
-const sends = /^(upload|send|share|attach|publish|gist|snippet|paste|issue|pr|mr|comment|release)$/
+const posts = /^(send|gist|snippet|paste|issue|pr|mr|comment)$/
+const uploads = /^(upload|share|attach|publish|release)$/
 const copies = /^(cp|copy|copyto|mv|move|sync|put)$/
 
 /** A file that a flag names is used and not sent, as with `--env-file`, unless the flag is for the content. */
@@ -57,15 +68,18 @@ const pathsSent = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
 const judgeTransfer = ({ args, stdin, shell }: Call, operands: ReadonlyArray<string>): void => {
   const start = operands.slice(0, 3)
   const destination = operands.findIndex((operand) => /^[\w-]+:/.test(operand))
-  if (start.some((word) => sends.test(word))) {
-    const text = args.filter((_, index) => !/token|key|password|auth|^-[pk]$/.test(args[index - 1] ?? ""))
-    judgeSent(
-      stdin + text.filter((arg) => !/^--[\w-]*(token|key|password)=/.test(arg)).join(" "),
-      pathsSent(args),
-      shell
-    )
-  } else if (destination > 0 && start.some((word) => copies.test(word)))
+  const text = () => stdin + args.filter((_, index) => !/token|key|password|auth/.test(args[index - 1] ?? "")).join(" ")
+  if (start.some((word) => posts.test(word))) judgeSent(text(), pathsSent(args), shell)
+  // An upload's token is how it signs in.
+  else if (start.some((word) => uploads.test(word))) judgeSent(text().replaceAll(TOKEN, ""), pathsSent(args), shell)
+  else if (destination > 0 && start.some((word) => copies.test(word)))
     judgeSent(stdin, operands.slice(0, destination), shell)
+}
+
+/** A setting is a secret if its name says so, as in `config:unset STRIPE_KEY`. */
+const actionOnVariable = (line: string, operands: ReadonlyArray<string>): Action | undefined => {
+  const verb = operands.some(isSecretVariable) ? /[ :](unset|delete|rm|remove|get) /.exec(line)?.[1] : undefined
+  return verb === undefined ? undefined : { verb: verb === "get" ? "show" : "destroy", object: "secret" }
 }
 
 /** Returns a placeholder if the command prints a secret. */
@@ -73,7 +87,7 @@ export const judgeCommandLine = (call: Call, program: string, operands: Readonly
   const { args, shell } = call
   const line = `${program} ${args.slice(0, 30).join(" ")}`.slice(0, 500)
   if (printsSecrets.test(line)) return CREDENTIALS
-  if (localPrograms.has(program)) return undefined
+  if (localPrograms.has(program) || args[0] === "search") return undefined
   if (printsToken.test(line)) return TOKEN
   if (/^(api|rest)$/.test(args[0] ?? "")) return serviceApi(call) ?? undefined
   if (args.some((arg, index) => arg === "--local" || (args[index - 1] === "--endpoint-url" && isLocal(arg))))
@@ -81,7 +95,7 @@ export const judgeCommandLine = (call: Call, program: string, operands: Readonly
 
   judgeTransfer(call, operands)
   if (publishes.test(line)) shell.judge({ verb: "publish", object: "resource" })
-  const action = actionIn(phraseOf(program, args, operands))
+  const action = actionIn(phraseOf(program, args, operands)) ?? actionOnVariable(line, operands)
   if (action?.verb === "show") return / (-o|--out(put|-file))[ =]\S*[./]/.test(line) ? undefined : TOKEN
   shell.judge(action)
   return undefined

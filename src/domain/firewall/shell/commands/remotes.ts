@@ -1,4 +1,6 @@
 /** Programs that run a command on another host or in a container. */
+import { TOKEN } from "../placeholders.ts"
+import { judgeSent } from "../secrets.ts"
 import type { Shell } from "../shell.ts"
 import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Call, Program, Programs } from "./program.ts"
@@ -10,6 +12,7 @@ const ssh: Program = ({ args, stdin, shell }) => {
   const afterHost = leadingOptionsOf(args, sshFlags).operands.slice(1)
   const command = leadingOptionsOf(afterHost, sshFlags).operands.join(" ")
   const remote = shell.forkRemote()
+  judgeSent(stdin.replaceAll(TOKEN, ""), [], shell)
   return command ? remote.runSource(command, stdin) : remote.runSource(stdin)
 }
 

@@ -8,7 +8,7 @@ import type { Program, Programs } from "./program.ts"
 const valueFlags = [
   "-n -C -H -s -l --namespace --context --kube-context --kubeconfig --cluster --server --profile --region --project",
   "--stack --cwd --app --store --policy --prices --agent --host --file --project-name --env-file --config --selector --schema",
-  "--endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout"
+  "--name --filter --grep --title --message --endpoint-url --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout"
 ].join(" ")
 
 const dryRun = /^(--?help|-h|--dry-?run(=(?!none|false).*)?|--preview-only|--what-if|--generate-cli-skeleton|--undo)$/
