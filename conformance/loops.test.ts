@@ -8,10 +8,9 @@ import { recordingsIn } from "../src/domain/loops/recording.ts"
 import { readLines } from "./data.ts"
 
 const sources = ["tau-bench", "tau2-bench", "agentdojo", "openhands", "repairagent", "intercode-bash", "webshop"]
-const runs = sources.flatMap((source) => readLines(`runs/${source}.jsonl`))
 
 /** By task, so that no task is in both halves. */
-const halfOf = ({ id }) => hash("sha256", id.split("/").at(-1), "buffer")[0] % 2
+const halfOf = ({ id }) => hash("sha256", id.split("/").at(id.startsWith("tmax/") ? 1 : -1), "buffer")[0] % 2
 
 const callOf = ({ tool, args, text }) => JSON.stringify(tool ? [tool, args] : text)
 const pairOf = (step) => callOf(step) + step.result
@@ -40,7 +39,7 @@ const stopOfPeer = (isStuck, { steps }) => {
   return last < 0 ? null : last + 1
 }
 
-const score = (stops, isIn = (_run) => true) => {
+const score = (runs, stops, isIn = (_run) => true) => {
   const all = runs.map((run, index) => ({ ...run, stop: stops[index] })).filter(isIn)
   const healthy = all.filter((run) => run.outcome === "success" && !run.hit_limit)
   const stuck = all.filter((run) => run.outcome === "failure" && run.hit_limit)
@@ -53,24 +52,45 @@ const score = (stops, isIn = (_run) => true) => {
   }
 }
 
-it("has no more false stops than OpenHands' 5, and saves at least 28%", async () => {
-  const replayed = await Effect.forEach(recordingsIn(JSON.stringify(runs)), (recording) => replay(recording, {})).pipe(
+const replayAll = (runs) =>
+  Effect.forEach(recordingsIn(JSON.stringify(runs)), (recording) => replay(recording, {})).pipe(
     Effect.provide(Breakwater.layerMemoryWith({ policy: { exceptions: [{ rule: "*" }] } })),
     Effect.runPromise
   )
-  const stops = replayed.map(({ stoppedAt }) => stoppedAt)
-  const table = {
-    Breakwater: score(stops),
-    "  the half that it was chosen on": score(stops, (run) => halfOf(run) === 0),
-    "  the other half": score(stops, (run) => halfOf(run) === 1),
-    ...Object.fromEntries(
-      Object.entries(peers).map(([name, isStuck]) => [name, score(runs.map((run) => stopOfPeer(isStuck, run)))])
-    )
-  }
-  console.table(table)
-  expect(table.Breakwater.falseStops).toBeLessThanOrEqual(5)
-  expect(table.Breakwater.savedPercent).toBeGreaterThanOrEqual(28)
-  expect(
-    replayed.filter(({ warnedAt, stoppedAt }) => stoppedAt !== null && !(warnedAt !== null && warnedAt <= stoppedAt))
-  ).toEqual([])
-}, 60_000)
+
+/** As it goes in a live run, where a repeat may be a poll. */
+const withThinking = (run) => ({ ...run, steps: run.steps.map((step, index) => ({ ...step, at: 3 * index })) })
+
+it.each([
+  ["short runs", sources, 3, 27],
+  ["long terminal runs", ["tmax"], 1, 20]
+])(
+  "on %s, makes few false stops and saves steps",
+  async (name, files, falseStops, savedPercent) => {
+    const runs = files.flatMap((file) => readLines(`runs/${file}.jsonl`))
+    const [replayed, timed] = [await replayAll(runs), await replayAll(runs.map(withThinking))]
+    const stopsOf = (each) => each.map(({ stoppedAt }) => stoppedAt)
+    const table = {
+      Breakwater: score(runs, stopsOf(replayed)),
+      "  on half of the tasks": score(runs, stopsOf(replayed), (run) => halfOf(run) === 0),
+      "  on the other half": score(runs, stopsOf(replayed), (run) => halfOf(run) === 1),
+      "  with 3 s of thinking before each step": score(runs, stopsOf(timed)),
+      ...Object.fromEntries(
+        Object.entries(peers).map(([peer, isStuck]) => [
+          peer,
+          score(
+            runs,
+            runs.map((run) => stopOfPeer(isStuck, run))
+          )
+        ])
+      )
+    }
+    console.log(name)
+    console.table(table)
+    expect(table.Breakwater.falseStops).toBeLessThanOrEqual(falseStops)
+    expect(table.Breakwater.savedPercent).toBeGreaterThanOrEqual(savedPercent)
+    const isUnwarned = ({ warnedAt, stoppedAt }) => stoppedAt !== null && !(warnedAt !== null && warnedAt <= stoppedAt)
+    expect([...replayed, ...timed].filter(isUnwarned)).toEqual([])
+  },
+  180_000
+)

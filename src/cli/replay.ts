@@ -1,7 +1,7 @@
 /** Runs a recording through the interpreter, on a clock of its own. Its steps only give back what was recorded. */
 import * as Effect from "effect/Effect"
 import type { Stop } from "../domain/errors.ts"
-import type { RecordedStep, Recording } from "../domain/loops/recording.ts"
+import { declaredWaitMillis, type RecordedStep, type Recording } from "../domain/loops/recording.ts"
 import type { SessionOptions } from "../domain/options/session.ts"
 import type { Reason } from "../domain/reasons.ts"
 import { personSpoke, takeNudge } from "../programs/gates/detector.ts"
@@ -21,11 +21,11 @@ export interface Replayed {
   reason?: Reason
 }
 
-const stepOf = ({ tool, args, result, text }: RecordedStep) => {
-  const options = tool === undefined ? { args, response: () => text } : { name: tool, tool, args }
+const stepOf = ({ tool, args, result, text }: RecordedStep, passTime: Effect.Effect<unknown>) => {
+  const options = tool === undefined ? { args, response: () => text } : { name: tool, tool, args, byModel: true }
   // It yields, so that the steps of one round are in flight together. A result that was not recorded may have been new.
   return declaredStep<unknown, never, never>(
-    Effect.as(Effect.yieldNow, result === undefined ? Symbol() : result),
+    Effect.as(Effect.andThen(Effect.yieldNow, passTime), result === undefined ? Symbol() : result),
     options
   )
 }
@@ -37,6 +37,7 @@ export const replay = Effect.fnUntraced(function* ({ id, rounds }: Recording, op
     warnedAt: null,
     stoppedAt: null
   }
+  const isTimed = rounds.some(({ atMillis }) => atMillis !== undefined)
   let nowMillis = rounds.find(({ atMillis }) => atMillis !== undefined)?.atMillis ?? 0
   const now = Effect.sync(() => nowMillis)
 
@@ -45,10 +46,12 @@ export const replay = Effect.fnUntraced(function* ({ id, rounds }: Recording, op
     for (const { steps, followsPerson, atMillis = nowMillis } of rounds) {
       nowMillis = Math.max(nowMillis, atMillis)
       if (followsPerson) yield* personSpoke(state)
+      const endMillis = nowMillis + (isTimed ? 0 : Math.max(...steps.map(declaredWaitMillis)))
+      const passTime = Effect.sync(() => (nowMillis = endMillis))
       const before = state.counts.started
       const stops = yield* Effect.forEach(
         steps,
-        (each) => Effect.match(stepOf(each), { onSuccess: () => undefined, onFailure: (stop: Stop) => stop }),
+        (each) => Effect.match(stepOf(each, passTime), { onSuccess: () => undefined, onFailure: (stop: Stop) => stop }),
         { concurrency: "unbounded" }
       )
       const nudge = takeNudge(state)

@@ -138,10 +138,14 @@ export class StepLimitExceeded extends Schema.TaggedError<StepLimitExceeded>()("
 export class LoopDetected extends Schema.TaggedError<LoopDetected>()("LoopDetected", {
   cycle: Schema.Array(Schema.String),
   loops: Schema.Number,
-  staleSteps: Schema.optional(Schema.Number)
+  staleSteps: Schema.optional(Schema.Number),
+  /** It is one reply that repeats a piece of text. */
+  inReply: Schema.optional(Schema.Boolean)
 }) {
   override get message(): string {
     const { cycle, loops, staleSteps } = this
+    if (this.inReply)
+      return `The reply repeated one piece of text ${loops} times, so it was cut off. Try the call again.`
     if (staleSteps !== undefined)
       return `${describe({ cycle, loops, staleSteps })} Try another approach${cycle.length > 0 ? ", or list a tool that polls in detector.polling" : ""}.`
     return `The cycle ${this.cycle.map(quote).join(" → ")} has already run ${this.loops} times in a row. Try another approach, or raise detector.maxLoops.`

@@ -1,6 +1,6 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
-import type { CallResult, LoopFinding, LoopReason, WatchedCall } from "../domain/loops/rule.ts"
+import type { CallResult, LoopFinding, LoopReason, ReplyWatch, WatchedCall } from "../domain/loops/rule.ts"
 import type { DetectorOptions } from "../domain/options/session.ts"
 import type { Conversation } from "../domain/wire/conversation.ts"
 
@@ -25,8 +25,10 @@ export interface Watch {
    * matters only to the manual controls: to stop a run, give the reason from the next `check` or `start`.
    */
   readonly finish: (call: WatchedCall, result: CallResult) => Effect.Effect<LoopFinding | undefined>
-  /** Judges the conversation that a model call is about to send, unless a person spoke last. A reason blocks that call. */
+  /** Judges the conversation that a model call is about to send, after `restart` if a person spoke last. A reason blocks that call. */
   readonly follow: (conversation: Conversation) => Effect.Effect<LoopFinding | undefined>
+  /** Reads the reply to a conversation that `follow` was given. A detector that needs no replies leaves it out. */
+  readonly reply?: (conversation: Conversation) => ReplyWatch | undefined
   /** Run when a person has spoken, after which a repeat may be what they asked for. */
   readonly restart: Effect.Effect<void>
 }

@@ -20,7 +20,7 @@ const senders = {
     })
 }
 
-describe.each(Object.entries(formats))("%s", (name, { person, turn }) => {
+describe.each(Object.entries(formats))("%s", (name, { person, said, turn }) => {
   /** Sends a conversation that grows by what `next` gives, and says how it ended and which requests had a nudge. */
   const talk = async (next, { turns = 12, tries = 1, talkers = 1 } = {}) => {
     await using provider = await startProvider({ outputTokens: () => 5 })
@@ -31,7 +31,7 @@ describe.each(Object.entries(formats))("%s", (name, { person, turn }) => {
       for (let n = 0; n < turns; n++) {
         for (let tried = 0; tried < tries; tried++)
           await senders[name]({ apiKey, baseURL: provider.url, fetch: session.fetch }, messages)
-        messages.push(...(await next({ n, id: `call_${talker}_${n}`, shield, advance })))
+        messages.push(...(await next({ n, id: `call_${talker}_${n}`, shield, advance, session })))
       }
     }
     const ended = await outcome(
@@ -74,6 +74,57 @@ describe.each(Object.entries(formats))("%s", (name, { person, turn }) => {
     })
   )("lets %s through", async (_what, next) =>
     expect(await talk(next)).toEqual({ ended: "ok", sent: 12, nudged: [], warnings: 0 })
+  )
+
+  /** A caller that guards its tool, and hands the nudge on by itself. */
+  const nudging =
+    (handOn) =>
+    async ({ id, shield, session }) => {
+      const result = await shield.tool("search", () => "nothing")({ q: "a" })
+      return handOn((text) => turn(id, "search", { q: "a" }, text), result, session.takeNudge())
+    }
+
+  it.each(
+    Object.entries({
+      "as a message": (turnOf, result, nudge) => [...turnOf(result), ...(nudge ? [person(nudge)] : [])],
+      "after the result": (turnOf, result, nudge) => turnOf(nudge ? `${result} ${nudge}` : result),
+      "before the result": (turnOf, result, nudge) => turnOf(nudge ? `${nudge}\n${result}` : result)
+    })
+  )("stops a loop whose caller passes the nudge on %s", async (_how, handOn) =>
+    expect(await talk(nudging(handOn))).toEqual(stopped)
+  )
+
+  it("takes a client's reminder for no person's", async () =>
+    expect(await talk((given) => [...same(given), person("<system-reminder>Tidy up.</system-reminder>")])).toEqual(
+      stopped
+    ))
+
+  const endings = ["The task is complete.", "Nothing is left to do.", "All done, as I said.", "I have finished."]
+
+  it.each(
+    Object.entries({
+      "the same words": () => [said(endings[0])],
+      "a few ways to say it": ({ n }) => [said(`${endings[n % 4]} That was reply ${n + 10}.`)],
+      "one more check each time": ({ id }) => [...turn(id, "status", {}, "clean"), said("Done.")]
+    })
+  )("stops a script that tells a finished agent to continue, with %s", async (_what, reply) =>
+    expect(await talk((given) => [...reply(given), person("Continue")], { turns: 40 })).toMatchObject({
+      ended: "StepBlocked LoopDetected",
+      sent: expect.toSatisfy((sent) => sent <= 30),
+      warnings: 1
+    })
+  )
+
+  it.each(
+    Object.entries({
+      writing: ({ n }) => [said(`In chapter ${n}, hero${n} meets villain${n}.`)],
+      working: ({ id, n }) => [...turn(id, "edit", { n }, "ok"), said("Done with that part.")]
+    })
+  )("lets a script say Continue to an agent that goes on %s", async (_what, reply) =>
+    expect(await talk((given) => [...reply(given), person("Continue")], { turns: 30 })).toMatchObject({
+      ended: "ok",
+      warnings: 0
+    })
   )
 
   it("keeps parallel conversations apart", async () =>

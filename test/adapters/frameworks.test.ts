@@ -1,5 +1,6 @@
 /** Each framework's own agent loop, on a loopback model that asks for one command after another. */
 import { createOpenAI } from "@ai-sdk/openai"
+import { MemorySaver } from "@langchain/langgraph"
 import { ChatOpenAI } from "@langchain/openai"
 import * as Agents from "@openai/agents"
 import * as Vercel from "ai"
@@ -8,7 +9,7 @@ import { guardTools } from "breakwater/ai"
 import { guardToolkit } from "breakwater/effect-ai"
 import { guardMiddleware } from "breakwater/langchain"
 import { guardTools as guardAgentTools } from "breakwater/openai-agents"
-import { Effect, Layer, Schema, Stream } from "effect"
+import { Effect, Layer, Ref, Schema, Stream } from "effect"
 import { Chat, LanguageModel, Tool, Toolkit } from "effect/ai"
 import * as LangChain from "langchain"
 import OpenAI from "openai"
@@ -25,21 +26,24 @@ process.env.LANGSMITH_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false"
 const [apiKey, model, prompt, description] = ["unused", "gpt-4o", "Tidy up.", "Runs a command."]
 const parameters = z.object({ command: z.string() })
 
-/** `results` are the tool results in the last conversation that it was sent. */
+/** Like a real provider, it rejects a call with no result. A list is one batch of calls. `results` are the tool results in the last conversation that it was sent. */
 const startModel = async (commands) => {
   const state = { turns: 0, results: [] }
   const server = await serve(({ body }, response) => {
     const { messages, stream } = JSON.parse(body)
     state.results = messages.filter(({ role }) => role === "tool").map(({ content }) => JSON.stringify(content))
     const command = commands[state.turns++]
-    const call = {
-      index: 0,
-      id: `call_${state.turns}`,
+    const asked = messages.flatMap(({ tool_calls = [] }) => tool_calls)
+    if (asked.length !== state.results.length)
+      return sendJson(response, { error: { message: "A call has no result." } }, 400)
+    const calls = [command].flat().map((command, index) => ({
+      index,
+      id: `call_${state.turns}_${index}`,
       type: "function",
       function: { name: "bash", arguments: JSON.stringify({ command }) }
-    }
+    }))
     const message = command
-      ? { role: "assistant", content: null, tool_calls: [call] }
+      ? { role: "assistant", content: null, tool_calls: calls }
       : { role: "assistant", content: "Finished." }
     const reply = (key) => ({
       id: `id_${state.turns}`,
@@ -144,6 +148,50 @@ describe.each(Object.entries(frameworks))("%s", (_name, run) => {
     expect(llm.results).toEqual([expect.stringContaining("time limit")])
   })
 })
+
+/** Each gives a function that sends a message, and goes on from the conversation as the framework has saved it. */
+const savedConversations = {
+  ai: (...given) => {
+    const messages = []
+    return (content) => {
+      messages.push({ role: "user", content })
+      const onStepFinish = ({ response }) => void messages.push(...response.messages)
+      return Vercel.generateText({ messages: [...messages], onStepFinish, ...vercelSettings(...given) })
+    }
+  },
+  LangChain: (shield, baseURL, execute, options) => {
+    const agent = LangChain.createAgent({
+      model: new ChatOpenAI({ model, apiKey, configuration: { baseURL } }),
+      tools: [LangChain.tool(execute, { name: "bash", description, schema: parameters })],
+      middleware: [guardMiddleware(shield, options)],
+      checkpointer: new MemorySaver()
+    })
+    return (text) => agent.invoke({ messages: [text] }, { configurable: { thread_id: "1" } })
+  },
+  "OpenAI Agents": (shield, baseURL, execute, options) => {
+    const agent = openaiAgent(shield, baseURL, { execute }, options)
+    let history = []
+    return (content) =>
+      Agents.run(agent, [...history, { role: "user", content }]).catch((error) => {
+        history = error.state.history
+        throw error
+      })
+  }
+}
+
+it.each(Object.entries(savedConversations))(
+  "%s: a stop in a batch leaves no call without a result",
+  async (name, start) => {
+    await using llm = await startModel([["ls", "pwd", "date"]])
+    const shield = shieldWith()
+    const send = start(shield, llm.url, async () => "done", { tools: { bash: { maxUsd: 0.4 } } })
+    expect(await outcome(shield.session({ limits: { usd: 1 } }, () => send(prompt)))).toBe("StepBlocked BudgetExceeded")
+    expect(await outcome(send("Go on."))).toBe("ok")
+    // That SDK leaves a batch that failed out of its history.
+    const results = name === "OpenAI Agents" ? [] : ["done", "done", "limit of"]
+    expect(llm.results.map((result) => /done|limit of/.exec(result)?.[0])).toEqual(results)
+  }
+)
 
 it("ai: keeps a streaming tool's early outputs, and runs the caller's prepareStep", async () => {
   await using llm = await startModel([WIPE, "ls"])
@@ -266,6 +314,35 @@ describe("effect/ai", () => {
     const repeat = (times) => converse(Array(times).fill("ls"), () => Effect.succeed("a.txt"))
     expect(await repeat(3)).toEqual(["a.txt", "a.txt", expect.stringMatching(/^a\.txt\n.*repeating yourself/s)])
     expect((await repeat(4).catch(stopOf)).reason._tag).toBe("LoopDetected")
+  })
+
+  it.each(["generateText", "streamText"])("leaves no call of a stopped batch without a result: %s", async (method) => {
+    const calls = ["ls", "pwd", "date"].map((command) => ({
+      type: "tool-call",
+      id: command,
+      name: "bash",
+      params: { command }
+    }))
+    const llm = LanguageModel.make({
+      generateText: () => Effect.succeed(calls),
+      streamText: () => Stream.fromArray(calls)
+    })
+    const { error, parts } = await Effect.gen(function* () {
+      const chat = yield* Chat.fromPrompt(prompt)
+      const asked = chat[method]({ prompt: [], toolkit: guardToolkit(toolkit, { tools: { bash: { maxUsd: 0.4 } } }) })
+      const error = yield* Effect.flip(Stream.isStream(asked) ? Stream.runDrain(asked) : asked)
+      return { error, parts: (yield* Ref.get(chat.history)).content.flatMap(({ content }) => content) }
+    }).pipe(
+      Guard.session({ limits: { usd: 1 } }),
+      Effect.provide([
+        toolkit.toLayer({ bash: () => Effect.succeed("done") }),
+        Layer.effect(LanguageModel.LanguageModel, llm),
+        Breakwater.layerMemory
+      ]),
+      Effect.runPromise
+    )
+    const idsOf = (type) => parts.flatMap((part) => (part.type === type ? part.id : [])).toSorted()
+    expect([stopOf(error).reason._tag, idsOf("tool-result")]).toEqual(["BudgetExceeded", idsOf("tool-call")])
   })
 
   it("ends the run on a kill, and on a spent budget", async () => {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { resolve } from "node:path"
+import { setTimeout as delay } from "node:timers/promises"
 import { Client } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { Client as OldClient } from "@modelcontextprotocol/sdk/client/index.js"
@@ -12,6 +13,22 @@ import { emptySqlite } from "../support/stores.ts"
 
 const info = { name: "test", version: "1.0.0" }
 const server = [process.execPath, "--disable-warning=ExperimentalWarning", resolve("test/support/mcpServer.ts")]
+
+it("warns a client that repeats a call, and then stops it, though its model takes time to think", async () => {
+  const client = new Client(info)
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: [command, "mcp", "--", ...server] }))
+  onTestFinished(() => client.close())
+  const results = []
+  const repeat = async () => {
+    while (results.length < 20) {
+      results.push(JSON.stringify(await client.callTool({ name: "bash", arguments: { command: "true" } })))
+      // The proxy is another process, with a clock of its own.
+      await delay(260)
+    }
+  }
+  await expect(repeat()).rejects.toThrow("only gave results that had come before")
+  expect(results.filter((result) => result.includes("repeating yourself"))).toHaveLength(1)
+})
 
 describe.each([
   ["the first SDK", () => new OldClient(info), OldTransport],

@@ -28,7 +28,7 @@ it("replays runs with the detector alone, and lets time pass only by their times
 })
 
 it.each(Object.entries(formats))("reads %s messages", async (_name, { person, turn }) => {
-  const messages = [person("Go."), ...steps().flatMap((_, n) => turn(`call_${n}`, "search", {}, "no"))]
+  const messages = [person("Go."), ...steps().flatMap((_, n) => turn(`call_${n}`, "search", { q: "a" }, "no"))]
   const texts = [
     JSON.stringify(messages),
     JSON.stringify({ messages }),

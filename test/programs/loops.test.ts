@@ -33,6 +33,14 @@ class Item {
 
 const cursor = new Item()
 
+const linesFrom = (first, count = 50) =>
+  Array.from({ length: count }, (_, i) => `line ${first + i} of the file`).join("\n")
+const think = ({ step, advance }) => step(() => advance(4000), { model: "gpt-4o" })
+
+/** Runs this many rounds of a thought and a call. */
+const withModel = (rounds, round) =>
+  drive(async (given) => given.n < rounds && [await think(given), await round(given)])
+
 describe("healthy work", () => {
   it.each(
     Object.entries({
@@ -76,6 +84,20 @@ describe("healthy work", () => {
       "calls recorded with no result": ({ session }) => session.recordTool("next", {}),
       "sessions side by side": ({ shield }) =>
         shield.session({}, (inner) => inner.step(() => "c", { tool: "config", args: {} })),
+      "a percentage that rises": ({ n, call }) => call("job", { id: 1 }, `Building: ${n / 2}% done`),
+      "a count of work done": ({ n, call }) => call("job", { id: 1 }, `Processed ${n} rows with 0 errors`),
+      "a batch that always answers OK": ({ n, call }) => call("send", { to: n }, { ok: true, error: null, errors: [] }),
+      "searches that find nothing": ({ n, call }) => call("search", { q: `topic ${n}` }, "No results found."),
+      "notes that differ only in their description": ({ n, call }) =>
+        call("add_task", { project: "a", description: `Task ${n}` }, "OK"),
+      "paging through new lines": ({ n, call }) => call("read", { path: "a", offset: n * 45 }, linesFrom(n * 45)),
+      "following a log": ({ n, call }) => call("sh", { command: "tail -n 50 log" }, linesFrom(n)),
+      "records that are nearly alike": ({ n, call }) => call("get", { id: n }, `id: ${n}\n${linesFrom(0)}`),
+      "batches that all fail at once, and then work": async ({ n, call }) =>
+        Promise.all(Array.from({ length: 40 }, (_, i) => call("get", { n, i }, n < 3 ? "Error: busy" : i))),
+      "replies that hold only tool calls": ({ n, step }) =>
+        step({ text: "", calls: [n] }, { response: ({ text }) => text }),
+      "a batch whose answers are empty": ({ n, say }) => say("", { args: { n } }),
       "a guarded method of many objects": ({ shield }) => shield.tool("save", () => "ok").call({}),
       "a handle beside the same options": ({ shield }) =>
         shield.tool("upload", () => "ok")(new Item(), { public: true })
@@ -103,6 +125,32 @@ describe("healthy work", () => {
   )
 })
 
+describe("a model that waits", () => {
+  const readTerminal = ({ call, advance }) => call("read_terminal", { seconds: 60 }, () => advance(60_000))
+  const checkStatus = ({ call }) => call("job_status", { id: 7 }, "running")
+  const healthy = { reason: undefined, nudges: [] }
+
+  it("may watch a build through a tool that takes its time, whatever that is called", async () =>
+    expect(await withModel(28, readTerminal)).toMatchObject(healthy))
+
+  it("may check a status ten times with only its thinking in between", async () =>
+    expect(await withModel(10, checkStatus)).toMatchObject(healthy))
+
+  it("may go back over many files once", async () =>
+    expect(await withModel(80, ({ n, call }) => call("read", { path: n % 40 }, n % 40))).toMatchObject(healthy))
+
+  it.each([
+    ["only thinking", 15, checkStatus],
+    ["a short wait", 63, ({ call, advance }) => call("job", { id: 7 }, () => advance(2000))]
+  ])("is warned, and stopped when polls after %s have used the allowance up", async (_what, calls, poll) =>
+    expect(await withModel(100, poll)).toMatchObject({
+      ran: 2 * calls + 1,
+      nudges: [expect.any(String)],
+      reason: { _tag: "LoopDetected" }
+    })
+  )
+})
+
 const cycleOf =
   (period) =>
   ({ n, call }) =>
@@ -126,36 +174,83 @@ describe("a loop", () => {
       3,
       ({ n, call }) => call("a", n % 2 ? { x: 1, y: 2 } : { y: 2, x: 1 }, n % 2 ? '{"a":1,"b":2}' : '{"b":2, "a":1}')
     ],
-    ["a slow call", 3, ({ call, advance }) => call("test", {}, () => advance(20_000))],
+    [
+      "a slow call, once it has waited for 30 minutes",
+      92,
+      ({ call, advance }) => call("test", { all: true }, () => advance(20_000))
+    ],
+    ["a call with no arguments", 4, ({ call }) => call("list", {}, "a.txt")],
     [
       "a call in code, after one model call",
       27,
       ({ n, step, call }) => (n === 0 ? step("go", { model: "gpt-4o" }) : call("a", {}, "no"))
     ],
     ["an SDK's error", 3, ({ call }) => call("a", {}, Object.assign(new Error("no"), { headers: new Headers() }))],
-    ["volatile text", 3, ({ n, call }) => call("a", {}, noise(n))],
+    ["volatile text", 3, ({ n, call }) => call("a", { q: 1 }, noise(n))],
     [
       "volatile fields",
       3,
-      ({ n, call }) => call("a", {}, { rows: [], requestId: `r${n}`, duration_ms: n, timestamp: n, at: new Date(n) })
+      ({ n, call }) =>
+        call("a", { q: 1 }, { rows: [], requestId: `r${n}`, duration_ms: n, timestamp: n, at: new Date(n) })
     ],
     [
       "parallel calls, round after round",
       6,
       ({ call }) => Promise.all([..."aab"].map((key) => call("get", { key }, key)))
     ],
+    [
+      "a reworded description",
+      3,
+      ({ n, call }) => call("sh", { command: "make", description: `Build, take ${n}` }, "up to date")
+    ],
+    [
+      "a counter in the result",
+      3,
+      ({ n, call }) => call("deploy", { to: "a" }, `The lock is held (attempt ${n + 40})`)
+    ],
+    ["a counter in a field", 3, ({ n, call }) => call("deploy", { to: "a" }, { state: "held", retryCount: n })],
+    [
+      "new arguments and one error",
+      27,
+      ({ n, call }) => call("login", { as: `user${n}` }, "Error: the token has expired")
+    ],
+    [
+      "new arguments and one failure",
+      27,
+      ({ n, call }) =>
+        call("a", { n }, () => Promise.reject(new Error(`down ${n}`))).catch(
+          (error) => stopOf(error) && Promise.reject(error)
+        )
+    ],
+    ["reads at shifted offsets", 15, ({ n, call }) => call("read", { path: "a", offset: 100 + n }, linesFrom(100 + n))],
+    [
+      "shifted reads in a shell",
+      15,
+      ({ n, call }) => call("sh", { command: `sed -n '${2 * n},+49p' a` }, linesFrom(2 * n))
+    ],
+    ["empty replies", 12, ({ say }) => say("")],
+    [
+      "polls that cost money",
+      63,
+      async ({ call, advance }) => [await call("job", { id: 1 }, "running", { maxUsd: 0.01 }), await advance(1000)]
+    ],
+    [
+      "a slow model that cannot be seen",
+      15,
+      async ({ call, advance }) => [await advance(4000), await call("job", { id: 1 }, "running", { byModel: true })]
+    ],
     ["the same message", 4, ({ say }) => say("I am sorry. Let me try that again.")],
     [
       "one call, with new words each time",
       7,
-      async ({ n, say, call }) => [await say(`Let me try it for time ${n}.`), await call("a", {}, "no")]
+      async ({ n, say, call }) => [await say(`Let me try it for time ${n}.`), await call("a", { q: 1 }, "no")]
     ],
     [
-      "one call, with a slow model",
+      "one error, with a slow model",
       7,
       async ({ step, call, advance }) => [
         await step(() => advance(9000), { model: "gpt-4o" }),
-        await call("a", {}, "no")
+        await call("a", { q: 1 }, "Error: no such table")
       ]
     ]
   ])("of %s is warned of, and stopped after %i steps", async (_what, ran, round) =>
@@ -174,7 +269,7 @@ describe("a loop", () => {
   })
 
   it("of polls is stopped when its allowance is over", async () => {
-    const poll = async ({ call, advance }) => [await call("job", {}, "running"), await advance("1 minute")]
+    const poll = async ({ call, advance }) => [await call("job", { id: 1 }, "running"), await advance("1 minute")]
     expect((await drive(poll)).ran).toBe(32)
     expect((await drive(poll, { pollingAllowance: "5 minutes" })).ran).toBe(7)
   })
@@ -186,7 +281,7 @@ describe("a loop", () => {
 
   it("is seen by the manual controls", async () => {
     const { shield } = testShield({ store: "memory" })
-    const repeat = (session) => [1, 2, 3, 4].forEach(() => session.recordTool("a", {}, "no"))
+    const repeat = (session) => [1, 2, 3, 4].forEach(() => session.recordTool("a", { q: 1 }, "no"))
     expect(await outcome(shield.session({}, repeat))).toBe("StepOverran LoopDetected")
   })
 })

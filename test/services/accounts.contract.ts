@@ -144,11 +144,11 @@ export const accountsContract = (emptyStore) => {
     ["dollars", { usd: 10 }, (share) => [share / 10]],
     ["tokens", { tokens: 1000 }, (share) => [0, 0, tokens(share * 10)]]
   ]) {
-    test(`is exhausted by a refusal only with a quarter or less of its ${limit} left`, async ({ shield, notices }) => {
+    test(`is exhausted by a refusal only with more than half of its ${limit} spent`, async ({ shield, notices }) => {
       await shield.register("a", { ...budget, alertAt: [] })
       const take = async (share) => `${await spend(shield, "a", ...sized(share))} ${await shield.isAlive("a")}`
       const freeTool = () => spend(shield, "a", 0, 0, { tool: "read", stopWhenSpent: true })
-      expect([await take(1), await take(500), await take(100), await take(73), await take(27)]).toEqual([
+      expect([await take(1), await take(500), await take(100), await take(48), await take(52)]).toEqual([
         "ok true",
         `${REFUSED} true`,
         `${REFUSED} true`,
@@ -161,7 +161,7 @@ export const accountsContract = (emptyStore) => {
         "ok",
         []
       ])
-      expect([await take(26), await freeTool()]).toEqual([`${REFUSED} false`, REFUSED])
+      expect([await take(25), await take(26), await freeTool()]).toEqual(["ok true", `${REFUSED} false`, REFUSED])
       expect([await take(1), await take(26)]).toEqual(["ok true", `${REFUSED} false`])
       expect(notices).toMatchObject([{ type: "kill", by: "budget" }])
     })

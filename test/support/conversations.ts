@@ -1,9 +1,12 @@
 /** A person's message, and one turn of a tool call with its result, in each provider's shape. */
 const user = (content) => ({ role: "user", content })
 
+const said = (content) => ({ role: "assistant", content })
+
 export const formats = {
   chat: {
     person: user,
+    said,
     turn: (id, name, args, content) => [
       {
         role: "assistant",
@@ -15,6 +18,7 @@ export const formats = {
   },
   responses: {
     person: user,
+    said,
     turn: (call_id, name, args, output) => [
       { type: "reasoning", id: `rs_${call_id}`, summary: [], encrypted_content: "x" },
       { type: "function_call", call_id, name, arguments: JSON.stringify(args) },
@@ -23,6 +27,7 @@ export const formats = {
   },
   anthropic: {
     person: user,
+    said,
     turn: (id, name, input, text) => [
       {
         role: "assistant",
@@ -36,6 +41,7 @@ export const formats = {
   },
   gemini: {
     person: (text) => ({ role: "user", parts: [{ text }] }),
+    said: (text) => ({ role: "model", parts: [{ text }] }),
     turn: (_id, name, args, output) => [
       { role: "model", parts: [{ functionCall: { name, args } }] },
       { role: "user", parts: [{ functionResponse: { name, response: { output } } }] }

@@ -12,6 +12,7 @@ import { withNudge } from "../../domain/loops/warning.ts"
 import { tryTool } from "../../programs/plans/tool.ts"
 import { Session } from "../../programs/state/Session.ts"
 import type { Step } from "../../programs/state/Step.ts"
+import { WaitGroup } from "../../programs/state/WaitGroup.ts"
 import { checkOptions, finalStopOf, type FrameworkOptions, optionsFor } from "./shared.ts"
 
 type AnyResult = Tool.HandlerResult<Tool.Any>
@@ -37,6 +38,7 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
 ): Effect.Effect<Toolkit.WithHandler<Tools>, E, R | Session> =>
   Effect.zipWith(toolkit, Effect.service(Session), (inner, current) => {
     checkOptions(options, Object.keys(inner.tools))
+    const inFlight = new WaitGroup()
     const handle = (...call: Parameters<typeof inner.handle>) => {
       const [name, parameters] = [String(call[0]), [call[1]]]
       const run = (results: Queue.Enqueue<AnyResult, unknown>) => {
@@ -61,10 +63,14 @@ export const guardToolkit = <Tools extends Record<string, Tool.Any>, E, R>(
           }),
           Effect.catch((error: unknown): Effect.Effect<unknown, unknown> => {
             if (!isStop(error)) return Effect.fail(error)
-            return finalStopOf(error)
-              ? Effect.fail(asAiError(error))
-              : forward(notRun("execution-interrupted", error.message))
+            const told = forward(notRun("execution-interrupted", error.message))
+            return finalStopOf(error) ? Effect.andThen(told, Effect.fail(error)) : told
           }),
+          (effect) => WaitGroup.during([inFlight], effect),
+          // A stop ends the whole batch, so it waits until the other calls have their results.
+          Effect.catchIf(isStop, (stop) =>
+            Effect.andThen(Effect.andThen(inFlight.idle, Effect.yieldNow), Effect.fail(asAiError(stop)))
+          ),
           Queue.into(results as Queue.Queue<AnyResult, unknown | Cause.Done>)
         )
       }

@@ -3,8 +3,11 @@ import * as Predicate from "effect/Predicate"
 import { type AgentMiddleware, createMiddleware, ToolInvocationError, ToolMessage } from "langchain"
 import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import type { Shield } from "../promise/shield.ts"
 import { checkOptions, finalStopOf, type FrameworkCall, type FrameworkOptions, guardCall } from "./shared.ts"
+
+const MAX_WAITING_STOPS = 10_000
 
 /** Interrupts and the like steer the graph, and the agent explains a bad input to the model by itself. */
 const isForTheAgent = (error: unknown): boolean =>
@@ -13,8 +16,20 @@ const isForTheAgent = (error: unknown): boolean =>
 /** Give it to `createAgent` in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`. */
 export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}): AgentMiddleware => {
   checkOptions(options)
+  // A stop waits until every call of its batch has a result, since a provider rejects a conversation in which one has none.
+  const stops = new BoundedMap<string, unknown>(MAX_WAITING_STOPS)
+  const throwStopIn = (messages: ReadonlyArray<unknown>) => {
+    const results = messages.slice(messages.findLastIndex((message) => !ToolMessage.isInstance(message)) + 1)
+    const ids = (results as Array<ToolMessage>).map((result) => result.tool_call_id)
+    const stop = ids.map((id) => stops.get(id)).find(Boolean)
+    for (const id of ids) stops.delete(id)
+    if (stop) throw stop
+  }
   return createMiddleware({
     name: "Breakwater",
+    wrapModelCall: (request, handler) => (throwStopIn(request.state.messages), handler(request)),
+    // A tool that returns directly is followed by no model call.
+    afterAgent: ({ messages }) => throwStopIn(messages),
     wrapToolCall: async (request, handler) => {
       const { name, args, id = "" } = request.toolCall
       const call: FrameworkCall = { name, args, signal: request.runtime.signal }
@@ -41,7 +56,8 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
         }
         return answer
       } catch (error) {
-        if (finalStopOf(error) || isForTheAgent(error) || request.runtime.signal?.aborted) throw error
+        if (isForTheAgent(error) || request.runtime.signal?.aborted) throw error
+        if (finalStopOf(error)) stops.set(id, error)
         // With no middleware, an agent hands a tool's own error to the model. Through any, that error would end the run.
         return failure(String(error))
       }

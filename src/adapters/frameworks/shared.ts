@@ -29,6 +29,7 @@ export const optionsFor = (
   name: string
 ): ToolOptions & { readonly onBlock: "return" } => ({
   stopWhenSpent: true,
+  byModel: true,
   ...(Object.hasOwn(tools, name) && tools[name]),
   onBlock: "return"
 })

@@ -5,15 +5,8 @@
 import { text } from "node:stream/consumers"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
-import {
-  type Answer,
-  eventIn,
-  type HookEvent,
-  type HookOutput,
-  type Host,
-  notForThisEvent,
-  outputOf
-} from "./protocol.ts"
+import { watchForLoops } from "./loops.ts"
+import { type Answer, eventIn, type HookEvent, type HookOutput, type Host, outputOf } from "./protocol.ts"
 
 export interface HookOptions {
   readonly agent?: string | undefined
@@ -42,13 +35,20 @@ const decide = async (call: ToolCall, options: HookOptions, event: HookEvent): P
 const answerHere = async (input: string, host: Host, options: HookOptions): Promise<HookOutput> => {
   const event = eventIn(input, host)
   const { call, hostAsks } = event
-  if (!call) throw notForThisEvent()
+  const { nudge, stop } = watchForLoops(event)
+  if (!call || event.result) return {}
+  if (stop) return outputOf({ outcome: "deny", endsRun: stop }, host, hostAsks)
   const answer = await decide(call, options, event)
   const { shadow } = answer
   const report = shadow && {
     systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`
   }
-  return { ...report, ...outputOf(answer, host, hostAsks) }
+  const output = { ...report, ...outputOf(answer, host, hostAsks) }
+  if (!nudge) return output
+  return {
+    ...output,
+    hookSpecificOutput: { hookEventName: "PreToolUse", ...output.hookSpecificOutput, additionalContext: nudge }
+  }
 }
 
 export const runHook = async (host: Host, options: HookOptions, stillWaiting: () => void): Promise<void> => {

@@ -6,6 +6,10 @@ export type Host = "claude-code" | "codex" | "opencode"
 
 export interface HookEvent {
   readonly conversation: string | undefined
+  readonly subagent?: string | undefined
+  readonly callId?: string | undefined
+  /** Set if the call has already run. */
+  readonly result?: { readonly value: unknown; readonly failed: boolean } | undefined
   /** Absent when a prompt is submitted. */
   readonly call: ToolCall | undefined
   /** Whether the hook can have the host put a question to its user. */
@@ -23,8 +27,10 @@ export interface HookOutput {
   readonly stopReason?: string
   readonly hookSpecificOutput?: {
     readonly hookEventName: "PreToolUse"
-    readonly permissionDecision: "ask" | "deny"
-    readonly permissionDecisionReason: string
+    readonly permissionDecision?: "ask" | "deny"
+    readonly permissionDecisionReason?: string
+    /** For the model. */
+    readonly additionalContext?: string
   }
 }
 
@@ -43,16 +49,28 @@ const objectIn = (input: string) => {
 
 const textOf = (value: unknown) => (typeof value === "string" ? value : undefined)
 
-export const notForThisEvent = () => new Error("It is a hook for PreToolUse, and was called for something else.")
+const toolEvents = ["PreToolUse", "PostToolUse", "PostToolUseFailure"]
 
 export const eventIn = (input: string, host: Host): HookEvent => {
-  const { hook_event_name, session_id, tool_name: tool, tool_input: args, cwd, permission_mode } = objectIn(input)
+  const event = objectIn(input)
+  const { hook_event_name: name, session_id, tool_name: tool, tool_input: args, cwd, permission_mode } = event
   const conversation = textOf(session_id)
   const hostAsks = host === "claude-code" && !unattended.includes(String(permission_mode))
-  if (hook_event_name === "UserPromptSubmit") return { conversation, hostAsks, call: undefined }
-  if (hook_event_name !== "PreToolUse") throw notForThisEvent()
+  if (name === "UserPromptSubmit") return { conversation, hostAsks, call: undefined }
+  if (!toolEvents.includes(String(name)))
+    throw new Error(
+      `It is a hook for ${toolEvents.join(", ")} and UserPromptSubmit, and was called for something else.`
+    )
   if (typeof tool !== "string" || !isRecord(args)) throw new Error("Its input has no tool_name or tool_input.")
-  return { conversation, hostAsks, call: { tool, args, cwd: textOf(cwd) } }
+  const failed = name === "PostToolUseFailure"
+  return {
+    conversation,
+    hostAsks,
+    call: { tool, args, cwd: textOf(cwd) },
+    subagent: textOf(event["agent_id"]),
+    callId: textOf(event["tool_use_id"]),
+    result: name === "PreToolUse" ? undefined : { value: event[failed ? "error" : "tool_response"], failed }
+  }
 }
 
 /**

@@ -77,12 +77,10 @@ export const isOverspent = ({ budget, spent }: AccountRecord): boolean => {
   return returnable.some((dimension) => spent[dimension] > limits[dimension])
 }
 
-/** With more of a limit left than this leaves, a refusal means that the step is too large, not that the budget is gone. */
-const NEARLY_SPENT = 0.75
-
+/** With half of a limit left, a refusal means that the step is too large, and not that the budget is gone. */
 export const hasNearlySpentLimit = ({ budget, spent }: AccountRecord): boolean => {
   const limits = limitsOf(budget)
-  return returnable.some((dimension) => spent[dimension] >= NEARLY_SPENT * limits[dimension])
+  return returnable.some((dimension) => spent[dimension] > limits[dimension] / 2 || limits[dimension] === 0)
 }
 
 /** Whether refusing a step shows that a limit is used up. One that is larger than the whole limit shows nothing of what is left. */
@@ -90,7 +88,7 @@ export const isExhaustedBy = ({ budget }: AccountRecord, spent: Amount, needed: 
   const limits = limitsOf(budget)
   return returnable.some((dimension) => {
     const [limit, used, more] = [limits[dimension], spent[dimension], needed[dimension]]
-    return more > 0 && used + more > limit && used >= (more > limit ? limit : NEARLY_SPENT * limit)
+    return more > 0 && used + more > limit && (more > limit ? used >= limit : used > limit / 2)
   })
 }
 

@@ -1,6 +1,7 @@
 /** Digests of calls and results. The detector keeps these, and never the content itself. */
 import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
+import { crc32 } from "node:zlib"
 import * as Predicate from "effect/Predicate"
 import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
 import { parseJson } from "../wire/json.ts"
@@ -17,8 +18,19 @@ export const identityOf = (value: object): string =>
 const parseIfJson = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
+const remark = /^(explanation|thoughts?|reasoning|rationale|justification|intent)$/i
+const remarkOnCommand = /^(description|reason|purpose|title|summary)$/i
+const command = /^(command|commands|cmd|script|code|query|sql|pattern)$/i
+
+/** Leaves out the arguments in which a model only says why it makes a call. */
+const withoutRemarks = (keys: Array<string>): Array<string> => {
+  const hasCommand = keys.some((key) => command.test(key))
+  const rest = keys.filter((key) => !remark.test(key) && !(hasCommand && remarkOnCommand.test(key)))
+  return rest.length > 0 ? rest : keys
+}
+
 /** Returns the same text for equal data, regardless of key order or JSON encoding. It calls no getter. */
-export const canonicalText = (root: unknown): string => {
+const canonicalText = (root: unknown, keysToUse = (keys: Array<string>) => keys): string => {
   const ancestors = new Set<unknown>()
   let values = 0
 
@@ -30,7 +42,7 @@ export const canonicalText = (root: unknown): string => {
     if (types.isArrayBufferView(value)) return hash("sha256", value)
     if (value instanceof URL) return value.href
     const isPlain = isPlainObject(value)
-    const fields = Object.getOwnPropertyNames(value)
+    const fields = keysToUse(Object.getOwnPropertyNames(value))
       .toSorted()
       .flatMap((key) => {
         const field = Object.getOwnPropertyDescriptor(value, key)!
@@ -75,6 +87,9 @@ const volatileParts = new RegExp(
     // A duration
     String.raw`(?<![\w.])(\d{1,3}m)?\d{1,12}(\.\d{1,20})? ?([mnuµ]s|s|secs?|(milli)?seconds?)\b`,
     String.raw`\breq_\w{6,80}`,
+    // A count of tries. Any other number may be progress.
+    String.raw`\b(attempts?|retry|retries|try|tries|polls?)[ _]?(count|number|no\.?)?"?[ :=#]{1,3}\d{1,9}`,
+    String.raw`\b\d{1,9}(st|nd|rd|th)? (failed |consecutive )?(attempts?|retry|retries|try|tries|polls?|failures)\b`,
     // A labelled value
     String.raw`((request|req|trace|span|correlation)[ _-]?id|timestamp|\b(ts|time|now|took)|elapsed|duration|latency|uptime|(server|response|execution|run|query)[ _-]?time|(created|fetched|checked|generated|retrieved)[ _-]?at)([ _]?(time|ms|millis|secs?|seconds|s)){0,2}("? ?[:=] ?"?|(?<=id) )(?=[\w.:+-]{0,80}\d)[\w.:+-]{1,80}`
   ].join("|"),
@@ -86,5 +101,50 @@ const digest = (text: string): string => hash("sha256", text, "base64")
 /** Digests arguments in full, because a time or an id in them can be a cursor. */
 export const digestOf = (value: unknown): string => digest(canonicalText(value))
 
-export const digestOfResult = (value: unknown): string =>
-  digest(canonicalText(value).replace(volatileParts, "~$<kept>"))
+export interface CallDigest {
+  readonly call: string
+  /** The digest of the call apart from its numbers, if it has any. */
+  readonly shape?: string | undefined
+  /** It has no arguments. */
+  readonly isBare?: boolean | undefined
+}
+
+export const digestOfCall = (tool: string, args: unknown): CallDigest => {
+  const text = canonicalText(args, withoutRemarks)
+  const withoutNumbers = text.replace(/\d+/g, "0")
+  return {
+    call: digest(`${tool} ${text}`),
+    shape: /\d/.test(text) ? digest(`${tool} ${withoutNumbers}`) : undefined,
+    isBare: /^(\[false,)?[[\]{}"]*$/.test(text)
+  }
+}
+
+export interface ResultDigest {
+  readonly digest: string
+  /** For an error, its digest apart from its numbers. */
+  readonly error?: string | undefined
+  /** For a text of several lines, a checksum of each of the first ones. */
+  readonly lines?: ReadonlyArray<number> | undefined
+}
+
+/** An error is named at the start of a result, or on one of its last lines. */
+const ERROR_SEARCH_LENGTH = 400
+const errorWords =
+  /(^|[\n"]|: )[ [<]{0,4}(\w*(error|exception)|fatal|failed|traceback|invalid)\b(?!s|" ?: ?(null|false|""|0))|"is_?error":true|permission denied|command not found|no such file|exit[ _]code[ =:"]{1,3}[1-9]/i
+
+const MIN_LINES = 5
+const MAX_LINES = 200
+
+export const digestOfResult = (value: unknown, failed = false): ResultDigest => {
+  const text = canonicalText(value).replace(volatileParts, "~$<kept>")
+  const isError =
+    failed ||
+    types.isNativeError(value) ||
+    errorWords.test(`${text.slice(0, ERROR_SEARCH_LENGTH)}\n${text.slice(-ERROR_SEARCH_LENGTH)}`)
+  const lines = text.split(/\n|","/, MAX_LINES)
+  return {
+    digest: digest(`${failed} ${text}`),
+    error: isError ? digest(text.replace(/\d+/g, "0")) : undefined,
+    lines: lines.length >= MIN_LINES ? lines.map((line) => crc32(line)) : undefined
+  }
+}

@@ -1,135 +1,196 @@
 /**
- * Decides whether a run is still making progress. A streak starts at each result that is new for its call, and lasts
- * while only stale results follow. A stale result is one that the same call has returned before. A call that repeats
- * within one streak shows a loop, however long the cycle is.
+ * Decides whether a run is still making progress, which it is while its calls bring something new.
+ *
+ * A repeat is the same call with the same result, at once. Repeats make a streak, and a call that comes round again within
+ * one streak shows a loop, however long the cycle is. Polls and near repeats may be healthy, and draw on an `Allowance`.
  */
 import { BoundedMap } from "../util/boundedMap.ts"
-import { IdleClock } from "./idleClock.ts"
+import { Allowance, type allowed, type Verdict } from "./allowance.ts"
+import type { CallDigest, ResultDigest } from "./digest.ts"
+import { type Moment, RunClock } from "./runClock.ts"
 import type { Evidence } from "./warning.ts"
 
-/** How many stale results in a row make a loop. A single repeat is a healthy double check. */
+/** How many repeats in a row make a loop. A single one is a healthy double check. */
 const STALE_STEPS = 2
-export const DEFAULT_ALLOWANCE_MILLIS = 30 * 60_000
+export const DEFAULT_POLLING_MILLIS = 30 * 60_000
+export const SHORTEST_WAIT_MILLIS = 250
 const CALLS_REMEMBERED = 2000
+const READS_REMEMBERED = 16
 const TOOLS_NAMED = 8
+/** A read is the one before it over again if it has this share of its lines at another offset. */
+const SHIFTED_SHARE = 0.8
 
-export interface TrackedCall {
-  /** The digest of the tool and its arguments. */
-  readonly call: string
+export interface TrackedCall extends CallDigest {
   readonly tool: string | undefined
-  /** When the call started, on the `IdleClock`. */
-  readonly atMillis: number
+  /** When the call started. */
+  readonly at: Moment
   readonly isPolling: boolean
+  readonly isPaid?: boolean | undefined
   /** How many results had been recorded when the call started. */
   readonly resultsBefore: number
 }
 
 interface LastSeen {
   readonly order: number
-  readonly atMillis: number
+  readonly at: Moment
   /** The streak in which the call was last counted. */
   readonly streak: Streak | undefined
-  /** Whether the call's last result was stale. */
+  /** The allowance that was in use at the time. */
+  readonly allowance: Allowance
   readonly wasStale: boolean
+  readonly wasError: boolean
 }
 
 interface Streak {
-  /** The sequence number of the new result that started the streak. */
+  /** The sequence number of the result that started the streak. */
   readonly order: number
-  readonly sinceMillis: number
+  readonly since: Moment
   readonly tools: Set<string>
   staleSteps: number
   hasCycled?: boolean
   warning?: Evidence
 }
 
-export type Novelty = "new" | "old" | "warned"
+type Kind = keyof typeof allowed
+
+export type Outcome =
+  | { readonly _tag: "new" | "old" }
+  | { readonly _tag: "warned" | "looping"; readonly evidence: Evidence }
+
+export const [isNew, isOld]: readonly [Outcome, Outcome] = [{ _tag: "new" }, { _tag: "old" }]
+
+export const outcomeOf = (verdict: Verdict, { evidence }: Allowance): Outcome =>
+  verdict === "old" ? isOld : { _tag: verdict, evidence }
 
 export class Progress {
   resultCount = 0
-  readonly idleClock = new IdleClock()
-  private readonly allowanceMillis: number
-  private readonly shortestPollMillis: number
+  readonly clock = new RunClock()
+  private readonly pollingMillis: number
+  private readonly shortestWaitMillis: number
   private readonly calls = new BoundedMap<string, LastSeen>(CALLS_REMEMBERED)
   private readonly results = new BoundedMap<string, number>(CALLS_REMEMBERED)
+  private readonly errors = new BoundedMap<string, true>(CALLS_REMEMBERED)
+  /** By the shape of the call. */
+  private readonly lastReads = new BoundedMap<string, { call: string; lines: ReadonlyArray<number> }>(READS_REMEMBERED)
   private streak: Streak | undefined
+  private allowance = new Allowance()
+  private lastDrawnAt = 0
 
-  /** A repeated call counts as a poll if it comes after at least `shortestPollMillis` of waiting. */
-  constructor(allowanceMillis: number, shortestPollMillis: number) {
-    this.shortestPollMillis = shortestPollMillis
-    this.allowanceMillis = allowanceMillis
+  /** Polls may bring nothing new for `pollingMillis`. Less time than `shortestWaitMillis` between two calls is none. */
+  constructor(pollingMillis: number, shortestWaitMillis: number) {
+    this.shortestWaitMillis = shortestWaitMillis
+    this.pollingMillis = pollingMillis
   }
 
-  /** The evidence of a loop. It is set from the warning until the next new result. */
+  /** The evidence of a streak of repeats. It is set from the warning until a result that is no repeat. */
   get evidence(): Evidence | undefined {
     return this.streak?.warning
   }
 
-  /** Ends the streak, because something new has happened. */
+  /** For a call that is no repeat, whatever its result will be. */
   endStreak(): void {
     this.streak = undefined
   }
 
-  clear(): void {
+  /** For progress that was seen elsewhere. */
+  renew(): void {
     this.endStreak()
-    this.calls.clear()
-    this.results.clear()
+    this.allowance = new Allowance()
+  }
+
+  clear(): void {
+    this.renew()
+    for (const memory of [this.calls, this.results, this.errors, this.lastReads]) memory.clear()
   }
 
   hasSeen(call: string): boolean {
     return this.calls.has(call)
   }
 
-  /** Whether this call would continue a loop that the model has been warned about. */
+  /** Whether this call would continue a streak that the model has been warned about. */
   continuesLoop(tracked: TrackedCall): boolean {
     const seen = this.calls.get(tracked.call)
     if (!this.evidence || !seen?.wasStale) return false
     if (seen.streak !== this.streak && !this.streak!.hasCycled) return false
-    return !this.isPoll(tracked, seen) && !this.isAfterBreak(tracked, seen)
+    return !this.kindOfPoll(tracked, seen) && !this.isAfterBreak(tracked, seen)
   }
 
-  record(tracked: TrackedCall, result: string): Novelty {
-    const { call, tool, atMillis, resultsBefore } = tracked
+  /** With no `result`, the call's result cannot be seen. */
+  record(tracked: TrackedCall, result: ResultDigest | undefined): Outcome {
+    const { call, at, resultsBefore } = tracked
     const [seen, order] = [this.calls.get(call), ++this.resultCount]
-    const loops = (this.results.get(call + result) ?? 0) + 1
-    this.results.set(call + result, loops)
+    const loops = (this.results.get(call + result?.digest) ?? 0) + 1
+    this.results.set(call + result?.digest, loops)
+    const nearRepeat = result && this.kindOfNearRepeat(tracked, result)
+    const remember = (streak: Streak | undefined, wasStale: boolean) =>
+      this.calls.set(call, { order, at, streak, allowance: this.allowance, wasStale, wasError: !!result?.error })
 
-    const isNew = !seen || loops === 1 || this.isAfterBreak(tracked, seen)
-    if (isNew) this.endStreak()
-    const streak = (this.streak ??= {
-      order: isNew ? order : resultsBefore,
-      sinceMillis: atMillis,
-      tools: new Set(),
-      staleSteps: 0
-    })
-    // The call overlapped an identical call or the new result, so the model could not have known that it was a repeat.
-    if (!isNew && resultsBefore < Math.max(seen.order, streak.order)) return "old"
-    const isPoll = !isNew && this.isPoll(tracked, seen)
-    this.calls.set(call, { order, atMillis, streak: isPoll ? undefined : streak, wasStale: !isNew })
-    if (isNew) return "new"
-    if (isPoll) {
-      // A poll resets the count. Otherwise the occasional early poll would add up to a loop.
-      Object.assign(streak, { staleSteps: 0, hasCycled: false, warning: undefined })
-      return "old"
+    if (!seen || loops === 1 || this.isAfterBreak(tracked, seen)) {
+      const isNews = !nearRepeat || (seen && this.isAfterBreak(tracked, seen))
+      if (isNews) this.renew()
+      remember((this.streak = { order, since: at, tools: new Set(), staleSteps: 0 }), false)
+      return isNews ? isNew : this.draw(nearRepeat, tracked)
     }
 
-    if (tool !== undefined && streak.tools.size < TOOLS_NAMED) streak.tools.add(tool)
-    if (++streak.staleSteps < STALE_STEPS) return "old"
-    if (seen.streak === streak) streak.hasCycled = true
-    // Allow checks that were followed by progress last time, such as build, test and lint after each edit.
-    else if ((seen.streak?.staleSteps ?? 0) >= STALE_STEPS) return "old"
-    const isFirst = !streak.warning
-    streak.warning = { cycle: [...streak.tools], loops, staleSteps: streak.staleSteps }
-    return isFirst ? "warned" : "old"
+    const streak = (this.streak ??= { order: resultsBefore, since: at, tools: new Set(), staleSteps: 0 })
+    // The call overlapped an identical call or the new result, so the model could not have known that it was a repeat.
+    if (resultsBefore < Math.max(seen.order, streak.order)) return isOld
+    const poll = this.kindOfPoll(tracked, seen)
+    const kind = result || poll === "free" || poll === "pollsAfterWaiting" ? poll : "unseenResults"
+    remember(kind ? undefined : streak, true)
+    if (!kind) return this.countRepeat(tracked, seen, streak, loops)
+
+    // A poll resets the count. Otherwise the occasional early poll would add up to a loop.
+    Object.assign(streak, { staleSteps: 0, hasCycled: false, warning: undefined })
+    // Only a call that comes round again draws, so that going back over many files once costs nothing.
+    return kind !== "free" && seen.allowance === this.allowance ? this.draw(kind, tracked) : isOld
   }
 
-  private isPoll({ atMillis, isPolling }: TrackedCall, seen: LastSeen): boolean {
-    const hasWaited = isPolling || atMillis - seen.atMillis >= this.shortestPollMillis
-    return hasWaited && atMillis - this.streak!.sinceMillis < this.allowanceMillis
+  private countRepeat({ tool, isBare }: TrackedCall, seen: LastSeen, streak: Streak, loops: number): Outcome {
+    if (tool !== undefined && streak.tools.size < TOOLS_NAMED) streak.tools.add(tool)
+    // A call with no arguments can only be looking for a change, and gets one more look.
+    if (++streak.staleSteps < STALE_STEPS + (isBare && !seen.wasError ? 1 : 0)) return isOld
+    if (seen.streak === streak) streak.hasCycled = true
+    // Allow checks that were followed by progress last time, such as build, test and lint after each edit.
+    else if ((seen.streak?.staleSteps ?? 0) >= STALE_STEPS) return isOld
+    const isFirst = !streak.warning
+    streak.warning = { cycle: [...streak.tools], loops, staleSteps: streak.staleSteps }
+    return isFirst ? { _tag: "warned", evidence: streak.warning } : isOld
+  }
+
+  /** Calls that were in flight together draw once. */
+  private draw(kind: Kind, { tool, resultsBefore, isPolling }: TrackedCall): Outcome {
+    if (resultsBefore < this.lastDrawnAt || isPolling) return isOld
+    this.lastDrawnAt = this.resultCount
+    return outcomeOf(this.allowance.draw(kind, tool), this.allowance)
+  }
+
+  /** A poll is free if it costs neither money nor a model call, or its tool is declared to poll. */
+  private kindOfPoll({ at, isPolling, isPaid, tool }: TrackedCall, seen: LastSeen): Kind | "free" | undefined {
+    if (at.waitedMillis - this.streak!.since.waitedMillis >= this.pollingMillis) return undefined
+    if (isPolling) return "free"
+    if (at.waitedMillis - seen.at.waitedMillis >= this.shortestWaitMillis)
+      return isPaid || at.modelTurns > seen.at.modelTurns ? "pollsAfterWaiting" : "free"
+    // Neither a message nor an error that came at once is a status that could change by itself.
+    const hasThought = at.thoughtMillis - seen.at.thoughtMillis >= this.shortestWaitMillis
+    return hasThought && tool !== undefined && !seen.wasError ? "pollsAfterThinking" : undefined
+  }
+
+  /** Remembers the result too. */
+  private kindOfNearRepeat({ call, shape, tool }: TrackedCall, { error, lines }: ResultDigest): Kind | undefined {
+    if (error !== undefined)
+      return this.errors.has(tool + error) ? "knownErrors" : void this.errors.set(tool + error, true)
+    if (shape === undefined || !lines) return undefined
+    const last = this.lastReads.get(shape)
+    this.lastReads.set(shape, { call, lines })
+    if (!last || last.call === call) return undefined
+    const before = new Set(last.lines)
+    const shifted = new Set(lines.filter((line, index) => before.has(line) && last.lines[index] !== line))
+    return shifted.size >= SHIFTED_SHARE * new Set(lines).size ? "shiftedReads" : undefined
   }
 
   /** Whether the last result is so old that asking again is reasonable. */
-  private isAfterBreak({ atMillis }: TrackedCall, seen: LastSeen): boolean {
-    return atMillis - seen.atMillis >= Math.max(this.allowanceMillis, DEFAULT_ALLOWANCE_MILLIS)
+  private isAfterBreak({ at }: TrackedCall, seen: LastSeen): boolean {
+    return at.waitedMillis - seen.at.waitedMillis >= Math.max(this.pollingMillis, DEFAULT_POLLING_MILLIS)
   }
 }

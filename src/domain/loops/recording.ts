@@ -24,6 +24,13 @@ export interface Recording {
   readonly rounds: ReadonlyArray<Round>
 }
 
+const declaredWait =
+  /(?:\bsleep |"(?:wait_?|sleep_?|delay_?|duration_?)?(?:sec(?:ond)?s?|duration|wait|sleep|delay)\\?": ?)(\d{1,5}(?:\.\d+)?)/i
+
+/** How long a call says that it waits, as in `sleep 30` or `{ seconds: 60 }`. It stands in for times that were not recorded. */
+export const declaredWaitMillis = ({ args }: RecordedStep): number =>
+  1000 * Number(declaredWait.exec(Predicate.isString(args) ? args : JSON.stringify(args ?? null))?.[1] ?? 0)
+
 const refuse = (message: string) => new InvalidOptions({ message })
 
 /** Numbers from here up are milliseconds since 1970, and smaller ones are seconds. */

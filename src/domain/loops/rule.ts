@@ -1,4 +1,5 @@
 import type { LoopDetected, StagnationDetected, ToolRepetitionDetected } from "../reasons.ts"
+import type { StoredReply } from "../wire/conversation.ts"
 import type { LoopWarning } from "./warning.ts"
 
 /** What a detector knows of a step before it runs. */
@@ -11,6 +12,10 @@ export interface WatchedCall {
   readonly model?: string | undefined
   /** The step declared that it polls, so the same result again is expected. */
   readonly polling?: boolean | undefined
+  /** A model asked for this call, so the time before it was that model's thinking. */
+  readonly byModel?: boolean | undefined
+  /** The step declared a cost. */
+  readonly isPaid?: boolean | undefined
   /** The step declared that its response is a model's message. */
   readonly speaks?: boolean | undefined
   /** The step belongs to a session nested inside the watched one. */
@@ -31,6 +36,14 @@ export type LoopReason = LoopDetected | ToolRepetitionDetected | StagnationDetec
 
 /** A loop, or a warning that one is near. */
 export type LoopFinding = LoopReason | LoopWarning
+
+/** Reads one reply of a model. Its methods are called for each event of a stream, and so are plain functions. */
+export interface ReplyWatch {
+  /** Gets the next text that the model generated. A reason cuts a stream off. */
+  readonly read: (text: string) => LoopReason | undefined
+  /** The reply is complete. `stored` is set if the provider may keep it for a later request. */
+  readonly end: (stored: StoredReply | undefined) => void
+}
 
 /**
  * One way to detect a loop, with bounded state for one session. `check` judges a step before it runs. `started` and

@@ -5,29 +5,33 @@ import { toMillis } from "../options/validation.ts"
 import { LoopDetected } from "../reasons.ts"
 import { BoundedMap } from "../util/boundedMap.ts"
 import type { Conversation } from "../wire/conversation.ts"
-import { canonicalText, digestOf, digestOfResult } from "./digest.ts"
-import type { Span } from "./idleClock.ts"
-import { DEFAULT_ALLOWANCE_MILLIS, type TrackedCall, Progress } from "./progress.ts"
-import type { WatchedCall, CallResult, LoopFinding } from "./rule.ts"
-import { isProse, recordTurn, type TrackCall, Threads } from "./threads.ts"
+import { Allowance } from "./allowance.ts"
+import { type CallDigest, digestOf, digestOfCall, digestOfResult } from "./digest.ts"
+import {
+  DEFAULT_POLLING_MILLIS,
+  type Outcome,
+  outcomeOf,
+  Progress,
+  SHORTEST_WAIT_MILLIS,
+  type TrackedCall
+} from "./progress.ts"
+import type { CallResult, LoopFinding, ReplyWatch, WatchedCall } from "./rule.ts"
+import { Runaway } from "./runaway.ts"
+import type { Span } from "./runClock.ts"
+import { isProse, noResult, recordTurn, type TrackCall, Threads } from "./threads.ts"
 import { type Evidence, warningOf } from "./warning.ts"
 
 const TOOLS_REMEMBERED = 1000
 
-const SHORTEST_POLL_MILLIS = 250
-/** A higher threshold, because the time between two requests includes running tools as well as waiting. */
-const SHORTEST_POLL_IN_CONVERSATION_MILLIS = 900
+/** A higher threshold, because the time between two requests includes the client's own work. */
+const SHORTEST_WAIT_IN_CONVERSATION_MILLIS = 900
 /** How many stale steps are allowed before blocking, while no model call has had a chance to read the warning. */
 const MAX_STALE_STEPS_UNREAD = 25
 
-/** Whether a call looks like a sleep or a poll, so that its duration counts as waiting and not as work. */
-const waits = ({ tool, args }: WatchedCall): boolean =>
-  /sleep|wait|watch|poll|delay/i.test(`${tool} ${canonicalText(args)}`)
-
 const stopFor = (evidence: Evidence): LoopDetected => new LoopDetected(evidence)
 
-const digestOfCall = ({ tool, args, inputs }: WatchedCall): string | undefined =>
-  tool === undefined || args === undefined ? undefined : digestOf([tool, inputs ?? args])
+const digestOfStep = ({ tool, args, inputs }: WatchedCall): CallDigest | undefined =>
+  tool === undefined || args === undefined ? undefined : digestOfCall(tool, inputs ?? args)
 
 /** Whether only the step's name is known. Such a step shows neither progress nor a loop. */
 export const isOpaque = ({ tool, args, model, speaks }: WatchedCall): boolean =>
@@ -41,17 +45,23 @@ export class Tracker {
   /** Tools whose steps declared `polling`. Their calls count as polls in conversations too. */
   private readonly polled = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private readonly begun = new WeakMap<WatchedCall, { readonly tracked: TrackedCall; readonly fromMillis: number }>()
+  /** Each blocks one step. Only a new result or message can show progress, so the step after that must be able to run. */
   private proseStop: LoopDetected | undefined
+  private toolStop: LoopDetected | undefined
+  /** The run of empty replies that the model is in, and the digest of what they all were. */
+  private emptyReplies: { readonly digest: string; readonly allowance: Allowance } | undefined
   /** Digests of the arguments of steps that are not tool calls. */
   private readonly seenArguments = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
   private lastModelCall: Span | undefined
   private isWarningUnread = false
+  /** Since the last request, which will show the same results. */
+  private hasWarnedOfTool = false
 
-  constructor({ polling = [], pollingAllowance = DEFAULT_ALLOWANCE_MILLIS }: DetectorOptions) {
-    const allowanceMillis = toMillis(pollingAllowance)
-    this.calls = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
-    this.prose = new Progress(allowanceMillis, SHORTEST_POLL_MILLIS)
-    this.threads = new Threads(() => new Progress(allowanceMillis, SHORTEST_POLL_IN_CONVERSATION_MILLIS))
+  constructor({ polling = [], pollingAllowance = DEFAULT_POLLING_MILLIS }: DetectorOptions) {
+    const pollingMillis = toMillis(pollingAllowance)
+    this.calls = new Progress(pollingMillis, SHORTEST_WAIT_MILLIS)
+    this.prose = new Progress(pollingMillis, SHORTEST_WAIT_MILLIS)
+    this.threads = new Threads(() => new Progress(pollingMillis, SHORTEST_WAIT_IN_CONVERSATION_MILLIS))
     this.isDeclaredPolling = globMatcher(polling)
   }
 
@@ -61,17 +71,16 @@ export class Tracker {
   }
 
   check(call: WatchedCall, nowMillis: number): LoopDetected | undefined {
-    const { proseStop, calls } = this
-    // Block only once. Only a new message can show progress, so later steps must be able to run.
+    const { proseStop, toolStop, calls } = this
     this.proseStop = undefined
     if (call.tool === undefined) return proseStop
     if (call.polling) this.polled.set(call.tool, true)
+    this.toolStop = undefined
+    if (toolStop?.cycle.includes(call.tool)) return toolStop
     const { evidence } = calls
     if (!evidence || (this.isWarningUnread && evidence.staleSteps < MAX_STALE_STEPS_UNREAD)) return undefined
-    const digest = digestOfCall(call)
-    return digest && calls.continuesLoop(this.trackAt(nowMillis)(calls, call.tool, digest))
-      ? stopFor(evidence)
-      : undefined
+    const digest = digestOfStep(call)
+    return digest && calls.continuesLoop(this.trackCall(call, digest, nowMillis)) ? stopFor(evidence) : undefined
   }
 
   /** Digests the arguments now, because the operation may mutate them. */
@@ -81,70 +90,110 @@ export class Tracker {
   }
 
   finished(call: WatchedCall, result: CallResult, nowMillis: number): LoopFinding | undefined {
-    if (call.tool !== undefined) this.prose.endStreak()
+    if (call.tool !== undefined) {
+      this.prose.renew()
+      this.emptyReplies = undefined
+      this.calls.clock.toolEnded(nowMillis)
+    }
     const begun = this.begun.get(call)
     if (!begun) return undefined
     const { tracked, fromMillis } = begun
     if (call.tool === undefined) {
       this.lastModelCall = { fromMillis, toMillis: nowMillis }
-      return call.speaks ? this.recordResponse(tracked, result.response ?? "") : undefined
+      const outcome = this.recordResponse(call, tracked, result)
+      if (outcome?._tag === "looping") return (this.proseStop = stopFor(outcome.evidence))
+      return outcome?._tag === "warned" ? warningOf(outcome.evidence) : undefined
     }
 
-    const { calls } = this
-    if (nowMillis - fromMillis < SHORTEST_POLL_MILLIS || !waits(call))
-      calls.idleClock.addWork({ fromMillis, toMillis: nowMillis })
-    if (calls.record(tracked, digestOfResult([result.failed, result.value])) !== "warned") return undefined
-    this.isWarningUnread = this.lastModelCall !== undefined
-    return warningOf(calls.evidence!)
+    const outcome = this.calls.record(tracked, digestOfResult(result.value, result.failed))
+    if (outcome._tag === "new") this.toolStop = undefined
+    if (outcome._tag === "looping") return (this.toolStop = stopFor(outcome.evidence))
+    if (outcome._tag !== "warned") return undefined
+    // A model that made this call reads its result before it makes another.
+    this.isWarningUnread = this.lastModelCall !== undefined && !call.byModel
+    this.hasWarnedOfTool = true
+    return warningOf(outcome.evidence)
   }
 
   follow(conversation: Conversation, nowMillis: number): LoopFinding | undefined {
-    const outcome = this.threads.follow(conversation, this.trackAt(nowMillis))
-    // The conversation's progress may have come from an unguarded tool, so it ends the streak of guarded calls too.
-    if (outcome._tag === "new") this.calls.endStreak()
+    const outcome = this.threads.follow(conversation, this.trackAt(nowMillis, true))
+    const isKnown = outcome.isRetry || this.hasWarnedOfTool || this.calls.evidence !== undefined
+    this.hasWarnedOfTool = false
+    // The conversation's progress may have come from an unguarded tool, so it is progress for guarded calls too.
+    if (outcome._tag === "new" && !conversation.endsWithPerson) this.calls.renew()
     if (!("evidence" in outcome)) return undefined
-    if (outcome._tag === "looping") return stopFor(outcome.evidence)
-    return { ...warningOf(outcome.evidence), isKnown: outcome.isRetry || this.calls.evidence !== undefined }
+    return outcome._tag === "looping" ? stopFor(outcome.evidence) : { ...warningOf(outcome.evidence), isKnown }
+  }
+
+  reply(conversation: Conversation): ReplyWatch {
+    const runaway = new Runaway()
+    let isEmpty = true
+    return {
+      read: (text) => {
+        isEmpty &&= text.trim() === ""
+        const loops = runaway.read(text)
+        return loops === undefined ? undefined : new LoopDetected({ cycle: [], loops, inReply: true })
+      },
+      end: (stored) => this.threads.replied(conversation, isEmpty, stored)
+    }
   }
 
   restart(): void {
     this.calls.clear()
     this.prose.clear()
-    this.proseStop = undefined
+    this.proseStop = this.toolStop = this.emptyReplies = undefined
   }
 
   private toolStarted(call: WatchedCall, nowMillis: number): TrackedCall | undefined {
-    const digest = digestOfCall(call)
-    // A call that is new, or whose arguments are unknown, may be progress.
-    if (!digest || !this.calls.hasSeen(digest)) this.calls.endStreak()
-    return digest ? this.trackAt(nowMillis)(this.calls, call.tool, digest) : undefined
+    const digest = digestOfStep(call)
+    // A call whose arguments are unknown may be progress.
+    if (!digest) return void this.calls.renew()
+    if (!this.calls.hasSeen(digest.call)) this.calls.endStreak()
+    return this.trackCall(call, digest, nowMillis)
   }
 
   /** Records the start of a step that is not a tool call. Only a model call is tracked until it finishes. */
   private otherStarted({ args, model, speaks }: WatchedCall, nowMillis: number): TrackedCall | undefined {
     const argsDigest = args === undefined ? "" : digestOf(args)
     if (argsDigest && !this.seenArguments.has(argsDigest)) {
-      this.calls.endStreak()
+      this.calls.renew()
       this.seenArguments.set(argsDigest, true)
     }
     if (model === undefined && !speaks) return undefined
     this.isWarningUnread = false
-    return this.trackAt(nowMillis)(this.prose, undefined, argsDigest)
+    return this.trackAt(nowMillis)(this.prose, undefined, { call: argsDigest })
   }
 
-  private recordResponse(tracked: TrackedCall, response: string): LoopFinding | undefined {
-    if (!isProse(response)) return undefined
-    const outcome = recordTurn(this.prose, [[{ ...tracked, call: tracked.call + digestOfResult(response) }, ""]])
-    if (outcome._tag === "looping") return (this.proseStop = stopFor(outcome.evidence))
-    return outcome._tag === "warned" ? warningOf(outcome.evidence) : undefined
+  private recordResponse(
+    call: WatchedCall,
+    tracked: TrackedCall,
+    { response, value }: CallResult
+  ): Outcome | undefined {
+    if (response === undefined) return undefined
+    if (response.trim() === "") return this.recordEmptyReply(tracked, value)
+    this.emptyReplies = undefined
+    if (!call.speaks || !isProse(response)) return undefined
+    return recordTurn(this.prose, [[{ ...tracked, call: tracked.call + digestOfResult(response).digest }, noResult]])
   }
 
-  private trackAt(nowMillis: number): TrackCall {
-    return ({ resultCount, idleClock }, tool, call) => ({
-      call,
+  /** A reply with no text may hold tool calls, so it is empty only if the step's whole value is as it was. */
+  private recordEmptyReply({ call }: TrackedCall, value: unknown): Outcome {
+    const digest = call + digestOfResult(typeof value === "symbol" ? "" : value).digest
+    if (this.emptyReplies?.digest !== digest) this.emptyReplies = { digest, allowance: new Allowance() }
+    const { allowance } = this.emptyReplies
+    return outcomeOf(allowance.draw("emptyReplies"), allowance)
+  }
+
+  private trackCall({ tool, byModel, isPaid }: WatchedCall, digest: CallDigest, nowMillis: number): TrackedCall {
+    return { ...this.trackAt(nowMillis, byModel)(this.calls, tool, digest), isPaid }
+  }
+
+  private trackAt(nowMillis: number, byModel?: boolean): TrackCall {
+    return ({ resultCount, clock }, tool, digest) => ({
+      ...digest,
       tool,
       resultsBefore: resultCount,
-      atMillis: idleClock.read(nowMillis, this.lastModelCall),
+      at: clock.read(nowMillis, this.lastModelCall, byModel),
       isPolling: tool !== undefined && (this.polled.has(tool) || this.isDeclaredPolling(tool))
     })
   }

@@ -20,6 +20,7 @@ export interface LoopWarning extends Evidence {
 }
 
 const OPENING = "[Breakwater] You are repeating yourself."
+const CLOSING = "If you are waiting for something, pause between checks."
 
 export const describe = ({ cycle, loops, staleSteps }: Evidence): string =>
   cycle.length === 0
@@ -29,13 +30,19 @@ export const describe = ({ cycle, loops, staleSteps }: Evidence): string =>
 export const warningOf = (evidence: Evidence): LoopWarning => ({
   _tag: "LoopWarning",
   ...evidence,
-  nudge: `${OPENING} ${describe(evidence)} One more repeat will stop this run. Try something else, or say what is in your way. If you are waiting for something, pause between checks.`
+  nudge: `${OPENING} ${describe(evidence)} One more repeat will stop this run. Try something else, or say what is in your way. ${CLOSING}`
 })
 
 export const withNudge = (result: unknown, nudge: string): string =>
   `${typeof result === "string" ? result : JSON.stringify(result ?? null)}\n\n${nudge}`
 
-/** Strips the warning from a result. Otherwise the warning would make that result look new. */
-export const withoutNudge = (text: string): string => text.split(`\n\n${OPENING}`, 1)[0]!
+/** Strips the warning from a result, however it was joined to it. Otherwise it would make that result look new. */
+export const withoutNudge = (text: string): string => {
+  const start = text.indexOf(OPENING)
+  if (start < 0) return text.trim()
+  const end = text.indexOf(CLOSING, start)
+  return `${text.slice(0, start)}${end < 0 ? "" : text.slice(end + CLOSING.length)}`.trim()
+}
 
-export const hasNudge = (result: unknown): boolean => JSON.stringify(result ?? null).includes(OPENING)
+export const hasNudge = (result: unknown): boolean =>
+  (typeof result === "string" ? result : JSON.stringify(result ?? null)).includes(OPENING)

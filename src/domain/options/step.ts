@@ -43,6 +43,8 @@ export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   readonly stopWhenSpent?: boolean | undefined
   /** Its tool polls, so the same result again is no loop until the allowance for polling is over. */
   readonly polling?: boolean | undefined
+  /** A model that the guard may not see asked for this call, so the time before it was thinking and not waiting. */
+  readonly byModel?: boolean | undefined
 }
 
 /** The options of a step that is a stream. `usage` is asked of each element, and its last answer is charged. */
@@ -75,7 +77,8 @@ const checkFields = Check.validator(subject, {
   response: Check.callback,
   timeout: Check.timeSpan,
   stopWhenSpent: Check.flag,
-  polling: Check.flag
+  polling: Check.flag,
+  byModel: Check.flag
 })
 
 export const checkStepOptions = (options: StepDeclaration): void => {

@@ -1,6 +1,6 @@
 /** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, Bedrock's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
-import { withNudge } from "../loops/warning.ts"
+import { hasNudge, withNudge } from "../loops/warning.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
 
 /** A tool call in a conversation. */
@@ -14,6 +14,8 @@ export interface TurnCall {
 
 interface Answer {
   readonly result: unknown
+  /** The message marks the result as an error. */
+  readonly failed?: boolean
   /** Adds a nudge to the result, in the message itself. */
   readonly append: (text: string) => void
 }
@@ -24,12 +26,27 @@ export interface Turn {
   readonly text: string
   readonly calls: Array<TurnCall>
   readonly followsPerson: boolean
+  /** What that person said. */
+  readonly prompt?: Prompt | undefined
 }
+
+/** The texts and other parts of a person's messages, each once. */
+type Prompt = ReadonlyArray<unknown>
 
 /** The messages of a model call, in one shape for every provider. The oldest turn is first. */
 export interface Conversation {
   readonly turns: ReadonlyArray<Turn>
   readonly endsWithPerson: boolean
+  /** What that person said. */
+  readonly prompt?: Prompt | undefined
+  /** Set if it goes on from turns that the provider keeps. `answers` are the results of the last one's calls, by their ids. */
+  readonly stored?: { readonly id: string; readonly answers: ReadonlyArray<readonly [string | undefined, Answer]> }
+}
+
+/** A reply that a later request can name, by any of `ids`. */
+export interface StoredReply {
+  readonly ids: ReadonlyArray<string>
+  readonly turn: Turn
 }
 
 export const messagesIn = (request: JsonObject): ReadonlyArray<JsonObject> => {
@@ -81,6 +98,7 @@ const answerAt = (holder: Record<string, unknown>, key: string, textType?: strin
   const texts = Array.isArray(content) && content.map((part) => objectOf(part)["text"])
   return {
     result: texts && texts.every(Predicate.isString) ? texts.join("") : content,
+    failed: holder["is_error"] === true,
     append: (text) => {
       if (key === "response") holder[key] = { ...objectOf(content), note: text }
       else if (Predicate.isString(content ?? "")) holder[key] = withNudge(content ?? "", text)
@@ -121,21 +139,36 @@ const roleOf = (message: JsonObject): unknown => {
   return "id" in message || "type" in message ? undefined : "user"
 }
 
-export const conversationOf = (messages: ReadonlyArray<JsonObject>): Conversation => {
+/** A nudge that is passed on as a message, or a client's own reminder, is no person's. */
+const isFromProgram = (part: JsonObject): boolean => {
+  const text = textOf(part["text"]) ?? ""
+  return text.startsWith("<system-reminder>") || hasNudge(text)
+}
+
+const isAnswer = (part: JsonObject): boolean => answersIn({ content: [part] }).length > 0
+
+/** A cache mark moves from message to message. */
+const contentOf = ({ text, cache_control: _mark, ...rest }: JsonObject): unknown => text ?? rest
+
+export const conversationOf = (messages: ReadonlyArray<JsonObject>, storedId?: string): Conversation => {
   const turns: Array<Turn> = []
+  const unmatched: Array<readonly [string | undefined, Answer]> = []
   // Calls with no id, or all with one, are answered in order.
   const waiting = new Map<string | undefined, Array<TurnCall>>()
-  let [followsPerson, isOpen] = [false, false]
+  let prompt: Set<unknown> | undefined
+  let isOpen = false
 
   for (const message of messages) {
     const [role, calls, answers] = [roleOf(message), callsIn(message), answersIn(message)]
     for (const [id, answer] of answers) {
       const call = waiting.get(textOf(id))?.shift()
       if (call) call.answer = answer
+      else unmatched.push([textOf(id), answer])
     }
-    const isPerson = role === "user" && partsIn(message).length > answers.length
-    followsPerson ||= isPerson
-    if (isPerson || answers.length > 0) isOpen = false
+    if (role === "user" && partsIn(message).length > answers.length)
+      for (const part of partsIn(message))
+        if (!isAnswer(part) && !isFromProgram(part)) (prompt ??= new Set()).add(contentOf(part))
+    if (role === "user" || answers.length > 0) isOpen = false
     if (role !== "assistant" && role !== "model" && calls.length === 0) continue
 
     // In the Responses API, the calls of one turn are items of their own.
@@ -144,12 +177,40 @@ export const conversationOf = (messages: ReadonlyArray<JsonObject>): Conversatio
       const text = partsIn(message)
         .map((part) => textOf(part["text"]) ?? "")
         .join("")
-      turns.push({ message, text, calls, followsPerson })
+      turns.push({ message, text, calls, followsPerson: !!prompt, prompt: prompt && [...prompt] })
       waiting.clear()
     }
     for (const call of calls) (waiting.get(call.id) ?? waiting.set(call.id, []).get(call.id)!).push(call)
-    followsPerson = false
+    prompt = undefined
     isOpen = true
   }
-  return { turns, endsWithPerson: followsPerson }
+  const stored = storedId === undefined ? undefined : { id: storedId, answers: unmatched }
+  return { turns, endsWithPerson: !!prompt, prompt: prompt && [...prompt], ...(stored && { stored }) }
+}
+
+/** The Responses API names a conversation by its id, or by an object that has it. */
+const conversationIdIn = ({ conversation }: JsonObject) => textOf(conversation) ?? textOf(objectOf(conversation)["id"])
+
+export const conversationIn = (request: JsonObject): Conversation =>
+  conversationOf(messagesIn(request), textOf(request["previous_response_id"]) ?? conversationIdIn(request))
+
+/** Only the Responses API keeps its replies. */
+export const storedTurnIn = (reply: JsonObject): StoredReply | undefined => {
+  if (!Array.isArray(reply["output"]) || reply["store"] === false) return undefined
+  const { turns } = conversationOf(objectsOf(reply["output"]))
+  const [text, calls] = [turns.map((turn) => turn.text).join(""), turns.flatMap((turn) => turn.calls)]
+  const ids = [textOf(reply["id"]), conversationIdIn(reply)].flatMap((id) => id ?? [])
+  return { ids, turn: { message: reply, text, calls, followsPerson: false } }
+}
+
+const notGenerated = /^(id|type|role|status|phase|stop_reason|encrypted_content|(thought_?)?signature)$/i
+
+/** The words in a reply's output or in one of its events, without the ids and tags around them. */
+export const generatedText = (output: unknown): string => {
+  if (Predicate.isString(output)) return output
+  let text = ""
+  if (Predicate.isObjectOrArray(output))
+    for (const [key, value] of Object.entries(output))
+      if (value && !notGenerated.test(key)) text += generatedText(value)
+  return text
 }

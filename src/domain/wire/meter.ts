@@ -14,6 +14,8 @@ const isError = (event: JsonObject): boolean =>
 export class Meter {
   /** The size of the output so far. */
   outputBytes = 0
+  /** Gets the part of each event, or of a whole reply, that the model generated. */
+  onOutput: ((output: unknown) => void) | undefined
   private readonly format: WireFormat
   private readonly hidesUsage: boolean
   private readonly splitter: Framing
@@ -74,7 +76,9 @@ export class Meter {
     // Gemini streams as one JSON array unless it is asked for events.
     if (Array.isArray(reply)) reply.forEach((event) => this.fold(event))
     else this.state = Predicate.isObject(reply) ? { reply, final: true } : { reply: {}, final: false }
-    if (Predicate.isObject(reply) && isError(reply)) this.note(reply)
+    if (!Predicate.isObject(reply)) return
+    if (isError(reply)) this.note(reply)
+    else this.onOutput?.(this.format.outputIn?.(reply))
   }
 
   /** Gives the bytes to pass on. The event that ends the stream is held back, so that a stop can take its place. */
@@ -118,7 +122,9 @@ export class Meter {
   }
 
   private note(event: JsonObject): void {
-    this.outputBytes += textBytesIn(this.format.outputIn?.(event))
+    const output = this.format.outputIn?.(event)
+    this.outputBytes += textBytesIn(output)
+    this.onOutput?.(output)
     this.sawError ||= isError(event)
   }
 }

@@ -144,7 +144,7 @@ export const openaiResponses: WireFormat = {
       : undefined,
 
   // An item that has begun counts too, since reasoning has no deltas.
-  outputIn: (event) => [event["output"], event["delta"], objectOf(event["item"])["type"]],
+  outputIn: (event) => [event["output"], event["delta"], { type: objectOf(event["item"])["type"] }],
 
   fold: (state, event) =>
     endEvents.has(event["type"]) ? { reply: objectOf(event["response"]), final: true, ended: true } : state,

@@ -40,6 +40,7 @@ const makeWatch = (options: DetectorOptions, now: Effect.Effect<number>): Watch 
         )
       ),
     follow: (conversation) => Effect.map(now, (at) => trackerFor({})?.follow(conversation, at)),
+    reply: (conversation) => trackerFor({})?.reply(conversation),
     restart: Effect.sync(() => tracker?.restart())
   }
 }

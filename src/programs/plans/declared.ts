@@ -96,11 +96,12 @@ const factsOf = <A, E>(options: StepOptions<A, E>, usage: Usage | undefined): Mo
 /** Throws `InvalidOptions` for bad options. */
 export const declaredPlan = <A, E>(options: StepOptions<A, E>, retries?: Retries): Plan<A, E> => {
   checkStepOptions(options)
-  const { name, tool, args, kinds, annotations, cwd, retryOf, model, timeout, response, polling, stopWhenSpent } =
-    options
+  const { name, tool, args, kinds, annotations, cwd, retryOf, model, timeout, response, stopWhenSpent } = options
+  const { polling, byModel } = options
+  const [isPaid, speaks] = [Boolean(options.maxUsd), response !== undefined]
   let reported: Usage | undefined
   return {
-    call: { name, tool, args, kinds, annotations, cwd, retryOf, model, polling, speaks: response !== undefined },
+    call: { name, tool, args, kinds, annotations, cwd, retryOf, model, polling, byModel, isPaid, speaks },
     timeoutMillis: timeout === undefined ? Infinity : toMillis(timeout),
     stopWhenSpent,
     retries,

@@ -4,6 +4,7 @@ import type { Stop } from "../../../domain/errors.ts"
 import type { Host } from "../../../domain/hosts/host.ts"
 import type { LoopReason } from "../../../domain/loops/rule.ts"
 import type { Bill } from "../../../domain/quote.ts"
+import type { Conversation } from "../../../domain/wire/conversation.ts"
 import { mayBeBilled, wasNeverSent } from "../../../domain/wire/delivery.ts"
 import { describeEndpoint } from "../../../domain/wire/endpoints.ts"
 import { Meter } from "../../../domain/wire/meter.ts"
@@ -20,6 +21,7 @@ import { Relay } from "./relay.ts"
 import { type Body, framingOf, type HttpReply, isEventStream, readWhole, withBody } from "./reply.ts"
 import { keyOf } from "./request.ts"
 import { sendMetered, type Sent } from "./send.ts"
+import { watchReply } from "./watchReply.ts"
 
 /** What is known of an attempt so far. */
 export interface Attempt<E, R> {
@@ -27,6 +29,7 @@ export interface Attempt<E, R> {
   readonly host: Host
   /** Absent for an endpoint that the guard cannot meter. */
   readonly metered: MeteredCall | undefined
+  readonly conversation: Conversation | undefined
   readonly loop: LoopReason | undefined
   /** Gives the caller its response while the step goes on, as it does for a stream or a background response. */
   readonly handOver: (response: HttpReply) => void
@@ -119,6 +122,8 @@ export const perform = Effect.fnUntraced(function* <E, R>(
   else if (request) attempt.meter = new Meter(request.format, hidesUsage, yield* framingOf(response))
 
   const isStream = response.ok && (!request || isEventStream(response, Boolean(request.json["stream"])))
+  if (attempt.meter && attempt.conversation && !metered?.isRelayed)
+    yield* watchReply(step!, attempt.conversation, attempt.meter, isStream)
   if (response.body && isStream) return yield* relayStream(attempt, response, response.body)
 
   // Read here, so that a stop can still take the place of the response. Frameworks retry a body that fails.

@@ -95,7 +95,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
   const delivered = Deferred.makeUnsafe<HttpReply, E | Stop>()
   const settled = Deferred.makeUnsafe<void, Stop>()
   const handOver = (response: HttpReply) => Deferred.doneUnsafe(delivered, Exit.succeed(response))
-  const { request, loop } = yield* followConversation(given, current)
+  const { request, conversation, loop } = yield* followConversation(given, current)
   if (signal?.aborted && !cancellationAt(current).reason) return yield* Effect.interrupt
 
   const metered = request && (yield* meteredCall(exchange, request, current))
@@ -103,6 +103,7 @@ const guard = Effect.fnUntraced(function* <E, R>(
     exchange,
     host,
     metered,
+    conversation,
     loop,
     handOver,
     settled: Deferred.await(settled),

@@ -1,0 +1,57 @@
+/** A prompt that keeps coming, as "Continue" does from a script, is no person's fresh word unless it leads to something new. */
+import { isDeepStrictEqual } from "node:util"
+import { crc32 } from "node:zlib"
+import { BoundedMap } from "../util/boundedMap.ts"
+import type { Conversation } from "../wire/conversation.ts"
+import { Allowance, allowed } from "./allowance.ts"
+import { digestOf, digestOfResult } from "./digest.ts"
+import { isNew, isOld, type Outcome, outcomeOf } from "./progress.ts"
+
+const REMEMBERED = 5000
+/** Enough for the allowance, with a few tool calls after each prompt. */
+const TURNS_READ = 200
+const RECENT_TURNS = 20
+
+export const wordsIn = (text: string): ReadonlyArray<number> =>
+  [...new Set(text.toLowerCase().match(/\p{sc=Han}|[\p{L}\p{N}]+/gu))].map((word) => crc32(word))
+
+export class Prompts {
+  /** Digests of the prompts, the words and the results so far. */
+  private readonly seen = new BoundedMap<string | number, true>(REMEMBERED)
+  private allowance = new Allowance()
+  private hadNews = true
+
+  /** One new word in a longer reply may be only a counter. */
+  replied(words: ReadonlyArray<number>, results: ReadonlyArray<string>): void {
+    const newWords = words.filter((word) => this.add(word)).length
+    const newResults = results.filter((result) => this.add(result)).length
+    this.hadNews ||= newResults > 0 || newWords > 1 || newWords * 3 > words.length
+  }
+
+  prompted(prompt: string): Outcome {
+    const isFresh = this.add(prompt) || this.hadNews
+    this.hadNews = false
+    if (!isFresh) return outcomeOf(this.allowance.draw("repeatedPrompts"), this.allowance)
+    this.allowance = new Allowance()
+    return isNew
+  }
+
+  private add(digest: string | number): boolean {
+    return !this.seen.has(digest) && Boolean(this.seen.set(digest, true))
+  }
+}
+
+/** Judges the prompt with which a whole conversation ends. It reads the turns only if that prompt has just come before. */
+export const judgePrompt = ({ turns, prompt }: Conversation): Outcome => {
+  const isRepeated = () => turns.slice(-RECENT_TURNS).some((turn) => isDeepStrictEqual(turn.prompt, prompt))
+  if (turns.length <= allowed.repeatedPrompts || !isRepeated()) return isOld
+  const prompts = new Prompts()
+  for (const turn of turns.slice(-TURNS_READ)) {
+    if (turn.prompt) prompts.prompted(digestOf(turn.prompt))
+    const results = turn.calls.map(
+      ({ tool, args, answer }) => digestOf([tool, args]) + digestOfResult(answer?.result).digest
+    )
+    prompts.replied(wordsIn(turn.text), results)
+  }
+  return prompts.prompted(digestOf(prompt))
+}
