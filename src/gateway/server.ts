@@ -31,6 +31,7 @@ import { releasingAbandoned } from "./handlers/abandoned.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
+import { inboxHandlers } from "./handlers/inbox.ts"
 import { leaseHandlers } from "./handlers/leases.ts"
 import { liveHandlers } from "./handlers/live.ts"
 import { logHandlers } from "./handlers/log.ts"
@@ -52,6 +53,8 @@ export interface GatewayOptions {
   readonly requestsPerSecond?: number | undefined
   /** Keys that only this process knows. */
   readonly ownKeys?: ReadonlyArray<Key> | undefined
+  /** The shell command that makes a key on the gateway's store. */
+  readonly keysCommand?: string | undefined
   /** Serves providers' APIs under `/proxy/`. */
   readonly proxy?: GatewayProxyOptions | undefined
 }
@@ -75,7 +78,7 @@ const PROXY_PATH = "/proxy"
 const sharedParts = ({ access }: Fleet, census: Census, options: GatewayOptions) => {
   const apiKeys = new ApiKeyCache(access, options.ownKeys ?? [])
   const authenticate = makeAuthenticate(apiKeys, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND)
-  return { apiKeys, authenticate, census, metrics: makeMetrics(census) }
+  return { apiKeys, authenticate, census, metrics: makeMetrics(census), keysCommand: options.keysCommand }
 }
 
 type Shared = ReturnType<typeof sharedParts>
@@ -87,7 +90,7 @@ const loadProxy = Effect.fnUntraced(function* (options: GatewayProxyOptions, { a
 })
 
 const makeRoutes = Effect.fnUntraced(function* (
-  { apiKeys, authenticate, census, metrics }: Shared,
+  { apiKeys, authenticate, census, metrics, keysCommand }: Shared,
   closing: Effect.Effect<void>
 ) {
   const fleet = yield* Fleet
@@ -101,12 +104,14 @@ const makeRoutes = Effect.fnUntraced(function* (
     ...leaseHandlers(budget)
   }
   const handlers: Handlers<RouteName> = {
-    me: (_, { id, role, name, agent }) => Effect.succeed({ id, role, name, agent }),
+    me: (_, { id, role, name, agent }) =>
+      Effect.succeed({ id, role, name, agent, ...(role === "admin" && { keysCommand }) }),
     openApi: () => document,
     ...metrics.handlers,
     ...(yield* liveHandlers(fleet, census, apiKeys, closing)),
     ...holds,
     ...firewallHandlers(fleet),
+    ...inboxHandlers,
     ...agentHandlers,
     ...logHandlers
   }

@@ -150,7 +150,13 @@ export const Problem = Struct({
 })
 export type Problem = typeof Problem.Type
 
-export const Caller = Struct({ id: String, role: Literals(roles), name: optional(String), agent: optional(String) })
+export const Caller = Struct({
+  id: String,
+  role: Literals(roles),
+  name: optional(String),
+  agent: optional(String),
+  keysCommand: optionalField(String, "For an admin: the shell command that makes a key on this gateway's store")
+})
 
 export const ToolCall = Struct({
   tool: Text,

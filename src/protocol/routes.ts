@@ -3,7 +3,7 @@
  */
 import * as Schema from "effect/Schema"
 import type { Role } from "../domain/access/key.ts"
-import { ApprovalId, ApprovalRequest, ApprovalClaim, ApprovalStatus } from "../domain/approvals/request.ts"
+import { ApprovalId, ApprovalRequest, ApprovalClaim, ApprovalStatus, states } from "../domain/approvals/request.ts"
 import { GuardEvent } from "../domain/events.ts"
 import { Leaf, LogState } from "../domain/log/query.ts"
 import { DecisionDraft, type Receipt, receiptTypes } from "../domain/log/receipt.ts"
@@ -174,10 +174,23 @@ export const routes = {
     people,
     "Recent spend by quarter hour and model",
     Struct({ account: optional(M.Name), hours: Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: 168 })) }),
-    Array(Struct({ atMillis: Finite, model: String, usd: Finite }))
+    Array(Struct({ atMillis: Finite, model: String, usd: Finite, unconfirmedUsd: Finite }))
   ),
 
-  approvals: get("/v1/approvals", anyone, "List the calls that wait for a person", M.Empty, Array(ApprovalRequest)),
+  approvals: get(
+    "/v1/approvals",
+    anyone,
+    "List the calls that wait for a person, oldest first",
+    Struct({ agent: optional(M.Name), search: optional(M.Text), limit: optional(M.Count) }),
+    Array(ApprovalRequest)
+  ),
+  approval: get(
+    "/v1/approvals/status",
+    people,
+    "Show one request, and how it ended. Its arguments are null once it has",
+    Struct({ id: M.Text }),
+    Struct({ request: ApprovalRequest, state: Literals(states), by: optional(String), note: optional(String) })
+  ),
   approve: post("/v1/approvals/approve", people, "Let one run, once", Answer, ApprovalRequest),
   reject: post("/v1/approvals/reject", people, "Refuse one", Answer, ApprovalRequest),
   claim: post(
@@ -212,6 +225,9 @@ export const routes = {
       type: optional(Literals(receiptTypes)),
       outcome: optional(M.Text),
       tool: optional(M.Text),
+      session: optional(M.Text),
+      since: optional(M.Text),
+      until: optional(M.Text),
       before: optional(M.Count),
       after: optional(M.Count),
       stopped: optional(Boolean),

@@ -119,7 +119,9 @@ export interface Store {
   /** The first bucket with any history. */
   readonly firstBucket: (query: SpendQuery) => Answer<number | undefined>
   /** The dollars of each bucket and model. Several rows may share both. */
-  readonly series: (query: SpendQuery) => Answer<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd">>>
+  readonly series: (
+    query: SpendQuery
+  ) => Answer<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd" | "unconfirmedNanoUsd">>>
   /** By agent and model, up to but not including `toMillis`. Several rows may share both. */
   readonly totals: (query: SpendQuery, toMillis: number) => Answer<ReadonlyArray<Total>>
 }

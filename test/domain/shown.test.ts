@@ -29,6 +29,9 @@ it.each(
     `curl -H "Authorization: token ${SECRET}" -H 'authorization: bearer ${SECRET}' -H "Cookie: a=1; session=${SECRET}"`,
     `PGPASSWORD='a$${SECRET}!' psql postgres://u:p@a$$${SECRET}@db`,
     `DB_PASS=${SECRET} SECRET_KEY_BASE=${SECRET} run '{"password" : "${SECRET}"}'`,
+    `ENCRYPTION_KEY=${SECRET} STRIPE_KEY="${SECRET}" HASH_SALT=${SECRET} APP_KEY_V2=${SECRET} run --master-key ${SECRET}`,
+    { env: { MAILGUN_KEY: SECRET }, encryptionKey: SECRET, license_key: SECRET },
+    `psql postgres://ann:${SECRET}&${SECRET}@db/shop redis://:a;${SECRET}|${SECRET}&b@cache`,
     `ALTER USER ann WITH PASSWORD '${SECRET}'`,
     `{"token": "${SECRET}"}`,
     `echo sk-${SECRET} ghp_${SECRET} eyJ${SECRET}.${SECRET}.${SECRET}`,
@@ -55,11 +58,16 @@ it.each([
       auth: { host: "db" }
     }
   ],
+  ["S3_KEY=backups/prod.sql SORT_KEY=2027 SSH_KEY=~/.ssh/id_rsa purge"],
+  ["curl 'http://localhost:8080?all=1&owner=ann@example.test' http://a:$(reboot)@b"],
   ["git reset --hard && mkdir -p build"]
 ])("hides nothing of %j", (args) => expect(shown(args)).toEqual(args))
 
 it("leaves what follows a secret in view", () =>
   expect(shown(`TOKEN=${SECRET};rm -rf ~`)).toBe("TOKEN=[masked];rm -rf ~"))
+
+it("leaves in view a command that poses as part of a URL's password", () =>
+  expect(shown("curl http://a:x;reboot;y@b")).toBe("curl http://a:[masked];reboot;[masked]@b"))
 
 it("makes visible what could steer a terminal or hide text", () => {
   const args = shown({ "a\u001B[2K": "ls\r\nrm\u202E\u200B\u{E0041} \\n" })

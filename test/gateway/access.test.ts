@@ -44,6 +44,7 @@ const everyRoute = (agent) => [
   [anyone, `/v1/report?account=${agent}`],
   [people, "/v1/spend?hours=1"],
   [anyone, "/v1/approvals"],
+  [people, "/v1/approvals/status?id=abc", undefined, 404],
   [people, "/v1/approvals/approve", { id: "abc" }, 409],
   [people, "/v1/approvals/reject", { id: "abc" }, 409],
   [

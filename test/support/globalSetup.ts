@@ -1,4 +1,4 @@
-import { chromiumPath, NO_CHROMIUM } from "./browser.ts"
+import { chromiumPath, NO_CHROMIUM } from "./chromium.ts"
 import { findPostgres, NO_POSTGRES, serverFolder } from "./postgres.ts"
 
 export default async ({ provide }) => {

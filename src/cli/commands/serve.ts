@@ -17,6 +17,7 @@ import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { fields } from "../output/table.ts"
 import { allowanceFlags, firewallFlags, optional, pricesFlag, print, root, toggle } from "../root.ts"
+import { keysCommandFor } from "../serve/keysCommand.ts"
 import { providersOf } from "../serve/providers.ts"
 
 const DEFAULT_PORT = 4747
@@ -52,8 +53,9 @@ export const startGateway = Effect.fnUntraced(function* (
   if (problem) yield* Effect.logWarning(`This gateway cannot sign receipts. ${problem}`)
 
   const own = signIn ? newKey({ role: "admin", name: "the sign-in link", accounts: [] }, Date.now()) : undefined
+  const keysCommand = keysCommandFor(location)
   const { serve } = yield* Effect.promise(() => import("../../gateway/server.ts"))
-  const actual = yield* serve({ ...options, port, ownKeys: own ? [own.key] : [] }).pipe(
+  const actual = yield* serve({ ...options, port, ownKeys: own ? [own.key] : [], keysCommand }).pipe(
     Effect.provide(services),
     Effect.mapError(({ code, message }) =>
       usage(
@@ -65,7 +67,7 @@ export const startGateway = Effect.fnUntraced(function* (
   )
   const host = ["0.0.0.0", "::"].includes(options.host) ? hostname() : options.host
   const url = `${options.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${actual}`
-  return { url, store: location.label, signIn: own && `${url}/#key=${own.secret}`, services }
+  return { url, store: location.label, keysCommand, signIn: own && `${url}/#key=${own.secret}`, services }
 })
 
 const tlsFrom = (cert: string, key: string) =>
@@ -152,11 +154,19 @@ export const serve = Command.make(
     const hosts = isLocal ? allowedHosts : [...allowedHosts, hostname(), host]
     // Print a sign-in link only to a terminal, and only for a local gateway. Any other output is likely to be logged.
     const signIn = process.stdout.isTTY && isLocal && !behindProxy && allowedHosts.length === 0
-    const { services: _, ...started } = yield* startGateway(
+    const {
+      services: _,
+      keysCommand,
+      ...started
+    } = yield* startGateway(
       { store: (yield* root).store, policy, prices },
       { ...options, host, tls, allowedHosts: hosts, proxy },
       signIn
     )
+    const keyFrom = (flags: string) =>
+      keysCommand
+        ? `with a key from \`${visible(keysCommand)} ${flags}\``
+        : "A store in memory has no keys but the link's"
     yield* print(started, () =>
       [
         `The gateway is at ${styleText("bold", started.url)}`,
@@ -168,8 +178,8 @@ export const serve = Command.make(
             "Proxy",
             `${started.url}/proxy/${name} leads to ${url.host}, with ${key ? keyVariable : `no key, as ${keyVariable} is not set`}`
           ]),
-          ["Sign in", started.signIn ?? "with a key from `breakwater keys create --role admin`"],
-          ["Agents", "need a key from `breakwater keys create --role agent --agent NAME`"]
+          ["Sign in", started.signIn ?? keyFrom("--role admin")],
+          ["Agents", keyFrom("--role agent --agent NAME")]
         ]),
         ...(started.signIn ? ["The link makes you an admin until the gateway stops. Ctrl-C stops it."] : [])
       ].join("\n")

@@ -42,7 +42,7 @@ const conclude = (
   const follows = [approval.receiptId]
   const receiptId = copy.log.note({ type: "approval", outcome, approvalId: id, agent, tool, follows, note, by })
   // An answer is valid for as long as the request was, so that a late one can still be used.
-  const answered = { expiresAtMillis: copy.nowMillis + expiresAtMillis - requestedAtMillis, binding, note }
+  const answered = { expiresAtMillis: copy.nowMillis + expiresAtMillis - requestedAtMillis, binding, note, by }
   const isAnswer = outcome === "approved" || outcome === "rejected"
   return save(copy.items, { ...approval, state: outcome, receiptId, ...(isAnswer ? answered : { binding: "" }) })
 }
@@ -133,7 +133,8 @@ export const claim = (copy: WorkingCopy, claim: ApprovalClaim): ApprovalStatus =
 /** Only the first answer counts. Returns the request as the person saw it. */
 export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalRequest | NotPending => {
   const approval = current(copy, id)
-  if (approval?.state !== "pending") return new NotPending({ id, state: approval?.state ?? "unknown" })
+  if (approval?.state !== "pending")
+    return new NotPending({ id, state: approval?.state ?? "unknown", by: approval?.by })
   const request = requestOf(approval, shownIn(copy.items, id) ?? { args: null })
   conclude(copy, approval, answer.approved ? "approved" : "rejected", answer)
   return request

@@ -23,6 +23,8 @@ const Fields = Schema.Struct({
   /** The id of its latest receipt. */
   receiptId: String,
   note: optional(String),
+  /** Who approved or rejected it. */
+  by: optional(String),
   /** Identifies the step that used it. Only that step can release it. */
   ticket: optional(String)
 })

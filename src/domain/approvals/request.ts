@@ -3,7 +3,7 @@ import { hash } from "node:crypto"
 import canonicalize from "canonicalize"
 import * as Schema from "effect/Schema"
 import { DecisionDraft } from "../log/receipt.ts"
-import { quote, showMessage } from "../util/text.ts"
+import { quote, showMessage, visible } from "../util/text.ts"
 
 const { Literals, String, Struct, TaggedStruct, optional } = Schema
 
@@ -107,12 +107,14 @@ const endings = {
 /** There is no such request, or it is too late to decide it. */
 export class NotPending extends Schema.TaggedError<NotPending>()("NotPending", {
   id: String,
-  state: Literals(["unknown", "approved", "used", "rejected", "expired", "withdrawn"])
+  state: Literals(["unknown", "approved", "used", "rejected", "expired", "withdrawn"]),
+  /** Who approved or rejected it, where that is known. */
+  by: optional(String)
 }) {
   override get message(): string {
-    return this.state === "unknown"
-      ? `There is no request ${quote(this.id)}.`
-      : `The request ${quote(this.id)} ${endings[this.state]}.`
+    if (this.state === "unknown") return `There is no request ${quote(this.id)}.`
+    const who = this.by === undefined ? "" : ` It was decided by ${visible(this.by)}.`
+    return `The request ${quote(this.id)} ${endings[this.state]}.${who}`
   }
 }
 

@@ -14,6 +14,11 @@ export interface ReceiptQuery {
   /** Such as `deny`, `interrupted` or `approved`. */
   readonly outcome?: string | undefined
   readonly tool?: string | undefined
+  /** Only the decisions of the session with this id. */
+  readonly session?: string | undefined
+  /** The earliest and the latest time, as `2027-01-31T09:00:00Z`. */
+  readonly since?: string | undefined
+  readonly until?: string | undefined
   /** Only those before this index, for the next page. */
   readonly before?: number | undefined
   /** Only those after this index. */
@@ -24,6 +29,12 @@ export interface ReceiptQuery {
   readonly limit?: number | undefined
 }
 
+const instant = Check.option(
+  "a time with its offset, such as 2027-01-31T09:00:00Z",
+  (time) =>
+    typeof time === "string" && /^\d{4}-\d\d-\d\dT.+(Z|[+-]\d\d:\d\d)$/.test(time) && Date.parse(time) > -Infinity
+)
+
 export const checkReceiptQuery = Check.validator("receipt query", {
   agent: agentName,
   type: Check.option(`one of ${receiptTypes.join(", ")}`, (type) => receiptTypes.includes(type as Receipt["type"])),
@@ -31,6 +42,9 @@ export const checkReceiptQuery = Check.validator("receipt query", {
     receiptOutcomes.includes(outcome as string)
   ),
   tool: Check.name,
+  session: Check.name,
+  since: instant,
+  until: instant,
   before: Check.wholeNumber(0),
   after: Check.wholeNumber(0),
   stopped: Check.flag,

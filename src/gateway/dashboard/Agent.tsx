@@ -25,7 +25,7 @@ export const Agent = ({
   const followed = live.agents.get(name)
   const asked = useQuery(async () => followed ?? call("agent", { agent: name }), name, live)
   const status = followed ?? asked.value
-  const today = useSpend(live, name).value
+  const today = useSpend(live, name)
   const { openDialog, dialog } = useActionDialog()
   if (!status && !asked.error) return null
   if (!status)

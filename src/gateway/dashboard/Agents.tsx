@@ -2,11 +2,11 @@ import { useRef, useState } from "preact/hooks"
 import type { AgentPage, AgentQuery } from "../../domain/fleet/agentPage.ts"
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
 import { call } from "./api.ts"
-import { Badge, Card, Empty, Meter, ShadowBadges, Stat } from "./components.tsx"
+import { Badge, Card, Meter, ShadowBadges, Stat } from "./components.tsx"
 import { budgetOf, count, dollars, visible } from "./format.ts"
 import { linkTo, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
-import { Spend, useSpend } from "./Spend.tsx"
+import { Spend, SpentToday, useSpend } from "./Spend.tsx"
 import { Stops } from "./Stops.tsx"
 
 const PAGE = 50
@@ -22,10 +22,6 @@ const orders: Record<string, AgentQuery["sort"]> = {
   "Stopped first": "stopped"
 }
 
-const FIRST_AGENT = `export BREAKWATER_API_KEY=$(breakwater keys create --role agent --agent researcher)
-export BREAKWATER_STORE=${location.origin}
-node agent.js`
-
 const AgentTable = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: boolean }) => {
   const [[search, setSearch], [order, setOrder], [shown, setShown]] = [
     useState(""),
@@ -37,7 +33,7 @@ const AgentTable = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: 
   // Any order but by name reads the whole fleet.
   const isSlow = query.sort !== "name" && (live.overview?.accounts ?? Infinity) > MAX_SHOWN
   const { value } = useQuery(() => call("agentPage", query), JSON.stringify(query), live, isSlow ? 30_000 : 250)
-  const latest = useRef<AgentPage>()
+  const latest = useRef<AgentPage | undefined>(undefined)
   const { agents: found = [], next } = (latest.current = value ?? latest.current) ?? {}
   const tools = (
     <div class="tools">
@@ -118,27 +114,13 @@ const AgentTable = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: 
 }
 
 export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: boolean }) => {
-  const today = useSpend(live, undefined).value
-  if (live.agents.size === 0) {
-    return (
-      <Card>
-        <Empty title="No agents yet" code={FIRST_AGENT}>
-          An agent appears here as soon as it opens a session. Start yours with a key of its own:
-        </Empty>
-      </Card>
-    )
-  }
-
+  const today = useSpend(live, undefined)
   const { overview, approvals } = live
   const waiting = approvals.length
   return (
     <>
       <dl class="stats">
-        <Stat
-          label="Spent"
-          value={today ? dollars(today.reduce((sum, { usd }) => sum + usd, 0)) : "…"}
-          note="in the last 24 hours"
-        />
+        <SpentToday today={today} />
         <Stat
           label="Working"
           value={overview ? count(overview.running) : "…"}

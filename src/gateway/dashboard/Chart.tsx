@@ -2,13 +2,19 @@ import { useEffect, useRef } from "preact/hooks"
 import uPlot from "uplot"
 import { dollars } from "./format.ts"
 
+/** A time, and the dollars that were spent until then. */
+export interface Point {
+  readonly millis: number
+  readonly usd: number
+  readonly unconfirmedUsd: number
+}
+
 const HEIGHT = 200
 const FONT = "12px system-ui, sans-serif"
 
 const optionsFor = (box: HTMLElement): uPlot.Options => {
   // A canvas cannot use CSS variables, so each colour is read from the computed style when drawing.
-  const colour = (property: "color" | "caretColor" | "outlineColor" | "textDecorationColor") => () =>
-    getComputedStyle(box)[property]
+  const colour = (property: string) => () => getComputedStyle(box).getPropertyValue(property)
   const axis = { stroke: colour("color"), font: FONT, ticks: { show: false } }
   const clock = (seconds: number, step: number) =>
     new Date(seconds * 1000).toLocaleString(
@@ -36,7 +42,7 @@ const optionsFor = (box: HTMLElement): uPlot.Options => {
         ...axis,
         size: 64,
         space: 44,
-        grid: { stroke: colour("outlineColor"), width: 1 },
+        grid: { stroke: colour("outline-color"), width: 1 },
         values: (_, ticks) => ticks.map(dollars)
       }
     ],
@@ -44,29 +50,30 @@ const optionsFor = (box: HTMLElement): uPlot.Options => {
       { label: "Time", value: (_, seconds) => (seconds ? new Date(seconds * 1000).toLocaleString() : "") },
       {
         label: "Spent",
-        stroke: colour("caretColor"),
-        fill: colour("textDecorationColor"),
+        stroke: colour("caret-color"),
+        fill: colour("text-decoration-color"),
         width: 2,
         points: { show: false },
         value: (_, usd) => dollars(usd ?? 0)
+      },
+      {
+        label: "Unconfirmed",
+        stroke: colour("column-rule-color"),
+        dash: [5, 4],
+        width: 2,
+        points: { show: false },
+        value: (_, usd) => (usd ? `${dollars(usd)} unconfirmed` : "")
       }
     ]
   }
 }
 
-/** Each point is a time in milliseconds, and the dollars spent until then. */
-export const Chart = ({
-  points,
-  label
-}: {
-  readonly points: ReadonlyArray<readonly [number, number]>
-  readonly label: string
-}) => {
+export const Chart = ({ points, label }: { readonly points: ReadonlyArray<Point>; readonly label: string }) => {
   const [box, plot] = [useRef<HTMLDivElement>(null), useRef<uPlot | undefined>(undefined)]
 
   useEffect(() => {
     const element = box.current!
-    const chart = (plot.current = new uPlot(optionsFor(element), [[], []], element))
+    const chart = (plot.current = new uPlot(optionsFor(element), [[], [], []], element))
     const resized = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }))
     resized.observe(element)
     return () => {
@@ -75,7 +82,14 @@ export const Chart = ({
     }
   }, [])
 
-  useEffect(() => plot.current!.setData([points.map(([millis]) => millis / 1000), points.map(([, usd]) => usd)]))
+  useEffect(() => {
+    const hasUnconfirmed = points.some(({ unconfirmedUsd }) => unconfirmedUsd > 0)
+    plot.current!.setData([
+      points.map(({ millis }) => millis / 1000),
+      points.map(({ usd }) => usd),
+      points.map(({ unconfirmedUsd }) => (hasUnconfirmed ? unconfirmedUsd : null))
+    ])
+  })
 
   return <div ref={box} class="chart" role="img" aria-label={label} />
 }

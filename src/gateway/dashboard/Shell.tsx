@@ -3,13 +3,14 @@ import { useEffect, useRef } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
 import { Agent } from "./Agent.tsx"
 import { Agents } from "./Agents.tsx"
+import { FirstAgent } from "./agents/FirstAgent.tsx"
 import { signOut } from "./api.ts"
-import { Approvals } from "./Approvals.tsx"
+import { ApprovalPage, Approvals } from "./approvals/Approvals.tsx"
 import { count, visible } from "./format.ts"
-import { linkTo, type Route, useRoute } from "./hooks.ts"
 import { type Live, useLive } from "./live.ts"
-import { ReceiptPage } from "./ReceiptPage.tsx"
-import { Receipts } from "./Receipts.tsx"
+import { ReceiptPage } from "./receipts/ReceiptPage.tsx"
+import { Receipts } from "./receipts/Receipts.tsx"
+import { linkTo, type Route, useRoute } from "./route.ts"
 
 const THEME = "breakwater theme"
 
@@ -32,21 +33,24 @@ const tabs = [
 const Page = ({
   route: { page, params },
   live,
-  isAdmin
+  isAdmin,
+  keysCommand
 }: {
   readonly route: Route
   readonly live: Live
   readonly isAdmin: boolean
+  readonly keysCommand: string | undefined
 }) => {
-  const name = params.get("name") ?? ""
+  const { name = "", id = "", index = id } = params
   if (page === "agent") return <Agent key={name} live={live} name={name} isAdmin={isAdmin} />
-  if (page === "approvals") return <Approvals live={live} />
+  if (page === "approvals") return <Approvals live={live} params={params} />
+  if (page === "approval") return <ApprovalPage key={id} live={live} id={id} />
   if (page === "receipts") return <Receipts live={live} params={params} />
-  if (page === "receipt") return <ReceiptPage index={params.get("index") ?? ""} />
+  if (page === "receipt") return <ReceiptPage reference={index} />
   return (
     <>
       <h1 class="unseen">Agents</h1>
-      <Agents live={live} isAdmin={isAdmin} />
+      {live.agents.size === 0 ? <FirstAgent keysCommand={keysCommand} /> : <Agents live={live} isAdmin={isAdmin} />}
     </>
   )
 }
@@ -60,7 +64,7 @@ export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
     if (firstPage.current !== route.page) main.current!.focus({ preventScroll: true })
     firstPage.current = ""
     scrollTo(0, 0)
-  }, [route.page, route.params.get("before")])
+  }, [route.page, route.params["before"]])
 
   return (
     <>
@@ -96,7 +100,9 @@ export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
             The gateway or its store is out of reach, so these figures may be old. Trying again…
           </p>
         )}
-        {live.connection !== "connecting" && <Page route={route} live={live} isAdmin={me.role === "admin"} />}
+        {live.connection !== "connecting" && (
+          <Page route={route} live={live} isAdmin={me.role === "admin"} keysCommand={me.keysCommand} />
+        )}
       </main>
     </>
   )

@@ -23,8 +23,10 @@ export const SignIn = ({
       </label>
       <ErrorMessage error={error} />
       <button class="solid">Sign in</button>
-      <p class="quiet">Open the link that the gateway printed when it started, or make a key on its store:</p>
-      <pre tabIndex={0}>breakwater keys create --role admin</pre>
+      <p class="quiet">
+        Open the link that the gateway printed when it started, or make a key. STORE is the one that serve names:
+      </p>
+      <pre tabIndex={0}>breakwater keys create --store STORE --role admin</pre>
     </form>
   </main>
 )

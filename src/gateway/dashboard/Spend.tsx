@@ -2,14 +2,13 @@
 import { useRef, useState } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
 import { call } from "./api.ts"
-import { Chart } from "./Chart.tsx"
-import { Card, ErrorMessage } from "./components.tsx"
-import { dollars, visible } from "./format.ts"
-import { useQuery } from "./hooks.ts"
+import { Chart, type Point } from "./Chart.tsx"
+import { Card, Pending, Stat, Text } from "./components.tsx"
+import { dollars } from "./format.ts"
+import { type QueryState, useQuery } from "./hooks.ts"
 import type { Live } from "./live.ts"
 
 type Series = OutputOf<"spend">
-type Point = readonly [millis: number, usd: number]
 
 const QUARTER_MILLIS = 900_000
 const LIVE_POINTS = 150
@@ -21,60 +20,90 @@ const ranges = [
   { label: "7 days", hours: 168, words: "in the last 7 days" }
 ] as const
 
-const sumsBy = <Key,>(series: Series, keyOf: (row: Series[number]) => Key) =>
-  series.reduce((sums, row) => sums.set(keyOf(row), (sums.get(keyOf(row)) ?? 0) + row.usd), new Map<Key, number>())
+type Sum = Pick<Series[number], "usd" | "unconfirmedUsd">
 
-const runningTotal = (series: Series, hours: number): Array<Point> => {
+const nothing: Sum = { usd: 0, unconfirmedUsd: 0 }
+
+const plus = (a = nothing, b = nothing, sign = 1): Sum => ({
+  usd: a.usd + sign * b.usd,
+  unconfirmedUsd: a.unconfirmedUsd + sign * b.unconfirmedUsd
+})
+
+const sumOf = (sums: ReadonlyArray<Sum>): Sum => sums.reduce((a, b) => plus(a, b), nothing)
+
+const sumsBy = <Key,>(series: Series, keyOf: (row: Series[number]) => Key) =>
+  series.reduce((sums, row) => sums.set(keyOf(row), plus(sums.get(keyOf(row)), row)), new Map<Key, Sum>())
+
+const unconfirmedIn = ({ unconfirmedUsd }: Sum): string =>
+  unconfirmedUsd > 1e-10 ? `, ${dollars(unconfirmedUsd)} of it unconfirmed` : ""
+
+const runningTotal = (series: Series, hours: number, nowMillis: number): Array<Point> => {
   const sums = sumsBy(series, ({ atMillis }) => atMillis)
-  const start = Math.floor((Date.now() - hours * 3_600_000) / QUARTER_MILLIS) * QUARTER_MILLIS
-  const points: Array<Point> = [[start, 0]]
-  for (let quarter = start; quarter <= Date.now(); quarter += QUARTER_MILLIS)
-    points.push([Math.min(quarter + QUARTER_MILLIS, Date.now()), points.at(-1)![1] + (sums.get(quarter) ?? 0)])
+  const start = Math.min(Math.floor((nowMillis - hours * 3_600_000) / QUARTER_MILLIS) * QUARTER_MILLIS, ...sums.keys())
+  const end = Math.max(nowMillis, ...sums.keys())
+  const points: Array<Point> = [{ millis: start, ...nothing }]
+  for (let quarter = start; quarter <= end; quarter += QUARTER_MILLIS)
+    points.push({ millis: Math.min(quarter + QUARTER_MILLIS, end), ...plus(points.at(-1), sums.get(quarter)) })
   return points
 }
 
 /** Builds the live chart from the spend history. Summing agents' totals would count shared accounts twice. */
 const useLivePoints = (series: Series | undefined): ReadonlyArray<Point> => {
-  const seen = useRef<{ series?: Series; sums?: Map<number, number>; points: Array<Point> }>({ points: [] }).current
-  const total = seen.points.at(-1)?.[1] ?? 0
+  const seen = useRef<{ series?: Series; sums?: Map<number, Sum>; points: Array<Point> }>({ points: [] }).current
   if (series && series !== seen.series) {
     const sums = sumsBy(series, ({ atMillis }) => atMillis)
     // Old quarter hours drop out of the series, so compare each one with its own earlier value.
-    const added = [...sums].reduce((sum, [quarter, usd]) => sum + usd - ((seen.sums ?? sums).get(quarter) ?? 0), 0)
-    Object.assign(seen, { series, sums, points: [...seen.points.slice(1 - LIVE_POINTS), [Date.now(), total + added]] })
+    const added = sumOf([...sums].map(([quarter, sum]) => plus(sum, (seen.sums ?? sums).get(quarter), -1)))
+    const point = { millis: Date.now(), ...plus(seen.points.at(-1), added) }
+    Object.assign(seen, { series, sums, points: [...seen.points.slice(1 - LIVE_POINTS), point] })
   }
-  return seen.points.length > 0 ? [...seen.points, [Date.now() + 1, seen.points.at(-1)![1]]] : []
+  return seen.points.length > 0 ? [...seen.points, { ...seen.points.at(-1)!, millis: Date.now() + 1 }] : []
 }
 
 const Models = ({ series }: { readonly series: Series }) => {
   const sums = [...sumsBy(series, ({ model }) => model || "No model")]
-    .filter(([, usd]) => usd !== 0)
-    .toSorted(([, a], [, b]) => b - a)
-  const rest = sums.slice(MODELS_SHOWN)
+    .filter(([, { usd }]) => usd !== 0)
+    .toSorted(([, a], [, b]) => b.usd - a.usd)
+  const rest = sums.slice(MODELS_SHOWN).map(([, sum]) => sum)
   const rows = [
     ...sums.slice(0, MODELS_SHOWN),
-    ...(rest.length > 0 ? [[`${rest.length} others`, rest.reduce((sum, [, usd]) => sum + usd, 0)] as const] : [])
+    ...(rest.length > 0 ? [[`${rest.length} more`, sumOf(rest)] as const] : [])
   ]
   if (rows.length === 0) return <p class="quiet">Nothing was spent.</p>
-  const most = Math.max(...rows.map(([, usd]) => usd))
+  const most = Math.max(...rows.map(([, { usd }]) => usd))
+  const width = (share: number) => ({ width: `${Math.max(0, share) * 100}%` })
   return (
     <ul class="models">
-      {rows.map(([model, usd]) => (
-        <li key={model}>
-          <span class="clip">{visible(model)}</span>
-          <span class="figure">{dollars(usd)}</span>
-          <span class="bar" style={{ width: `${Math.max(1, (usd / most) * 100)}%` }} />
+      {rows.map(([model, sum]) => (
+        <li key={model} title={`${dollars(sum.usd)}${unconfirmedIn(sum)}`}>
+          <Text>{model}</Text>
+          <span class="figure">{dollars(sum.usd)}</span>
+          <span class="bar" style={width(Math.max(0.01, sum.usd / most))}>
+            <span class="unconfirmed" style={width(sum.unconfirmedUsd / sum.usd)} />
+          </span>
         </li>
       ))}
     </ul>
   )
 }
 
+export const SpentToday = ({ today: { value, error } }: { readonly today: QueryState<Series> }) =>
+  value ? (
+    <Stat
+      label="Spent"
+      value={dollars(sumOf(value).usd)}
+      note={`in the last 24 hours${error ? ", when last read" : ""}`}
+    />
+  ) : (
+    <Stat label="Spent" value={error ? "Unknown" : "…"} note={error ? "It could not be loaded" : "Loading"} />
+  )
+
+/** A crashed process's hold is charged by the passing of time alone, so this is read again even if no receipt is new. */
 export const useSpend = (live: Live, account: string | undefined) =>
   useQuery(
     () => call("spend", { account, hours: 24 }),
     `${account}`,
-    live.receipts,
+    live,
     (live.overview?.accounts ?? 0) > 100 && !account ? 10_000 : 1500
   )
 
@@ -85,23 +114,24 @@ export const Spend = ({
 }: {
   readonly live: Live
   readonly account?: string
-  readonly today: Series | undefined
+  readonly today: QueryState<Series>
 }) => {
   const [chosen, setRange] = useState<(typeof ranges)[number]>()
   // Default to the live view for a new fleet, which would be a single spike on the 24-hour chart.
-  const isNew = today?.every(({ atMillis }) => atMillis > Date.now() - 2 * QUARTER_MILLIS)
+  const isNew = today.value?.every((row) => row.atMillis > Date.now() - 2 * QUARTER_MILLIS && row.unconfirmedUsd === 0)
   const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24
   const week = useQuery(
     async () => (isWeek ? call("spend", { account, hours: range.hours }) : undefined),
     `${isWeek} ${account}`,
-    live.receipts,
+    live,
     60_000
   )
-  const series = (isWeek ? week.value : today) ?? []
-  const livePoints = useLivePoints(today)
-  const points = range === ranges[0] ? livePoints : runningTotal(series, range.hours)
-  const summary = `${dollars(points.at(-1)?.[1] ?? 0)} ${range.words}`
+  const query = isWeek ? week : today
+  const livePoints = useLivePoints(today.value)
+  const points = range === ranges[0] ? livePoints : runningTotal(query.value ?? [], range.hours, Date.now())
+  const total = points.at(-1) ?? nothing
+  const summary = `${dollars(total.usd)} ${range.words}${unconfirmedIn(total)}`
 
   const switcher = (
     <div class="segments" role="group" aria-label="Period">
@@ -115,12 +145,12 @@ export const Spend = ({
   return (
     <div class="split">
       <Card title="Spend" aside={switcher}>
-        <p class="quiet lead">{summary}</p>
-        <ErrorMessage error={week.error} />
-        <Chart points={points} label={summary} />
+        {query.value && <p class="quiet lead">{summary}</p>}
+        <Pending query={query} />
+        {query.value ? <Chart points={points} label={summary} /> : <div class="chart" />}
       </Card>
       <Card title="By model" aside={<span class="quiet">{isWeek ? "7 days" : "24 hours"}</span>}>
-        <Models series={series} />
+        {query.value ? <Models series={query.value} /> : <Pending query={query} />}
       </Card>
     </div>
   )

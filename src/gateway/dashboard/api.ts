@@ -1,5 +1,4 @@
 /** The dashboard's API client. The key is kept in this tab and sent as a header, so other sites cannot use it. */
-import type { Update } from "../../protocol/messages.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
 
 const KEY = "breakwater key"
@@ -15,6 +14,7 @@ const paths = {
   revive: "POST v1/agents/revive",
   setBudget: "POST v1/budgets/set",
   approvals: "GET v1/approvals",
+  approval: "GET v1/approvals/status",
   approve: "POST v1/approvals/approve",
   reject: "POST v1/approvals/reject",
   receipts: "GET v1/receipts",
@@ -33,7 +33,13 @@ export const signOut = (): void => {
   dispatchEvent(new Event("signout"))
 }
 
-const request = async (name: keyof typeof paths, input: object, signal?: AbortSignal): Promise<Response> => {
+const READ_MILLIS = 30_000
+const WRITE_MILLIS = 15_000
+
+type Name = keyof typeof paths
+
+/** An error from the gateway has its tag as its name. */
+export const request = async (name: Name, input: object, signal: AbortSignal): Promise<Response> => {
   const [method, path] = paths[name].split(" ") as [string, string]
   const query = new URLSearchParams(Object.entries(input).filter(([, value]) => value !== undefined))
   const headers = {
@@ -42,30 +48,31 @@ const request = async (name: keyof typeof paths, input: object, signal?: AbortSi
   }
   const response = await (
     method === "GET"
-      ? fetch(`${path}?${query}`, { headers, signal: signal ?? null })
-      : fetch(path, { method, headers, body: JSON.stringify(input) })
-  ).catch(() => Promise.reject(new Error("The gateway cannot be reached.")))
+      ? fetch(`${path}?${query}`, { headers, signal })
+      : fetch(path, { method, headers, signal, body: JSON.stringify(input) })
+  ).catch(() => Promise.reject(named("NoAnswer", "The gateway did not answer.")))
   if (response.ok) return response
   if (response.status === 401) {
     signOut()
     throw new Error("That key is unknown, or has been revoked.")
   }
   const problem = await response.json().catch(() => undefined)
-  throw new Error(problem?.message ?? `The gateway answered ${response.status}.`)
+  throw named(problem?.error ?? "NoAnswer", problem?.message ?? `The gateway answered ${response.status}.`)
 }
 
-export const call = async <Name extends keyof typeof paths>(
-  name: Name,
-  input: InputOf<Name>
-): Promise<OutputOf<Name>> => (await request(name, input)).json()
+const named = (name: string, message: string): Error => Object.assign(new Error(message), { name })
 
-/** Reads server-sent events with `fetch`, because `EventSource` cannot send an Authorization header. */
-export async function* updates(signal: AbortSignal): AsyncGenerator<Update> {
-  const reader = (await request("live", {}, signal)).body!.pipeThrough(new TextDecoderStream()).getReader()
-  let rest = ""
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const lines = (rest + read.value).split("\n")
-    rest = lines.pop()!
-    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice("data:".length))
+export const call = async <N extends Name>(name: N, input: InputOf<N>): Promise<OutputOf<N>> =>
+  (await request(name, input, AbortSignal.timeout(READ_MILLIS))).json()
+
+/** Changes something, and has the page read everything afresh. */
+export const act = async <N extends Name>(name: N, input: InputOf<N>): Promise<void> => {
+  try {
+    await (await request(name, input, AbortSignal.timeout(WRITE_MILLIS))).arrayBuffer()
+  } catch (error) {
+    const { name, message } = error as Error
+    throw name === "NoAnswer" ? named(name, `${message} This may or may not have been done.`) : error
+  } finally {
+    dispatchEvent(new Event("changed"))
   }
 }

@@ -1,19 +1,28 @@
 /** The small pieces that every page is made of. */
 import type { ComponentChildren } from "preact"
-import { useEffect, useId, useRef } from "preact/hooks"
+import { useId, useLayoutEffect, useRef } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
-import { sharesOf, visible } from "./format.ts"
-import { useAction } from "./hooks.ts"
+import { formatTime, fromNow, sharesOf, visible } from "./format.ts"
+import { type QueryState, useAction } from "./hooks.ts"
 
 interface Parent {
   readonly children?: ComponentChildren
 }
 
 const tones: ReadonlyArray<readonly [string, RegExp]> = [
-  ["good", /^(alive|allow|approved|revive)$/],
-  ["bad", /^(killed|kill|deny|block|rejected|interrupted|failed)$/],
+  ["good", /^(alive|allow|approved|revive|verified)$/],
+  ["bad", /^(killed|kill|deny|block|rejected|interrupted|failed|not verified)$/],
   ["warn", /^(exhausted|ask|expired|lapse|late|gap|over budget)$/]
 ]
+
+/** A text that an agent or a person wrote. It keeps its own direction, and cannot reorder what is around it. */
+export const Text = ({ children }: { readonly children: string }) => <bdi>{visible(children)}</bdi>
+
+export const Ago = ({ at }: { readonly at: string }) => (
+  <time dateTime={at} title={formatTime(at)}>
+    {fromNow(at)}
+  </time>
+)
 
 export const Badge = ({ word }: { readonly word: string }) => (
   <span class={`badge ${tones.find(([, words]) => words.test(word))?.[0] ?? ""}`}>{visible(word)}</span>
@@ -76,6 +85,12 @@ export const ErrorMessage = ({ error }: { readonly error: string | undefined }) 
     </p>
   ) : null
 
+/** Says that a query is loading or has failed. Once it has a value and no error, it shows nothing. */
+export const Pending = ({ query: { value, error } }: { readonly query: QueryState<unknown> }) => {
+  if (error) return <ErrorMessage error={value === undefined ? error : `${error} What is shown may be old.`} />
+  return value === undefined ? <p class="quiet loading">Loading…</p> : null
+}
+
 export const Meter = ({ status }: { readonly status: AgentStatus }) => {
   const shares = sharesOf(status)
   if (!shares) return null
@@ -109,7 +124,7 @@ interface DialogProps extends Parent {
 /** A form in the browser's own modal, which traps the focus, gives it back, and closes on Escape. */
 export const FormDialog = ({ title, confirm, isDangerous, onSubmit, onClose, children }: DialogProps) => {
   const [dialog, id, action] = [useRef<HTMLDialogElement>(null), useId(), useAction()]
-  useEffect(() => dialog.current!.showModal(), [])
+  useLayoutEffect(() => dialog.current!.showModal(), [])
   const submit = (event: Event) => {
     event.preventDefault()
     const form = new FormData(event.currentTarget as HTMLFormElement)

@@ -27,12 +27,14 @@ export const fromNow = (iso: string): string => {
 }
 
 const dated = new Intl.DateTimeFormat(undefined, {
+  year: "numeric",
   month: "short",
   day: "numeric",
   hour: "2-digit",
   minute: "2-digit",
   second: "2-digit",
-  hourCycle: "h23"
+  hourCycle: "h23",
+  timeZoneName: "short"
 })
 
 export const formatTime = (iso: string): string => dated.format(Date.parse(iso) || 0)

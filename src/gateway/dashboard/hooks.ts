@@ -5,9 +5,12 @@ export interface QueryState<A> {
   readonly error?: string | undefined
 }
 
+/** A new key waits this long, so that typing in a search box sends one request. */
+const DEBOUNCE_MILLIS = 150
+
 /**
- * Loads data, and starts afresh when `queryKey` changes. When `version` changes, it reloads in the background, at most
- * once in `everyMillis`.
+ * Loads data, and starts afresh when `queryKey` changes. When `version` changes or a load has failed, it reloads in the
+ * background, at most once in `everyMillis`. After the user's own action it reloads at once. A hidden tab rests.
  */
 export const useQuery = <A>(
   load: () => Promise<A>,
@@ -16,35 +19,38 @@ export const useQuery = <A>(
   everyMillis = 1000
 ): QueryState<A> => {
   const [state, setState] = useState<QueryState<A> & { readonly queryKey?: string }>({})
-  const latest = useRef({ load, version })
-  latest.current = { load, version }
+  const latest = useRef({ load, version, everyMillis })
+  latest.current = { load, version, everyMillis }
 
   useEffect(() => {
-    let [isCurrent, timer, loaded]: [boolean, number, unknown] = [true, 0, Symbol()]
-    const refresh = async () => {
-      if (loaded !== latest.current.version) {
-        loaded = latest.current.version
-        await latest.current.load().then(
-          (value) => isCurrent && setState({ queryKey, value }),
-          ({ message }: Error) => {
-            loaded = Symbol()
-            if (isCurrent)
-              setState((before) => ({
-                queryKey,
-                value: before.queryKey === queryKey ? before.value : undefined,
-                error: message
-              }))
-          }
-        )
-      }
-      if (isCurrent) timer = window.setTimeout(refresh, everyMillis)
+    const ended = new AbortController()
+    let [timer, loads] = [0, 0]
+    let loaded: { readonly version: unknown } | undefined
+    const wait = (millis: number) => void (timer = window.setTimeout(tick, millis))
+    const tick = () => {
+      const isFresh = loaded !== undefined && loaded.version === latest.current.version
+      if (isFresh || (document.hidden && loads > 0)) wait(latest.current.everyMillis)
+      else void reload()
     }
-    void refresh()
+    const reload = async () => {
+      clearTimeout(timer)
+      const [own, { load, version }] = [++loads, latest.current]
+      const result: QueryState<A> = await load().then(
+        (value) => ({ value }),
+        ({ message }: Error) => ({ error: message })
+      )
+      if (ended.signal.aborted || own !== loads) return
+      loaded = result.error === undefined ? { version } : undefined
+      setState((before) => ({ queryKey, value: before.queryKey === queryKey ? before.value : undefined, ...result }))
+      wait(latest.current.everyMillis)
+    }
+    addEventListener("changed", reload, ended)
+    wait(state.queryKey === undefined ? 0 : DEBOUNCE_MILLIS)
     return () => {
-      isCurrent = false
+      ended.abort()
       clearTimeout(timer)
     }
-  }, [queryKey, everyMillis])
+  }, [queryKey])
 
   return state.queryKey === queryKey ? state : {}
 }
@@ -62,29 +68,4 @@ export const useAction = () => {
   return { ...state, run }
 }
 
-export interface Route {
-  readonly page: string
-  readonly params: URLSearchParams
-}
-
-const currentRoute = (): Route => {
-  const [page = "", ...query] = location.hash.replace(/^#\/?/, "").split("?")
-  return { page: page || "agents", params: new URLSearchParams(query.join("?")) }
-}
-
-export const linkTo = (page: string, params: Record<string, string | number> = {}): string => {
-  const query = new URLSearchParams(
-    Object.entries(params).flatMap(([name, value]) => (value === "" ? [] : [[name, String(value)]]))
-  )
-  return `#/${page}${query.size > 0 ? `?${query}` : ""}`
-}
-
-export const useRoute = (): Route => {
-  const [route, setRoute] = useState(currentRoute)
-  useEffect(() => {
-    const onChange = () => setRoute(currentRoute())
-    addEventListener("hashchange", onChange)
-    return () => removeEventListener("hashchange", onChange)
-  }, [])
-  return route
-}
+export { linkTo } from "./route.ts"

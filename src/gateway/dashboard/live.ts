@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import type { Overview } from "../../protocol/messages.ts"
-import { updates } from "./api.ts"
+import { updates } from "./feed.ts"
 
 /** The gateway sends an update twice a second, so a silence this long means that it or its store is down. */
 const SILENCE_MILLIS = 4000

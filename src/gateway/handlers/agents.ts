@@ -9,6 +9,7 @@ import { bucketOf } from "../../domain/fleet/window.ts"
 import { toUsd } from "../../domain/money.ts"
 import { agentPage, everyStatus } from "../../layers/fleet/agentPages.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { unwrittenSpend } from "../../layers/fleet/report.ts"
 import { fromBudget } from "../../protocol/amounts.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Accounts } from "../../services/Accounts.ts"
@@ -80,9 +81,15 @@ export const agentHandlers: Handlers<
     return (yield* Fleet.report({ ...options, account })).filter(({ agent }) => mayUse(key, agent))
   }),
   spend: Effect.fnUntraced(function* ({ account, hours }) {
-    const { access } = yield* Parts
+    const { access, reader } = yield* Parts
     const fromMillis = yield* access.read([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
     const series = yield* access.run(access.store.series({ account, fromMillis }))
-    return series.map(({ bucket, model, nanoUsd }) => ({ atMillis: bucket, model, usd: toUsd(nanoUsd) }))
+    const unwritten = (yield* unwrittenSpend(reader, account)).filter(({ bucket }) => bucket >= fromMillis)
+    return [...series, ...unwritten].map(({ bucket, model, nanoUsd, unconfirmedNanoUsd }) => ({
+      atMillis: bucket,
+      model,
+      usd: toUsd(nanoUsd),
+      unconfirmedUsd: toUsd(unconfirmedNanoUsd)
+    }))
   })
 }

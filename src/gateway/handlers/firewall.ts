@@ -2,9 +2,8 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Struct from "effect/Struct"
-import * as Fleet from "../../adapters/Fleet.ts"
 import * as Guard from "../../adapters/Guard.ts"
-import { type Key, labelOf, mayUse } from "../../domain/access/key.ts"
+import { type Key, mayUse } from "../../domain/access/key.ts"
 import { countDecision, type Decided, quotaNames } from "../../domain/access/quota.ts"
 import { exactData } from "../../domain/approvals/exact.ts"
 import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
@@ -22,26 +21,7 @@ import type { HistoryKey } from "../../services/Histories.ts"
 import { Policy } from "../../services/Policy.ts"
 import { type Handlers, authorize, spenderOf } from "./handler.ts"
 
-type Names =
-  | "check"
-  | "verdict"
-  | "history"
-  | "replaceHistory"
-  | "approvals"
-  | "approve"
-  | "reject"
-  | "claim"
-  | "stillPending"
-  | "giveBack"
-  | "withdraw"
-
-const answerOf = (
-  { reason, by }: { readonly reason?: string | undefined; readonly by?: string | undefined },
-  key: Key
-) => ({
-  reason,
-  by: by === undefined ? labelOf(key) : `${by.slice(0, 200)}, with ${labelOf(key)}`
-})
+type Names = "check" | "verdict" | "history" | "replaceHistory" | "claim" | "stillPending" | "giveBack" | "withdraw"
 
 /** The rules of a key's own agent apply, whichever other agent it names. */
 const forKey = (policy: Policy["Service"], { agent }: Key): Policy["Service"] => ({
@@ -103,9 +83,6 @@ export const firewallHandlers = (parts: Parts): Handlers<Names> => {
     history: (input, key) => Effect.flatMap(historyFor(input, key), ({ read }) => read),
     replaceHistory: (input, key) =>
       Effect.flatMap(historyFor(input, key), ({ replace }) => replace(input.revision, input.next)),
-    approvals: (_, key) => Effect.map(Fleet.approvals, (all) => all.filter(({ agent = "" }) => mayUse(key, agent))),
-    approve: (input, key) => Fleet.approve(input.id, answerOf(input, key)),
-    reject: (input, key) => Fleet.reject(input.id, answerOf(input, key)),
     claim: Effect.fnUntraced(function* (claim, key) {
       const { agent, accounts: all } = yield* spenderOf(key, claim)
       const accounts = all.length > 1 ? all.filter((name) => name !== agent) : undefined

@@ -67,18 +67,31 @@ export const makeReader = (
     return { receipt: start!, chain: [...found.values()].toSorted((a, b) => a.index - b.index) }
   })
 
+  /** The index of the first receipt that is not older than this. The log is in the order of time. */
+  const firstSince = Effect.fnUntraced(function* (millis: number, { from, to }: Span) {
+    while (from < to) {
+      const middle = Math.floor((from + to) / 2)
+      const [receipt] = yield* receipts({ from: middle, to: middle + 1, limit: 1 })
+      if (receipt && Date.parse(receipt.at) >= millis) to = middle
+      else from = middle + 1
+    }
+    return from
+  })
+
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
-    const { agent, type, outcome, tool, stopped, before = Infinity, after = -1, limit = DEFAULT_PAGE } = query
+    const { agent, type, outcome, tool, session, stopped, since, until, limit = DEFAULT_PAGE } = query
     yield* catchUp
     const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
     // A leaf is flat, canonical JSON, so searching for this text matches the field exactly, and nothing else.
-    const leafHas = Object.entries({ type, outcome, tool }).flatMap(([field, value]) =>
+    const leafHas = Object.entries({ type, outcome, tool, session }).flatMap(([field, value]) =>
       value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
     )
     if (stopped) leafHas.push('"reason":"')
-    const first = Math.max(pruned, after + 1)
+    const span = { from: Math.max(pruned, (query.after ?? -1) + 1), to: Math.min(size, query.before ?? size) }
+    const first = since === undefined ? span.from : yield* firstSince(Date.parse(since), span)
+    const end = until === undefined ? span.to : yield* firstSince(Date.parse(until) + 1, span)
     const found: Array<Receipt> = []
-    for (let to = Math.min(size, before); to > first && found.length < limit; to -= SCANNED_AT_ONCE) {
+    for (let to = end; to > first && found.length < limit; to -= SCANNED_AT_ONCE) {
       const page = { leafHas, from: Math.max(first, to - SCANNED_AT_ONCE), to, limit, newestFirst: true }
       for (const each of new Set([agent, agent && EVERY_AGENT]))
         found.push(...(yield* receipts({ ...page, agent: each })))

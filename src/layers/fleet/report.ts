@@ -2,11 +2,22 @@ import * as Effect from "effect/Effect"
 import { type ReportOptions, reportRow, type ReportRow, type Total } from "../../domain/fleet/report.ts"
 import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
-import { keyOf, type WorkingCopy } from "../../domain/fleet/workingCopy.ts"
+import { keyOf, type Posting, type WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { Fleet } from "./fleet.ts"
 
 /** No zone is further ahead of UTC. */
 const MAX_OFFSET_MILLIS = 15 * 3_600_000
+
+/** A lease that has run out reaches the stored history only at its account's next write. This is what it adds. */
+export const unwrittenSpend = Effect.fnUntraced(function* (reader: Fleet["reader"], account: string | undefined) {
+  const postings: Array<Posting> = []
+  const collect = (copy: WorkingCopy) => {
+    for (const name of copy.names) copy.account(name)
+    postings.push(...copy.unwritten.filter((posting) => posting.account === (account ?? posting.agent)))
+  }
+  yield* account === undefined ? reader.scan({ onlyBusy: true }, collect) : reader.read(account, collect)
+  return postings
+})
 
 /** Queries one day at a time, since the store does not know when a time zone's days begin. */
 export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, options: ReportOptions) {
@@ -27,14 +38,7 @@ export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, op
     for (const total of yield* access.run(store.totals({ account, fromMillis: bucket }, fromMillis))) count(day, total)
   }
 
-  // A lease that has run out reaches the stored history only at its account's next write, so it is added here.
-  const countUnwritten = (copy: WorkingCopy) => {
-    for (const name of copy.names) copy.account(name)
-    for (const posting of copy.unwritten) {
-      if (posting.account === (account ?? posting.agent)) count(dateAt(posting.bucket, timeZone), posting)
-    }
-  }
-  yield* account === undefined ? reader.scan({ onlyBusy: true }, countUnwritten) : reader.read(account, countUnwritten)
+  for (const posting of yield* unwrittenSpend(reader, account)) count(dateAt(posting.bucket, timeZone), posting)
 
   return [...sums]
     .filter(([, { total }]) => !isNoSpend(total))

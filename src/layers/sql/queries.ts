@@ -210,6 +210,6 @@ export const totals = (dialect: Dialect, query: SpendQuery, toMillis: number) =>
   SELECT agent, model, ${dialect.sql.literal(SUMS)}
   FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY agent, model`
 
-export const series = (dialect: Dialect, query: SpendQuery) => dialect.sql<Pick<Entry, "bucket" | "model" | "nanoUsd">>`
-  SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, model, CAST(SUM(nano_usd) AS DOUBLE PRECISION) AS "nanoUsd"
+export const series = (dialect: Dialect, query: SpendQuery) => dialect.sql<Omit<Entry, "agent">>`
+  SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, model, ${dialect.sql.literal(SUMS)}
   FROM ${matching(dialect, query)} GROUP BY bucket, model`

@@ -1,12 +1,7 @@
 import { strToU8, Zip, ZipDeflate } from "fflate"
-import { CHECKPOINT, HASHES, LEFT_OUT, leftOutFile, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
-import { call } from "./api.ts"
-
-export const download = (name: string, parts: ReadonlyArray<BlobPart>): void => {
-  const href = URL.createObjectURL(new Blob([...parts]))
-  Object.assign(document.createElement("a"), { href, download: name }).click()
-  setTimeout(() => URL.revokeObjectURL(href), 60_000)
-}
+import { CHECKPOINT, HASHES, LEFT_OUT, leftOutFile, linesFor, RECEIPTS } from "../../../domain/log/exportFiles.ts"
+import { call } from "../api.ts"
+import { download } from "../ui/download.ts"
 
 /** Downloads the same files as `breakwater audit export`, as a zip. Gives how many receipts it left out. */
 export const downloadLog = async (onShare: (share: number) => void): Promise<number> => {

@@ -1,0 +1,48 @@
+import { expect } from "vitest"
+import { eventually, it, signedIn } from "../../support/browser.ts"
+import { emptyGateway } from "../../support/gateway.ts"
+import { spend } from "../../support/steps.ts"
+
+it("verifies each receipt of a chain, and shows no green banner over one that was changed", async () => {
+  const gateway = await emptyGateway()
+  const shield = gateway.open()
+  await spend(shield, "a", 1, 0.25)
+  const [decision] = await shield.receipts({ type: "decision" })
+  const page = await signedIn(gateway, `receipt?index=${decision.index}`)
+  const marks = () => page.locator("tbody td:last-child").allTextContents()
+  await page.sees("Verified in this browser")
+  expect(await marks()).toEqual(["verified", "verified"])
+
+  await gateway.query(`UPDATE breakwater_receipts SET leaf = replace(leaf, '"costUsd":0.25', '"costUsd":0.01')`)
+  await page.reload()
+  await page.sees("Its chain is not verified")
+  expect([await marks(), await page.locator(".banner.good").count()]).toEqual([["verified", "not verified"], 0])
+})
+
+it("filters by date in the reader's zone, and keeps the filters through Back and reload", async () => {
+  const gateway = await emptyGateway()
+  const shield = gateway.open()
+  const kills = {
+    early: "2027-03-01T14:59:59Z",
+    first: "2027-03-01T15:00:00Z",
+    last: "2027-03-02T14:59:59Z",
+    late: "2027-03-02T15:00:00Z"
+  }
+  for (const [agent, at] of Object.entries(kills)) await gateway.setTime(at).then(() => shield.kill(agent))
+  const page = await signedIn(gateway, "receipts", { timezoneId: "Asia/Tokyo", locale: "en-US" })
+  const agents = () => page.locator("tbody .name").allTextContents()
+  await page.getByLabel("From").fill("2027-03-02")
+  await page.getByLabel("To", { exact: true }).fill("2027-03-02")
+  await eventually(agents).toEqual(["last", "first"])
+  await page.sees("Mar 2, 2027, 23:59:59 GMT+9")
+
+  await page.getByLabel("Agent's name").pressSequentially("first")
+  await page.reload()
+  await eventually(agents).toEqual(["first"])
+  await page.goBack()
+  await eventually(agents).toEqual(["last", "first"])
+  const boxes = () => page.locator("main input").evaluateAll((inputs) => inputs.map(({ value }) => value))
+  expect(await boxes()).toEqual(["", "", "2027-03-02", "2027-03-02"])
+  await page.follow("Receipts")
+  await eventually(boxes).toEqual(["", "", "", ""])
+})
