@@ -85,27 +85,34 @@ describe.concurrent.each([
     expect(place.has("marker")).toBe(true)
   })
 
-  it.runIf(agent.subAgent)("runs three sub-agents at once under a $5 cap", async () => {
-    const allThree = Promise.withResolvers()
-    let [started, mostAtOnce, waiting] = [0, 0, 0]
-    await using provider = await startProvider(async ({ headers, results }) => {
-      if (!agent.isSubAgent(headers)) {
-        if (results.length === 0) return { calls: [1, 2, 3].map((n) => agent.subAgent(`Say ${n}.`, n)) }
-        return { calls: agent.waitForSubAgents && (started < 3 || waiting > 0) ? [agent.waitForSubAgents] : [] }
-      }
-      started++
-      mostAtOnce = Math.max(mostAtOnce, ++waiting)
-      if (waiting === 3) allThree.resolve()
-      await Promise.race([allThree.promise, new Promise((resolve) => setTimeout(resolve, 20_000))])
-      waiting--
-      return {}
-    }, aside)
-    const { code, output, report } = await workplaceFor(provider).run(["--usd", "5"], agent.command())
+  it.runIf(agent.subAgent)(
+    "runs three sub-agents at once under a $5 cap, and judges each of their calls once",
+    async () => {
+      const allThree = Promise.withResolvers()
+      let [ended, mostAtOnce, waiting] = [0, 0, 0]
+      await using provider = await startProvider(async ({ headers, results }) => {
+        if (!agent.isSubAgent(headers)) {
+          if (results.length === 0) return { calls: [1, 2, 3].map((n) => agent.subAgent(`Say ${n}.`, n)) }
+          return { calls: agent.waitForSubAgents && ended < 3 ? [agent.waitForSubAgents] : [] }
+        }
+        if (results.length > 0) return (ended++, {})
+        mostAtOnce = Math.max(mostAtOnce, ++waiting)
+        if (waiting === 3) allThree.resolve()
+        await Promise.race([allThree.promise, new Promise((resolve) => setTimeout(resolve, 20_000))])
+        waiting--
+        return { calls: [agent.shell("touch marker")] }
+      }, aside)
+      const place = workplaceFor(provider)
+      const policy = place.write("~/policy.json", policyThat("deny"))
+      const { code, output, report } = await place.run(["--usd", "5", "--policy", policy], agent.command())
 
-    expect(code, output).toBe(0)
-    expect(mostAtOnce).toBe(3)
-    expect(report.spentUsd).toBeCloseTo(provider.billedUsd(), 8)
-  })
+      expect(code, output).toBe(0)
+      expect(mostAtOnce).toBe(3)
+      expect(place.has("marker")).toBe(false)
+      expect(report.stops).toMatchObject([{ tool: expect.stringMatching(/^bash$/i), rule: "no-marker", count: 3 }])
+      expect(report.spentUsd).toBeCloseTo(provider.billedUsd(), 8)
+    }
+  )
 })
 
 it("judges what Codex types into a running shell, which its hook does not see", async () => {

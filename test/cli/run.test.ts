@@ -71,6 +71,20 @@ describe("a cap", () => {
     expect((await breakwater("status", "--check")).stderr).toContain('"nightly" is exhausted')
   })
 
+  it("is in a gateway's books if the key allows that, and holds either way", async () => {
+    await using provider = await startProvider()
+    const { start, breakwater, serve } = homeFor(provider)
+    using gateway = await serve()
+    for (const [agent, ...accounts] of [["with", "--account", "run/*"], ["without"]]) {
+      const created = await breakwater("keys", "create", "--role", "agent", "--agent", agent, ...accounts)
+      const env = { BREAKWATER_STORE: gateway.url, BREAKWATER_API_KEY: /bw_\w+/.exec(created.stdout)[0] }
+      using run = start(["--model-calls", "1"], ["agent"], env)
+      expect([await run.ask("chat()"), await run.ask("chat()")]).toMatchObject([{ status: 200 }, { status: 402 }])
+      await run.finish()
+    }
+    expect((await breakwater("status")).stdout).toMatch(/^AGENT.*\nrun\/agent-\w+ +ended .*\nwith +alive.*\nwithout /)
+  })
+
   it("only reports in shadow mode", async () => {
     await using provider = await startProvider()
     using run = homeFor(provider).start(["--usd", "0.01", "--shadow"])

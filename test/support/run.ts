@@ -18,10 +18,10 @@ export const makeHome = (variables = {}) => {
   }
   for (const name of ["agent", "claude", "codex", "gemini", "opencode"]) write(`bin/${name}`, script, 0o755)
 
-  const start = (flags, program = ["agent"]) => {
+  const start = (flags, program = ["agent"], more = {}) => {
     const reportFile = join(home, "report.json")
     const args = [command, "run", "--report", reportFile, ...flags, "--", ...program]
-    const running = spawn(process.execPath, args, { env, cwd: home })
+    const running = spawn(process.execPath, args, { env: { ...env, ...more }, cwd: home })
     const answers = createInterface(running.stdout)[Symbol.asyncIterator]()
     const closed = once(running, "close")
     let stderr = ""
@@ -47,5 +47,11 @@ export const makeHome = (variables = {}) => {
     }
   }
 
-  return { home, write, start, breakwater: (...args) => run(args, env, { cwd: home }) }
+  const serve = async () => {
+    const gateway = spawn(process.execPath, [command, "serve", "--port", "0"], { env })
+    const [line] = await once(createInterface(gateway.stdout), "line")
+    return { url: /http:\S+/.exec(line)[0], [Symbol.dispose]: () => gateway.kill() }
+  }
+
+  return { home, write, start, serve, breakwater: (...args) => run(args, env, { cwd: home }) }
 }

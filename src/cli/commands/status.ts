@@ -9,7 +9,7 @@ import {
   type AgentQuery,
   MAX_AGENT_PAGE
 } from "../../domain/fleet/agentPage.ts"
-import { isEndedRun } from "../../domain/fleet/status.ts"
+import { isEndedRun } from "../../domain/fleet/runs.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { agentsTable } from "../output/agents.ts"

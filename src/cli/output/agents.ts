@@ -1,5 +1,6 @@
 /** Formats agents for the terminal: a table of all agents, or the details of one. */
 import { styleText } from "node:util"
+import { shownState } from "../../domain/fleet/runs.ts"
 import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
 import { formatUsd } from "../../domain/money.ts"
 import { quote, visible } from "../../domain/util/text.ts"
@@ -8,7 +9,9 @@ import { fields, table } from "./table.ts"
 
 const BAR_CELLS = 12
 
-const colours = { alive: "green", exhausted: "yellow", killed: "red" } as const
+const colours = { alive: "green", exhausted: "yellow", killed: "red", ended: "dim" } as const
+
+const stateOf = (status: AgentStatus): string => styleText(colours[shownState(status)], shownState(status))
 
 /** Each limit that is set, with the shares of it that are spent and held. */
 const gaugesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) =>
@@ -53,10 +56,10 @@ const exhaustionOf = (status: AgentStatus): string =>
   gaugesOf(status).some(({ spent }) => spent >= 1) ? "its budget is used up" : "a step needed more than is left"
 
 const noteOn = (status: AgentStatus): string | undefined => {
-  const { agent, state, kill, running } = status
+  const { agent, kill, running } = status
   if (kill) return `${visible(agent)} was killed at ${killOf(kill, running)}`
   if (status.overShadowBudget) return `${visible(agent)} is over its budget, which is in shadow mode and stops nothing.`
-  return state === "exhausted" ? `${visible(agent)} is exhausted: ${exhaustionOf(status)}.` : undefined
+  return shownState(status) === "exhausted" ? `${visible(agent)} is exhausted: ${exhaustionOf(status)}.` : undefined
 }
 
 export const agentsTable = (statuses: ReadonlyArray<AgentStatus>): string => {
@@ -67,7 +70,7 @@ export const agentsTable = (statuses: ReadonlyArray<AgentStatus>): string => {
   const rows = table<AgentStatus>(
     [
       { title: "AGENT", cell: ({ agent }) => visible(agent) },
-      { title: "STATE", cell: ({ state }) => styleText(colours[state], state) },
+      { title: "STATE", cell: stateOf },
       money("SPENT", "spentUsd"),
       money("HELD", "heldUsd"),
       money("UNCONFIRMED", "unconfirmedUsd"),
@@ -105,6 +108,6 @@ export const agentInFull = (status: AgentStatus): string => {
     ["Ever spent", formatUsd(status.lifetimeUsd)],
     ["Last active", lastActiveAt ? time(lastActiveAt) : "never"]
   ]
-  const heading = `${styleText("bold", visible(agent))} is ${styleText(colours[state], state)}`
+  const heading = `${styleText("bold", visible(agent))} is ${stateOf(status)}`
   return `${heading}\n${fields(pairs.filter((pair): pair is [string, string] => Boolean(pair[1])))}`
 }

@@ -7,7 +7,7 @@ import * as Logger from "effect/Logger"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import type { GuardEvent } from "../../domain/events.ts"
 import type { AlertNotice } from "../../domain/fleet/notices.ts"
-import { runName } from "../../domain/fleet/status.ts"
+import { runName } from "../../domain/fleet/runs.ts"
 import { quote, visible } from "../../domain/util/text.ts"
 import { checkStoreOptions, layerOf } from "../../layers/sets.ts"
 import { storeSettings } from "../../layers/settings.ts"
@@ -47,7 +47,7 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
     tally.addEvent(event)
     if (event._tag === "LimitAlert")
       notices.tell(
-        `This run has used ${formatLimit(event.limit, event.used)} of its ${formatLimit(event.limit, event.max)}.`
+        `This run has used ${formatLimit(event.limit, event.used)} of its limit of ${formatLimit(event.limit, event.max)}.`
       )
   }
   // The library's warnings about shadow mode name its own options, and the report lists the same.

@@ -3,6 +3,7 @@ import { toUsd } from "../money.ts"
 import { heldOn, isExhausted, isOverspent } from "./account.ts"
 import type { BudgetMode } from "./options.ts"
 import type { AccountRecord, Kill } from "./record.ts"
+import { isEndedRun } from "./runs.ts"
 import type { Period } from "./window.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
@@ -80,13 +81,7 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
   }
 }
 
-/** Each `breakwater run` has an account of its own. `id` is eight hexadecimal digits. */
-export const runName = (label: string, id: string): string => `run/${label}-${id}`
-
 const ENDED_RUN_LISTED_MILLIS = 3_600_000
-
-export const isEndedRun = ({ agent, running }: AgentStatus): boolean =>
-  running === 0 && /^run\/.*-[\da-f]{8}$/.test(agent)
 
 /** A run that has ended leaves the list after an hour. Reports keep its spend. */
 export const statusesIn = (copy: WorkingCopy, mayRead = (_agent: string) => true): Array<AgentStatus> => {

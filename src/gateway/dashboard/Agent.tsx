@@ -1,3 +1,4 @@
+import { shownState } from "../../domain/fleet/runs.ts"
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
 import { call } from "./api.ts"
 import { Badge, Card, Empty, Meter, Stat } from "./components.tsx"
@@ -40,7 +41,7 @@ export const Agent = ({
     <>
       <header class="title">
         <h1 class="clip">{visible(name)}</h1>
-        <Badge word={status.state} />
+        <Badge word={shownState(status)} />
         <a class="button push" href={linkTo("receipts", { agent: name })}>
           Receipts
         </a>

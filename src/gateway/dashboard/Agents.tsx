@@ -1,5 +1,6 @@
 import { useRef, useState } from "preact/hooks"
 import type { AgentPage, AgentQuery } from "../../domain/fleet/agentPage.ts"
+import { shownState } from "../../domain/fleet/runs.ts"
 import { AgentActions, useActionDialog } from "./AgentActions.tsx"
 import { call } from "./api.ts"
 import { Badge, Card, Meter, ShadowBadges, Stat } from "./components.tsx"
@@ -77,7 +78,7 @@ const AgentTable = ({ live, isAdmin }: { readonly live: Live; readonly isAdmin: 
                 </a>
               </th>
               <td>
-                <Badge word={status.state} />
+                <Badge word={shownState(status)} />
               </td>
               <td class="figure" data-label="Spent">
                 {dollars(status.spentUsd)}

@@ -5,6 +5,7 @@ import { mayUse } from "../../domain/access/key.ts"
 import { checkAgentQuery } from "../../domain/fleet/agentPage.ts"
 import { Loosened } from "../../domain/fleet/operations.ts"
 import { checkBudget } from "../../domain/fleet/options.ts"
+import { isRunName } from "../../domain/fleet/runs.ts"
 import { bucketOf } from "../../domain/fleet/window.ts"
 import { toUsd } from "../../domain/money.ts"
 import { agentPage, everyStatus } from "../../layers/fleet/agentPages.ts"
@@ -49,7 +50,8 @@ export const agentHandlers: Handlers<
     ),
   register: Effect.fnUntraced(
     function* ({ agent, budget: given }, key) {
-      if (agent !== (key.agent ?? agent)) return yield* notOwnAgent
+      const isOwn = agent === (key.agent ?? agent) || (isRunName(agent) && mayUse(key, agent))
+      if (!isOwn) return yield* notOwnAgent
       const budget = fromBudget(given)
       checkBudget(budget)
       return yield* Accounts.use((accounts) => accounts.register(agent, budget, { mayLoosen: key.role === "admin" }))
