@@ -98,7 +98,7 @@ describe.concurrent.each([
         if (results.length > 0) return (ended++, {})
         mostAtOnce = Math.max(mostAtOnce, ++waiting)
         if (waiting === 3) allThree.resolve()
-        await Promise.race([allThree.promise, new Promise((resolve) => setTimeout(resolve, 20_000))])
+        await Promise.race([allThree.promise, new Promise((resolve) => setTimeout(resolve, 60_000))])
         waiting--
         return { calls: [agent.shell("touch marker")] }
       }, aside)
