@@ -10,10 +10,11 @@ import { medianRatio } from "./pace.ts"
 const CLIENTS = 200
 const ROUND_MILLIS = 2500
 
-const start = async (...args) => {
+export const start = async (...args) => {
   const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] })
   const [printed] = await once(child.stdout, "data")
   return {
+    pid: child.pid,
     port: /127\.0\.0\.1:(\d+)/.exec(printed)[1],
     [Symbol.asyncDispose]: () => (child.kill(), once(child, "close"))
   }

@@ -48,9 +48,9 @@ const measureSqlite = async () => {
   return [{ measure: `SQLite, ${IN_FLIGHT} in flight`, result, target: "at least 3 times" }, ...history, kills]
 }
 
-const limiterOn = async (pool) => {
+export const limiterOn = async (pool) => {
   const { promise, resolve, reject } = Promise.withResolvers()
-  const options = { storeClient: pool, points: 2e9, duration: 86_400, clearExpiredByTimeout: false }
+  const options = { storeClient: pool, storeType: "pool", points: 2e9, duration: 86_400, clearExpiredByTimeout: false }
   const limiter = new RateLimiterPostgres(options, (error) => (error ? reject(error) : resolve()))
   await promise
   return async () => {

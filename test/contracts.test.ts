@@ -1,11 +1,12 @@
 /** Each contract suite finds a fault that is put into a ready-made service on purpose. */
 import { AssertionError } from "node:assert"
 import { setTimeout } from "node:timers/promises"
-import { Budget, Circuit, Clock, Detector, Telemetry } from "breakwater"
-import { budgetContract, circuitContract, clockContract, detectorContract, telemetryContract } from "breakwater/testing"
+import { Budget, Circuit, Clock, Detector, Store, Telemetry } from "breakwater"
+import { budgetContract, circuitContract, clockContract, detectorContract, storeContract, telemetryContract } from "breakwater/testing"
 import { Effect, Layer } from "effect"
 import { expect, it } from "vitest"
 import { layerCallLimit } from "../examples/services/detector.ts"
+import { layerMapStore } from "../examples/services/store.ts"
 
 const changed = (service, change) => ({ ...service, ...change(service) })
 const wrapping = (key, change) =>
@@ -21,6 +22,7 @@ const wrappingResult = (key, method, change) =>
 const budget = (change) => budgetContract(wrapping(Budget, change))
 const breaker = (change) => circuitContract(wrappingResult(Circuit, "breaker", change))
 const clock = (change) => clockContract(wrapping(Clock, change))
+const store = (change) => storeContract(Layer.provide(wrapping(Store, change), layerMapStore))
 const telemetry = (emit) => telemetryContract(Layer.succeed(Telemetry, { enabled: true, emit }))
 const watch = (change) =>
   detectorContract(Layer.provide(wrappingResult(Detector, "watch", change), layerCallLimit(3)), {
@@ -115,6 +117,18 @@ it.each([
     "any value",
     watch(() => ({ finish: (call) => Effect.sync(() => void JSON.stringify(call)) })),
     /BigInt/
+  ],
+  [
+    "a Store that decides before it has its locks",
+    "take turns",
+    store(({ read, transact }) => ({
+      transact: (terms, decide) => Effect.flatMap(read(terms.names), (early) => transact(terms, () => decide(early)))
+    }))
+  ],
+  [
+    "a Store that forgets stamps",
+    "in doubt",
+    store(({ transact }) => ({ transact: (terms, decide) => transact(terms, (each) => decide({ ...each, lastCommit: 0 })) }))
   ],
   ["a Telemetry that returns an Effect", "no Effect", telemetry(Effect.log)],
   ["a Telemetry that returns a promise", "no promise", telemetry(() => setTimeout())],

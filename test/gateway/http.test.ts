@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises"
 import { promisify } from "node:util"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import { expect, it } from "vitest"
+import { registerMany } from "../services/manyAccounts.contract.ts"
 import { untilWaiting } from "../services/waiters.contract.ts"
 import { RESET, WIPE } from "../support/firewall.ts"
 import { clientOf, emptyGateway } from "../support/gateway.ts"
@@ -333,4 +334,31 @@ it("runs the manual's curl commands as they are written", async () => {
   const promised = [...script.matchAll(/^# (\{.*)/gm)].flatMap(([, answer]) => answer.split("…"))
   expect(promised.length).toBeGreaterThan(3)
   for (const part of promised) expect(stdout).toContain(part)
+})
+
+test("counts a large fleet for the metrics and the feed, and names only some of it", async (place) => {
+  const { store, apiKey, key, operator, call, open, behind } = place
+  const direct = open({ store: behind, apiKey: undefined })
+  await registerMany(direct, 1100)
+  await Promise.all([operator.kill("customer:2099"), spend(operator, "customer:2098", 1)])
+  const get = (path, secret) => fetch(store + path, { headers: { authorization: `Bearer ${secret}` } })
+  const metrics = await (await get("/metrics", apiKey)).text()
+  expect(metrics.match(/^breakwater_agent_spent_usd/gm)).toHaveLength(1000)
+  expect(metrics.split("\n")).toEqual(
+    expect.arrayContaining([
+      "breakwater_accounts 1101",
+      "breakwater_accounts_killed 1",
+      'breakwater_agent_spent_usd{agent="customer:2098"} 1'
+    ])
+  )
+
+  const firstEvent = async (secret) => {
+    let text = ""
+    for await (const chunk of (await get("/v1/live", secret)).body.pipeThrough(new TextDecoderStream()))
+      if ((text += chunk).includes("\n\n")) return JSON.parse(/^data:(.*)/m.exec(text)[1])
+  }
+  const [ofAdmin, ofAgent] = [await firstEvent(apiKey), await firstEvent(key)]
+  expect([ofAdmin.agents.length, ofAdmin.overview]).toEqual([100, { accounts: 1101, running: 0, killed: 1, exhausted: 0 }])
+  expect([ofAgent.agents, ofAgent.overview]).toMatchObject([[{ agent: "a" }], undefined])
+  expect((await call("/v1/agents/page?sort=spent&limit=5")).body).toMatchObject({ agents: [{ agent: "a" }], next: null })
 })

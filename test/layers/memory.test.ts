@@ -6,6 +6,7 @@ import {
   clockContract,
   detectorContract,
   recordingTelemetry,
+  storeContract,
   telemetryContract
 } from "breakwater/testing"
 import { Effect } from "effect"
@@ -13,11 +14,14 @@ import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
-import { itPasses, withAgents } from "../support/contracts.ts"
+import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
+import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
 import { emptyMemory } from "../support/stores.ts"
 
 describe("Budget in memory", () => itPasses(budgetContract(withAgents(emptyMemory))))
 describe("Accounts in memory", () => accountsContract(emptyMemory))
+describe("many accounts in memory", () => manyAccountsContract(emptyMemory))
+describe("Store in memory", () => itPasses(storeContract(builtInStore(emptyMemory))))
 describe("KillSwitch in memory", () => killSwitchContract(emptyMemory))
 describe("Approvals in memory", () => approvalsContract(emptyMemory))
 describe("Audit in memory", () => auditContract(emptyMemory))

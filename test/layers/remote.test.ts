@@ -4,6 +4,7 @@ import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
+import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
 import { itPasses, withAgents } from "../support/contracts.ts"
 import { emptyGateway, emptyPostgresGateway } from "../support/gateway.ts"
@@ -16,6 +17,7 @@ for (const [name, empty, skip] of [
   describe.skipIf(skip)(`a gateway on ${name}`, () => {
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
+    describe("many accounts", () => manyAccountsContract(empty))
     describe("waiters", () => waitersContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))
     describe("Approvals", () => approvalsContract(empty))

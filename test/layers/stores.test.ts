@@ -5,6 +5,7 @@ import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
 import { durabilityContract } from "../services/durability.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
+import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
 import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
 import { durableStores } from "../support/stores.ts"
@@ -14,6 +15,7 @@ for (const { name, empty, skip } of durableStores) {
     describe("Store", () => itPasses(storeContract(builtInStore(empty))))
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
+    describe("many accounts", () => manyAccountsContract(empty))
     describe("waiters", () => waitersContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))
     describe("Approvals", () => approvalsContract(empty))

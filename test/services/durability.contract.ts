@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import { stopOf } from "breakwater/promise"
 import { expect, it } from "vitest"
-import { recorder, RESET } from "../support/firewall.ts"
+import { logging, recorder, RESET } from "../support/firewall.ts"
 import { tally } from "../support/kernel.ts"
 import { auditOf } from "../support/log.ts"
 import { outcome } from "../support/shield.ts"
@@ -221,6 +222,63 @@ export const durabilityContract = (emptyStore) => {
     expect(await spend(shield, "researcher", 3.25)).toBe("ok")
     expect(await shield.approvals()).toMatchObject([{ tool: "bash", args: [RESET] }])
     expect(await shield.tool("bash", recorder())("git clean -fdx")).toBe("done")
+  })
+
+  test("migrates format 1 at the first write and not before, and extends its log", async (place) => {
+    const { store, open, query, setTime } = place
+    await query(readFileSync(new URL("../fixtures/format-1.sql", import.meta.url), "utf8"))
+    // As 0.1.0 leaves a kill-all that has reached one account, from which the other was revived.
+    const killAll = '{"reason":"incident","atMillis":1800014400000,"receiptId":"old"}'
+    await query(`UPDATE breakwater_accounts SET record = replace(replace(record, '"killAll":null', '"killAll":${killAll}'), '"all":false', '"all":true')`)
+    await setTime("2027-01-15T12:00:10Z")
+    const { cli, key, exported } = auditOf(store)
+    const [oldKey, since] = [await key(), join(await exported(), "checkpoint")]
+    const shield = open({ layer: logging([]) })
+    const states = async () => (await shield.status()).map(({ state }) => state)
+    const running = async () => (await shield.agents({ only: "running" })).agents.map(({ agent }) => agent)
+    const format = async () => (await query("SELECT version FROM breakwater_format"))[0].version
+    expect([await states(), await running(), await format()]).toEqual([["alive", "killed"], ["researcher"], 1])
+
+    expect(await spend(shield, "new", 1)).toBe("StepBlocked Killed")
+    expect([await states(), await running(), await format()]).toEqual([["killed", "alive", "killed"], ["researcher"], 2])
+    await shield.reviveAll()
+    expect(await states()).toEqual(["alive", "alive", "alive"])
+
+    await shield.close()
+    const newKey = (await cli("audit", "rotate", "--lost")).stdout.trim()
+    const verified = await cli("verify", await exported(), "--key", newKey, "--since", since, "--since-key", oldKey, "--json")
+    expect(JSON.parse(verified.stdout)).toMatchObject({ verified: true, since: 8 })
+  })
+
+  test("kills all without writing any account, and cuts work off even if that is lifted at once", async (place) => {
+    const [running, operator] = [await begin(place.open(), "a", 1), place.open()]
+    await operator.register("idle")
+    const idle = () => place.query("SELECT * FROM breakwater_accounts WHERE name = 'idle'")
+    const before = await idle()
+    await operator.killAll()
+    await operator.reviveAll()
+    expect([await running.ended, await idle()]).toEqual(["StepInterrupted Killed", before])
+    await running.finish()
+  })
+
+  test("keeps no row of a pruned receipt, and packs those that 0.1.0 left", async ({ store, open, query, setTime }) => {
+    const { cli, key, exported } = auditOf(store)
+    const shield = open()
+    for (const day of ["01", "02", "03"]) {
+      await setTime(`2020-01-${day}T12:00Z`)
+      await Promise.all(Array.from({ length: 600 }, () => shield.recordSpend("a", { usd: 1 })))
+    }
+    const since = join(await exported(), "checkpoint")
+    const rows = await query("SELECT place, hash FROM breakwater_receipts WHERE place < 600")
+    await cli("audit", "prune", "--before", "2020-01-02")
+    await query(`INSERT INTO breakwater_receipts (place, hash) VALUES ${rows.map(({ place, hash }) => `(${place}, '${hash}')`)}`)
+    await query("DELETE FROM breakwater_items WHERE name LIKE 'hashes %'")
+
+    await cli("audit", "prune", "--before", "2020-01-03")
+    expect(await query("SELECT place FROM breakwater_receipts WHERE place < 1200")).toEqual([])
+    expect((await cli("audit", "prove", "1200")).code).toBe(0)
+    const verified = await cli("verify", await exported(), "--key", await key(), "--since", since, "--json")
+    expect(JSON.parse(verified.stdout)).toMatchObject({ verified: true, pruned: 1200, since: 1800 })
   })
 
   test("refuses a newer format, even one that arrives while it runs, and writes nothing", async ({ open, query }) => {

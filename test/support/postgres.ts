@@ -35,7 +35,7 @@ export const startCluster = async (files = {}) => {
     promisify(execFile)(join(serverFolder, program), ["-D", "data", ...args], { cwd: folder, ...user })
 
   const port = await freePort()
-  const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=`
+  const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c max_connections=200 -c unix_socket_directories=`
   const start = () => run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
   /** With no checkpoint, so that the next start has to recover. */
   const crash = () => run("pg_ctl", "stop", "--wait", "--mode=immediate")

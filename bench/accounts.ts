@@ -1,0 +1,118 @@
+/** What must not grow with the number of accounts, or of receipts that have been pruned. */
+import { execFileSync } from "node:child_process"
+import { mkdtempSync, rmSync, statSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { DatabaseSync } from "node:sqlite"
+import { setTimeout } from "node:timers/promises"
+import { createShield } from "breakwater/promise"
+import { start } from "./gateway.ts"
+import { keepInFlight, medianRatio, stepOptions, work } from "./pace.ts"
+
+const ROUND_MILLIS = 2500
+const PRUNED_STEPS = 50_000
+
+const command = (store, ...args) => ["dist/cli/main.js", ...args, "--store", store]
+const run = (store, ...args) => String(execFileSync(process.execPath, command(store, ...args))).trim()
+
+/** Copies one real account, since registering a million would take a while. */
+const storeWith = async (folder, accounts) => {
+  const store = join(folder, `${accounts}.db`)
+  {
+    await using shield = createShield({ store })
+    await shield.register("customer:0", { usd: 1_000_000, per: "month" })
+    await shield.recordSpend("customer:0", { usd: 1 })
+  }
+  using database = new DatabaseSync(store)
+  database.exec(`
+    WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n + 1 < ${accounts})
+    INSERT INTO breakwater_accounts (name, record)
+    SELECT 'customer:' || n, replace(record, 'customer:0', 'customer:' || n)
+    FROM numbers, breakwater_accounts WHERE name = 'customer:0'`)
+  return store
+}
+
+const killAllMillis = (store) => {
+  const began = performance.now()
+  run(store, "kill", "--all")
+  const millis = performance.now() - began
+  run(store, "revive", "--all")
+  return millis
+}
+
+const measureKillAll = async (store, accounts, small) => {
+  const [ratio, ours, theirs] = await medianRatio(
+    () => killAllMillis(store),
+    () => killAllMillis(small)
+  )
+  const result = `${ratio.toFixed(2)} times (${Math.round(ours)} ms against ${Math.round(theirs)})`
+  return { measure: `kill --all at ${accounts} accounts, against 200`, result, target: "at most 2 times" }
+}
+
+const measureReaders = async (store, accounts) => {
+  const apiKey = run(store, "keys", "create", "--role", "admin")
+  await using gateway = await start(...command(store, "serve", "--port", "0"))
+  const url = `http://127.0.0.1:${gateway.port}`
+  await using shield = createShield({ store: url, apiKey })
+  await using session = await shield.open({ agent: "customer:0" })
+
+  const p99 = async () => {
+    const waits = []
+    for (const began = performance.now(); performance.now() - began < ROUND_MILLIS;) {
+      const started = performance.now()
+      await session.step(work, stepOptions)
+      waits.push(performance.now() - started)
+    }
+    return waits.toSorted((a, b) => a - b)[Math.floor(waits.length * 0.99)]
+  }
+  const whileRead = async () => {
+    const done = new AbortController()
+    const read = (path) =>
+      fetch(url + path, { headers: { authorization: `Bearer ${apiKey}` }, signal: done.signal }).then((r) => r.text())
+    const scrape = async () => {
+      while (true) await Promise.all([read("/metrics"), setTimeout(1000)])
+    }
+    const readers = Promise.allSettled([scrape(), read("/v1/live")])
+    const result = await p99()
+    done.abort()
+    await readers
+    return result
+  }
+  const [ratio, read, alone] = await medianRatio(whileRead, p99)
+  const megabytes = Math.round(execFileSync("ps", ["-o", "rss=", "-p", String(gateway.pid)]) / 1024)
+  return {
+    measure: `A step's p99 while /metrics and the feed are read, at ${accounts} accounts`,
+    result: `${ratio.toFixed(2)} times (${read.toFixed(1)} ms against ${alone.toFixed(1)}), in ${megabytes} MB`,
+    target: "at most 3 times"
+  }
+}
+
+const measurePruning = async (store) => {
+  {
+    await using shield = createShield({ store })
+    let left = PRUNED_STEPS
+    await shield.session({ agent: "a" }, (session) =>
+      keepInFlight(
+        () => session.step(work, stepOptions),
+        () => left-- > 0
+      )
+    )
+  }
+  const bytesEach = () => Math.round(statSync(store).size / (2 * PRUNED_STEPS))
+  const before = bytesEach()
+  run(store, "audit", "prune", "--older-than", "0d")
+  return { measure: "A SQLite file for each receipt, once pruned", result: `${bytesEach()} bytes, from ${before}` }
+}
+
+export const measureAccounts = async () => {
+  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
+  const small = await storeWith(folder, 200)
+  const rows = []
+  for (const accounts of [20_000, 100_000, 1_000_000]) {
+    const store = await storeWith(folder, accounts)
+    rows.push(await measureKillAll(store, accounts, small), await measureReaders(store, accounts))
+  }
+  rows.push(await measurePruning(join(folder, "pruned.db")))
+  rmSync(folder, { recursive: true })
+  return rows
+}
