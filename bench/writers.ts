@@ -64,7 +64,10 @@ export const measureWriters = async (counts = WRITERS) => {
   await admin.query(`CREATE SCHEMA ${schema}`)
 
   const kinds = {
-    "on their own accounts": { at32: "at least 8 times", run: (count) => ours(store, count, (index) => `own-${index}`) },
+    "on their own accounts": {
+      at32: "at least 8 times",
+      run: (count) => ours(store, count, (index) => `own-${index}`)
+    },
     "on one account": { at32: "at least 3 times", run: (count) => ours(store, count, () => "hot") },
     "of rate-limiter-flexible, on one key": { run: (count) => peer(store, count) }
   }

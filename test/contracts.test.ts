@@ -2,7 +2,14 @@
 import { AssertionError } from "node:assert"
 import { setTimeout } from "node:timers/promises"
 import { Budget, Circuit, Clock, Detector, Store, Telemetry } from "breakwater"
-import { budgetContract, circuitContract, clockContract, detectorContract, storeContract, telemetryContract } from "breakwater/testing"
+import {
+  budgetContract,
+  circuitContract,
+  clockContract,
+  detectorContract,
+  storeContract,
+  telemetryContract
+} from "breakwater/testing"
 import { Effect, Layer } from "effect"
 import { expect, it } from "vitest"
 import { layerCallLimit } from "../examples/services/detector.ts"
@@ -128,7 +135,9 @@ it.each([
   [
     "a Store that forgets stamps",
     "in doubt",
-    store(({ transact }) => ({ transact: (terms, decide) => transact(terms, (each) => decide({ ...each, lastCommit: 0 })) }))
+    store(({ transact }) => ({
+      transact: (terms, decide) => transact(terms, (each) => decide({ ...each, lastCommit: 0 }))
+    }))
   ],
   ["a Telemetry that returns an Effect", "no Effect", telemetry(Effect.log)],
   ["a Telemetry that returns a promise", "no promise", telemetry(() => setTimeout())],

@@ -329,7 +329,7 @@ export const AccountsResponse = Struct({
 /** It follows the first page of agents. The first event lists them all, and later events only those that changed. */
 export const Update = Struct({
   agents: Array(AgentStatus),
-  overview: optionalField(Overview, "Of the whole fleet, once it has been counted. An agent's key is not told"),
+  overview: NullOr(Overview).annotate({ description: "Null until the fleet has been counted, and for an agent's key" }),
   killAll: KillAll,
   approvals: Array(String),
   receipts: Finite

@@ -358,7 +358,13 @@ test("counts a large fleet for the metrics and the feed, and names only some of 
       if ((text += chunk).includes("\n\n")) return JSON.parse(/^data:(.*)/m.exec(text)[1])
   }
   const [ofAdmin, ofAgent] = [await firstEvent(apiKey), await firstEvent(key)]
-  expect([ofAdmin.agents.length, ofAdmin.overview]).toEqual([100, { accounts: 1101, running: 0, killed: 1, exhausted: 0 }])
-  expect([ofAgent.agents, ofAgent.overview]).toMatchObject([[{ agent: "a" }], undefined])
-  expect((await call("/v1/agents/page?sort=spent&limit=5")).body).toMatchObject({ agents: [{ agent: "a" }], next: null })
+  expect([ofAdmin.agents.length, ofAdmin.overview]).toEqual([
+    100,
+    { accounts: 1101, running: 0, killed: 1, exhausted: 0 }
+  ])
+  expect([ofAgent.agents, ofAgent.overview]).toMatchObject([[{ agent: "a" }], null])
+  expect((await call("/v1/agents/page?sort=spent&limit=5")).body).toMatchObject({
+    agents: [{ agent: "a" }],
+    next: null
+  })
 })

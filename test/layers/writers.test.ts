@@ -131,15 +131,15 @@ describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
   })
 
   test("sign nothing late when the key changes under them", async ({ store, open }) => {
-    let isDone = false
+    const done = new AbortController()
     const shield = open()
     await shield.register("a")
     const busy = shield.session({ agent: "a" }, async (session) => {
       do await session.step(() => {}, costing(0))
-      while (!isDone)
+      while (!done.signal.aborted)
     })
     expect(await auditOf(store).cli("audit", "rotate")).toMatchObject({ code: 0 })
-    isDone = true
+    done.abort()
     await busy
     expect(await verdictOn(store)).toMatchObject({ verified: true, signedLate: 0, unvouchedKeys: 0 })
   })

@@ -229,7 +229,9 @@ export const durabilityContract = (emptyStore) => {
     await query(readFileSync(new URL("../fixtures/format-1.sql", import.meta.url), "utf8"))
     // As 0.1.0 leaves a kill-all that has reached one account, from which the other was revived.
     const killAll = '{"reason":"incident","atMillis":1800014400000,"receiptId":"old"}'
-    await query(`UPDATE breakwater_accounts SET record = replace(replace(record, '"killAll":null', '"killAll":${killAll}'), '"all":false', '"all":true')`)
+    await query(
+      `UPDATE breakwater_accounts SET record = replace(replace(record, '"killAll":null', '"killAll":${killAll}'), '"all":false', '"all":true')`
+    )
     await setTime("2027-01-15T12:00:10Z")
     const { cli, key, exported } = auditOf(store)
     const [oldKey, since] = [await key(), join(await exported(), "checkpoint")]
@@ -240,13 +242,27 @@ export const durabilityContract = (emptyStore) => {
     expect([await states(), await running(), await format()]).toEqual([["alive", "killed"], ["researcher"], 1])
 
     expect(await spend(shield, "new", 1)).toBe("StepBlocked Killed")
-    expect([await states(), await running(), await format()]).toEqual([["killed", "alive", "killed"], ["researcher"], 2])
+    expect([await states(), await running(), await format()]).toEqual([
+      ["killed", "alive", "killed"],
+      ["researcher"],
+      2
+    ])
     await shield.reviveAll()
     expect(await states()).toEqual(["alive", "alive", "alive"])
 
     await shield.close()
     const newKey = (await cli("audit", "rotate", "--lost")).stdout.trim()
-    const verified = await cli("verify", await exported(), "--key", newKey, "--since", since, "--since-key", oldKey, "--json")
+    const verified = await cli(
+      "verify",
+      await exported(),
+      "--key",
+      newKey,
+      "--since",
+      since,
+      "--since-key",
+      oldKey,
+      "--json"
+    )
     expect(JSON.parse(verified.stdout)).toMatchObject({ verified: true, since: 8 })
   })
 
@@ -271,7 +287,9 @@ export const durabilityContract = (emptyStore) => {
     const since = join(await exported(), "checkpoint")
     const rows = await query("SELECT place, hash FROM breakwater_receipts WHERE place < 600")
     await cli("audit", "prune", "--before", "2020-01-02")
-    await query(`INSERT INTO breakwater_receipts (place, hash) VALUES ${rows.map(({ place, hash }) => `(${place}, '${hash}')`)}`)
+    await query(
+      `INSERT INTO breakwater_receipts (place, hash) VALUES ${rows.map(({ place, hash }) => `(${place}, '${hash}')`)}`
+    )
     await query("DELETE FROM breakwater_items WHERE name LIKE 'hashes %'")
 
     await cli("audit", "prune", "--before", "2020-01-03")

@@ -25,7 +25,11 @@ export const manyAccountsContract = (emptyStore) => {
   test("lists agents in pages, by any order, with each agent once", async (shield) => {
     await registerMany(shield, 450)
     await shield.register("Tiny", { usd: 0.5 })
-    await Promise.all([spend(shield, "customer:1440", 3), spend(shield, "customer:1007", 2), spend(shield, "Tiny", 0.4)])
+    await Promise.all([
+      spend(shield, "customer:1440", 3),
+      spend(shield, "customer:1007", 2),
+      spend(shield, "Tiny", 0.4)
+    ])
     await shield.kill("customer:1449")
     const running = await begin(shield, "customer:1300", 0)
 

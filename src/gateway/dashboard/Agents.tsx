@@ -125,12 +125,12 @@ export const Agents = ({ live, isAdmin }: { readonly live: Live; readonly isAdmi
         <Stat
           label="Working"
           value={overview ? count(overview.running) : "…"}
-          note={overview && `of ${count(overview.accounts)}, right now`}
+          note={overview ? `of ${count(overview.accounts)}, right now` : ""}
         />
         <Stat
           label="Stopped"
           value={overview ? count(overview.killed + overview.exhausted) : "…"}
-          note={overview && `${count(overview.killed)} killed, ${count(overview.exhausted)} exhausted`}
+          note={overview ? `${count(overview.killed)} killed, ${count(overview.exhausted)} exhausted` : ""}
         />
         <Stat
           label="Waiting for a person"

@@ -12,7 +12,7 @@ export interface Live {
   readonly connection: "connecting" | "live" | "lost"
   /** The first page of them. */
   readonly agents: ReadonlyMap<string, AgentStatus>
-  readonly overview?: Overview | undefined
+  readonly overview?: Overview | null
   readonly approvals: ReadonlyArray<string>
   readonly receipts: number
 }
