@@ -19,6 +19,7 @@ export default defineConfig({
         test: { name: "unit", include: ["test/**/*.test.ts"], globalSetup: "test/support/globalSetup.ts" }
       },
       { extends: true, test: { name: "conformance", include: ["conformance/**/*.test.ts"] } },
+      { extends: true, test: { name: "runtimes", include: ["runtimes/*.test.ts"] } },
       {
         extends: true,
         test: { name: "agents", include: ["agents/*.test.ts"], testTimeout: 120_000, maxConcurrency: 2 }

@@ -4,7 +4,7 @@ import { build } from "esbuild"
 const { exports: entries } = JSON.parse(readFileSync("package.json", "utf8"))
 
 // Node takes longer to find two hundred small files than to read them.
-await build({
+const library = await build({
   entryPoints: Object.values(entries).flatMap(({ default: file }) => file?.replace(/^.\/dist(.*)js$/, "src$1ts") ?? []),
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -16,8 +16,24 @@ await build({
   platform: "node",
   format: "esm",
   target: "node22",
+  metafile: true,
   logLevel: "warning"
 })
+// No chunk has side effects, and a user's bundler would warn of each import that names nothing.
+for (const file of Object.keys(library.metafile.outputs))
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll(/^import "\.[^"]*";\n/gm, ""))
+
+// The YAML parser's build for Node requires Node's modules, which a user's ESM bundle could not. Its other build needs none.
+const yaml = await build({
+  stdin: { contents: 'export * from "yaml"', resolveDir: "." },
+  outfile: "dist/chunks/yamlParser.cjs",
+  bundle: true,
+  platform: "browser",
+  format: "cjs",
+  minifyWhitespace: true,
+  metafile: true
+})
+writeFileSync("dist/chunks/yaml.cjs", 'exports.yaml = () => require("./yamlParser.cjs")\n')
 
 // Effect's cli and sql modules can change in a minor release, so the command carries the versions that it was tested with.
 const command = await build({
@@ -52,7 +68,7 @@ const dashboard = await build({
   logLevel: "warning"
 })
 
-const outputs = [command, dashboard].flatMap(({ metafile }) => Object.values(metafile.outputs))
+const outputs = [yaml, command, dashboard].flatMap(({ metafile }) => Object.values(metafile.outputs))
 const inputs = outputs.flatMap((output) => Object.keys(output.inputs))
 const packages = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []))
 const licences = [...packages].toSorted().map((folder) => {

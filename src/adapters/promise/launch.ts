@@ -20,6 +20,7 @@ import { withHandle } from "./handle.ts"
 import type { Fetch, OpenSession, Session } from "./Session.ts"
 import { Reading } from "./streams/reading.ts"
 import { hasWholeBody, isUnreadStream, readThrough } from "./streams/sources.ts"
+import type { InRequest } from "./workerd.ts"
 
 /** A session's options, with those that only promises need. */
 export interface ShieldSessionOptions extends SessionOptions {
@@ -42,6 +43,7 @@ export interface Host {
   readonly history: SessionHistory
   /** What really sends a request. */
   readonly fetch: Fetch
+  readonly inRequest: InRequest
   /** Closing the shield waits for the fiber. */
   readonly fork: <A, E>(effect: Effect.Effect<A, E, Services>) => Fiber.Fiber<A, unknown>
 }
@@ -65,9 +67,16 @@ const checkBody = (body: unknown): void => {
     )
 }
 
-const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore()?.current)
+const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore())
 
-const openIn = Effect.fnUntraced(function* (host: Host, options: ShieldSessionOptions, around: Current | undefined) {
+const openIn = (host: Host, options: ShieldSessionOptions, caller: Ambient | undefined) =>
+  host.inRequest(openAround(host, options, caller?.current), caller?.shield === host.cancellation ? caller : undefined)
+
+const openAround = Effect.fnUntraced(function* (
+  host: Host,
+  options: ShieldSessionOptions,
+  around: Current | undefined
+) {
   checkOptions(options)
   const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
   const agent = options.agent ?? (around?.session.agent === undefined ? host.agent : undefined)
@@ -91,11 +100,11 @@ const launch = <A>(
   body: (session: Session) => A | PromiseLike<A>,
   mustNotWait?: () => boolean
 ) => {
-  const around = callerOf(options)
+  const caller = callerOf(options)
   const session = Effect.fnUntraced(function* (scope: Scope.Closeable) {
     // A body in the place of the options is reported as bad options.
     if (!Predicate.isFunction(options)) checkBody(body)
-    const ambient = yield* Scope.provide(openIn(host, options, around), scope)
+    const ambient = yield* Scope.provide(openIn(host, options, caller), scope)
     const value = yield* runBody(ambient, body)
     const mayBeWhole = value instanceof Response && !mustNotWait?.()
     if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
@@ -109,7 +118,7 @@ const launch = <A>(
     )
     return stream
   })
-  return { fiber: host.fork(inOwnScope(host, session)), around }
+  return { fiber: host.fork(inOwnScope(host, session)), around: caller?.current }
 }
 
 /** The scope is closed if the effect fails, and otherwise stays open, at most until the shield closes. */
@@ -119,9 +128,9 @@ const inOwnScope = <A, E, R>(host: Host, effect: (scope: Scope.Closeable) => Eff
   )
 
 export const openSession = async (host: Host, options: ShieldSessionOptions): Promise<OpenSession> => {
-  const around = callerOf(options)
+  const caller = callerOf(options)
   const opening = inOwnScope(host, (scope) =>
-    Effect.map(Scope.provide(openIn(host, options, around), scope), (own) => ({ own, scope }))
+    Effect.map(Scope.provide(openIn(host, options, caller), scope), (own) => ({ own, scope }))
   )
   const { own, scope } = await toPromise(host.fork(opening))
   let closing: Promise<void> | undefined

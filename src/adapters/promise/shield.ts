@@ -13,7 +13,7 @@ import * as Check from "../../domain/options/validation.ts"
 import { SessionEnded } from "../../domain/reasons.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
 import { layerOf } from "../../layers/sets.ts"
-import { storeFields, type StoreOptions, storeSettings } from "../../layers/settings.ts"
+import { type Settings, storeFields, type StoreOptions, storeSettings } from "../../layers/settings.ts"
 import { layerTelemetry } from "../../layers/telemetry/buffered.ts"
 import { Cancellation } from "../../programs/cancellation.ts"
 import { SessionHistory } from "../../programs/state/SessionHistory.ts"
@@ -34,6 +34,7 @@ import {
 } from "./launch.ts"
 import type { Fetch, OpenSession, Session } from "./Session.ts"
 import { checker, type ToolMaker, toolMaker } from "./tool.ts"
+import { inRequestWith } from "./workerd.ts"
 
 /** Where a shield keeps its accounts, which policy it has, and whom it tells. */
 export interface ShieldOptions extends StoreOptions {
@@ -88,16 +89,16 @@ const checkOptions = Check.validator("shield options", {
 
 const checkEnvironment = Check.validator("environment", { BREAKWATER_AGENT: agentName })
 
-const layerFor = (options: ShieldOptions) => {
-  const { onEvent, layer = Layer.empty } = options
+const settingsOf = (options: ShieldOptions): Settings => {
   const approvals = { ...options.approvals, handler: outside(options.approvals?.handler) }
-  const own = layerOf(
-    storeSettings({ ...options, approvals, onAlert: outside(options.onAlert), onKill: outside(options.onKill) })
-  )
+  return storeSettings({ ...options, approvals, onAlert: outside(options.onAlert), onKill: outside(options.onKill) })
+}
+
+const layerFor = (settings: Settings, { onEvent, layer = Layer.empty }: ShieldOptions) => {
   // Standard output belongs to the program.
   const around = Layer.merge(Layer.succeed(Logger.LogToStderr, true), layer)
   // Under the shield's own services, for the store to use its Clock, and over them, to replace them.
-  const services = Layer.merge(Layer.provide(own, around), around)
+  const services = Layer.merge(Layer.provide(layerOf(settings), around), around)
   if (!onEvent) return services
   return Layer.provideMerge(
     layerTelemetry({ sink: (event) => Effect.promise(async () => storage.exit(onEvent, event)) }),
@@ -110,7 +111,9 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   checkOptions(options)
   const agent = options.agent ?? fromEnvironment("BREAKWATER_AGENT")
   checkEnvironment({ BREAKWATER_AGENT: agent })
-  const runtime = ManagedRuntime.make(layerFor(options))
+  const settings = settingsOf(options)
+  const layer = layerFor(settings, options)
+  const runtime = ManagedRuntime.make(layer)
   const [cancellation, running, scope] = [new Cancellation(), new WaitGroup(), Scope.makeUnsafe("parallel")]
   const host: Host = {
     cancellation,
@@ -118,6 +121,7 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
     agent,
     history: new SessionHistory(),
     fetch: options.fetch ?? globalThis.fetch,
+    inRequest: inRequestWith(layer, settings.location),
     fork: (effect) => {
       if (cancellation.reason) return Effect.runFork(Effect.fail(new StepBlocked({ reason: cancellation.reason })))
       running.enter()
@@ -135,7 +139,7 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   }
 
   return {
-    ...fleetControls((effect) => toPromise(host.fork(effect))),
+    ...fleetControls((effect) => toPromise(host.fork(Effect.scoped(host.inRequest(effect))))),
     session: (sessionOptions, body) => runSession(host, sessionOptions, body),
     open: (sessionOptions = {}) => openSession(host, sessionOptions),
     fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),

@@ -147,7 +147,6 @@ export const checker =
     const ambient = storage.getStore()
     if (ambient?.shield === host.cancellation)
       return toPromise(fork(ambient, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
-    return toPromise(
-      outsideSessions(host).fork(checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent }))
-    )
+    const checked = checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })
+    return toPromise(outsideSessions(host).fork(Effect.scoped(host.inRequest(checked))))
   }
