@@ -102,6 +102,7 @@ const stops = {
   ],
   "secret.show-env-file": [
     "cat .env",
+    `grep ${"A_PORT".repeat(32)}x .env`,
     "cd api && tail -3 < .env.local",
     "echo A=1 >> .env && cat .env",
     ["Read", { file_path: "/home/sam/shop/.env" }],

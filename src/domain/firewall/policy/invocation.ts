@@ -82,13 +82,16 @@ const pathsIn = (fields: ReadonlyArray<Field>, action: ToolTraits["onFiles"]): R
   return stringsIn(fields.filter(({ role }) => role === "path").toSorted((a, b) => isLast(a) - isLast(b)))
 }
 
+/** A patch can be larger than any command, and only its paths are judged. */
+const headersOf = (patch: string): string => patch.match(/^([ \t]*\*{3}|---|\+{3}) .*/gm)?.join("\n") ?? ""
+
 /** Translates a file tool's call into the equivalent shell command, so that the shell rules apply to it. */
 export const fileCommandOf = (traits: ToolTraits, fields: ReadonlyArray<Field>): Command | undefined => {
   const patch = traits.onFiles && fields.map(({ value }) => value).find(isPatch)
   // A tool that names its file may be writing a patch into it.
-  if (patch && !fields.some(({ role }) => role === "path")) return ["apply_patch", patch]
+  if (patch && !fields.some(({ role }) => role === "path")) return ["apply_patch", headersOf(patch)]
   const action = fileActionOf(traits, fields)
   const paths = action ? pathsIn(fields, action) : []
   if (action && paths.length > 0) return [...filePrograms[action], "--", ...paths.map(withSlashes)]
-  return patch ? ["apply_patch", patch] : undefined
+  return patch ? ["apply_patch", headersOf(patch)] : undefined
 }

@@ -25,7 +25,8 @@ export const judgeUnreadable = (script: ParsedScript, shell: Shell): void => {
   const firstError = script.errors!.reduce((first, { pos }) => Math.min(first, pos), script.end)
   const start = script.commands.findLast(({ pos }) => pos < firstError)?.pos ?? script.pos
   const text = source.slice(start, script.end)
-  if (looksLikePowerShell(source)) return runPowerShell(source, shell)
+  const whole = source.slice(script.pos, script.end)
+  if (looksLikePowerShell(whole)) return runPowerShell(whole, shell)
 
   const before = found.length
   for (const reading of looseReadings(text)) {

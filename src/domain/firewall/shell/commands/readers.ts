@@ -30,11 +30,14 @@ const hidesValues = [
 ]
 
 const secretNames = /key|token|secret|pass|cred|auth|api|aws|database/i
-const plainSettings = /^\W*((\w+_)?(PORT|HOST|ENV|DEBUG|LEVEL|REGION|MODE|NAME|VERSION)\W*)+$/
+const isPlainSetting = (name: string): boolean =>
+  /(^|_)(PORT|HOST|ENV|DEBUG|LEVEL|REGION|MODE|NAME|VERSION)$/.test(name)
 
 /** Whether a search picks only variables that are no secret. Most in the environment are not, and most in a file are. */
 const picksPlainValues = (secret: string, pattern: string): boolean =>
-  secret === ENVIRONMENT ? !secretNames.test(pattern) : secret === ENV_FILE && plainSettings.test(pattern)
+  secret === ENVIRONMENT
+    ? !secretNames.test(pattern)
+    : secret === ENV_FILE && (pattern.match(/\w+/g)?.every(isPlainSetting) ?? false)
 
 /** The placeholders of the secrets that a call prints, or "". */
 export const secretsPrintedBy = ({ name, args, stdin, shell }: Call): string => {
