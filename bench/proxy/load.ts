@@ -38,7 +38,7 @@ export const callsPerCpuSecond = async (server, call, count) => {
   return count / (server.cpuSeconds() - cpuBefore)
 }
 
-/** One call at a time, to each server in turn. Gives the median for each. */
+/** One call at a time, to each server in turn. Gives the waits for each, shortest first. */
 export const firstTokenMillis = async (servers, call) => {
   const [body, waits] = [bodyOf(call), servers.map(() => [])]
   for (let round = 0; round < 200; round++) {
@@ -49,7 +49,7 @@ export const firstTokenMillis = async (servers, call) => {
       waits[index].push(firstAt - began)
     }
   }
-  return waits.map((each) => each.toSorted((a, b) => a - b)[each.length / 2])
+  return waits.map((each) => each.toSorted((a, b) => a - b))
 }
 
 /** Opens streams that never end, and reads a little of each every second. Gives the server's memory over time. */

@@ -8,8 +8,8 @@ import { startBreakwater, startPortkey, startProvider } from "./servers.ts"
 
 const loads = {
   "short calls": { count: 8000, target: "at least 2" },
-  "streams of 200 kB": { count: 500, streamBytes: 200_000, target: "at least 2" },
-  "prompts of 100 kB, with streams of 20 kB": { count: 1000, promptBytes: 100_000, streamBytes: 20_000 }
+  "streams of 200 kB": { count: 300, streamBytes: 200_000, target: "at least 2" },
+  "prompts of 100 kB, with streams of 20 kB": { count: 600, promptBytes: 100_000, streamBytes: 20_000 }
 }
 
 const OPEN_STREAMS = 1000
@@ -31,9 +31,11 @@ const measure = async (home) => {
 
   for (const promptBytes of [0, 100_000]) {
     const [direct, ...through] = await firstTokenMillis([provider, ours, theirs], { promptBytes, streamBytes: 0 })
-    const [added, portkey] = through.map((millis) => (millis - direct).toFixed(1))
+    // On a busy machine the median is mostly the wait for a core.
+    const added = (waits, share) => (waits[waits.length * share] - direct[direct.length * share]).toFixed(1)
+    const [own, portkey] = through.map((waits) => `p50 ${added(waits, 0.5)} ms, p10 ${added(waits, 0.1)} ms`)
     const measure = `Added to the first token${promptBytes ? ", with a prompt of 100 kB" : ""}`
-    rows.push({ measure, result: `${added} ms (Portkey ${portkey} ms)`, target: "under 5 ms" })
+    rows.push({ measure, result: `${own} (Portkey ${portkey})`, target: "under 5 ms" })
   }
 
   // Linux would take in megabytes for each socket, and the proxy would never have to wait. This is for this namespace alone.

@@ -1,5 +1,6 @@
 /** A provider that answers at once. A stream has one word in each event, and one event in each write, as a real one has. */
 import { once } from "node:events"
+import { createServer } from "node:http"
 import { sendEvents } from "../../test/support/provider.ts"
 import { sendJson, serve } from "../../test/support/server.ts"
 import { replyFor } from "../../test/support/wire.ts"
@@ -23,4 +24,5 @@ const answer = async ({ url, body }, response) => {
 }
 
 // A connection that was closed as it was being reused would fail a call.
-console.log((await serve(answer, { keepAliveTimeout: 0 })).url)
+const { url } = await serve(answer, (listener) => createServer({ keepAliveTimeout: 0 }, listener))
+console.log(url)

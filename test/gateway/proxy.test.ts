@@ -3,7 +3,7 @@ import { dirname, join } from "node:path"
 import Anthropic from "@anthropic-ai/sdk"
 import { GoogleGenAI } from "@google/genai"
 import OpenAI from "openai"
-import { describe, expect, it, onTestFinished } from "vitest"
+import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { run } from "../support/command.ts"
 import { clientOf, emptyGateway, keyOn, startCommand } from "../support/gateway.ts"
 import { rawRequest } from "../support/modelProxy.ts"
@@ -371,6 +371,24 @@ describe("serve --proxy", () => {
     ])
     for (const file of readdirSync(dirname(store)).filter((name) => name.includes(".db")))
       expect(readFileSync(join(dirname(store), file), "latin1")).not.toContain(SECRET)
+  })
+
+  it("keeps a reply waiting while its tool call is in the approvals inbox", async () => {
+    const call = { id: "c", type: "function", function: { name: "bash", arguments: '{"command":"git reset --hard"}' } }
+    await using provider = await serve(({ url, body }, response) => {
+      const { whole } = replyFor(url, { id: "id", model: "gpt-4o", input: 10, output: 10, request: JSON.parse(body) })
+      whole.choices[0].message.tool_calls = [call]
+      sendJson(response, whole)
+    })
+    const { store } = await sqlite()
+    const { url } = await startCommand(["serve", "--port", "0", "--store", store, "--proxy", `up=${provider.url}`])
+    const apiKey = await keyOn(store, "agent", "--agent", "bot")
+    const reply = new OpenAI({ baseURL: `${url}/proxy/up`, apiKey }).chat.completions.create(chat)
+
+    const admin = clientOf(url, await keyOn(store, "approver"))
+    const { id } = await vi.waitUntil(async () => (await admin("/v1/approvals")).body[0], 20_000)
+    await run(["approve", id, "--store", store])
+    expect((await reply).choices[0].message.tool_calls).toEqual([call])
   })
 
   it.each([

@@ -159,7 +159,8 @@ export const serve = Command.make(
       keysCommand,
       ...started
     } = yield* startGateway(
-      { store: (yield* root).store, policy, prices },
+      // An agent behind the proxy cannot make the same tool call again, so its reply waits for the person's answer.
+      { store: (yield* root).store, policy, prices, approvals: proxy && { wait: true } },
       { ...options, host, tls, allowedHosts: hosts, proxy },
       signIn
     )

@@ -6,7 +6,7 @@ import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
 export const MAX_HELD_MIB = 64
 
 /** What has passed is needed only for a retry. It is kept unparsed up to this size, and then reduced to its content. */
-const MAX_UNFOLDED_BYTES = 2 ** 20
+const MAX_UNFOLDED_BYTES = 256 * 2 ** 10
 
 const NOTHING = new Uint8Array()
 
