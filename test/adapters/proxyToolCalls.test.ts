@@ -391,7 +391,7 @@ it.each([
 })
 
 it("still recovers after a long answer", async () => {
-  const text = "word ".repeat(400_000)
+  const text = Array.from({ length: 250_000 }, (_, n) => `w${n}`).join(" ")
   const proxy = await start([{ ...denied, text }, revised])
   expect((await anthropic(proxy.url, true)).calls).toEqual(ran("npm test"))
   expect(proxy.provider.requests[1].messages[1].content[1].text === text).toBe(true)
