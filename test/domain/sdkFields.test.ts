@@ -93,6 +93,18 @@ describe("every name in an installed SDK's types is classified", () => {
       () => declarationsIn("@ai-sdk/google/dist/index.d.ts").fieldsOf("googleLanguageModelOptions"),
       option
     ],
+    [
+      "the AI SDK's options for Bedrock",
+      GATEWAY,
+      () => declarationsIn("@ai-sdk/amazon-bedrock/dist/index.d.ts").fieldsOf("amazonBedrockLanguageModelChatOptions"),
+      option
+    ],
+    [
+      "the AI SDK's options for Mistral",
+      GATEWAY,
+      () => declarationsIn("@ai-sdk/mistral/dist/index.d.ts").fieldsOf("mistralLanguageModelChatOptions"),
+      option
+    ],
     ["Perplexity's fields", AGENT, () => perplexity.fieldsOf("ResponsesRequestInput"), field],
     ["Perplexity's items", AGENT, () => perplexity.typesOf("InputItemInput"), item]
   ])("%s", (_name, address, namesOf, requestWith) => {

@@ -1,8 +1,10 @@
 /** The AI SDK's own call options and results, which is what it sends to the Vercel AI Gateway. */
-import { InputBound } from "./inputBound.ts"
+import { boundContextEdits, clientToolTokens } from "./anthropicMessages.ts"
+import { BUILT_IN_TOOL_TOKENS, InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
 import { imageTokensOf } from "./modelLimits.ts"
-import { tierOf } from "./openaiCommon.ts"
+import { boundCacheSettings, tierOf } from "./openaiCommon.ts"
+import { runsOnClient } from "./openaiResponses.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 import { vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
@@ -24,10 +26,11 @@ const options = vocabulary(
   textVerbosity thinking thinkingConfig toolStreaming includeWebSearchSources maxToolCalls reasoningEffortUpdate
   reasoningContext passThroughUnsupportedFiles textFormat truncation systemMessageMode forceReasoning allowedTools
   includePings midConversationSystemMessages taskBudget anthropicBeta responseModalities threshold audioTimestamp labels
-  mediaResolution imageConfig retrievalConfig streamFunctionCallArguments`,
-  `models conversation previousResponseId promptCacheOptions reasoningMode contextManagement compactionTrigger thread
+  mediaResolution imageConfig retrievalConfig streamFunctionCallArguments promptCacheOptions contextManagement
+  reasoningConfig reasoningFormat requestMetadata safePrompt documentImageLimit documentPageLimit`,
+  `models conversation previousResponseId reasoningMode compactionTrigger thread
   mcpServers container speed inferenceGeo fallbacks safeguards compaction cachedContent continuationToken
-  sharedRequestType requestType`
+  sharedRequestType requestType additionalModelRequestFields`
 )
 
 const partTypes = vocabulary(
@@ -44,11 +47,30 @@ const boundOptions = (input: InputBound, request: JsonObject): Array<JsonObject>
   return all
 }
 
+/** Its id is a maker and that maker's type of tool, such as `anthropic.bash_20250124`. */
+const boundBuiltInTool = (input: InputBound, tool: JsonObject): void => {
+  const [maker, type = ""] = String(tool["id"]).split(".")
+  const tokens = maker === "anthropic" ? clientToolTokens(type) : undefined
+  if (tokens) input.add(tokens)
+  else if (maker === "openai" && runsOnClient({ ...objectOf(tool["args"]), type })) input.add(BUILT_IN_TOOL_TOKENS)
+  else input.addHostedTool(tool["id"] ?? tool["type"])
+}
+
+/** Where the options for Anthropic, Bedrock and Google each have a thinking budget. */
+const budgets = [
+  ["thinking", "budgetTokens"],
+  ["reasoningConfig", "budgetTokens"],
+  ["thinkingConfig", "thinkingBudget"]
+] as const
+
+const claudeBudgetIn = (owner: JsonObject): unknown =>
+  objectOf(owner["thinking"] ?? owner["reasoningConfig"])["budgetTokens"]
+
 const budgetIn = (owner: JsonObject): unknown =>
-  objectOf(owner["thinking"])["budgetTokens"] ?? objectOf(owner["thinkingConfig"])["thinkingBudget"]
+  budgets.map(([group, field]) => objectOf(owner[group])[field]).find(Boolean)
 
 const fitBudget = (owner: JsonObject, limit: number): JsonObject =>
-  fitThinking(fitThinking(owner, "thinking", "budgetTokens", limit), "thinkingConfig", "thinkingBudget", limit)
+  budgets.reduce((fitted, [group, field]) => fitThinking(fitted, group, field, limit), owner)
 
 export const aiGatewayLanguage: WireFormat = {
   modelOf: (_request, _url, header) => header("ai-language-model-id"),
@@ -57,6 +79,11 @@ export const aiGatewayLanguage: WireFormat = {
   bound: (request, context) => {
     const input = new InputBound(context)
     const all = boundOptions(input, request)
+    const areEdited = all.map((each) => boundContextEdits(input, each["contextManagement"]))
+    boundCacheSettings(
+      input,
+      all.map((each) => each["promptCacheOptions"])
+    )
     const parts = partsOf(request["prompt"], (part) => {
       const output = objectOf(part["output"])
       return [part["content"], output["type"] === "content" && output["value"]]
@@ -72,7 +99,7 @@ export const aiGatewayLanguage: WireFormat = {
       }
     }
     const tools = objectsOf(request["tools"])
-    for (const tool of tools) if (tool["type"] !== "function") input.addHostedTool(tool["id"] ?? tool["type"])
+    for (const tool of tools) if (tool["type"] !== "function") boundBuiltInTool(input, tool)
     input.mayUse("cacheWrite", "imageOutput")
     for (const owner of [request, ...tools, ...parts]) {
       const mark = objectOf(objectOf(owner["providerOptions"])["anthropic"])["cacheControl"]
@@ -82,8 +109,9 @@ export const aiGatewayLanguage: WireFormat = {
       ...input.total(),
       outputLimit: positiveOf(request["maxOutputTokens"]),
       lowestOutputLimit: lowestLimitBeside(all.map(budgetIn).find(Boolean)),
-      // The AI SDK adds Anthropic's thinking budget to the output limit.
-      extraOutputTokens: Math.max(0, ...all.map((each) => positiveOf(objectOf(each["thinking"])["budgetTokens"]) ?? 0)),
+      // The AI SDK adds Claude's thinking budget to the output limit.
+      extraOutputTokens: Math.max(0, ...all.map((each) => positiveOf(claudeBudgetIn(each)) ?? 0)),
+      varies: areEdited.includes(true),
       answers: 1,
       tier: all.map((each) => tierOf({ service_tier: each["serviceTier"] })).find(Boolean)
     }

@@ -17,7 +17,7 @@ import {
 import { imageTokensOf } from "./modelLimits.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
 import { countFields, withPath } from "./tokenCount.ts"
-import { routerFields, vocabulary } from "./vocabulary.ts"
+import { proxyFields, routerFields, vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 /** With an unbounded one, a request is several model calls, and `max_tokens` limits only each of them. */
@@ -26,7 +26,7 @@ const fields = vocabulary(
   `model messages system max_tokens tools tool_choice thinking stream stop_sequences temperature top_k top_p metadata
   cache_control context_management output_config output_format service_tier speed inference_geo thread resumption
   diagnostics billing_policy fallback_credit_token server_timeout_minutes user_profile_id workspace_id betas
-  anthropic_version anthropic_beta stream_options user`,
+  anthropic_version anthropic_beta stream_options user ${proxyFields}`,
   `${routerFields} container fallbacks compaction mcp_servers`
 )
 
@@ -41,7 +41,18 @@ const blockTypes = vocabulary(
   ${serverTools.replace(/\w+/g, "$&_tool_result")}`
 )
 
-const clientTool = /^(bash|text_editor|computer|memory|browser|wait)_(toolset_)?\d{8}$/
+/** What a built-in tool that runs on the client adds to the prompt. It gives nothing for any other. */
+export const clientToolTokens = (type: string): number | undefined => {
+  if (!/^(bash|text_editor|computer|memory|browser|wait)_(toolset_)?\d{8}$/.test(type)) return undefined
+  return type.includes("toolset") ? BUILT_IN_TOOLSET_TOKENS : BUILT_IN_TOOL_TOKENS
+}
+
+/** Clearing old content is free, but compaction is a further model call. It gives whether the prompt can vary. */
+export const boundContextEdits = (input: InputBound, management: unknown): boolean => {
+  const types = objectsOf(objectOf(management)["edits"] ?? management).map((edit) => String(edit["type"]))
+  if (types.some((type) => !type.startsWith("clear_"))) input.addUnbounded("compaction", "compaction")
+  return types.some((type) => !type.startsWith("clear_thinking"))
+}
 
 /** Later versions filter their results by running code, which takes further model calls. */
 const isPlainSearch = (tool: JsonObject): boolean =>
@@ -51,7 +62,8 @@ const isPlainSearch = (tool: JsonObject): boolean =>
 const boundTool = (input: InputBound, tool: JsonObject, canLimit: boolean): void => {
   const type = textOf(tool["type"]) ?? "custom"
   const searches = { limit: positiveOf(tool["max_uses"]), repeatsOutput: true }
-  if (clientTool.test(type)) input.add(type.includes("toolset") ? BUILT_IN_TOOLSET_TOKENS : BUILT_IN_TOOL_TOKENS)
+  const tokens = clientToolTokens(type)
+  if (tokens) input.add(tokens)
   else if (type !== "custom") input.addHostedTool(type, canLimit && isPlainSearch(tool) ? searches : undefined)
 }
 
@@ -122,15 +134,13 @@ export const anthropicMessages: WireFormat = {
     if (storedThread(request)) input.addOpaque("a stored thread")
 
     for (const tool of tools) boundTool(input, tool, /^claude/i.test(model))
-    const edits = objectsOf(objectOf(request["context_management"])["edits"])
-    if (edits.some((edit) => !String(edit["type"]).startsWith("clear_"))) input.addUnbounded("compaction", "compaction")
+    const isEdited = boundContextEdits(input, request["context_management"])
 
     return {
       ...input.total(),
       outputLimit: request["max_tokens"] === 0 ? 0 : positiveOf(request["max_tokens"]),
       lowestOutputLimit: lowestLimitBeside(objectOf(request["thinking"])["budget_tokens"]),
-      varies:
-        Boolean(storedThread(request)) || edits.some((edit) => !String(edit["type"]).startsWith("clear_thinking")),
+      varies: isEdited || Boolean(storedThread(request)),
       answers: 1,
       tier: tierOf(request),
       // A workspace can keep inference in the US by default.

@@ -1,5 +1,6 @@
 /** Amazon Bedrock's Converse. */
 import * as Result from "effect/Result"
+import { boundContextEdits } from "./anthropicMessages.ts"
 import { InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
 import { imageTokensOf } from "./modelLimits.ts"
@@ -25,17 +26,18 @@ export const tierOf = (...names: ReadonlyArray<unknown>): string | undefined =>
 const converseTier = (body: JsonObject) =>
   tierOf(objectOf(body["serviceTier"])["type"], objectOf(body["performanceConfig"])["latency"])
 
+/** `anthropicBeta` is an option of the AI SDK, which leaves it in the request. */
 const fields = vocabulary(
   "field",
   `modelId messages system inferenceConfig toolConfig additionalModelRequestFields additionalModelResponseFieldPaths
-  requestMetadata projectIdentifier performanceConfig serviceTier outputConfig`,
+  requestMetadata projectIdentifier performanceConfig serviceTier outputConfig anthropicBeta`,
   "guardrailConfig promptVariables"
 )
 
 const modelFields = vocabulary(
   "model field",
   `thinking top_k anthropic_beta output_config tool_choice reasoning reasoning_effort reasoning_config reasoningConfig
-  inferenceConfig`
+  inferenceConfig context_management`
 )
 
 const blocks = vocabulary(
@@ -56,6 +58,7 @@ export const bedrockConverse: WireFormat = {
     const extra = objectOf(request["additionalModelRequestFields"])
     input.checkFields(request, fields)
     input.checkFields(extra, modelFields)
+    const isEdited = boundContextEdits(input, extra["context_management"])
     const declared = objectsOf(objectOf(request["toolConfig"])["tools"])
     for (const tool of declared) input.checkFields(tool, tools)
 
@@ -76,7 +79,7 @@ export const bedrockConverse: WireFormat = {
       ...input.total(),
       outputLimit: positiveOf(objectOf(request["inferenceConfig"])["maxTokens"]),
       lowestOutputLimit: lowestLimitBeside(objectOf(extra["thinking"])["budget_tokens"]),
-      varies: parts.some((part) => part["toolAddition"]),
+      varies: isEdited || parts.some((part) => part["toolAddition"]),
       answers: 1,
       tier: converseTier(request)
     }

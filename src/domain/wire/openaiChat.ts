@@ -1,4 +1,5 @@
 /** OpenAI Chat Completions, and the servers that copy it. */
+import { compatibleFields } from "./compatibleFields.ts"
 import { HIDDEN_PROMPT_TOKENS, InputBound } from "./inputBound.ts"
 import {
   countOf,
@@ -26,16 +27,18 @@ import { withPath } from "./tokenCount.ts"
 import { routerFields, vocabulary } from "./vocabulary.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
-/** OpenAI's own, then the settings for sampling, reasoning and output formats that compatible servers add. */
 const fields = vocabulary(
   "field",
-  `${commonFields} messages audio function_call functions logit_bias logprobs max_completion_tokens max_tokens modalities
-  n prediction reasoning_effort response_format stop verbosity
-  random_seed safe_prompt prompt_mode typical_p repeat_penalty length_penalty min_tokens ignore_eos stop_token_ids
-  skip_special_tokens add_generation_prompt continue_final_message include_stop_str_in_output echo cache_prompt
-  include_reasoning reasoning_format reasoning_split disable_reasoning clear_thinking do_sample tool_stream
-  context_length_exceeded_behavior grammar guided_json guided_regex guided_choice guided_grammar structured_outputs`,
-  `${routerFields} web_search_options search_parameters data_sources safety_model`
+  `${commonFields} ${compatibleFields} messages audio function_call functions logit_bias logprobs max_completion_tokens
+  max_tokens modalities n prediction reasoning_effort response_format stop verbosity extra_body`,
+  `${routerFields} web_search_options search_parameters data_sources safety_model fallbacks best_of`
+)
+
+/** Gemini takes its own settings under `extra_body.google`. */
+const extraFields = vocabulary(
+  "extra field",
+  "google thinking_config thought_tag_marker safety_settings",
+  "cached_content"
 )
 
 const fileParts = "file document_url video_url audio_url"
@@ -65,6 +68,8 @@ export const openaiChat: WireFormat = {
     const { model } = context
     const input = new InputBound(context)
     input.checkFields(request, fields)
+    const extra = objectOf(request["extra_body"])
+    input.checkFields({ ...extra, ...objectOf(extra["google"]) }, extraFields)
     const parts = partsOf(request["messages"], (part) => [part["content"]])
     for (const part of parts) {
       const type = part["role"] ? undefined : part["type"]
@@ -101,10 +106,10 @@ export const openaiChat: WireFormat = {
 
   messagesField: "messages",
 
-  limitOutput: (request, tokens, context) => {
+  limitOutput: (request, tokens, context, otherField) => {
     const obeyed = limitFieldsOf(context)
     const given = obeyed.filter((field) => positiveOf(request[field]))
-    const written = given.length > 0 ? given : obeyed.slice(0, 1)
+    const written = given.length > 0 ? given : [obeyed.at(otherField ? -1 : 0)!]
     const limits = written.map((field) => [field, Math.min(tokens, positiveOf(request[field]) ?? tokens)])
     return { ...fitRouterThinking(request, tokens), ...Object.fromEntries(limits) }
   },
@@ -141,6 +146,8 @@ export const openaiChat: WireFormat = {
     const finished = objectsOf(event["choices"]).filter((choice) => choice["finish_reason"])
     return {
       reply: {
+        // A host's cost comes in the same event as the usage.
+        ...(usage ? event : reply),
         model: textOf(event["model"]) ?? reply["model"],
         service_tier: event["service_tier"] ?? reply["service_tier"],
         usage: usage ?? reply["usage"],

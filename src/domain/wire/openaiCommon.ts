@@ -2,12 +2,13 @@
 import type { InputBound } from "./inputBound.ts"
 import { countOf, type JsonObject, objectOf, textOf } from "./json.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
+import { proxyFields } from "./vocabulary.ts"
 
 /** The fields that both APIs have, and those that compatible servers add to either. */
 export const commonFields = `model metadata moderation parallel_tool_calls prompt_cache_key prompt_cache_options
   prompt_cache_retention safety_identifier service_tier store stream stream_options temperature tool_choice tools
   top_logprobs top_p user frequency_penalty presence_penalty seed reasoning thinking cache_control top_k top_a min_p
-  repetition_penalty chat_template_kwargs enable_thinking`
+  repetition_penalty chat_template_kwargs enable_thinking ${proxyFields}`
 
 /** `scale` is prepaid capacity, which is booked at the standard price. The last two are compatible servers' words. */
 const standardTiers = new Set<unknown>(["default", "auto", "scale", "standard", "on_demand"])
@@ -26,12 +27,16 @@ export const lowestOutputLimitOf = (request: JsonObject): number | undefined =>
 export const fitRouterThinking = (request: JsonObject, limit: number): JsonObject =>
   fitThinking(fitThinking(request, "reasoning", "max_tokens", limit), "thinking", "budget_tokens", limit)
 
-/** Any prompt may be written to the cache. The price of keeping one for 12 hours is not listed. */
+/** Any prompt may be written to the cache. */
 export const boundCache = (input: InputBound, request: JsonObject, parts: ReadonlyArray<JsonObject>): void => {
   input.mayUse("cacheWrite")
   // Routers pass Anthropic's cache marks on.
   if (request["cache_control"] || parts.some((part) => part["cache_control"])) input.mayUse("cacheWriteHour")
-  const settings = [request["prompt_cache_options"], ...parts.map((part) => part["prompt_cache_breakpoint"])]
+  boundCacheSettings(input, [request["prompt_cache_options"], ...parts.map((part) => part["prompt_cache_breakpoint"])])
+}
+
+/** The price of keeping a prompt for 12 hours is not listed. */
+export const boundCacheSettings = (input: InputBound, settings: ReadonlyArray<unknown>): void => {
   if (settings.some((setting) => objectOf(setting)["ttl"] === "12h"))
     input.addUnbounded("a 12-hour prompt cache", "12h")
 }

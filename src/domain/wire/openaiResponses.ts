@@ -56,7 +56,7 @@ const declaredTools = new Set<unknown>(["function", "custom"])
 const clientTools = new Set<unknown>(["computer", "computer_use_preview", "local_shell", "apply_patch"])
 
 /** Anything else, known to us or not, is taken to run on OpenAI's side. */
-const runsOnClient = (tool: JsonObject): boolean =>
+export const runsOnClient = (tool: JsonObject): boolean =>
   clientTools.has(tool["type"]) ||
   (tool["type"] === "shell" && (objectOf(tool["environment"])["type"] ?? "local") === "local") ||
   ((tool["type"] === "tool_search" || tool["type"] === "video_read") && tool["execution"] === "client")

@@ -11,6 +11,10 @@ export interface Vocabulary {
 /** With these, a router can choose other models or add tools. It takes them in every format. */
 export const routerFields = "models preset plugins route"
 
+/** Labels and settings for a proxy such as LiteLLM, which takes them in every format. */
+export const proxyFields = `request_id user_id tags timeout drop_params allowed_openai_params litellm_metadata
+  litellm_session_id litellm_trace_id`
+
 /** The lists are separated by spaces. */
 export const vocabulary = (noun: string, bounded: string, unbounded = ""): Vocabulary => ({
   noun,

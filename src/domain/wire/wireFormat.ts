@@ -110,8 +110,13 @@ export interface WireFormat {
   readonly omitsTier?: boolean
   /** The field that holds the conversation. */
   readonly messagesField?: string
-  /** Sets or lowers the output limit, and keeps the request valid. */
-  readonly limitOutput?: (request: JsonObject, tokens: number, context: RequestContext) => JsonObject
+  /** Sets or lowers the output limit, and keeps the request valid. `otherField` is for a host that refused the usual one. */
+  readonly limitOutput?: (
+    request: JsonObject,
+    tokens: number,
+    context: RequestContext,
+    otherField?: boolean
+  ) => JsonObject
   readonly limitSearches?: (request: JsonObject, searches: number) => JsonObject
   /** How to have the provider count this request's input, if it can. */
   readonly countRequest?: (request: JsonObject, context: RequestContext) => CountRequest | undefined
