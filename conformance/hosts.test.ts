@@ -54,18 +54,22 @@ const agentRequests = listData("agents").flatMap((file) =>
   JSON.parse(readData(`agents/${file}`)).requests.map((request) => ({ file, ...request }))
 )
 
-/** No catalogue had these two when they were recorded. Only their requests' fields are tested. */
+/** No catalogue has these two, so their requests are refused until they have a price. All others pass with no option. */
 const prices = { "claude-opus-5-6": { like: "claude-opus-5-5" }, "gpt-6.3-astra": { like: "gpt-6-astra" } }
 
 describe(`${agentRequests.length} requests of coding agents and Python clients`, () => {
   it.each(agentRequests)(
     "need no allowance, and nothing declared harmless: $file, $kind",
     async ({ path, headers, body }) => {
-      const { shield } = testShield({ prices, fetch: async () => Response.json({}) })
-      await shield.session({ limits: { usd: 5, tokens: 1_000_000 } }, async (session) => {
-        const call = session.fetch(`http://127.0.0.1${path}`, { method: "POST", headers, body: JSON.stringify(body) })
-        expect(await stopIn(call)).toBeUndefined()
-      })
+      const stopWith = (options) =>
+        testShield({ ...options, fetch: async () => Response.json({}) }).shield.session(
+          { limits: { usd: 5, tokens: 1_000_000 } },
+          ({ fetch }) =>
+            stopIn(fetch(`http://127.0.0.1${path}`, { method: "POST", headers, body: JSON.stringify(body) }))
+        )
+      const isUnpriced = body.model in prices
+      if (isUnpriced) expect((await stopWith({})).message).toContain(`breakwater prices set ${body.model}`)
+      expect(await stopWith(isUnpriced ? { prices } : {})).toBeUndefined()
     }
   )
 })

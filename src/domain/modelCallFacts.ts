@@ -9,6 +9,8 @@ const optionalNumber = Schema.optional(Schema.Number)
 /** The counts of tokens are what the provider reported, and never an estimate. Cached tokens are part of the input. */
 export const ModelCallFacts = Schema.Struct({
   operation: Schema.Literals(["chat", "generate_content", "embeddings"]),
+  /** OpenTelemetry's name for the host, if it has one. */
+  provider: optionalText,
   host: optionalText,
   port: optionalNumber,
   requestModel: optionalText,

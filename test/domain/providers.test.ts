@@ -18,7 +18,13 @@ const [CHAT, RESPONSES, MESSAGES, GEMINI] = [
 const boundOf = (path, request, recall = () => undefined) => {
   const [format, url] = [formatAt(path), urlOf(path)]
   const bytes = JSON.stringify(request).length
-  const bound = format.bound(request, { url, model: format.modelOf(request, url) ?? "gpt-4o", bytes, recall })
+  const bound = format.bound(request, {
+    url,
+    model: format.modelOf(request, url) ?? "gpt-4o",
+    bytes,
+    recall,
+    header: () => undefined
+  })
   return { ...bound, ...bound.input, beyondBytes: bound.input.tokens - bytes - 1000 }
 }
 

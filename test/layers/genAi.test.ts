@@ -84,6 +84,7 @@ it.each([
   ["https://api.openai.com/v1/responses", "gpt-5", "chat", "openai"],
   ["https://acme.openai.azure.com/openai/v1/chat/completions", "gpt-4o", "chat", "azure.ai.openai"],
   ["https://api.groq.com/openai/v1/chat/completions", "openai/gpt-oss-120b", "chat", "groq"],
+  ["https://llm.acme.test/openai/deployments/secret/chat/completions", "gpt-4o", "chat", "azure.ai.openai"],
   ["https://llm.acme.test/secret/chat/completions", "mine", "chat", "llm.acme.test"],
   [
     "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-pro:generateContent?key=secret",

@@ -16,6 +16,8 @@ const XAI = "https://api.x.ai/v1/chat/completions"
 const ROUTER = "https://openrouter.ai/api/v1/chat/completions"
 const OWN = "https://llm.example.com/v1/chat/completions"
 const azureAt = (name) => `https://mine.openai.azure.com/openai/deployments/${name}/chat/completions?api-version=1`
+const vertexAt = (model) =>
+  `https://us-east5-aiplatform.googleapis.com/v1/projects/mine/locations/us-east5/publishers/${model}`
 
 const plain = ({ path, json }) => answer(path, { model: json.model, output: 10 })
 const count = (outcomes, outcome) => outcomes.filter((each) => each === outcome).length
@@ -50,7 +52,8 @@ describe("a host that bills reasoning outside the output limit", () => {
   it.each([
     [XAI, grok],
     [OWN, grok],
-    [ROUTER, { ...grok, model: "x-ai/grok-4.3" }]
+    [ROUTER, { ...grok, model: "x-ai/grok-4.3" }],
+    ["https://ai-gateway.vercel.sh/v1/chat/completions", { ...grok, model: "xai.grok-4.3" }]
   ])("is refused under a cap that the context window does not fit in, at %s", (url, request) =>
     withHost({ options: { limits: { usd: 0.1 } }, handle }, async ({ post, received }) => {
       expect((await stopIn(post(url, request))).message).toMatch(/reasoning, beyond the request's limit.*allowanceUsd/)
@@ -63,6 +66,14 @@ describe("a host that bills reasoning outside the output limit", () => {
       expect(count(await burst(20, XAI, grok), "ok")).toBe(3)
       expect(await spentBy(session)).toBeCloseTo(billedUsd(), 9)
     }))
+
+  it("is known by the reply, behind a deployment's name", () => {
+    const shield = { prices: { "grok-4.3": { inputPerMillion: 1.25, outputPerMillion: 2.5, contextWindow: 1e6 } } }
+    return withHost({ shield, options: { limits: { usd: 5 } }, handle }, async ({ burst, billedUsd }) => {
+      await burst(20, azureAt("chat"), { max_tokens: 100 })
+      expect(billedUsd()).toSatisfy((usd) => usd > 2 && usd <= 5)
+    })
+  })
 
   it("keeps to the limit of a model that does not reason", () =>
     withHost({ options: { limits: { usd: 0.01 } }, handle: plain }, async ({ post }) => {
@@ -148,6 +159,51 @@ describe("a deployment", () => {
       expect(await spentBy(session)).toBeCloseTo(billedUsd(), 9)
     })
   )
+
+  it.each([
+    ["web search", {}, { type: "web_search" }],
+    ["a tool that needs an allowance", { allowanceUsd: 0.01 }, { type: "file_search" }]
+  ])("keeps the cap in a burst of calls with %s", (_name, allowance, tool) => {
+    const handle = billing({ model: "gpt-5.4", wanted: 30_000, rates: [2.5, 15] })
+    return withHost({ options: { limits: { usd: 2 }, ...allowance }, handle }, async ({ burst, billedUsd }) => {
+      const request = { model: "gpt-5-nano", max_output_tokens: 30_000, tools: [tool] }
+      await burst(30, "https://mine.openai.azure.com/openai/v1/responses", request)
+      expect(billedUsd()).toSatisfy((usd) => usd > 1 && usd <= 2)
+    })
+  })
+
+  it.each([
+    ["gpt-4o-mini", {}],
+    // LangChain names this model in the body, whatever the deployment runs.
+    ["production", { model: "gpt-3.5-turbo" }]
+  ])("named %s keeps the cap from its first call, once it has a price", (name, request) => {
+    const shield = { prices: { [name]: { like: "gpt-5" } } }
+    const handle = billing({ model: "gpt-5", wanted: 100_000, rates: [1.25, 10] })
+    return withHost({ shield, options: { limits: { usd: 0.5 } }, handle }, async ({ burst, billedUsd }) => {
+      await burst(1, azureAt(name), request)
+      expect(billedUsd()).toSatisfy((usd) => usd > 0.1 && usd <= 0.5)
+    })
+  })
+
+  it("gets the older field for the output limit if it refuses the newer one", () => {
+    const message = "Unrecognized request argument supplied: max_completion_tokens"
+    const handle = (call, response) =>
+      call.json.max_completion_tokens ? sendJson(response, { error: { message } }, 400) : asGpt4o(call)
+    return withHost({ options: { limits: { usd: 0.15 } }, handle }, async ({ post, received }) => {
+      for (const _ of [1, 2]) expect((await post(azureAt("gpt-4o"), {})).status).toBe(200)
+      expect(received.flatMap(({ json }) => Object.keys(json))).toEqual([
+        "max_completion_tokens",
+        "max_tokens",
+        "max_tokens"
+      ])
+    })
+  })
+
+  it("does not keep others waiting for a background response, which has already named its model", () =>
+    withHost({ handle: () => ({ id: crypto.randomUUID(), status: "queued", model: "gpt-4o" }) }, async ({ burst }) => {
+      const request = { model: "chat", background: true, max_output_tokens: 100 }
+      expect(await burst(3, "https://mine.openai.azure.com/openai/v1/responses", request)).toEqual(["ok", "ok", "ok"])
+    }))
 
   it("gets one call alone, even from several sessions, and then all the others at once", () => {
     const [events, allCame] = [[], gate()]
@@ -237,6 +293,27 @@ describe("a reported cost", () => {
     })
   )
 
+  it("is waited for again if the first reply breaks off before it", () => {
+    let calls = 0
+    const dearer = billing({ rates: [1.5, 6], reports })
+    const handle = (call, response) =>
+      calls++ === 0 ? sendEvents(response).end(data({ model: request.model, choices: [] })) : dearer(call)
+    return withHost({ options: { limits: { usd: 0.5 } }, handle }, async ({ burst, billedUsd }) => {
+      await burst(100, ROUTER, request)
+      expect(billedUsd()).toSatisfy((usd) => usd > 0.35 && usd <= 0.5)
+    })
+  })
+
+  it("is found in a stream wherever the host's description says", () => {
+    const usage = { prompt_tokens: 100, completion_tokens: 10 }
+    const events = [{ choices: [], usage, billing: { usd: 0.25 } }, { choices: [] }, "[DONE]"].map((each) => data(each))
+    const handle = (_call, response) => sendEvents(response).end(events.join(""))
+    return withHost({ shield: { hosts: { "llm.example.com": { costAt: "billing.usd" } } }, handle }, async (host) => {
+      await (await host.post(OWN, { model: "gpt-4o", stream: true })).text()
+      expect(await spentBy(host.session)).toBe(0.25)
+    })
+  })
+
   it("from a host that is not known is only a floor, unless its description says where the cost is", async () => {
     const spentWith = (cost, hosts) =>
       withHost(
@@ -276,6 +353,35 @@ describe("a host's prices", () => {
       expect(await spentBy(session)).toBe(0.0002)
       await post(OWN, { model: "gpt-4o" })
       expect(await spentBy(session)).toBe(0.00055)
+    })
+  })
+
+  it("keep a region's markup when another model is given a price", () => {
+    const prices = { "claude-opus-4-7": { inputPerMillion: 1, outputPerMillion: 10 } }
+    const handle = ({ path }) => answer("/messages", { model: /models\/(.+):/.exec(path)[1], output: 10 })
+    return withHost({ shield: { hosts: { "*.googleapis.com": { prices } } }, handle }, async ({ post, session }) => {
+      await post(vertexAt("anthropic/models/claude-opus-4-7:rawPredict"), { max_tokens: 10 })
+      expect(await spentBy(session)).toBe(0.0002)
+      await post(vertexAt("anthropic/models/claude-sonnet-4-6:rawPredict"), { max_tokens: 10 })
+      expect(await spentBy(session)).toBeCloseTo(0.0002 + 0.00045 * 1.1, 9)
+    })
+  })
+
+  it("are those of the tier that a header asks Vertex AI for", () => {
+    const prices = {
+      gemini: { inputPerMillion: 1, outputPerMillion: 10 },
+      "gemini:priority": { inputPerMillion: 2, outputPerMillion: 20 }
+    }
+    const handle = ({ bill }) => {
+      bill(0.0802)
+      return { usageMetadata: { promptTokenCount: 100, candidatesTokenCount: 4000, trafficType: "ON_DEMAND_PRIORITY" } }
+    }
+    return withHost({ shield: { prices }, handle }, async ({ post, billedUsd }) => {
+      const request = { generationConfig: { maxOutputTokens: 4000 } }
+      const headers = { "X-Vertex-AI-LLM-Shared-Request-Type": "priority" }
+      const call = () => post(vertexAt("google/models/gemini:generateContent"), request, headers)
+      await Promise.all(Array.from({ length: 30 }, call))
+      expect(billedUsd()).toSatisfy((usd) => usd > 0.9 && usd <= 1)
     })
   })
 
@@ -325,16 +431,22 @@ describe("a model whose maximum is not known", () => {
       ? sendJson(response, { error: { message: message(limitIn(call.json)) } }, 400)
       : billing({ wanted, rates: [5, 25] })(call)
 
-  it("gives a long answer whole", () =>
-    withHost({ ...setup, handle: billing({ wanted: 60_000, rates: [5, 25] }) }, async ({ post }) => {
-      expect((await (await post(OWN, { model: "new" })).json()).usage.completion_tokens).toBe(60_000)
-    }))
+  it.each([
+    [OWN, "new"],
+    [ROUTER, "z-ai/glm-4.6"],
+    [ROUTER, "vendor/unlisted"]
+  ])("gives a long answer whole, at %s as %s", (url, model) =>
+    withHost({ ...setup, handle: billing({ wanted: 40_000, rates: [5, 25] }) }, async ({ post }) => {
+      expect((await (await post(url, { model })).json()).usage.completion_tokens).toBe(40_000)
+    })
+  )
 
   it.each([
     [(limit) => `max_tokens is too large: ${limit}. This model supports at most 32,768 completion tokens.`, 32_768],
     [(limit) => `max_tokens: ${limit} > 32768, which is the maximum allowed for new-2024-10-22`, 32_768],
     [() => "Invalid max_tokens value, the valid range of max_tokens is [1, 32768]", 32_768],
-    [() => "Bad request.", 8192]
+    [() => "`max_tokens` must be less than or equal to `32768`, which is less than the `context_window`", 32_768],
+    [() => "Bad request.", 32_000]
   ])("is sent a limit that the host takes, which is then remembered: %#", (message, accepted) =>
     withHost({ ...setup, handle: refusing(32_768, 8000, message) }, async ({ post, received, session, billedUsd }) => {
       for (const _ of [1, 2]) expect((await post(OWN, { model: "new" })).status).toBe(200)
@@ -343,9 +455,11 @@ describe("a model whose maximum is not known", () => {
     })
   )
 
-  it("leaves half of a context window that the host names to the prompt", () => {
-    const message = (limit) =>
-      `This model's maximum context length is 32768 tokens. However, you requested ${limit + 2000}.`
+  it.each([
+    (limit) => `This model's maximum context length is 32768 tokens. However, you requested ${limit + 2000}.`,
+    (limit) => `inputs tokens + max_new_tokens must be <= 32768. Given: 2000 inputs tokens and ${limit} max_new_tokens`,
+    (limit) => `max_tokens=${limit} cannot be greater than max_model_len=max_total_tokens=32768.`
+  ])("leaves half of a context window that the host names to the prompt: %#", (message) => {
     return withHost({ ...setup, handle: refusing(30_768, 10_000, message) }, async ({ post, received }) => {
       expect((await post(OWN, { model: "new" })).status).toBe(200)
       expect(received.map(({ json }) => limitIn(json))).toEqual([128_000, 16_384])
@@ -365,7 +479,7 @@ describe("a model whose maximum is not known", () => {
     withHost({ ...setup, handle: refusing(0, 0, () => "No such tool.") }, async ({ post, received }) => {
       expect(await (await post(OWN, { model: "new" })).text()).toContain("No such tool.")
       expect((await post(OWN, { model: "new", max_tokens: 50_000 })).status).toBe(400)
-      expect(received.map(({ json }) => limitIn(json))).toEqual([128_000, 8192, 50_000])
+      expect(received.map(({ json }) => limitIn(json))).toEqual([128_000, 32_000, 8192, 50_000])
     }))
 })
 

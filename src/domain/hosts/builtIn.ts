@@ -18,20 +18,28 @@ interface BuiltInHost extends Host {
 }
 
 export const builtInHosts: Record<HostName, BuiltInHost> = {
-  openai: { at: /api\.openai\.com/, priceList: "openai", limitFields: newerFieldFirst, stopsOnHangUp: true },
+  openai: {
+    at: /api\.openai\.com/,
+    priceList: "openai",
+    telemetryName: "openai",
+    limitFields: newerFieldFirst,
+    stopsOnHangUp: true
+  },
   // It serves subscriptions, so no bill is at stake. Its longest answer alone would not fit in most caps.
   chatgpt: {
     at: /chatgpt\.com/,
     path: /\/backend-api\/codex\//,
     priceList: "openai",
+    telemetryName: "openai",
     refusesOutputLimit: true,
     stopsOnHangUp: true
   },
-  anthropic: { at: /api\.anthropic\.com/, priceList: "anthropic" },
+  anthropic: { at: /api\.anthropic\.com/, priceList: "anthropic", telemetryName: "anthropic" },
   azure: {
     at: /(openai|services\.ai|cognitiveservices)\.azure\.(com|us)/,
     path: /\/openai\/deployments\//,
     priceList: "azure",
+    telemetryName: "azure.ai.openai",
     pricesVary: true,
     limitFields: newerFieldFirst,
     stopsOnHangUp: true,
@@ -40,15 +48,19 @@ export const builtInHosts: Record<HostName, BuiltInHost> = {
   bedrock: {
     at: /bedrock-(runtime|mantle)[\w.-]*\.(amazonaws\.com|api\.aws)/,
     path: /\/model\/.+\/(converse|invoke)[\w-]*$/,
-    priceList: "aws"
+    priceList: "aws",
+    limitList: "amazon-bedrock",
+    telemetryName: "aws.bedrock"
   },
   vertex: {
     at: /([\w-]+-)?aiplatform\.(\w+\.rep\.)?googleapis\.com/,
     path: /\/locations\/[^/]+\/publishers\//,
     priceList: "google",
+    limitList: "google-vertex",
+    telemetryName: "gcp.vertex_ai",
     markup: regionalClaude
   },
-  gemini: { at: /generativelanguage\.googleapis\.com/, priceList: "google" },
+  gemini: { at: /generativelanguage\.googleapis\.com/, priceList: "google", telemetryName: "gcp.gemini" },
   openrouter: {
     at: /openrouter\.ai/,
     priceList: "openrouter",
@@ -70,16 +82,36 @@ export const builtInHosts: Record<HostName, BuiltInHost> = {
   xai: {
     at: /api\.x\.ai/,
     priceList: "x-ai",
+    telemetryName: "x_ai",
     costIn: xaiCost,
     agentModels: /multi-agent/,
     stopsOnHangUp: true
   },
-  deepseek: { at: /api\.deepseek\.com/, priceList: "deepseek", limitFields: ["max_tokens"], stopsOnHangUp: true },
-  groq: { at: /api\.groq\.com/, priceList: "groq", agentModels: /compound/, streamsUsage: "always" },
-  mistral: { at: /api\.mistral\.ai/, priceList: "mistral", limitFields: ["max_tokens"], streamsUsage: "always" },
+  deepseek: {
+    at: /api\.deepseek\.com/,
+    priceList: "deepseek",
+    telemetryName: "deepseek",
+    limitFields: ["max_tokens"],
+    stopsOnHangUp: true
+  },
+  groq: {
+    at: /api\.groq\.com/,
+    priceList: "groq",
+    telemetryName: "groq",
+    agentModels: /compound/,
+    streamsUsage: "always"
+  },
+  mistral: {
+    at: /(api|codestral)\.mistral\.ai/,
+    priceList: "mistral",
+    telemetryName: "mistral_ai",
+    limitFields: ["max_tokens"],
+    streamsUsage: "always"
+  },
   perplexity: {
     at: /api\.perplexity\.ai/,
     priceList: "perplexity",
+    telemetryName: "perplexity",
     pricesVary: true,
     // Further steps need a hosted tool or a preset, each of which is unbounded by itself.
     harmless: words(`max_steps language_preference response_format disable_search search_mode search_domain_filter
@@ -88,7 +120,13 @@ export const builtInHosts: Record<HostName, BuiltInHost> = {
     agentModels: /pro-search/,
     streamsUsage: "always"
   },
-  together: { at: /api\.together\.(xyz|ai)/, priceList: "together", limitFields: ["max_tokens"], stopsOnHangUp: true },
+  together: {
+    at: /api\.together\.(xyz|ai)/,
+    priceList: "together",
+    limitList: "togetherai",
+    limitFields: ["max_tokens"],
+    stopsOnHangUp: true
+  },
   huggingface: { at: /router\.huggingface\.co/, streamsUsage: "sometimes" },
   ollama: { at: /[^/]+:11434/, limitFields: ["max_tokens"], harmless: words("options keep_alive think") }
 }

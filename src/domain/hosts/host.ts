@@ -2,6 +2,7 @@
 import * as Check from "../options/validation.ts"
 import { type Prices, pricesField } from "../price.ts"
 import { type JsonObject, objectsOf } from "../wire/json.ts"
+import { normalizeModel, stemsOf } from "../wire/modelName.ts"
 import { addressMatcher } from "./address.ts"
 
 export const hostNames = [
@@ -59,6 +60,10 @@ export type HostDescriptions = Readonly<Record<string, HostDescription>>
 export interface Host extends HostDescription {
   /** The provider's id in the table of list prices. By default the table goes by the address. */
   readonly priceList?: string
+  /** Its id at models.dev, if that is not a part of its host name. */
+  readonly limitList?: string
+  /** Its `gen_ai.provider.name` in OpenTelemetry's conventions. */
+  readonly telemetryName?: string
   /** What the list price is multiplied by. */
   readonly markup?: (model: string, url: URL) => number
   /** Like `costAt`, for a cost that is not one number of dollars. */
@@ -74,10 +79,17 @@ export interface Host extends HostDescription {
 
 export const reportsCost = (host: Host): boolean => (host.costAt ?? host.costIn) !== undefined
 
+/** Its owner chooses each model's name, so only a reply says what runs behind one. */
+export const hasDeployments = (host: Host): boolean => host.pricesVary === true && !reportsCost(host)
+
+/** A price that the user gave for this host is final. */
+export const markupOf = ({ markup, prices = {} }: Host, model: string, url: URL): number =>
+  !markup || stemsOf(normalizeModel(model)).some((name) => name in prices) ? 1 : markup(model, url)
+
 /** xAI's limit covers neither reasoning nor function calls, and any other host can only pass a limit on to it. */
 export const exceedsOutputLimit = (host: Host, model: string, request: JsonObject): boolean =>
   host.exceedsOutputLimit ??
-  (/(^|\/)grok/i.test(model) &&
+  (/\bgrok/i.test(model) &&
     (!/non-reasoning|grok-[23](?!-mini)/i.test(model) || objectsOf(request["tools"]).length > 0))
 
 /** Only its maker sells such a model, so a host's price follows the maker's. Open models cost what each host likes. */

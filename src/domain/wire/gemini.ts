@@ -165,7 +165,7 @@ export const geminiGenerate: WireFormat = {
       outputLimit: positiveOf(field(config, "maxOutputTokens")),
       lowestOutputLimit: lowestLimitBeside(field(field(config, "thinkingConfig"), "thinkingBudget")),
       answers: positiveOf(field(config, "candidateCount")) ?? 1,
-      tier: tierOf(field(request, "serviceTier"))
+      tier: tierOf(context.header("x-vertex-ai-llm-shared-request-type")) ?? tierOf(field(request, "serviceTier"))
     }
   },
 

@@ -38,9 +38,8 @@ const listedOutputTokens: Table = [
   [/openai\.gpt-[56]/, 128_000],
   [/gemini-.*-tts/, 16_384],
   [/gemini-/, 65_536],
-  [/command-a|sonar-pro/, 8000],
-  [/command-r/, 4000],
-  [/sonar(-reasoning|$)/, 4096]
+  [/command-a|sonar(-pro|-reasoning|$)/, 8000],
+  [/command-r/, 4000]
 ]
 
 /** Other hosts serve open weights with lower limits, and under longer names, such as `z-ai/glm-5`. */

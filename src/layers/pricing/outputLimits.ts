@@ -1,4 +1,5 @@
 /** The longest answers that models.dev lists. One model can have another at each host. */
+import { hostLookup } from "../../domain/hosts/lookup.ts"
 import { normalizeModel, withoutDate } from "../../domain/wire/modelName.ts"
 import type { PriceQuery } from "../../services/Pricing.ts"
 
@@ -10,28 +11,18 @@ export type OutputLimits = ReadonlyArray<{
   readonly tokens: Readonly<Record<string, number>>
 }>
 
-/** models.dev gives no address for a host that has an SDK of its own. */
-const origins = new Map(
-  Object.entries({
-    "amazon-bedrock": /\/bedrock-[^/]*\.(amazonaws\.com|api\.aws)$/,
-    azure: /\.azure\.com$/,
-    cerebras: /\.cerebras\.ai$/,
-    cohere: /\.cohere\.(ai|com)$/,
-    deepinfra: /\.deepinfra\.com$/,
-    "google-vertex": /aiplatform\.([a-z.]+\.)?googleapis\.com$/,
-    groq: /\.groq\.com$/,
-    openrouter: /[./]openrouter\.ai$/,
-    togetherai: /\.together\.(ai|xyz)$/,
-    vercel: /\/ai-gateway\.vercel\.sh$/
-  })
-)
+const hostAt = hostLookup()
+
+/** models.dev gives no address for a host that has an SDK of its own. Such a host's id is usually in its name. */
+const isAt = ({ id, origin }: OutputLimits[number], url: URL): boolean =>
+  origin === undefined ? id === (hostAt(url).limitList ?? url.hostname.split(".").at(-2)) : origin === url.origin
 
 /** At any other address, such as a proxy's, a model has its maker's limit. */
 const makers = new Set(["openai", "anthropic", "google", "xai", "deepseek", "mistral", "perplexity"])
 
 export const listedOutputTokens = (limits: OutputLimits, { model, url }: Pick<PriceQuery, "model" | "url">) => {
-  const origin = URL.parse(url ?? "")?.origin ?? ""
-  const hosts = limits.filter((host) => host.origin === origin || origins.get(host.id)?.test(origin))
+  const address = URL.parse(url ?? "")
+  const hosts = address ? limits.filter((host) => isAt(host, address)) : []
   const name = normalizeModel(model)
   for (const { tokens } of [...hosts, ...limits.filter(({ id }) => makers.has(id))])
     for (const key of [name, withoutDate(name)]) if (Object.hasOwn(tokens, key)) return tokens[key]

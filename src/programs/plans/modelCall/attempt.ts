@@ -14,6 +14,7 @@ import type { Step } from "../../state/Step.ts"
 import { billHangUp, billReply, billStopped, notBilled } from "./bill.ts"
 import type { Exchange } from "./exchange.ts"
 import { factsOf } from "./facts.ts"
+import { learnModel } from "./learn.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { pendingResponses } from "./pendingResponses.ts"
 import { quoteRequest, quoteUnknown } from "./quote.ts"
@@ -138,6 +139,7 @@ export const perform = Effect.fnUntraced(function* <E, R>(
   }
   if (!response.ok) return yield* Effect.fail(failedReply)
   if (!attempt.meter?.pendingId) return
+  learnModel(metered!, attempt.quote!, attempt.meter.reading.usages[0]?.model)
   // A caller that left never learnt the response's id, so it will not poll.
   yield* step?.isInBackground ? Effect.interrupt : awaitPoll(attempt, attempt.meter, attempt.response)
 })

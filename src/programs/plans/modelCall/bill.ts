@@ -11,7 +11,7 @@ import { hangingUpStops, PROMPT_ERROR_MILLIS, unseenTokens } from "../../../doma
 import type { Meter } from "../../../domain/wire/meter.ts"
 import type { Reading } from "../../../domain/wire/wireFormat.ts"
 import type { SessionState } from "../../state/SessionState.ts"
-import { learnPrice, learnSizes } from "./learn.ts"
+import { learnModel, learnPrice, learnSizes } from "./learn.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { priceAtHost } from "./rates.ts"
 import type { ModelRequest } from "./request.ts"
@@ -50,8 +50,7 @@ export const billHangUp = (
   sentAtMillis: number
 ): Effect.Effect<Bill> => {
   const { host, json } = call.request
-  const model = meter?.reading.usages[0]?.model
-  if (model !== undefined) learnPrice(call, quote, { model })
+  learnModel(call, quote, meter?.reading.usages[0]?.model)
   return hangingUpStops(host, json) && !meter?.isMalformed
     ? billStopped(session, quote, sentAtMillis, meter?.outputBytes)
     : Effect.succeed(quote.fallback)
@@ -107,8 +106,11 @@ export const billReply = Effect.fnUntraced(function* (
   const isComplete = trusted && listed !== undefined
 
   if (isComplete) yield* learnSizes(session, call, reading, used)
-  const shownCost = isComplete && shownUsd !== undefined ? { usd: shownUsd, usage: usages[0]!, listed } : undefined
-  if (!meter.failedBeforeOutput) learnPrice(call, quote, { model: usages[0]?.model, cost: shownCost })
+  if (!meter.failedBeforeOutput) {
+    const cost = isComplete && shownUsd !== undefined ? { usd: shownUsd, usage: usages[0]!, listed } : undefined
+    if (trusted) learnPrice(call, quote, { model: usages[0]?.model, cost })
+    else learnModel(call, quote, usages[0]?.model)
+  }
 
   const tokens = isComplete ? used : Math.max(listed ? used : 0, fallback.amount.tokens)
   const model = request.model || undefined

@@ -92,7 +92,8 @@ export const costOf = Effect.fnUntraced(function* (
   if (bound.unbounded && !boundsSearches) cost = { ...cost, unknown: bound.unbounded }
   else cost = yield* withinWindow(context, call, cost, room)
   if (!cost.unknown && boundsSearches) cost = yield* withSearches(context, call, cost, room)
-  if (!cost.unknown && bound.outputLimit !== 0 && exceedsOutputLimit(host, model, json))
+  const models = call.route.prices?.models ?? [model]
+  if (!cost.unknown && bound.outputLimit !== 0 && models.some((each) => exceedsOutputLimit(host, each, json)))
     cost = withUnlimitedOutput(cost, room)
   if (!cost.unknown) return cost
 

@@ -23,10 +23,11 @@ export const factsOf = (
   request: ModelRequest,
   { writtenLimit, response, streamed, meter }: Progress
 ): ModelCallFacts => {
-  const { url, model, bound } = request
+  const { url, host, model, bound } = request
   const reading = meter?.reading
   return {
     operation: operationOf(request),
+    provider: host.telemetryName,
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: Number(url.port || (url.protocol === "https:" ? 443 : 80)),
     requestModel: model || undefined,

@@ -1,5 +1,7 @@
 /** Keeps what a reply shows for the quotes of later calls. */
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import { reportsCost } from "../../../domain/hosts/host.ts"
 import { nothingShown, withListedCost, withModel, withUnlistedCost } from "../../../domain/hosts/shownPrices.ts"
 import { toUsd } from "../../../domain/money.ts"
 import type { ModelUsage } from "../../../domain/usage.ts"
@@ -8,6 +10,7 @@ import type { Reading } from "../../../domain/wire/wireFormat.ts"
 import type { SessionState } from "../../state/SessionState.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { keyOf } from "./request.ts"
+import { showsCost, showsPrice } from "./route.ts"
 
 export const learnSizes = (
   session: SessionState,
@@ -46,16 +49,24 @@ interface Shown {
 }
 
 export const learnPrice = ({ request, route }: MeteredCall, quote: ModelQuote, { model, cost }: Shown): void => {
-  // A call with hosted tools or fallback models says nothing of what a plain one costs.
-  if (request.bound.unbounded || !quote.cost) return
+  if (!showsPrice(request) || !quote.cost) return
   // On a maker's own API, a dated name is the model that was asked for.
   const isSame =
     model === undefined ||
     (!request.host.pricesVary && stemsOf(normalizeModel(model)).includes(normalizeModel(request.model)))
   const before = route.prices ?? (request.host.pricesVary ? nothingShown : withModel(nothingShown, request.model))
   route.prices = withModel(before, isSame ? request.model : model)
-  if (!cost) return
+  if (!cost || !showsCost(request)) return
   route.prices = cost.listed.allPriced
     ? withListedCost(route.prices, cost.usd, toUsd(cost.listed.nanoUsd))
     : withUnlistedCost(route.prices, cost.usd, cost.usage)
+}
+
+/** For a reply that has not brought its usage. Where the host reports costs, the model alone does not fix the price. */
+export const learnModel = (call: MeteredCall, quote: ModelQuote, model: string | undefined): void => {
+  const { request, route } = call
+  if (model === undefined || (request.host.pricesVary && reportsCost(request.host))) return
+  learnPrice(call, quote, { model })
+  // A background response stays open long after this.
+  if (route.firstCall) Deferred.doneUnsafe(route.firstCall, Effect.void)
 }

@@ -1,7 +1,7 @@
 /** The worst case of a model call, and the output limit that makes it affordable. */
 import * as Effect from "effect/Effect"
 import type { Room } from "../../../domain/balance.ts"
-import type { Host } from "../../../domain/hosts/host.ts"
+import { hasDeployments, type Host } from "../../../domain/hosts/host.ts"
 import type { Reason } from "../../../domain/reasons.ts"
 import { allowanceParts, oneCall, outputRoomOf, partsAt, worstAt } from "../../../domain/wire/callCost.ts"
 import { listedOutputTokensOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
@@ -12,7 +12,7 @@ import type { QuoteContext } from "../../state/Plan.ts"
 import { type Cost, costOf, limitsWithoutAllowance, requireAllowance } from "./cost.ts"
 import { recallInput, tighter } from "./inputSize.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
-import type { ModelRequest } from "./request.ts"
+import { deploymentIn, type ModelRequest } from "./request.ts"
 
 /** For a call of which nothing can be bounded. Only the session's allowance is reserved. */
 export const quoteUnknown = Effect.fnUntraced(function* (
@@ -35,15 +35,18 @@ export const quoteUnknown = Effect.fnUntraced(function* (
 const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room: Room, alone: boolean) => {
   const { request, route } = call
   const { bound, host, isSigned } = request
-  // A deployment's name says nothing certain of the model behind it.
-  const model = (host.pricesVary && route.prices?.models.at(-1)) || request.model
+  // Until a deployment has answered, its name only hints at the model behind it.
+  const isHint = hasDeployments(host) && !route.prices
+  const model = (isHint ? deploymentIn(request.url) : host.pricesVary && route.prices?.models.at(-1)) || request.model
+  const familyMax = maxOutputTokensOf(model)
   const outputRoom = outputRoomOf(cost, room)
   const limit = outputLimitFor(outputRoom, {
     callerLimit: bound.outputLimit,
     keep: isSigned || (session.keepOutputLimit && bound.outputLimit !== undefined),
     lowestValid: bound.lowestOutputLimit,
-    modelMax: cost.price?.maxOutputTokens ?? maxOutputTokensOf(model),
-    listedMax: route.acceptedLimit?.tokens ?? cost.price?.listedOutputTokens ?? listedOutputTokensOf(model),
+    modelMax: cost.price?.maxOutputTokens ?? (isHint ? undefined : familyMax),
+    listedMax:
+      route.acceptedLimit?.tokens ?? familyMax ?? cost.price?.listedOutputTokens ?? listedOutputTokensOf(model),
     contextWindow: cost.contextWindow,
     inputBound: bound.input.tokens,
     answersSeen: call.history.answersSeen,

@@ -1,6 +1,6 @@
 /** What a model costs at the host that a request is for. */
 import * as Effect from "effect/Effect"
-import { makersName, reportsCost } from "../../../domain/hosts/host.ts"
+import { hasDeployments, makersName, markupOf, reportsCost } from "../../../domain/hosts/host.ts"
 import { assumedPrice, atShownRates, dearerOf, nothingShown } from "../../../domain/hosts/shownPrices.ts"
 import { dearest, type ModelPrice, scaled, type WorstRates } from "../../../domain/price.ts"
 import { UnpricedModel } from "../../../domain/reasons.ts"
@@ -9,7 +9,7 @@ import { priceOf } from "../../budget/bill.ts"
 import type { QuoteContext } from "../../state/Plan.ts"
 import type { SessionState } from "../../state/SessionState.ts"
 import type { MeteredCall } from "./meteredCall.ts"
-import type { ModelRequest } from "./request.ts"
+import { deploymentIn, type ModelRequest } from "./request.ts"
 
 const noPrice: ModelPrice = { inputPerMillion: 0, outputPerMillion: 0 }
 
@@ -21,9 +21,10 @@ export const priceAtHost = Effect.fnUntraced(function* (
   given: Pick<PriceQuery, "model" | "requestedAs" | "tier" | "inputTokens">
 ): Effect.fn.Return<ModelPrice | undefined> {
   if (host.free) return freePrice
-  const isDeployment = host.pricesVary && !reportsCost(host)
+  const isDeployment = hasDeployments(host)
   const query = {
     ...given,
+    requestedAs: (isDeployment && deploymentIn(url)) || given.requestedAs,
     url: url.origin + url.pathname,
     provider: host.priceList,
     hostPrices: host.prices,
@@ -33,7 +34,8 @@ export const priceAtHost = Effect.fnUntraced(function* (
   if (!price && host.freeModels?.test(query.model)) return freePrice
   const model = price ? undefined : makersName(host, query.model)
   if (model) price = yield* priceOf(session, { ...query, model })
-  return price && host.markup && !host.prices ? scaled(price, host.markup(query.model, url)) : price
+  const markup = markupOf(host, query.model, url)
+  return price && markup !== 1 ? scaled(price, markup) : price
 })
 
 export interface Rates {

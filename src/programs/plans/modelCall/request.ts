@@ -36,7 +36,7 @@ const withBound = (to: Destination, json: JsonObject, model: string, body: strin
 }
 
 /** Azure takes the deployment in the path, whatever model the body names. */
-const deploymentIn = (url: URL): string | undefined => /\/openai\/deployments\/([^/]+)\//.exec(url.pathname)?.[1]
+export const deploymentIn = (url: URL): string | undefined => /\/openai\/deployments\/([^/]+)\//.exec(url.pathname)?.[1]
 
 /** Gives nothing for a body that is not JSON, whose cost is then as unknown as any endpoint's. */
 export const parseRequest = (to: Destination, body: string, json = parseJson(body)): ModelRequest | undefined => {

@@ -2,6 +2,7 @@
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import { hasMoneyCap } from "../../../domain/balance.ts"
+import { hasDeployments } from "../../../domain/hosts/host.ts"
 import type { ShownPrices } from "../../../domain/hosts/shownPrices.ts"
 import { BoundedMap } from "../../../domain/util/boundedMap.ts"
 import { valueAt } from "../../../domain/wire/json.ts"
@@ -17,6 +18,7 @@ export interface Route {
   /** An output limit that the host took after it had refused a higher one. */
   acceptedLimit?: AcceptedLimit | undefined
   refusesUsageOption?: boolean
+  refusesLimitField?: boolean
   /** Completes when the call that is going alone has ended. */
   firstCall?: Deferred.Deferred<void> | undefined
 }
@@ -34,9 +36,15 @@ export const routeOf = ({ providerMemory }: SessionState, { url, host, model, js
   return routes.get(key) ?? routes.set(key, {}).get(key)!
 }
 
+/** With hosted tools or fallback models, a call's cost says nothing of what a plain one costs. Searches are counted. */
+export const showsCost = ({ bound }: ModelRequest): boolean => !bound.unbounded || bound.searches !== undefined
+
+/** A deployment's price follows from its model, which any reply names. */
+export const showsPrice = (request: ModelRequest): boolean => showsCost(request) || hasDeployments(request.host)
+
 /** Whether a reply must show this request's price before a burst of them is safe. */
-export const needsFirstCall = ({ host, bound }: ModelRequest, route: Route): boolean =>
-  host.pricesVary === true && !host.free && !bound.unbounded && !route.prices
+export const needsFirstCall = (request: ModelRequest, route: Route): boolean =>
+  request.host.pricesVary === true && !request.host.free && !route.prices && showsPrice(request)
 
 /**
  * Waits until the route's price is known, or until it is this call's turn to find it out. The turn lasts as long as the

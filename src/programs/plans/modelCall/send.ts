@@ -2,7 +2,12 @@
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import type { JsonObject } from "../../../domain/wire/json.ts"
-import { type AcceptedLimit, limitAfterRefusal, mayRefuseRequest } from "../../../domain/wire/refusedLimit.ts"
+import {
+  type AcceptedLimit,
+  limitAfterRefusal,
+  mayRefuseRequest,
+  refusesLimitField
+} from "../../../domain/wire/refusedLimit.ts"
 import type { Exchange } from "./exchange.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { type HttpReply, readWhole, withBody } from "./reply.ts"
@@ -18,12 +23,19 @@ const textOf = (changed: JsonObject, { json, body }: ModelRequest): string => {
   return added === "{}" ? body : `${body.slice(0, body.lastIndexOf("}"))},${added.slice(1)}`
 }
 
+interface Additions {
+  readonly searches: number | undefined
+  readonly tokens: number | undefined
+  readonly otherField: boolean
+  readonly asks: boolean
+}
+
 /** The request with the guard's limits and its question for the usage, or no body if it can go as it is. */
-const rewrite = (request: ModelRequest, searches: number | undefined, tokens: number | undefined, asks: boolean) => {
+const rewrite = (request: ModelRequest, { searches, tokens, otherField, asks }: Additions) => {
   const { format } = request
   let { json } = request
   if (searches !== undefined && searches !== request.bound.searches?.limit) json = format.limitSearches!(json, searches)
-  if (tokens !== undefined) json = format.limitOutput?.(json, tokens, request) ?? json
+  if (tokens !== undefined) json = format.limitOutput?.(json, tokens, request, otherField) ?? json
   const asking = asks ? format.usageOption?.add(json) : undefined
   const isChanged = asking || json !== request.json || request.isChanged
   return { body: isChanged ? textOf(asking ?? json, request) : undefined, askedForUsage: asking !== undefined }
@@ -43,26 +55,30 @@ export const sendMetered = Effect.fnUntraced(function* <E, R>(
   { cost, written }: ModelQuote
 ) {
   const { host, isSigned } = request
+  const addsLimit = written !== undefined && request.bound.outputLimit === undefined
   let asks = !isSigned && host.streamsUsage !== "always" && !route.refusesUsageOption
+  let otherField = route.refusesLimitField === true
   let lowered: AcceptedLimit | undefined
 
   for (let resends = 0; ; resends++) {
     const tokens = lowered?.tokens ?? written?.tokens
-    const { body, askedForUsage } = rewrite(request, cost?.searches?.count, tokens, asks)
+    const { body, askedForUsage } = rewrite(request, { searches: cost?.searches?.count, tokens, otherField, asks })
     const response = yield* exchange.send(body)
     const sent: Sent = { response, hidesUsage: askedForUsage && !host.streamsUsage, lowered }
     if (response.ok && resends > 0) {
       route.refusesUsageOption ||= !asks
+      route.refusesLimitField = otherField
       if (lowered && !lowered.dependsOnPrompt) route.acceptedLimit = lowered
     }
-    const hasGuessed = askedForUsage || written?.isGuess
-    if (!hasGuessed || !mayRefuseRequest(response.status) || !response.body || resends === MAX_RESENDS) return sent
+    const hasAdded = askedForUsage || addsLimit
+    if (!hasAdded || !mayRefuseRequest(response.status) || !response.body || resends === MAX_RESENDS) return sent
 
     const error = yield* readWhole(response.body, exchange.lost)
     const text = new TextDecoder().decode(error)
     const mayBeBilled = host.billedStatuses?.includes(response.status) === true
     const next = written?.isGuess ? limitAfterRefusal(text, tokens!, mayBeBilled) : undefined
     if (askedForUsage && text.includes("stream_options")) asks = false
+    else if (addsLimit && !otherField && refusesLimitField(text)) otherField = true
     else if (next) lowered = next
     else return { ...sent, response: withBody(response, error) }
   }
