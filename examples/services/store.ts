@@ -9,7 +9,7 @@ export const layerMapStore = Layer.sync(Store, (): Store => {
   const records = new Map<string, string>()
   const items = new Map<string, Item>()
   const lastCommits = new Map<string, number>()
-  const history: Array<Posting> = []
+  let history: Array<Posting> = []
   let receipts: Array<Row> = []
   const lock = Semaphore.makeUnsafe(1)
 
@@ -43,6 +43,10 @@ export const layerMapStore = Layer.sync(Store, (): Store => {
           else items.set(item.name, item)
         }
         history.push(...changes.postings)
+        for (const name of changes.removed ?? []) {
+          records.delete(name)
+          history = history.filter(({ account }) => account !== name)
+        }
         receipts.push(...changes.receipts)
         lastCommits.set(stamp.writer, stamp.commit)
       },

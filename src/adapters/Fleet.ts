@@ -4,6 +4,7 @@ import { checkAnswer, checkRequestId } from "../domain/approvals/options.ts"
 import type { AnswerOptions, ApprovalRequest, NotPending } from "../domain/approvals/request.ts"
 import type { StepOverran } from "../domain/errors.ts"
 import { type AgentPage, type AgentQuery, checkAgentQuery } from "../domain/fleet/agentPage.ts"
+import type { DefaultBudget } from "../domain/fleet/defaults.ts"
 import type { UnknownAgent } from "../domain/fleet/errors.ts"
 import { reasonFrom } from "../domain/fleet/operations.ts"
 import {
@@ -12,6 +13,7 @@ import {
   checkAdjustment,
   checkAgent,
   checkBudget,
+  checkPattern,
   checkReason
 } from "../domain/fleet/options.ts"
 import { checkReportOptions, type ReportOptions, type ReportRow } from "../domain/fleet/report.ts"
@@ -58,6 +60,34 @@ export const restoreBudget = (agent: string): Stored<AgentStatus, Accounts, Unkn
   about(
     agent,
     Accounts.use((accounts) => accounts.restoreBudget(agent))
+  )
+
+/** Gives each name that matches a pattern such as `customer:*` this budget, unless it has its own. What is left out stays. */
+export const setDefaultBudget = (
+  pattern: string,
+  budget: BudgetOptions
+): Stored<ReadonlyArray<DefaultBudget>, Accounts> =>
+  Accounts.use((accounts) => {
+    checkPattern(pattern)
+    checkBudget(budget)
+    return accounts.setDefault(pattern, budget)
+  })
+
+/** Removes a pattern's default budget. */
+export const removeDefaultBudget = (pattern: string): Stored<ReadonlyArray<DefaultBudget>, Accounts> =>
+  Accounts.use((accounts) => {
+    checkPattern(pattern)
+    return accounts.setDefault(pattern, null)
+  })
+
+/** The default budgets, in the order of their patterns. */
+export const defaultBudgets: Stored<ReadonlyArray<DefaultBudget>, Accounts> = Accounts.use(({ defaults }) => defaults)
+
+/** Deletes an agent or shared account with its budget, its kill and its history. Its receipts stay. */
+export const remove = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
+  about(
+    agent,
+    Accounts.use((accounts) => accounts.remove(agent))
   )
 
 /** Counts the current window from zero again. Reports keep the history. */

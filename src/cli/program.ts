@@ -19,6 +19,7 @@ import { kill } from "./commands/kill.ts"
 import { mcp } from "./commands/mcp.ts"
 import { policy } from "./commands/policy.ts"
 import { prices } from "./commands/prices.ts"
+import { remove } from "./commands/remove.ts"
 import { replay } from "./commands/replay.ts"
 import { report } from "./commands/report.ts"
 import { revive } from "./commands/revive.ts"
@@ -42,6 +43,7 @@ root.pipe(
     kill,
     revive,
     budget,
+    remove,
     report,
     prices,
     approvals,

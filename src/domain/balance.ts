@@ -19,7 +19,7 @@ import { heldOf, holding, type Tally } from "./tally.ts"
 
 /**
  * Where one account stood when it was read. A session's has an `id` and no `name`, and an agent's or a shared one has a
- * `name` and no `id`. The last three fields are for named accounts, and a Budget may leave them out.
+ * `name` and no `id`. The fields after `tally` are for named accounts, and a Budget may leave them out.
  */
 export interface Balance {
   readonly id?: string | undefined
@@ -33,14 +33,18 @@ export interface Balance {
   readonly refused?: boolean | undefined
   /** When its window turns. */
   readonly renewsAtMillis?: number | undefined
+  /** The window of a budget's further limit, such as `day` or `5 minutes`. */
+  readonly per?: string | undefined
+  /** With further limits, each dimension has the figures of its tightest window. `renewsAtMillis` is the first of theirs. */
+  readonly windows?: Readonly<Record<Returnable, Pick<Balance, "per" | "renewsAtMillis">>> | undefined
   /** Grows when a hold on it ends in any process, unless it only overtook. That tells a waiting step that its queue is moving. */
   readonly holdsEnded?: number | undefined
 }
 
 /** A plain copy, which does not change when the account does. */
 export const balanceOf = (account: Balance): Balance => {
-  const { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, holdsEnded } = account
-  return { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, holdsEnded }
+  const { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, per, windows, holdsEnded } = account
+  return { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, per, windows, holdsEnded }
 }
 
 export const hasMoneyCap = (balances: ReadonlyArray<Balance>): boolean =>
@@ -102,8 +106,15 @@ export interface ChargeVerdict {
 export const withinLimits: ChargeVerdict = { overrun: undefined, atFault: false }
 
 /** The fields of a reason that say whose limit it is. */
-export const ownerOf = ({ name, renewsAtMillis }: Balance) =>
-  name === undefined ? {} : { account: name, ...(renewsAtMillis !== undefined && { renewsAtMillis }) }
+export const ownerOf = (balance: Balance, dimension: Returnable) => {
+  if (balance.name === undefined) return {}
+  const { per, renewsAtMillis } = balance.windows?.[dimension] ?? balance
+  return {
+    account: balance.name,
+    ...(per !== undefined && { per }),
+    ...(renewsAtMillis !== undefined && { renewsAtMillis })
+  }
+}
 
 export const limitReason = (balance: Balance, dimension: Dimension, spent: Amount, needed: Amount): LimitReason =>
   dimension === "steps"
@@ -113,7 +124,7 @@ export const limitReason = (balance: Balance, dimension: Dimension, spent: Amoun
         max: figureOf(balance.limits, dimension),
         spent: figureOf(spent, dimension),
         needed: figureOf(needed, dimension),
-        ...ownerOf(balance)
+        ...ownerOf(balance, dimension)
       })
 
 export const contendedReason = ({ account, dimension, needed }: Contended, stalledMillis?: number) =>
@@ -124,7 +135,7 @@ export const contendedReason = ({ account, dimension, needed }: Contended, stall
     held: figureOf(heldOf(account.tally), dimension),
     needed: figureOf(needed, dimension),
     stalledMillis,
-    ...ownerOf(account)
+    ...ownerOf(account, dimension)
   })
 
 /** Set if the dollars are used up, another limit is passed, or the account is exhausted by a refusal. */

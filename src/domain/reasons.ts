@@ -9,7 +9,9 @@ const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
 const owner = {
   /** The agent or shared account whose budget it is. Absent for a session's own limit. */
   account: Schema.optional(Schema.String),
-  /** When that budget's window turns. */
+  /** For one of that budget's further limits, its window, such as `day` or `5 minutes`. */
+  per: Schema.optional(Schema.String),
+  /** When that window turns. */
   renewsAtMillis: Schema.optional(Schema.Number)
 }
 
@@ -17,18 +19,19 @@ interface OfLimit {
   readonly limit: typeof BudgetLimit.Type
   readonly max: number
   readonly account?: string | undefined
+  readonly per?: string | undefined
   readonly renewsAtMillis?: number | undefined
 }
 
-const theLimit = ({ limit, max, account }: OfLimit): string =>
-  `${account === undefined ? "limit" : `${quote(account)} budget`} of ${formatFigure(limit, max)}`
+const theLimit = ({ limit, max, account, per }: OfLimit): string =>
+  `${account === undefined ? "limit" : `${quote(account)} budget`} of ${formatFigure(limit, max)}${per ? ` per ${per}` : ""}`
 
 const flags = { usd: "--usd", tokens: "--tokens", modelCalls: "--model-calls" }
 
-const raiseIt = ({ limit, account, renewsAtMillis }: OfLimit): string => {
+const raiseIt = ({ limit, account, per, renewsAtMillis }: OfLimit): string => {
   if (account === undefined) return `Raise limits.${limit}`
   const wait = renewsAtMillis === undefined ? "Run" : `Wait until ${new Date(renewsAtMillis).toISOString()}, or run`
-  return `${wait} \`breakwater budget set ${shellWord(account)} ${flags[limit]} N\``
+  return `${wait} \`breakwater budget set ${shellWord(account)} ${per ? "--also LIMIT" : `${flags[limit]} N`}\``
 }
 
 /** What is spent plus what the step needs is more than a limit. Figures are in the limit's own unit. */

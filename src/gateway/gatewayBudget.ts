@@ -67,6 +67,7 @@ const viewOf = ({
   tally,
   refused,
   renewsAtMillis,
+  windows,
   holdsEnded,
   kill
 }: LocalAccount): AccountView => ({
@@ -79,6 +80,7 @@ const viewOf = ({
   unconfirmedUsd: toUsd(tally.spent.nanoUsd - tally.confirmedNanoUsd),
   refused,
   renewsAtMillis: renewsAtMillis ?? null,
+  windows,
   holdsEnded,
   kill
 })

@@ -1,7 +1,8 @@
 /** Converts between the ledger's amounts (nano-dollars, `Infinity`) and the API's (dollars, `null`). */
 import type { Amount } from "../domain/amount.ts"
-import type { BudgetOptions } from "../domain/fleet/options.ts"
+import type { BudgetOptions, LimitOptions } from "../domain/fleet/options.ts"
 import { toNanoUsd, toUsd } from "../domain/money.ts"
+import { type TimeSpan, toMillis } from "../domain/options/validation.ts"
 import type { Budget, Cost, Limits } from "./messages.ts"
 
 export const toCost = ({ nanoUsd, tokens, modelCalls }: Amount): typeof Cost.Type => ({
@@ -33,17 +34,32 @@ export const fromLimits = ({ usd, tokens, modelCalls }: typeof Limits.Type): Amo
   modelCalls: nullToInfinity(modelCalls)
 })
 
-export const toBudget = ({ usd, tokens, modelCalls, alertAt, ...window }: BudgetOptions): typeof Budget.Type => ({
-  ...window,
+const limitsTo = ({ usd, tokens, modelCalls }: LimitOptions) => ({
   usd: infinityToNull(usd),
   tokens: infinityToNull(tokens),
-  modelCalls: infinityToNull(modelCalls),
-  alertAt: alertAt === undefined ? undefined : [alertAt].flat()
+  modelCalls: infinityToNull(modelCalls)
 })
 
-export const fromBudget = ({ usd, tokens, modelCalls, ...rest }: typeof Budget.Type): BudgetOptions => ({
-  ...rest,
+const limitsFrom = ({ usd, tokens, modelCalls }: typeof Budget.Type) => ({
   usd: nullToInfinity(usd),
   tokens: nullToInfinity(tokens),
   modelCalls: nullToInfinity(modelCalls)
+})
+
+export const toBudget = ({ alertAt, also, ...budget }: BudgetOptions): typeof Budget.Type => ({
+  ...budget,
+  ...limitsTo(budget),
+  alertAt: alertAt === undefined ? undefined : [alertAt].flat(),
+  also: also?.map(({ rolling, ...limit }) => ({
+    ...limit,
+    ...limitsTo(limit),
+    rolling: rolling === undefined ? undefined : `${toMillis(rolling)} millis`
+  }))
+})
+
+/** The result is still to be checked. */
+export const fromBudget = ({ also, ...budget }: typeof Budget.Type): BudgetOptions => ({
+  ...budget,
+  ...limitsFrom(budget),
+  also: also?.map((limit) => ({ ...limit, ...limitsFrom(limit), rolling: limit.rolling as TimeSpan | undefined }))
 })

@@ -5,7 +5,7 @@ import { roles } from "../domain/access/key.ts"
 import { argumentKinds, outcomes } from "../domain/firewall/policy/decision.ts"
 import { MAX_VALUES } from "../domain/firewall/policy/history.ts"
 import { agentFilters, agentOrders, MAX_AGENT_PAGE } from "../domain/fleet/agentPage.ts"
-import { budgetModes, isName, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
+import { budgetModes, isName, MAX_FURTHER_LIMITS, MAX_STORED_NAME_LENGTH } from "../domain/fleet/options.ts"
 import { periods } from "../domain/fleet/window.ts"
 import { DecisionDraft, OutcomeDraft } from "../domain/log/receipt.ts"
 import { MAX_STEP_USD } from "../domain/money.ts"
@@ -39,11 +39,23 @@ export const Empty = Struct({})
 export const Cost = Struct({ usd: Finite, tokens: Finite, modelCalls: Finite })
 export const Limits = Struct({ usd: Limit, tokens: Limit, modelCalls: Limit })
 
-export const Budget = Struct({
+const givenLimits = {
   usd: optional(Limit),
   tokens: optional(Limit),
   modelCalls: optional(Limit),
-  per: optional(Literals(periods)),
+  per: optional(Literals(periods))
+}
+
+export const Budget = Struct({
+  ...givenLimits,
+  also: optionalField(
+    listOf(
+      Struct({ ...givenLimits, rolling: optionalField(Text, 'In place of per: from "1 minute" to "31 days"') }),
+      MAX_FURTHER_LIMITS
+    ),
+    "Further limits, each in a window of its own. The list replaces the one before"
+  ),
+  billingDay: optionalField(Int, "The day on which a month starts, from 1 to 31"),
   timeZone: optional(Text),
   alertAt: optional(Array(Finite)),
   mode: optionalField(
@@ -52,25 +64,48 @@ export const Budget = Struct({
   )
 })
 
-// A 0.1.0 gateway knows no shadow mode, and leaves out the two fields that have defaults.
+/** A field that a 0.1.0 gateway leaves out. */
+const added = <S extends Schema.Top>(schema: S, fallback: S["Encoded"]) =>
+  schema.pipe(Schema.withDecodingDefaultKey(Effect.succeed(fallback)))
+
+const budgetFields = {
+  ...Limits.fields,
+  per: Literals(periods),
+  timeZone: String,
+  alertAt: Array(Finite),
+  mode: added(Literals(budgetModes), "enforce"),
+  billingDay: added(Finite, 1),
+  also: added(Array(Struct({ ...Limits.fields, per: NullOr(Literals(periods)), rolling: NullOr(String) })), [])
+}
+
+export const ifVersion = optionalField(
+  Text,
+  "The budgetVersion that you read. If the budget has changed since, the answer is Conflict"
+)
+
+export const DefaultBudgets = Array(
+  Struct({ pattern: String, budget: Struct(budgetFields), budgetVersion: String }).annotate({
+    identifier: "DefaultBudget"
+  })
+)
+
 export const AgentStatus = Struct({
   agent: String,
   state: Literals(["alive", "killed", "exhausted"]),
-  overShadowBudget: Boolean.pipe(Schema.withDecodingDefaultKey(Effect.succeed(false))),
+  overShadowBudget: added(Boolean, false),
   spentUsd: Finite,
   heldUsd: Finite,
   unconfirmedUsd: Finite,
   tokens: Finite,
   modelCalls: Finite,
   running: Finite,
-  budget: Struct({
-    ...Limits.fields,
-    per: Literals(periods),
-    timeZone: String,
-    alertAt: Array(Finite),
-    mode: Literals(budgetModes).pipe(Schema.withDecodingDefaultKey(Effect.succeed("enforce" as const))),
-    setBy: Literals(["program", "operator"])
-  }),
+  budget: Struct({ ...budgetFields, setBy: Literals(["program", "operator"]) }),
+  budgetVersion: added(String, ""),
+  defaultPattern: added(NullOr(String), null),
+  also: added(
+    Array(Struct({ spentUsd: Finite, heldUsd: Finite, tokens: Finite, modelCalls: Finite, renewsAt: NullOr(String) })),
+    []
+  ),
   renewsAt: NullOr(String),
   lifetimeUsd: Finite,
   lastActiveAt: NullOr(String),
@@ -105,6 +140,8 @@ export const ReportRow = Struct({
   modelCalls: Finite
 })
 
+const Window = Struct({ per: optional(String), renewsAtMillis: optional(Finite) })
+
 /** The state of an account after a request. */
 export const AccountView = Struct({
   name: String,
@@ -116,6 +153,10 @@ export const AccountView = Struct({
   unconfirmedUsd: Finite,
   refused: Boolean,
   renewsAtMillis: NullOr(Finite),
+  windows: optionalField(
+    Struct({ nanoUsd: Window, tokens: Window, modelCalls: Window }),
+    "With further limits, each figure is that of the window with the least left. This names those windows"
+  ),
   holdsEnded: Finite,
   kill: NullOr(
     Struct({ serial: Finite, active: Boolean, reason: String, atMillis: Finite, receiptId: String, all: Boolean })
@@ -132,7 +173,8 @@ const Notice = Union([
     limit: Literals(["usd", "tokens", "modelCalls"]),
     threshold: Finite,
     used: Finite,
-    max: Finite
+    max: Finite,
+    per: optional(String)
   }),
   Struct({ ...noticeFields, type: Literal("kill"), by: Literals(["hand", "budget"]), reason: String })
 ]).annotate({ identifier: "Notice" })
@@ -329,6 +371,7 @@ export const AccountsResponse = Struct({
 /** It follows the first page of agents. The first event lists them all, and later events only those that changed. */
 export const Update = Struct({
   agents: Array(AgentStatus),
+  gone: optionalField(Array(String), "The agents that were removed, or are no longer followed"),
   overview: NullOr(Overview).annotate({ description: "Null until the fleet has been counted, and for an agent's key" }),
   killAll: KillAll,
   approvals: Array(String),

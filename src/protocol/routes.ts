@@ -138,6 +138,7 @@ export const routes = {
   ),
   kill: post("/v1/agents/kill", spenders, "Kill an agent", Struct({ ...agent, ...reason }), M.AgentStatus),
   revive: post("/v1/agents/revive", admins, "Let it work again", Agent, M.AgentStatus),
+  remove: post("/v1/agents/remove", admins, "Delete it and its history. Its receipts stay", Agent, M.AgentStatus),
   killAll: post(
     "/v1/agents/kill-all",
     admins,
@@ -150,8 +151,23 @@ export const routes = {
     "/v1/budgets/set",
     admins,
     "Set a budget as an operator",
-    Struct({ ...agent, budget: M.Budget }),
+    Struct({ ...agent, budget: M.Budget, ifVersion: M.ifVersion }),
     M.AgentStatus
+  ),
+  defaults: get("/v1/budgets/defaults", people, "List the default budgets", M.Empty, M.DefaultBudgets),
+  setDefault: post(
+    "/v1/budgets/defaults/set",
+    admins,
+    "Set the budget of each name that matches a pattern and has none of its own",
+    Struct({ pattern: M.Name, budget: M.Budget, ifVersion: M.ifVersion }),
+    M.DefaultBudgets
+  ),
+  removeDefault: post(
+    "/v1/budgets/defaults/remove",
+    admins,
+    "Remove a default budget",
+    Struct({ pattern: M.Name, ifVersion: M.ifVersion }),
+    M.DefaultBudgets
   ),
   restoreBudget: post("/v1/budgets/restore", admins, "Go back to the program's budget", Agent, M.AgentStatus),
   resetSpend: post("/v1/budgets/reset", admins, "Count the window from zero again", Agent, M.AgentStatus),

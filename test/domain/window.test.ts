@@ -15,7 +15,7 @@ it.each([
   ["the longest month", "Europe/London", "month", "2027-10-31T23:59Z", "2027-09-30T23:00Z", 31 * 24 + 1],
   ["a leap February", "Pacific/Kiritimati", "month", "2028-02-01T00:00Z", "2028-01-31T10:00Z", 29 * 24]
 ])("finds %s", (_what, zone, per, at, start, hours) => {
-  const { startMillis, endMillis } = windowAt(Date.parse(at), per, zone)
+  const { startMillis, endMillis } = windowAt(Date.parse(at), per, { timeZone: zone })
   expect([iso(startMillis), (endMillis - startMillis) / HOUR]).toEqual([start, hours])
 })
 
@@ -29,9 +29,9 @@ it("starts each day, week and month where the calendar does, in every zone, with
       ["week", /Mon/],
       ["month", /\b1\b/]
     ]) {
-      const { startMillis, endMillis } = windowAt(at, per, timeZone)
+      const { startMillis, endMillis } = windowAt(at, per, { timeZone })
       expect(startMillis <= at && at < endMillis).toBe(true)
-      expect(windowAt(endMillis, per, timeZone).startMillis).toBe(endMillis)
+      expect(windowAt(endMillis, per, { timeZone }).startMillis).toBe(endMillis)
       expect(format.format(startMillis)).toMatch(firstDay)
       expect(format.format(startMillis - 1), `${timeZone} ${per}`).not.toBe(format.format(startMillis))
     }

@@ -13,6 +13,7 @@ import { Effect } from "effect"
 import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
+import { customersContract } from "../services/customers.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
 import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
 import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
@@ -20,6 +21,7 @@ import { emptyMemory } from "../support/stores.ts"
 
 describe("Budget in memory", () => itPasses(budgetContract(withAgents(emptyMemory))))
 describe("Accounts in memory", () => accountsContract(emptyMemory))
+describe("customers in memory", () => customersContract(emptyMemory))
 describe("many accounts in memory", () => manyAccountsContract(emptyMemory))
 describe("Store in memory", () => itPasses(storeContract(builtInStore(emptyMemory))))
 describe("KillSwitch in memory", () => killSwitchContract(emptyMemory))

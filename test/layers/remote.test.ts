@@ -3,6 +3,7 @@ import { budgetContract } from "breakwater/testing"
 import { accountsContract } from "../services/accounts.contract.ts"
 import { approvalsContract } from "../services/approvals.contract.ts"
 import { auditContract } from "../services/audit.contract.ts"
+import { customersContract } from "../services/customers.contract.ts"
 import { killSwitchContract } from "../services/killSwitch.contract.ts"
 import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
@@ -17,6 +18,7 @@ for (const [name, empty, skip] of [
   describe.skipIf(skip)(`a gateway on ${name}`, () => {
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
+    describe("customers", () => customersContract(empty))
     describe("many accounts", () => manyAccountsContract(empty))
     describe("waiters", () => waitersContract(empty))
     describe("KillSwitch", () => killSwitchContract(empty))

@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect"
 import { flow } from "effect/Function"
 import type { AnswerOptions, ApprovalRequest } from "../../domain/approvals/request.ts"
 import type { AgentPage, AgentQuery } from "../../domain/fleet/agentPage.ts"
+import type { DefaultBudget } from "../../domain/fleet/defaults.ts"
 import type { Adjustment, BudgetOptions } from "../../domain/fleet/options.ts"
 import type { ReportOptions, ReportRow } from "../../domain/fleet/report.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
@@ -20,6 +21,14 @@ export interface FleetControls {
   readonly setBudget: (agent: string, budget: BudgetOptions) => Promise<AgentStatus>
   /** Goes back to the budget that was last registered. */
   readonly restoreBudget: (agent: string) => Promise<AgentStatus>
+  /** Gives each name that matches a pattern such as `customer:*` this budget, unless it has its own. What is left out stays. */
+  readonly setDefaultBudget: (pattern: string, budget: BudgetOptions) => Promise<ReadonlyArray<DefaultBudget>>
+  /** Removes a pattern's default budget. */
+  readonly removeDefaultBudget: (pattern: string) => Promise<ReadonlyArray<DefaultBudget>>
+  /** The default budgets, in the order of their patterns. */
+  readonly defaultBudgets: () => Promise<ReadonlyArray<DefaultBudget>>
+  /** Deletes an agent or shared account with its budget, its kill and its history. Its receipts stay. */
+  readonly remove: (agent: string) => Promise<AgentStatus>
   /** Counts the current window from zero again. Reports keep the history. */
   readonly resetSpend: (agent: string) => Promise<AgentStatus>
   /** Corrects what is spent, or moves the dollar limit, by an amount. */
@@ -58,6 +67,10 @@ export const fleetControls = (run: <A>(effect: Effect.Effect<A, unknown, Service
   register: flow(Fleet.register, run),
   setBudget: flow(Fleet.setBudget, run),
   restoreBudget: flow(Fleet.restoreBudget, run),
+  setDefaultBudget: flow(Fleet.setDefaultBudget, run),
+  removeDefaultBudget: flow(Fleet.removeDefaultBudget, run),
+  defaultBudgets: () => run(Fleet.defaultBudgets),
+  remove: flow(Fleet.remove, run),
   resetSpend: flow(Fleet.resetSpend, run),
   adjust: flow(Fleet.adjust, run),
   recordSpend: flow(Fleet.recordSpend, run),

@@ -1,74 +1,48 @@
+import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as Fleet from "../../adapters/Fleet.ts"
-import { budgetModes } from "../../domain/fleet/options.ts"
+import type { DefaultBudget } from "../../domain/fleet/defaults.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
-import { periods } from "../../domain/fleet/window.ts"
 import { quote } from "../../domain/util/text.ts"
+import { budgetFlags } from "../budgetFlags.ts"
 import { usage } from "../exit.ts"
-import { agentInFull } from "../output/agents.ts"
-import { agentArgument as agent, decimal, inStore, optional, optionalAgent, print, timeZoneFlag } from "../root.ts"
+import { agentInFull, defaultsTable } from "../output/agents.ts"
+import { agentArgument as agent, decimal, inStore, optional, optionalAgent, print, toggle } from "../root.ts"
 import { showAgents } from "./status.ts"
 
 const amount = (name: string) => Flag.filterMap(Flag.String(name), decimal, () => "a number such as 2.50 or -0.75")
-
-const limit = (name: string) =>
-  Flag.filterMap(
-    Flag.String(name),
-    (text) => (text.toLowerCase() === "none" ? Option.some(Infinity) : decimal(text)),
-    () => 'a number such as 1500 or 2.50, or "none"'
-  )
-
-const shares = Flag.filterMap(
-  Flag.String("alert-at"),
-  (text) =>
-    Option.all(
-      text.toLowerCase() === "none"
-        ? []
-        : text.split(",").map((share) => Option.filter(decimal(share.trim()), (n) => n > 0 && n <= 1))
-    ),
-  () => 'shares of up to 1, such as 0.5,0.8, or "none"'
-)
 
 const shown = <E, R>(change: Effect.Effect<AgentStatus, E, R>, heading = "") =>
   Effect.flatMap(change, (status) => print(status, () => heading + agentInFull(status)))
 
 const isEmpty = (options: object): boolean => Object.values(options).every((value) => value === undefined)
 
-const set = Command.make(
-  "set",
-  {
-    agent,
-    usd: optional(limit("usd"), "N", 'The limit in dollars, or "none"'),
-    tokens: optional(limit("tokens"), "N", 'The limit in tokens, or "none"'),
-    modelCalls: optional(limit("model-calls"), "N", 'The limit in model calls, or "none"'),
-    per: optional(Flag.Literals("per", periods), "PERIOD", "The window. A new agent's is life"),
-    timeZone: optional(timeZoneFlag, "ZONE", "Whose calendar the window follows. A new agent's is UTC"),
-    alertAt: optional(shares, "SHARES", 'The shares of each limit that raise an alert, such as 0.5,0.8, or "none"'),
-    mode: optional(
-      Flag.Literals("mode", budgetModes),
-      "MODE",
-      "In shadow it meters and alerts, and stops nothing. A new agent's is enforce"
-    )
-  },
-  ({ agent, ...options }) =>
-    inStore(
-      Effect.gen(function* () {
-        if (isEmpty(options)) return yield* usage("Say what to set, such as --usd 20.")
-        const isNew = yield* Effect.catchTag(Effect.as(Fleet.statusOf(agent), false), "UnknownAgent", () =>
-          Effect.succeed(true)
+const isNew = (agent: string) =>
+  Effect.catchTag(Effect.as(Fleet.statusOf(agent), false), "UnknownAgent", () => Effect.succeed(true))
+
+const set = Command.make("set", { agent, ...budgetFlags }, ({ agent, ...options }) =>
+  inStore(
+    Effect.gen(function* () {
+      if (isEmpty(options)) return yield* usage("Say what to set, such as --usd 20.")
+      if (agent.endsWith("*") && (yield* isNew(agent)))
+        return yield* usage(
+          "That looks like a pattern. To give each name that matches it a budget, use `budget default`."
         )
-        yield* shown(Fleet.setBudget(agent, options), isNew ? `Added ${quote(agent)}, which is a new name.\n` : "")
-      })
-    )
+      const isAdded = yield* isNew(agent)
+      yield* shown(Fleet.setBudget(agent, options), isAdded ? `Added ${quote(agent)}, which is a new name.\n` : "")
+    })
+  )
 ).pipe(
   Command.withShortDescription("Set a budget, adding the agent if it is new"),
   Command.withDescription(
     "Set a budget, adding the agent if it is new. What is left out stays, and no program's start undoes it"
   ),
-  Command.withExamples([{ command: "breakwater budget set researcher --usd 20 --per day --time-zone Europe/Paris" }])
+  Command.withExamples([
+    { command: "breakwater budget set researcher --usd 20 --per day --time-zone Europe/Paris" },
+    { command: 'breakwater budget set customer:42 --usd 50 --per month --billing-day 15 --also "5 usd per day"' }
+  ])
 )
 
 const show = Command.make("show", { agent: optionalAgent }, ({ agent }) =>
@@ -103,10 +77,39 @@ const adjust = Command.make(
 )
 
 const restore = Command.make("restore", { agent }, ({ agent }) => inStore(shown(Fleet.restoreBudget(agent)))).pipe(
-  Command.withDescription("Go back to the budget that the program registers")
+  Command.withDescription("Go back to the budget that the program registers, or to the default")
+)
+
+const shownDefaults = <E, R>(defaults: Effect.Effect<ReadonlyArray<DefaultBudget>, E, R>) =>
+  Effect.flatMap(defaults, (all) =>
+    print(all, () => (all.length > 0 ? defaultsTable(all) : "There are no default budgets."))
+  )
+
+const byDefault = Command.make(
+  "default",
+  {
+    pattern: Argument.String("pattern").pipe(
+      Argument.withDescription('The start of a name and then *, such as "customer:*". Without it, all are listed'),
+      Argument.withDefault(undefined)
+    ),
+    ...budgetFlags,
+    remove: toggle("remove", "Remove this pattern's default")
+  },
+  ({ pattern, remove, ...options }) =>
+    inStore(
+      Effect.gen(function* () {
+        if (!remove && isEmpty(options)) return yield* shownDefaults(Fleet.defaultBudgets)
+        if (pattern === undefined) return yield* usage('Give a pattern, such as "customer:*".')
+        if (remove && !isEmpty(options)) return yield* usage("Give either --remove or a budget.")
+        yield* shownDefaults(remove ? Fleet.removeDefaultBudget(pattern) : Fleet.setDefaultBudget(pattern, options))
+      })
+    )
+).pipe(
+  Command.withDescription("Set, list or remove the budgets of names that have none of their own"),
+  Command.withExamples([{ command: 'breakwater budget default "customer:*" --usd 10 --per month' }])
 )
 
 export const budget = Command.make("budget").pipe(
   Command.withDescription("Set, show, reset or adjust a budget"),
-  Command.withSubcommands([set, show, reset, adjust, restore])
+  Command.withSubcommands([set, show, reset, adjust, restore, byDefault])
 )

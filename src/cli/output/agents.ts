@@ -1,5 +1,7 @@
 /** Formats agents for the terminal: a table of all agents, or the details of one. */
 import { styleText } from "node:util"
+import type { DefaultBudget } from "../../domain/fleet/defaults.ts"
+import { describeLimits, nearestLimitOf } from "../../domain/fleet/limitsInUse.ts"
 import { shownState } from "../../domain/fleet/runs.ts"
 import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
 import { formatUsd } from "../../domain/money.ts"
@@ -13,26 +15,42 @@ const colours = { alive: "green", exhausted: "yellow", killed: "red", ended: "di
 
 const stateOf = (status: AgentStatus): string => styleText(colours[shownState(status)], shownState(status))
 
-/** Each limit that is set, with the shares of it that are spent and held. */
-const gaugesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) =>
-  [
-    { max: budget.usd, spent: spentUsd, held: heldUsd, label: formatUsd },
-    { max: budget.tokens, spent: tokens, held: 0, label: (max: number) => plural(max, "token") },
-    { max: budget.modelCalls, spent: modelCalls, held: 0, label: (max: number) => plural(max, "call") }
-  ].flatMap(({ max, spent, held, label }) =>
-    max === null ? [] : [{ label: label(max), spent: max === 0 ? 1 : spent / max, held: max === 0 ? 0 : held / max }]
+const formatLimit = (limit: string, figure: number): string =>
+  limit === "usd" ? formatUsd(figure) : plural(figure, limit === "tokens" ? "token" : "call")
+
+export const budgetOf = ({ budget }: Pick<DefaultBudget, "budget">): string => {
+  const limits = describeLimits([budget, ...budget.also], formatLimit).join(" and ") || "none"
+  return budget.mode === "shadow" ? `${limits} (shadow)` : limits
+}
+
+const calendarOf = ({ budget: { timeZone, billingDay } }: Pick<DefaultBudget, "budget">): string =>
+  `${timeZone}${billingDay === 1 ? "" : `, months from day ${billingDay}`}`
+
+export const defaultsTable = (defaults: ReadonlyArray<DefaultBudget>): string =>
+  table<DefaultBudget>(
+    [
+      { title: "PATTERN", cell: ({ pattern }) => visible(pattern) },
+      { title: "BUDGET OF EACH", cell: budgetOf },
+      { title: "CALENDAR", cell: calendarOf }
+    ],
+    defaults
   )
 
-export const budgetOf = (status: AgentStatus): string => {
-  const limits = gaugesOf(status).map(({ label }) => label)
-  const { per, mode } = status.budget
-  const budget = limits.length === 0 ? "none" : `${limits.join(", ")}${per === "life" ? "" : ` per ${per}`}`
-  return mode === "shadow" ? `${budget} (shadow)` : budget
-}
+/** What is used of each further limit. */
+const furtherOf = ({ budget, also }: AgentStatus) =>
+  budget.also.map((limit, index) => {
+    const { spentUsd, tokens, modelCalls, renewsAt } = also[index]!
+    const used = { usd: spentUsd, tokens, modelCalls }
+    const [text] = describeLimits(
+      [limit],
+      (name, max) => `${formatLimit(name, used[name])} of ${formatLimit(name, max)}`
+    )
+    return ["Also", `${text}${limit.rolling ? ", rolling" : renewsAt ? `, renews ${time(renewsAt)}` : ""}`] as const
+  })
 
 /** Draws a usage bar for the limit that is closest to being used up. */
 const barOf = (status: AgentStatus): string => {
-  const [gauge] = gaugesOf(status).toSorted((a, b) => b.spent + b.held - a.spent - a.held)
+  const gauge = nearestLimitOf(status)
   if (!gauge) return ""
   const cells = (share: number) => (share >= 1 ? BAR_CELLS : Math.min(BAR_CELLS - 1, Math.ceil(share * BAR_CELLS)))
   const [spent, committed] = [cells(gauge.spent), cells(gauge.spent + gauge.held)]
@@ -53,7 +71,7 @@ const killOf = (kill: KillStatus, running: number): string =>
   `${time(kill.at)}${kill.reason && `: ${quote(kill.reason)}`}. ${stopOf(kill, running)}`
 
 const exhaustionOf = (status: AgentStatus): string =>
-  gaugesOf(status).some(({ spent }) => spent >= 1) ? "its budget is used up" : "a step needed more than is left"
+  (nearestLimitOf(status)?.spent ?? 0) >= 1 ? "its budget is used up" : "a step needed more than is left"
 
 const noteOn = (status: AgentStatus): string | undefined => {
   const { agent, kill, running } = status
@@ -90,6 +108,7 @@ export const agentInFull = (status: AgentStatus): string => {
     ["Killed", kill && killOf(kill, running)],
     ["Because", state === "exhausted" ? exhaustionOf(status) : null],
     ["Budget", `${budgetOf(status)}${budget.setBy === "operator" ? ", set by an operator" : ""}`],
+    ["Default", status.defaultPattern && `from ${quote(status.defaultPattern)}`],
     [
       "Shadow",
       budget.mode === "shadow"
@@ -98,11 +117,10 @@ export const agentInFull = (status: AgentStatus): string => {
     ],
     ["Used", barOf(status)],
     ["Alerts at", barOf(status) && budget.alertAt.map((share) => `${Number((share * 100).toFixed(6))}%`).join(", ")],
-    [
-      "Renews",
-      renewsAt && `${time(renewsAt)}${budget.timeZone === "UTC" ? "" : `, by the calendar of ${budget.timeZone}`}`
-    ],
+    ["Renews", renewsAt && time(renewsAt)],
+    ["Calendar", calendarOf(status) === "UTC" ? null : calendarOf(status)],
     ["Spent", `${formatUsd(status.spentUsd)}${unconfirmed}`],
+    ...furtherOf(status),
     ["Held", `${formatUsd(status.heldUsd)}, with ${plural(running, "operation")} running`],
     ["Tokens", `${count(status.tokens)} in ${plural(status.modelCalls, "model call")}`],
     ["Ever spent", formatUsd(status.lifetimeUsd)],

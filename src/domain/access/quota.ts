@@ -21,7 +21,12 @@ const countsOf = ({ items, nowMillis }: WorkingCopy, key: Key) => {
   const record = items.get(quotaNames(key)[0]!)
   const stored = record === undefined ? undefined : decode(record)
   if (stored && nowMillis < (stored.endMillis ?? Infinity)) return stored
-  return { endMillis: windowAt(nowMillis, key.quota!.per, "UTC").endMillis, verdicts: 0, toolHolds: 0, others: 0 }
+  return {
+    endMillis: windowAt(nowMillis, key.quota!.per, { timeZone: "UTC" }).endMillis,
+    verdicts: 0,
+    toolHolds: 0,
+    others: 0
+  }
 }
 
 const sumOf = ({ verdicts, toolHolds, others }: ReturnType<typeof countsOf>) => Math.max(verdicts, toolHolds) + others

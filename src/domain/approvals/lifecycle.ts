@@ -140,6 +140,14 @@ export const decide = (copy: WorkingCopy, id: string, answer: Answer): ApprovalR
   return request
 }
 
+/** Ends the requests and answers of an account that is removed, so that a new one of its name cannot use them. */
+export const endOpenOf = (copy: WorkingCopy, account: string): void => {
+  for (const approval of openIn(copy.items).filter((each) => accountsOf(each).includes(account))) {
+    if (approval.state === "rejected") save(copy.items, { ...approval, binding: "" })
+    else conclude(copy, approval, "withdrawn", { reason: "removed" })
+  }
+}
+
 /** Makes an approval usable again. A repeat changes nothing, even if another step has used the approval since. */
 export const release = (copy: WorkingCopy, { id, agent, ticket }: Grant): void => {
   const approval = approvalIn(copy.items, id)

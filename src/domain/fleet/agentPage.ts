@@ -1,6 +1,7 @@
 /** Pages of agents, for a fleet that is too large to list at once. */
 import * as Predicate from "effect/Predicate"
 import * as Check from "../options/validation.ts"
+import { nearestLimitOf } from "./limitsInUse.ts"
 import { isName, MAX_STORED_NAME_LENGTH } from "./options.ts"
 import type { FleetRecord } from "./record.ts"
 import type { AgentStatus } from "./status.ts"
@@ -72,16 +73,10 @@ export const checkAgentQuery = Check.validator("agent query", {
 export const passes = ({ state, running, kill }: AgentStatus, only: AgentQuery["only"] = state): boolean =>
   only === "running" ? running > 0 || kill?.stop === "unknown" : state === only
 
-/** The share that is spent of the limit which is nearest to being used up, or -1 with no limit. */
-const usedShareOf = ({ budget, spentUsd, tokens, modelCalls }: AgentStatus): number => {
-  const shareOf = (spent: number, limit: number | null) => (limit === null ? -1 : limit === 0 ? 1 : spent / limit)
-  return Math.max(shareOf(spentUsd, budget.usd), shareOf(tokens, budget.tokens), shareOf(modelCalls, budget.modelCalls))
-}
-
 export const ranks: Record<(typeof agentOrders)[number], (status: AgentStatus) => number> = {
   name: () => 0,
   spent: ({ spentUsd }) => spentUsd,
-  used: usedShareOf,
+  used: (status) => nearestLimitOf(status)?.spent ?? -1,
   stopped: ({ state }) => Number(state !== "alive")
 }
 

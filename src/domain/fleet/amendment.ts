@@ -13,7 +13,8 @@
  */
 import { isDeepStrictEqual } from "node:util"
 import { type Returnable, returnable } from "../amount.ts"
-import { book, heldOn, limitsOf } from "./account.ts"
+import { book, heldOn, usagesOf } from "./account.ts"
+import { hasAlerts } from "./notices.ts"
 import { type AccountRecord, type Amendment, type Cost, decodeAccount, decodeAmendment } from "./record.ts"
 
 /** What a store needs to merge a change into a record that others have changed since it was read. */
@@ -25,9 +26,12 @@ export interface Merge {
   readonly amendment?: { readonly line: string; readonly uses: Cost } | undefined
 }
 
-const apply = (account: AccountRecord, { writer, lease, spent, holdsEnded, activeAtMillis }: Amendment): void => {
+const apply = (
+  account: AccountRecord,
+  { writer, lease, spent, atMillis, holdsEnded, activeAtMillis }: Amendment
+): void => {
   account.leases = [...account.leases.filter((other) => other.writer !== writer), ...(lease ? [lease] : [])]
-  for (const entry of spent) book(account, entry)
+  for (const entry of spent) book(account, entry, atMillis)
   account.holdsEnded += holdsEnded
   account.activeAtMillis = activeAtMillis ?? account.activeAtMillis
 }
@@ -49,19 +53,21 @@ const costBy = (figure: (dimension: Returnable) => number): Cost => ({
 
 /** How much more can be held or spent before any limit or alert is reached. It must cover every limit of the account. */
 const headroomOf = (account: AccountRecord): Cost => {
-  const { budget, spent, refused, waiters } = account
-  const [limits, held] = [limitsOf(budget), heldOn(account)]
+  const { budget, refused, waiters } = account
+  const windows = usagesOf(account).map((usage) => ({ usage, held: heldOn(account, usage.startMillis) }))
   return costBy((dimension) => {
     if (refused || waiters.length > 0) return -1
-    const [limit, used] = [limits[dimension], spent[dimension]]
-    const alerts = budget.alertAt.filter((share) => !(used / limit >= share))
-    const untilAlerts = alerts.map((share) => Math.floor(share * limit) - 1 - used)
-    return Math.floor(Math.min(Number.MAX_SAFE_INTEGER, limit - used - held[dimension], ...untilAlerts))
+    const rooms = windows.flatMap(({ usage, held }) => {
+      const [limit, used] = [usage.limits[dimension], usage.spent[dimension]]
+      const alerts = hasAlerts(usage) ? budget.alertAt.filter((share) => !(used / limit >= share)) : []
+      return [limit - used - held[dimension], ...alerts.map((share) => Math.floor(share * limit) - 1 - used)]
+    })
+    return Math.floor(Math.min(Number.MAX_SAFE_INTEGER, ...rooms))
   })
 }
 
 /** One process's part in a commit. It `uses` all that it asked room for, and all that it charged. */
-export interface OwnChange extends Pick<Amendment, "writer" | "lease" | "spent"> {
+export interface OwnChange extends Pick<Amendment, "writer" | "lease" | "spent" | "atMillis"> {
   readonly uses: Cost
 }
 

@@ -39,16 +39,24 @@ export const netOfEnclosing = (hold: AccountHold | undefined, change: Tally, win
   return netOfEnclosing(hold.enclosing, passedOn, windowStartMillis)
 }
 
+interface BucketChange {
+  readonly bucket: number
+  readonly change: Tally
+}
+
+export const sumSince = (changes: ReadonlyArray<BucketChange>, startMillis: number): Tally =>
+  changes.reduce((sum, { bucket, change }) => (bucket >= startMillis ? add(sum, change) : sum), empty)
+
 export class HoldTotals {
   /** In each slot, what is held, and what was spent since the last `takeSpent`. */
   private readonly slots = new Map<string, { readonly slot: Slot; tally: Tally }>()
 
-  /** Sets a hold's figure, and returns the change that this makes to the window's total. */
-  post(hold: AccountHold, own: Tally, windowStartMillis: number, model = hold.slot.model): Tally {
-    let inWindow = empty
+  /** Sets a hold's figure, and returns the changes that this makes, each with the bucket that it counts in. */
+  post(hold: AccountHold, own: Tally, model = hold.slot.model): Array<BucketChange> {
+    const changes: Array<BucketChange> = []
     const addTo = (slot: Slot, change: Tally) => {
       this.addTo(slot, change)
-      if (slot.bucket >= windowStartMillis) inWindow = add(inWindow, change)
+      changes.push({ bucket: slot.bucket, change })
     }
 
     let weighed = weight(hold.own, hold.inner)
@@ -68,7 +76,7 @@ export class HoldTotals {
       outer.inner = add(outer.inner, change)
       addTo(outer.slot, subtract(shareOf(outer), share))
     }
-    return inWindow
+    return changes
   }
 
   tallySince(startMillis: number): Tally {

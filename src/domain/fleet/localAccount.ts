@@ -4,9 +4,9 @@
  */
 import { type Amount, nothing, plus, returnable, unlimited } from "../amount.ts"
 import {
-  asEnforced,
-  balanceOf,
+  type Balance,
   competes,
+  graver,
   judgeCharge,
   type Shortfall,
   shortfallAt,
@@ -15,8 +15,8 @@ import {
 import type { NamedAccount } from "../ledger.ts"
 import type { BudgetExceeded } from "../reasons.ts"
 import { add, type Charge, charged, empty, heldOf, holding, type Tally } from "../tally.ts"
-import { currentBucket, heldOn, isExhaustedBy, isRefused, limitsOf, newAccount } from "./account.ts"
-import { type AccountHold, HoldTotals, netOfEnclosing } from "./holdTotals.ts"
+import { currentBucket, isExhaustedBy, isRefused, newAccount } from "./account.ts"
+import { type AccountHold, HoldTotals, netOfEnclosing, sumSince } from "./holdTotals.ts"
 import {
   type AccountRecord,
   decodeLease,
@@ -26,8 +26,9 @@ import {
   type Lease,
   type Waiter
 } from "./record.ts"
-import { costOf, tallyOf } from "./spend.ts"
+import { costOf } from "./spend.ts"
 import { countPassing, helpsNoWaiter, promisedTo } from "./waiters.ts"
+import { asNeeding, tightestOf, type WindowBalance, windowBalancesOf } from "./windowBalances.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
 /** A waiting process tries again several times within this. If it stops, it loses its place in the queue. */
@@ -47,6 +48,8 @@ export class LocalAccount implements NamedAccount {
   limits: Amount = unlimited
   shadowLimits: Amount | undefined
   tally: Tally = empty
+  renewsAtMillis: number | undefined
+  windows: Balance["windows"]
   /** This process's operations that have started and not ended. */
   running = 0
   /** This process's lease as it was last committed. */
@@ -60,6 +63,8 @@ export class LocalAccount implements NamedAccount {
   /** All that this transaction has asked room for, and has charged. */
   private used: Amount = nothing
   private record: AccountRecord
+  /** One for each of the budget's windows. The public figures above are those of the tightest. */
+  private balances: ReadonlyArray<WindowBalance> = []
   private nowMillis = 0
 
   constructor(name: string, writer: string, record = newAccount(name)) {
@@ -99,15 +104,11 @@ export class LocalAccount implements NamedAccount {
     return this.record.holdsEnded
   }
 
-  get renewsAtMillis(): number | undefined {
-    return this.record.window.endMillis ?? undefined
-  }
-
   /** Updates from a record that was read without a lock, unless a later one is already known. */
   update(record: AccountRecord): void {
     // A store that was restored from a backup has older revisions, and a new kill must still get through.
     const isNewKill = (record.kill?.atMillis ?? 0) > (this.record.kill?.atMillis ?? 0)
-    if (record.revision >= this.record.revision || isNewKill) this.adopt(record, empty)
+    if (record.revision >= this.record.revision || isNewKill) this.adopt(record, () => empty)
   }
 
   begin(copy: WorkingCopy): void {
@@ -118,11 +119,12 @@ export class LocalAccount implements NamedAccount {
     this.undo = []
     this.used = nothing
     this.nowMillis = copy.nowMillis
-    this.adopt(record, this.totals.tallySince(record.window.startMillis))
+    this.adopt(record, (startMillis) => this.totals.tallySince(startMillis))
   }
 
   netOfEnclosing(enclosing: AccountHold | undefined, change: Tally): Tally {
-    return netOfEnclosing(enclosing, change, this.record.window.startMillis)
+    // A hold covers the steps inside it in every window only if it began in the shortest.
+    return netOfEnclosing(enclosing, change, Math.max(0, ...this.balances.map(({ startMillis }) => startMillis)))
   }
 
   /** When this process began to wait for the account, or now if it is not waiting. */
@@ -141,14 +143,13 @@ export class LocalAccount implements NamedAccount {
       waitingSinceMillis !== undefined &&
       (sinceMillis < waitingSinceMillis || (sinceMillis === waitingSinceMillis && writer < this.waiterId))
     this.used = plus(this.used, worst)
-    const promised = promisedTo(this.record.waiters.filter(isAhead), this)
-    return shortfallAt(this, this.netOfEnclosing(enclosing, holding(worst, worst)), promised)
+    return this.shadowLimits ? undefined : this.shortfallInAny(worst, enclosing, this.record.waiters.filter(isAhead))
   }
 
   /** Why its budget would refuse a request for good, if that is in shadow mode. */
   shadowRefusal(worst: Amount, enclosing: AccountHold | undefined): BudgetExceeded | undefined {
     if (!this.shadowLimits) return undefined
-    const shortfall = shortfallAt(asEnforced(balanceOf(this)), this.netOfEnclosing(enclosing, holding(worst, worst)))
+    const shortfall = this.shortfallInAny(worst, enclosing, [])
     return shortfall?._tag === "Exceeded" && shortfall.reason._tag === "BudgetExceeded" ? shortfall.reason : undefined
   }
 
@@ -170,8 +171,10 @@ export class LocalAccount implements NamedAccount {
 
   /** Records a request that does not fit beside what is spent, which may exhaust the account. */
   recordRefusal(step: string | undefined, worst: Amount, enclosing: AccountHold | undefined): void {
-    const needed = this.netOfEnclosing(enclosing, holding(worst, worst)).spent
-    if (isExhaustedBy(this.record, this.tally.spent, needed)) this.record.refused = true
+    for (const { limits, tally, startMillis } of this.balances) {
+      const needed = netOfEnclosing(enclosing, holding(worst, worst), startMillis).spent
+      if (isExhaustedBy(limits, tally.spent, needed)) this.record.refused = true
+    }
     this.leaveQueue(step)
   }
 
@@ -179,10 +182,10 @@ export class LocalAccount implements NamedAccount {
   place(worst: Amount, certain: Amount, enclosing: AccountHold | undefined, agent: string, model: string): AccountHold {
     const slot = { bucket: currentBucket(this.record, this.nowMillis), agent, model }
     const hold: AccountHold = { slot, enclosing, own: empty, inner: empty }
-    const change = this.post(hold, holding(worst, certain), 1)
+    const changes = this.post(hold, holding(worst, certain), 1)
     const { record } = this
     if (record.waiters.length > 0) {
-      hold.passing = { ...costOf(heldOf(change)), revision: record.revision }
+      hold.passing = { ...costOf(heldOf(sumSince(changes, record.window.startMillis))), revision: record.revision }
       record.waiters = countPassing(record.waiters, hold.passing, 1)
     }
     return hold
@@ -193,9 +196,13 @@ export class LocalAccount implements NamedAccount {
     if (competes(worst, this) && !(passing && helpsNoWaiter(record.waiters, passing, this))) record.holdsEnded++
     if (passing) record.waiters = countPassing(record.waiters, passing, -1)
     this.used = plus(this.used, charge.amount)
-    const added = this.post(hold, charged(charge), -1, model)
+    const changes = this.post(hold, charged(charge), -1, model)
     record.activeAtMillis = this.nowMillis
-    return judgeCharge(verdict, this, added.spent, charge.amount, worst)
+    if (this.shadowLimits) return verdict
+    return this.balances.reduce(
+      (verdict, each) => judgeCharge(verdict, each, sumSince(changes, each.startMillis).spent, charge.amount, worst),
+      verdict
+    )
   }
 
   finish(copy: WorkingCopy, leaseMillis: number): AccountWrite {
@@ -209,7 +216,13 @@ export class LocalAccount implements NamedAccount {
       record.leases = [...record.leases, lease]
       record.activeAtMillis = this.nowMillis
     }
-    copy.describeChange(this.name, { writer, lease: lease ?? null, spent, uses: costOf(this.used) })
+    copy.describeChange(this.name, {
+      writer,
+      lease: lease ?? null,
+      spent,
+      atMillis: copy.nowMillis,
+      uses: costOf(this.used)
+    })
     return { account: this, spent, lease }
   }
 
@@ -232,22 +245,45 @@ export class LocalAccount implements NamedAccount {
     if (waiter && isPlaceOf(waiter, step)) record.waiters = record.waiters.filter((other) => other !== waiter)
   }
 
-  private adopt(record: AccountRecord, unwritten: Tally): void {
-    this.record = record
-    this.shadowLimits = record.budget.mode === "shadow" ? limitsOf(record.budget) : undefined
-    this.limits = this.shadowLimits ? unlimited : limitsOf(record.budget)
-    this.tally = add(tallyOf(record.spent, heldOn(record)), unwritten)
+  /** Of several limits that are exceeded, it gives the one that renews last. */
+  private shortfallInAny(worst: Amount, enclosing: AccountHold | undefined, ahead: ReadonlyArray<Waiter>) {
+    const shortfalls = this.balances.flatMap((balance) => {
+      const change = netOfEnclosing(enclosing, holding(worst, worst), balance.startMillis)
+      const promised = promisedTo(ahead, balance)
+      if (!shortfallAt(balance, change, promised)) return []
+      const short = { ...asNeeding(balance, change.spent), holdsEnded: this.holdsEnded }
+      return { shortfall: shortfallAt(short, change, promised), atMillis: short.renewsAtMillis ?? Number.MAX_VALUE }
+    })
+    return shortfalls
+      .toSorted((a, b) => b.atMillis - a.atMillis)
+      .reduce<Shortfall | undefined>((first, { shortfall }) => graver(first, shortfall), undefined)
   }
 
-  private post(hold: AccountHold, own: Tally, starts: 1 | -1, model?: string): Tally {
+  private adopt(record: AccountRecord, unwritten: (startMillis: number) => Tally): void {
+    this.record = record
+    this.balances = windowBalancesOf(record, unwritten)
+    this.showTightest()
+  }
+
+  private showTightest(): void {
+    const { limits, tally, renewsAtMillis, windows } = tightestOf(this.balances)
+    this.shadowLimits = this.record.budget.mode === "shadow" ? limits : undefined
+    this.limits = this.shadowLimits ? unlimited : limits
+    this.tally = tally
+    this.renewsAtMillis = renewsAtMillis
+    this.windows = windows
+  }
+
+  private post(hold: AccountHold, own: Tally, starts: 1 | -1, model?: string) {
     const [before, slot] = [hold.own, hold.slot]
     this.undo.push(() => {
-      this.totals.post(hold, before, 0, slot.model)
+      this.totals.post(hold, before, slot.model)
       this.running -= starts
     })
-    const change = this.totals.post(hold, own, this.record.window.startMillis, model)
-    this.tally = add(this.tally, change)
+    const changes = this.totals.post(hold, own, model)
+    for (const balance of this.balances) balance.tally = add(balance.tally, sumSince(changes, balance.startMillis))
+    this.showTightest()
     this.running += starts
-    return change
+    return changes
   }
 }

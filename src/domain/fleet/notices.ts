@@ -3,9 +3,10 @@ import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
 import type { ApprovalRequest } from "../approvals/request.ts"
 import { EVERY_AGENT } from "../log/receipt.ts"
 import { formatFigure, quote } from "../util/text.ts"
-import { hasNearlySpentLimit, isExhausted, limitsOf } from "./account.ts"
+import { EXHAUSTED, fullnessOf, hasNearlySpentLimit, isExhausted, markOf, type Usage, usagesOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import { amountOfCost } from "./spend.ts"
+import { periods } from "./window.ts"
 
 interface About {
   /** The agent or shared account. */
@@ -23,6 +24,8 @@ export interface AlertNotice extends About {
   readonly threshold: number
   readonly used: number
   readonly max: number
+  /** For one of the further limits in `also`, its period. */
+  readonly per?: string | undefined
 }
 
 /** An agent was killed by hand, or has exhausted its budget. */
@@ -49,8 +52,6 @@ export const approvalNotice = ({ id, agent = "", tool, rule, reason, requestedAt
 
 export type Posted = Notice | ReturnType<typeof approvalNotice>
 
-export const EXHAUSTED = "exhausted"
-
 export const killNotice = (agent: string, { reason, atMillis }: Pick<Kill, "reason" | "atMillis">): KillNotice => ({
   type: "kill",
   agent,
@@ -65,34 +66,58 @@ export const killAllNotice = (kill: Pick<Kill, "reason" | "atMillis">): KillNoti
   message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
 })
 
+/** Spend in a rolling window rises and falls all the time, so it raises no alert. */
+export const hasAlerts = ({ per }: Usage): boolean => per === undefined || periods.some((period) => period === per)
+
+const hasReached = ({ limits, spent }: Usage, dimension: Returnable, share: number) =>
+  spent[dimension] / limits[dimension] >= share
+
 /**
  * Returns the notices that are due and have not been given. They are marked in the account's record, so that the whole
  * fleet gives each one once. A mark is removed when a refund takes the spend back below its threshold.
  */
 export const takeNotices = (account: AccountRecord, nowMillis: number): Array<Notice> => {
   const { name: agent, budget, said } = account
-  const [limits, spent] = [limitsOf(budget), amountOfCost(account.spent)]
-  const hasReached = (dimension: Returnable, share: number) => spent[dimension] / limits[dimension] >= share
-  const isNearAnAlert = returnable.some((dimension) => hasReached(dimension, budget.alertAt[0] ?? Infinity))
-  if (!isNearAnAlert && said.length === 0 && !isExhausted(account)) return []
+  const usages = usagesOf(account)
+  const alerting = usages.filter(
+    (usage) => hasAlerts(usage) && returnable.some((each) => hasReached(usage, each, budget.alertAt[0] ?? Infinity))
+  )
+  if (alerting.length === 0 && said.length === 0 && !isExhausted(account)) return []
   const inShadow = budget.mode === "shadow" ? " That budget is in shadow mode, and stops nothing." : ""
-  const about = (what: string) => ({
+  const about = (what: string, { per = budget.per }: Pick<Usage, "per"> = {}) => ({
     agent,
     at: new Date(nowMillis).toISOString(),
-    message: `${quote(agent)} has ${what} its budget${budget.per === "life" ? "" : ` for the ${budget.per}`}.${inShadow}`
+    message: `${quote(agent)} has ${what} its budget${per === "life" ? "" : ` for ${/^\d/.test(per) ? "any" : "the"} ${per}`}.${inShadow}`
   })
 
   const due = new Map<string, () => Notice>()
-  for (const dimension of returnable) {
-    const [limit, used, max] = [limitName(dimension), figureOf(spent, dimension), figureOf(limits, dimension)]
-    for (const threshold of budget.alertAt.filter((share) => hasReached(dimension, share))) {
-      const what = `used ${formatFigure(limit, used)} of ${formatFigure(limit, max)},`
-      due.set(`${limit} ${threshold} of ${max}`, () => ({ type: "alert", limit, threshold, used, max, ...about(what) }))
+  for (const usage of alerting) {
+    const { limits, spent, per } = usage
+    for (const dimension of returnable) {
+      const [limit, used, max] = [
+        limitName(dimension),
+        figureOf(amountOfCost(spent), dimension),
+        figureOf(limits, dimension)
+      ]
+      for (const threshold of budget.alertAt.filter((share) => hasReached(usage, dimension, share))) {
+        const what = `used ${formatFigure(limit, used)} of ${formatFigure(limit, max)},`
+        const alert = () => ({
+          type: "alert" as const,
+          limit,
+          threshold,
+          used,
+          max,
+          ...(per && { per }),
+          ...about(what, usage)
+        })
+        due.set(`${limit} ${threshold} of ${max}${markOf(per)}`, alert)
+      }
     }
   }
   // Near the end of its budget, an agent may be exhausted again and again. That gives only one notice.
   if (isExhausted(account) || (said.includes(EXHAUSTED) && hasNearlySpentLimit(account))) {
-    due.set(EXHAUSTED, () => ({ type: "kill", by: "budget", reason: "BudgetExceeded", ...about("exhausted") }))
+    const [fullest] = usages.toSorted((a, b) => fullnessOf(b) - fullnessOf(a))
+    due.set(EXHAUSTED, () => ({ type: "kill", by: "budget", reason: "BudgetExceeded", ...about("exhausted", fullest) }))
   }
   account.said = [...due.keys()]
   return [...due].flatMap(([key, notice]) => (said.includes(key) ? [] : notice()))

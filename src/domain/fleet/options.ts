@@ -9,6 +9,16 @@ export const budgetModes = ["enforce", "shadow"] as const
 
 export type BudgetMode = (typeof budgetModes)[number]
 
+/** A further limit of a budget, in a window of its own. Give either `per` or `rolling`. */
+export interface LimitOptions {
+  readonly usd?: number | undefined
+  readonly tokens?: number | undefined
+  readonly modelCalls?: number | undefined
+  readonly per?: Period | undefined
+  /** The length of a window that always ends now, from "1 minute" to "31 days". */
+  readonly rolling?: Check.TimeSpan | undefined
+}
+
 /** What an agent or a shared account may use in one window. Zero blocks, and `Infinity` is no limit. */
 export interface BudgetOptions {
   readonly usd?: number | undefined
@@ -19,6 +29,10 @@ export interface BudgetOptions {
   readonly per?: Period | undefined
   /** An IANA name such as `"Europe/Paris"`. By default UTC. */
   readonly timeZone?: string | undefined
+  /** The day on which a month starts, or the last day of a shorter month. By default 1. */
+  readonly billingDay?: number | undefined
+  /** Further limits, such as `[{ usd: 5, per: "day" }, { usd: 1, rolling: "1 minute" }]`. A step must fit them all. */
+  readonly also?: ReadonlyArray<LimitOptions> | undefined
   /** The shares of each limit at which `onAlert` is called. By default 0.8. */
   readonly alertAt?: number | ReadonlyArray<number> | undefined
   /** By default `"enforce"`. In `"shadow"` the budget meters and alerts, and stops nothing. A kill still kills. */
@@ -36,6 +50,7 @@ export interface Adjustment {
 /** Three names fit in a PostgreSQL index entry, in any script. */
 export const MAX_STORED_NAME_LENGTH = 200
 export const MAX_SHARED_ACCOUNTS = 16
+export const MAX_FURTHER_LIMITS = 8
 const MAX_THRESHOLDS = 20
 export const MAX_REASON_LENGTH = 1000
 /** Up to this amount, a number holds billionths of a dollar exactly. */
@@ -74,20 +89,50 @@ export const isTimeZone = (value: unknown): boolean =>
 
 export const timeZone = Check.option('an IANA time zone such as "Europe/Paris"', isTimeZone)
 
-export const checkBudget = Check.validator("budget", {
+const limitFields = {
   usd: Check.numberOption(
     `a number of dollars from 0 to ${MAX_BUDGET_USD}`,
     (n) => n >= 0 && (n <= MAX_BUDGET_USD || n === Infinity)
   ),
   tokens: Check.countLimit,
   modelCalls: Check.countLimit,
-  per: Check.option(`one of ${periods.join(", ")}`, (value) => periods.includes(value as Period)),
+  per: Check.option(`one of ${periods.join(", ")}`, (value) => periods.includes(value as Period))
+}
+
+const problemInLimit = Check.problemFinder({ ...limitFields, rolling: Check.timeSpanBetween("1 minute", "31 days") })
+
+const checkFurtherLimit = (limit: LimitOptions, index: number): void => {
+  const refuse = (message: string, path: ReadonlyArray<string> = []) =>
+    Check.invalid("budget", Check.explain({ path: ["also", String(index), ...path], message }))
+  const problem = problemInLimit(limit)
+  if (problem) throw refuse(problem.message, problem.path)
+  if ((limit.per === undefined) === (limit.rolling === undefined)) throw refuse("needs either per or rolling")
+  if (![limit.usd, limit.tokens, limit.modelCalls].some(Number.isFinite))
+    throw refuse("needs usd, tokens or modelCalls")
+}
+
+const checkBudgetFields = Check.validator("budget", {
+  ...limitFields,
+  also: Check.option(`a list of at most ${MAX_FURTHER_LIMITS} limits`, (value) =>
+    isListOf(value, MAX_FURTHER_LIMITS, Check.isPlain)
+  ),
   timeZone,
+  billingDay: Check.wholeNumber(1, 31),
   mode: Check.option('"enforce" or "shadow"', (value) => budgetModes.includes(value as BudgetMode)),
   alertAt: Check.option(`a number above 0 and at most 1, or a list of at most ${MAX_THRESHOLDS}`, (value) =>
     isListOf([value].flat(), MAX_THRESHOLDS, (share) => Predicate.isNumber(share) && share > 0 && share <= 1)
   )
 })
+
+export const checkBudget = (budget: BudgetOptions): void => {
+  checkBudgetFields(budget)
+  budget.also?.forEach(checkFurtherLimit)
+}
+
+export const checkPattern = (pattern: string): void => {
+  if (!isName(pattern) || pattern.indexOf("*") !== pattern.length - 1)
+    throw Check.invalid("pattern", 'it must be the start of a name and then one *, such as "customer:*"')
+}
 
 const signedDollars = Check.numberOption(
   `a number of dollars from -${MAX_BUDGET_USD} to ${MAX_BUDGET_USD}`,

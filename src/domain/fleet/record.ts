@@ -36,14 +36,35 @@ export type Lease = typeof Lease.Type
 
 const Limit = Schema.NullOr(Number)
 
+const Limits = Schema.Struct({ usd: Limit, tokens: Limit, modelCalls: Limit })
+export type Limits = typeof Limits.Type
+
+/** Limits in a window of their own. That is either a period or the length of a rolling window, such as "5 minutes". */
+const FurtherLimit = Schema.Struct({
+  ...Limits.fields,
+  per: Schema.NullOr(Schema.Literals(periods)),
+  rolling: Schema.NullOr(String)
+})
+export type FurtherLimit = typeof FurtherLimit.Type
+
+const window = { startMillis: Number, endMillis: Schema.NullOr(Number) }
+
+/** When some spend stops counting, and its nano-dollars, tokens and model calls. */
+const Slice = Schema.Tuple([Number, Number, Number, Number])
+export type Slice = typeof Slice.Type
+
+/** What counts against a further limit, oldest first. A rolling window has no start or end. */
+const Counter = Schema.Struct({ ...window, slices: Schema.Array(Slice) })
+export type Counter = typeof Counter.Type
+
 const StoredBudget = Schema.Struct({
-  usd: Limit,
-  tokens: Limit,
-  modelCalls: Limit,
+  ...Limits.fields,
   per: Schema.Literals(periods),
   timeZone: String,
   alertAt: Schema.Array(Number),
-  mode: added(Schema.Literals(budgetModes), "enforce")
+  mode: added(Schema.Literals(budgetModes), "enforce"),
+  billingDay: added(Number, 1),
+  also: added(Schema.Array(FurtherLimit), [])
 })
 export type StoredBudget = typeof StoredBudget.Type
 
@@ -81,9 +102,14 @@ const AccountFields = Schema.Struct({
   /** The budget that a program last asked for. It applies, except for the options that an operator has `overridden`. */
   registered: Schema.NullOr(StoredBudget),
   overridden: Schema.Array(String),
-  window: Schema.Struct({ startMillis: Number, endMillis: Schema.NullOr(Number) }),
+  /** The pattern whose default budget stands in for the program's, and the revision of the defaults when that was settled. */
+  defaultPattern: added(Schema.NullOr(String), null),
+  defaultsSeen: added(Number, 0),
+  window: Schema.Struct(window),
   /** In this window. */
   spent: Spend,
+  /** One for each of the budget's further limits. */
+  counters: added(Schema.Array(Counter), []),
   lifetime: Spend,
   resetAtMillis: Number,
   /** A step did not fit a limit that was nearly spent, and no step has fitted since. */
@@ -111,6 +137,7 @@ const Amendment = Schema.Struct({
   writer: String,
   lease: Schema.NullOr(Lease),
   spent: Schema.Array(Entry),
+  atMillis: Number,
   holdsEnded: Number,
   activeAtMillis: Schema.NullOr(Number)
 })
@@ -125,7 +152,11 @@ const FleetFields = Schema.Struct({
   killAll: KillAll,
   /** The latest, even if it has been lifted, and how many there have been. */
   lastKillAll: added(KillAll, null),
-  killAlls: added(Number, 0)
+  killAlls: added(Number, 0),
+  defaults: added(Schema.Array(Schema.Struct({ pattern: String, budget: StoredBudget })), []),
+  defaultsRevision: added(Number, 0),
+  /** A new account starts here, above every removed one, so that no process takes it for an older copy of that. */
+  firstRevision: added(Number, 0)
 })
 
 const ApprovalsFields = Schema.Struct({

@@ -1,8 +1,9 @@
 /** The status of a named account, as it is shown to people and programs. */
 import { toUsd } from "../money.ts"
-import { heldOn, isExhausted, isOverspent } from "./account.ts"
+import { heldOn, isExhausted, isOverspent, usagesOf } from "./account.ts"
+import { versionOf } from "./budget.ts"
 import type { BudgetMode } from "./options.ts"
-import type { AccountRecord, Kill } from "./record.ts"
+import type { AccountRecord, FurtherLimit, Kill } from "./record.ts"
 import { isEndedRun } from "./runs.ts"
 import type { Period } from "./window.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
@@ -42,8 +43,17 @@ export interface AgentStatus {
     readonly timeZone: string
     readonly alertAt: ReadonlyArray<number>
     readonly mode: BudgetMode
+    readonly billingDay: number
+    /** Its further limits. Each has either `per` or `rolling`. */
+    readonly also: ReadonlyArray<FurtherLimit>
     readonly setBy: "program" | "operator"
   }
+  /** Changes whenever the budget does. */
+  readonly budgetVersion: string
+  /** The pattern whose default budget it has, under what an operator has set. */
+  readonly defaultPattern: string | null
+  /** The figures in the window of each limit in `budget.also`. */
+  readonly also: ReadonlyArray<Pick<AgentStatus, "spentUsd" | "heldUsd" | "tokens" | "modelCalls" | "renewsAt">>
   /** When the next window starts. */
   readonly renewsAt: string | null
   /** All that it has ever spent, whatever the windows and resets. */
@@ -74,6 +84,17 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
     modelCalls: spent.modelCalls,
     running,
     budget: { ...account.budget, setBy: account.overridden.length > 0 ? "operator" : "program" },
+    budgetVersion: versionOf(account.budget),
+    defaultPattern: account.defaultPattern,
+    also: usagesOf(account)
+      .slice(1)
+      .map(({ spent, startMillis, renewsAtMillis = null }) => ({
+        spentUsd: toUsd(spent.nanoUsd),
+        heldUsd: toUsd(heldOn(account, startMillis).nanoUsd),
+        tokens: spent.tokens,
+        modelCalls: spent.modelCalls,
+        renewsAt: timeOf(renewsAtMillis)
+      })),
     renewsAt: timeOf(account.window.endMillis),
     lifetimeUsd: toUsd(account.lifetime.nanoUsd),
     lastActiveAt: timeOf(account.activeAtMillis),

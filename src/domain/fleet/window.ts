@@ -11,6 +11,12 @@ export interface Window {
   readonly endMillis: number | null
 }
 
+/** Whose days they are, and the day on which a month starts. */
+export interface Calendar {
+  readonly timeZone: string
+  readonly billingDay?: number
+}
+
 const HOUR_MILLIS = 3_600_000
 export const DAY_MILLIS = 24 * HOUR_MILLIS
 
@@ -32,21 +38,31 @@ export const dateAt = (millis: number, timeZone: string): string =>
 /** 1 January 1970 was a Thursday. */
 const DAYS_SINCE_MONDAY = 3
 
+/** A month that is too short to have the billing day starts on its last day. */
+const monthOf = (date: Date, billingDay: number): number => {
+  const [year, month] = [date.getUTCFullYear(), date.getUTCMonth()]
+  const lastDay = new Date(Date.UTC(year, month + 1, 0)).getUTCDate()
+  return year * 12 + month - Number(date.getUTCDate() < Math.min(billingDay, lastDay))
+}
+
 /** For each period, maps a local time to a number that is the same throughout one window. */
-const labels: Record<Exclude<Period, "life">, (localMillis: number, offsetMillis: number) => number> = {
+const labels: Record<
+  Exclude<Period, "life">,
+  (localMillis: number, offsetMillis: number, billingDay: number) => number
+> = {
   // The offset is included, so that the hour which comes twice in autumn is two windows.
   hour: (local, offset) => Math.floor(local / HOUR_MILLIS) * HOUR_MILLIS - offset,
   day: (local) => Math.floor(local / DAY_MILLIS),
   week: (local) => Math.floor((local / DAY_MILLIS + DAYS_SINCE_MONDAY) / 7),
-  month: (local) => new Date(local).getUTCMonth()
+  month: (local, _offset, billingDay) => monthOf(new Date(local), billingDay)
 }
 
 /** Searches for where the label changes, since in some zones a midnight is skipped or comes twice. */
-export const windowAt = (millis: number, per: Period, timeZone: string): Window => {
+export const windowAt = (millis: number, per: Period, { timeZone, billingDay = 1 }: Calendar): Window => {
   if (per === "life") return { startMillis: 0, endMillis: null }
   const labelAt = (bucket: number) => {
     const offset = offsetAt(bucket, timeZone)
-    return labels[per](bucket + offset, offset)
+    return labels[per](bucket + offset, offset, billingDay)
   }
   const label = labelAt(bucketOf(millis))
   const lastBucket = (direction: 1 | -1) => {

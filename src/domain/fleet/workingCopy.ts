@@ -7,8 +7,9 @@
 import { isDeepStrictEqual } from "node:util"
 import { type Appended, LogAppender, LOG, type LogSigner } from "../log/appender.ts"
 import { toUsd } from "../money.ts"
-import { book, isInWindow, newAccount, openWindow, silentOn } from "./account.ts"
+import { book, newAccount, renewWindows, silentOn } from "./account.ts"
 import { decodeAmended, type Merge, mergeOf, type OwnChange } from "./amendment.ts"
+import { followDefaults } from "./applyBudget.ts"
 import { type Item, Items } from "./items.ts"
 import { followKillAll } from "./killAll.ts"
 import {
@@ -23,7 +24,8 @@ import {
   type FleetRecord,
   isClientWriter,
   lapsedName,
-  type Lease
+  type Lease,
+  type Spend
 } from "./record.ts"
 import { addSpend, isNoSpend, noSpend, sumOf } from "./spend.ts"
 import { LONGEST_WINDOW_MILLIS } from "./window.ts"
@@ -35,6 +37,9 @@ export interface Snapshot {
   readonly records: ReadonlyMap<string, string>
   readonly items?: ReadonlyArray<Item>
 }
+
+/** Some accounts' spend in each recent bucket. Several rows may share an account and a bucket. */
+export type History = ReadonlyArray<Spend & { readonly account: string; readonly bucket: number }>
 
 /** Spend to add to the row of history with the same account, bucket, agent and model. */
 export interface Posting extends Entry {
@@ -56,6 +61,8 @@ export interface Changes extends Pick<Appended, "receipts" | "enqueued" | "deque
   readonly records: ReadonlyArray<RecordChange>
   readonly postings: ReadonlyArray<Posting>
   readonly items: ReadonlyArray<Item>
+  /** The accounts to delete, each with every row of its history. They come with a change to the fleet's record. */
+  readonly removed?: ReadonlyArray<string> | undefined
 }
 
 export const isEmpty = ({ records, items, enqueued, dequeued = [] }: Changes): boolean =>
@@ -68,6 +75,8 @@ export interface Writing {
   readonly isConcurrent?: boolean
   /** It has not locked the head of the log, so its receipts go to the store's queue. */
   readonly queuesReceipts?: boolean
+  /** The recent history that was read, and whose it is. */
+  readonly history?: { readonly of: ReadonlyArray<string>; readonly rows: History }
 }
 
 export const keyOf = (...parts: ReadonlyArray<string | number>): string => parts.join("\n")
@@ -76,6 +85,9 @@ export class WorkingCopy {
   readonly nowMillis: number
   readonly log: LogAppender
   readonly items: Items
+  /** The accounts that took on a new window without the history that its count needs. */
+  readonly lacksHistory = new Set<string>()
+  private readonly removed: Array<string> = []
   private readonly stored: Snapshot["records"]
   private readonly accounts = new Map<string, AccountRecord>()
   private readonly postings = new Map<string, Posting>()
@@ -123,7 +135,7 @@ export class WorkingCopy {
     return this.stored.has(name)
   }
 
-  /** An account that does not exist is made, with no budget. */
+  /** An account that does not exist is made, with no budget but a default one. */
   account(name: string): AccountRecord {
     let account = this.accounts.get(name)
     if (account) return account
@@ -134,7 +146,8 @@ export class WorkingCopy {
     followKillAll(account, this.fleet)
 
     const isOver = ({ expiresAtMillis }: { expiresAtMillis: number }) => expiresAtMillis <= this.nowMillis
-    if (this.nowMillis >= (account.window.endMillis ?? Infinity)) openWindow(account, this.nowMillis)
+    renewWindows(account, this.nowMillis)
+    followDefaults(this, account)
     for (const lease of account.leases.filter(isOver)) {
       this.chargeLease(account, lease, 1)
       account.lapsedUntilMillis = Math.max(account.lapsedUntilMillis, lease.expiresAtMillis)
@@ -148,11 +161,22 @@ export class WorkingCopy {
     return account
   }
 
-  post(account: AccountRecord, entry: Entry, inWindow = isInWindow(account, entry.bucket)): void {
+  post(account: AccountRecord, entry: Entry, atMillis = this.nowMillis, counts = true): void {
     const key = keyOf(account.name, entry.bucket, entry.agent, entry.model)
     const sum = addSpend(this.postings.get(key) ?? noSpend, entry)
     this.postings.set(key, { ...entry, ...sum, account: account.name })
-    book(account, entry, inWindow)
+    book(account, entry, atMillis, counts)
+  }
+
+  /** An account's recent spend, with what this copy has posted. */
+  historyOf({ name, lifetime }: AccountRecord): History {
+    const { of = [], rows = [] } = this.writing.history ?? {}
+    if (this.has(name) && !isNoSpend(lifetime) && !of.includes(name)) this.lacksHistory.add(name)
+    return [...rows, ...this.unwritten].filter(({ account }) => account === name)
+  }
+
+  remove(name: string): void {
+    this.removed.push(name)
   }
 
   /** Says what one process has done to an account, which may let the store merge it with other processes' commits. */
@@ -174,9 +198,10 @@ export class WorkingCopy {
   }
 
   changes(): Changes {
+    const { removed } = this
     const records: Array<RecordChange> = []
     for (const [name, account] of this.accounts) {
-      if (JSON.stringify(account) === this.stored.get(name)) continue
+      if (JSON.stringify(account) === this.stored.get(name) || removed.includes(name)) continue
       const original = this.originals.get(name) as AccountRecord | undefined
       const merge = this.writing.isConcurrent ? mergeOf(original, account, this.ownChanges.get(name)) : undefined
       account.revision++
@@ -191,7 +216,8 @@ export class WorkingCopy {
     const { head, subtrees, ...receipts } = this.writing.queuesReceipts ? log.enqueue(nowMillis) : log.append(nowMillis)
     if (head) records.push({ name: LOG, record: head, isBusy: false })
     for (const [name, hash] of subtrees) this.items.put(name, hash)
-    return { records, postings: this.unwritten, items: this.items.changes, ...receipts }
+    const postings = this.unwritten.filter(({ account }) => !removed.includes(account))
+    return { records, postings, removed, items: this.items.changes, ...receipts }
   }
 
   /** A record that is no account's. */
@@ -205,17 +231,18 @@ export class WorkingCopy {
   }
 
   private create(name: string): AccountRecord {
-    const { killAll, killAlls } = this.fleet
+    const { killAll, killAlls, firstRevision } = this.fleet
     const kill = killAll && { serial: 1, active: true, ...killAll, all: true }
-    return { ...newAccount(name), kill, killAllsSeen: killAlls }
+    return { ...newAccount(name), revision: firstRevision, epoch: firstRevision, kill, killAllsSeen: killAlls }
   }
 
   private chargeLease(account: AccountRecord, { writer, holds, running, expiresAtMillis }: Lease, sign: 1 | -1): void {
     // A lease that ran out before a reset was cleared by that reset.
     const counts = expiresAtMillis > account.resetAtMillis
     for (const hold of holds) {
-      this.post(account, { ...hold, ...addSpend(noSpend, hold, sign) }, counts && isInWindow(account, hold.bucket))
+      this.post(account, { ...hold, ...addSpend(noSpend, hold, sign) }, expiresAtMillis, counts)
     }
+    renewWindows(account, this.nowMillis)
     const others = account.silent.filter((each) => each.writer !== writer)
     account.silent = sign > 0 && running > 0 ? [...others, { writer, sinceMillis: expiresAtMillis }] : others
     if (holds.length === 0) return

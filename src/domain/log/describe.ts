@@ -37,16 +37,19 @@ const detailsOf = (receipt: Receipt): string => {
     case "revive":
       return words(quoted(receipt.note))
     case "budget": {
-      const { change, usd, per, mode, spentUsd, spentBeforeUsd } = receipt
+      const { change, usd, per, also, mode, spentUsd, spentBeforeUsd } = receipt
       const spent = spentUsd !== spentBeforeUsd && `(spent ${formatUsd(spentBeforeUsd)} → ${formatUsd(spentUsd)})`
       return words(
         `${change}:`,
         usd === undefined ? "no dollar limit" : formatUsd(usd),
         per !== "life" && `per ${per}`,
+        also && `and ${also.join(" and ")}`,
         mode === "shadow" && "in shadow mode",
         spent
       )
     }
+    case "removal":
+      return `with the history of ${formatUsd(receipt.lifetimeUsd)}`
     case "access":
       return words(receipt.role, "key", receipt.keyId, quoted(receipt.name), `${receipt.change}d`)
     case "late":

@@ -84,18 +84,23 @@ const drafts = [
   Struct({
     ...common,
     type: Literal("budget"),
-    change: Literals(["register", "set", "restore", "reset", "adjust"]),
+    change: Literals(["register", "set", "restore", "reset", "adjust", "set-default", "remove-default"]),
     usd: optional(Number),
     tokens: optional(Number),
     modelCalls: optional(Number),
     per: String,
     timeZone: String,
+    billingDay: optional(Number),
+    /** Its further limits, each as a text such as "$5.00 per day". */
+    also: optional(Texts),
     /** `enforce` or `shadow`. A receipt without it is of a budget that is enforced. */
     mode: optional(String),
     /** The spend in the current window, after the change and before it. */
     spentUsd: Number,
     spentBeforeUsd: Number
   }),
+  /** An account and its history were removed. */
+  Struct({ ...common, type: Literal("removal"), lifetimeUsd: Number }),
   /** A gateway's key was made or revoked. */
   Struct({
     ...common,
@@ -159,6 +164,7 @@ export const receiptTypes = [
   "kill",
   "revive",
   "budget",
+  "removal",
   "access",
   "late",
   "gap",

@@ -1,5 +1,7 @@
+import { describeLimits } from "../../domain/fleet/limitsInUse.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 
+export { nearestLimitOf as sharesOf } from "../../domain/fleet/limitsInUse.ts"
 export { visible } from "../../domain/util/text.ts"
 
 const inDollars = (digits: number) =>
@@ -39,26 +41,9 @@ const dated = new Intl.DateTimeFormat(undefined, {
 
 export const formatTime = (iso: string): string => dated.format(Date.parse(iso) || 0)
 
-export const budgetOf = ({ budget: { usd, tokens, modelCalls, per } }: AgentStatus): string => {
-  const limits = [
-    usd !== null && dollars(usd),
-    tokens !== null && `${count(tokens)} tokens`,
-    modelCalls !== null && `${count(modelCalls)} calls`
-  ]
-  const given = limits.filter(Boolean).join(", ")
-  return given ? `${given}${per === "life" ? "" : ` / ${per}`}` : "No budget"
-}
-
-/** The spent and held shares of the limit that is closest to being used up. */
-export const sharesOf = ({ budget, spentUsd, heldUsd, tokens, modelCalls }: AgentStatus) => {
-  const limits = [
-    [budget.usd, spentUsd, heldUsd],
-    [budget.tokens, tokens, 0],
-    [budget.modelCalls, modelCalls, 0]
-  ] as const
-  return limits
-    .flatMap(([max, spent, held]) =>
-      max === null ? [] : { spent: max === 0 ? 1 : spent / max, held: max === 0 ? 0 : held / max }
-    )
-    .toSorted((a, b) => b.spent + b.held - a.spent - a.held)[0]
-}
+export const budgetOf = ({ budget }: AgentStatus): string =>
+  describeLimits([budget, ...budget.also], (limit, max) =>
+    limit === "usd" ? dollars(max) : `${count(max)} ${limit === "tokens" ? "tokens" : "calls"}`
+  )
+    .join(" + ")
+    .replaceAll(" per ", " / ") || "No budget"

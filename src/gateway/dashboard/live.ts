@@ -25,14 +25,17 @@ export const useLive = (): Live => {
     const follow = async () => {
       let silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
       try {
-        for await (const { agents: changed, overview, approvals, receipts } of updates(stream.signal)) {
+        for await (const { agents: changed, gone = [], overview, approvals, receipts } of updates(stream.signal)) {
           clearTimeout(silence)
           silence = setTimeout(() => stream.abort(), SILENCE_MILLIS)
           setLive((before) => {
             const agents =
-              changed.length === 0
+              changed.length + gone.length === 0
                 ? before.agents
-                : new Map([...before.agents, ...changed.map((status) => [status.agent, status] as const)])
+                : new Map([
+                    ...[...before.agents].filter(([name]) => !gone.includes(name)),
+                    ...changed.map((status) => [status.agent, status] as const)
+                  ])
             return { connection: "live", agents, overview, approvals, receipts }
           })
         }

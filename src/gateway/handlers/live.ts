@@ -97,6 +97,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
           sent = new Map(followed.map((status) => [status.agent, JSON.stringify(status)]))
           return {
             agents: followed.filter(({ agent }) => sent.get(agent) !== before.get(agent)),
+            gone: [...before.keys()].filter((agent) => !sent.has(agent)),
             overview: key.role === "agent" ? null : (count?.overview ?? null),
             killAll: page.killAll,
             approvals: activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),

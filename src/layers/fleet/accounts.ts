@@ -3,9 +3,12 @@ import * as Effect from "effect/Effect"
 import { nothing } from "../../domain/amount.ts"
 import { withinLimits } from "../../domain/balance.ts"
 import { stopAfter } from "../../domain/fleet/admission.ts"
+import { budgetFrom } from "../../domain/fleet/budget.ts"
+import { defaultsIn, setDefault } from "../../domain/fleet/defaults.ts"
 import * as Operations from "../../domain/fleet/operations.ts"
 import type { BudgetOptions } from "../../domain/fleet/options.ts"
-import type { AccountRecord, StoredBudget } from "../../domain/fleet/record.ts"
+import { type AccountRecord, FLEET, type StoredBudget } from "../../domain/fleet/record.ts"
+import { removeAccount } from "../../domain/fleet/removal.ts"
 import { type AgentStatus, statusOf } from "../../domain/fleet/status.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { withCost } from "../../domain/log/receipt.ts"
@@ -15,30 +18,33 @@ import { quote, shellWord } from "../../domain/util/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import { agentPage, everyStatus } from "./agentPages.ts"
 import type { Fleet } from "./fleet.ts"
+import { reloadWatched } from "./killWatch.ts"
 import { existing, operate } from "./operate.ts"
 import { report } from "./report.ts"
 
-type Change = (copy: WorkingCopy, account: AccountRecord, history: Operations.History) => void
+type Change = (copy: WorkingCopy, account: AccountRecord) => void
+
+const MAX_RECOUNTED = 2000
 
 export const keptForLater = ({ detail }: GuardUnavailable): GuardUnavailable =>
   new GuardUnavailable({ detail: `${detail} This process will write the spend when it can. Do not record it again.` })
 
-export const warnIfKept = ({ agent, budget: inForce }: AgentStatus, budget: StoredBudget) =>
-  isDeepStrictEqual(inForce, { ...budget, setBy: inForce.setBy })
+export const warnIfKept = ({ agent, budget: inForce, defaultPattern }: AgentStatus, budget: StoredBudget) =>
+  defaultPattern !== null || isDeepStrictEqual(inForce, { ...budget, setBy: inForce.setBy })
     ? Effect.void
     : Effect.logWarning(
         `Breakwater: ${quote(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
       )
 
 export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
-  const { reader, commitLoop, localAccounts, awaitWrites } = fleet
+  const { access, reader, budgetChanges, commitLoop, localAccounts, awaitWrites } = fleet
 
   const changing =
     <E>(find: (copy: WorkingCopy, agent: string) => Effect.Effect<AccountRecord, E>) =>
     (kind: Operations.BudgetChange, agent: string, change: Change) =>
-      operate(fleet, { agent, withHistory: true }, (copy, history) =>
+      operate(fleet, { agent, withHistory: true }, (copy) =>
         Effect.map(find(copy, agent), (account) => {
-          Operations.withReceipt(copy, account, kind, () => change(copy, account, history))
+          Operations.withReceipt(copy, account, kind, () => change(copy, account))
           return statusOf(account)
         })
       )
@@ -46,21 +52,58 @@ export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
   const changeOrAdd = changing((copy, agent) => Effect.succeed(copy.account(agent)))
 
   const register = Effect.fnUntraced(function* (agent: string, options: BudgetOptions, { mayLoosen = true } = {}) {
-    const budget = Operations.budgetFrom(options)
+    const budget = budgetFrom(options)
     // Usually the budget is the same as at the program's last start, and a read needs no lock.
     const known = yield* reader.read(agent, (copy) => (copy.has(agent) ? copy.account(agent) : undefined))
     if (known && Operations.isRegistered(known, budget)) return statusOf(known)
-    const status = yield* changeOrAdd("register", agent, (copy, account, history) =>
-      Operations.register(copy, account, budget, history, mayLoosen)
+    const status = yield* changeOrAdd("register", agent, (copy, account) =>
+      Operations.register(copy, account, budget, mayLoosen)
     )
     yield* warnIfKept(status, budget)
     return status
   })
 
+  /** An account takes a default on at its next step anyway. This makes the status of an idle one right as well. */
+  const recountIdle = Effect.fnUntraced(function* (pattern: string) {
+    const accounts: Array<string> = []
+    let seen = 0
+    yield* reader.scan({ nameHas: pattern.slice(0, -1) }, (copy) => {
+      for (const name of copy.names) copy.account(name)
+      accounts.push(...copy.lacksHistory)
+      return (seen += copy.names.length) < MAX_RECOUNTED
+    })
+    if (accounts.length > 0) yield* budgetChanges.run({ accounts, historyOf: accounts }, () => {})
+  })
+
   return {
     register,
-    setBudget: (agent, budget) =>
-      changeOrAdd("set", agent, (copy, account, history) => Operations.setBudget(copy, account, budget, history)),
+    // Like a removal, it is exclusive, so that no commit which missed the change can follow it.
+    setDefault: (pattern, budget, { ifVersion } = {}) =>
+      operate(fleet, { isExclusive: true }, (copy) =>
+        Effect.sync(() => {
+          setDefault(copy, pattern, budget, ifVersion)
+          return defaultsIn(copy.fleet)
+        })
+      ).pipe(
+        Effect.tap(Effect.ignore(recountIdle(pattern))),
+        Effect.tap(() => Effect.ignore(reloadWatched(access, localAccounts, [...localAccounts.watches.keys()])))
+      ),
+    defaults: access.read([FLEET], (copy) => defaultsIn(copy.fleet)),
+    remove: (agent) =>
+      Effect.andThen(
+        awaitWrites,
+        operate(fleet, { agent, isExclusive: true, collections: "all" }, (copy) =>
+          Effect.map(existing(copy, agent), (account) => {
+            removeAccount(copy, account)
+            return statusOf(account)
+          })
+        )
+      ),
+    setBudget: (agent, budget, { ifVersion } = {}) =>
+      changeOrAdd("set", agent, (copy, account) => {
+        Operations.checkVersion(account.budget, ifVersion)
+        Operations.setBudget(copy, account, budget)
+      }),
     restoreBudget: (agent) => changeKnown("restore", agent, Operations.restoreBudget),
     resetSpend: (agent) => changeKnown("reset", agent, Operations.resetSpend),
     adjust: (agent, adjustment) =>

@@ -10,7 +10,6 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { sweep } from "../../domain/approvals/lifecycle.ts"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
-import type { History } from "../../domain/fleet/operations.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { StoreError } from "../../services/Store.ts"
@@ -28,7 +27,7 @@ export interface Needs extends ItemQuery {
 
 interface Job {
   readonly needs: Needs
-  readonly run: (copy: WorkingCopy, history: History) => Exit.Exit<unknown, unknown>
+  readonly run: (copy: WorkingCopy) => Exit.Exit<unknown, unknown>
   readonly result: Deferred.Deferred<unknown, unknown>
 }
 
@@ -69,10 +68,7 @@ export class Batch {
   }
 
   /** Like `run`, for a job that can fail. Then nothing that it changed is written. */
-  attempt<A, E>(
-    needs: Needs,
-    run: (copy: WorkingCopy, history: History) => Exit.Exit<A, E>
-  ): Effect.Effect<A, E | GuardUnavailable> {
+  attempt<A, E>(needs: Needs, run: (copy: WorkingCopy) => Exit.Exit<A, E>): Effect.Effect<A, E | GuardUnavailable> {
     const result = Effect.suspend(() => Deferred.await(this.add(needs, run)))
     return this.access.clock.followCaller(result as Effect.Effect<A, E | GuardUnavailable>)
   }
@@ -102,11 +98,11 @@ export class Batch {
     let [isOutage, isRejected] = [false, false]
 
     const attempt = Effect.suspend(() =>
-      this.access.transact({ ...transaction, inDoubt: !!results }, (copy, { lastCommit, history }) => {
+      this.access.transact({ ...transaction, inDoubt: !!results }, (copy, { lastCommit }) => {
         if (lastCommit === transaction.stamp.commit) return undefined
         results = []
         for (const { run } of jobs) {
-          results.push(run(copy, history))
+          results.push(run(copy))
           if (Exit.isFailure(results.at(-1)!)) return undefined
         }
         return copy.changes()

@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { UnknownAgent } from "../../domain/fleet/errors.ts"
-import type { History } from "../../domain/fleet/operations.ts"
 import { type AccountRecord, FLEET } from "../../domain/fleet/record.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -26,18 +25,18 @@ interface Target extends Omit<Needs, "accounts" | "historyOf"> {
 export const operate = <A, E>(
   { budgetChanges, otherChanges, localAccounts }: Fleet,
   { agent, withHistory, ...target }: Target,
-  change: (copy: WorkingCopy, history: History) => Effect.Effect<A, E>
+  change: (copy: WorkingCopy) => Effect.Effect<A, E>
 ): Effect.Effect<A, E | GuardUnavailable> =>
   Operator.use((by) => {
     const accounts = agent === undefined ? [] : [agent]
     const needs = { ...target, accounts: [FLEET, ...accounts], historyOf: withHistory ? accounts : undefined }
-    const changed = (withHistory ? budgetChanges : otherChanges).attempt(needs, (copy, history) => {
+    const changed = (withHistory ? budgetChanges : otherChanges).attempt(needs, (copy) => {
       // A damaged record throws here, so that it is reported as the store's failure and not as the change's.
       for (const name of accounts) if (copy.has(name)) copy.account(name)
       // No process can be watching an account that is new, so none need read anything again.
       if (accounts.length === 0 || accounts.some((name) => copy.has(name))) copy.fleet.changes++
       copy.log.by = by
-      const exit = Effect.runSyncExit(Effect.suspend(() => change(copy, history)))
+      const exit = Effect.runSyncExit(Effect.suspend(() => change(copy)))
       copy.log.by = undefined
       return Exit.map(exit, (result) => ({ result, records: accounts.map((name) => copy.account(name)) }))
     })

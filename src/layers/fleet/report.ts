@@ -33,7 +33,7 @@ export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, op
   for (let fromMillis = Date.parse(since) - MAX_OFFSET_MILLIS; ;) {
     const bucket = yield* access.run(store.firstBucket({ account, fromMillis }))
     if (bucket === undefined || dateAt(bucket, timeZone) > until) break
-    fromMillis = windowAt(bucket, "day", timeZone).endMillis!
+    fromMillis = windowAt(bucket, "day", { timeZone }).endMillis!
     const day = dateAt(bucket, timeZone)
     for (const total of yield* access.run(store.totals({ account, fromMillis: bucket }, fromMillis))) count(day, total)
   }

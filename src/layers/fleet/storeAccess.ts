@@ -79,14 +79,25 @@ export class StoreAccess extends StoreRetry {
     const transaction = { ...rest, names, shared, items, stamp, exclusive, inDoubt, readsQueue: isConcurrent && !!log }
 
     let [needsKey, isSweepDue, hasEnqueued] = [false, false, false]
+    let lacksHistory: Array<string> = []
+    const { historyOf = [] } = request
     const attempt = this.store.transact(transaction, (locked) => {
-      const copy = new WorkingCopy(locked, { logSigner: this.logWriter?.logSigner, isConcurrent, queuesReceipts })
+      const history = { of: historyOf, rows: locked.history }
+      const copy = new WorkingCopy(locked, {
+        logSigner: this.logWriter?.logSigner,
+        isConcurrent,
+        queuesReceipts,
+        history
+      })
       copy.log.queued = locked.queued ?? []
       // A damaged record throws, and must do so before anything has changed.
       const [{ head }, { approvals }] = [copy.log, copy, copy.fleet]
       // A batch is authenticated with the log's key, which the first commit to lock the head makes.
       needsKey = queuesReceipts && head.key === null
-      if (needsKey) return undefined
+      // A default budget may give an account a new window as it is read.
+      if (copy.fleet.defaultsRevision > 0) for (const name of copy.names) copy.account(name)
+      lacksHistory = [...copy.lacksHistory]
+      if (needsKey || lacksHistory.length > 0) return undefined
       const changes = decide(copy, locked)
       const unlocked = changes?.records.find(({ name }) => !locks.has(name))
       if (unlocked) throw new Error(`The record ${JSON.stringify(unlocked.name)} was changed without its lock`)
@@ -97,6 +108,8 @@ export class StoreAccess extends StoreRetry {
     const noteEnqueued = Effect.sync(() => hasEnqueued && this.logWriter?.onEnqueued(stamp.writer))
     return Effect.flatMap(queuesReceipts ? Effect.ensuring(attempt, noteEnqueued) : attempt, () => {
       if (needsKey) return this.transact({ ...request, log: "sequences" }, decide)
+      if (lacksHistory.length > 0)
+        return this.transact({ ...request, historyOf: [...historyOf, ...lacksHistory] }, decide)
       if (isSweepDue) this.logWriter?.onSweepDue()
       return Effect.void
     })

@@ -3,8 +3,8 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { stopAfter } from "../../domain/fleet/admission.ts"
+import { budgetFrom } from "../../domain/fleet/budget.ts"
 import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
-import { budgetFrom } from "../../domain/fleet/operations.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -45,6 +45,15 @@ export const remoteAccounts = (
       return status
     }, thenReload),
     setBudget: (agent, budget) => thenReload(gateway.call("setBudget", { agent, budget: toBudget(budget) })),
+    setDefault: (pattern, budget) =>
+      Effect.tap(
+        budget
+          ? gateway.call("setDefault", { pattern, budget: toBudget(budget) })
+          : gateway.call("removeDefault", { pattern }, { once: true }),
+        () => Effect.ignore(gateway.refresh([...gateway.accounts.watches.keys()]))
+      ),
+    defaults: gateway.call("defaults", {}),
+    remove: (agent) => Effect.andThen(awaitWrites, gateway.call("remove", { agent }, change)),
     restoreBudget: (agent) => thenReload(gateway.call("restoreBudget", { agent }, change)),
     resetSpend: (agent) => thenReload(gateway.call("resetSpend", { agent }, change)),
     adjust: (agent, adjustment) => thenReload(gateway.call("adjust", { agent, ...adjustment }, change)),

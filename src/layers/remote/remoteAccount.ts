@@ -14,6 +14,7 @@ export class RemoteAccount implements NamedAccount {
   tally: Tally = empty
   refused = false
   renewsAtMillis: number | undefined
+  windows: AccountView["windows"]
   holdsEnded = 0
   kill: Kill | null = null
   private revision = 0
@@ -36,6 +37,7 @@ export class RemoteAccount implements NamedAccount {
     }
     this.refused = view.refused
     this.renewsAtMillis = view.renewsAtMillis ?? undefined
+    this.windows = view.windows
     this.holdsEnded = view.holdsEnded
     this.kill = view.kill
   }

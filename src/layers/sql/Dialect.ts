@@ -34,7 +34,7 @@ export interface Dialect {
   readonly now: Effect.Effect<Fragment>
   /** How it locks, if its transactions can run side by side. Otherwise a transaction locks the whole store. */
   readonly locks?: RowLocks | undefined
-  readonly isIn: (column: "name" | "stored.name" | "shelf", values: ReadonlyArray<string>) => Fragment
+  readonly isIn: (column: "account" | "name" | "stored.name" | "shelf", values: ReadonlyArray<string>) => Fragment
   /** Whether the column `leaf` contains the text. */
   readonly leafHas: (text: string) => Fragment
   /** A table whose column `value` has each item of a JSON list. */

@@ -3,11 +3,16 @@ import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
 import type { ItemQuery } from "../../domain/fleet/items.ts"
-import type { History } from "../../domain/fleet/operations.ts"
 import type { Entry } from "../../domain/fleet/record.ts"
 import type { Total } from "../../domain/fleet/report.ts"
 import { DAY_MILLIS, LONGEST_WINDOW_MILLIS } from "../../domain/fleet/window.ts"
-import { type Changes, isEmpty, type RecordChange, type Snapshot } from "../../domain/fleet/workingCopy.ts"
+import {
+  type Changes,
+  type History,
+  isEmpty,
+  type RecordChange,
+  type Snapshot
+} from "../../domain/fleet/workingCopy.ts"
 import type { AccountRange, Locked, SpendQuery, Stamp, StoreError, Transaction } from "../../services/Store.ts"
 import type { Dialect, Insertion, Writes } from "./Dialect.ts"
 import { forgetItems, readItems, writeItems } from "./items.ts"
@@ -183,14 +188,21 @@ export const transact = Effect.fnUntraced(function* (
         ...writesOf(dialect, changes, stamp, always),
         writeStamp(dialect, stamp, locked.nowMillis, always)
       ])
+      if (changes.removed?.length) yield* removeAccounts(dialect, changes.removed)
       if (items.length > 0) yield* forgetItems(dialect, items.length, locked.nowMillis)
       if (!tidied.has(dialect)) yield* forgetWriters(dialect, dayOf(locked.nowMillis) - WRITER_DAYS)
       tidied.add(dialect)
       return changes
     })
   )
-  if (written?.items.some(({ record }) => record === null)) yield* dialect.scrub
+  if (written?.removed?.length || written?.items.some(({ record }) => record === null)) yield* dialect.scrub
 })
+
+const removeAccounts = ({ sql, isIn }: Dialect, names: ReadonlyArray<string>) =>
+  Effect.andThen(
+    sql`DELETE FROM breakwater_accounts WHERE ${isIn("name", names)}`,
+    sql`DELETE FROM breakwater_spend WHERE ${isIn("account", names)}`
+  )
 
 const forgetWriters = ({ sql, locks }: Dialect, beforeDay: number) => sql`
   DELETE FROM breakwater_writers WHERE writer IN (

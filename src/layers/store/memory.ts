@@ -60,6 +60,11 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
           records.set(name, record)
         }
         for (const row of changes.postings) sumInto(history, keyOf(row.account, row.bucket, row.agent, row.model), row)
+        for (const name of changes.removed ?? []) {
+          records.delete(name)
+          sorted = undefined
+          for (const [key, { account }] of history) if (account === name) history.delete(key)
+        }
         log.write(changes, nowMillis)
       }),
     read: (names, items) =>

@@ -50,6 +50,16 @@ export const queryCases: Bodies<Store> = {
     assert.deepEqual(sumOf(history.filter((row) => row.account === "team" && row.bucket === bucket)), twice)
   },
 
+  *"deletes a removed account's record and history, and no other's"(store) {
+    const postings = ["a", "team"].map((account) => postingOf({ account, nanoUsd: 1 }))
+    yield* write(store, { records: [recordOf("a", "a"), recordOf("team", "team")], postings })
+    yield* write(store, { records: [recordOf("", "fleet")], removed: ["a"] }, { names: ["", "a"], exclusive: true })
+    const spentOn = (account: string) => Effect.map(store.series({ account, fromMillis: 0 }), dollarsIn)
+    assert.deepEqual([yield* spentOn("a"), yield* spentOn("team")], [0, 1])
+    assert.deepEqual([...(yield* store.list({ limit: 10 })).records.keys()], ["team"])
+    assert.equal((yield* store.read(["a"])).records.size, 0)
+  },
+
   *"finds receipts by each field, in either order, and deletes those that are pruned"(store) {
     const rows = [rowOf(0), rowOf(1, { agent: "a", salt: "s" }), rowOf(2, { agent: "a", follows: "id 1" }), rowOf(3)]
     yield* write(store, { receipts: rows })

@@ -41,7 +41,7 @@ export const BudgetDialog = ({ status, onClose }: { readonly status: AgentStatus
       setSeen(current)
       throw new Error(`Not saved: somebody changed this budget meanwhile, and it is now ${budgetOf(current)}.`)
     }
-    await act("setBudget", { agent, budget: Object.fromEntries(changed) })
+    await act("setBudget", { agent, budget: Object.fromEntries(changed), ifVersion: current.budgetVersion })
   }
   return (
     <FormDialog title={`Budget of ${visible(agent)}`} confirm="Save" onSubmit={save} onClose={onClose}>

@@ -30,7 +30,7 @@ export const stopIfCut = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, 
       needed: figureOf(cost, by),
       cutAtTokens: tokens,
       unknownMaximum,
-      ...ownerOf(tightest)
+      ...ownerOf(tightest, by)
     }),
     value: Redacted.make(attempt.body && parseJson(attempt.body))
   })
