@@ -1,7 +1,7 @@
 /** A kill of all agents. It is one record, the fleet's, and each account takes it on when it is next read. */
 import type { LogAppender } from "../log/appender.ts"
 import { EVERY_AGENT } from "../log/receipt.ts"
-import type { AccountRecord, FleetRecord } from "./record.ts"
+import type { AccountRecord, FleetRecord, Kill } from "./record.ts"
 
 interface Copy {
   readonly fleet: FleetRecord
@@ -9,9 +9,12 @@ interface Copy {
   readonly nowMillis: number
 }
 
-export const killAll = ({ fleet, log, nowMillis }: Copy, reason: string): void => {
-  const receiptId = log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined })
-  fleet.killAll = fleet.lastKillAll = { reason, atMillis: nowMillis, receiptId }
+/** For a kill that was made earlier, and is only written now. */
+export type MadeEarlier = Pick<Kill, "receiptId" | "atMillis">
+
+export const killAll = ({ fleet, log, nowMillis }: Copy, reason: string, made?: MadeEarlier): void => {
+  const receiptId = log.note({ type: "kill", agent: EVERY_AGENT, note: reason || undefined }, made?.receiptId)
+  fleet.killAll = fleet.lastKillAll = { reason, atMillis: made?.atMillis ?? nowMillis, receiptId }
   fleet.killAlls++
 }
 

@@ -7,6 +7,7 @@ import { formatFigure } from "../util/text.ts"
 import { clearExhausted, currentBucket, openWindow } from "./account.ts"
 import { applyBudget, rebuildBudget } from "./applyBudget.ts"
 import { budgetFrom, isLooser, versionOf } from "./budget.ts"
+import type { MadeEarlier } from "./killAll.ts"
 import { describeLimits } from "./limitsInUse.ts"
 import { type Adjustment, type BudgetOptions, checkBudget, MAX_REASON_LENGTH } from "./options.ts"
 import type { AccountRecord, StoredBudget } from "./record.ts"
@@ -85,14 +86,21 @@ export const adjust = (copy: WorkingCopy, account: AccountRecord, { spentUsd, li
 /** A long reason is cut rather than refused: nothing should stand in the way of a kill. */
 export const reasonFrom = (reason = ""): string => reason.slice(0, MAX_REASON_LENGTH)
 
-export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string): void => {
+export const kill = (copy: WorkingCopy, account: AccountRecord, reason: string, made?: MadeEarlier): void => {
   const last = account.kill
   if (last?.active && !last.all) return
-  const receiptId = copy.log.note({ type: "kill", agent: account.name, note: reason || undefined })
+  const receiptId = copy.log.note({ type: "kill", agent: account.name, note: reason || undefined }, made?.receiptId)
   // If a kill-all had already killed this agent, a kill by name keeps it killed after the kill-all is lifted.
   account.kill = last?.active
     ? { ...last, reason: reason || last.reason, receiptId, all: false }
-    : { serial: (last?.serial ?? 0) + 1, active: true, reason, atMillis: copy.nowMillis, receiptId, all: false }
+    : {
+        serial: (last?.serial ?? 0) + 1,
+        active: true,
+        reason,
+        atMillis: made?.atMillis ?? copy.nowMillis,
+        receiptId,
+        all: false
+      }
 }
 
 export const revive = (copy: WorkingCopy, account: AccountRecord): void => {

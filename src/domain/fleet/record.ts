@@ -154,6 +154,8 @@ const FleetFields = Schema.Struct({
   lastKillAll: added(KillAll, null),
   killAlls: added(Number, 0),
   defaults: added(Schema.Array(Schema.Struct({ pattern: String, budget: StoredBudget })), []),
+  /** The receipt ids of the kills that waited in a file and are written, so that none is made twice. */
+  writtenKills: added(Schema.Array(String), []),
   defaultsRevision: added(Number, 0),
   /** A new account starts here, above every removed one, so that no process takes it for an older copy of that. */
   firstRevision: added(Number, 0)

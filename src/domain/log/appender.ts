@@ -138,8 +138,7 @@ export class LogAppender {
   }
 
   /** Adds a receipt with a new id and this transaction's operator, and returns the id. */
-  note(draft: WithoutId<Draft>): string {
-    const id = newReceiptId()
+  note(draft: WithoutId<Draft>, id = newReceiptId()): string {
     this.add({ by: this.by, ...draft, id })
     return id
   }

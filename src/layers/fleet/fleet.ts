@@ -4,11 +4,13 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { LocalAccount } from "../../domain/fleet/localAccount.ts"
 import type { AccountRecord } from "../../domain/fleet/record.ts"
+import type { LogSigner } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Keyring } from "../audit/keyring.ts"
 import { makeSequencer, type Sequencer } from "../audit/sequencer.ts"
 import type { Settings } from "../settings.ts"
 import type { StoreClock } from "../store/clock.ts"
+import { KillFiles } from "../store/killFiles.ts"
 import { lazyStore } from "../store/lazy.ts"
 import type { StoreLocation } from "../store/location.ts"
 import { AccountCache } from "./accountCache.ts"
@@ -19,6 +21,7 @@ import { drainOnClose } from "./drain.ts"
 import { makeLeaseRenewal } from "./leaseRenewal.ts"
 import { makeNotifier, type Notifier } from "./notifier.ts"
 import { StoreAccess } from "./storeAccess.ts"
+import { type WaitingKills, withWaitingKills } from "./waitingKills.ts"
 import { storedWebhookSecret } from "./webhookSecret.ts"
 
 export interface Fleet {
@@ -30,6 +33,8 @@ export interface Fleet {
   readonly otherChanges: Batch
   readonly sequencer: Sequencer
   readonly keyring: Keyring
+  /** Only on SQLite. */
+  readonly waitingKills: WaitingKills | undefined
   readonly commitLoop: CommitLoop
   readonly notifier: Notifier
   readonly localAccounts: AccountCache<LocalAccount, AccountRecord>
@@ -49,14 +54,18 @@ export const makeFleet = Effect.fnUntraced(function* (
   // A PostgreSQL server keeps real time, whatever the caller's clock.
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : clock.now
   // The store comes first, so that it is still open while the last posts are signed.
-  const store = yield* openStore(location, now)
+  const opened = yield* openStore(location, now)
+  const logSigner: LogSigner = (head) => keyring.signersFor(head)
+  const waitingKills =
+    location.kind === "sqlite" ? withWaitingKills(opened, new KillFiles(location.path), logSigner) : undefined
+  const store = waitingKills?.store ?? opened
   const notifier: Notifier = yield* makeNotifier(
     settings,
     Effect.suspend(() => storedWebhookSecret({ access, batch }))
   )
-  const keyring = new Keyring(settings.keys, notifier.warn)
+  const keyring: Keyring = new Keyring(settings.keys, notifier.warn)
   const access: StoreAccess = new StoreAccess(store, clock, timeoutMillis, {
-    logSigner: (head) => keyring.signersFor(head),
+    logSigner,
     onSweepDue: () => batch.sweep(),
     onEnqueued: (writer) => sequencer.onEnqueued(writer)
   })
@@ -86,6 +95,7 @@ export const makeFleet = Effect.fnUntraced(function* (
     otherChanges,
     sequencer,
     keyring,
+    waitingKills,
     commitLoop,
     notifier,
     localAccounts,
