@@ -9,15 +9,25 @@ const realClock = Clock.Clock.defaultValue()
 
 const MAX_TIMER_MILLIS = 2 ** 31 - 1
 
-const clockThat = (keepsProcessAlive: () => boolean): Clock.Clock =>
-  Object.assign(Object.create(realClock), {
-    sleep: (duration: Duration.Duration) =>
-      Effect.callback<void>((resume) => {
-        const timer = setTimeout(() => resume(Effect.void), Math.min(Duration.toMillis(duration), MAX_TIMER_MILLIS))
-        if (!keepsProcessAlive()) timer.unref()
-        return Effect.sync(() => clearTimeout(timer))
-      })
-  })
+/** The real clock, which shows each timer that it sets. */
+const clockShowing = (onTimer: (timer: NodeJS.Timeout) => unknown): Clock.Clock => {
+  const sleep = (millis: number): Effect.Effect<void> =>
+    Effect.callback((resume) => {
+      const wake = () => resume(millis > MAX_TIMER_MILLIS ? sleep(millis - MAX_TIMER_MILLIS) : Effect.void)
+      const timer = setTimeout(wake, Math.min(millis, MAX_TIMER_MILLIS))
+      onTimer(timer)
+      return Effect.sync(() => clearTimeout(timer))
+    })
+  return Object.assign(Object.create(realClock), { sleep: (time: Duration.Duration) => sleep(Duration.toMillis(time)) })
+}
+
+const clockThat = (keepsProcessAlive: () => boolean) => clockShowing((timer) => keepsProcessAlive() || timer.unref())
+
+/** Collects the real timers that an effect sets, so that they can later be told to let the process exit. */
+export const collectTimers = <A, E, R>(effect: Effect.Effect<A, E, R>, timers: Array<NodeJS.Timeout>) => {
+  const collecting = clockShowing((timer) => timers.push(timer))
+  return Effect.updateService(effect, Clock.Clock, (clock) => (clock.sleep === realClock.sleep ? collecting : clock))
+}
 
 export const inRealTime = Effect.provideService(Clock.Clock, realClock)
 

@@ -79,7 +79,7 @@ const close = Effect.fnUntraced(function* (session: SessionState, exit: Exit.Exi
   session.endedAtMillis = yield* clock.monotonicMillis
   session.closing.cancel(closed)
   if (graceMillis > 0) yield* Effect.raceFirst(inFlight.idle, clock.sleep(graceMillis))
-  cancellation.cancel(closed)
+  cancellation.cancel(session.closing.reason!)
   yield* inFlight.idle
   yield* cancellation.finish(reportSessionEnd(session, exit, stoppedBy))
 })

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process"
+import { once } from "node:events"
 import { Readable, Writable } from "node:stream"
 import { pipeline } from "node:stream/promises"
 import { setImmediate as tick } from "node:timers/promises"
@@ -11,7 +12,7 @@ import OpenAI from "openai"
 import { describe, expect, it } from "vitest"
 import { z } from "zod"
 import { sendEvents, startProvider } from "../support/provider.ts"
-import { serve } from "../support/server.ts"
+import { sendJson, serve } from "../support/server.ts"
 import { forever, gate, outcome, testShield } from "../support/shield.ts"
 import { costing } from "../support/steps.ts"
 import { data } from "../support/wire.ts"
@@ -35,6 +36,8 @@ async function* chunks(count, work = tick, onEnd = () => {}) {
   }
 }
 
+const textOf = async (stream) => Buffer.concat(await Array.fromAsync(stream)).toString()
+
 const kinds = {
   "a Response": { of: (source) => new Response(ReadableStream.from(source)), open: (response) => response.body },
   "a ReadableStream": { of: (source) => ReadableStream.from(source) },
@@ -45,7 +48,6 @@ const kinds = {
 
 describe.each(Object.entries(kinds))("a body that returns %s", (kind, { of, open = (value) => value }) => {
   const begin = async (shield, options, source) => open(await shield.session(options, () => of(source)))
-  const textOf = async (stream) => Buffer.concat(await Array.fromAsync(stream)).toString()
 
   it("keeps its session until that is read whole", async () => {
     const { shield, finished } = watchedShield()
@@ -107,7 +109,82 @@ describe.each(Object.entries(kinds))("a body that returns %s", (kind, { of, open
   })
 })
 
+describe.each(Object.entries(kinds))(
+  "%s that needs nothing of its session",
+  (_kind, { of, open = (value) => value }) => {
+    const rows = async function* () {
+      for (const row of "abc") yield (await tick(), Buffer.from(row))
+    }
+    const begin = async (shield, options) => open(await shield.session(options, () => of(rows())))
+
+    it("can be read after it was left idle, and its session counts as completed", async () => {
+      const { shield, advance, finished } = watchedShield()
+      const iterator = (await begin(shield, {}))[Symbol.asyncIterator]()
+      await iterator.next()
+      await advance("1 hour")
+      expect(await finished).toMatchObject({ outcome: "completed" })
+      expect(await textOf({ [Symbol.asyncIterator]: () => iterator })).toBe("bc")
+    })
+
+    it("can be read while the shield closes", async () => {
+      const { shield } = testShield()
+      const stream = await begin(shield, {})
+      const [text] = await Promise.all([textOf(stream), shield.close()])
+      expect(text).toBe("abc")
+    })
+
+    it("can be read after the session around its own has ended, or after its deadline", async () => {
+      const { shield, advance } = testShield()
+      const { inner } = await shield.session({}, async () => ({ inner: await begin(shield, {}) }))
+      const late = await begin(shield, { limits: { duration: "1 second" } })
+      await advance("2 seconds")
+      expect([await textOf(inner), await textOf(late)]).toEqual(["abc", "abc"])
+    })
+
+    it("fails all the same if it then tries a step, or if the session's signal has cut it short", async () => {
+      const { shield, advance } = testShield()
+      async function* swallowing() {
+        await tick().then(tick)
+        yield Buffer.from(await outcome(currentSession().step(() => {})))
+      }
+      async function* aborting(aborted) {
+        yield Buffer.from((await aborted).length.toString())
+      }
+      const stepping = open(await shield.session({}, () => of(swallowing())))
+      const listening = open(await shield.session({}, ({ signal }) => of(aborting(once(signal, "abort")))))
+      await advance("1 hour")
+      await expect(textOf(stepping)).rejects.toThrow("raise idleTimeout")
+      await expect(textOf(listening)).rejects.toThrow("raise idleTimeout")
+    })
+  }
+)
+
 describe("what a session returns", () => {
+  it("can be an SDK's page, which is read more than once and fetches the next", async () => {
+    await using api = await serve(({ url }, response) =>
+      sendJson(response, { data: [{ id: url.includes("after") ? "b" : "a" }], has_more: !url.includes("after") })
+    )
+    const { shield } = testShield()
+    const openai = new OpenAI({ baseURL: `${api.url}/v1`, apiKey: "test", fetch: shield.fetch })
+    const page = await shield.session({ limits: { usd: 1 } }, () => openai.files.list())
+    const ids = () => Array.fromAsync(page, ({ id }) => id)
+    expect([...(await ids()), ...(await ids())].join("")).toBe("abab")
+  })
+
+  it("can be a cursor or a page whose `next` is not an iterator's", async () => {
+    const { shield } = testShield()
+    const rowsWith = (next) => ({
+      next,
+      async *[Symbol.asyncIterator]() {
+        yield "row"
+      }
+    })
+    const cursor = await shield.session({}, () => rowsWith(async () => null))
+    const page = await shield.session({}, () => rowsWith("/rows?page=2"))
+    expect([await cursor.next(), page.next]).toEqual([null, "/rows?page=2"])
+    expect([await Array.fromAsync(cursor), await Array.fromAsync(page)]).toEqual([["row"], ["row"]])
+  })
+
   it("is the very Response if its body is all there, and the session has ended", async () => {
     const response = Response.json({ ok: true })
     let signal
@@ -152,13 +229,17 @@ describe("what a session returns", () => {
     expect((await Array.fromAsync(shield.wrap({}, chunks)(2))).join("")).toBe("01")
   })
 
-  it("lets the process exit if it is never read", async () => {
+  it("lets the process exit if it is never read, and keeps it for the deadline of a read that hangs", async () => {
     const program = `
       import { createShield } from ${JSON.stringify(new URL("../../src/promise.ts", import.meta.url).href)}
-      await createShield().session({ idleTimeout: "1 hour" }, () => new ReadableStream())
-      console.log("returned")`
-    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program])
-    expect(stdout).toBe("returned\n")
+      const [shield, limits] = [createShield({ onEvent: () => {} }), { duration: "1 hour" }]
+      await shield.session({ idleTimeout: "1 hour", limits }, () => new ReadableStream())
+      const hanging = await shield.session({ limits: { duration: "200 millis" } }, () => new ReadableStream())
+      console.log(await hanging.getReader().read().catch((stop) => stop.reason._tag))`
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program], {
+      timeout: 20_000
+    })
+    expect(stdout).toBe("DurationLimitExceeded\n")
   })
 })
 

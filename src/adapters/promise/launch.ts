@@ -9,6 +9,7 @@ import { StepBlocked } from "../../domain/errors.ts"
 import { type SessionOptions, sessionValidator } from "../../domain/options/session.ts"
 import * as Check from "../../domain/options/validation.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
+import { collectTimers } from "../../layers/repeater.ts"
 import type { Cancellation } from "../../programs/cancellation.ts"
 import { open, within } from "../../programs/session.ts"
 import type { SessionHistory } from "../../programs/state/SessionHistory.ts"
@@ -69,21 +70,31 @@ const checkBody = (body: unknown): void => {
 
 const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore())
 
-const openIn = (host: Host, options: ShieldSessionOptions, caller: Ambient | undefined) =>
-  host.inRequest(openAround(host, options, caller?.current), caller?.shield === host.cancellation ? caller : undefined)
+const openIn = (
+  host: Host,
+  options: ShieldSessionOptions,
+  caller: Ambient | undefined,
+  timers?: Array<NodeJS.Timeout>
+) =>
+  host.inRequest(
+    openAround(host, options, caller?.current, timers),
+    caller?.shield === host.cancellation ? caller : undefined
+  )
 
 const openAround = Effect.fnUntraced(function* (
   host: Host,
   options: ShieldSessionOptions,
-  around: Current | undefined
+  around: Current | undefined,
+  timers: Array<NodeJS.Timeout> | undefined
 ) {
   checkOptions(options)
   const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
   const agent = options.agent ?? (around?.session.agent === undefined ? host.agent : undefined)
-  const current = yield* open(
+  const opening = open(
     { ...options, agent, onLimit: outside(options.onLimit) },
     { around, graceMillis, owner: host.cancellation }
   )
+  const current = yield* timers && options.limits?.duration ? collectTimers(opening, timers) : opening
   return withHandle({ shield: host.cancellation, current, services: yield* Effect.context<never>() }, host.fetch)
 })
 
@@ -104,13 +115,14 @@ const launch = <A>(
   const session = Effect.fnUntraced(function* (scope: Scope.Closeable) {
     // A body in the place of the options is reported as bad options.
     if (!Predicate.isFunction(options)) checkBody(body)
-    const ambient = yield* Scope.provide(openIn(host, options, caller), scope)
+    const timers: Array<NodeJS.Timeout> = []
+    const ambient = yield* Scope.provide(openIn(host, options, caller, timers), scope)
     const value = yield* runBody(ambient, body)
     const mayBeWhole = value instanceof Response && !mustNotWait?.()
     if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
       return yield* Effect.as(Scope.close(scope, Exit.void), value)
 
-    const reading = new Reading(ambient, Check.toMillis(options.idleTimeout ?? DEFAULT_IDLE_MILLIS))
+    const reading = new Reading(ambient, Check.toMillis(options.idleTimeout ?? DEFAULT_IDLE_MILLIS), timers)
     const stream = readThrough(reading, value)
     yield* Effect.forkDetach(
       reading.keepOpen((exit) => Scope.close(scope, exit)),

@@ -13,6 +13,12 @@ const MAX_KEPT_SIGNALS = 1000
 const stops = new WeakMap<Reason, StepInterrupted>()
 const keptSignals = new WeakMap<SessionState, BoundedMap<AbortSignal, AbortController>>()
 const mayBeStreaming = new WeakSet<SessionState>()
+const abortedWork = new WeakSet<SessionState>()
+
+/** Whether something was listening to a signal that the session's end has aborted. */
+export const hasAbortedWork = (session: SessionState): boolean => abortedWork.has(session)
+
+const isListenedTo = ({ signal }: AbortController) => getEventListeners(signal, "abort").length > 0
 
 /**
  * A signal aborts with a stop, so that `stopOf` knows it for the guard's. The charge is not known yet, and is on the
@@ -21,8 +27,9 @@ const mayBeStreaming = new WeakSet<SessionState>()
 const stopFor = (reason: Reason) =>
   stops.get(reason) ?? stops.set(reason, new StepInterrupted({ reason, chargedUsd: 0 })).get(reason)
 
-const abort = (controller: AbortController, reason: Reason, { lineage }: SessionState): void => {
-  if (mayBeStreaming.has(lineage.at(-1)!)) setImmediate(() => controller.abort(stopFor(reason)))
+const abort = (controller: AbortController, reason: Reason, session: SessionState): void => {
+  if (session.cancellation.reason && isListenedTo(controller)) abortedWork.add(session)
+  if (mayBeStreaming.has(session.lineage.at(-1)!)) setImmediate(() => controller.abort(stopFor(reason)))
   else controller.abort(stopFor(reason))
 }
 
@@ -52,7 +59,7 @@ export const stepSignal = ({ cancellation, session, scope }: Step): AbortSignal 
   const unsubscribe = cancellation.onCancel((reason) => abort(controller, reason, session))
   scope.addFinalizer(() => {
     unsubscribe()
-    if (!cancellation.reason && getEventListeners(controller.signal, "abort").length > 0) keep(controller, session)
+    if (!cancellation.reason && isListenedTo(controller)) keep(controller, session)
     return Effect.void
   })
   return controller.signal
@@ -64,7 +71,7 @@ const keep = (controller: AbortController, session: SessionState): void => {
   if (!kept) {
     keptSignals.set(session, (kept = new BoundedMap(MAX_KEPT_SIGNALS)))
     session.cancellation.onCancel((reason) => {
-      const isNormalEnd = reason._tag === "SessionEnded" && reason.by === "body"
+      const isNormalEnd = reason._tag === "SessionEnded" && (reason.by === "body" || reason === session.closing.reason)
       if (!isNormalEnd) keptSignals.get(session)?.forEach((each) => abort(each, reason, session))
       keptSignals.delete(session)
     })

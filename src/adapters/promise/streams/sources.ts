@@ -52,9 +52,10 @@ const webStream = <Chunk>(reading: Reading, source: ReadableStream<Chunk>): Read
 }
 
 const followIterable = (reading: Reading, iterable: AsyncIterable<unknown>): void => {
-  // A generator is its own iterator, and may be read by `next` alone.
-  if (Predicate.hasProperty(iterable, "next")) return define(iterable, iteratorOf(reading, iterable as never))
   const iterate = iterable[Symbol.asyncIterator].bind(iterable)
+  // A generator is its own iterator, and may be read by `next` alone. A cursor's `next` is something else.
+  const isIterator = Predicate.isFunction(Reflect.get(iterable, "next")) && Object.is(iterate(), iterable)
+  if (isIterator) return define(iterable, iteratorOf(reading, iterable as never))
   define(iterable, { [Symbol.asyncIterator]: () => iteratorOf(reading, storage.run(reading.ambient, iterate)) })
 }
 
@@ -86,7 +87,10 @@ const followReadable = (reading: Reading, stream: Readable): void => {
     if (size !== 0) reading.setIdle(chunk !== null)
     return chunk
   }
-  define(stream, { read })
+  // A source that outlived its session may have swallowed a block, and must not end as if it were whole.
+  const ownPush = stream.push.bind(stream)
+  const push: Readable["push"] = (chunk, encoding) => (reading.freeIfStopped(), ownPush(chunk, encoding))
+  define(stream, { read, push })
   stream.on("pause", () => reading.setIdle(true))
   finished(stream, { writable: false }, (error) => void reading.end(error ? Exit.fail(error) : Exit.void))
   reading.onStop((stop) => stream.destroy(stop))
