@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Breakwater, Fleet, Guard } from "breakwater"
 import { recordingTelemetry } from "breakwater/testing"
-import { Effect, Fiber, Layer, References } from "effect"
+import { Effect, Fiber, Layer, Logger, References } from "effect"
 import { MESSAGES } from "../support/calls.ts"
 import { during, ending, inSession, paid, start } from "../support/kernel.ts"
 import { startProvider } from "../support/provider.ts"
@@ -93,6 +93,23 @@ describe("a session in shadow mode", () => {
       ])
     })
   )
+
+  it.effect("does not count a step that something else really blocks", () =>
+    inSession({ limits: { usd: 1 } }, function* () {
+      yield* ending(Guard.session(paid(2), shadow({ limits: { usd: 0.5 } })))
+      expect(yield* Guard.summary).toMatchObject({ blocked: 1, wouldStop: 0 })
+    })
+  )
+
+  it.effect("says in the log that nothing needs doing", () => {
+    const lines = []
+    const logger = Logger.layer([Logger.make(({ message }) => lines.push(String(message)))])
+    const body = function* () {
+      yield* paid(2)
+      expect(lines).toEqual([expect.stringMatching(/limit of \$1.*Nothing was stopped\.$/)])
+    }
+    return inSession(shadow({ limits: { usd: 1 } }), body, logger)
+  })
 
   it.effect("still answers to its agent's budget, and to a kill", () =>
     Effect.gen(function* () {

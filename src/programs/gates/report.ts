@@ -6,6 +6,7 @@ import { labelOf } from "../../domain/quote.ts"
 import { costFields, count, countCharge, emit, raiseAlerts, stepFields, warnOnce } from "../reporting/events.ts"
 import { recordBlock } from "../reporting/receipts.ts"
 import { outcomeOf, type Step } from "../state/Step.ts"
+import { reportLetThrough } from "./shadow.ts"
 
 export const report = (step: Step): Effect.Effect<void> =>
   Effect.sync(() => {
@@ -23,10 +24,11 @@ export const report = (step: Step): Effect.Effect<void> =>
 export const reportStart = (step: Step): Effect.Effect<void> => {
   const { session, enclosing, hold } = step
   count(session, "started")
-  if (!session.telemetry.enabled) return Effect.void
+  const letThrough = reportLetThrough(step)
+  if (!session.telemetry.enabled) return letThrough
   if (step.call.model !== undefined)
     for (let outer = enclosing; outer; outer = outer.enclosing) outer.wrapsModelCall = true
-  return Effect.flatMap(session.clock.monotonicMillis, (nowMillis) => {
+  return Effect.flatMap(Effect.andThen(letThrough, session.clock.monotonicMillis), (nowMillis) => {
     step.startedAtMillis = nowMillis
     const maxUsd = toUsd(hold!.quote.worst.nanoUsd)
     return emit(session, () => ({ _tag: "StepStarted", ...stepFields(step), parentStepId: enclosing?.id, maxUsd }))

@@ -14,9 +14,15 @@ export const enforce = <E extends Reason>(owner: SessionState, step: Step, rule:
   return owner.isShadow ? Effect.catch(rule, (reason) => wouldStop(step, reason)) : rule
 }
 
-/** Like a real stop, only a step's first one counts. */
-export const wouldStop = (step: Step, reason: Reason): Effect.Effect<void> =>
-  step.shadowReason ? Effect.void : reportWouldStop(step.session, (step.shadowReason = reason), step)
+/** Like a real stop, only a step's first one counts. It is reported once the step has started, since it may yet be blocked. */
+export const wouldStop = (step: Step, reason: Reason): Effect.Effect<void> => {
+  if (step.shadowReason) return Effect.void
+  step.shadowReason = reason
+  return step.phase === "blocked" ? Effect.void : reportLetThrough(step)
+}
+
+export const reportLetThrough = (step: Step): Effect.Effect<void> =>
+  step.shadowReason ? reportWouldStop(step.session, step.shadowReason, step) : Effect.void
 
 /** Other processes spend from a named account too. Asking for the room brings what is known of it up to date. */
 export const reloadShadowBudgets = ({ session }: Step): Effect.Effect<unknown, Reason> =>

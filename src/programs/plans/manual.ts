@@ -18,7 +18,7 @@ import { seenBy, stopLoop, warn } from "../gates/detector.ts"
 import * as Gate from "../gates/index.ts"
 import { policyWithoutWaiting } from "../gates/policy.ts"
 import { checkDeadlines } from "../gates/precheck.ts"
-import { checkShadowLimits } from "../gates/shadow.ts"
+import { checkShadowLimits, reportLetThrough } from "../gates/shadow.ts"
 import { costFields, count, countCharge, emit, raiseAlerts, reportWouldStop, warnOnce } from "../reporting/events.ts"
 import { decisionReceipt, outcomeReceipt } from "../reporting/receipts.ts"
 import { addLateCharge } from "../reporting/session.ts"
@@ -51,6 +51,7 @@ const admit = Effect.fnUntraced(function* (step: Step) {
   const attempt = yield* quoteStep(step, (hold) => session.budget.check(holdRequestOf(step, hold)))
   const refusal = yield* attempt.reserve()
   if (refusal?._tag === "Contended") return yield* contendedReason(refusal)
+  yield* reportLetThrough(step)
   if (session.reportedAs !== undefined)
     yield* step.scope.addFinalizer(() => session.audit.recordStop({ ...decisionReceipt(step), check: true }))
 })

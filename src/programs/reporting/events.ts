@@ -66,10 +66,8 @@ export const reportWouldStop = (session: SessionState, reason: Reason, step?: Pa
   count(session, "wouldStop")
   const event = emit(session, () => ({ _tag: "WouldStop", ...(step && stepFields(step)), reason: reason._tag }))
   if (isPolicyReason(reason) || !isFirstTime(session, reason._tag)) return event
-  return Effect.andThen(
-    event,
-    warnOnce(session, `Shadow mode let work through that would have been stopped. ${reason.message}`)
-  )
+  const warning = `Without shadow mode, work would have been stopped with this message: “${reason.message}” Nothing was stopped.`
+  return Effect.andThen(event, warnOnce(session, warning))
 }
 
 /** Remembers the circuit's state at once, and gives the event to emit. */
