@@ -27,6 +27,8 @@ export interface Quote {
   readonly parts?: (() => WorstCase) | undefined
   /** It was sized to the room in the budget, and would be smaller in less. */
   readonly elastic?: boolean
+  /** Set if it was made so small that its answer may be cut. This is what it would take if a limit were raised. */
+  readonly wanted?: Amount | undefined
 }
 
 export interface Bill extends Charge {

@@ -107,6 +107,28 @@ describe("onLimit", () => {
     })
     expect(onLimit.asked).toHaveLength(1)
   })
+
+  /** Short answers until little is left, and then a long one. */
+  const endingLong = async (onLimit) => {
+    let calls = 0
+    await using provider = await startProvider({ outputTokens: () => (++calls < 18 ? 500 : 3000) })
+    const body = JSON.stringify({ model: "claude-opus-4-8", max_tokens: 64_000, messages: [] })
+    return await testShield().shield.session({ limits: { usd: 0.25 }, onLimit }, async (session) => {
+      const statuses = []
+      while (statuses.length < 18)
+        statuses.push((await session.fetch(provider.url + MESSAGES, { method: "POST", body })).status)
+      return statuses
+    })
+  }
+
+  it("is asked before a model call is given an output limit that could cut an ordinary answer", async () =>
+    expect(await endingLong(({ max }) => ({ usd: max * 2 }))).toEqual(Array(18).fill(200)))
+
+  it("is asked that only once, and after a no the calls that fit still go", async () => {
+    const onLimit = answering(() => undefined)
+    expect(await endingLong(onLimit)).toEqual([...Array(17).fill(200), 402])
+    expect(onLimit.asked).toHaveLength(1)
+  })
 })
 
 describe("a last step", () => {

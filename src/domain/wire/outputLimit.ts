@@ -65,6 +65,10 @@ export interface OutputLimit {
 const likelyLength = (answersSeen: ReadonlyArray<number>): number =>
   answersSeen.toSorted((a, b) => a - b)[Math.floor((answersSeen.length - 1) * 0.75)] ?? FIRST_ANSWER_TOKENS
 
+/** An output limit that 99 in 100 of real agents' answers keep within, or half of a budget that is too small for that. */
+export const ampleLimit = ({ floor, whole }: Pick<OutputLimit & OutputRoom, "floor" | "whole">): number =>
+  Math.floor(Math.min(floor, LOWEST_FLOOR_TOKENS, whole / 2))
+
 /** The highest limit that a server will take in a request that had none. */
 const highestAccepted = (needs: OutputNeeds): number => {
   const { modelMax, listedMax = UNKNOWN_MODEL_TOKENS, contextWindow = Infinity, inputBound } = needs

@@ -10,6 +10,7 @@ import type { HoldRequest, Refusal, Spender } from "../../services/Budget.ts"
 import { decisionReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
 import { type Hold, inFlight, type Step } from "../state/Step.ts"
+import { raiseFor } from "./raiseLimit.ts"
 import type { Attempt } from "./reserveInTurn.ts"
 import type { WaitQueue } from "./waitQueue.ts"
 
@@ -42,11 +43,18 @@ export const quoteStep = (
       })
   })
   const room = Effect.suspend(() => roomFor(step))
-  return Effect.flatMap(session.budget.balances(session.id), (balances) =>
-    Effect.mapEager(plan.quote({ session, capped: hasMoneyCap(balances), room }), (quote) =>
-      attemptWith({ id: `${session.id}/${step.id}`, quote, balances, isOpen: true })
-    )
+  const quoted: Effect.Effect<Attempt<Reason>, Reason> = Effect.flatMap(
+    session.budget.balances(session.id),
+    (balances) =>
+      Effect.flatMapEager(plan.quote({ session, capped: hasMoneyCap(balances), room }), (quote) => {
+        const attempt = Effect.succeed(attemptWith({ id: `${session.id}/${step.id}`, quote, balances, isOpen: true }))
+        if (!quote.wanted || !session.lineage.some(({ onLimit }) => onLimit)) return attempt
+        // Once an answer has been cut it is too late to ask for more.
+        step.hasWaited = true
+        return Effect.flatMap(raiseFor(session, quote.wanted), (wasRaised) => (wasRaised ? quoted : attempt))
+      })
   )
+  return quoted
 }
 
 const optionsFor = (step: Step, { quote, balances }: Hold, outdatedQuote?: Quote): ReserveOptions | undefined => {

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Semaphore from "effect/Semaphore"
 import { type Amount, minus, most, nothing } from "../../domain/amount.ts"
 import type { Balance } from "../../domain/balance.ts"
-import type { DetectorOptions, OnLimit } from "../../domain/options/session.ts"
+import type { DetectorOptions, LimitReached, OnLimit } from "../../domain/options/session.ts"
 import type { Reason } from "../../domain/reasons.ts"
 import type { Counts } from "../../domain/summary.ts"
 import type { Breaker } from "../../services/Circuit.ts"
@@ -41,7 +41,9 @@ export interface SessionState extends SessionServices {
   /** Its own limits and rules only report what they would have stopped. */
   readonly isShadow: boolean
   /** `declined` is the last question that was answered. */
-  readonly onLimit: { readonly handler: OnLimit; readonly turns: Semaphore.Semaphore; declined?: string } | undefined
+  readonly onLimit:
+    | { readonly handler: OnLimit; readonly turns: Semaphore.Semaphore; declined?: LimitReached }
+    | undefined
   readonly allowanceNanoUsd: number | undefined
   readonly allowanceTokens: number | undefined
   readonly keepOutputLimit: boolean

@@ -5,7 +5,7 @@ import { hasDeployments, type Host } from "../../../domain/hosts/host.ts"
 import type { Reason } from "../../../domain/reasons.ts"
 import { allowanceParts, oneCall, outputRoomOf, partsAt, worstAt } from "../../../domain/wire/callCost.ts"
 import { listedOutputTokensOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
-import { outputLimitFor } from "../../../domain/wire/outputLimit.ts"
+import { ampleLimit, outputLimitFor } from "../../../domain/wire/outputLimit.ts"
 import { bestCount } from "../../../domain/wire/tokenCount.ts"
 import type { InputSize } from "../../../domain/wire/wireFormat.ts"
 import type { QuoteContext } from "../../state/Plan.ts"
@@ -133,6 +133,7 @@ export const quoteRequest = Effect.fnUntraced(function* (
       ...(cost.possibleTier && { possibleTier: cost.possibleTier })
     }),
     elastic: true,
+    wanted: limit.left < ampleLimit(limit) && limit.write ? worstAt(cost, ampleLimit(limit)) : undefined,
     written: limit.write && !request.host.refusesOutputLimit ? limit : undefined
   }
 })
