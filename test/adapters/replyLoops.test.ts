@@ -56,6 +56,11 @@ describe("empty replies", () => {
     expect(await run(answer, body)).toMatchObject({ ended: STOPPED, sent: 12 })
   )
 
+  it("are no loop when the question is in the system prompt", async () => {
+    const messagesAt = (n) => [{ role: "system", content: `Text ${n}` }, user("Any names?")]
+    expect(await run(whole, asking(messagesAt))).toMatchObject({ ended: "ok", sent: 30 })
+  })
+
   it("are no loop when each is to another question", async () =>
     expect(
       await run(
@@ -87,6 +92,17 @@ describe("one streamed reply", () => {
   ])("is not cut for %s", async (_what, texts, options) =>
     expect((await run(streamOf(texts), read, options)).ended).toBe("ok")
   )
+
+  it("is not cut for a pause in its speech", async () => {
+    const silence = { audio: { data: Buffer.alloc(24_000).toString("base64") } }
+    const speaking = (response) =>
+      sendEvents(response).end(
+        data({ model, choices: [{ index: 0, delta: silence }] }) +
+          data({ model, choices: [{ index: 0, delta: {}, finish_reason: "stop" }], usage }) +
+          data("[DONE]")
+      )
+    expect((await run(speaking, read)).ended).toBe("ok")
+  })
 
   it("is only counted in shadow mode", async () => {
     const body = async (openai, session) => (await read(openai), expect((await session.summary()).wouldStop).toBe(1))

@@ -1,4 +1,6 @@
 /** The default rule, as a user meets it. */
+import { hash } from "node:crypto"
+import { inspect } from "node:util"
 import { stopOf } from "breakwater/promise"
 import { describe, expect, it } from "vitest"
 import { outcome, testShield } from "../support/shield.ts"
@@ -35,6 +37,7 @@ const cursor = new Item()
 
 const linesFrom = (first, count = 50) =>
   Array.from({ length: count }, (_, i) => `line ${first + i} of the file`).join("\n")
+const logFrom = (first, line) => Array.from({ length: 50 }, (_, i) => line(first + i)).join("\n")
 const think = ({ step, advance }) => step(() => advance(4000), { model: "gpt-4o" })
 
 /** Runs this many rounds of a thought and a call. */
@@ -88,6 +91,31 @@ describe("healthy work", () => {
       "a count of work done": ({ n, call }) => call("job", { id: 1 }, `Processed ${n} rows with 0 errors`),
       "a batch that always answers OK": ({ n, call }) => call("send", { to: n }, { ok: true, error: null, errors: [] }),
       "searches that find nothing": ({ n, call }) => call("search", { q: `topic ${n}` }, "No results found."),
+      ...Object.fromEntries(
+        [{ failed: [] }, { error: undefined }, { error: {} }, { invalid: 0 }, "sent: 1\nfailed: 0", "Error: none"].map(
+          (result) => [`a batch that answers ${inspect(result)}`, ({ n, call }) => call("send", { to: n }, result)]
+        )
+      ),
+      "records of payments that failed": ({ n, call }) => call("get", { n }, { id: `pay_${n}`, status: "failed" }),
+      "records of jobs with one error": ({ n, call }) => call("get", { n }, { id: n, error: "timeout" }),
+      "a job's progress beside its failures": ({ n, call }) => call("job", { id: 1 }, { done: n, failed: 2 }),
+      "a test run's progress": ({ n, call }) => call("screen", { id: 1 }, `FAILED test_a\n${n} passed`),
+      "a percentage in an error": ({ n, call }) => call("get", { n }, `Error: the index is ${n / 2}% built`),
+      "paging through a log of a few messages": ({ n, call }) =>
+        call(
+          "read",
+          { offset: n * 50 },
+          logFrom(n * 50, (i) => `${new Date(i * 1e3).toISOString()} job ${i % 13} ok`)
+        ),
+      "paging through a column of labels": ({ n, call }) =>
+        call(
+          "read",
+          { offset: n * 50 },
+          logFrom(n * 50, (i) => `label ${hash("sha1", `${i}`)[0]}`)
+        ),
+      "a batch of intents": ({ n, call }) => call("add", { bot: "a", intent: `intent ${n}` }, "OK"),
+      "eight thoughts in a row": async ({ n, call }) =>
+        call("think", { topic: Math.floor(n / 8), thought: `Thought ${n}` }, "OK"),
       "notes that differ only in their description": ({ n, call }) =>
         call("add_task", { project: "a", description: `Task ${n}` }, "OK"),
       "paging through new lines": ({ n, call }) => call("read", { path: "a", offset: n * 45 }, linesFrom(n * 45)),
@@ -200,7 +228,7 @@ describe("a loop", () => {
     ],
     [
       "a reworded description",
-      3,
+      13,
       ({ n, call }) => call("sh", { command: "make", description: `Build, take ${n}` }, "up to date")
     ],
     [
@@ -228,6 +256,12 @@ describe("a loop", () => {
       15,
       ({ n, call }) => call("sh", { command: `sed -n '${2 * n},+49p' a` }, linesFrom(2 * n))
     ],
+    [
+      "new arguments and one error as data",
+      27,
+      ({ n, call }) => call("get", { n }, { code: 404, error: `No user ${n}` })
+    ],
+    ["new arguments and one failed command", 27, ({ n, call }) => call("sh", { n }, { exitCode: 1, stderr: "no" })],
     ["empty replies", 12, ({ say }) => say("")],
     [
       "polls that cost money",

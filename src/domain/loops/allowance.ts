@@ -7,6 +7,8 @@ export const allowed = {
   pollsAfterWaiting: 60,
   /** The same result again, with only the model's thinking in between. */
   pollsAfterThinking: 12,
+  /** The same call and result, with another remark on why it is made. */
+  rewordedCalls: 10,
   /** An error that has come before, for new arguments. */
   knownErrors: 24,
   /** The same call again, where its result cannot be seen. */

@@ -18,8 +18,8 @@ export const identityOf = (value: object): string =>
 const parseIfJson = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
-const remark = /^(explanation|thoughts?|reasoning|rationale|justification|intent)$/i
-const remarkOnCommand = /^(description|reason|purpose|title|summary)$/i
+const remark = /^(explanation|thoughts?|reasoning|rationale|justification)$/i
+const remarkOnCommand = /^(description|intent|reason|purpose|title|summary)$/i
 const command = /^(command|commands|cmd|script|code|query|sql|pattern)$/i
 
 /** Leaves out the arguments in which a model only says why it makes a call. */
@@ -105,23 +105,30 @@ export interface CallDigest {
   readonly call: string
   /** The digest of the call apart from its numbers, if it has any. */
   readonly shape?: string | undefined
+  /** The digest of the call with its remarks, if it has any. */
+  readonly wording?: string | undefined
   /** It has no arguments. */
   readonly isBare?: boolean | undefined
 }
 
 export const digestOfCall = (tool: string, args: unknown): CallDigest => {
-  const text = canonicalText(args, withoutRemarks)
-  const withoutNumbers = text.replace(/\d+/g, "0")
+  let hasRemarks = false
+  const text = canonicalText(args, (keys) => {
+    const rest = withoutRemarks(keys)
+    hasRemarks ||= rest.length < keys.length
+    return rest
+  })
   return {
     call: digest(`${tool} ${text}`),
-    shape: /\d/.test(text) ? digest(`${tool} ${withoutNumbers}`) : undefined,
+    shape: /\d/.test(text) ? digest(`${tool} ${text.replace(/\d+/g, "0")}`) : undefined,
+    wording: hasRemarks ? digestOf(args) : undefined,
     isBare: /^(\[false,)?[[\]{}"]*$/.test(text)
   }
 }
 
 export interface ResultDigest {
   readonly digest: string
-  /** For an error, its digest apart from its numbers. */
+  /** For an error, its digest apart from the numbers in its message. */
   readonly error?: string | undefined
   /** For a text of several lines, a checksum of each of the first ones. */
   readonly lines?: ReadonlyArray<number> | undefined
@@ -129,22 +136,34 @@ export interface ResultDigest {
 
 /** An error is named at the start of a result, or on one of its last lines. */
 const ERROR_SEARCH_LENGTH = 400
-const errorWords =
-  /(^|[\n"]|: )[ [<]{0,4}(\w*(error|exception)|fatal|failed|traceback|invalid)\b(?!s|" ?: ?(null|false|""|0))|"is_?error":true|permission denied|command not found|no such file|exit[ _]code[ =:"]{1,3}[1-9]/i
+const errorWords = new RegExp(
+  [
+    // Not a count of errors, or a label with nothing under it, such as `failed: 0` or `"error": null`.
+    String.raw`(^|[\n"]|: )[ [<]{0,4}(\w*(error|exception)|fatal|failed|traceback|invalid)\b(?!"? ?[:=] ?((null|undefined|none|false|0)("|$|[\n,}])|""|\[\]|\{\}))`,
+    String.raw`"is_?error":true|permission denied|command not found|no such file`,
+    String.raw`(exit|return)[ _]?code[ =:"]{1,3}[1-9]`
+  ].join("|"),
+  "i"
+)
+
+/** Numbers that tell two errors apart: a field's own value, such as a record's id, and a measure of progress. */
+const numbersInError = /(?<kept>":"?[\w.-]+"?[,}]|\d{1,9}(\.\d{1,9})? ?(%|pass(ed|ing)|fail(ed|ing)|errors|done))|\d+/g
 
 const MIN_LINES = 5
 const MAX_LINES = 200
 
 export const digestOfResult = (value: unknown, failed = false): ResultDigest => {
-  const text = canonicalText(value).replace(volatileParts, "~$<kept>")
+  const exact = canonicalText(value)
+  const text = exact.replace(volatileParts, "~$<kept>")
   const isError =
     failed ||
     types.isNativeError(value) ||
     errorWords.test(`${text.slice(0, ERROR_SEARCH_LENGTH)}\n${text.slice(-ERROR_SEARCH_LENGTH)}`)
-  const lines = text.split(/\n|","/, MAX_LINES)
+  // The times stay in, since they may be all that tells one page of a log from the next.
+  const lines = exact.split(/\n|","/, MAX_LINES)
   return {
     digest: digest(`${failed} ${text}`),
-    error: isError ? digest(text.replace(/\d+/g, "0")) : undefined,
+    error: isError ? digest(text.replace(numbersInError, "0$<kept>")) : undefined,
     lines: lines.length >= MIN_LINES ? lines.map((line) => crc32(line)) : undefined
   }
 }

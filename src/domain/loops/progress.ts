@@ -8,6 +8,7 @@ import { BoundedMap } from "../util/boundedMap.ts"
 import { Allowance, type allowed, type Verdict } from "./allowance.ts"
 import type { CallDigest, ResultDigest } from "./digest.ts"
 import { type Moment, RunClock } from "./runClock.ts"
+import { isShifted } from "./shiftedRead.ts"
 import type { Evidence } from "./warning.ts"
 
 /** How many repeats in a row make a loop. A single one is a healthy double check. */
@@ -17,8 +18,6 @@ export const SHORTEST_WAIT_MILLIS = 250
 const CALLS_REMEMBERED = 2000
 const READS_REMEMBERED = 16
 const TOOLS_NAMED = 8
-/** A read is the one before it over again if it has this share of its lines at another offset. */
-const SHIFTED_SHARE = 0.8
 
 export interface TrackedCall extends CallDigest {
   readonly tool: string | undefined
@@ -39,6 +38,7 @@ interface LastSeen {
   readonly allowance: Allowance
   readonly wasStale: boolean
   readonly wasError: boolean
+  readonly wording: string | undefined
 }
 
 interface Streak {
@@ -61,6 +61,10 @@ export const [isNew, isOld]: readonly [Outcome, Outcome] = [{ _tag: "new" }, { _
 
 export const outcomeOf = (verdict: Verdict, { evidence }: Allowance): Outcome =>
   verdict === "old" ? isOld : { _tag: verdict, evidence }
+
+/** What looks like a remark may be the call's real input, unless the call only fails again. */
+const kindOfRewording = ({ wording }: TrackedCall, seen: LastSeen): Kind | undefined =>
+  wording !== seen.wording && !seen.wasError ? "rewordedCalls" : undefined
 
 export class Progress {
   resultCount = 0
@@ -117,13 +121,21 @@ export class Progress {
 
   /** With no `result`, the call's result cannot be seen. */
   record(tracked: TrackedCall, result: ResultDigest | undefined): Outcome {
-    const { call, at, resultsBefore } = tracked
+    const { call, at, resultsBefore, wording } = tracked
     const [seen, order] = [this.calls.get(call), ++this.resultCount]
     const loops = (this.results.get(call + result?.digest) ?? 0) + 1
     this.results.set(call + result?.digest, loops)
     const nearRepeat = result && this.kindOfNearRepeat(tracked, result)
     const remember = (streak: Streak | undefined, wasStale: boolean) =>
-      this.calls.set(call, { order, at, streak, allowance: this.allowance, wasStale, wasError: !!result?.error })
+      this.calls.set(call, {
+        order,
+        at,
+        streak,
+        allowance: this.allowance,
+        wasStale,
+        wasError: !!result?.error,
+        wording
+      })
 
     if (!seen || loops === 1 || this.isAfterBreak(tracked, seen)) {
       const isNews = !nearRepeat || (seen && this.isAfterBreak(tracked, seen))
@@ -135,7 +147,7 @@ export class Progress {
     const streak = (this.streak ??= { order: resultsBefore, since: at, tools: new Set(), staleSteps: 0 })
     // The call overlapped an identical call or the new result, so the model could not have known that it was a repeat.
     if (resultsBefore < Math.max(seen.order, streak.order)) return isOld
-    const poll = this.kindOfPoll(tracked, seen)
+    const poll = this.kindOfPoll(tracked, seen) ?? kindOfRewording(tracked, seen)
     const kind = result || poll === "free" || poll === "pollsAfterWaiting" ? poll : "unseenResults"
     remember(kind ? undefined : streak, true)
     if (!kind) return this.countRepeat(tracked, seen, streak, loops)
@@ -183,10 +195,7 @@ export class Progress {
     if (shape === undefined || !lines) return undefined
     const last = this.lastReads.get(shape)
     this.lastReads.set(shape, { call, lines })
-    if (!last || last.call === call) return undefined
-    const before = new Set(last.lines)
-    const shifted = new Set(lines.filter((line, index) => before.has(line) && last.lines[index] !== line))
-    return shifted.size >= SHIFTED_SHARE * new Set(lines).size ? "shiftedReads" : undefined
+    return last && last.call !== call && isShifted(last.lines, lines) ? "shiftedReads" : undefined
   }
 
   /** Whether the last result is so old that asking again is reasonable. */

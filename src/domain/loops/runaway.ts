@@ -4,6 +4,9 @@ const BLOCK_LENGTH = 2048
 const MAX_REPEATS = 1000
 const MAX_LENGTH = 8192
 
+/** A model writes a few words at a time. So much base64 at once is sound or a picture, in which silence repeats. */
+const media = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{256}/
+
 /** The length of the piece that a block repeats, if it is nothing else. */
 const periodOf = (block: string): number | undefined => {
   const period = block.indexOf(block.slice(0, block.length / 2), 1)
@@ -17,7 +20,7 @@ export class Runaway {
 
   /** Takes the reply's next text, and gives the number of repeats once there are too many. */
   read(text: string): number | undefined {
-    this.pending += text
+    if (!media.test(text)) this.pending += text
     while (this.pending.length >= BLOCK_LENGTH) {
       const period = periodOf(this.pending.slice(0, BLOCK_LENGTH))
       this.pending = this.pending.slice(BLOCK_LENGTH)

@@ -39,11 +39,13 @@ const isBlank = ({ text, calls }: Turn): boolean => calls.length === 0 && text.t
 const keyOf = ({ text, calls }: Turn): string => digestOf([text, calls.map(({ id, tool, args }) => [id, tool, args])])
 
 /** What a request asks, apart from the empty replies that it has had and the prompts that followed them. */
-const questionOf = ({ turns, prompt, stored }: Conversation): string => {
+const questionOf = ({ turns, prompt, stored, instructions }: Conversation): string => {
   const answered = turns.findLastIndex((turn) => !isBlank(turn))
   const last = turns[answered]
   const results = last?.calls.map(({ answer }) => answer?.result) ?? stored?.answers.map(([, { result }]) => result)
-  return digestOf([last && keyOf(last), results, turns[answered + 1]?.prompt ?? prompt])
+  // A system prompt often tells the time, which this digest leaves out.
+  const system = digestOfResult(instructions).digest
+  return digestOf([system, last && keyOf(last), results, turns[answered + 1]?.prompt ?? prompt])
 }
 
 const asRetry = (outcome: TurnOutcome): TurnOutcome => ("evidence" in outcome ? { ...outcome, isRetry: true } : isOld)

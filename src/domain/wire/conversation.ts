@@ -39,6 +39,8 @@ export interface Conversation {
   readonly endsWithPerson: boolean
   /** What that person said. */
   readonly prompt?: Prompt | undefined
+  /** Its system prompts. */
+  readonly instructions?: ReadonlyArray<unknown>
   /** Set if it goes on from turns that the provider keeps. `answers` are the results of the last one's calls, by their ids. */
   readonly stored?: { readonly id: string; readonly answers: ReadonlyArray<readonly [string | undefined, Answer]> }
 }
@@ -191,8 +193,15 @@ export const conversationOf = (messages: ReadonlyArray<JsonObject>, storedId?: s
 /** The Responses API names a conversation by its id, or by an object that has it. */
 const conversationIdIn = ({ conversation }: JsonObject) => textOf(conversation) ?? textOf(objectOf(conversation)["id"])
 
-export const conversationIn = (request: JsonObject): Conversation =>
-  conversationOf(messagesIn(request), textOf(request["previous_response_id"]) ?? conversationIdIn(request))
+export const conversationIn = (request: JsonObject): Conversation => {
+  const messages = messagesIn(request)
+  const instructions = [
+    ...["system", "instructions", "systemInstruction", "system_instruction"].map((key) => request[key]),
+    ...messages.filter(({ role }) => role === "system" || role === "developer")
+  ]
+  const storedId = textOf(request["previous_response_id"]) ?? conversationIdIn(request)
+  return { ...conversationOf(messages, storedId), instructions }
+}
 
 /** Only the Responses API keeps its replies. */
 export const storedTurnIn = (reply: JsonObject): StoredReply | undefined => {
