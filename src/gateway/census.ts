@@ -10,7 +10,10 @@ import { inRealTime } from "../layers/repeater.ts"
 import type { Overview } from "../protocol/messages.ts"
 
 /** A count of a large fleet is used for this many times as long as it took, so that steps get most of the process. */
-const REST_RATIO = 9
+const REST_RATIO = 3
+
+/** Long enough for a request that is under way to be answered without waiting for the count again. */
+const pause = inRealTime(Effect.sleep(1))
 
 export interface Count {
   readonly overview: Overview
@@ -33,7 +36,7 @@ export const makeCensus = Effect.fnUntraced(function* ({
     const began = performance.now()
     const overview = { accounts: 0, running: 0, killed: 0, exhausted: 0 }
     const leaders = new Leaders(MAX_AGENT_PAGE, ranks.spent)
-    yield* reader.scan({}, (copy) => {
+    yield* reader.scan({ pause }, (copy) => {
       for (const status of statusesIn(copy)) {
         overview.accounts++
         if (status.running > 0) overview.running++

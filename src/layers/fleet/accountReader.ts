@@ -14,6 +14,13 @@ const MAX_READ_TOGETHER = 1000
 const PAGE = 400
 const SLICE = 25
 
+interface Scan extends Omit<AccountRange, "limit"> {
+  /** How many accounts the visitor expects to need. */
+  readonly firstPage?: number
+  /** How it lets other work run. */
+  readonly pause?: Effect.Effect<void>
+}
+
 interface Gathering {
   readonly names: Set<string>
   readonly snapshot: Deferred.Deferred<Snapshot, GuardUnavailable>
@@ -43,10 +50,10 @@ export class AccountReader {
 
   /**
    * Shows `visit` a few accounts at a time, in the store's order of names, until it returns `false`. Memory does not
-   * grow with the number of accounts. `firstPage` is how many the visitor expects to need.
+   * grow with the number of accounts.
    */
   scan(
-    { firstPage = PAGE, ...range }: Omit<AccountRange, "limit"> & { readonly firstPage?: number },
+    { firstPage = PAGE, pause = Effect.yieldNow, ...range }: Scan,
     visit: (copy: WorkingCopy) => boolean | void
   ): Effect.Effect<void, GuardUnavailable> {
     const { access } = this
@@ -56,7 +63,7 @@ export class AccountReader {
         const page = yield* access.run(access.store.list({ ...range, after, limit }))
         const names = [...page.records.keys()]
         for (let from = 0; from < names.length; from += SLICE) {
-          if (from > 0 && !access.store.isLocal) yield* Effect.yieldNow
+          if (names.length > SLICE && !access.store.isLocal) yield* pause
           const slice = names.slice(from, from + SLICE)
           if ((yield* access.decoding(() => visit(copyOf(page, slice, fleet)))) === false) return
         }
