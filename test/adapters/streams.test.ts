@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises"
 import { setImmediate as tick } from "node:timers/promises"
 import { promisify } from "node:util"
 import { createOpenAI } from "@ai-sdk/openai"
+import { IterableReadableStream } from "@langchain/core/utils/stream"
 import { stepCountIs, streamText, tool } from "ai"
 import { guardTools } from "breakwater/ai"
 import { currentSession } from "breakwater/promise"
@@ -169,6 +170,31 @@ describe("what a session returns", () => {
     const page = await shield.session({ limits: { usd: 1 } }, () => openai.files.list())
     const ids = () => Array.fromAsync(page, ({ id }) => id)
     expect([...(await ids()), ...(await ids())].join("")).toBe("abab")
+  })
+
+  it("keeps its class, its members and its way of reading bytes, if it is a web stream", async () => {
+    const { shield } = testShield()
+    class Reply extends Response {
+      cookies = "a=1"
+    }
+    const reply = await shield.session({}, () => new Reply(ReadableStream.from(chunks(3))))
+    expect([reply instanceof Reply, reply.cookies, await reply.text()]).toEqual([true, "a=1", "012"])
+    const graph = await shield.session({}, () => IterableReadableStream.fromAsyncGenerator(chunks(2)))
+    expect([String((await graph.next()).value), await textOf(graph)]).toEqual(["0", "1"])
+    const bytes = (await shield.session({}, () => new Blob(["abc"]).stream())).getReader({ mode: "byob" })
+    const read = () => bytes.read(new Uint8Array(8))
+    expect([await read(), await read()]).toMatchObject([{ value: { length: 3 } }, { done: true }])
+  })
+
+  it("belongs to the latest session, if it is one iterable that several return", async () => {
+    const [{ shield }, feed] = [testShield(), { [Symbol.asyncIterator]: () => chunks(2) }]
+    const read = async () => textOf(await shield.session({}, () => feed))
+    expect([await read(), await read()]).toEqual(["01", "01"])
+  })
+
+  it("is left as it is if it cannot be changed", async () => {
+    const fixed = Object.defineProperty({}, Symbol.asyncIterator, { value: chunks })
+    expect(await testShield().shield.session({}, () => fixed)).toBe(fixed)
   })
 
   it("can be a cursor or a page whose `next` is not an iterator's", async () => {

@@ -44,6 +44,15 @@ describe("onLimit", () => {
     })
   )
 
+  it.effect("is told enough to raise the limit just far enough, beside what is kept for a last step", () =>
+    inSession(
+      { limits, lastStep: { usd: 0.2 }, onLimit: ({ spent, needed }) => ({ usd: spent + needed }) },
+      function* () {
+        expect(tally(yield* Effect.replicateEffect(ending(paid(0.3)), 5))).toEqual({ ok: 5 })
+      }
+    )
+  )
+
   it.effect("is asked once for a whole burst, and once after a no", () => {
     const onLimit = answering(({ max }) => (max === 1 ? { usd: 3 } : undefined))
     return inSession({ limits, onLimit }, function* () {

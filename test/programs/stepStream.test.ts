@@ -20,6 +20,15 @@ describe("Guard.stepStream", () => {
     })
   )
 
+  it.effect("is a loop only if the whole of a tool's stream repeats", () =>
+    inSession({}, function* () {
+      const tail = (line) =>
+        ending(Stream.runDrain(Guard.stepStream(Stream.make(line, "done"), { tool: "tail", args: { file: "a" } })))
+      expect(yield* Effect.forEach([1, 2, 3, 4, 5], tail)).toEqual(Array(5).fill("ok"))
+      expect(yield* Effect.forEach([5, 5, 5], tail)).toEqual(["ok", "ok", "StepBlocked LoopDetected"])
+    })
+  )
+
   it.effect("holds its worst case while it is read, and is charged that if its reader leaves", () =>
     inSession(capped, function* () {
       const endless = Stream.forever(Stream.make({ text: "a" })).pipe(Guard.stepStream(options))

@@ -1,7 +1,16 @@
 /** Asks a session's `onLimit` for more, when a step does not fit that session's own limit. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import { type Amount, type Dimension, dimensions, figureOf, limitName, most, nothing } from "../../domain/amount.ts"
+import {
+  type Amount,
+  type Dimension,
+  dimensions,
+  figureOf,
+  limitName,
+  most,
+  nothing,
+  plus
+} from "../../domain/amount.ts"
 import { type Balance, type LimitReason, limitReason } from "../../domain/balance.ts"
 import { amountOf, checkRaise, type LimitReached, type OnLimit } from "../../domain/options/session.ts"
 import type { Reason } from "../../domain/reasons.ts"
@@ -35,7 +44,7 @@ export const raiseFor = Effect.fnUntraced(function* (session: SessionState, need
     limit: limitName(dimension),
     max: figureOf(owner.limits, dimension),
     spent: figureOf(spent, dimension),
-    needed: figureOf(needed, dimension),
+    needed: figureOf(plus(needed, owner.keptAside), dimension),
     reason: refusal ?? limitReason(short[0]!, dimension, spent, needed)
   }
   // The steps of a burst take turns, so that they share one answer.

@@ -4,6 +4,7 @@ import * as Predicate from "effect/Predicate"
 import * as Queue from "effect/Queue"
 import * as Stream from "effect/Stream"
 import type { Stop } from "../../domain/errors.ts"
+import { digestOfResult } from "../../domain/loops/digest.ts"
 import { checkStepOptions, type StreamStepOptions } from "../../domain/options/step.ts"
 import type { Session } from "../state/Session.ts"
 import { declaredStep } from "./declared.ts"
@@ -11,9 +12,11 @@ import { declaredStep } from "./declared.ts"
 /** How many elements the step reads ahead of its reader. */
 const BUFFER_SIZE = 16
 
-/** The step's value. `metered` is the last element that had a usage. */
+/** The step's value. */
 interface Ending<A> {
-  last?: A
+  /** Of all that a tool gave, for the detector. */
+  digest?: string
+  /** The last element that had a usage. */
   metered?: A
 }
 
@@ -33,7 +36,7 @@ export const streamedStep = <A, E, R>(stream: Stream.Stream<A, E, R>, options: S
     (queue) => {
       const ending: Ending<A> = {}
       const relay = Stream.runForEach(stream, (element) => {
-        ending.last = element
+        if (options.tool !== undefined) ending.digest = digestOfResult([ending.digest, element]).digest
         if (hasUsage(element)) ending.metered = element
         return Queue.offer(queue, element)
       })

@@ -41,6 +41,10 @@ export class Reading {
     this.stepsBefore = stepsTried(this.session)
   }
 
+  get hasEnded(): boolean {
+    return Deferred.isDoneUnsafe(this.ended)
+  }
+
   /** Whether the stream could be cut short by the session's end. A file, a cursor or a page of a list could not. */
   private get needsSession(): boolean {
     const { session, hadStepsInFlight, stepsBefore } = this
@@ -54,7 +58,7 @@ export class Reading {
   }
 
   /** Set once the stream must fail. */
-  get stop(): StepInterrupted | undefined {
+  private get stop(): StepInterrupted | undefined {
     const { reason } = this.session.cancellation
     return reason && !this.outlivesSession ? new StepInterrupted({ reason, chargedUsd: 0 }) : undefined
   }
@@ -128,7 +132,7 @@ export class Reading {
 
   /** A stream is idle while nobody is waiting for its next chunk. No timer then keeps the process alive. */
   setIdle(isIdle: boolean): void {
-    if (Deferred.isDoneUnsafe(this.ended)) return
+    if (this.hasEnded) return
     this.hasBegun ||= !isIdle
     for (const timer of this.timers) timer[isIdle ? "unref" : "ref"]()
     this.idleTimer = void this.idleTimer?.interruptUnsafe()

@@ -3,6 +3,7 @@ import { finished, Readable } from "node:stream"
 import { setImmediate as nextTurn } from "node:timers/promises"
 import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
 import { withBody } from "../../../programs/plans/modelCall/reply.ts"
 import { storage } from "../ambient.ts"
 import type { Reading } from "./reading.ts"
@@ -11,7 +12,8 @@ import type { Reading } from "./reading.ts"
 export const isUnreadStream = (value: unknown): boolean => {
   const source = value instanceof Response ? !value.bodyUsed && value.body : value
   if (source instanceof ReadableStream) return !source.locked
-  return Predicate.hasProperty(source, Symbol.asyncIterator) && Object.isExtensible(source)
+  if (!Predicate.hasProperty(source, Symbol.asyncIterator)) return false
+  return Object.getOwnPropertyDescriptor(source, Symbol.asyncIterator)?.configurable ?? Object.isExtensible(source)
 }
 
 /** A body that is all there, as that of `Response.json` is, needs no session. */
@@ -23,39 +25,53 @@ export const hasWholeBody = async (response: Response): Promise<boolean> => {
   return read?.done === true
 }
 
-/** A web stream is replaced. Any other is changed in place, so that it keeps its other members. */
+/** A web stream is replaced by one like it. Any other is changed in place. */
 export const readThrough = <A>(reading: Reading, value: A): A => {
-  if (value instanceof Response) return withBody(value, webStream(reading, value.body!)) as A
-  if (value instanceof ReadableStream) return webStream(reading, value) as A
+  if (value instanceof Response) return like(value, withBody(value, webStream(reading, value.body!)))
+  if (value instanceof ReadableStream) return like(value, webStream(reading, value))
   if (value instanceof Readable) followReadable(reading, value)
   else followIterable(reading, value as AsyncIterable<unknown>)
   return value
 }
 
-const webStream = <Chunk>(reading: Reading, source: ReadableStream<Chunk>): ReadableStream<Chunk> => {
-  const reader = source.getReader()
-  reading.onStop((stop) => reader.cancel(stop))
-  return new ReadableStream<Chunk>(
-    {
-      pull: async (controller) => {
-        const { done, value } = await reading.read(() => reader.read())
-        return done ? controller.close() : controller.enqueue(value)
-      },
-      // It waits for neither. A branch of a teed stream is not cancelled until the other is, and steps have their grace.
-      cancel: (reason) => {
-        storage.run(reading.ambient, () => reader.cancel(reason).catch(() => {}))
-        void reading.end(Exit.void)
-      }
-    },
-    { highWaterMark: 0 }
-  )
+/** Gives a replacement the class of the original, and the members that it lacks. */
+const like = <A extends object>(original: A, replacement: object): A => {
+  for (const key of Reflect.ownKeys(original).filter((each) => !(each in replacement)))
+    Object.defineProperty(replacement, key, Object.getOwnPropertyDescriptor(original, key)!)
+  return Object.setPrototypeOf(replacement, Object.getPrototypeOf(original))
 }
 
+const isByteStream = (stream: ReadableStream): boolean =>
+  Result.isSuccess(Result.try(() => stream.getReader({ mode: "byob" }).releaseLock()))
+
+const webStream = (reading: Reading, source: ReadableStream): ReadableStream => {
+  const type = isByteStream(source) ? "bytes" : undefined
+  const reader = source.getReader()
+  reading.onStop((stop) => reader.cancel(stop))
+  const pull = async (controller: ReadableStreamDefaultController | ReadableByteStreamController) => {
+    const { done, value } = await reading.read(() => reader.read())
+    if (!done) return controller.enqueue(value)
+    controller.close()
+    if ("byobRequest" in controller) controller.byobRequest?.respond(0)
+  }
+  // It waits for neither. A branch of a teed stream is not cancelled until the other is, and steps have their grace.
+  const cancel = (reason: unknown) => {
+    storage.run(reading.ambient, () => reader.cancel(reason).catch(() => {}))
+    void reading.end(Exit.void)
+  }
+  return new ReadableStream({ type: type as undefined, pull, cancel }, { highWaterMark: 0 })
+}
+
+/** For each iterable, the last session that returned it, and how it was iterated before that. */
+const followed = new WeakMap<object, { readonly reading: Reading; readonly iterate: () => AsyncIterator<unknown> }>()
+
 const followIterable = (reading: Reading, iterable: AsyncIterable<unknown>): void => {
-  const iterate = iterable[Symbol.asyncIterator].bind(iterable)
+  const last = followed.get(iterable)
+  const iterate = last?.reading.hasEnded ? last.iterate : iterable[Symbol.asyncIterator].bind(iterable)
   // A generator is its own iterator, and may be read by `next` alone. A cursor's `next` is something else.
   const isIterator = Predicate.isFunction(Reflect.get(iterable, "next")) && Object.is(iterate(), iterable)
   if (isIterator) return define(iterable, iteratorOf(reading, iterable as never))
+  followed.set(iterable, { reading, iterate })
   define(iterable, { [Symbol.asyncIterator]: () => iteratorOf(reading, storage.run(reading.ambient, iterate)) })
 }
 
