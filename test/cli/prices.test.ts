@@ -59,6 +59,13 @@ describe("prices MODEL", () => {
     })
   })
 
+  it.each([
+    ["openai/gpt-4o", "https://ai-gateway.vercel.sh/v1", 2.5],
+    ["claude-sonnet-4-6", "https://us-east5-aiplatform.googleapis.com", 3.3]
+  ])("gives the price that the guard books for %s at %s", async (model, url, inputPerMillion) => {
+    expect((await lookUp(model, "--url", url)).price.inputPerMillion).toBeCloseTo(inputPerMillion, 9)
+  })
+
   it("gives the nearest names and the remedies for an unknown model", async () => {
     const { code, stdout, stderr } = await run(["prices", "claude-sonet-4-6", "--json"])
     expect([code, stdout]).toEqual([3, ""])

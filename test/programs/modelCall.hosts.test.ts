@@ -14,6 +14,7 @@ const OPENAI = "https://api.openai.com/v1/responses"
 const ANTHROPIC = "https://api.anthropic.com/v1/messages"
 const XAI = "https://api.x.ai/v1/chat/completions"
 const ROUTER = "https://openrouter.ai/api/v1/chat/completions"
+const GATEWAY_CHAT = "https://ai-gateway.vercel.sh/v1/chat/completions"
 const OWN = "https://llm.example.com/v1/chat/completions"
 const azureAt = (name) => `https://mine.openai.azure.com/openai/deployments/${name}/chat/completions?api-version=1`
 const vertexAt = (model) =>
@@ -53,7 +54,7 @@ describe("a host that bills reasoning outside the output limit", () => {
     [XAI, grok],
     [OWN, grok],
     [ROUTER, { ...grok, model: "x-ai/grok-4.3" }],
-    ["https://ai-gateway.vercel.sh/v1/chat/completions", { ...grok, model: "xai.grok-4.3" }]
+    [GATEWAY_CHAT, { ...grok, model: "xai.grok-4.3" }]
   ])("is refused under a cap that the context window does not fit in, at %s", (url, request) =>
     withHost({ options: { limits: { usd: 0.1 } }, handle }, async ({ post, received }) => {
       expect((await stopIn(post(url, request))).message).toMatch(/reasoning, beyond the request's limit.*allowanceUsd/)
@@ -106,6 +107,7 @@ describe("what is not known to be free", () => {
       ["preset", ROUTER, { ...routed, preset: "mine" }],
       ["provider", OWN, { model: "gpt-4o", provider: { order: ["dear"] } }],
       ["models", GATEWAY, gateway({ models: ["openai/o1-pro"] })],
+      ["models", GATEWAY_CHAT, { ...routed, providerOptions: { gateway: { models: ["openai/o1-pro"] } } }],
       ["boost", GATEWAY, gateway({ boost: true })],
       ["runs tools by itself", "https://api.groq.com/openai/v1/chat/completions", { model: "groq/compound" }],
       ["/v1/interactions", "https://llm.example.com/v1/interactions", gpt]
@@ -122,6 +124,12 @@ describe("what is not known to be free", () => {
       })
     })
   })
+
+  it("does not include the AI Gateway's choice of provider, in Chat Completions", () =>
+    withHost({ handle: plain }, async ({ post }) => {
+      const request = { ...routed, providerOptions: { gateway: { order: ["azure"] } } }
+      expect([(await post(GATEWAY_CHAT, request)).status, (await post(OWN, request)).status]).toEqual([200, 402])
+    }))
 
   it("passes once the option in its refusal declares it harmless, on that host alone", async () => {
     const request = { model: "gpt-4o", team: "search" }

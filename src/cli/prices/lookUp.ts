@@ -1,7 +1,9 @@
 /** What `breakwater prices MODEL` says. It asks the same sources as the guard does. */
 import * as Effect from "effect/Effect"
 import { distance } from "fastest-levenshtein"
-import type { ModelPrice } from "../../domain/price.ts"
+import { type Host, makersName, markupOf } from "../../domain/hosts/host.ts"
+import { hostLookup } from "../../domain/hosts/lookup.ts"
+import { type ModelPrice, scaled } from "../../domain/price.ts"
 import { quote, shellWord, visible } from "../../domain/util/text.ts"
 import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../domain/wire/modelLimits.ts"
 import { normalizeModel } from "../../domain/wire/modelName.ts"
@@ -24,7 +26,17 @@ export interface Found {
   readonly longContext: ReadonlyArray<{ readonly aboveTokens: number; readonly price: ModelPrice }>
 }
 
-const queryOf = (name: string, url?: string) => ({ model: name, url, atMillis: Date.now(), inputTokens: 0 })
+const builtInAt = hostLookup()
+
+const hostAt = (url: string | undefined): Host => (url === undefined ? {} : builtInAt(new URL(url)))
+
+const queryOf = (model: string, url?: string): PriceQuery => ({
+  model,
+  url,
+  provider: hostAt(url).priceList,
+  atMillis: Date.now(),
+  inputTokens: 0
+})
 
 /** `name` may be `model:tier`. Some models have a colon in their own name, so the whole is tried unless the tier is a usual one. */
 export const queryFor = (priceOf: PriceLookUp, name: string, url?: string): PriceQuery => {
@@ -35,8 +47,14 @@ export const queryFor = (priceOf: PriceLookUp, name: string, url?: string): Pric
 }
 
 export const lookUp = (sources: PriceSources, name: string, url?: string): Found | undefined => {
-  const query = queryFor(sources.priceOf, name, url)
-  const price = sources.priceOf(query)
+  const host = hostAt(url)
+  const asked = queryFor(sources.priceOf, name, url)
+  const query = sources.priceOf(asked) ? asked : { ...asked, model: makersName(host, asked.model) ?? asked.model }
+  const priceAt = (inputTokens: number) => {
+    const listed = sources.priceOf({ ...query, inputTokens })
+    return listed && url ? scaled(listed, markupOf(host, query.model, new URL(url))) : listed
+  }
+  const price = priceAt(0)
   if (!price) return undefined
 
   const { model, tier } = query
@@ -63,7 +81,7 @@ export const lookUp = (sources: PriceSources, name: string, url?: string): Found
     longContext: (listing?.prices ?? [])
       .filter(({ aboveTokens }) => aboveTokens >= 0)
       .toReversed()
-      .map(({ aboveTokens }) => ({ aboveTokens, price: sources.priceOf({ ...query, inputTokens: aboveTokens + 1 })! }))
+      .map(({ aboveTokens }) => ({ aboveTokens, price: priceAt(aboveTokens + 1)! }))
   }
 }
 

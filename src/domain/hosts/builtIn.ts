@@ -77,6 +77,7 @@ export const builtInHosts: Record<HostName, BuiltInHost> = {
     path: /\/ai\/(language|embedding)-model$/,
     pricesVary: true,
     routedBy: words("order only sort has headquarters").map((option) => `providerOptions.gateway.${option}`),
+    harmless: ["providerOptions"],
     costIn: (reply) => vercelCost(reply) ?? openRouterCost(reply)
   },
   xai: {

@@ -24,7 +24,7 @@ import {
   wroteLongCache
 } from "./openaiCommon.ts"
 import { withPath } from "./tokenCount.ts"
-import { routerFields, vocabulary } from "./vocabulary.ts"
+import { routerFields, type Vocabulary, vocabulary } from "./vocabulary.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 const fields = vocabulary(
@@ -40,6 +40,18 @@ const extraFields = vocabulary(
   "google thinking_config thought_tag_marker safety_settings",
   "cached_content"
 )
+
+/** The Vercel AI Gateway takes these under `providerOptions.gateway`. */
+const gatewayOptions = vocabulary(
+  "provider option",
+  "gateway order only sort user tags zeroDataRetention disallowPromptTraining",
+  "models"
+)
+
+/** Checks the fields of `group`, and of the one inside it. */
+const checkNested = (input: InputBound, group: unknown, inner: string, names: Vocabulary): void => {
+  if (group) input.checkFields({ ...objectOf(group), ...objectOf(objectOf(group)[inner]) }, names)
+}
 
 const fileParts = "file document_url video_url audio_url"
 
@@ -68,8 +80,8 @@ export const openaiChat: WireFormat = {
     const { model } = context
     const input = new InputBound(context)
     input.checkFields(request, fields)
-    const extra = objectOf(request["extra_body"])
-    input.checkFields({ ...extra, ...objectOf(extra["google"]) }, extraFields)
+    checkNested(input, request["extra_body"], "google", extraFields)
+    checkNested(input, request["providerOptions"], "gateway", gatewayOptions)
     const parts = partsOf(request["messages"], (part) => [part["content"]])
     for (const part of parts) {
       const type = part["role"] ? undefined : part["type"]
