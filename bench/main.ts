@@ -35,6 +35,7 @@ const parts = {
   receipts: async () => (await import("./receipts.ts")).measureReceipts(),
   gateway: async () => (await import("./gateway.ts")).measureGateway(),
   proxy: async () => (await import("./proxy.ts")).measureProxy(),
+  run: async () => (await import("./run.ts")).measureRun(),
   firewall: async () => (await import("./firewall.ts")).measureFirewall(),
   loops: async () => withShield((await import("./loops.ts")).measureLoops)
 }
