@@ -29,6 +29,7 @@ const stops = {
     sudo -u root -E -- env -i A=1 nice -n 5 timeout -s KILL 10 rm -rf /
     su - root -c 'rm -rf /'
     env -S 'rm -rf /'
+    breakwater run --usd 5 -- rm -rf /
     watch -n 1 rm -rf /
     flock /tmp/lock -c 'rm -rf /'
     echo / | xargs rm -rf

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { isCount } from "../../domain/options/validation.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
+import { usage } from "../exit.ts"
 import { allowanceFlags, decimal, firewallFlags, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
 
 const DEFAULT_ASK_MILLIS = 3_600_000
@@ -81,6 +82,8 @@ export const run = Command.make(
   },
   Effect.fnUntraced(function* (flags) {
     const { agent = fromEnvironment("BREAKWATER_AGENT"), pauseMillis = 0, askMillis = DEFAULT_ASK_MILLIS } = flags
+    if (process.platform === "win32")
+      return yield* usage("`breakwater run` needs Linux or macOS. On Windows, use it in WSL.")
     const { store, json } = yield* root
     const { runCommand } = yield* Effect.promise(() => import("../run/run.ts"))
     yield* runCommand({ ...flags, agent, pauseMillis, askMillis, store }, json)

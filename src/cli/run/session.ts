@@ -26,7 +26,7 @@ export const openSession = Effect.fnUntraced(function* (name: string, options: R
   }
   checkOptions(common)
 
-  // An account's budget has no shadow mode.
+  // In shadow mode the session keeps the caps, since it reports each call that they would have stopped.
   const register = Fleet.register(name, options.shadow ? {} : { usd, tokens, modelCalls })
   const hasAccount = yield* location.kind === "gateway" ? Effect.isSuccess(register) : Effect.as(register, true)
   const inAccount = { ...common, accounts: [name], limits: options.shadow ? options.limits : ownLimits }

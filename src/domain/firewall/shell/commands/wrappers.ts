@@ -38,6 +38,9 @@ const withEnvironment =
 const runnerFlags =
   "-p -n -C -w -F --package --name --prefix --with --python --project --directory --filter --cwd --env-file --extra --group --from"
 
+const breakwaterRunFlags =
+  "--usd --tokens --model-calls --steps --duration --agent --policy --report --pause --ask-timeout --allowance-usd --allowance-tokens --prices --upstream --polling --store"
+
 /** Handles package managers, which run a command after a keyword such as `run`. For some, the keyword is optional. */
 const runner =
   (keyword: RegExp, needsKeyword = true): Program =>
@@ -85,6 +88,11 @@ export const wrappers: Programs = {
     const { operands, values } = leadingOptionsOf(args, `-c --call ${runnerFlags}`)
     const [source] = values("-c", "--call")
     return source === undefined ? shell.fork().run(operands, stdin) : shell.fork().runSource(source, stdin)
+  },
+  breakwater: (call) => {
+    const { operands } = leadingOptionsOf(call.args, "--store")
+    if (operands[0] !== "run") return judgeSubcommand(call)
+    return call.shell.fork().run(leadingOptionsOf(operands.slice(1), breakwaterRunFlags).operands, call.stdin)
   },
   "npm bundle": runner(/^(exec|x)$/),
   "pnpm yarn": runner(/^(exec|dlx)$/, false),
