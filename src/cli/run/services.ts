@@ -56,7 +56,7 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
       .flat()
       .join(" ")
       .replace(/^Breakwater: /, "")
-    if (!text.startsWith("Shadow mode")) notices.tell(text)
+    if (!/shadow mode/i.test(text)) notices.tell(text)
   })
 
   const storeOptions = { store, policy, prices, onAlert, approvals: { handler, expiresIn: askMillis } }
