@@ -92,9 +92,16 @@ describe("healthy work", () => {
       "a batch that always answers OK": ({ n, call }) => call("send", { to: n }, { ok: true, error: null, errors: [] }),
       "searches that find nothing": ({ n, call }) => call("search", { q: `topic ${n}` }, "No results found."),
       ...Object.fromEntries(
-        [{ failed: [] }, { error: undefined }, { error: {} }, { invalid: 0 }, "sent: 1\nfailed: 0", "Error: none"].map(
-          (result) => [`a batch that answers ${inspect(result)}`, ({ n, call }) => call("send", { to: n }, result)]
-        )
+        [
+          { failed: [] },
+          { error: undefined },
+          { error: {} },
+          { invalid: 0 },
+          "sent: 1\nfailed: 0",
+          "Error: none",
+          { reason: "invalid" },
+          "Marked as: failed"
+        ].map((result) => [`a batch that answers ${inspect(result)}`, ({ n, call }) => call("send", { to: n }, result)])
       ),
       "records of payments that failed": ({ n, call }) => call("get", { n }, { id: `pay_${n}`, status: "failed" }),
       "records of jobs with one error": ({ n, call }) => call("get", { n }, { id: n, error: "timeout" }),
@@ -262,6 +269,26 @@ describe("a loop", () => {
       ({ n, call }) => call("get", { n }, { code: 404, error: `No user ${n}` })
     ],
     ["new arguments and one failed command", 27, ({ n, call }) => call("sh", { n }, { exitCode: 1, stderr: "no" })],
+    ...[
+      "401 Unauthorized",
+      "HTTP 500 Internal Server Error",
+      "Request failed with status code 403",
+      "Rate limit exceeded",
+      "An error occurred while running the tool.",
+      { ok: false, message: "The token is bad." },
+      { errors: [{ message: "No such field." }] }
+    ].map((error) => [`new arguments and ${inspect(error)}`, 27, ({ n, call }) => call("get", { n }, error)]),
+    ["a counter in brackets", 3, ({ n, call }) => call("deploy", { to: "a" }, `Retrying (${n})`)],
+    [
+      "shifted reads of a file with blank lines",
+      16,
+      ({ n, call }) =>
+        call(
+          "read",
+          { offset: n },
+          logFrom(n, (i) => (i % 3 ? `line ${i}` : ""))
+        )
+    ],
     ["empty replies", 12, ({ say }) => say("")],
     [
       "polls that cost money",

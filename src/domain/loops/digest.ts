@@ -88,7 +88,7 @@ const volatileParts = new RegExp(
     String.raw`(?<![\w.])(\d{1,3}m)?\d{1,12}(\.\d{1,20})? ?([mnuµ]s|s|secs?|(milli)?seconds?)\b`,
     String.raw`\breq_\w{6,80}`,
     // A count of tries. Any other number may be progress.
-    String.raw`\b(attempts?|retry|retries|try|tries|polls?)[ _]?(count|number|no\.?)?"?[ :=#]{1,3}\d{1,9}`,
+    String.raw`\b(attempts?|retry(ing)?|retries|try|tries|polls?)[ _]?(count|number|no\.?)?"?[ :=#(.]{1,5}\d{1,9}`,
     String.raw`\b\d{1,9}(st|nd|rd|th)? (failed |consecutive )?(attempts?|retry|retries|try|tries|polls?|failures)\b`,
     // A labelled value
     String.raw`((request|req|trace|span|correlation)[ _-]?id|timestamp|\b(ts|time|now|took)|elapsed|duration|latency|uptime|(server|response|execution|run|query)[ _-]?time|(created|fetched|checked|generated|retrieved)[ _-]?at)([ _]?(time|ms|millis|secs?|seconds|s)){0,2}("? ?[:=] ?"?|(?<=id) )(?=[\w.:+-]{0,80}\d)[\w.:+-]{1,80}`
@@ -138,8 +138,11 @@ export interface ResultDigest {
 const ERROR_SEARCH_LENGTH = 400
 const errorWords = new RegExp(
   [
-    // Not a count of errors, or a label with nothing under it, such as `failed: 0` or `"error": null`.
-    String.raw`(^|[\n"]|: )[ [<]{0,4}(\w*(error|exception)|fatal|failed|traceback|invalid)\b(?!"? ?[:=] ?((null|undefined|none|false|0)("|$|[\n,}])|""|\[\]|\{\}))`,
+    // Not a lone verdict such as "invalid", or a label with nothing under it, such as `failed: 0` or `"error": null`.
+    String.raw`(^|[\n"]|: )[ [<]{0,4}(\w*(error|exception)|fatal|traceback|(failed|invalid)(?!"(?!:)))\b(?!"? ?[:=] ?((null|undefined|none|false|0)("|$|[\n,}])|""|\[\]|\{\}))`,
+    // What a service says when it refuses, at the very start
+    String.raw`^.{0,30}(\d\d\d (unauthori[sz]ed|forbidden)|access denied|rate limit (exceeded|reached)|too many requests|server error|an error occurred|failed with)`,
+    String.raw`"errors":\[[{"]|"message".*"(ok|success)":false`,
     String.raw`"is_?error":true|permission denied|command not found|no such file`,
     String.raw`(exit|return)[ _]?code[ =:"]{1,3}[1-9]`
   ].join("|"),

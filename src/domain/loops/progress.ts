@@ -41,6 +41,12 @@ interface LastSeen {
   readonly wording: string | undefined
 }
 
+interface LastRead {
+  readonly call: string
+  readonly lines: ReadonlyArray<number>
+  readonly hasShifted: boolean
+}
+
 interface Streak {
   /** The sequence number of the result that started the streak. */
   readonly order: number
@@ -75,7 +81,7 @@ export class Progress {
   private readonly results = new BoundedMap<string, number>(CALLS_REMEMBERED)
   private readonly errors = new BoundedMap<string, true>(CALLS_REMEMBERED)
   /** By the shape of the call. */
-  private readonly lastReads = new BoundedMap<string, { call: string; lines: ReadonlyArray<number> }>(READS_REMEMBERED)
+  private readonly lastReads = new BoundedMap<string, LastRead>(READS_REMEMBERED)
   private streak: Streak | undefined
   private allowance = new Allowance()
   private lastDrawnAt = 0
@@ -194,8 +200,9 @@ export class Progress {
       return this.errors.has(tool + error) ? "knownErrors" : void this.errors.set(tool + error, true)
     if (shape === undefined || !lines) return undefined
     const last = this.lastReads.get(shape)
-    this.lastReads.set(shape, { call, lines })
-    return last && last.call !== call && isShifted(last.lines, lines) ? "shiftedReads" : undefined
+    const hasShifted = last !== undefined && last.call !== call && isShifted(last.lines, lines, last.hasShifted)
+    this.lastReads.set(shape, { call, lines, hasShifted })
+    return hasShifted ? "shiftedReads" : undefined
   }
 
   /** Whether the last result is so old that asking again is reasonable. */
