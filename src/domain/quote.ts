@@ -2,6 +2,7 @@
 import type { Amount } from "./amount.ts"
 import type { Kinds, ToolAnnotations } from "./firewall/policy/decision.ts"
 import type { WatchedCall } from "./loops/rule.ts"
+import { BudgetExceeded, type Reason } from "./reasons.ts"
 import type { Charge } from "./tally.ts"
 import { hasTokens, type Usage } from "./usage.ts"
 import type { WorstCase } from "./worstCase.ts"
@@ -36,6 +37,13 @@ export interface Bill extends Charge {
   /** The model has no known price, and nothing else says what the step cost. */
   readonly unpriced: boolean
 }
+
+export const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
+  worst.nanoUsd < before.nanoUsd || (worst.nanoUsd === before.nanoUsd && worst.tokens < before.tokens)
+
+/** Adds what a step's worst case is made of to a refusal by its budget. */
+export const explained = (reason: Reason, { parts }: Quote): Reason =>
+  parts && reason._tag === "BudgetExceeded" ? new BudgetExceeded({ ...reason, worstCase: parts() }) : reason
 
 export const labelOf = (call: Described): string | undefined => call.name ?? call.tool ?? call.model
 

@@ -16,7 +16,7 @@ import { Cancellation } from "./cancellation.ts"
 import { checkDeadlines } from "./gates/precheck.ts"
 import { reportWouldStop } from "./reporting/events.ts"
 import { recordBlockedSession } from "./reporting/receipts.ts"
-import { OutsideSessions, SessionHistory } from "./state/SessionHistory.ts"
+import { SessionHistory, unnamedHistory } from "./state/SessionHistory.ts"
 import type { SessionState } from "./state/SessionState.ts"
 import { cancellationAt, type Current, depthInside } from "./state/Step.ts"
 import { WaitGroup } from "./state/WaitGroup.ts"
@@ -128,10 +128,8 @@ const servicesFor = ({ agent, accounts = [] }: SessionOptions, parent: SessionSt
     )
   })
 
-const openHistory = Effect.fnUntraced(function* ({ agent, runId, historyId: id = runId }: SessionOptions) {
-  if (id !== undefined) return new SessionHistory((yield* Histories)({ agent, id }))
-  return (yield* OutsideSessions) ?? new SessionHistory()
-})
+const openHistory = ({ agent, runId, historyId: id = runId }: SessionOptions) =>
+  id === undefined ? unnamedHistory : Histories.useSync((storeOf) => new SessionHistory(storeOf({ agent, id })))
 
 const openCircuit = Effect.fnUntraced(function* ({ circuit = {} }: SessionOptions, parent: SessionState | undefined) {
   const { key, maxFailures = Infinity, cooldown = DEFAULT_COOLDOWN_MILLIS } = circuit

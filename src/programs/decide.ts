@@ -19,7 +19,7 @@ import { Audit } from "../services/Audit.ts"
 import { Policy } from "../services/Policy.ts"
 import { emit, warnOnce } from "./reporting/events.ts"
 import { exactArgsOf, policyFields, sessionFields } from "./reporting/receipts.ts"
-import { OutsideSessions, SessionHistory } from "./state/SessionHistory.ts"
+import { type SessionHistory, unnamedHistory } from "./state/SessionHistory.ts"
 import type { SessionState } from "./state/SessionState.ts"
 
 export interface CheckedCall extends ToolCall {
@@ -62,15 +62,14 @@ export const onHistory = Effect.fnUntraced(function* <E>(
 })
 
 /** Decides on a call, and leaves the history as it is. */
-export const decideIn = (session: SessionState, call: CheckedCall) =>
-  Effect.map(
-    onHistory(session.history, (history) => verdictIn(session, { ...call, history })),
-    ({ verdict }) => decisionOf(verdict, call.retryOf)
-  )
+export const decideIn = Effect.fnUntraced(function* (session: SessionState, call: CheckedCall) {
+  const { verdict } = yield* onHistory(session.history, (history) => verdictIn(session, { ...call, history }))
+  return decisionOf(verdict, call.retryOf)
+})
 
 const decideAlone = Effect.fnUntraced(function* (call: CheckedCall) {
-  const [policy, earlier] = [yield* Policy, (yield* OutsideSessions) ?? new SessionHistory()]
-  const { verdict } = yield* onHistory(earlier, (history) => ask(policy, { ...call, history }))
+  const policy = yield* Policy
+  const { verdict } = yield* onHistory(yield* unnamedHistory, (history) => ask(policy, { ...call, history }))
   return decisionOf(verdict, call.retryOf)
 })
 

@@ -4,8 +4,8 @@ import { fits } from "../../domain/amount.ts"
 import { competes, type Contended, hasMoneyCap } from "../../domain/balance.ts"
 import { defaultReserveOptions, type Outdated, outdated, type ReserveOptions } from "../../domain/hold.ts"
 import { toUsd } from "../../domain/money.ts"
-import type { Quote } from "../../domain/quote.ts"
-import { BudgetExceeded, type Reason } from "../../domain/reasons.ts"
+import { explained, isSmaller, type Quote } from "../../domain/quote.ts"
+import type { Reason } from "../../domain/reasons.ts"
 import type { HoldRequest, Refusal, Spender } from "../../services/Budget.ts"
 import { decisionReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
@@ -69,10 +69,6 @@ const optionsFor = (step: Step, { quote, balances }: Hold, outdatedQuote?: Quote
   }
 }
 
-/** Adds what the step's worst case is made of to a refusal by its budget. */
-const explained = (reason: Reason, { parts }: Quote): Reason =>
-  parts && reason._tag === "BudgetExceeded" ? new BudgetExceeded({ ...reason, worstCase: parts() }) : reason
-
 const interpret = (step: Step, quote: Quote, refusal: Refusal): Effect.Effect<Contended | Outdated, Reason> => {
   if (refusal._tag === "Outdated") return Effect.succeed(refusal)
   if (refusal._tag !== "Contended")
@@ -92,9 +88,6 @@ const isWorthWaiting = (step: Step, hold: Hold): Effect.Effect<boolean> =>
     onSuccess: () => true,
     onFailure: (refusal) => refusal._tag === "Contended"
   })
-
-const isSmaller = ({ worst }: Quote, { worst: before }: Quote): boolean =>
-  worst.nanoUsd < before.nanoUsd || (worst.nanoUsd === before.nanoUsd && worst.tokens < before.tokens)
 
 const roomFor = (step: Step) =>
   Effect.map(step.session.budget.room(spenderOf(step)), (room) =>

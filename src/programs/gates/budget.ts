@@ -11,15 +11,11 @@ import { WaitQueue } from "../budget/waitQueue.ts"
 import { outcomeReceipt, withReceipt } from "../reporting/receipts.ts"
 import { balancesOf } from "../state/SessionState.ts"
 import { type Hold, outcomeOf, type Step } from "../state/Step.ts"
-import { checkShadowLimits, reloadShadowBudgets } from "./shadow.ts"
+import { checkShadowBudgets } from "./shadow.ts"
 
-export const budget = (step: Step): Effect.Effect<void, Reason> => {
-  const { lineage, named } = step.session
-  const mayBeInShadow = named.length > 0 || lineage.some(({ isShadow }) => isShadow)
-  return Effect.flatMap(
-    mayBeInShadow
-      ? reloadShadowBudgets(step).pipe(Effect.andThen(checkShadowLimits(step)), Effect.andThen(takeHold(step)))
-      : takeHold(step),
+export const budget = (step: Step): Effect.Effect<void, Reason> =>
+  Effect.flatMap(
+    Effect.flatMapEager(checkShadowBudgets(step), () => takeHold(step)),
     (hasWaited) => {
       step.hasWaited ||= hasWaited
       // A release of its own, so that the hold still ends if pricing hangs or dies.
@@ -27,7 +23,6 @@ export const budget = (step: Step): Effect.Effect<void, Reason> => {
       return step.plan.stopWhenSpent ? checkNotSpent(step) : Effect.void
     }
   )
-}
 
 /** Gives whether the step had to wait, for other holds or for `onLimit`. */
 const takeHold = (step: Step): Effect.Effect<boolean, Reason> => {

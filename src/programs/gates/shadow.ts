@@ -24,13 +24,18 @@ export const wouldStop = (step: Step, reason: Reason): Effect.Effect<void> => {
 export const reportLetThrough = (step: Step): Effect.Effect<void> =>
   step.shadowReason ? reportWouldStop(step.session, step.shadowReason, step) : Effect.void
 
+export const checkShadowBudgets = (step: Step): Effect.Effect<void, Reason> => {
+  const { lineage, named } = step.session
+  const mayBeInShadow = named.length > 0 || lineage.some(({ isShadow }) => isShadow)
+  return mayBeInShadow ? Effect.andThen(reloadShadowBudgets(step), checkShadowLimits(step)) : Effect.void
+}
+
 /** Other processes spend from a named account too. Asking for the room brings what is known of it up to date. */
-export const reloadShadowBudgets = ({ session }: Step): Effect.Effect<unknown, Reason> =>
-  Effect.flatMapEager(balancesOf(session), (balances) =>
-    balances.some(({ name, shadowLimits }) => name !== undefined && shadowLimits)
-      ? session.budget.room({ account: session.id })
-      : Effect.void
-  )
+const reloadShadowBudgets = Effect.fnUntraced(function* ({ session }: Step) {
+  const balances = yield* balancesOf(session)
+  if (balances.some(({ name, shadowLimits }) => name !== undefined && shadowLimits))
+    yield* session.budget.room({ account: session.id })
+})
 
 /** Quotes the step as if the shadow limits were in force, since a model call would then have been sized to them. */
 export const checkShadowLimits = Effect.fnUntraced(

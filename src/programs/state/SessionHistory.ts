@@ -27,3 +27,6 @@ export class SessionHistory {
 export const OutsideSessions = Context.Reference<SessionHistory | undefined>("breakwater/OutsideSessions", {
   defaultValue: () => undefined
 })
+
+/** The history of work that names none in a store. */
+export const unnamedHistory = OutsideSessions.useSync((shared) => shared ?? new SessionHistory())
