@@ -179,7 +179,11 @@ describe("prices update", () => {
     const before = readFileSync(saved("list-prices.json"), "utf8")
 
     catalogues.replies.prices = reply
-    const { code, stdout, stderr } = await run([...catalogues.update, "--timeout", "2"])
+    const { code, stdout, stderr } = await run([
+      ...catalogues.update,
+      "--timeout",
+      cause.includes("took over") ? "2" : "60"
+    ])
     expect([code, stdout]).toEqual([6, expect.stringContaining("Updated the output limits")])
     expect(stderr).toContain("The prices stay as they were.")
     expect(stderr).toContain(cause)
