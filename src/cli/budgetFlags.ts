@@ -24,7 +24,8 @@ const shares = Flag.filterMap(
   () => 'shares of up to 1, such as 0.5,0.8, or "none"'
 )
 
-const FURTHER_LIMIT = /^(\S+?) ?(usd|dollar|token|(?:model )?call)?s?(?: per |\/)(.+)$/
+const FURTHER_LIMIT =
+  /^(\S+?) ?(usd|dollar|token|(?:model )?call)?s?(?: per |\/)(life|minute|hour|day|week|month|\d+ \w+)$/
 
 /** A minute has no calendar window, so "per minute" is a rolling one. */
 const windowIn = (text: string): LimitOptions =>

@@ -30,8 +30,10 @@ const flags = { usd: "--usd", tokens: "--tokens", modelCalls: "--model-calls" }
 
 const raiseIt = ({ limit, account, per, renewsAtMillis }: OfLimit): string => {
   if (account === undefined) return `Raise limits.${limit}`
-  const wait = renewsAtMillis === undefined ? "Run" : `Wait until ${new Date(renewsAtMillis).toISOString()}, or run`
-  return `${wait} \`breakwater budget set ${shellWord(account)} ${per ? "--also LIMIT" : `${flags[limit]} N`}\``
+  const wait = renewsAtMillis === undefined ? "" : `Wait until ${new Date(renewsAtMillis).toISOString()}, or `
+  // A further limit is set with all the others, so a command for it alone would lift them.
+  if (per) return wait ? `${wait}raise that limit` : "Raise that limit"
+  return `${wait ? `${wait}run` : "Run"} \`breakwater budget set ${shellWord(account)} ${flags[limit]} N\``
 }
 
 /** What is spent plus what the step needs is more than a limit. Figures are in the limit's own unit. */

@@ -18,6 +18,9 @@ import type { KillFiles, WaitingKill } from "../store/killFiles.ts"
 /** A commit keeps the lock for a few milliseconds. */
 const PATIENCE_MILLIS = 250
 
+/** A deleted file can come back after a power cut, so some kills are remembered for longer than their files. */
+const REMEMBERED = 20
+
 const namesFor = (kills: ReadonlyArray<WaitingKill>) => [
   ...new Set([FLEET, ...kills.flatMap(({ agent }) => agent ?? [])])
 ]
@@ -39,7 +42,8 @@ const changesFor = (copy: WorkingCopy, kills: ReadonlyArray<WaitingKill>) => {
     else kill(copy, copy.account(agent), reason, made)
     copy.fleet.changes++
   }
-  copy.fleet.writtenKills = kills.map(({ receiptId }) => receiptId)
+  const ids = kills.map(({ receiptId }) => receiptId)
+  copy.fleet.writtenKills = [...copy.fleet.writtenKills.filter((id) => !ids.includes(id)).slice(-REMEMBERED), ...ids]
   return copy.changes()
 }
 
