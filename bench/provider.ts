@@ -2,7 +2,7 @@
 import { once } from "node:events"
 import { sendEvents } from "../test/support/provider.ts"
 import { sendJson, serve } from "../test/support/server.ts"
-import { replyFor } from "../test/support/wire.ts"
+import { fillerOf, replyFor } from "../test/support/wire.ts"
 
 const { url } = await serve(async ({ url, body, headers }, response) => {
   const request = JSON.parse(body)
@@ -10,7 +10,7 @@ const { url } = await serve(async ({ url, body, headers }, response) => {
   if (!request.stream) return sendJson(response, whole)
 
   sendEvents(response)
-  const filler = events[0].repeat(Math.ceil(2 ** 16 / events[0].length))
+  const filler = fillerOf(events[0], Math.ceil(2 ** 16 / events[0].length))
   for (let sent = 0; sent < Number(headers["x-stream-bytes"] ?? 0); sent += filler.length) {
     if (!response.write(filler)) await once(response, "drain")
   }

@@ -91,7 +91,7 @@ describe("forwarding", () => {
   })
 
   it("makes the provider wait for a client that reads nothing, and in the end hangs up on both", async () => {
-    const event = `data: {"choices":[{"delta":{"content":"${"a".repeat(60_000)}"}}]}\n\n`
+    const event = `data: {"choices":[{"delta":{"content":"${Array.from({ length: 12_000 }, (_, n) => n).join(" ")}"}}]}\n\n`
     const hungUp = Promise.withResolvers()
     let sentBytes = 0
     await using upstream = await recording((response) => {

@@ -9,7 +9,7 @@ import { CHAT, geminiAt, MESSAGES, stopIn, withCalls } from "../support/calls.ts
 import { sendEvents } from "../support/provider.ts"
 import { sendJson, serve } from "../support/server.ts"
 import { gate, outcome } from "../support/shield.ts"
-import { data, replyFor } from "../support/wire.ts"
+import { data, fillerOf, replyFor } from "../support/wire.ts"
 
 const request = { model: "gpt-4o", messages: [], max_tokens: 1000, service_tier: "default" }
 const streaming = { ...request, stream: true, stream_options: { include_usage: true } }
@@ -210,7 +210,7 @@ describe("a stream", () => {
     ))
 
   it("makes the provider wait for a caller that does not read", () => {
-    const filler = Buffer.from(reply().events[0].repeat(1000))
+    const filler = Buffer.from(fillerOf(reply().events[0], 1000))
     const TOTAL_BYTES = 64 * 2 ** 20
     let sent = 0
     const handle = async (_request, response) => {

@@ -110,3 +110,7 @@ export const replyFor = (path, call) => {
   if (path.endsWith("/responses")) return responses(call)
   return path.endsWith("/messages") ? messages(call) : gemini(call)
 }
+
+/** Many copies of a stream's first event. Their words differ, or the detector would cut the reply off as a runaway. */
+export const fillerOf = (event, copies) =>
+  Array.from({ length: copies }, (_, n) => event.replace(pieces[0], `${pieces[0]} ${n}`)).join("")
