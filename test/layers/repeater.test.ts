@@ -32,7 +32,7 @@ it.each([
     import { Effect } from "effect"
     import { makeRepeater } from "./src/layers/repeater.ts"
     let runs = 0
-    const options = { everyMillis: ${keepsProcessAlive ? 1 : 60_000}, isNeeded: () => runs < 3, keepsProcessAlive: ${keepsProcessAlive} }
+    const options = { everyMillis: ${keepsProcessAlive ? 1 : 60_000}, isNeeded: () => runs < 3, keepsProcessAlive: () => ${keepsProcessAlive} }
     makeRepeater(Effect.sync(() => runs++), options).start()
     process.on("exit", () => process.stdout.write(String(runs)))`
   const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", program])
