@@ -134,6 +134,16 @@ it("kills in spite of a broken webhook and policy", async () => {
   expect([code, stderr, await shield.isAlive("a")]).toEqual([0, expect.stringContaining("The webhook"), false])
 })
 
+it("shows a page of agents, and says how to get the next", async () => {
+  const { cli, json, shield } = await fleetOn()
+  for (const usd of [1, 3, 2]) await shield.recordSpend(`it's ${usd}`, { usd })
+  const page = ["status", "--sort", "spent", "--limit", "2"]
+  const [, after] = /3 [^]*2 [^]*add --after ([\w-]+)\n$/.exec((await cli(...page)).stdout)
+  expect(await json(...page, "--after", after)).toMatchObject({ agents: [{ agent: "it's 1" }], next: null })
+  expect((await cli("status", "--search", "nobody")).stdout).toContain("No agent in")
+  expect(await cli("status", "a", "--limit", "1")).toMatchObject({ code: 2 })
+})
+
 it("kills and revives all", async () => {
   const { cli, shield } = await fleetOn()
   await shield.register("a")

@@ -92,6 +92,23 @@ describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
     expect(await operator.receipts({ outcome: "allow", after: kill.index })).toEqual([])
   })
 
+  test("book a cost once, although the commit that was given up on is still waiting at the server", async (place) => {
+    const proxy = await startProxy(place.store)
+    const shield = place.open({ store: proxy.store })
+    await shield.register("a")
+    await Promise.all([shield.receipts(), shield.recordSpend("a", { usd: 1 })])
+    const waiting = () => place.count("pg_locks WHERE NOT granted AND locktype IN ('transactionid', 'tuple')")
+    const unlock = await place.lock("a")
+    const recorded = outcome(shield.recordSpend("a", { usd: 1 }))
+    await expect.poll(waiting, patiently).toBeGreaterThan(0)
+    proxy.dropAll()
+    await expect.poll(() => place.count("breakwater_writers WHERE fenced_before > 0"), patiently).toBe(1)
+    await unlock()
+    await recorded
+    await expect.poll(shield.status, patiently).toMatchObject([{ spentUsd: 2 }])
+    expect(await shield.receipts({ outcome: "recorded" })).toHaveLength(2)
+  })
+
   test("use one approval once between them", async ({ open }) => {
     const [shields, ran] = [Array.from({ length: 4 }, () => open({ agent: "a" })), recorder()]
     const callAll = () => Promise.all(shields.map((shield) => outcome(shield.tool("bash", ran)(RESET))))

@@ -51,7 +51,9 @@ const stopLines = (open: ReadonlyArray<AgentStatus> | undefined): Array<string> 
 const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {
   const label = yield* storeLabel
   // An empty store is probably the wrong store, and the real agents would keep running.
-  if ((yield* Fleet.agents({ limit: 1 })).agents.length === 0)
+  const isEmpty = Effect.map(Fleet.agents({ limit: 1 }), ({ agents }) => agents.length === 0)
+  // A look that fails must not prevent the kill.
+  if (yield* Effect.orElseSucceed(isEmpty, () => false))
     return yield* new Failure({
       exit: "unknown",
       message: `There are no agents in ${label}, so nothing was killed.`

@@ -10,7 +10,7 @@ import {
   MAX_AGENT_PAGE
 } from "../../domain/fleet/agentPage.ts"
 import { isEndedRun } from "../../domain/fleet/runs.ts"
-import { quote, shellWord } from "../../domain/util/text.ts"
+import { quote, visible } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { agentsTable } from "../output/agents.ts"
 import { printOnChange } from "../output/watch.ts"
@@ -29,7 +29,7 @@ const render = ({ agents, next, killAll }: AgentPage, label: string, isNarrowed:
     : `No agents in ${label} yet.\nOne appears with \`breakwater run\`, or when a session names it: shield.session({ agent: "researcher" }, …)`
   const notes = [
     killAll && "A kill of all agents is in force until `breakwater revive --all`.",
-    next && `There are more. For the next page, add --after ${shellWord(next)}`
+    next && `There are more. For the next page, add --after ${visible(next)}`
   ]
   return [agents.length > 0 ? agentsTable(agents) : none, ...notes.filter(Boolean)].join("\n\n")
 }

@@ -49,10 +49,11 @@ export interface Position {
   readonly agent: string
 }
 
-export const cursorOf = ({ rank, agent }: Position): string => `${rank} ${agent}`
+/** A cursor can be pasted into a shell or a URL as it is. */
+export const cursorOf = ({ rank, agent }: Position): string => Buffer.from(`${rank} ${agent}`).toString("base64url")
 
 export const positionIn = (cursor: string): Position | undefined => {
-  const [, rank, agent = ""] = /^(\S+) (.+)$/su.exec(cursor) ?? []
+  const [, rank, agent = ""] = /^(\S+) (.+)$/su.exec(Buffer.from(cursor, "base64url").toString()) ?? []
   return Number.isFinite(Number(rank)) && isName(agent) ? { rank: Number(rank), agent } : undefined
 }
 
