@@ -13,6 +13,10 @@ import { emptyPostgres, postgresUrl } from "../support/stores.ts"
 
 const patiently = { timeout: 20_000 }
 
+const WAITING_FOR_A_ROW = `pg_locks WHERE NOT granted AND locktype IN ('transactionid', 'tuple') AND pid IN (
+    SELECT pid FROM pg_locks WHERE relation = 'breakwater_accounts'::regclass
+  )`
+
 const test = (name, body) =>
   it(name, async () => {
     const place = await emptyPostgres()
@@ -73,6 +77,43 @@ describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
     expect(await verdictOn(place.store)).toMatchObject({ verified: true, size: 305, signedLate: 0 })
   })
 
+  for (const [what, budget, change, second] of [
+    ["the room is gone", { usd: 1, alertAt: 1 }, (other) => spend(other, "a", 0.6), "StepBlocked BudgetExceeded"],
+    [
+      "the budget is lowered",
+      { usd: 100 },
+      (other) => other.setBudget("a", { usd: 0.5 }),
+      "StepBlocked BudgetExceeded"
+    ],
+    ["the agent is killed", { usd: 100 }, (other) => other.kill("a"), "StepBlocked Killed"]
+  ]) {
+    test(`refuse a step that was decided before ${what}`, async ({ open, lock, count }) => {
+      const [other, shield] = [open(), open()]
+      await other.register("a", budget)
+      await Promise.all([other.receipts(), shield.status()])
+      const untilWaiting = (writers) =>
+        expect.poll(() => count(WAITING_FOR_A_ROW), patiently).toBeGreaterThanOrEqual(writers)
+      const unlock = await lock("a")
+      const changed = change(other)
+      await untilWaiting(1)
+      const ended = spend(shield, "a", 0.6)
+      await untilWaiting(2)
+      await unlock()
+      expect((await Promise.all([changed, ended]))[1]).toBe(second)
+    })
+  }
+
+  test("admit no more than the room, when several amend at once", async ({ open, lock, count }) => {
+    const shields = Array.from({ length: 4 }, () => open())
+    await shields[0].register("a", { usd: 1, alertAt: 1 })
+    await Promise.all(shields.map((shield) => shield.receipts()))
+    const unlock = await lock("a")
+    const ended = shields.map((shield) => spend(shield, "a", 0.4))
+    await expect.poll(() => count(WAITING_FOR_A_ROW), patiently).toBeGreaterThanOrEqual(4)
+    await unlock()
+    expect(tally(await Promise.all(ended))).toEqual({ ok: 2, "StepBlocked BudgetExceeded": 2 })
+  })
+
   test("make a kill of all wait for a commit that is under way, and admit none after it", async (place) => {
     const [shield, operator] = [place.open(), place.open()]
     await operator.register("a")
@@ -80,7 +121,7 @@ describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
     await using session = await shield.open({ agent: "a" })
     const unlock = await place.lock("a")
     const before = outcome(session.step(() => {}, costing(1)))
-    await expect.poll(() => waiting("locktype = 'transactionid'"), patiently).toBeGreaterThan(0)
+    await expect.poll(() => place.count(WAITING_FOR_A_ROW), patiently).toBeGreaterThan(0)
     const killed = operator.killAll()
     await expect.poll(() => waiting("relation = 'breakwater_writers'::regclass"), patiently).toBe(1)
     const after = spend(place.open(), "b", 1)
@@ -97,7 +138,7 @@ describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
     const shield = place.open({ store: proxy.store })
     await shield.register("a")
     await Promise.all([shield.receipts(), shield.recordSpend("a", { usd: 1 })])
-    const waiting = () => place.count("pg_locks WHERE NOT granted AND locktype IN ('transactionid', 'tuple')")
+    const waiting = () => place.count(WAITING_FOR_A_ROW)
     const unlock = await place.lock("a")
     const recorded = outcome(shield.recordSpend("a", { usd: 1 }))
     await expect.poll(waiting, patiently).toBeGreaterThan(0)

@@ -19,12 +19,12 @@ export const mutations = {
     from: "tallyOf(record.spent, heldOn(record))",
     to: "tallyOf(record.spent)"
   },
-  "amend-without-using-headroom": {
-    showsIn: { ...onAStore, place: "postgres", maxLagMillis: 10, slackMillis: 100, toolShare: 0 },
+  "ignore-a-conflict": {
+    showsIn: { ...onAStore, place: "postgres", maxLagMillis: 0, slackMillis: 0, toolShare: 0 },
     promise: "cap",
-    file: "domain/fleet/amendment.ts",
-    from: "JSON.stringify(amendment), uses }",
-    to: "JSON.stringify(amendment), uses: costBy(() => 0) }"
+    file: "layers/store/optimistic.ts",
+    from: "if (!written) return false",
+    to: "if (!written) return true"
   },
   "refund-a-timeout": {
     promise: "books",
