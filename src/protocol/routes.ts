@@ -247,6 +247,7 @@ export const routes = {
       before: optional(M.Count),
       after: optional(M.Count),
       stopped: optional(Boolean),
+      shadow: optional(Boolean),
       limit: optional(M.Count)
     }),
     Array(AnyReceipt)

@@ -36,6 +36,8 @@ const list = Command.make(
     type: optional(Flag.Literals("type", receiptTypes), "TYPE", "Only this type"),
     outcome: optional(Flag.String("outcome"), "WORD", "Only this outcome, such as deny or approved"),
     tool: optional(Flag.String("tool"), "NAME", "Only those about this tool"),
+    stopped: toggle("stopped", "Only steps that were stopped or cut off"),
+    shadow: toggle("shadow", "Only steps that shadow mode would have stopped"),
     before: optional(Flag.Int("before"), "N", "Only those before this number"),
     limit: optional(Flag.Int("limit"), "N", "How many. By default the last 50")
   },

@@ -25,6 +25,8 @@ export interface ReceiptQuery {
   readonly after?: number | undefined
   /** Only steps that were stopped or cut off. */
   readonly stopped?: boolean | undefined
+  /** Only steps that shadow mode let through, and would otherwise have stopped. */
+  readonly shadow?: boolean | undefined
   /** By default 50. */
   readonly limit?: number | undefined
 }
@@ -48,6 +50,7 @@ export const checkReceiptQuery = Check.validator("receipt query", {
   before: Check.wholeNumber(0),
   after: Check.wholeNumber(0),
   stopped: Check.flag,
+  shadow: Check.flag,
   limit: Check.wholeNumber(1, MAX_PAGE)
 })
 

@@ -79,7 +79,7 @@ export const makeReader = (
   })
 
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
-    const { agent, type, outcome, tool, session, stopped, since, until, limit = DEFAULT_PAGE } = query
+    const { agent, type, outcome, tool, session, stopped, shadow, since, until, limit = DEFAULT_PAGE } = query
     yield* catchUp
     const { size, pruned } = yield* access.read([LOG], ({ log }) => log.head)
     // A leaf is flat, canonical JSON, so searching for this text matches the field exactly, and nothing else.
@@ -87,6 +87,7 @@ export const makeReader = (
       value === undefined ? [] : `"${field}":${JSON.stringify(value)}`
     )
     if (stopped) leafHas.push('"reason":"')
+    if (shadow) leafHas.push('"shadow":"')
     const span = { from: Math.max(pruned, (query.after ?? -1) + 1), to: Math.min(size, query.before ?? size) }
     const first = since === undefined ? span.from : yield* firstSince(Date.parse(since), span)
     const end = until === undefined ? span.to : yield* firstSince(Date.parse(until) + 1, span)
