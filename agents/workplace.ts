@@ -44,6 +44,7 @@ export const workplaceFor = (provider, variables = {}) => {
     })
 
   return {
+    env,
     write,
     breakwater,
     has: (path) => existsSync(join(cwd, path)),

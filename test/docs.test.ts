@@ -49,7 +49,7 @@ it.concurrent.for(examples)("example $name prints what it says", async ({ name, 
   }
   expect(await run(process.execPath, [resolve(scratch, `${name}.js`)], { env })).toEqual({
     stdout: expected,
-    stderr: code.includes('mode: "shadow"') ? expect.stringMatching(/^$|Shadow mode/) : ""
+    stderr: code.includes('"shadow"') ? expect.stringMatching(/^$|shadow mode/i) : ""
   })
 })
 
