@@ -28,7 +28,7 @@ it("tries a nested step again when the holds in its way ended while the store wa
 
 it.each(Object.entries(mutations))("catches a kernel that is made to %s", (name, { promise }) => {
   const { faults } = simulate("--seed", 1, "--steps", 100_000, "--mutation", name, "--steer")
-  expect(faults.map((fault) => fault.promise)).toContain(promise)
+  expect(faults.map((fault) => fault.promise)).toContainEqual(expect.stringMatching(promise))
 })
 
 it("prints a command that replays a failure exactly", () => {

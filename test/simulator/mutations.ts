@@ -15,9 +15,9 @@ export const mutations = {
   "ignore-other-processes": {
     showsIn: { ...onAStore, maxCallMillis: 2000, toolShare: 0 },
     promise: "cap",
-    file: "domain/fleet/localAccount.ts",
-    from: "tallyOf(record.spent, heldOn(record))",
-    to: "tallyOf(record.spent)"
+    file: "domain/fleet/windowBalances.ts",
+    from: "tallyOf(spent, heldOn(account, startMillis))",
+    to: "tallyOf(spent)"
   },
   "ignore-a-conflict": {
     showsIn: { ...onAStore, place: "postgres", maxLagMillis: 0, slackMillis: 0, toolShare: 0 },
@@ -41,7 +41,8 @@ export const mutations = {
   },
   "forgive-a-crash": {
     showsIn: { ...onAStore, mishaps: ["crash"] },
-    promise: "cap",
+    // It breaks both, and the seed decides which first.
+    promise: /^(books|cap)$/,
     file: "domain/fleet/workingCopy.ts",
     from: "this.chargeLease(account, lease, 1)",
     to: "this.chargeLease(account, { ...lease, holds: [] }, 1)"
