@@ -59,7 +59,9 @@ chmodSync("dist/cli/main.js", 0o755)
 const dashboard = await build({
   entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((name) => `src/gateway/dashboard/${name}`),
   outdir: "dist/dashboard",
+  chunkNames: "[name]",
   bundle: true,
+  splitting: true,
   format: "esm",
   target: "es2023",
   loader: { ".html": "copy", ".svg": "copy" },

@@ -22,8 +22,10 @@ export const layerMapStore = Layer.sync(Store, (): Store => {
     )
   })
 
-  const spendOf = ({ account, fromMillis }: SpendQuery) =>
-    history.filter((row) => row.account === (account ?? row.agent) && row.bucket >= fromMillis)
+  const spendOf = ({ account, byAccount, fromMillis }: SpendQuery) =>
+    history.filter(
+      (row) => row.account === (account ?? (byAccount ? row.account : row.agent)) && row.bucket >= fromMillis
+    )
 
   return {
     label: "the example's maps",

@@ -9,6 +9,7 @@ import * as Effect from "effect/Effect"
 import { identity } from "effect/Function"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import { MaxBodySize } from "effect/http/HttpIncomingMessage"
+import * as HttpMiddleware from "effect/http/HttpMiddleware"
 import * as HttpRouter from "effect/http/HttpRouter"
 import * as HttpServerResponse from "effect/http/HttpServerResponse"
 import * as Latch from "effect/Latch"
@@ -28,6 +29,7 @@ import { makeAuthenticate, makeAuthentication } from "./authentication.ts"
 import { type Census, makeCensus } from "./census.ts"
 import { GatewayBudget } from "./gatewayBudget.ts"
 import { releasingAbandoned } from "./handlers/abandoned.ts"
+import { activityHandlers } from "./handlers/activity.ts"
 import { agentHandlers } from "./handlers/agents.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
@@ -37,6 +39,7 @@ import { liveHandlers } from "./handlers/live.ts"
 import { logHandlers } from "./handlers/log.ts"
 import { reserveHandler } from "./handlers/reserve.ts"
 import { settleHandlers } from "./handlers/settle.ts"
+import { spendHandlers } from "./handlers/spend.ts"
 import { makeMetrics } from "./metrics.ts"
 import { openApiDocument } from "./openApi.ts"
 import { rejectionReason, securityHeaders } from "./originCheck.ts"
@@ -73,6 +76,12 @@ const BACKLOG = 4096
 const ROUTED_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const
 
 const PROXY_PATH = "/proxy"
+
+/** For browsers, which may be on a slow link. An event stream is left alone, so that no event waits in a buffer. */
+const compressed = HttpMiddleware.compression({
+  algorithms: ["gzip"],
+  compressible: (type) => !type.startsWith("text/event-stream")
+})
 
 /** What the routes and the proxy share. */
 const sharedParts = ({ access }: Fleet, census: Census, options: GatewayOptions) => {
@@ -113,6 +122,8 @@ const makeRoutes = Effect.fnUntraced(function* (
     ...firewallHandlers(fleet),
     ...inboxHandlers,
     ...agentHandlers,
+    ...spendHandlers,
+    ...activityHandlers(),
     ...logHandlers
   }
   const endpoints = Record.map(handlers, (handle, name) => {
@@ -162,8 +173,13 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const proxy = options.proxy && (yield* loadProxy(options.proxy, shared))
   const layer = yield* makeRoutes(shared, closing.await)
   const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)
-  const handle = yield* NodeHttpServer.makeHandler(app, { scope: Scope.forkUnsafe(scope, "parallel") }).pipe(
-    Effect.provideService(MaxBodySize, ByteSize.mebibytes(MAX_BODY_MIB))
+  const handlerOptions = { scope: Scope.forkUnsafe(scope, "parallel") }
+  const [handle, handleBrowser] = yield* Effect.all([
+    NodeHttpServer.makeHandler(app, handlerOptions),
+    NodeHttpServer.makeHandler(compressed(app), handlerOptions)
+  ]).pipe(
+    Effect.provideService(MaxBodySize, ByteSize.mebibytes(MAX_BODY_MIB)),
+    Effect.provide(NodeHttpServer.layerHttpServices)
   )
 
   const allowed = {
@@ -183,7 +199,8 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
     else if (proxy && request.url!.startsWith(`${PROXY_PATH}/`)) {
       response.on("finish", () => shared.metrics.countRequest(PROXY_PATH, response.statusCode))
       proxy(request, response, request.url!.slice(PROXY_PATH.length))
-    } else handle(request, response)
+    } else if (request.headers["sec-fetch-site"]) handleBrowser(request, response)
+    else handle(request, response)
   })
 
   yield* Effect.acquireRelease(

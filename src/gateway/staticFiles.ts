@@ -7,6 +7,7 @@ import * as HttpServerResponse from "effect/http/HttpServerResponse"
 const files = [
   ["/", "index.html", "text/html; charset=utf-8"],
   ["/main.js", "main.js", "text/javascript; charset=utf-8"],
+  ["/uPlot.esm.js", "uPlot.esm.js", "text/javascript; charset=utf-8"],
   ["/main.css", "main.css", "text/css; charset=utf-8"],
   ["/icon.svg", "icon.svg", "image/svg+xml"]
 ] as const

@@ -130,14 +130,22 @@ export const AgentPage = Struct({ agents: Array(AgentStatus), next: NullOr(Strin
 export const Overview = Struct({ accounts: Finite, running: Finite, killed: Finite, exhausted: Finite })
 export type Overview = typeof Overview.Type
 
+const reportFigures = { spentUsd: Finite, unconfirmedUsd: Finite, tokens: Finite, modelCalls: Finite }
+
 export const ReportRow = Struct({
   day: String,
+  account: Schema.optionalKey(String),
   agent: String,
   model: NullOr(String),
-  spentUsd: Finite,
-  unconfirmedUsd: Finite,
-  tokens: Finite,
-  modelCalls: Finite
+  ...reportFigures
+})
+
+export const GroupedRow = Struct({
+  day: Schema.optionalKey(String),
+  account: Schema.optionalKey(String),
+  agent: Schema.optionalKey(String),
+  model: Schema.optionalKey(NullOr(String)),
+  ...reportFigures
 })
 
 const Window = Struct({ per: optional(String), renewsAtMillis: optional(Finite) })
@@ -375,7 +383,8 @@ export const Update = Struct({
   overview: NullOr(Overview).annotate({ description: "Null until the fleet has been counted, and for an agent's key" }),
   killAll: KillAll,
   approvals: Array(String),
-  receipts: Finite
+  receipts: Finite,
+  nowMillis: optionalField(Finite, "By the store's clock")
 })
 export type Update = typeof Update.Type
 

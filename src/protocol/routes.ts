@@ -58,6 +58,17 @@ const reason = { reason: optional(String) }
 const OwnRequest = Struct({ id: ApprovalId, ...agent })
 const Answer = Struct({ id: M.Text, ...reason, by: optional(M.Text) })
 const Reference = Struct({ receipt: M.Text })
+const limit = optional(Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: M.MAX_BATCH })))
+const period = {
+  account: optional(M.Name),
+  since: optional(M.Text),
+  until: optional(M.Text),
+  timeZone: optional(M.Text)
+}
+const GroupedPeriod = Struct({
+  ...period,
+  by: M.Text.annotate({ description: "One or more of day,account,agent,model" })
+})
 
 /** A later release may add fields and types, so only those that every receipt has are checked. */
 const AnyReceipt = Schema.StructWithRest(Struct({ index: Finite, id: String, at: String, type: String }), [
@@ -68,7 +79,13 @@ export const routes = {
   me: get("/v1/me", anyone, "Say whose key this is", M.Empty, M.Caller),
   openApi: get("/openapi.json", anyone, "This document", M.Empty, Schema.Unknown),
   metrics: text("/metrics", people, "Prometheus metrics", M.Empty, String),
-  live: events("/v1/live", anyone, "Follow agents, approvals and the log", M.Empty, M.Update),
+  live: events(
+    "/v1/live",
+    anyone,
+    "Follow agents, approvals and the log. With agents=false, it lists no agents",
+    Struct({ agents: optional(Boolean) }),
+    M.Update
+  ),
   kills: events("/v1/kills", anyone, "Hear of each kill at once", M.Empty, M.Kills),
 
   check: post("/v1/check", spenders, "Decide on a tool call. Run it only if the outcome is allow", M.Check, M.Checked),
@@ -182,8 +199,23 @@ export const routes = {
     "/v1/report",
     anyone,
     "Spend by day, agent and model",
-    Struct({ account: optional(M.Name), since: optional(M.Text), until: optional(M.Text), timeZone: optional(M.Text) }),
+    Struct({ ...period, byAccount: optional(Boolean) }),
     Array(M.ReportRow)
+  ),
+  reportCsv: text("/v1/report/csv", people, "What `breakwater report --csv` prints", GroupedPeriod, String),
+  reportSummary: get(
+    "/v1/report/summary",
+    people,
+    "A period's total, its days, and its 200 largest or latest groups",
+    GroupedPeriod,
+    Struct({ total: NullOr(M.GroupedRow), days: Array(M.GroupedRow), rows: Array(M.GroupedRow), count: Finite })
+  ),
+  rates: post(
+    "/v1/spend/rates",
+    people,
+    "Who is spending now, fastest first, and when each budget runs out at that rate",
+    Struct({ accounts: optional(M.listOf(M.Name, M.MAX_BATCH)), search: optional(M.Text), limit }),
+    Array(Struct({ status: M.AgentStatus, perHour: M.Cost, runsOutAt: NullOr(String) }))
   ),
   spend: get(
     "/v1/spend",
@@ -258,6 +290,20 @@ export const routes = {
     "Show a receipt and those linked to it",
     Reference,
     Struct({ receipt: AnyReceipt, chain: Array(AnyReceipt) })
+  ),
+  stops: get(
+    "/v1/receipts/stops",
+    people,
+    "The latest stops, with the repeats of each as one",
+    Struct({ account: optional(M.Name), limit }),
+    Array(Struct({ first: AnyReceipt, last: AnyReceipt, times: Finite }))
+  ),
+  timeline: get(
+    "/v1/receipts/timeline",
+    people,
+    "The last 200 steps of the session that a receipt belongs to, oldest first",
+    Struct({ ...Reference.fields, before: optional(M.Count) }),
+    Struct({ receipts: Array(AnyReceipt), hasEarlier: Boolean })
   ),
   prove: get(
     "/v1/receipts/proof",

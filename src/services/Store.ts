@@ -66,6 +66,8 @@ export interface AccountRange {
 /** With no account, each cost is counted once: on the account of the agent that incurred it. */
 export interface SpendQuery {
   readonly account: string | undefined
+  /** With no account, this matches the rows of every account instead. */
+  readonly byAccount?: boolean | undefined
   readonly fromMillis: number
 }
 
@@ -121,7 +123,7 @@ export interface Store {
   readonly series: (
     query: SpendQuery
   ) => Answer<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd" | "unconfirmedNanoUsd">>>
-  /** By agent and model, up to but not including `toMillis`. Several rows may share both. */
+  /** By account, agent and model, up to but not including `toMillis`. Several rows may share all three. */
   readonly totals: (query: SpendQuery, toMillis: number) => Answer<ReadonlyArray<Total>>
 }
 

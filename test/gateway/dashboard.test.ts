@@ -5,6 +5,7 @@ import { closeBrowser } from "../support/browser.ts"
 afterAll(closeBrowser)
 
 describe("a tour", () => import("./dashboard/tour.ts"))
+describe("agents", () => import("./dashboard/agents.ts"))
 describe("budgets", () => import("./dashboard/budgets.ts"))
 describe("approvals", () => import("./dashboard/approvals.ts"))
 describe("spend", () => import("./dashboard/spend.ts"))

@@ -9,6 +9,8 @@ import { keyOf } from "./workingCopy.ts"
 export interface ReportOptions {
   /** Only what was spent from this agent's or shared account's budget. */
   readonly account?: string | undefined
+  /** Gives each row an `account`, and lists a cost under each account that it was charged to. */
+  readonly byAccount?: boolean | undefined
   /** The first and last day, as `2027-01-31`. By default, all of the history. */
   readonly since?: string | undefined
   readonly until?: string | undefined
@@ -19,6 +21,8 @@ export interface ReportOptions {
 /** What one agent spent on one model in one day. */
 export interface ReportRow {
   readonly day: string
+  /** Only with `byAccount`. */
+  readonly account?: string
   readonly agent: string
   /** `null` for spend that named no model. */
   readonly model: string | null
@@ -28,10 +32,11 @@ export interface ReportRow {
   readonly modelCalls: number
 }
 
-export type Total = Omit<Entry, "bucket">
+export type Total = Omit<Entry, "bucket"> & { readonly account: string }
 
-export const reportRow = (day: string, total: Total): ReportRow => ({
+export const reportRow = (day: string, total: Total, byAccount: boolean): ReportRow => ({
   day,
+  ...(byAccount && { account: total.account }),
   agent: total.agent,
   model: total.model || null,
   spentUsd: toUsd(total.nanoUsd),
@@ -45,7 +50,13 @@ const day = Check.option(
   (value) => value === new Date(`${value}T00:00Z`).toJSON()?.slice(0, 10)
 )
 
-const checkFields = Check.validator("report options", { account: agentName, since: day, until: day, timeZone })
+const checkFields = Check.validator("report options", {
+  account: agentName,
+  byAccount: Check.flag,
+  since: day,
+  until: day,
+  timeZone
+})
 
 export const checkReportOptions = (options: ReportOptions): void => {
   checkFields(options)
@@ -53,9 +64,21 @@ export const checkReportOptions = (options: ReportOptions): void => {
   if (since && until && since > until) throw Check.invalid("report options", "since is after until")
 }
 
-export const groups = ["day", "agent", "model"] as const
+export const groups = ["day", "account", "agent", "model"] as const
 
 export type Group = (typeof groups)[number]
+
+/** Reads a list such as `agent,model`. */
+export const groupsIn = (text: string): ReadonlyArray<Group> | undefined => {
+  const wanted = [...new Set(text.toLowerCase().split(/\s*,\s*/))] as Array<Group>
+  return wanted.every((group) => groups.includes(group)) ? wanted : undefined
+}
+
+/** A cost is counted once, on the account of the agent that incurred it, unless the query says otherwise. */
+export const isCounted = (
+  row: Pick<Total, "account" | "agent">,
+  { account, byAccount }: Pick<ReportOptions, "account" | "byAccount">
+): boolean => row.account === (account ?? (byAccount ? row.account : row.agent))
 
 export type GroupedRow = Omit<ReportRow, Group> & Partial<Pick<ReportRow, Group>>
 

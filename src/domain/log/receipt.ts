@@ -62,7 +62,9 @@ export const OutcomeDraft = Struct({
   type: Literal("outcome"),
   /** `recorded` is spend that was reported after the fact. `delegated` is a tool call that another program was left to run. */
   outcome: Literals(["completed", "failed", "interrupted", "not-started", "recorded", "delegated"]),
-  reason: optional(String)
+  reason: optional(String),
+  /** The other accounts that were charged, for spend that had no decision to name them. */
+  accounts: optional(Texts)
 })
 /** The receipt of how a step ended, before the Budget has added its cost. */
 export type OutcomeDraft = typeof OutcomeDraft.Type
@@ -124,13 +126,14 @@ export type Draft = (typeof drafts)[number]["Type"]
 
 /** Adds the cost to an outcome. `amount` is what was booked, which excludes what nested steps already booked. */
 export const withCost = (
-  { type, id, agent, follows, outcome, reason }: OutcomeDraft,
+  { type, id, agent, accounts, follows, outcome, reason }: OutcomeDraft,
   { confirmed, model, amount: charged }: Charge,
   amount = charged
 ): Draft => ({
   type,
   id,
   agent,
+  accounts,
   follows,
   outcome,
   reason,

@@ -1,64 +1,59 @@
 /** The frame around the pages, for somebody who has signed in. */
 import { useEffect, useRef } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
-import { Agent } from "./Agent.tsx"
-import { Agents } from "./Agents.tsx"
-import { FirstAgent } from "./agents/FirstAgent.tsx"
+import { Agent } from "./agents/Agent.tsx"
+import { Agents } from "./agents/Agents.tsx"
+import { DefaultBudgets } from "./agents/DefaultBudgets.tsx"
+import { KillAllBanner, KillAllButton } from "./agents/KillAll.tsx"
 import { signOut } from "./api.ts"
 import { ApprovalPage, Approvals } from "./approvals/Approvals.tsx"
 import { count, visible } from "./format.ts"
 import { type Live, useLive } from "./live.ts"
 import { ReceiptPage } from "./receipts/ReceiptPage.tsx"
 import { Receipts } from "./receipts/Receipts.tsx"
+import { Timeline } from "./receipts/Timeline.tsx"
 import { linkTo, type Route, useRoute } from "./route.ts"
+import { Report } from "./spend/Report.tsx"
+import { ThemeButton } from "./ui/theme.tsx"
 
-const THEME = "breakwater theme"
+type Me = OutputOf<"me">
 
-export const applyTheme = (): void =>
-  void (document.documentElement.dataset["theme"] = localStorage.getItem(THEME) ?? "")
-
-const switchTheme = (): void => {
-  const systems = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"
-  const next = (localStorage.getItem(THEME) || systems) === "dark" ? "light" : "dark"
-  localStorage.setItem(THEME, next === systems ? "" : next)
-  applyTheme()
-}
-
+/** Each tab, and the pages under it. */
 const tabs = [
-  ["agents", "Agents"],
-  ["approvals", "Approvals"],
-  ["receipts", "Receipts"]
+  ["Agents", ["agents", "agent", "defaults"]],
+  ["Approvals", ["approvals", "approval"]],
+  ["Spend", ["spend"]],
+  ["Receipts", ["receipts", "receipt", "session"]]
 ] as const
 
 const Page = ({
   route: { page, params },
   live,
-  isAdmin,
-  keysCommand
+  me
 }: {
   readonly route: Route
   readonly live: Live
-  readonly isAdmin: boolean
-  readonly keysCommand: string | undefined
+  readonly me: Me | undefined
 }) => {
-  const { name = "", id = "", index = id } = params
-  if (page === "agent") return <Agent key={name} live={live} name={name} isAdmin={isAdmin} />
+  const { name = "", id = "", index = id, receipt = "", before } = params
+  const isAdmin = me?.role === "admin"
+  if (page === "agent") return <Agent key={name} name={name} isAdmin={isAdmin} />
+  if (page === "defaults") return <DefaultBudgets isAdmin={isAdmin} />
   if (page === "approvals") return <Approvals live={live} params={params} />
   if (page === "approval") return <ApprovalPage key={id} live={live} id={id} />
+  if (page === "spend") return <Report params={params} />
   if (page === "receipts") return <Receipts live={live} params={params} />
   if (page === "receipt") return <ReceiptPage reference={index} />
-  return (
-    <>
-      <h1 class="unseen">Agents</h1>
-      {live.agents.size === 0 ? <FirstAgent keysCommand={keysCommand} /> : <Agents live={live} isAdmin={isAdmin} />}
-    </>
-  )
+  if (page === "session") return <Timeline reference={receipt} before={before} />
+  return <Agents live={live} params={params} me={me} />
 }
 
-export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
+/** The pages start to load before it is known whose key it is. */
+export const Shell = ({ me }: { readonly me: Me | undefined }) => {
   const [route, live, main] = [useRoute(), useLive(), useRef<HTMLElement>(null)]
-  const waiting = live.approvals.length
-  useEffect(() => void (document.title = `${waiting > 0 ? `(${waiting}) ` : ""}Breakwater`), [waiting])
+  const [waiting, isAdmin] = [live.approvals?.length ?? 0, me?.role === "admin"]
+  const title = `${waiting > 0 ? `(${waiting}) ` : ""}${live.killAll ? "All killed · " : ""}Breakwater`
+  useEffect(() => void (document.title = title), [title])
   const firstPage = useRef(route.page)
   useEffect(() => {
     if (firstPage.current !== route.page) main.current!.focus({ preventScroll: true })
@@ -68,41 +63,46 @@ export const Shell = ({ me }: { readonly me: OutputOf<"me"> }) => {
 
   return (
     <>
-      <header class="bar">
-        <a class="brand" href={linkTo("agents")}>
-          <img src="icon.svg" alt="" width="24" height="24" />
-          Breakwater
-        </a>
-        <nav aria-label="Pages">
-          {tabs.map(([page, label]) => (
-            <a key={page} href={linkTo(page)} aria-current={page.startsWith(route.page) ? "page" : undefined}>
-              {label}
-              {page === "approvals" && waiting > 0 && <span class="count">{count(waiting)}</span>}
-            </a>
-          ))}
-        </nav>
-        <span class={`pulse push ${live.connection}`}>
-          {{ live: "Live", lost: "Offline", connecting: "" }[live.connection]}
-        </span>
-        <button class="plain" aria-label="Switch between light and dark" onClick={switchTheme}>
-          <svg viewBox="0 0 16 16" width="16" height="16" aria-hidden="true">
-            <circle cx="8" cy="8" r="6.25" fill="none" stroke="currentColor" stroke-width="1.5" />
-            <path d="M8 2a6 6 0 0 1 0 12z" fill="currentColor" />
-          </svg>
-        </button>
-        <button class="plain" title={`Signed in as ${visible(me.name ?? me.id)}, an ${me.role}`} onClick={signOut}>
-          Sign out
-        </button>
-      </header>
-      <main ref={main} tabIndex={-1}>
+      <header class="top">
+        <div class="bar">
+          <a class="brand" href={linkTo("agents")} aria-label="Breakwater">
+            <img src="icon.svg" alt="" width="24" height="24" />
+            <span>Breakwater</span>
+          </a>
+          <nav aria-label="Pages">
+            {tabs.map(([label, pages]) => (
+              <a
+                key={label}
+                href={linkTo(pages[0])}
+                aria-current={pages.some((page) => page === route.page) ? "page" : undefined}
+              >
+                {label}
+                {label === "Approvals" && waiting > 0 && <span class="count">{count(waiting)}</span>}
+              </a>
+            ))}
+          </nav>
+          <span class={`pulse push ${live.connection}`}>
+            {{ live: "Live", lost: "Offline", connecting: "" }[live.connection]}
+          </span>
+          {isAdmin && <KillAllButton />}
+          <ThemeButton />
+          <button
+            class="plain"
+            title={me && `Signed in as ${visible(me.name ?? me.id)}, an ${me.role}`}
+            onClick={signOut}
+          >
+            Sign out
+          </button>
+        </div>
+        <KillAllBanner live={live} isAdmin={isAdmin} />
         {live.connection === "lost" && (
-          <p class="banner warn" role="alert">
+          <p class="strip warn" role="alert">
             The gateway or its store is out of reach, so these figures may be old. Trying again…
           </p>
         )}
-        {live.connection !== "connecting" && (
-          <Page route={route} live={live} isAdmin={me.role === "admin"} keysCommand={me.keysCommand} />
-        )}
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Page route={route} live={live} me={me} />
       </main>
     </>
   )

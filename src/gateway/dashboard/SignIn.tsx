@@ -1,4 +1,4 @@
-import { ErrorMessage } from "./components.tsx"
+import { ErrorMessage } from "./ui/components.tsx"
 
 export const SignIn = ({
   error,

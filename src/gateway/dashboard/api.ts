@@ -10,15 +10,28 @@ const paths = {
   agentPage: "GET v1/agents/page",
   agent: "GET v1/agents/status",
   spend: "GET v1/spend",
+  rates: "POST v1/spend/rates",
+  reportSummary: "GET v1/report/summary",
+  reportCsv: "GET v1/report/csv",
+  killAll: "POST v1/agents/kill-all",
+  reviveAll: "POST v1/agents/revive-all",
+  remove: "POST v1/agents/remove",
   kill: "POST v1/agents/kill",
   revive: "POST v1/agents/revive",
   setBudget: "POST v1/budgets/set",
+  resetSpend: "POST v1/budgets/reset",
+  restoreBudget: "POST v1/budgets/restore",
+  defaults: "GET v1/budgets/defaults",
+  setDefault: "POST v1/budgets/defaults/set",
+  removeDefault: "POST v1/budgets/defaults/remove",
   approvals: "GET v1/approvals",
   approval: "GET v1/approvals/status",
   approve: "POST v1/approvals/approve",
   reject: "POST v1/approvals/reject",
   receipts: "GET v1/receipts",
   chain: "GET v1/receipts/chain",
+  stops: "GET v1/receipts/stops",
+  timeline: "GET v1/receipts/timeline",
   prove: "GET v1/receipts/proof",
   log: "GET v1/log",
   leaves: "GET v1/log/leaves"
@@ -39,7 +52,7 @@ const WRITE_MILLIS = 15_000
 type Name = keyof typeof paths
 
 /** An error from the gateway has its tag as its name. */
-export const request = async (name: Name, input: object, signal: AbortSignal): Promise<Response> => {
+export const request = async (name: Name, input: object, signal: AbortSignal | null): Promise<Response> => {
   const [method, path] = paths[name].split(" ") as [string, string]
   const query = new URLSearchParams(Object.entries(input).filter(([, value]) => value !== undefined))
   const headers = {
@@ -64,6 +77,10 @@ const named = (name: string, message: string): Error => Object.assign(new Error(
 
 export const call = async <N extends Name>(name: N, input: InputOf<N>): Promise<OutputOf<N>> =>
   (await request(name, input, AbortSignal.timeout(READ_MILLIS))).json()
+
+/** For a file, which may be large, and so has no time limit. */
+export const textOf = async <N extends Name>(name: N, input: InputOf<N>): Promise<string> =>
+  (await request(name, input, null)).text()
 
 /** Changes something, and has the page read everything afresh. */
 export const act = async <N extends Name>(name: N, input: InputOf<N>): Promise<void> => {

@@ -9,18 +9,19 @@ const NAME = `breakwater feed ${location.pathname}`
 
 /** Reads server-sent events with `fetch`, because `EventSource` cannot send an Authorization header. */
 const relay = async (signal: AbortSignal): Promise<void> => {
-  const reader = (await request("live", {}, signal)).body!.pipeThrough(new TextDecoderStream()).getReader()
-  const [channel, agents] = [new BroadcastChannel(NAME), new Map<string, Update["agents"][number]>()]
+  const response = await request("live", { agents: false }, signal)
+  const [reader, channel] = [
+    response.body!.pipeThrough(new TextDecoderStream()).getReader(),
+    new BroadcastChannel(NAME)
+  ]
   let rest = ""
   try {
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
       const lines = (rest + read.value).split("\n")
       rest = lines.pop()!
       for (const line of lines.filter((line) => line.startsWith("data:"))) {
-        const update: Update = JSON.parse(line.slice("data:".length))
-        for (const status of update.agents) agents.set(status.agent, status)
         // oxlint-disable-next-line unicorn/require-post-message-target-origin -- A channel has no target.
-        channel.postMessage({ ...update, agents: [...agents.values()] })
+        channel.postMessage(JSON.parse(line.slice("data:".length)))
       }
     }
   } finally {
@@ -31,7 +32,7 @@ const relay = async (signal: AbortSignal): Promise<void> => {
 /** The tab that holds the lock may have been frozen. One that waited and heard nothing takes the lock from it. */
 let waitedInVain = false
 
-/** Ends or throws when the feed is lost. */
+/** Ends when the feed is lost. */
 export async function* updates(signal: AbortSignal): AsyncGenerator<Update> {
   const [channel, ended] = [new BroadcastChannel(NAME), new AbortController()]
   const untilEnded = AbortSignal.any([signal, ended.signal])

@@ -2,8 +2,9 @@ import { render } from "preact"
 import { useEffect, useState } from "preact/hooks"
 import type { OutputOf } from "../../protocol/routes.ts"
 import { call, hasKey, saveKey, signOut } from "./api.ts"
-import { applyTheme, Shell } from "./Shell.tsx"
+import { Shell } from "./Shell.tsx"
 import { SignIn } from "./SignIn.tsx"
+import { applyTheme } from "./ui/theme.tsx"
 
 /** A sign-in link has its key in the URL fragment, which browsers never send. This saves the key and clears the URL. */
 const takeKeyFromLink = (): boolean => {
@@ -27,13 +28,16 @@ const App = () => {
   }
 
   useEffect(() => {
-    addEventListener("signout", () => setState({}))
+    addEventListener("signout", () => setState((before) => (before?.error ? before : {})))
     addEventListener("hashchange", () => takeKeyFromLink() && location.reload())
     if (hasKey()) void signIn()
   }, [])
 
-  if (!state) return null
-  return state.me ? <Shell me={state.me} /> : <SignIn error={state.error} onKey={(key) => (saveKey(key), signIn())} />
+  return !state || state.me ? (
+    <Shell me={state?.me} />
+  ) : (
+    <SignIn error={state.error} onKey={(key) => (saveKey(key), signIn())} />
+  )
 }
 
 applyTheme()

@@ -6,17 +6,12 @@ import { checkAgentQuery } from "../../domain/fleet/agentPage.ts"
 import { Loosened, StaleVersion } from "../../domain/fleet/operations.ts"
 import { checkBudget, checkPattern } from "../../domain/fleet/options.ts"
 import { isRunName } from "../../domain/fleet/runs.ts"
-import { bucketOf } from "../../domain/fleet/window.ts"
-import { toUsd } from "../../domain/money.ts"
 import { agentPage, everyStatus } from "../../layers/fleet/agentPages.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
-import { unwrittenSpend } from "../../layers/fleet/report.ts"
 import { fromBudget } from "../../protocol/amounts.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Accounts } from "../../services/Accounts.ts"
 import { type Handlers, authorize } from "./handler.ts"
-
-const HOUR_MILLIS = 3_600_000
 
 const notOwnAgent = refused("Forbidden", "An agent's key can change only its own agent.")
 
@@ -56,8 +51,6 @@ export const agentHandlers: Handlers<
   | "restoreBudget"
   | "resetSpend"
   | "adjust"
-  | "report"
-  | "spend"
 > = {
   agents: (_, key) => Parts.use((parts) => everyStatus(parts, (agent) => mayUse(key, agent))),
   agentPage: Effect.fnUntraced(function* (query, key) {
@@ -91,23 +84,5 @@ export const agentHandlers: Handlers<
   removeDefault: ({ pattern, ifVersion }) => changing((accounts) => accounts.setDefault(pattern, null, { ifVersion })),
   restoreBudget: ({ agent }) => Fleet.restoreBudget(agent),
   resetSpend: ({ agent }) => Fleet.resetSpend(agent),
-  adjust: ({ agent, ...adjustment }) => Fleet.adjust(agent, adjustment),
-  report: Effect.fnUntraced(function* (options, key) {
-    const account = options.account ?? key.agent
-    yield* authorize(key, account)
-    // A shared account's rows name the other agents that spend from it.
-    return (yield* Fleet.report({ ...options, account })).filter(({ agent }) => mayUse(key, agent))
-  }),
-  spend: Effect.fnUntraced(function* ({ account, hours }) {
-    const { access, reader } = yield* Parts
-    const fromMillis = yield* access.read([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
-    const series = yield* access.run(access.store.series({ account, fromMillis }))
-    const unwritten = (yield* unwrittenSpend(reader, account)).filter(({ bucket }) => bucket >= fromMillis)
-    return [...series, ...unwritten].map(({ bucket, model, nanoUsd, unconfirmedNanoUsd }) => ({
-      atMillis: bucket,
-      model,
-      usd: toUsd(nanoUsd),
-      unconfirmedUsd: toUsd(unconfirmedNanoUsd)
-    }))
-  })
+  adjust: ({ agent, ...adjustment }) => Fleet.adjust(agent, adjustment)
 }

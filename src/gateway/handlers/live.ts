@@ -3,10 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
-import { openIn } from "../../domain/approvals/record.ts"
+import { wasKilled } from "../../domain/approvals/lifecycle.ts"
+import { accountsOf, openIn } from "../../domain/approvals/record.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusesIn } from "../../domain/fleet/status.ts"
-import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { LOG } from "../../domain/log/appender.ts"
 import { agentPage } from "../../layers/fleet/agentPages.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
@@ -27,11 +27,22 @@ const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Sched
     Stream.map(({ value }) => value)
   )
 
-const activityIn = (copy: WorkingCopy) => ({
-  approvals: openIn(copy.items).filter(
-    ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > copy.nowMillis
-  ),
-  receipts: copy.log.head.size
+const readActivity = Effect.fnUntraced(function* ({ access }: Fleet) {
+  const { open, ...activity } = yield* access.read(
+    [LOG],
+    ({ items, log, nowMillis }) => ({ open: openIn(items), receipts: log.head.size, nowMillis }),
+    { collections: "all" }
+  )
+  // An expiry or a kill ends a request before that is written.
+  const pending = open.filter(
+    ({ state, expiresAtMillis }) => state === "pending" && expiresAtMillis > activity.nowMillis
+  )
+  if (pending.length === 0) return { ...activity, approvals: pending }
+  const names = [...new Set(pending.flatMap(accountsOf))]
+  return {
+    ...activity,
+    approvals: yield* access.read(names, (copy) => pending.filter((each) => !wasKilled(copy, each)))
+  }
 })
 
 export const liveHandlers = Effect.fnUntraced(function* (
@@ -46,7 +57,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
   const snapshot = Effect.all({
     count: census(PATIENCE_MILLIS),
     page: agentPage(fleet, {}),
-    activity: access.read([LOG], activityIn, { collections: "all" })
+    activity: readActivity(fleet)
   })
   const snapshots = yield* shared(polling(snapshot, LIVE_POLL))
 
@@ -81,7 +92,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
     )
 
   return {
-    live: (_, key) =>
+    live: ({ agents = true }, key) =>
       Effect.sync(() => {
         const own = key.agent === undefined ? [] : [key.agent, ...key.accounts]
         let sent = new Map<string, string>()
@@ -92,7 +103,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
           const followed = [
             ...page.agents.filter(({ agent }) => mayUse(key, agent) && !own.includes(agent)),
             ...ownStatuses
-          ]
+          ].filter(() => agents)
           const before = sent
           sent = new Map(followed.map((status) => [status.agent, JSON.stringify(status)]))
           return {
@@ -101,7 +112,8 @@ export const liveHandlers = Effect.fnUntraced(function* (
             overview: key.role === "agent" ? null : (count?.overview ?? null),
             killAll: page.killAll,
             approvals: activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
-            receipts: activity.receipts
+            receipts: activity.receipts,
+            nowMillis: activity.nowMillis
           }
         }
         const readOwn = own.length > 0 ? access.read(own, statusesIn) : Effect.succeed([])

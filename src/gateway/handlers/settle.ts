@@ -96,15 +96,15 @@ export const settleHandlers = (budget: GatewayBudget, pricer: Pricer): Handlers<
       return yield* refused("InvalidOptions", "Give each entry a usage with usd, or with a model and its tokens.")
     const client = yield* budget.clientFor(key, id, entry)
     const bill = (yield* priced(entry, undefined, pricer))(nothing)
+    const others = client.accounts.filter((name) => name !== client.agent)
     return budget.run(key, client, [id], charge !== undefined, (accounts) => {
       const earlier = accounts.find(id)
       if (earlier && !isRepeat(earlier, client, bill)) return undefined
       if (!earlier) accounts.place(id, nothing, nothing, bill.model)
-      const { nanoUsd, overrun, atFault } = accounts.settle(
-        id,
-        bill,
-        outcomeReceipt(client.agent, "recorded", undefined, entry.receipt)
-      )
+      const { nanoUsd, overrun, atFault } = accounts.settle(id, bill, {
+        ...outcomeReceipt(client.agent, "recorded", undefined, entry.receipt),
+        ...(others.length > 0 && { accounts: others })
+      })
       const stop = accounts.all.map((account) => stopAfter(bill, account, overrun)).find(Boolean)
       return {
         costUsd: toUsd(nanoUsd),

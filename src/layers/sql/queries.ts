@@ -209,8 +209,8 @@ const forgetWriters = ({ sql, locks }: Dialect, beforeDay: number) => sql`
     SELECT writer FROM breakwater_writers WHERE last_day < ${beforeDay} ${sql.literal(locks ? "FOR UPDATE SKIP LOCKED" : "")}
   )`
 
-const matching = ({ sql }: Dialect, { account, fromMillis }: SpendQuery) =>
-  sql`breakwater_spend WHERE account = ${account ?? sql`agent`} AND bucket >= CAST(${fromMillis} AS BIGINT)`
+const matching = ({ sql }: Dialect, { account, byAccount, fromMillis }: SpendQuery) =>
+  sql`breakwater_spend WHERE account = ${account ?? sql.literal(byAccount ? "account" : "agent")} AND bucket >= CAST(${fromMillis} AS BIGINT)`
 
 export const firstBucket = (dialect: Dialect, query: SpendQuery) =>
   Effect.map(
@@ -219,8 +219,8 @@ export const firstBucket = (dialect: Dialect, query: SpendQuery) =>
   )
 
 export const totals = (dialect: Dialect, query: SpendQuery, toMillis: number) => dialect.sql<Total>`
-  SELECT agent, model, ${dialect.sql.literal(SUMS)}
-  FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY agent, model`
+  SELECT account, agent, model, ${dialect.sql.literal(SUMS)}
+  FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY account, agent, model`
 
 export const series = (dialect: Dialect, query: SpendQuery) => dialect.sql<Omit<Entry, "agent">>`
   SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, model, ${dialect.sql.literal(SUMS)}

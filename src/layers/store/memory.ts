@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { isAccountName } from "../../domain/fleet/record.ts"
+import { isCounted } from "../../domain/fleet/report.ts"
 import { addSpend, noSpend } from "../../domain/fleet/spend.ts"
 import { keyOf, type Posting } from "../../domain/fleet/workingCopy.ts"
 import type { AccountRange, SpendQuery, Store } from "../../services/Store.ts"
@@ -37,8 +38,8 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
     return found
   }
 
-  const matching = ({ account, fromMillis }: SpendQuery) =>
-    [...history.values()].filter((row) => row.account === (account ?? row.agent) && row.bucket >= fromMillis)
+  const matching = (query: SpendQuery) =>
+    [...history.values()].filter((row) => isCounted(row, query) && row.bucket >= query.fromMillis)
 
   return {
     label: "memory",
@@ -80,7 +81,8 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
     totals: (query, toMillis) =>
       Effect.sync(() => {
         const totals = new Map<string, Posting>()
-        for (const row of matching(query)) if (row.bucket < toMillis) sumInto(totals, keyOf(row.agent, row.model), row)
+        for (const row of matching(query))
+          if (row.bucket < toMillis) sumInto(totals, keyOf(row.account, row.agent, row.model), row)
         return [...totals.values()]
       })
   }

@@ -80,13 +80,15 @@ export const withReceipt = (step: Step, receipt: DecisionDraft, reserve: Effect.
 
 /** The receipt of what a step cost. Spend that was recorded after the fact had no step. */
 export const outcomeReceipt = (
-  { reportedAs: agent }: SessionState,
+  session: SessionState,
   outcome: OutcomeDraft["outcome"],
   step?: Step
 ): OutcomeDraft | undefined => {
+  const agent = session.reportedAs
   if (agent === undefined) return undefined
+  const accounts = step ? undefined : sessionFields(session).accounts
   const follows = linksTo(step?.allowedIn, killIn(step?.reason))
-  return { type: "outcome", id: newReceiptId(), agent, outcome, reason: step?.reason?._tag, follows }
+  return { type: "outcome", id: newReceiptId(), agent, accounts, outcome, reason: step?.reason?._tag, follows }
 }
 
 /** A step that is blocked after its decision was written gets no second one, unless the policy has decided anew. */

@@ -44,6 +44,12 @@ export const queryCases: Bodies<Store> = {
     assert.equal(yield* store.firstBucket({ ...all, fromMillis: bucket + 1 }), undefined)
     assert.equal(dollarsIn(yield* store.series(all)), twice.nanoUsd - 5)
     assert.equal(dollarsIn(yield* store.totals(all, bucket)), -5)
+    assert.equal(
+      (yield* store.series(ofTeam)).reduce((sum, row) => sum + row.unconfirmedNanoUsd, 0),
+      2
+    )
+    const ofEach = yield* store.totals({ ...all, byAccount: true }, bucket + 1)
+    assert.deepEqual(sumOf(ofEach.filter(({ account }) => account === "team")), twice)
     const totals = yield* store.totals(ofTeam, bucket + 1)
     assertLike({ ...totals[0], ...sumOf(totals) }, { agent: "a", model: "m", ...twice })
     const { history } = yield* lockedBy(store, { names: ["team"], historyOf: ["team"] })

@@ -36,8 +36,8 @@ it("approves one request for a double click or a repeated Enter, and keeps the f
   expect(await gateway.pending()).toEqual([gateway.ids[2]])
 })
 
-it("shows the loser of a race what happened and who did it, and says when a request has expired", async () => {
-  const gateway = await withRequests(resets(2))
+it("shows the loser of a race what happened and who did it, and says when a request has ended otherwise", async () => {
+  const gateway = await withRequests(resets(3), (n) => (n === 2 ? "doomed" : "coder"))
   const page = await signedIn(gateway, "approvals")
   const [first, second] = [0, 1].map((n) => page.getByRole("article").nth(n))
   await first.getByRole("button", { name: "Reject" }).click()
@@ -49,6 +49,8 @@ it("shows the loser of a race what happened and who did it, and says when a requ
   expect(await page.getByText("Rejected").count()).toBe(0)
   expect((await gateway.client("/v1/approvals/reject", { id: gateway.ids[0] })).body.message).toContain("by kim")
 
+  await gateway.client("/v1/agents/kill", { agent: "doomed" })
+  await page.sees("its agent was killed, and the call did not run")
   await gateway.setTime(new Date(Date.now() + 2 * 3_600_000).toISOString())
   await second.getByText("It expired, and the call did not run.").waitFor()
   expect(await second.getByRole("button").count()).toBe(0)

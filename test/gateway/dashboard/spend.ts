@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs"
 import { expect } from "vitest"
-import { it, signedIn } from "../../support/browser.ts"
+import { downloaded, eventually, it, signedIn } from "../../support/browser.ts"
+import { run } from "../../support/command.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { gate } from "../../support/shield.ts"
 import { spend } from "../../support/steps.ts"
@@ -31,4 +33,42 @@ it("charts a crashed process's hold as unconfirmed, before and after it is writt
   await page.getByRole("img", { name: "$2.00 in the last 24 hours, $2.00 of it unconfirmed" }).waitFor()
   await client("/v1/usage", { entries: [{ agent: "a", usage: { usd: 1 } }] })
   await page.getByRole("img", { name: "$3.00 in the last 24 hours, $2.00 of it unconfirmed" }).waitFor()
+})
+
+it("reports a period in a named zone by agent, account and model, and gives the command's CSV", async () => {
+  const gateway = await emptyGateway()
+  const shield = gateway.open()
+  for (const [at, agent, usd, model] of [
+    ["2027-02-28T14:00:00Z", "writer", 100, "gpt-4o"],
+    ["2027-02-28T16:00:00Z", "writer", 1, "gpt-4o"],
+    ["2027-03-05T12:00:00Z", '=cmd|"x",y', 2, "o3"]
+  ]) {
+    await gateway.setTime(at)
+    await spend(shield, { agent, accounts: ["team"] }, usd, usd, { model })
+  }
+  const page = await signedIn(gateway, "spend")
+  const rows = () =>
+    page
+      .locator(".rows tbody tr")
+      .evaluateAll((all) => all.map(({ cells }) => `${cells[0].innerText} ${cells[1].innerText}`))
+  await eventually(rows).toEqual(['=cmd|"x",y $2.00'])
+  await page.getByLabel("Time zone").fill("Asia/Tokyo")
+  await eventually(rows).toEqual(['=cmd|"x",y $2.00', "writer $1.00"])
+  await page.getByRole("img", { name: "Spend on each day from 2027-03-01 to 2027-03-05, Asia/Tokyo" }).waitFor()
+  await page.getByLabel("Grouping").selectOption("By account")
+  await eventually(rows).toEqual(["team $3.00", '=cmd|"x",y $2.00', "writer $1.00"])
+  expect(await page.locator(".stat dd").first().textContent()).toBe("$3.00")
+
+  const csv = readFileSync(await downloaded(page, "Download CSV"), "utf8")
+  const flags = "--by account --since 2027-03-01 --until 2027-03-05 --time-zone Asia/Tokyo --csv".split(" ")
+  expect(csv).toBe((await run(["report", "--store", gateway.behind, ...flags])).stdout)
+  expect(csv).toContain(`"'=cmd|""x"",y",2,`)
+
+  await page.getByLabel("Grouping").selectOption("By model")
+  await page.press("Last month")
+  await page.getByLabel("Agent or account").fill("team")
+  await eventually(rows).toEqual(["gpt-4o $100.00"])
+  await page.getByLabel("Time zone").fill("Nowhere")
+  await page.sees("IANA time zone")
+  expect(await rows()).toEqual([])
 })

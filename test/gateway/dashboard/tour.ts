@@ -6,7 +6,7 @@ import { expect } from "vitest"
 import { downloaded, it, visit } from "../../support/browser.ts"
 import { run } from "../../support/command.ts"
 import { recorder, RESET } from "../../support/firewall.ts"
-import { clientOf, emptyGateway, startCommand } from "../../support/gateway.ts"
+import { emptyGateway, startCommand } from "../../support/gateway.ts"
 import { auditOf } from "../../support/log.ts"
 import { startProvider } from "../../support/provider.ts"
 import { gate, outcome } from "../../support/shield.ts"
@@ -31,7 +31,7 @@ it("a person signs in, watches spend rise, approves a call, kills a stream and v
   const row = page.getByRole("row", { name: /writer/ })
   for (const total of ["$0.25", "$0.50"]) {
     await spend(shield, "writer", 0.25, 0.25, { model: "gpt-4o" })
-    await row.getByText(total).waitFor()
+    await row.getByText(total, { exact: true }).waitFor()
   }
   await page.getByRole("listitem").filter({ hasText: "gpt-4o$0.50" }).waitFor()
 
@@ -54,7 +54,7 @@ it("a person signs in, watches spend rise, approves a call, kills a stream and v
     })
   )
   await streaming.promise
-  await page.getByRole("link", { name: "Agents" }).click()
+  await page.follow("Agents")
   await page.getByRole("button", { name: "Kill writer" }).focus()
   await page.keyboard.press("Enter")
   await page.getByLabel("Reason").waitFor()
@@ -64,6 +64,7 @@ it("a person signs in, watches spend rise, approves a call, kills a stream and v
   await row.getByText("killed").waitFor()
 
   await page.getByRole("link", { name: /It was killed/ }).click()
+  await page.follow("Verify the receipt")
   await Promise.all([page.sees("Verified in this browser"), page.sees(/"it rambles" by kim/)])
   const key = await auditOf(behind).key()
   expect((await run(["verify", await downloaded(page, "Download proof"), "--key", key])).stdout).toMatch(
@@ -113,7 +114,7 @@ it("shows what agents wrote as text, and changes a budget, on a phone in the dar
   await page.sees("<script>alert(2)</script>")
   expect(page.url()).not.toContain(apiKey)
   await fits()
-  await page.getByRole("link", { name: agent, exact: true }).click()
+  await page.follow(agent)
   await page.getByRole("button", { name: /^Edit the budget/ }).click()
   await page.getByLabel("Dollars").fill("7.5")
   await page.getByLabel("Starts afresh").selectOption("week")
@@ -148,23 +149,6 @@ it("marks a budget in shadow mode, keeps that through an edit, and switches it",
   await page.getByLabel(/^Mode(?!l)/).selectOption("enforce")
   await page.press("Save")
   await page.getByRole("row", { name: /trial exhausted/ }).waitFor()
-})
-
-it("lets an approver find one of 1,000 agents, and offers no kill", async () => {
-  const { store, apiKey, keyFor } = await emptyGateway()
-  await clientOf(store, apiKey)("/v1/usage", {
-    entries: Array.from({ length: 1000 }, (_, n) => ({ agent: `agent-${n}`, usage: { usd: n } }))
-  })
-  const page = await visit(`${store}/#key=${await keyFor("approver")}`)
-  await page.sees("50 of 1,000")
-  await page.getByLabel("Order").selectOption("Most spent")
-  await page.sees("$999.00")
-  await page.getByLabel("Find an agent").fill("NT-777")
-  await page.sees("$777.00")
-  expect([
-    await page.getByRole("row", { name: /agent-/ }).count(),
-    await page.getByRole("button", { name: /^Kill/ }).count()
-  ]).toEqual([1, 0])
 })
 
 it("the demo brings live agents up, and the page says when they are gone", async () => {

@@ -1,90 +1,132 @@
+import type { ComponentChildren } from "preact"
 import { useState } from "preact/hooks"
 import type { BudgetMode } from "../../../domain/fleet/options.ts"
-import type { AgentStatus } from "../../../domain/fleet/status.ts"
-import type { Period } from "../../../domain/fleet/window.ts"
-import { act, call } from "../api.ts"
-import { FormDialog } from "../components.tsx"
-import { budgetOf, visible } from "../format.ts"
+import { budgetOf } from "../format.ts"
+import { FormDialog } from "../ui/FormDialog.tsx"
 import { TimeZones } from "../ui/TimeZones.tsx"
-import { asTyped, dollarsFrom, wholeNumberFrom } from "./figures.ts"
+import { type Budget, type BudgetChange, changeFrom, formOf, type LimitForm, newLimit } from "./budgetForm.ts"
 
-const windows: Record<Period, string> = {
-  hour: "Each hour",
-  day: "Each day",
-  week: "Each week",
-  month: "Each month",
-  life: "Never"
-}
+const MAX_LIMITS = 9
 
+const periods = { hour: "Each hour", day: "Each day", week: "Each week", month: "Each month", life: "Never" }
 const modes: Record<BudgetMode, string> = { enforce: "Enforce", shadow: "Shadow: alert only" }
 
-const limits = [
-  ["usd", "Dollars", dollarsFrom],
-  ["tokens", "Tokens", wholeNumberFrom],
-  ["modelCalls", "Model calls", wholeNumberFrom]
-] as const
+/** The labelled controls of a form, each for one of its texts. */
+const controlsOf = <Form extends object>(form: Form, onChange: (form: Form) => void) => ({
+  input: (name: keyof Form, label: string, attributes: object = {}) => (
+    <label>
+      {label}
+      <input
+        autocomplete="off"
+        {...attributes}
+        value={String(form[name])}
+        onInput={({ currentTarget }) => onChange({ ...form, [name]: currentTarget.value })}
+      />
+    </label>
+  ),
+  select: (name: keyof Form, label: string, choices: Record<string, string>) => (
+    <label>
+      {label}
+      <select
+        value={String(form[name])}
+        onChange={({ currentTarget }) => onChange({ ...form, [name]: currentTarget.value })}
+      >
+        {Object.entries(choices).map(([value, words]) => (
+          <option key={value} value={value}>
+            {words}
+          </option>
+        ))}
+      </select>
+    </label>
+  )
+})
 
-export const BudgetDialog = ({ status, onClose }: { readonly status: AgentStatus; readonly onClose: () => void }) => {
-  const [seen, setSeen] = useState(status)
-  const { agent, budget } = seen
+/** The amounts are text boxes, since a number box drops what it cannot read: `2,50` would be 250, and `abc` no limit. */
+const Limit = ({
+  limit,
+  index,
+  onChange
+}: {
+  readonly limit: LimitForm
+  readonly index: number
+  readonly onChange: (replacement: ReadonlyArray<LimitForm>) => void
+}) => {
+  const { input, select } = controlsOf(limit, (changed) => onChange([changed]))
+  const amount = { inputMode: "decimal", placeholder: "No limit" }
+  return (
+    <div class="fields limit" role="group" aria-label={`Limit ${index + 1}`}>
+      {input("usd", "Dollars", amount)}
+      {input("tokens", "Tokens", amount)}
+      {input("modelCalls", "Model calls", amount)}
+      {select("per", "Starts afresh", index === 0 ? periods : { ...periods, rolling: "Rolling" })}
+      {limit.per === "rolling" && input("rolling", "Over the last")}
+      {index > 0 && (
+        <button type="button" class="plain" onClick={() => onChange([])}>
+          Remove
+        </button>
+      )}
+    </div>
+  )
+}
 
-  // Send only the changed fields, so that the agent's program can still set the others.
+interface Versioned {
+  readonly budget: Budget
+  readonly budgetVersion: string | undefined
+}
+
+interface Props {
+  readonly title: string
+  readonly start: Versioned
+  readonly read: () => Promise<Versioned>
+  readonly write: (
+    change: { readonly budget: BudgetChange; readonly ifVersion: string | undefined },
+    field: (name: string) => string
+  ) => Promise<void>
+  readonly onClose: () => void
+  readonly children?: ComponentChildren
+}
+
+export const BudgetDialog = ({ title, start, read, write, onClose, children }: Props) => {
+  const [[seen, setSeen], [form, setForm]] = [useState(start), useState(() => formOf(start.budget))]
+  const { input, select } = controlsOf(form, setForm)
+
   const save = async (field: (name: string) => string) => {
-    const given = [
-      ...limits.map(([name, , read]) => [name, field(name) === "" ? null : read(field(name))] as const),
-      ...(["per", "timeZone", "mode"] as const).map((name) => [name, field(name)] as const)
-    ]
-    const changed = given.filter(([name, value]) => value !== budget[name])
-    if (changed.length === 0) return
-    const current = await call("agent", { agent })
-    if (JSON.stringify(current.budget) !== JSON.stringify(budget)) {
+    const budget = changeFrom(form, seen.budget)
+    if (Object.keys(budget).length === 0 && seen.budgetVersion !== undefined) return
+    try {
+      await write({ budget, ifVersion: seen.budgetVersion }, field)
+    } catch (error) {
+      if ((error as Error).name !== "Conflict") throw error
+      const current = await read()
       setSeen(current)
-      throw new Error(`Not saved: somebody changed this budget meanwhile, and it is now ${budgetOf(current)}.`)
+      setForm(formOf(current.budget))
+      const words = `somebody changed this budget meanwhile, and it is now ${budgetOf(current.budget)}`
+      throw new Error(`Not saved: ${words}. The form shows it as it is now.`, { cause: error })
     }
-    await act("setBudget", { agent, budget: Object.fromEntries(changed), ifVersion: current.budgetVersion })
   }
   return (
-    <FormDialog title={`Budget of ${visible(agent)}`} confirm="Save" onSubmit={save} onClose={onClose}>
-      <div class="fields" key={JSON.stringify(budget)}>
-        {limits.map(([name, label]) => (
-          <label key={name}>
-            {label}
-            <input
-              name={name}
-              inputMode="decimal"
-              autocomplete="off"
-              placeholder="No limit"
-              defaultValue={asTyped(budget[name])}
-            />
-          </label>
-        ))}
-        <label>
-          Starts afresh
-          <select name="per">
-            {Object.entries(windows).map(([per, label]) => (
-              <option key={per} value={per} selected={per === budget.per}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </label>
-        <label>
-          Time zone
-          <input name="timeZone" list="zones" required autocomplete="off" defaultValue={budget.timeZone} />
-          <TimeZones id="zones" />
-        </label>
-        <label>
-          Mode
-          <select name="mode">
-            {Object.entries(modes).map(([mode, label]) => (
-              <option key={mode} value={mode} selected={mode === budget.mode}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </label>
+    <FormDialog title={title} confirm="Save" class="wide" onSubmit={save} onClose={onClose}>
+      {children}
+      {form.limits.map((limit, index) => (
+        <Limit
+          key={index}
+          limit={limit}
+          index={index}
+          onChange={(replacement) => setForm({ ...form, limits: form.limits.toSpliced(index, 1, ...replacement) })}
+        />
+      ))}
+      {form.limits.length < MAX_LIMITS && (
+        <button type="button" class="start" onClick={() => setForm({ ...form, limits: [...form.limits, newLimit] })}>
+          Add a limit
+        </button>
+      )}
+      <div class="fields">
+        {input("timeZone", "Time zone", { list: "zones", required: true })}
+        {input("billingDay", "Billing day", { inputMode: "numeric", required: true })}
+        {input("alertAt", "Alert at", { placeholder: "No alert" })}
+        {select("mode", "Mode", modes)}
+        <TimeZones id="zones" />
       </div>
-      <p class="quiet">It applies from the agent's next step, and no restart of its program undoes it.</p>
     </FormDialog>
   )
 }

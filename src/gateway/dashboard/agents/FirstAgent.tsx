@@ -1,4 +1,4 @@
-import { Card, Empty } from "../components.tsx"
+import { Card, Empty } from "../ui/components.tsx"
 
 const address = `${location.origin}${location.pathname}`.replace(/\/$/, "")
 

@@ -27,3 +27,11 @@ const finite = (digits: string): number => {
 /** Never in scientific notation, so that it can be read back. */
 export const asTyped = (figure: number | null | undefined): string =>
   figure?.toLocaleString("en-US", { useGrouping: false, maximumFractionDigits: 20 }) ?? ""
+
+/** Reads `50%, 80%` as shares. `0.8` and `7,5` could each mean two things, so a percentage needs its sign. */
+export const percentagesFrom = (typed: string): Array<number> => {
+  const parts = typed.split(/(?<=%)[\s,;]*/).filter((part) => part.trim() !== "")
+  const shares = parts.map((part) => Number(`${/^(\d+(?:\.\d+)?) ?%$/.exec(part.trim())?.[1]}e-2`))
+  if (shares.every((share) => share > 0 && share <= 1)) return shares
+  throw new Error(`“${typed}” is not a list of percentages up to 100%. Type one such as 50%, 80%.`)
+}

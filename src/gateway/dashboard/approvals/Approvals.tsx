@@ -1,12 +1,12 @@
-import { useRef, useState } from "preact/hooks"
+import { useMemo, useRef, useState } from "preact/hooks"
 import type { ApprovalRequest } from "../../../domain/approvals/request.ts"
 import { call } from "../api.ts"
-import { Card, Empty, Pending } from "../components.tsx"
 import { count } from "../format.ts"
-import { useQuery } from "../hooks.ts"
 import type { Live } from "../live.ts"
 import { linkTo, type Route } from "../route.ts"
+import { Card, Empty, Pending } from "../ui/components.tsx"
 import { SearchFilter } from "../ui/filters.tsx"
+import { useQuery } from "../ui/hooks.ts"
 import { Request } from "./Request.tsx"
 
 const PAGE = 25
@@ -19,13 +19,14 @@ rules:
 /** New requests join at the end, and those that end stay where they are, so that nothing moves under the pointer. */
 const Inbox = ({ live, agent, search }: { readonly live: Live; readonly agent: string; readonly search: string }) => {
   const [[limit, setLimit], [, setClears]] = [useState(PAGE), useState(0)]
+  const filters = `${agent}\n${search}`
   const query = useQuery(
     () => call("approvals", { agent: agent || undefined, search: search || undefined, limit: limit + 1 }),
-    "",
-    `${limit} ${live.approvals.join()}`,
+    filters,
+    `${limit} ${live.approvals?.join()}`,
     250
   )
-  const shown = useRef(new Map<string, ApprovalRequest>()).current
+  const shown = useMemo(() => new Map<string, ApprovalRequest>(), [filters])
   if (!query.value) return <Pending query={query} />
 
   const listed = new Set(query.value.map(({ id }) => id))
@@ -69,20 +70,20 @@ export const Approvals = ({ live, params }: { readonly live: Live; readonly para
     <div class="narrow">
       <header class="title">
         <h1>Approvals</h1>
-        <span class="quiet">{count(live.approvals.length)} waiting</span>
+        {live.approvals && <span class="quiet">{count(live.approvals.length)} waiting</span>}
         <div class="tools push">
-          <SearchFilter params={params} name="search" label="Search by id or text" />
+          <SearchFilter params={params} name="search" label="Search by id or text" placeholder="Id or text" />
           <SearchFilter params={params} name="agent" label="Agent's name" />
         </div>
       </header>
-      <Inbox key={`${agent}\n${search}`} live={live} agent={agent} search={search} />
+      <Inbox live={live} agent={agent} search={search} />
     </div>
   )
 }
 
 /** The page that a link to one request opens. */
 export const ApprovalPage = ({ live, id }: { readonly live: Live; readonly id: string }) => {
-  const query = useQuery(() => call("approval", { id }), id, live.approvals.includes(id.toLowerCase()), 250)
+  const query = useQuery(() => call("approval", { id }), id, live.approvals?.includes(id.toLowerCase()), 250)
   // The arguments stay on the page after the gateway has erased them.
   const first = useRef<ApprovalRequest | undefined>(undefined)
   first.current ??= query.value?.request

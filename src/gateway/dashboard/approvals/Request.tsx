@@ -4,10 +4,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { ApprovalRequest } from "../../../domain/approvals/request.ts"
 import type { OutputOf } from "../../../protocol/routes.ts"
 import { act, call } from "../api.ts"
-import { Ago, Badge, ErrorMessage, FormDialog, Text } from "../components.tsx"
 import { visible } from "../format.ts"
-import { useAction, useQuery } from "../hooks.ts"
 import { linkTo } from "../route.ts"
+import { Ago, Badge, ErrorMessage, Text } from "../ui/components.tsx"
+import { FormDialog } from "../ui/FormDialog.tsx"
+import { useAction, useQuery } from "../ui/hooks.ts"
 import { Arguments } from "./Arguments.tsx"
 
 type Status = OutputOf<"approval">

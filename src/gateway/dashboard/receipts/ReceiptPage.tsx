@@ -5,10 +5,12 @@ import { formatProof } from "../../../domain/log/exportFiles.ts"
 import type { Proof } from "../../../domain/log/query.ts"
 import type { Receipt } from "../../../domain/log/receipt.ts"
 import { call } from "../api.ts"
-import { Badge, Card, FormDialog, Pending, Text } from "../components.tsx"
 import { count, visible } from "../format.ts"
-import { useQuery } from "../hooks.ts"
+import { linkTo } from "../route.ts"
+import { Badge, Card, Pending, Text } from "../ui/components.tsx"
 import { download } from "../ui/download.ts"
+import { FormDialog } from "../ui/FormDialog.tsx"
+import { useQuery } from "../ui/hooks.ts"
 import { ReceiptTable } from "./ReceiptTable.tsx"
 import { verifyInBrowser } from "./verify.ts"
 
@@ -95,6 +97,11 @@ export const ReceiptPage = ({ reference }: { readonly reference: string }) => {
         <span class="quiet">
           <Text>{describe(receipt)}</Text>
         </span>
+        {chain.some((each) => each.type === "decision" && each.session) && receipt.type !== "kill" && (
+          <a class="button push" href={linkTo("session", { receipt: receipt.index })}>
+            Its session
+          </a>
+        )}
       </header>
       <section class={`banner spread ${tone}`}>
         <div role="status">

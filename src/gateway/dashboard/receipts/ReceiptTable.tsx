@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact"
 import { describe, headlineOf } from "../../../domain/log/describe.ts"
 import type { Receipt } from "../../../domain/log/receipt.ts"
-import { Badge, Text } from "../components.tsx"
 import { formatTime } from "../format.ts"
 import { linkTo } from "../route.ts"
+import { Badge, Text } from "../ui/components.tsx"
 
 export const ReceiptTable = ({
   receipts,

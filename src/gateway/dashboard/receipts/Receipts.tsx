@@ -1,12 +1,12 @@
-import { useState } from "preact/hooks"
+import { useMemo, useState } from "preact/hooks"
 import type { ReceiptQuery } from "../../../domain/log/query.ts"
 import { call } from "../api.ts"
-import { Card, Empty, ErrorMessage, Pending } from "../components.tsx"
 import { count } from "../format.ts"
-import { useAction, useQuery } from "../hooks.ts"
 import type { Live } from "../live.ts"
 import { linkTo, type Route } from "../route.ts"
+import { Card, Empty, ErrorMessage, Pending } from "../ui/components.tsx"
 import { ChoiceFilter, chosen, DateFilter, SearchFilter } from "../ui/filters.tsx"
+import { useAction, useQuery } from "../ui/hooks.ts"
 import { downloadLog } from "./exportLog.ts"
 import { ReceiptTable } from "./ReceiptTable.tsx"
 
@@ -16,12 +16,14 @@ const kinds: Record<string, { readonly label: string; readonly query: ReceiptQue
   "": { label: "Everything", query: {} },
   stops: { label: "Stops", query: { stopped: true } },
   shadow: { label: "Stops in shadow mode", query: { shadow: true } },
+  shadow: { label: "Stops in shadow mode", query: { shadow: true } },
   allowed: { label: "Allowed", query: { outcome: "allow" } },
   denied: { label: "Denied", query: { outcome: "deny" } },
   outcomes: { label: "Outcomes", query: { type: "outcome" } },
   approvals: { label: "Approvals", query: { type: "approval" } },
   kills: { label: "Kills", query: { type: "kill" } },
   budgets: { label: "Budget changes", query: { type: "budget" } },
+  removals: { label: "Removals", query: { type: "removal" } },
   keys: { label: "Keys", query: { type: "access" } }
 }
 
@@ -42,19 +44,17 @@ const queryOf = ({ kind, agent, tool, since, until, before }: Route["params"]): 
 export const Receipts = ({ live, params }: { readonly live: Live; readonly params: Route["params"] }) => {
   // The list does not refresh while somebody reads it. A button offers the newer receipts.
   const [refreshes, setRefreshes] = useState(0)
-  const query = useQuery(
-    async () => ({ size: live.receipts, found: await call("receipts", queryOf(params)) }),
-    JSON.stringify([params, refreshes])
-  )
-  const { found, size = Infinity } = query.value ?? {}
-  const hasNewer = live.receipts > size && !params["before"] && !params["until"]
+  const query = useQuery(() => call("receipts", queryOf(params)), JSON.stringify([params, refreshes]))
+  const found = query.value
+  const size = useMemo(() => live.receipts ?? Infinity, [found, live.receipts === undefined])
+  const hasNewer = (live.receipts ?? 0) > size && !params["before"] && !params["until"]
   const [[share, setShare], [unsigned, setUnsigned], exporting] = [useState(0), useState(0), useAction()]
 
   return (
     <>
       <header class="title">
         <h1>Receipts</h1>
-        <span class="quiet">{count(live.receipts)} in one signed log</span>
+        {live.receipts !== undefined && <span class="quiet">{count(live.receipts)} in one signed log</span>}
         <button
           class="push"
           disabled={exporting.isBusy}

@@ -7,6 +7,9 @@ export interface QueryState<A> {
 
 /** A new key waits this long, so that typing in a search box sends one request. */
 const DEBOUNCE_MILLIS = 150
+/** A poll rests for this many times as long as it took, so that a slow gateway or link is not made slower. */
+const REST_RATIO = 3
+const MAX_REST_MILLIS = 10_000
 
 /**
  * Loads data, and starts afresh when `queryKey` changes. When `version` changes or a load has failed, it reloads in the
@@ -34,7 +37,7 @@ export const useQuery = <A>(
     }
     const reload = async () => {
       clearTimeout(timer)
-      const [own, { load, version }] = [++loads, latest.current]
+      const [own, began, { load, version }] = [++loads, performance.now(), latest.current]
       const result: QueryState<A> = await load().then(
         (value) => ({ value }),
         ({ message }: Error) => ({ error: message })
@@ -42,9 +45,11 @@ export const useQuery = <A>(
       if (ended.signal.aborted || own !== loads) return
       loaded = result.error === undefined ? { version } : undefined
       setState((before) => ({ queryKey, value: before.queryKey === queryKey ? before.value : undefined, ...result }))
-      wait(latest.current.everyMillis)
+      const rest = Number.isNaN(version) ? Math.min(MAX_REST_MILLIS, REST_RATIO * (performance.now() - began)) : 0
+      wait(Math.max(latest.current.everyMillis, rest))
     }
     addEventListener("changed", reload, ended)
+    if (Number.isNaN(version)) addEventListener("killed", () => document.hidden || reload(), ended)
     wait(state.queryKey === undefined ? 0 : DEBOUNCE_MILLIS)
     return () => {
       ended.abort()
@@ -54,6 +59,10 @@ export const useQuery = <A>(
 
   return state.queryKey === queryKey ? state : {}
 }
+
+/** A query that is read again and again: its version, `NaN`, never equals itself. A kill has it read at once. */
+export const usePolling = <A>(load: () => Promise<A>, queryKey: string, everyMillis: number): QueryState<A> =>
+  useQuery(load, queryKey, NaN, everyMillis)
 
 /** Tracks the busy and error state of an action that a user starts. */
 export const useAction = () => {
@@ -67,5 +76,3 @@ export const useAction = () => {
   }
   return { ...state, run }
 }
-
-export { linkTo } from "./route.ts"

@@ -1,12 +1,11 @@
 /** Spend over time and by model, for the fleet or for one account. */
 import { useRef, useState } from "preact/hooks"
-import type { OutputOf } from "../../protocol/routes.ts"
-import { call } from "./api.ts"
+import type { OutputOf } from "../../../protocol/routes.ts"
+import { call } from "../api.ts"
+import { dollars, now } from "../format.ts"
+import { Card, Pending, Stat, Text } from "../ui/components.tsx"
+import { type QueryState, usePolling } from "../ui/hooks.ts"
 import { Chart, type Point } from "./Chart.tsx"
-import { Card, Pending, Stat, Text } from "./components.tsx"
-import { dollars } from "./format.ts"
-import { type QueryState, useQuery } from "./hooks.ts"
-import type { Live } from "./live.ts"
 
 type Series = OutputOf<"spend">
 
@@ -99,37 +98,23 @@ export const SpentToday = ({ today: { value, error } }: { readonly today: QueryS
   )
 
 /** A crashed process's hold is charged by the passing of time alone, so this is read again even if no receipt is new. */
-export const useSpend = (live: Live, account: string | undefined) =>
-  useQuery(
-    () => call("spend", { account, hours: 24 }),
-    `${account}`,
-    live,
-    (live.overview?.accounts ?? 0) > 100 && !account ? 10_000 : 1500
-  )
+export const useSpend = (account: string | undefined, everyMillis: number) =>
+  usePolling(() => call("spend", { account, hours: 24 }), `${account}`, everyMillis)
 
-export const Spend = ({
-  live,
-  account,
-  today
-}: {
-  readonly live: Live
-  readonly account?: string
-  readonly today: QueryState<Series>
-}) => {
+export const RecentSpend = ({ account, today }: { readonly account?: string; readonly today: QueryState<Series> }) => {
   const [chosen, setRange] = useState<(typeof ranges)[number]>()
   // Default to the live view for a new fleet, which would be a single spike on the 24-hour chart.
-  const isNew = today.value?.every((row) => row.atMillis > Date.now() - 2 * QUARTER_MILLIS && row.unconfirmedUsd === 0)
+  const isNew = today.value?.every((row) => row.atMillis > now() - 2 * QUARTER_MILLIS && row.unconfirmedUsd === 0)
   const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24
-  const week = useQuery(
+  const week = usePolling(
     async () => (isWeek ? call("spend", { account, hours: range.hours }) : undefined),
     `${isWeek} ${account}`,
-    live,
     60_000
   )
   const query = isWeek ? week : today
   const livePoints = useLivePoints(today.value)
-  const points = range === ranges[0] ? livePoints : runningTotal(query.value ?? [], range.hours, Date.now())
+  const points = range === ranges[0] ? livePoints : runningTotal(query.value ?? [], range.hours, now())
   const total = points.at(-1) ?? nothing
   const summary = `${dollars(total.usd)} ${range.words}${unconfirmedIn(total)}`
 
