@@ -1,5 +1,7 @@
 import { request } from "node:http"
 import { brotliCompressSync, deflateSync, gzipSync, zstdCompressSync } from "node:zlib"
+import { createOpenAI } from "@ai-sdk/openai"
+import { streamText } from "ai"
 import { Effect, Layer } from "effect"
 import { describe, expect, it, vi } from "vitest"
 import { MAX_REQUEST_MIB } from "../../src/adapters/proxy/body.ts"
@@ -26,6 +28,28 @@ const recording = async (answer = (response) => sendJson(response, {})) => {
   const seen = []
   return { seen, ...(await serve((request, response) => (seen.push(request), answer(response)))) }
 }
+
+describe("Codex's compaction", () => {
+  const input = [{ role: "user", content: "Hi" }, { type: "compaction_trigger" }]
+  const usage = { input_tokens: 1000, output_tokens: 2000 }
+  const reply = { model: "gpt-5", output: [{ type: "compaction", encrypted_content: "abc" }], usage }
+  const compact = async (usd) => {
+    await using upstream = await recording((response) => sendJson(response, reply))
+    await using proxy = await startModelProxy(upstream.url, capped(usd))
+    const response = await post(`${proxy.url}/v1/responses`, { model: "gpt-5", input, service_tier: "default" })
+    return { ...(await response.json()), ...(await proxy.summary()), sent: upstream.seen }
+  }
+
+  it("is a model call under a cap, with an output limit that OpenAI accepts for it", async () => {
+    const { spentUsd, sent } = await compact(0.22)
+    expect(spentUsd).toBe(0.02125)
+    expect(JSON.parse(sent[0].body).max_output_tokens).toBe(20_000)
+  })
+
+  it("is stopped at the cap if that limit cannot be paid for", async () => {
+    expect(await compact(0.15)).toMatchObject({ error: { code: "BudgetExceeded" }, sent: [] })
+  })
+})
 
 describe.each(clients)("$name", ({ model, connect }) => {
   const nickel = nickelOf(model)
@@ -252,6 +276,23 @@ describe("a stream that waits", () => {
     await using proxy = await startModelProxy(upstream.url, waiting)
     expect((await post(`${proxy.url}/v1/messages`, chat)).status).toBe(529)
   })
+
+  it.each(["responses", "chat"])(
+    "gives the AI SDK, which opencode uses, a stop that is final in %s",
+    async (format) => {
+      await using upstream = await recording()
+      await using proxy = await startModelProxy(upstream.url, { ...waiting, ...capped(0), explain: () => "No more." })
+      const model = createOpenAI({ baseURL: `${proxy.url}/v1`, apiKey: "key" })[format]("gpt-4o")
+      const errors = []
+      await streamText({
+        model,
+        prompt: "Hi",
+        maxRetries: 0,
+        onError: ({ error }) => errors.push(error)
+      }).consumeStream()
+      expect(errors[0]).toMatchObject({ message: "No more.", isRetryable: false })
+    }
+  )
 
   it("tells Codex of a stop with response.failed", async () => {
     await using upstream = await recording()

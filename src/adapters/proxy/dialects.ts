@@ -49,16 +49,19 @@ const responses: Dialect = {
   failure: (failure) => event({ ...errorBody(failure), code: failure.code, param: null, sequence_number: 0 })
 }
 
-/** Codex does not count a comment as a sign of life. `invalid_prompt` is the code at which it shows the message and ends. */
-const codex: Dialect = {
+/** Codex, opencode and the AI SDK retry an error event whose code they do not know. At this one they show it and end. */
+const withFinalStops = (dialect: Dialect): Dialect => ({
+  ...dialect,
+  failure: (failure) => dialect.failure(failure.status === 402 ? { ...failure, code: "invalid_prompt" } : failure)
+})
+
+/** Codex does not count a comment as a sign of life. */
+const codex = withFinalStops({
   ping: event({ type: "response.in_progress", response: { status: "in_progress" } }),
-  failure: ({ status, code, message }) =>
-    event({
-      type: "response.failed",
-      response: { status: "failed", error: { code: status === 402 ? "invalid_prompt" : code, message } }
-    }),
+  failure: ({ code, message }) =>
+    event({ type: "response.failed", response: { status: "failed", error: { code, message } } }),
   stopsInStream: true
-}
+})
 
 /** Google ends a stream that fails with bare JSON, which is no event. */
 const gemini: Dialect = {
@@ -70,6 +73,8 @@ const gemini: Dialect = {
 const isCodex = (request: ProxyRequest): boolean =>
   /^codex/i.test(request.header("originator") ?? request.header("user-agent") ?? "")
 
+const usesAiSdk = (request: ProxyRequest): boolean => /\b(ai-sdk|opencode)\b/.test(request.header("user-agent") ?? "")
+
 /** The dialect of the event stream that a request asks for, if it asks for one. */
 export const dialectOf = (request: ProxyRequest): Dialect | undefined => {
   const { pathname, searchParams } = request.url
@@ -78,5 +83,7 @@ export const dialectOf = (request: ProxyRequest): Dialect | undefined => {
   const isResponses = /\/responses\/?$/.test(pathname)
   if (isResponses && isCodex(request)) return codex
   if (!request.json?.["stream"]) return undefined
-  return isResponses ? responses : /(\/messages\/?|:streamRawPredict)$/.test(pathname) ? messages : chat
+  if (/(\/messages\/?|:streamRawPredict)$/.test(pathname)) return messages
+  const openai = isResponses ? responses : chat
+  return usesAiSdk(request) ? withFinalStops(openai) : openai
 }

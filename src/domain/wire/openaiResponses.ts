@@ -33,11 +33,13 @@ const itemTypes = vocabulary(
   "input item",
   `message agent_message reasoning item_reference compaction additional_tools configuration_update tool_search_call
   tool_search_output mcp_list_tools mcp_approval_request mcp_approval_response program program_output reasoning_deadline
-  current_time_reminder input_text output_text text refusal reasoning_text summary_text encrypted_content input_image
+  compaction_trigger current_time_reminder input_text output_text text refusal reasoning_text summary_text encrypted_content input_image
   computer_screenshot input_audio input_file input_video ${hostedCalls.replace(/\w+/g, "$&_call")}
-  ${answeredCalls.replace(/\w+/g, "$&_call $&_call_output")}`,
-  "compaction_trigger"
+  ${answeredCalls.replace(/\w+/g, "$&_call $&_call_output")}`
 )
+
+/** A request that ends in `compaction_trigger` is answered with a summary. OpenAI refuses a lower output limit for it. */
+const LOWEST_COMPACTION_TOKENS = 20_000
 
 /** Input items can add tools too, and a namespace holds more. */
 const toolsIn = (owner: JsonObject): Array<JsonObject> => {
@@ -121,11 +123,12 @@ export const openaiResponses: WireFormat = {
       input.addUnbounded("pro reasoning", "pro")
     if (context.model.endsWith(":online")) input.addUnbounded("a model that searches the web", context.model)
 
+    const compacts = parts.some((part) => part["type"] === "compaction_trigger")
     return {
       ...input.total(),
       ...requestedTier(request),
       outputLimit: positiveOf(request["max_output_tokens"]),
-      lowestOutputLimit: lowestOutputLimitOf(request),
+      lowestOutputLimit: compacts ? LOWEST_COMPACTION_TOKENS : lowestOutputLimitOf(request),
       varies: Boolean(request["conversation"]) || request["truncation"] === "auto",
       answers: 1
     }

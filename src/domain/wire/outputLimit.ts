@@ -74,7 +74,7 @@ const highestAccepted = (needs: OutputNeeds): number => {
   const { modelMax, listedMax = UNKNOWN_MODEL_TOKENS, contextWindow = Infinity, inputBound } = needs
   // The limit must also fit in the context window. A long prompt gets half of what it probably leaves.
   const inWindow = Math.max(contextWindow - inputBound, (contextWindow - inputBound / 4) / 2, contextWindow / 16)
-  return Math.max(MIN_TOKENS, Math.min(inWindow, modelMax ?? listedMax))
+  return Math.max(MIN_TOKENS, Math.min(Math.max(inWindow, needs.lowestValid ?? 0), modelMax ?? listedMax))
 }
 
 export const outputLimitFor = ({ free, left, whole }: OutputRoom, needs: OutputNeeds): OutputLimit => {
