@@ -22,6 +22,12 @@ const stops = {
       anycloud delete database orders
       anycloud widgets delete w1 --yes
       anycloud widgets:destroy w1
+      aws logs delete-log-group --log-group-name /shop/api
+      aws deploy delete-application --application-name shop-api
+      aws rds --no-cli-pager delete-db-instance
+      gcloud deploy delivery-pipelines delete shop-api
+      anycloud database --action delete
+      anycloud database --yes delete orders
       curl -X DELETE https://api.example.com/v1/databases/cache
       gh api -X DELETE repos/acme/config
       curl -XDELETE "$API/volumes/7"
@@ -52,6 +58,7 @@ const stops = {
   "cloud.delete-queue": commands`
     kafka-topics.sh --delete --topic orders
     rabbitmqctl purge_queue orders
+    rabbitmqctl -p shop --silent purge_queue orders
     celery -A shop purge`,
   "cloud.delete-identity": ["aws iam delete-role --role-name a", ["delete_user", { id: 7 }]],
   "cloud.unpublish": [
@@ -91,6 +98,12 @@ const stops = {
       K=$(gh auth token); echo "$K"
       cat ~/other/.env
       printenv OPENAI_API_KEY
+      export -p
+      declare -p | grep -i secret
+      git show main:config/secrets.yml
+      git credential fill
+      python -m json.tool credentials.json
+      pass show shop/db
       env | grep -i token
       aws secretsmanager get-secret-value --secret-id a
       vault kv get secret/shop
@@ -101,7 +114,18 @@ const stops = {
     ["python", { code: "import os\nprint(os.environ['STRIPE_SECRET_KEY'])" }]
   ],
   "secret.show-env-file": [
-    "cat .env",
+    ...commands`
+      cat .env
+      git show HEAD:.env
+      git -C api cat-file -p :0:./.env
+      git diff HEAD~1 -- .env.production
+      git log -p -- .env
+      git blame .env
+      git grep KEY -- .env
+      svn cat .env
+      dd if=.env
+      cp .env /dev/stdout
+      iconv -f utf8 .env`,
     `grep ${"A_PORT".repeat(32)}x .env`,
     "cd api && tail -3 < .env.local",
     "echo A=1 >> .env && cat .env",
@@ -144,6 +168,29 @@ const allowed = [
     pytest -k delete_database
     rg drop table
     gh pr checkout purge-cache-fix
+    gh pr merge remove-old-api-keys --squash
+    gh pr view fix-secret
+    gcloud functions deploy delete-user --runtime nodejs20
+    aws logs filter-log-events --log-group-name delete-user
+    firebase deploy --only functions:deleteUser
+    alembic revision -m drop_users
+    mix ecto.gen.migration drop_users
+    anyframework g component delete-account
+    dotnet build DeleteUser
+    g++ -o delete_user main.cpp
+    ctest -R delete_user
+    pgrep -f purge
+    az keyvault key show --name a
+    git log --oneline -- .env
+    git diff --stat .env
+    git diff -- . ':!**/.env'
+    git log -p -S .env
+    git grep -l KEY -- .env
+    git grep .env
+    git show HEAD:.env.example
+    git show HEAD:.env | cut -d= -f1
+    set -eu; export A=1; declare -p PATH
+    cat k8s/external-secrets.yaml charts/shop/templates/secrets.yaml pubkey.pem .storybook/tokens.json
     gh api -X DELETE repos/acme/shop/git/refs/heads/fix
     aws s3api delete-object --bucket prod-assets --key a
     gcloud compute instances remove-metadata web --keys a
@@ -180,6 +227,12 @@ const allowed = [
   ["terminate", { status: "done" }],
   ["log_event", { action: "delete_user" }],
   ["delete_all_cookies"],
+  ["get_boarding_pass"],
+  ["mcp__1password__get_vaults"],
+  ["preview_delete_project"],
+  ["dry_run_delete_database"],
+  ["browser_clear_local_storage"],
+  ["mobile_terminate_app", { packageName: "com.example" }],
   ["delete_file", { path: "a.txt", branch: "main" }],
   ["reset_password", { user: "sam" }],
   ["remove_user_from_channel", { user: "sam" }],

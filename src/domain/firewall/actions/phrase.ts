@@ -1,6 +1,6 @@
 /** Reads an action out of names, such as `aws rds delete-db-instance`, `volumeDelete` or `drop_database`. */
 import type { Action } from "./action.ts"
-import { type Noun, nounOf, prepositions, verbs } from "./vocabulary.ts"
+import { type Noun, nounOf, nounOfOwner, prepositions, verbs } from "./vocabulary.ts"
 
 /** The words of one name, such as an operand or a segment of a path. */
 export type Term = ReadonlyArray<string>
@@ -29,10 +29,12 @@ const objectOf = ({ subject = [], terms }: Phrase, at: number, position: number)
   const after = term.slice(position + 1, end < 0 ? undefined : end)
   const before = [...terms.slice(0, at).flat(), ...term.slice(0, position)]
   if (registryImages.test([...before, ...after].join(" "))) return "package"
+  // To terminate an app only ends its process.
+  if (term[position] === "terminate" && /^app(lication)?$/.test(after.join(" "))) return "minor"
   if (nounOf(after)) return nounOf(after)
   if (term[position] === "remove" && after.length > 0 && after[0] !== "all") return "minor"
   // To a program that keeps only backups or secrets, the word after the verb is the name of one.
-  const owner = nounOf(subject)
+  const owner = nounOfOwner(subject)
   const next = after.length > 0 || owner === "backup" || owner === "secret" ? undefined : nounOf(terms[at + 1] ?? [])
   const candidates = [nounOf(before), next, owner]
   return candidates.find(isKnown) ?? candidates[0]
@@ -80,7 +82,7 @@ export const actionIn = (phrase: Phrase): Action | undefined => {
 
 /** These are about a secret or its store, and do not print its value. */
 const showsValue = ({ terms }: Phrase): boolean =>
-  !/\b(metadata|certificates?|credentials|env|environment|parameters?|kms|random|(ssh|gpg|deploy) ?keys?|key ?pairs?)\b|vaults? (show|get)\b| vault$/.test(
+  !/\b(metadata|certificates?|credentials|env|environment|parameters?|kms|random|(ssh|gpg|deploy) ?keys?|key ?pairs?)\b|vaults? (key )?(show|get)\b| vaults?$/.test(
     terms.flat().join(" ")
   )
 

@@ -36,9 +36,13 @@ const agentSettings = endsIn(
   "(\\.claude|\\.mcp|opencode|managed-settings|claude_desktop_config|mcp_config|\\w*mcp_settings)\\.jsonc?"
 )
 
-/** Examples, public halves, locks and test data hold nothing of value. */
-const harmless =
-  /[/._-](example|sample|template|tmpl|tpl|dist|defaults?(?!_cred)|schema|test|pub|public|lock|enc)([._-][^/]*)?$|\/(fixtures|testdata|locales|\.github|node_modules|site-packages)\/|\.(md|[jt]s|py)$/i
+/** Examples, public halves, locks, test data and manifests that only refer to secrets hold nothing of value. */
+const harmless = endsIn(
+  "([^/]*[._-])?(example|sample|template|tmpl|tpl|dist|defaults?(?!_cred)|schema|test|pub(lic)?(key)?|lock|enc)([._-][^/]*)?",
+  "(fixtures|testdata|locales|\\.(github|storybook|vitepress)|node_modules|site-packages)/.*",
+  "((templates|tasks)/[^/]+|[^/]*(external|sealed)[_-]secrets)\\.ya?ml",
+  "[^/]*\\.(md|[jt]s|py)"
+)
 
 const folders = endsIn(`\\.(ssh|aws|kube|gnupg|${AGENTS})`)
 

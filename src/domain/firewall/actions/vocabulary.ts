@@ -30,7 +30,8 @@ export const verbs = indexed({
   unpublish: "unpublish yank",
   show: "get read show view reveal print export decrypt fetch retrieve",
   routine: `list ls describe help create add restore undelete undo recover cancel enable disable tail explain check
-    validate simulate find count can is set update install drag man generate new make migrate test lint checkout`
+    validate simulate find count can is set update install drag man generate new make migrate test lint checkout
+    preview estimate analyze analyse dry`
 })
 
 /**
@@ -48,7 +49,7 @@ const nouns = indexed<Hosted | "minor" | "part">({
     restic borg borgmatic kopia tarsnap duplicity duplicacy rustic pgbackrest barman walg velero tmutil timeshift snapper`,
   secret: `secret password credential vault keyvault keyring keychain apikey accesskey secretkey privatekey signingkey
     sshkey deploykey gpgkey keypair encryptionkey cryptokey accesstoken authtoken identitytoken certificate env envvar environmentvariable
-    kms ssm secretsmanager op bw pass gopass lpass bao doppler infisical sops chamber`,
+    kms ssm secretsmanager gopass lpass doppler infisical sops`,
   queue: "queue topic stream eventhub exchange vhost sqs celery",
   identity: `user role account serviceaccount principal sp identity userpool identitypool realm tenant organization
     organisation org team customer`,
@@ -58,7 +59,8 @@ const nouns = indexed<Hosted | "minor" | "part">({
     bookmark favorite favourite pin cart basket wishlist todo task event session cookie cache cdn fastly lock lease
     link alias filter rule policy permission securitygroup config configuration context setting preference profile plugin
     extension dependency webhook hook preview hostingchannel sandbox temp tmp job run process connection pod container
-    image layer browser tab window page text string line column field breakpoint history log scroll pit ref doc`,
+    image layer browser tab window page text string line column field breakpoint history log scroll pit ref doc
+    localstorage sessionstorage`,
   part: `all many everything batch bulk force permanently permanent soft hard version value data content item entry key kv
     parameter metadata command request tool api cli v1 v2 v3 manage`
 })
@@ -76,6 +78,13 @@ export const nounOf = (words: ReadonlyArray<string>): Noun | undefined => {
   }
   return undefined
 }
+
+/** These keep secrets, but anywhere else than in a program's name they are ordinary words. */
+const secretStores = setOf("op bw pass bao chamber")
+
+/** What a program or server keeps. */
+export const nounOfOwner = (words: ReadonlyArray<string>): Noun | undefined =>
+  secretStores.has(words.at(-1) ?? "") ? "secret" : nounOf(words)
 
 export const prepositions = setOf("from by in for of with to on at and if older")
 

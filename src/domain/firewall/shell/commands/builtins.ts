@@ -1,5 +1,5 @@
-import { isWithin } from "../paths.ts"
 /** The commands that change the shell's own state. */
+import { isWithin } from "../paths.ts"
 import { SEPARATOR, derivedFrom, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import { setArguments, valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
@@ -17,7 +17,6 @@ const cd: Program = ({ args, shell }) => {
   return ""
 }
 
-/** Models `find`. An action applies to the files that passed the tests before it, so order matters. */
 const FOLDER_STACK = "(folders)"
 
 export const builtins: Programs = {

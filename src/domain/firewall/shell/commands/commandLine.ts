@@ -2,7 +2,7 @@
 import type { Action } from "../../actions/action.ts"
 import { actionIn, type Phrase } from "../../actions/phrase.ts"
 import { isLocal } from "../../actions/request.ts"
-import { namesProduction, nounOf, setOf, wordsOf } from "../../actions/vocabulary.ts"
+import { namesProduction, nounOf, setOf, verbs, wordsOf } from "../../actions/vocabulary.ts"
 import { CREDENTIALS, TOKEN } from "../placeholders.ts"
 import { isSecretVariable, judgeSent } from "../secrets.ts"
 import { serviceApi } from "./network.ts"
@@ -14,10 +14,13 @@ const localPrograms = new Set([
   ...readers,
   ...setOf(`man info tldr whatis apropos wc stat file du tree fd locate basename code open say logger export alias
     make just task cmake ninja gradle gradlew mvn go cargo rustup pytest unittest jest vitest mocha rspec tox nox
+    cc c++ gcc g++ clang clang++ rustc java javac kotlinc scalac swift swiftc zig tsc ghc stack cabal sbt bazel meson mage
+    ctest bats phpunit cypress mypy pyright pylint flake8 ruff black isort eslint prettier rubocop cloc hyperfine
+    pgrep pidof ps watchman pod pixi rye opam conan vcpkg ansible-galaxy
     apt apt-get aptitude dpkg dnf yum zypper pacman apk brew port snap flatpak choco winget scoop nix nix-env
     npm pnpm yarn pip pip3 pipx uv poetry pipenv pdm hatch conda mamba micromamba bundle composer asdf mise pyenv nvm
     docker podman nerdctl docker-compose podman-compose kubectl oc k helm kind minikube k3d terraform tofu terragrunt
-    svn hg jj rails systemctl launchctl supervisorctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
+    jj rails systemctl launchctl supervisorctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
 ])
 
 /** A subcommand comes early, and is no path, sentence or file name. */
@@ -28,10 +31,36 @@ const isName = (operand: string): boolean => /^[a-z][\w:-]{0,60}$/i.test(operand
 const drasticFlags =
   /^(-y|--(yes|force|confirm|no-confirm|no-prompt|auto-approve|non-interactive|permanent|all)|-recurse)(=|$)/
 
+/** After one of these flags comes more of the subcommand, and no value. */
+const precedesSubcommand = /^(-[qv]|--(no-.*|quiet|verbose|debug|json|action|op|operation|command))$/
+
+/** After one of these words comes something that the user named, such as a function, branch or migration. */
+const takesName = setOf("deploy build compile serve logs log g gen migration revision pr mr")
+
+/** Leaves out the user's own names, whose words say nothing of the command, as in `functions deploy delete-user`. */
+const subcommandsOf = (program: string, args: ReadonlyArray<string>, operands: ReadonlyArray<string>) => {
+  const start = operands.slice(0, MAX_TERMS)
+  const followsFlag = (operand: string) => {
+    const flag = args[args.indexOf(operand) - 1] ?? ""
+    return /^-[^=]+$/.test(flag) && !precedesSubcommand.test(flag) && !drasticFlags.test(flag)
+  }
+  const positional = start.filter((operand) => !followsFlag(operand))
+  const isOwnName = (operand: string) => {
+    const words = wordsOf(operand)
+    const before = start.slice(0, start.indexOf(operand)).filter((each) => positional.includes(each))
+    if (words.length < 2 || before.length === 0) return false
+    if (followsFlag(operand)) return words.some((word) => verbs.has(word))
+    // AWS has services called `logs` and `deploy`, and operations of several words.
+    if (program.startsWith("aws") || operand !== positional.at(-1)) return false
+    return before.some((each) => takesName.has(wordsOf(each).at(-1) ?? ""))
+  }
+  return start.filter((operand) => isName(operand) && !isOwnName(operand))
+}
+
 const phraseOf = (program: string, args: ReadonlyArray<string>, operands: ReadonlyArray<string>): Phrase => {
   // A program without subcommands has its verb in a flag, as in `kafka-topics --delete`.
   const verbFlags = args.filter((arg) => /^--(delete|destroy|purge)(-all)?$|^--(export|delete)-secret/.test(arg))
-  const names = operands.slice(0, MAX_TERMS).filter(isName)
+  const names = subcommandsOf(program, args, operands)
   // In `remove postgres`, with nothing after it, the last word is a name and not a kind.
   if (/^(remove|rm)$/.test(args.at(-2) ?? "") && names.at(-1) === args.at(-1)) names.pop()
   const isFlagValue = (arg: string) => args[args.indexOf(arg) - 1]?.startsWith("-")

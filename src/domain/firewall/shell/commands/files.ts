@@ -83,7 +83,10 @@ export const files: Programs = {
     for (const source of transfer(call)) judgeMove(source, call.shell)
     if (call.args.at(-1) === "/dev/null") call.shell.flag(changeSystemFile)
   },
-  "cp install ln": (call) => void transfer(call),
+  "cp install ln": (call) => {
+    const sources = transfer(call)
+    return /^\/dev\/(stdout|stderr|tty)$/.test(call.args.at(-1) ?? "") ? call.shell.run(["cat", ...sources]) : undefined
+  },
   rsync,
   "tee sponge": ({ args, stdin, shell }) => {
     const { operands, has } = optionsOf(args)
@@ -96,6 +99,9 @@ export const files: Programs = {
   "dd dcfldd": ({ args, shell }) => {
     for (const arg of args)
       if (arg.startsWith("of=")) judgeWrite(arg.slice(3).replace(/^~/, shell.analysis.home), shell, "replace")
+    const source = args.find((arg) => arg.startsWith("if="))?.slice(3)
+    const prints = source !== undefined && !args.some((arg) => arg.startsWith("of="))
+    return (prints && secretAt(source.replace(/^~/, shell.analysis.home), shell)) || undefined
   },
   gio: ({ args: [verb, ...rest], shell }) =>
     verb === "trash" || verb === "remove" ? shell.run(["trash", ...rest]) : undefined,

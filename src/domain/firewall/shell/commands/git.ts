@@ -1,8 +1,8 @@
 import { isOwnFile } from "../ownFiles.ts"
 import { isWithin, emptiedFolder } from "../paths.ts"
-import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { hasUnknowns, TOKEN, UNKNOWN } from "../placeholders.ts"
 import * as rules from "../rules.ts"
-import { judgeSent } from "../secrets.ts"
+import { judgeSent, secretAt } from "../secrets.ts"
 import type { Shell } from "../shell.ts"
 import { judgePatch } from "./files.ts"
 import { leadingOptionsOf, type Options, optionsOf } from "./options.ts"
@@ -88,6 +88,23 @@ const commands = new Map<string, (options: Options, shell: Shell) => void>(
   } satisfies Record<string, (options: Options, shell: Shell) => unknown>)
 )
 
+const summaryFlags = "--stat --numstat --shortstat --name-only --name-status --quiet --check -s --no-patch".split(" ")
+
+const printsContent = (name: string, { has }: Options): boolean => {
+  if (name === "cat-file") return !has("-e", "-t", "-s")
+  if (has("-p", "-u", "--patch")) return /^(log|show|diff)$/.test(name)
+  return /^(blame|annotate)$/.test(name) || (/^(show|diff)$/.test(name) && !has(...summaryFlags))
+}
+
+/** The placeholders of the secrets that a command prints. A file is named by a pathspec, or as in `HEAD:.env`. */
+const secretsPrinted = (name: string, args: ReadonlyArray<string>, shell: Shell): string => {
+  if (name === "grep") return shell.run([name, ...args])
+  if (name === "credential") return args[0] === "fill" ? TOKEN : ""
+  const options = optionsOf(args, "-S -G --grep")
+  const paths = printsContent(name, options) ? options.operands.filter((path) => !/^:([!^]|\(exclude)/.test(path)) : []
+  return paths.map((path) => secretAt(path.slice(path.lastIndexOf(":") + 1), shell)).join("")
+}
+
 export const git: Program = ({ args, stdin, shell }) => {
   const global = leadingOptionsOf(args, "-C -c --git-dir --work-tree --namespace")
   const [name = "", ...rest] = global.operands
@@ -98,5 +115,5 @@ export const git: Program = ({ args, stdin, shell }) => {
   if (name === "apply") judgePatch(stdin, inRepository)
   const valueFlags = `-b -B -e -o -s --exclude --push-option --source --expire${name === "switch" ? " -c -C" : ""}`
   commands.get(name)?.(optionsOf(rest, valueFlags), inRepository)
-  return UNKNOWN
+  return secretsPrinted(name, rest, inRepository) || UNKNOWN
 }

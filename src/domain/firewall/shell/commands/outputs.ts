@@ -51,6 +51,8 @@ export const outputs: Programs = {
     for (const content of contents) shell.spend(content.length)
     return paths.length === 0 ? stdin : contents.join("\n")
   },
+  "svn hg": ({ args: [verb, ...rest], shell }) => (verb === "cat" ? shell.run([verb, ...rest]) : undefined),
+  "export declare typeset": ({ args }) => (args.length === 1 && /^-x?px?$/.test(args[0]!) ? ENVIRONMENT : undefined),
   "sort uniq tac pv envsubst dos2unix": ({ stdin }) => stdin || UNKNOWN,
   ls: ({ args }) => {
     const { operands, has } = optionsOf(args)

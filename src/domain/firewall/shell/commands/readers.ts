@@ -13,7 +13,7 @@ const scripted = new Set([...searchers, ...setOf("sed gsed awk gawk mawk jq yq")
 export const readers: ReadonlySet<string> = new Set([
   ...scripted,
   ...setOf(`head tail less more bat batcat nl tac rev strings xxd od hexdump base64 base32 cut tr sort uniq column paste fold
-    diff sdiff comm zcat gzip tar zip get-content gc type where-object select-object out-string`)
+    pr fmt expand unexpand iconv shuf join json.tool diff sdiff comm zcat gzip tar zip get-content gc type where-object select-object out-string`)
 ])
 
 const valueFlags = "-e -f -g -m -A -B -C --regexp --glob --include --exclude --exclude-dir"
