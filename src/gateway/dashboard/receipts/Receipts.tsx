@@ -16,7 +16,6 @@ const kinds: Record<string, { readonly label: string; readonly query: ReceiptQue
   "": { label: "Everything", query: {} },
   stops: { label: "Stops", query: { stopped: true } },
   shadow: { label: "Stops in shadow mode", query: { shadow: true } },
-  shadow: { label: "Stops in shadow mode", query: { shadow: true } },
   allowed: { label: "Allowed", query: { outcome: "allow" } },
   denied: { label: "Denied", query: { outcome: "deny" } },
   outcomes: { label: "Outcomes", query: { type: "outcome" } },
