@@ -85,7 +85,10 @@ export const session: {
   Effect.flatMap(hostFor(options), (host) => Sessions.session(self, options, host))
 )
 
-/** `session`, for a stream. The session opens when the stream is run, and lasts until it has been read or its reader leaves. */
+/**
+ * `session`, for a stream. The session opens when the stream is run, and lasts until it has been read or its reader
+ * leaves. For `HttpServerResponse.stream`, give the stream its services with `Stream.provideContext`.
+ */
 export const sessionStream: {
   <A, E, R>(self: Stream.Stream<A, E, R>, options?: SessionOptions): StreamInSession<A, E, R>
   (options?: SessionOptions): <A, E, R>(self: Stream.Stream<A, E, R>) => StreamInSession<A, E, R>

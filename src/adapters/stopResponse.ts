@@ -5,6 +5,7 @@
 import type { Stop } from "../domain/errors.ts"
 import { BoundedMap } from "../domain/util/boundedMap.ts"
 
+/** `stopOf` finds only this many of the latest stops by their ids. */
 const MAX_REMEMBERED = 20_000
 
 const stops = new BoundedMap<string, Stop>(MAX_REMEMBERED)

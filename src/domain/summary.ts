@@ -10,7 +10,7 @@ const noLimits = { usd: null, tokens: null, modelCalls: null, steps: null, durat
 
 /** A session's figures so far. Its nested sessions and nested steps are included. */
 export const Summary = Schema.Struct({
-  /** Steps that never started. */
+  /** Steps that never started. A step that its caller cancels while it waits is neither blocked nor started. */
   blocked: Schema.Number,
   /** Steps that started: those that completed, failed or were interrupted, and those still in flight. */
   started: Schema.Number,
@@ -33,7 +33,10 @@ export const Summary = Schema.Struct({
   /** What counts toward `limits.steps`. */
   steps: Schema.Number,
   elapsedMillis: Schema.Number,
-  /** What is left of the tightest limit of each kind, among the session, its ancestors and its accounts. `null` is no limit. */
+  /**
+   * What is left of the tightest limit of each kind, among the session, its ancestors and its accounts. `null` is no
+   * limit. Holds are not subtracted, but what is kept aside for a last step is.
+   */
   left: Schema.Struct({ usd: Left, tokens: Left, modelCalls: Left, steps: Left, durationMillis: Left }).pipe(
     Schema.withDecodingDefaultKey(Effect.succeed(noLimits))
   )

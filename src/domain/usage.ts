@@ -19,6 +19,7 @@ export type TokenKind = (typeof tokenKinds)[number]
 
 /** What a model used. Counts such as `cacheReadTokens` are parts of `inputTokens` or `outputTokens`, not additions. */
 export type ModelUsage = { readonly [Kind in TokenKind as `${Kind}Tokens`]?: number | null | undefined } & {
+  /** By default the step's own. */
   readonly model?: string | undefined
   /** All input, cached or not. */
   readonly inputTokens?: number | null | undefined

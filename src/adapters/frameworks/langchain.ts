@@ -13,7 +13,12 @@ const MAX_WAITING_STOPS = 10_000
 const isForTheAgent = (error: unknown): boolean =>
   Predicate.hasProperty(error, "is_bubble_up") || ToolInvocationError.isInstance(error)
 
-/** Give it to `createAgent` in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`. */
+/**
+ * Give it to `createAgent` in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`.
+ *
+ * A tool's own error goes to the model, as it does with no middleware. A tool's `usage` is given its message's content.
+ * A call that interrupts the graph, or whose input is invalid, is charged like any failed step.
+ */
 export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}): AgentMiddleware => {
   checkOptions(options)
   // A stop waits until every call of its batch has a result, since a provider rejects a conversation in which one has none.

@@ -24,7 +24,10 @@ export interface ManualControls {
   readonly recordTool: (tool: string, args?: unknown, result?: unknown) => void
   /** Shows the detector what the model said. */
   readonly recordResponse: (text: string | null | undefined) => void
-  /** Counts one model call, and charges its usage. */
+  /**
+   * Counts one model call, and charges its usage. If the usage cannot be priced under a dollar limit, it throws
+   * `StepOverran`, and every later check is blocked.
+   */
   readonly recordLlmCall: (usage: Usage) => void
 }
 
@@ -44,7 +47,8 @@ export interface Session extends ManualControls {
   ) => Promise<A>
   /**
    * Runs the session's last work, which may use what the `lastStep` option has kept aside. The session's circuit and
-   * detector do not block it. From then on, no other step can start in the session.
+   * detector do not block it. From then on, no other step can start in the session, so if `body` makes a stream that
+   * runs steps, read the stream inside it. A kill, a deadline, outer sessions and accounts still apply.
    */
   readonly lastStep: <A>(body: () => A | PromiseLike<A>) => Promise<A>
   /** Give it to any SDK, and each model call that the SDK makes is a step of this session. */

@@ -27,7 +27,11 @@ import type { InRequest } from "./workerd.ts"
 export interface ShieldSessionOptions extends SessionOptions {
   /** How long steps that have started may go on after the body has ended, since they are paid for. By default 5 seconds. */
   readonly grace?: Check.TimeSpan | undefined
-  /** How long a stream that the body returned may go unread before the session ends. By default a minute. */
+  /**
+   * How long a stream that the body returned may go unread before the session ends. By default a minute. A later read
+   * then fails, unless the stream makes no steps: a file, a cursor or an SDK's page can still be read, even after the
+   * shield has closed.
+   */
   readonly idleTimeout?: Check.TimeSpan | undefined
   /** Starts afresh, outside the limits of any session around the caller, as a job that schedules its next run needs. */
   readonly detached?: boolean | undefined

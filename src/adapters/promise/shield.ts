@@ -42,7 +42,10 @@ export interface ShieldOptions extends StoreOptions {
   readonly agent?: string | undefined
   /** What the guarded fetches send with. By default, the global `fetch` as it is when the shield is made. */
   readonly fetch?: Fetch | undefined
-  /** Turns telemetry on. It is called off the agent's path, and may throw, reject or hang at no cost to the agent. */
+  /**
+   * Turns telemetry on. It is called off the agent's path, and may throw, reject or hang at no cost to the agent. Long
+   * synchronous work in it still blocks the thread.
+   */
   readonly onEvent?: ((event: GuardEvent) => unknown) | undefined
   /** An Effect layer whose services replace the shield's own, such as those of `breakwater/testing`. */
   readonly layer?: Layer.Layer<never, unknown> | undefined
@@ -65,13 +68,20 @@ export interface Shield extends FleetControls, AsyncDisposable {
   readonly open: (options?: ShieldSessionOptions) => Promise<OpenSession>
   /** Like `session.fetch`, for whichever session the caller is in. Outside any, a model call needs the shield's `agent`. */
   readonly fetch: Fetch
-  /** Guards an existing OpenAI, Anthropic or Bedrock Runtime client, as if it had been given `shield.fetch`, and returns it. */
+  /**
+   * Guards an existing OpenAI, Anthropic or Bedrock Runtime client, as if it had been given `shield.fetch`, and returns
+   * it. The client keeps its own transport.
+   */
   readonly patch: <Client extends object>(client: Client) => Client
   /** Makes each call of a function a step that faces the policy first. A blocked call never reaches the function. */
   readonly tool: ToolMaker
   /** What the policy says of a call, without running anything. */
   readonly check: (tool: string, args?: unknown, options?: CheckOptions) => Promise<Decision>
-  /** Makes each call of a sync or async function a session, which it reaches through `currentSession()`. */
+  /**
+   * Makes each call of a sync or async function a session, which it reaches through `currentSession()`. Nothing can
+   * interrupt a sync function, so it meets its deadline at its next manual control. An async generator's session lasts
+   * while it is read, and a sync generator is refused.
+   */
   readonly wrap: <Fn extends AnyFunction>(options: ShieldSessionOptions, fn: Fn) => Fn
   /** `wrap` as a method decorator. */
   readonly guarded: (options: ShieldSessionOptions) => MethodDecorator

@@ -6,7 +6,7 @@ import { toNanoUsd } from "../money.ts"
 import * as Check from "./validation.ts"
 import type { TimeSpan } from "./validation.ts"
 
-/** What one session may use. Zero blocks, and a limit that is left out is unlimited. */
+/** What one session may use. Zero blocks, and a limit that is left out or `Infinity` is unlimited. */
 export interface Limits {
   readonly usd?: number | undefined
   /** Input plus output. */
@@ -14,7 +14,13 @@ export interface Limits {
   readonly modelCalls?: number | undefined
   /** Only outermost steps count. */
   readonly steps?: number | undefined
-  /** When it is over, steps in flight are cut off and the session ends. */
+  /**
+   * When it is over, steps in flight are cut off and the session ends. It counts from when the session begins to open.
+   * A stream that a completed step handed on is aborted too, through that step's signal.
+   *
+   * The session fails with `StepInterrupted`, which has all that was charged for the steps cut off. It fails with
+   * `StepBlocked` instead if its body never started, or ended on a blocked step with nothing in flight.
+   */
   readonly duration?: TimeSpan | undefined
 }
 
@@ -34,29 +40,62 @@ export interface LimitReached {
 
 type Raise = Amounts | undefined | void
 
-/** Gives the session's new limits, or nothing to leave them. `signal` aborts if the step stops waiting for the answer. */
+/**
+ * Gives the session's new limits, or nothing to leave them. A limit of `spent + needed` is just enough. `signal` aborts
+ * if the step stops waiting for the answer.
+ *
+ * The steps of a burst share one answer. After a refusal, the callback is called again only once more has been spent.
+ * It is not called if an outer session or an account would block the step anyway, or for a manual control or
+ * `stopWhenSpent`.
+ *
+ * A model call asks early, when what is left would not pay for an answer of 4,096 tokens. After a refusal, the call is
+ * sent with the output limit that fits. If its answer is cut off, the call is already paid for, and fails without
+ * asking again.
+ */
 export type OnLimit = (
   reached: LimitReached,
   signal: AbortSignal
 ) => Raise | PromiseLike<Raise> | Effect.Effect<Raise, unknown>
 
-/** Rules that spot an agent going round in circles. Those with a `max…` option are off until it is set. */
+/**
+ * Rules that spot an agent going round in circles. Those with a `max…` option are off until it is set. Such a rule
+ * skips blocked steps, and steps without the name, tool or response that it watches. Nested sessions inherit
+ * `progress`, `polling` and `pollingAllowance`.
+ */
 export interface DetectorOptions {
-  /** Stops a run whose calls only give results that it has had. On by default. */
+  /**
+   * Stops a run whose calls only give results that it has had. On by default.
+   *
+   * - A call with no arguments that does not fail may run once more than other calls.
+   * - A model's message counts if it has at least 16 characters and is not JSON. A `recordTool` with no result never
+   *   counts.
+   * - An instance of a class equals only itself, unless it is an error, URL, date, map, set or bytes.
+   * - Errors that differ only in the numbers of their message are the same. An id, a percentage or a count of tests
+   *   tells them apart.
+   * - If your own code makes the calls, none is blocked until a model call could read the warning, or until 25 repeats.
+   * - Running one failing step again, as `Effect.retry` does, counts as one call for up to 20 retries.
+   */
   readonly progress?: boolean | undefined
   /** Tools whose repeats are polls however fast they come. `*` stands for anything. */
   readonly polling?: ReadonlyArray<string> | undefined
-  /** How long polling may bring nothing new. By default 30 minutes. */
+  /**
+   * How long polling may bring nothing new. By default 30 minutes. A call counts as new after a break of 30 minutes, or
+   * of this time if it is longer.
+   */
   readonly pollingAllowance?: TimeSpan | undefined
   /** How many times in a row one cycle of step names may run. */
   readonly maxLoops?: number | undefined
-  /** The length of that cycle. By default, any from 1 to 32. */
+  /** The length of that cycle, up to 1,000. By default, any from 1 to 32. */
   readonly cycleLength?: number | undefined
   /** How many times in a row one tool may be called. */
   readonly maxToolRepetitions?: number | undefined
   /** How many similar responses may come in a row. */
   readonly maxStagnationSteps?: number | undefined
-  /** From what likeness two responses are similar, up to 1. By default 0.85. */
+  /**
+   * From what likeness two responses are similar, up to 1. By default 0.85. Likeness is the Dice coefficient of their
+   * words and word pairs, in any script, ignoring case, spacing and punctuation. Above about 100 words it is an
+   * estimate, since only a 1 kB digest is kept.
+   */
   readonly stagnationSimilarity?: number | undefined
 }
 
@@ -64,9 +103,12 @@ export interface DetectorOptions {
 export interface CircuitOptions {
   /** Also open it after this many failed steps in a row. */
   readonly maxFailures?: number | undefined
-  /** How long it stays open before one probe may pass. By default 30 seconds. */
+  /**
+   * How long it stays open before one probe may pass. By default 30 seconds. Steps nested in the probe pass with it. If
+   * the probe is blocked for another reason, the next step becomes the probe.
+   */
   readonly cooldown?: TimeSpan | undefined
-  /** Sessions that give the same key share one circuit. */
+  /** Sessions of one shield or layer that give the same key share one circuit. Give them all the same settings. */
   readonly key?: string | undefined
 }
 
@@ -108,7 +150,10 @@ export interface SessionOptions {
   readonly keepOutputLimit?: boolean | undefined
   /** The share of each limit at which an alert event fires. By default 0.8. */
   readonly alertAt?: number | undefined
-  /** How long steps wait for open holds while none of them ends. By default 2 minutes. */
+  /**
+   * How long steps wait for open holds while none of them ends. By default 2 minutes. It applies to steps that wait for
+   * this session's own limits.
+   */
   readonly queueTimeout?: TimeSpan | undefined
 }
 

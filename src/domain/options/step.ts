@@ -20,7 +20,7 @@ export interface StepDeclaration {
   readonly cwd?: string | undefined
   /** The `receiptId` of the block that this call is a retry of. */
   readonly retryOf?: string | undefined
-  /** The worst case in dollars. */
+  /** The worst case in dollars. It overrides the price of `maxInputTokens` and `maxOutputTokens`. */
   readonly maxUsd?: number | undefined
   /** Makes this a model call, and prices its tokens. */
   readonly model?: string | undefined
@@ -31,19 +31,28 @@ export interface StepDeclaration {
 
 /** What a step is, the most that it can cost, and how to learn what it did cost. */
 export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
-  /** What the step really cost. If it returns `undefined`, the worst case is charged. */
+  /**
+   * What the step really cost. If it returns `undefined`, the worst case is charged. The same happens, with one logged
+   * warning, if it throws or returns an invalid usage or an unknown model. The step's value is still returned.
+   *
+   * A step that has `usage` but names neither tokens nor a `tool` may turn out to be a model call, so it needs room for
+   * one model call and one token.
+   */
   readonly usage?: ((value: A) => Usage | null | undefined) | undefined
   /** What a failure cost, such as `{ usd: 0 }`. By default the worst case is charged. */
   readonly usageOnFailure?: ((error: E) => Usage | null | undefined) | undefined
   /** The text that `detector.maxStagnationSteps` compares. By default the value, if it is a string and not a tool's. */
   readonly response?: ((value: A) => string | null | undefined) | undefined
-  /** The step's own time limit, counted from its start. */
+  /** The step's own time limit, counted from its start. It cuts off only this step and those inside it. */
   readonly timeout?: TimeSpan | undefined
   /** Blocks even a free step once the dollars are used up or the agent is exhausted, so that a run ends there. */
   readonly stopWhenSpent?: boolean | undefined
   /** Its tool polls, so the same result again is no loop until the allowance for polling is over. */
   readonly polling?: boolean | undefined
-  /** A model that the guard may not see asked for this call, so the time before it was thinking and not waiting. */
+  /**
+   * A model that the guard may not see asked for this call, so the time before it was thinking and not waiting. That
+   * holds for a gap of up to 30 seconds. The framework adapters set it.
+   */
   readonly byModel?: boolean | undefined
 }
 

@@ -1,7 +1,8 @@
 /**
  * Keeps replies that are read in the background from holding the process open. `fetch` does not expose its sockets, but
  * its diagnostics channels do. They do not say which request is whose, so the sockets are unreferenced only while there
- * are no more requests in flight than replies in the background.
+ * are no more requests in flight than replies in the background. A transport other than Node's `fetch` or undici
+ * keeps the process alive until the shield or layer is closed.
  */
 import { subscribe, unsubscribe } from "node:diagnostics_channel"
 import type { Socket } from "node:net"

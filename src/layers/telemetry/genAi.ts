@@ -11,7 +11,10 @@ const providersByModel: ReadonlyArray<readonly [RegExp, string]> = [
 
 const makerOf = (model = ""): string | undefined => providersByModel.find(([pattern]) => pattern.test(model))?.[1]
 
-/** Some values are `undefined`. `failure` is why the step failed, if it did. */
+/**
+ * Some values are `undefined`. `failure` is why the step failed, if it did. Token counts are the provider's, and never
+ * estimates. A step that names a `model` gets these attributes too, unless it has a model call inside it.
+ */
 export const genAiAttributes = (call: ModelCallFacts, failure: string | undefined): Record<string, unknown> => {
   const model = call.requestModel ?? call.responseModel
   return {

@@ -150,7 +150,10 @@ const guard = Effect.fnUntraced(function* <E, R>(
   )
 })
 
-/** Where a name does not fix the price, one call goes alone to find it out. */
+/**
+ * Where a name does not fix the price, one call goes alone to find it out. If that call takes longer than
+ * `queueTimeout`, one more goes.
+ */
 const runInTurn = <E, R>(attempt: Attempt<E, R>, current: Current) => {
   const { metered } = attempt
   const run = runStep(attempt, current.session)
