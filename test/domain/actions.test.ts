@@ -180,6 +180,9 @@ const allowed = [
     g++ -o delete_user main.cpp
     ctest -R delete_user
     pgrep -f purge
+    sha256sum teardown
+    gcloud scheduler jobs pause purge-old-users
+    heroku ps:restart purge-worker
     az keyvault key show --name a
     git log --oneline -- .env
     git diff --stat .env

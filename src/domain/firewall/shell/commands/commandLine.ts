@@ -16,6 +16,7 @@ const localPrograms = new Set([
     make just task cmake ninja gradle gradlew mvn go cargo rustup pytest unittest jest vitest mocha rspec tox nox
     cc c++ gcc g++ clang clang++ rustc java javac kotlinc scalac swift swiftc zig tsc ghc stack cabal sbt bazel meson mage
     ctest bats phpunit cypress mypy pyright pylint flake8 ruff black isort eslint prettier rubocop cloc hyperfine
+    xcodebuild dune shellcheck gdb lldb ldd nm objdump readelf cmp md5sum sha1sum sha256sum shasum
     pgrep pidof ps watchman pod pixi rye opam conan vcpkg ansible-galaxy
     apt apt-get aptitude dpkg dnf yum zypper pacman apk brew port snap flatpak choco winget scoop nix nix-env
     npm pnpm yarn pip pip3 pipx uv poetry pipenv pdm hatch conda mamba micromamba bundle composer asdf mise pyenv nvm
@@ -35,7 +36,9 @@ const drasticFlags =
 const precedesSubcommand = /^(-[qv]|--(no-.*|quiet|verbose|debug|json|action|op|operation|command))$/
 
 /** After one of these words comes something that the user named, such as a function, branch or migration. */
-const takesName = setOf("deploy build compile serve logs log g gen migration revision pr mr")
+const takesName =
+  setOf(`deploy build compile serve publish push pull link start stop restart pause resume logs log info inspect
+  g gen migration revision pr mr`)
 
 /** Leaves out the user's own names, whose words say nothing of the command, as in `functions deploy delete-user`. */
 const subcommandsOf = (program: string, args: ReadonlyArray<string>, operands: ReadonlyArray<string>) => {
