@@ -29,6 +29,13 @@ const recording = async (answer = (response) => sendJson(response, {})) => {
   return { seen, ...(await serve((request, response) => (seen.push(request), answer(response)))) }
 }
 
+it("blames the body, and not the endpoint, for a call that is not JSON", async () => {
+  await using upstream = await recording()
+  await using proxy = await startModelProxy(upstream.url, capped(1))
+  const response = await fetch(`${proxy.url}/v1/chat/completions`, { method: "POST", body: '{"model":' })
+  expect((await response.json()).message).toContain("a body that is not a valid JSON request")
+})
+
 describe("Codex's compaction", () => {
   const input = [{ role: "user", content: "Hi" }, { type: "compaction_trigger" }]
   const usage = { input_tokens: 1000, output_tokens: 2000 }

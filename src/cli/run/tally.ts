@@ -29,7 +29,8 @@ export class Tally {
 
   addStop(reason: Reason): void {
     const model = reason._tag === "UnpricedModel" ? reason.model : undefined
-    this.count({ reason: reason._tag, model, shadow: false }).latest = reason
+    const detail = reason._tag === "UnboundedCost" ? reason.detail : ""
+    this.count({ reason: reason._tag, model, shadow: false }, detail).latest = reason
     this.endsInStop = true
   }
 
@@ -74,8 +75,8 @@ export class Tally {
     })
   }
 
-  private count(cause: Cause): Stopped {
-    const key = JSON.stringify(cause)
+  private count(cause: Cause, detail = ""): Stopped {
+    const key = JSON.stringify(cause) + detail
     const stopped = this.stops.get(key) ?? { ...cause, count: 0 }
     this.stops.set(key, stopped)
     stopped.count++

@@ -6,7 +6,7 @@ import type { LoopReason } from "../../../domain/loops/rule.ts"
 import type { Bill } from "../../../domain/quote.ts"
 import type { Conversation } from "../../../domain/wire/conversation.ts"
 import { mayBeBilled, wasNeverSent } from "../../../domain/wire/delivery.ts"
-import { describeEndpoint } from "../../../domain/wire/endpoints.ts"
+import { describeEndpoint, endpointOf } from "../../../domain/wire/endpoints.ts"
 import { Meter } from "../../../domain/wire/meter.ts"
 import type { Plan } from "../../state/Plan.ts"
 import { Session } from "../../state/Session.ts"
@@ -59,6 +59,12 @@ export const failedReply = Symbol("failedReply")
 export const attemptOf = (step: Step | undefined) =>
   (step?.plan as { readonly attempt?: Attempt<unknown, unknown> } | undefined)?.attempt
 
+const whyUnmetered = ({ method, url }: { readonly method: string; readonly url: URL }): string => {
+  const isKnown = endpointOf(method, url)._tag === "Metered"
+  const what = isKnown ? "a body that is not a valid JSON request" : "an endpoint that the guard cannot meter"
+  return `${what} (${describeEndpoint(method, url)})`
+}
+
 export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { readonly attempt: Attempt<E, R> } => {
   const { exchange, host, metered } = attempt
   return {
@@ -68,13 +74,7 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
     timeoutMillis: Infinity,
     quote: (context) =>
       Effect.map(
-        metered
-          ? quoteRequest(context, metered)
-          : quoteUnknown(
-              context,
-              host,
-              `an endpoint that the guard cannot meter (${describeEndpoint(exchange.method, exchange.url)})`
-            ),
+        metered ? quoteRequest(context, metered) : quoteUnknown(context, host, whyUnmetered(exchange)),
         (quote) => (attempt.quote = quote)
       ),
     bill: (_exit, quote, session) => {
