@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs"
 import https from "node:https"
 import { join } from "node:path"
 import { expect } from "vitest"
-import { it, openTab, signedIn } from "../../support/browser.ts"
+import { it, openTab, signedIn, visit } from "../../support/browser.ts"
 import { command } from "../../support/command.ts"
 import { emptyGateway, keyOn, startCommand } from "../../support/gateway.ts"
 import { serve } from "../../support/server.ts"
@@ -21,6 +21,21 @@ it("sends a kill from the seventh of seven tabs, and stays live when the first i
   await tabs[0].close()
   await shield.reviveAll()
   await tabs[3].getByText("All agents were killed").waitFor({ state: "detached" })
+})
+
+it("takes the feed over from a tab that has frozen", async () => {
+  const gateway = await emptyGateway()
+  const frozen = await visit(gateway.store)
+  await frozen.evaluate(
+    () =>
+      new Promise((held) =>
+        navigator.locks.request("breakwater feed /", () => new Promise(() => held())).catch(() => {})
+      )
+  )
+  const page = await openTab(frozen.context(), `${gateway.store}/#key=${gateway.apiKey}`)
+  await page.sees("Offline")
+  await page.sees("No agents yet")
+  expect(await page.getByText("Offline").count()).toBe(0)
 })
 
 it("gives commands on its empty page that act on its own store", async () => {

@@ -30,6 +30,8 @@ it("charts a crashed process's hold as unconfirmed, before and after it is writt
   const page = await signedIn(gateway)
   await page.sees("Nothing was spent")
   await gateway.setTime(new Date(Date.now() + 120_000).toISOString())
+  await page.getByRole("img", { name: "$2.00 since this page opened, $2.00 of it unconfirmed" }).waitFor()
+  await page.reload()
   await page.getByRole("img", { name: "$2.00 in the last 24 hours, $2.00 of it unconfirmed" }).waitFor()
   await client("/v1/usage", { entries: [{ agent: "a", usage: { usd: 1 } }] })
   await page.getByRole("img", { name: "$3.00 in the last 24 hours, $2.00 of it unconfirmed" }).waitFor()

@@ -1,5 +1,5 @@
 /** Spend over time and by model, for the fleet or for one account. */
-import { useRef, useState } from "preact/hooks"
+import { useMemo, useRef, useState } from "preact/hooks"
 import type { OutputOf } from "../../../protocol/routes.ts"
 import { call } from "../api.ts"
 import { dollars, now } from "../format.ts"
@@ -103,8 +103,11 @@ export const useSpend = (account: string | undefined, everyMillis: number) =>
 
 export const RecentSpend = ({ account, today }: { readonly account?: string; readonly today: QueryState<Series> }) => {
   const [chosen, setRange] = useState<(typeof ranges)[number]>()
-  // Default to the live view for a new fleet, which would be a single spike on the 24-hour chart.
-  const isNew = today.value?.every((row) => row.atMillis > now() - 2 * QUARTER_MILLIS && row.unconfirmedUsd === 0)
+  // A new fleet opens on the live view, since it would be a single spike on the 24-hour chart. That is decided once.
+  const isNew = useMemo(
+    () => today.value?.every((row) => row.atMillis > now() - 2 * QUARTER_MILLIS && row.unconfirmedUsd === 0),
+    [today.value === undefined]
+  )
   const range = chosen ?? ranges[isNew ? 0 : 1]
   const isWeek = range.hours > 24
   const week = usePolling(
