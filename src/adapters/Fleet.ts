@@ -47,7 +47,10 @@ export const register = (agent: string, budget: BudgetOptions = {}): Stored<Agen
     () => checkBudget(budget)
   )
 
-/** Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is. */
+/**
+ * Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is, and
+ * `Infinity` lifts a limit. Setting a limit also fixes its window, so a program's amounts for another window are ignored.
+ */
 export const setBudget = (agent: string, budget: BudgetOptions): Stored<AgentStatus, Accounts> =>
   about(
     agent,
@@ -55,14 +58,17 @@ export const setBudget = (agent: string, budget: BudgetOptions): Stored<AgentSta
     () => checkBudget(budget)
   )
 
-/** Goes back to the budget that was last registered. */
+/** Goes back to the budget that was last registered, or else to the default. */
 export const restoreBudget = (agent: string): Stored<AgentStatus, Accounts, UnknownAgent> =>
   about(
     agent,
     Accounts.use((accounts) => accounts.restoreBudget(agent))
   )
 
-/** Gives each name that matches a pattern such as `customer:*` this budget, unless it has its own. What is left out stays. */
+/**
+ * Gives each name that matches a pattern such as `customer:*` this budget, from its next step. What is left out stays.
+ * A program that registers any limit replaces the default, and an operator's options override it one by one.
+ */
 export const setDefaultBudget = (
   pattern: string,
   budget: BudgetOptions
@@ -105,7 +111,11 @@ export const adjust = (agent: string, adjustment: Adjustment): Stored<AgentStatu
     () => checkAdjustment(adjustment)
   )
 
-/** Books spend that was made elsewhere, and then fails if that crossed the budget or the agent is killed. */
+/**
+ * Books spend that was made elsewhere. It then fails if that crossed the budget, the agent is killed, or the model has no
+ * price under a dollar limit. Never repeat it: even in an outage the spend is kept, and written when the store is back.
+ * With a `model`, a bare `tokens` is priced as output and is unconfirmed.
+ */
 export const recordSpend = (
   agent: string,
   spend: Spend
@@ -128,14 +138,17 @@ export const statusOf = (agent: string): Stored<AgentStatus, Accounts, UnknownAg
     Accounts.use((accounts) => accounts.statusOf(agent))
   )
 
-/** Spend by day, agent and model. */
+/** Spend by day, agent and model. A cost counts once, under its innermost agent or else its first account by name. */
 export const report = (options: ReportOptions = {}): Stored<ReadonlyArray<ReportRow>, Accounts> =>
   Accounts.use((accounts) => {
     checkReportOptions(options)
     return accounts.report(options)
   })
 
-/** Blocks the agent's later steps and cuts off those in flight, in every process. It succeeds once that is durable. */
+/**
+ * Blocks the agent's later steps and cuts off those in flight, in every process. It succeeds once that is durable. An
+ * unknown name is added, killed. In Effect, a stop is confirmed when the fibers end, even if a promise runs on.
+ */
 export const kill = (agent: string, reason?: string): Stored<AgentStatus, KillSwitch> =>
   about(
     agent,
@@ -150,7 +163,10 @@ export const revive = (agent: string): Stored<AgentStatus, KillSwitch, UnknownAg
     KillSwitch.use((killSwitch) => killSwitch.revive(agent))
   )
 
-/** Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. */
+/**
+ * Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. `onKill` is
+ * called for those, and for each agent that has a session.
+ */
 export const killAll = (reason?: string): Stored<ReadonlyArray<AgentStatus>, KillSwitch> =>
   KillSwitch.use((killSwitch) => {
     checkReason(reason)

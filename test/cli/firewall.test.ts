@@ -80,8 +80,11 @@ describe("policy", () => {
 
   it("lists the built-in rules, and the manual has each", async () => {
     const manual = readFileSync("docs/rules.md", "utf8")
-    const listed = [...manual.matchAll(/^\| `([\w.-]+)` +\| (deny|ask)/gm)].map(([, id, outcome]) => ({ id, outcome }))
-    expect(JSON.parse((await run(["policy", "rules", "--json"])).stdout)).toMatchObject(listed)
+    const listed = [...manual.matchAll(/^## Rules that (deny|ask)\n([^#]*)/gm)].flatMap(([, outcome, list]) =>
+      [...list.matchAll(/`(.+?)`/g)].map(([, id]) => `${id} ${outcome}`)
+    )
+    const rules = JSON.parse((await run(["policy", "rules", "--json"])).stdout)
+    expect(listed.toSorted()).toEqual(rules.map(({ id, outcome }) => `${id} ${outcome}`).toSorted())
   })
 })
 

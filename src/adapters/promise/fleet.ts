@@ -17,11 +17,17 @@ import * as Fleet from "../Fleet.ts"
 export interface FleetControls {
   /** Call it at every start. It never resets spend, revives the agent or replaces a budget that an operator has set. */
   readonly register: (agent: string, budget?: BudgetOptions) => Promise<AgentStatus>
-  /** Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is. */
+  /**
+   * Changes a budget as an operator, so that `register` leaves it alone. What `budget` leaves out stays as it is, and
+   * `Infinity` lifts a limit. Setting a limit also fixes its window, so a program's amounts for another window are ignored.
+   */
   readonly setBudget: (agent: string, budget: BudgetOptions) => Promise<AgentStatus>
-  /** Goes back to the budget that was last registered. */
+  /** Goes back to the budget that was last registered, or else to the default. */
   readonly restoreBudget: (agent: string) => Promise<AgentStatus>
-  /** Gives each name that matches a pattern such as `customer:*` this budget, unless it has its own. What is left out stays. */
+  /**
+   * Gives each name that matches a pattern such as `customer:*` this budget, from its next step. What is left out stays.
+   * A program that registers any limit replaces the default, and an operator's options override it one by one.
+   */
   readonly setDefaultBudget: (pattern: string, budget: BudgetOptions) => Promise<ReadonlyArray<DefaultBudget>>
   /** Removes a pattern's default budget. */
   readonly removeDefaultBudget: (pattern: string) => Promise<ReadonlyArray<DefaultBudget>>
@@ -33,7 +39,11 @@ export interface FleetControls {
   readonly resetSpend: (agent: string) => Promise<AgentStatus>
   /** Corrects what is spent, or moves the dollar limit, by an amount. */
   readonly adjust: (agent: string, adjustment: Adjustment) => Promise<AgentStatus>
-  /** Books spend that was made elsewhere, and then rejects if that crossed the budget or the agent is killed. */
+  /**
+   * Books spend that was made elsewhere. It then rejects if that crossed the budget, the agent is killed, or the model has no
+   * price under a dollar limit. Never repeat it: even in an outage the spend is kept, and written when the store is back.
+   * With a `model`, a bare `tokens` is priced as output and is unconfirmed.
+   */
   readonly recordSpend: (agent: string, spend: Spend) => Promise<void>
   /** Every agent and shared account, in the order of their names. */
   readonly status: () => Promise<ReadonlyArray<AgentStatus>>
@@ -41,13 +51,16 @@ export interface FleetControls {
   readonly agents: (query?: AgentQuery) => Promise<AgentPage>
   /** One agent or shared account. */
   readonly statusOf: (agent: string) => Promise<AgentStatus>
-  /** Spend by day, agent and model. */
+  /** Spend by day, agent and model. A cost counts once, under its innermost agent or else its first account by name. */
   readonly report: (options?: ReportOptions) => Promise<ReadonlyArray<ReportRow>>
   /** Blocks the agent's later steps and cuts off those in flight, in every process. It resolves once that is durable. */
   readonly kill: (agent: string, reason?: string) => Promise<AgentStatus>
   /** Lets new sessions of the agent work. Those that the kill ended stay ended. */
   readonly revive: (agent: string) => Promise<AgentStatus>
-  /** Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. */
+  /**
+   * Kills every agent and shared account, and each that appears before `reviveAll`. It gives the first 100. `onKill` is
+   * called for those, and for each agent that has a session.
+   */
   readonly killAll: (reason?: string) => Promise<ReadonlyArray<AgentStatus>>
   /** Lifts `killAll`. Agents that were killed by name stay killed. It gives the first 100 agents. */
   readonly reviveAll: () => Promise<ReadonlyArray<AgentStatus>>

@@ -28,7 +28,10 @@ export interface AlertNotice extends About {
   readonly per?: string | undefined
 }
 
-/** An agent was killed by hand, or has exhausted its budget. */
+/**
+ * An agent was killed by hand, or has exhausted its budget. Exhaustion is announced again in a new window, after a raise
+ * or a reset, or if the agent had worked on with under 75% spent. The webhook gets a kill-all once, for the agent `*`.
+ */
 export interface KillNotice extends About {
   readonly type: "kill"
   readonly by: "hand" | "budget"

@@ -15,7 +15,11 @@ export interface LimitOptions {
   readonly tokens?: number | undefined
   readonly modelCalls?: number | undefined
   readonly per?: Period | undefined
-  /** The length of a window that always ends now, from "1 minute" to "31 days". */
+  /**
+   * The length of a window that always ends now, from "1 minute" to "31 days". It counts every open hold, and counts a
+   * cost for up to 5% longer than the window. A new rolling limit starts with the spend of the quarter hours that began
+   * inside it. It raises no alert until it is exhausted.
+   */
   readonly rolling?: Check.TimeSpan | undefined
 }
 
@@ -25,23 +29,32 @@ export interface BudgetOptions {
   /** Input plus output. */
   readonly tokens?: number | undefined
   readonly modelCalls?: number | undefined
-  /** By default `"life"`. A week starts on Monday. */
+  /**
+   * By default `"life"`. A week starts on Monday. After a change of period, all that was spent in the new window counts,
+   * even what a reset had forgiven.
+   */
   readonly per?: Period | undefined
-  /** An IANA name such as `"Europe/Paris"`. By default UTC. */
+  /** An IANA name such as `"Europe/Paris"`. By default UTC. An hour that comes twice is two windows. */
   readonly timeZone?: string | undefined
   /** The day on which a month starts, or the last day of a shorter month. By default 1. */
   readonly billingDay?: number | undefined
-  /** Further limits, such as `[{ usd: 5, per: "day" }, { usd: 1, rolling: "1 minute" }]`. A step must fit them all. */
+  /**
+   * Further limits, such as `[{ usd: 5, per: "day" }, { usd: 1, rolling: "1 minute" }]`. A step must fit them all. They
+   * share the budget's calendar, `alertAt` and `mode`.
+   */
   readonly also?: ReadonlyArray<LimitOptions> | undefined
-  /** The shares of each limit at which `onAlert` is called. By default 0.8. */
+  /** The shares of each limit at which `onAlert` is called. By default 0.8. A new limit or a refund arms one again. */
   readonly alertAt?: number | ReadonlyArray<number> | undefined
-  /** By default `"enforce"`. In `"shadow"` the budget meters and alerts, and stops nothing. A kill still kills. */
+  /**
+   * By default `"enforce"`. In `"shadow"` the budget meters and alerts, and stops nothing. A kill still kills. A program
+   * cannot put an operator's enforced limit in shadow mode.
+   */
   readonly mode?: BudgetMode | undefined
 }
 
 /** A correction in dollars, which may be negative. */
 export interface Adjustment {
-  /** Added to what is spent in this window. */
+  /** Added to what is spent in this window. A refund comes out of unconfirmed spend first. */
   readonly spentUsd?: number | undefined
   /** Added to the dollar limit. */
   readonly limitUsd?: number | undefined

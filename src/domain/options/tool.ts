@@ -5,7 +5,10 @@ import * as Check from "./validation.ts"
 
 /** A step's options, for every call of one tool. */
 export interface ToolOptions<A = unknown, E = unknown> extends Omit<StepOptions<A, E>, "tool" | "args" | "retryOf"> {
-  /** The names of the function's parameters, for rules to call them by. One object needs none. */
+  /**
+   * The names of the function's parameters, for rules to call them by. One object needs none. The index and the array
+   * that `items.map(tool)` passes are dropped, unless the function declares parameters for them.
+   */
   readonly parameters?: ReadonlyArray<string> | undefined
   /** With `"return"`, a call that the policy stops gives a `Block` rather than fail. Other stops still fail it. */
   readonly onBlock?: "throw" | "return" | undefined
