@@ -53,9 +53,27 @@ it.concurrent.for(examples)("example $name prints what it says", async ({ name, 
   })
 })
 
-it.each(pages)("$path links only to files that exist", ({ path, text }) => {
-  const targets = [...text.matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, target]) => target)
-  expect(targets.filter((target) => !existsSync(resolve(root, dirname(path), target)))).toEqual([])
+/** The anchors that GitHub gives a page's headings. */
+const anchorsOf = (file) =>
+  [
+    ...readFileSync(file, "utf8")
+      .replace(/^```.*?^```$/gms, "")
+      .matchAll(/^#+ (.*)/gm)
+  ].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-")
+  )
+
+it.each(pages)("$path links only to files and headings that exist", ({ path, text }) => {
+  const links = [...text.matchAll(/\]\((?!https:)([^)]+)/g)].map(([, link]) => link)
+  const broken = links.filter((link) => {
+    const [target, anchor] = link.split("#")
+    const file = resolve(root, dirname(path), target || basename(path))
+    return !existsSync(file) || (anchor !== undefined && !anchorsOf(file).includes(anchor))
+  })
+  expect(broken).toEqual([])
 })
 
 it("the API page has every name that the package exports", async () => {
