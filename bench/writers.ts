@@ -10,7 +10,8 @@ import { limiterOn } from "./stores.ts"
 
 const WRITERS = [1, 2, 4, 8, 16, 32, 64]
 const ROUND_TRIP_MILLIS = 10
-const WARM_UP_MILLIS = 1500
+/** PostgreSQL plans a statement afresh the first five times on each connection. */
+const WARM_UP_STEPS = 20
 const ROUND_MILLIS = 3000
 
 const signingKey = generateKeyPairSync("ed25519").privateKey.export({ format: "pem", type: "pkcs8" })
@@ -27,7 +28,7 @@ const rateOf = async (steps) => {
     const { user, system } = process.cpuUsage(cpu)
     return { rate: (count * 1000) / (performance.now() - began), cpuMillis: (user + system) / 1000 / count }
   }
-  await run(WARM_UP_MILLIS)
+  for (let round = 0; round < WARM_UP_STEPS; round++) await Promise.all(steps.map((step) => step()))
   return run(ROUND_MILLIS)
 }
 
