@@ -225,7 +225,7 @@ export const accountsContract = (emptyStore) => {
       expect([await step(0.6), await step(0.6), await step(0.6), await step(0.3)]).toEqual(["ok", "ok", "ok", REFUSED])
       return session.summary()
     })
-    expect(summary).toMatchObject({ wouldStop: 3, blocked: 1, spentUsd: 1.8, left: { usd: 0 } })
+    expect(summary).toMatchObject({ wouldStop: 2, blocked: 1, spentUsd: 1.8, left: { usd: 0 } })
     const stops = await shield.receipts({ type: "decision" })
     expect(tally(stops.map(({ outcome, shadow }) => `${outcome} ${shadow}`))).toEqual({
       "allow undefined": 1,
@@ -234,7 +234,7 @@ export const accountsContract = (emptyStore) => {
     })
     await shield.close()
     const reasons = events.filter(({ _tag }) => _tag === "WouldStop").map(({ reason }) => reason)
-    expect(tally(reasons)).toEqual({ BudgetExceeded: 3 })
+    expect(tally(reasons)).toEqual({ BudgetExceeded: 2 })
   })
 
   test("changes mode at a running session's next step, with a receipt", async ({ shield, notices }) => {

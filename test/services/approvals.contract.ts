@@ -213,7 +213,9 @@ export const approvalsContract = (emptyStore) => {
 
     const late = shield.session({ agent: "b", limits: { duration: 300 } }, () => refund(3))
     expect(await outcome(late)).toMatch(/DurationLimitExceeded$/)
-    expect([await operator.approvals(), ran.calls]).toEqual([[], []])
+    // A stopped session waits only briefly for its store, so the request may be withdrawn after it has ended.
+    await expect.poll(() => operator.approvals(), { timeout: 10_000 }).toEqual([])
+    expect(ran.calls).toEqual([])
   })
 
   const replies = [true, { approved: false, reason: "no" }, "no", new Error(RESET), undefined]
