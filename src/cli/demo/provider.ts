@@ -18,9 +18,12 @@ export const request = (stream: boolean): RequestInit => ({
   })
 })
 
+/** Its words differ, or the loop detector would cut it off before a kill could. */
 const endlessStream = (): Response => {
-  const event = new TextEncoder().encode(`data: ${JSON.stringify({ choices: [{ delta: { content: "and " } }] })}\n\n`)
-  const pull = async (controller: ReadableStreamDefaultController) => controller.enqueue(await setTimeout(20, event))
+  let count = 0
+  const next = () =>
+    Buffer.from(`data: ${JSON.stringify({ choices: [{ delta: { content: `and ${++count} ` } }] })}\n\n`)
+  const pull = async (controller: ReadableStreamDefaultController) => controller.enqueue(await setTimeout(20, next()))
   return new Response(new ReadableStream({ pull }), { headers: { "content-type": "text/event-stream" } })
 }
 
