@@ -61,7 +61,7 @@ it("a person signs in, watches spend rise, approves a call, kills a stream and v
   await page.keyboard.type("it rambles\n")
   expect(await stream).toBe("StepInterrupted Killed")
   await provider.allHungUp()
-  await row.getByText("killed").waitFor()
+  await row.getByText("killed", { exact: true }).waitFor()
 
   await page.getByRole("link", { name: /It was killed/ }).click()
   await page.follow("Verify the receipt")
