@@ -91,13 +91,16 @@ it("a burst of 20 chat turns is served whole, and side by side", async () => {
 })
 
 describe("an agent whose context grows by 1,500 tokens a turn, until it is stopped,", () => {
+  /** Each differs, since one prompt and one reply over and over would be a loop. */
+  const nextPrompt = (turns) => `${String(turns.length).padStart(3, "0")} ${text(1349)}`
+
   const work = async (model, usd, { losesCacheAt = Infinity, limit } = {}) => {
     const cachedTokens = () =>
       provider.requests.length === losesCacheAt ? 0 : (provider.requests.at(-1)?.inputTokens ?? 0)
     await using provider = await startProvider({ outputTokens: () => 150, cachedTokens })
     let ending = "ok"
     const spentUsd = await underCap(usd, provider, async (fetch) => {
-      for (const turns = [text(10_000)]; ending === "ok"; turns.push(text(150), text(1350))) {
+      for (const turns = [text(10_000)]; ending === "ok"; turns.push(text(150), nextPrompt(turns))) {
         ending = await outcome(callers[model](provider.url, fetch, { turns, cached: true, limit }))
       }
     })
