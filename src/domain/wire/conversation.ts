@@ -1,7 +1,7 @@
 /** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, Bedrock's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
 import { hasNudge, withNudge } from "../loops/warning.ts"
-import { type JsonObject, objectOf, objectsOf, textOf } from "./json.ts"
+import { type JsonObject, objectOf, objectsOf, textOf, words } from "./json.ts"
 
 /** A tool call in a conversation. */
 export interface TurnCall {
@@ -212,14 +212,16 @@ export const storedTurnIn = (reply: JsonObject): StoredReply | undefined => {
   return { ids, turn: { message: reply, text, calls, followsPerson: false } }
 }
 
-const notGenerated = /^(id|type|role|status|phase|stop_reason|encrypted_content|(thought_?)?signature)$/i
+const notGenerated = new Set(
+  words("id type role status phase stop_reason encrypted_content signature thoughtSignature thought_signature")
+)
 
 /** The words in a reply's output or in one of its events, without the ids and tags around them. */
 export const generatedText = (output: unknown): string => {
-  if (Predicate.isString(output)) return output
+  if (typeof output === "string") return output
   let text = ""
-  if (Predicate.isObjectOrArray(output))
-    for (const [key, value] of Object.entries(output))
-      if (value && !notGenerated.test(key)) text += generatedText(value)
+  if (Array.isArray(output)) for (const part of output) text += generatedText(part)
+  else if (Predicate.isObject(output))
+    for (const key in output) if (!notGenerated.has(key)) text += generatedText(output[key])
   return text
 }
