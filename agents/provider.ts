@@ -2,6 +2,7 @@
 import { createServer } from "node:http"
 import { setTimeout as delay } from "node:timers/promises"
 import { createZstdDecompress } from "node:zlib"
+import { modelAndLimitOf } from "../test/support/provider.ts"
 import { sendJson, serve } from "../test/support/server.ts"
 import { replyFor } from "./replies.ts"
 
@@ -79,12 +80,7 @@ export const startProvider = async (script, aside = script) => {
     const request = JSON.parse(body)
     if (path.includes("/backend-api/") && "max_output_tokens" in request)
       return sendJson(response, { detail: "Unsupported parameter: max_output_tokens" }, 400)
-    const model = request.model ?? /models\/(.+):/.exec(path)[1]
-    const limit =
-      request.max_completion_tokens ??
-      request.max_tokens ??
-      request.max_output_tokens ??
-      request.generationConfig?.maxOutputTokens
+    const { model, limit } = modelAndLimitOf(path, request)
     const call = { model, limit, path, headers, body, results: resultsIn(request), isAside: !hasTools(request) }
     const {
       text = "Done.",

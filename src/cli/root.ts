@@ -61,23 +61,30 @@ export const pricesFlag = optional(
 export const decimal = (text: string): Option.Option<number> =>
   /^[-+]?\$?(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text) ? Option.some(Number(text.replace("$", ""))) : Option.none()
 
-const allowance = (name: string, max: number) =>
-  Flag.filterMap(
-    Flag.String(name),
-    (text) => Option.filter(decimal(text), (figure) => figure >= 0 && figure <= max),
-    () => `a number from 0 to ${max}`
+/** An optional number. `expected` names the valid ones in the error for any other. */
+export const numberFlag = (name: string, expected: string, isValid: (value: number) => boolean, description: string) =>
+  optional(
+    Flag.filterMap(
+      Flag.String(name),
+      (text) => Option.filter(decimal(text), isValid),
+      () => expected
+    ),
+    "N",
+    description
   )
 
+const allowance = (name: string, max: number, description: string) =>
+  numberFlag(name, `a number from 0 to ${max}`, (figure) => figure >= 0 && figure <= max, description)
+
 export const allowanceFlags = {
-  allowanceUsd: optional(
-    allowance("allowance-usd", 1000),
-    "N",
+  allowanceUsd: allowance(
+    "allowance-usd",
+    1000,
     "Let proxied calls with no bound on their cost through, and reserve this much more for each"
   ),
-  allowanceTokens: optional(
-    Flag.map(allowance("allowance-tokens", 1e9), Math.ceil),
-    "N",
-    "The same, for a budget in tokens"
+  allowanceTokens: Flag.map(
+    allowance("allowance-tokens", 1e9, "The same, for a budget in tokens"),
+    (tokens) => tokens && Math.ceil(tokens)
   )
 }
 

@@ -38,6 +38,16 @@ export const tokensIn = (body) => {
   return Math.ceil(text.length / 4) + mediaTokens
 }
 
+/** The model and the output limit of a request in any format. */
+export const modelAndLimitOf = (path, request) => ({
+  model: request.model ?? /models\/(.+):/.exec(path)[1],
+  limit:
+    request.max_completion_tokens ??
+    request.max_tokens ??
+    request.max_output_tokens ??
+    request.generationConfig?.maxOutputTokens
+})
+
 export const sendEvents = (response) => response.writeHead(200, { "content-type": "text/event-stream" })
 
 const isCount = (path) => /(count_tokens|input_tokens|:countTokens)$/.test(path)
@@ -77,12 +87,7 @@ export const startProvider = async ({
       counts.push({ url, headers, request })
       return count(path, body, response)
     }
-    const model = request.model ?? /models\/(.+):/.exec(path)[1]
-    const limit =
-      request.max_completion_tokens ??
-      request.max_tokens ??
-      request.max_output_tokens ??
-      request.generationConfig?.maxOutputTokens
+    const { model, limit } = modelAndLimitOf(path, request)
     const thinking = request.thinking?.budget_tokens
     if (thinking < 1024 || thinking >= limit) return sendJson(response, { error: { message: "budget_tokens" } }, 400)
 

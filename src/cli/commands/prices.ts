@@ -20,7 +20,7 @@ import { priceInFull } from "../output/prices.ts"
 import { fields } from "../output/table.ts"
 import { lookUp, noPrice, queryFor } from "../prices/lookUp.ts"
 import { countModels, update } from "../prices/update.ts"
-import { decimal, optional, pricesFlag, print } from "../root.ts"
+import { numberFlag, optional, pricesFlag, print } from "../root.ts"
 
 const openSources = Effect.fnUntraced(function* (file?: string) {
   const sources = new PriceSources(givenPrices(file))
@@ -42,22 +42,11 @@ const saveOwn = (sources: PriceSources, prices: Prices) =>
     catch: (error) => usage(visible(`Cannot save the prices: ${(error as Error).message}`))
   })
 
-const figure = (name: string, expected: string, isValid: (value: number) => boolean, description: string) =>
-  optional(
-    Flag.filterMap(
-      Flag.String(name),
-      (text) => Option.filter(decimal(text), isValid),
-      () => expected
-    ),
-    "N",
-    description
-  )
-
 const rate = (name: string, description: string) =>
-  figure(name, "dollars per million tokens, such as 2.50", (usd) => usd >= 0 && usd <= MAX_STEP_USD, description)
+  numberFlag(name, "dollars per million tokens, such as 2.50", (usd) => usd >= 0 && usd <= MAX_STEP_USD, description)
 
 const tokens = (name: string, description: string) =>
-  figure(name, "a whole number of tokens, such as 128000", (value) => isCount(value, 1), description)
+  numberFlag(name, "a whole number of tokens, such as 128000", (value) => isCount(value, 1), description)
 
 const set = Command.make(
   "set",

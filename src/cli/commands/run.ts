@@ -6,7 +6,7 @@ import * as Option from "effect/Option"
 import { isCount } from "../../domain/options/validation.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
 import { usage } from "../exit.ts"
-import { allowanceFlags, decimal, firewallFlags, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
+import { allowanceFlags, firewallFlags, numberFlag, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
 
 const DEFAULT_ASK_MILLIS = 3_600_000
 
@@ -35,21 +35,10 @@ const time = (name: string, description: string) =>
     description
   )
 
-const figure = (name: string, description: string, expected: string, isValid: (figure: number) => boolean) =>
-  optional(
-    Flag.filterMap(
-      Flag.String(name),
-      (text) => Option.filter(decimal(text), isValid),
-      () => expected
-    ),
-    "N",
-    description
-  )
-
 const dollars = (name: string, description: string) =>
-  figure(name, description, "a number of dollars such as 5 or 0.50", (usd) => usd >= 0)
+  numberFlag(name, "a number of dollars such as 5 or 0.50", (usd) => usd >= 0, description)
 
-const whole = (name: string, description: string) => figure(name, description, "a whole number", isCount)
+const whole = (name: string, description: string) => numberFlag(name, "a whole number", isCount, description)
 
 export const run = Command.make(
   "run",

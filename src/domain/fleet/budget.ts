@@ -2,6 +2,7 @@
 import { hash } from "node:crypto"
 import { returnable } from "../amount.ts"
 import { type TimeSpan, toMillis } from "../options/validation.ts"
+import { timeUnits } from "../util/timeUnits.ts"
 import { limitsOf, noBudget } from "./account.ts"
 import { limitOptions, windowNameOf } from "./limitsInUse.ts"
 import type { BudgetOptions, LimitOptions } from "./options.ts"
@@ -12,17 +13,10 @@ const limitsFrom = (options: LimitOptions, base: Limits): Limits => {
   return { usd: limit("usd"), tokens: limit("tokens"), modelCalls: limit("modelCalls") }
 }
 
-const units = [
-  ["day", 86_400],
-  ["hour", 3600],
-  ["minute", 60],
-  ["second", 1]
-] as const
-
 /** One spelling for each length, so that equal windows compare as equal. */
 const spell = (span: TimeSpan): string => {
   const seconds = Math.ceil(toMillis(span) / 1000)
-  const [unit, length] = units.find(([, length]) => seconds % length === 0)!
+  const [unit, length] = timeUnits.find(([, length]) => seconds % length === 0)!
   return `${seconds / length} ${unit}${seconds === length ? "" : "s"}`
 }
 

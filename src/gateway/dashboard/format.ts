@@ -1,5 +1,6 @@
 import type { DefaultBudget } from "../../domain/fleet/defaults.ts"
 import { describeLimits } from "../../domain/fleet/limitsInUse.ts"
+import { timeUnits } from "../../domain/util/timeUnits.ts"
 
 export { visible } from "../../domain/util/text.ts"
 
@@ -26,16 +27,10 @@ export const now = (): number => Date.now() + clockOffsetMillis
 export const setClock = (storeMillis: number): void => void (clockOffsetMillis = storeMillis - Date.now())
 
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" })
-const units = [
-  ["day", 86_400],
-  ["hour", 3600],
-  ["minute", 60],
-  ["second", 1]
-] as const
 
 export const fromNow = (iso: string): string => {
   const seconds = (Date.parse(iso) - now()) / 1000
-  const [unit, length] = units.find(([, length]) => Math.abs(seconds) >= length) ?? units[3]
+  const [unit, length] = timeUnits.find(([, length]) => Math.abs(seconds) >= length) ?? timeUnits[3]
   return Math.abs(seconds) < 5 ? "just now" : relative.format(Math.round(seconds / length), unit)
 }
 
