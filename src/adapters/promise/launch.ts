@@ -44,7 +44,7 @@ export interface Host {
   readonly scope: Scope.Scope
   /** The agent of a session that neither names one nor is inside one that does. */
   readonly agent: string | undefined
-  /** Of the tool calls that are made outside any session. */
+  /** The history of the tool calls that are made outside any session. */
   readonly history: SessionHistory
   /** What really sends a request. */
   readonly fetch: Fetch

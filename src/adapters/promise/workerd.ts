@@ -20,7 +20,7 @@ export type InRequest = <A, E, R>(
 
 export const inRequestWith = (layer: Layer.Layer<Services, unknown>, location: Location): InRequest => {
   if (location.kind !== "gateway" || globalThis.navigator?.userAgent !== "Cloudflare-Workers") return (effect) => effect
-  // These two are plain memory, so the shield's own serve every request.
+  // Circuit and ProviderMemory do no I/O, so all requests share the shield's instances.
   const own = Effect.map(Effect.orDie(Layer.build(Layer.fresh(layer))), Context.omit(Circuit, ProviderMemory))
   return (effect, caller) =>
     Effect.flatMap(caller ? Effect.succeed(caller.services) : own, (services) =>

@@ -1,6 +1,6 @@
 /**
- * Loop detection for a hook, each of whose calls is a new process. A conversation's digests are appended to a file, and
- * each process plays the end of that file to the same rule that a session has.
+ * Loop detection for a hook. Each hook call is a new process, so a conversation's digests are appended to a file. Each
+ * process replays the latest entries through `Progress`, the rule that sessions use.
  */
 import { hash } from "node:crypto"
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
@@ -66,7 +66,7 @@ const judge = (entries: ReadonlyArray<Entry>, tool: string, call: CallDigest, no
     outcome = progress.record(tracked, "result" in entry ? entry.result : undefined)
     progress.clock.toolEnded(entry.atMillis)
   }
-  // The nudge can only come with the next call, so that one always runs.
+  // The hook delivers a nudge with the next call, so that call is always allowed to run.
   if (outcome?._tag === "warned") return { nudge: warningOf(outcome.evidence).nudge }
   const evidence = outcome?._tag === "looping" ? outcome.evidence : progress.evidence
   const goesOn =
@@ -81,7 +81,7 @@ const watch = (event: HookEvent, file: string, atMillis: number): Finding => {
   const digest = digestOfCall(call.tool, call.args)
   const id = callId || digest.call
   const finding = result ? {} : judge(entries.slice(-ENTRIES_KEPT), call.tool, digest, atMillis)
-  // A stop ends the turn, so whatever comes next is a person's wish.
+  // A stop ends the agent's turn, so the next call follows a new prompt and the count starts again.
   if (finding.stop) return (rmSync(file, { force: true }), finding)
   const entry = result
     ? { atMillis, id, result: digestOfResult(result.value, result.failed) }

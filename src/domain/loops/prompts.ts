@@ -1,4 +1,4 @@
-/** A prompt that keeps coming, as "Continue" does from a script, is no person's fresh word unless it leads to something new. */
+/** Spots a script that keeps sending one prompt, such as "Continue", while the model's replies bring nothing new. */
 import { isDeepStrictEqual } from "node:util"
 import { crc32 } from "node:zlib"
 import { BoundedMap } from "../util/boundedMap.ts"

@@ -26,7 +26,7 @@ interface StoredTurn {
   readonly prompts: Prompts
   readonly calls: ReadonlyArray<CallDigest & { readonly id: string | undefined; readonly tool: string }>
   readonly words: ReadonlyArray<number>
-  /** What came of the first request that went on from it. */
+  /** The outcome of the first request that continued from this turn. A retry gets the same one. */
   outcome?: TurnOutcome
 }
 
