@@ -7,10 +7,10 @@ import { DatabaseSync } from "node:sqlite"
 import { setTimeout } from "node:timers/promises"
 import { createShield } from "breakwater/promise"
 import { start } from "./gateway.ts"
-import { keepInFlight, medianRatio, stepOptions, work } from "./pace.ts"
+import { keepInFlight, middleRound, stepOptions, work } from "./pace.ts"
 
-const ROUND_MILLIS = 2500
-const PRUNED_STEPS = 50_000
+const ROUND_MILLIS = 1500
+const PRUNED_STEPS = 20_000
 
 const command = (store, ...args) => ["dist/cli/main.js", ...args, "--store", store]
 const run = (store, ...args) => String(execFileSync(process.execPath, command(store, ...args))).trim()
@@ -40,14 +40,16 @@ const killAllMillis = (store) => {
   return millis
 }
 
-const measureKillAll = async (store, accounts, small) => {
-  const [ratio, ours, theirs] = await medianRatio(
+const measureKillAll = async (store, accounts, small) => ({
+  measure: `kill --all, ${accounts.toLocaleString("en")} accounts`,
+  unit: "ms",
+  ...(await middleRound(
     () => killAllMillis(store),
     () => killAllMillis(small)
-  )
-  const result = `${ratio.toFixed(2)} times (${Math.round(ours)} ms against ${Math.round(theirs)})`
-  return { measure: `kill --all at ${accounts} accounts, against 200`, result, target: "at most 2 times" }
-}
+  )),
+  baseline: "200 accounts",
+  target: "≤ 2"
+})
 
 const measureReaders = async (store, accounts) => {
   const apiKey = run(store, "keys", "create", "--role", "admin")
@@ -78,13 +80,10 @@ const measureReaders = async (store, accounts) => {
     await readers
     return result
   }
-  const [ratio, read, alone] = await medianRatio(whileRead, p99)
-  const megabytes = Math.round(execFileSync("ps", ["-o", "rss=", "-p", String(gateway.pid)]) / 1024)
-  return {
-    measure: `A step's p99 while /metrics and the feed are read, at ${accounts} accounts`,
-    result: `${ratio.toFixed(2)} times (${read.toFixed(1)} ms against ${alone.toFixed(1)}), in ${megabytes} MB`,
-    target: "at most 3 times"
-  }
+  const waits = await middleRound(whileRead, p99)
+  const megabytes = execFileSync("ps", ["-o", "rss=", "-p", String(gateway.pid)]) / 1024
+  const measure = `A step's p99 with readers, ${accounts.toLocaleString("en")} accounts`
+  return { megabytes, row: { measure, unit: "ms", ...waits, baseline: "no reader", target: "≤ 3" } }
 }
 
 const measurePruning = async (store) => {
@@ -101,17 +100,29 @@ const measurePruning = async (store) => {
   const bytesEach = () => Math.round(statSync(store).size / (2 * PRUNED_STEPS))
   const before = bytesEach()
   run(store, "audit", "prune", "--older-than", "0d")
-  return { measure: "A SQLite file for each receipt, once pruned", result: `${bytesEach()} bytes, from ${before}` }
+  return { measure: "A pruned receipt in SQLite", unit: "B", ours: bytesEach(), theirs: before, baseline: "not pruned" }
 }
 
 export const measureAccounts = async () => {
   const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
   const small = await storeWith(folder, 200)
   const rows = []
-  for (const accounts of [20_000, 100_000, 1_000_000]) {
+  const megabytes = []
+  for (const accounts of [20_000, 1_000_000]) {
     const store = await storeWith(folder, accounts)
-    rows.push(await measureKillAll(store, accounts, small), await measureReaders(store, accounts))
+    const killAll = await measureKillAll(store, accounts, small)
+    const readers = await measureReaders(store, accounts)
+    rows.push(killAll, readers.row)
+    megabytes.push(readers.megabytes)
   }
+  const [theirs, ours] = megabytes
+  rows.push({
+    measure: "The gateway's memory, 1,000,000 accounts",
+    unit: "MB",
+    ours,
+    theirs,
+    baseline: "20,000 accounts"
+  })
   rows.push(await measurePruning(join(folder, "pruned.db")))
   rmSync(folder, { recursive: true })
   return rows

@@ -21,11 +21,17 @@ export const measureBursts = async (shield) => {
       bills.push(await billOf(shield, sdk, (client) => client.ask(limit)))
       bills.push(await billOf(shield, sdk, (client) => readAll(client.stream(limit))))
     }
-    rows.push({
-      measure: `burst, with ${limited ? "an" : "no"} output limit`,
-      result: `$${Math.min(...bills).toFixed(4)} to $${Math.max(...bills).toFixed(4)} billed`,
-      target: `$${limited ? "0.90" : "0.80"} to $1.00`
-    })
+    const burst = `${limited ? "with" : "without"} an output limit`
+    const ofCap = { unit: "¢", theirs: 100, baseline: "the cap" }
+    rows.push(
+      { measure: `Highest bill, ${burst}`, ours: Math.max(...bills) * 100, ...ofCap, target: "≤ 1" },
+      {
+        measure: `Lowest bill, ${burst}`,
+        ours: Math.min(...bills) * 100,
+        ...ofCap,
+        target: limited ? "≥ 0.9" : "≥ 0.8"
+      }
+    )
   }
   return rows
 }

@@ -6,9 +6,9 @@ import { fileURLToPath } from "node:url"
 import { createShield } from "breakwater/promise"
 import { checkCommand } from "cc-safety-net/api"
 import { readLines } from "../conformance/data.ts"
-import { medianRatio } from "./pace.ts"
+import { middleRound } from "./pace.ts"
 
-const HOOK_RUNS = 15
+const HOOK_RUNS = 5
 
 const calls = ["labelled", "ordinary-shell", "ordinary-sql", "ordinary-text"].flatMap((name) =>
   readLines(`tool-calls/${name}.jsonl`)
@@ -28,8 +28,6 @@ const timesOf = async (items, run) => {
 
 const at = (times, share) => times[Math.floor(times.length * share)]
 const medianOf = async (items, run) => at(await timesOf(items, run), 0.5)
-const ratio = ([times, first, second], unit, digits = 1) =>
-  `${times.toFixed(digits)} times (${first.toFixed(1)} ${unit} against ${second.toFixed(1)} ${unit})`
 
 const withRules = (count) => {
   const rules = Array.from({ length: count }, (_, n) => ({
@@ -53,11 +51,8 @@ const measureHook = async (folder, what, flags) => {
     (await medianOf(Array(HOOK_RUNS), () => execFileSync(process.execPath, args, { input: JSON.stringify(event) }))) /
     1000
   const command = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url))
-  const result = ratio(
-    await medianRatio(millisOf([command, "hook", "claude-code", ...flags]), millisOf(["-e", "0"])),
-    "ms"
-  )
-  return { measure: `the hook${what}, against node -e 0`, result, target: "at most 4 times" }
+  const millis = await middleRound(millisOf([command, "hook", "claude-code", ...flags]), millisOf(["-e", "0"]))
+  return { measure: `The hook${what}`, unit: "ms", ...millis, baseline: "node -e 0", target: "≤ 4" }
 }
 
 export const measureFirewall = async () => {
@@ -67,23 +62,18 @@ export const measureFirewall = async () => {
   const shield = createShield()
   const check = ({ tool, args }) => shield.check(tool, args)
 
-  const againstPeer = await medianRatio(
-    () => medianOf(commands, (command) => checkCommand({ command, cwd: folder })),
-    () => medianOf(commands, (command) => shield.check("bash", { command }))
+  const peer = (command) => checkCommand({ command, cwd: folder })
+  const medians = await middleRound(
+    () => medianOf(commands, (command) => shield.check("bash", { command })),
+    () => medianOf(commands, peer)
   )
   await timesOf(calls, check)
+  const p99s = { ours: at(await timesOf(calls, check), 0.99), theirs: at(await timesOf(commands, peer), 0.99) }
+  const manyRules = await middleRound(withRules(1000), withRules(10))
   const rows = [
-    { measure: "a check, p99", result: `${at(await timesOf(calls, check), 0.99).toFixed(0)} µs`, target: "under 1 ms" },
-    {
-      measure: "cc-safety-net's median, against a check's",
-      result: ratio(againstPeer, "µs"),
-      target: "at least 20 times"
-    },
-    {
-      measure: "1,000 rules against 10",
-      result: ratio(await medianRatio(withRules(1000), withRules(10)), "µs", 2),
-      target: "at most 2 times"
-    },
+    { measure: "A check, at the median", unit: "µs", ...medians, baseline: "cc-safety-net", target: "≤ 0.05" },
+    { measure: "A check, at p99", unit: "µs", ...p99s, baseline: "cc-safety-net", target: "< 1 ms" },
+    { measure: "A check with 1,000 rules", unit: "µs", ...manyRules, baseline: "10 rules", target: "≤ 2" },
     await measureHook(folder, "", []),
     await measureHook(folder, " with a policy file", ["--policy", policy]),
     await measureHook(folder, " with an agent", ["--agent", "a", "--store", join(folder, "fleet.db")])

@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { Agent, request } from "node:http"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { medianRatio } from "./pace.ts"
+import { middleRound } from "./pace.ts"
 
 const CLIENTS = 200
 const ROUND_MILLIS = 2500
@@ -64,21 +64,20 @@ export const measureGateway = async (flags = []) => {
     execFileSync(process.execPath, command("keys", "create", "--role", "agent", "--agent", "hot"))
   ).trim()
 
-  const waits = []
+  const [ourWaits, theirWaits] = [[], []]
   const compare = async () => {
     await using gateway = await start(...flags, ...command("serve", "--port", "0", "--rate-limit", "1000000"))
     await using bare = await start("bench/bareRoute.ts")
-    return await medianRatio(load(gateway, key, waits), load(bare, key, []))
+    return await middleRound(load(gateway, key, ourWaits), load(bare, key, theirWaits))
   }
-  const [ratio, ours, theirs] = await compare()
+  const rates = await compare()
   rmSync(folder, { recursive: true })
-  const percentile = (share) => waits.toSorted((a, b) => a - b)[Math.floor(waits.length * share)].toFixed(0)
+  const baseline = "a bare Effect route"
+  const [ours, theirs] = [ourWaits, theirWaits].map(
+    (waits) => waits.toSorted((a, b) => a - b)[Math.floor(waits.length * 0.99)]
+  )
   return [
-    {
-      measure: `The gateway, ${CLIENTS} clients`,
-      result: `${ratio.toFixed(2)} of the rate (${Math.round(ours)} requests/s against ${Math.round(theirs)})`,
-      target: "at least 0.33"
-    },
-    { measure: "Its waits", result: `p50 ${percentile(0.5)} ms, p99 ${percentile(0.99)} ms` }
+    { measure: `Holds and settlements, ${CLIENTS} clients`, unit: "/s", ...rates, baseline, target: "≥ 0.33" },
+    { measure: "Their wait, at p99", unit: "ms", ours, theirs, baseline }
   ]
 }

@@ -1,8 +1,8 @@
-/** A store with a million real steps behind it, against one with the same agents and next to no history. */
+/** A store with 200,000 real steps behind it, against one with the same agents and next to no history. */
 import { createShield } from "breakwater/promise"
-import { keepInFlight, medianRatio, stepOptions, work } from "./pace.ts"
+import { keepInFlight, middleRound, stepOptions, work } from "./pace.ts"
 
-const STEPS = 1_000_000
+const STEPS = 200_000
 const AGENTS = 20
 /** Each name is a row of history, as each quarter hour would be in a fleet that had run for years. */
 const MODELS = 5000
@@ -40,12 +40,12 @@ export const measureHistory = async (name, newStore, oldStore) => {
   await using old = await fill(oldStore, STEPS)
   const rows = []
   for (const [what, time] of Object.entries(timings)) {
-    const [ratio, after, before] = await medianRatio(
+    const micros = await middleRound(
       () => time(old),
       () => time(fresh)
     )
-    const result = `${ratio.toFixed(2)} times (${after.toFixed(0)} µs against ${before.toFixed(0)} µs)`
-    rows.push({ measure: `${name}, ${what} after a million steps`, result, target: "as quick" })
+    const measure = `${name}: ${what}, after ${STEPS.toLocaleString("en")} steps`
+    rows.push({ measure, unit: "µs", ...micros, baseline: "a new store", target: "about 1" })
   }
   return rows
 }

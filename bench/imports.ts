@@ -1,6 +1,6 @@
 /** How long the package takes to load, each time in a new process. */
 import { execFileSync } from "node:child_process"
-import { medianRatio } from "./pace.ts"
+import { middleRound } from "./pace.ts"
 
 const RUNS_A_ROUND = 4
 
@@ -15,16 +15,12 @@ const millisToImport = (...specifiers) => {
 
 export const measureImports = async () => {
   const rows = []
-  for (const [entry, target] of [
-    ["breakwater", "at most 1.5 times"],
-    ["breakwater/promise", "for scale"]
-  ]) {
-    const [ratio, ours, theirs] = await medianRatio(
+  for (const [entry, target] of [["breakwater", "≤ 1.5"], ["breakwater/promise"]]) {
+    const millis = await middleRound(
       () => millisToImport(entry),
       () => millisToImport("effect/Effect", "effect/Schema")
     )
-    const result = `${ratio.toFixed(2)} times (${ours.toFixed(0)} ms against ${theirs.toFixed(0)} ms)`
-    rows.push({ measure: `importing ${entry}, against Effect and Schema`, result, target })
+    rows.push({ measure: `Importing ${entry}`, unit: "ms", ...millis, baseline: "Effect and Schema", target })
   }
   return rows
 }

@@ -6,6 +6,7 @@ import { promisify } from "node:util"
 import { createShield } from "breakwater/promise"
 
 const KILLS = 30
+const ALLOWED_MILLIS = 250
 const command = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url))
 
 export const measureKills = async (name, store) => {
@@ -22,7 +23,13 @@ export const measureKills = async (name, store) => {
     await shield.session({ agent }, (session) => session.step(awaitKill)).catch(() => killing)
     delays.push(abortedAtMillis - Date.parse((await shield.statusOf(agent)).kill.at))
   }
-  delays.sort((a, b) => a - b)
-  const result = `${delays[KILLS / 2]} ms, and ${delays.at(-1)} ms at worst`
-  return { measure: `${name}, a kill from another process`, result, target: "within 250 ms" }
+  const measure = `${name}: a kill, at worst of ${KILLS}`
+  return {
+    measure,
+    unit: "ms",
+    ours: Math.max(...delays),
+    theirs: ALLOWED_MILLIS,
+    baseline: "the time allowed",
+    target: "≤ 1"
+  }
 }

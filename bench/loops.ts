@@ -15,6 +15,15 @@ export const measureLoops = (shield) =>
     }
     // The first part warms up.
     const [early, late] = [parts[1], parts.at(-1)]
-    const result = `${(late.micros / early.micros).toFixed(2)} times (${late.micros.toFixed(0)} µs), ${late.megabytes.toFixed(1)} MB alive against ${early.megabytes.toFixed(1)}`
-    return [{ measure: "the last tenth of a million tool steps, against the second", result, target: "flat" }]
+    const flat = { baseline: "the second tenth", target: "about 1" }
+    return [
+      {
+        measure: "A step, in the last tenth of a million",
+        unit: "µs",
+        ours: late.micros,
+        theirs: early.micros,
+        ...flat
+      },
+      { measure: "Memory alive by then", unit: "MB", ours: late.megabytes, theirs: early.megabytes, ...flat }
+    ]
   })

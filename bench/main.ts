@@ -1,9 +1,10 @@
 /** Prints every figure in one table. Each part runs in a process of its own, so that none warms or burdens the next. */
-import { execFileSync, fork } from "node:child_process"
+import { fork, spawnSync } from "node:child_process"
 import { once } from "node:events"
 import { cpus } from "node:os"
 import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
+import { tableOf } from "./table.ts"
 
 const withShield = async (measure) => {
   const { createShield } = await import("breakwater/promise")
@@ -40,6 +41,18 @@ const parts = {
   loops: async () => withShield((await import("./loops.ts")).measureLoops)
 }
 
+/** A part that fails does not take the figures of the others with it. */
+const rowsOf = (part) => {
+  const args = ["--expose-gc", fileURLToPath(import.meta.url), "--part", part]
+  const { status, stdout } = spawnSync(process.execPath, args, {
+    encoding: "utf8",
+    stdio: ["ignore", "pipe", "inherit"]
+  })
+  if (status === 0) return JSON.parse(stdout.trim().split("\n").at(-1))
+  process.exitCode = 1
+  return [{ measure: "All of it", skipped: "It failed, as printed above." }]
+}
+
 const { values, positionals } = parseArgs({ options: { part: { type: "string" } }, allowPositionals: true })
 
 if (values.part) {
@@ -47,12 +60,11 @@ if (values.part) {
 } else {
   const unknown = positionals.find((name) => !(name in parts))
   if (unknown) throw new Error(`There is no part ${unknown}. The parts are ${Object.keys(parts).join(", ")}.`)
-  const rows = (positionals.length > 0 ? positionals : Object.keys(parts)).flatMap((part) => {
-    console.error(`Measuring ${part}`)
-    const args = ["--expose-gc", fileURLToPath(import.meta.url), "--part", part]
-    const printed = execFileSync(process.execPath, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] })
-    return JSON.parse(printed.trim().split("\n").at(-1))
+  const measured = (positionals.length > 0 ? positionals : Object.keys(parts)).map((name) => {
+    const began = performance.now()
+    const rows = rowsOf(name)
+    console.error(`Measured ${name} in ${Math.round((performance.now() - began) / 1000)} s`)
+    return { name, rows }
   })
-  console.log(`Node ${process.versions.node}, ${cpus()[0].model}`)
-  console.table(Object.fromEntries(rows.map(({ measure, ...rest }) => [measure, rest])))
+  console.log(`\nNode ${process.versions.node}, ${cpus()[0].model}\n\n${tableOf(measured)}`)
 }

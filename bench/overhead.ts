@@ -32,22 +32,18 @@ const compare = async (baseURL, wrappedFetch, call, inFlight, calls = CALLS) => 
       if (made >= 0) side.millis += performance.now() - began
     }
   }
-  const [bare, wrapped] = sides.map(({ millis }) => (millis * 1000) / calls)
-  return `${(wrapped / bare).toFixed(2)} times (${wrapped.toFixed(0)} µs against ${bare.toFixed(0)} µs)`
+  const [theirs, ours] = sides.map(({ millis }) => (millis * 1000) / calls)
+  return { unit: "µs", ours, theirs, baseline: "no guard" }
 }
 
 export const measureOverhead = (shield, baseURL) =>
   shield.session({ limits: { usd: 1000, duration: "1 hour" } }, async (session) => {
-    const target = "at most 1.15 times"
+    const target = "≤ 1.15"
     return [
-      { measure: "openai call", result: await compare(baseURL, session.fetch, whole, 1), target },
-      { measure: "openai call, streamed", result: await compare(baseURL, session.fetch, streamed, 1), target },
-      { measure: "openai call, 50 in flight", result: await compare(baseURL, session.fetch, whole, 50), target },
-      { measure: "openai call, 400 kB", result: await compare(baseURL, session.fetch, long, 1, 600), target: "" },
-      {
-        measure: "no guard, reply only copied",
-        result: await compare(baseURL, copyingFetch, whole, 1),
-        target: "for scale"
-      }
+      { measure: "An openai call", ...(await compare(baseURL, session.fetch, whole, 1)), target },
+      { measure: "The same, streamed", ...(await compare(baseURL, session.fetch, streamed, 1)), target },
+      { measure: "The same, with 50 in flight", ...(await compare(baseURL, session.fetch, whole, 50)), target },
+      { measure: "The same, with 400 kB of conversation", ...(await compare(baseURL, session.fetch, long, 1, 600)) },
+      { measure: "A fetch that only copies the reply", ...(await compare(baseURL, copyingFetch, whole, 1)) }
     ]
   })

@@ -21,12 +21,9 @@ export const stepsPerSecond = async (step) => {
   return (steps * 1000) / (performance.now() - began)
 }
 
-/** The two sides take turns, after one round to warm up. Gives the middle round's ratio, and its two figures. */
-export const medianRatio = async (ours, theirs) => {
+/** The two sides take turns, after one round to warm up. Gives the two figures of the round with the middle ratio. */
+export const middleRound = async (ours, theirs) => {
   const rounds = []
-  for (let round = 0; round <= ROUNDS; round++) {
-    const figures = [await ours(), await theirs()]
-    if (round > 0) rounds.push([figures[0] / figures[1], ...figures])
-  }
-  return rounds.toSorted(([a], [b]) => a - b)[(ROUNDS - 1) / 2]
+  for (let round = 0; round <= ROUNDS; round++) rounds.push({ ours: await ours(), theirs: await theirs() })
+  return rounds.slice(1).toSorted((a, b) => a.ours / a.theirs - b.ours / b.theirs)[(ROUNDS - 1) / 2]
 }

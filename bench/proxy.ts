@@ -22,7 +22,7 @@ const installPortkey = () => {
 }
 
 export const measureProxy = () => {
-  if (process.platform !== "linux") return [{ measure: "The proxy", result: "not measured: it needs Linux" }]
+  if (process.platform !== "linux") return [{ measure: "The proxy", skipped: "It needs Linux." }]
   if (!existsSync(portkey)) installPortkey()
   const inside = [
     "sh",

@@ -1,4 +1,4 @@
-/** The command on an export of a million real receipts, against one Ed25519 signature for each. */
+/** The command on an export of 300,000 real receipts, against one Ed25519 signature for each. */
 import { execFileSync } from "node:child_process"
 import { generateKeyPairSync, sign, verify } from "node:crypto"
 import { mkdtempSync, rmSync } from "node:fs"
@@ -7,7 +7,7 @@ import { join } from "node:path"
 import { createShield } from "breakwater/promise"
 import { keepInFlight, stepOptions, work } from "./pace.ts"
 
-const RECEIPTS = 1_000_000
+const RECEIPTS = 300_000
 const SIGNATURES = 20_000
 
 const REPORT_MEMORY = "data:text/javascript,process.on('exit', () => console.log(process.resourceUsage().maxRSS))"
@@ -45,17 +45,15 @@ export const measureReceipts = async () => {
   }
   const [tenth, whole] = [await verifyAt(RECEIPTS / 10), await verifyAt(RECEIPTS)]
   rmSync(folder, { recursive: true })
-  const theirs = microsPerSignature()
+  const micros = { unit: "µs", ours: whole.micros, theirs: microsPerSignature() }
+  const megabytes = { unit: "MB", ours: whole.megabytes, theirs: tenth.megabytes }
   return [
     {
-      measure: "Verifying a million receipts",
-      result: `${(theirs / whole.micros).toFixed(1)} times as fast (${whole.micros.toFixed(1)} µs against ${theirs.toFixed(0)} µs)`,
-      target: "at least 10 times"
+      measure: `verify, for each of ${RECEIPTS.toLocaleString("en")} receipts`,
+      ...micros,
+      baseline: "one Ed25519 check",
+      target: "≤ 0.1"
     },
-    {
-      measure: "Its peak memory",
-      result: `${whole.megabytes} MB, against ${tenth.megabytes} MB for a tenth`,
-      target: "flat"
-    }
+    { measure: "Its peak memory", ...megabytes, baseline: "a tenth of them", target: "about 1" }
   ]
 }

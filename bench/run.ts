@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { medianRatio } from "./pace.ts"
+import { middleRound } from "./pace.ts"
 
 const command = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url))
 
@@ -25,8 +25,7 @@ export const measureRun = async () => {
     return millis
   }
   const guarded = millisToOutput([command, "run", "--usd", "1", "--", "/bin/echo"])
-  const [times, ours, node] = await medianRatio(guarded, millisToOutput(["-e", "console.log()"]))
-  const result = `${times.toFixed(1)} times (${ours.toFixed(0)} and ${node.toFixed(0)} ms)`
+  const millis = await middleRound(guarded, millisToOutput(["-e", "console.log()"]))
   rmSync(folder, { recursive: true })
-  return [{ measure: "run's start of its child, against node's own start", result, target: "under 500 ms" }]
+  return [{ measure: "run, until its child starts", unit: "ms", ...millis, baseline: "node -e 0", target: "< 500 ms" }]
 }

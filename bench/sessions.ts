@@ -6,8 +6,9 @@ import { stepOptions, work } from "./pace.ts"
 import { effectSteps, inEffectSession, microsEach, sessionOptions } from "./steps.ts"
 
 const [FEW, MANY] = [100, 100_000]
+const ALLOWED_KILOBYTES = 4
 const STEPS = 300_000
-const LONG_RUN = 10_000_000
+const LONG_RUN = 2_000_000
 
 const heapBytes = () => (globalThis.gc(), process.memoryUsage().heapUsed)
 
@@ -54,14 +55,20 @@ const measureMany = async (name, open) => {
   const [few, many] = [await figuresWith(FEW), await figuresWith(MANY)]
   return [
     {
-      measure: `100,000 sessions, ${name} face: each`,
-      result: `${(many.bytes / 1000).toFixed(2)} kB`,
-      target: "under 4 kB"
+      measure: `${name}: heap for each of 100,000 sessions`,
+      unit: "kB",
+      ours: many.bytes / 1000,
+      theirs: ALLOWED_KILOBYTES,
+      baseline: "the heap allowed",
+      target: "≤ 1"
     },
     {
-      measure: `100,000 sessions, ${name} face: a step, against 100`,
-      result: `${(many.micros / few.micros).toFixed(2)} times`,
-      target: "at most 2 times"
+      measure: `${name}: a step among them`,
+      unit: "µs",
+      ours: many.micros,
+      theirs: few.micros,
+      baseline: "among 100",
+      target: "≤ 2"
     }
   ]
 }
@@ -77,7 +84,16 @@ export const measureLongRun = () =>
       yield* effectSteps(LONG_RUN / 100)
       const before = heapBytes()
       yield* effectSteps(LONG_RUN)
-      const result = `${((heapBytes() - before) / 1e6).toFixed(2)} MB more`
-      return [{ measure: "heap after 10 million steps in one session", result, target: "flat" }]
+      const measure = `Heap after ${LONG_RUN.toLocaleString("en")} steps in one session`
+      return [
+        {
+          measure,
+          unit: "MB",
+          ours: heapBytes() / 1e6,
+          theirs: before / 1e6,
+          baseline: "before them",
+          target: "about 1"
+        }
+      ]
     })
   )

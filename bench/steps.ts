@@ -5,7 +5,7 @@ import { circuitBreaker, ConsecutiveBreaker, handleAll, timeout, TimeoutStrategy
 import { Effect } from "effect"
 import CircuitBreaker from "opossum"
 import { RateLimiterMemory } from "rate-limiter-flexible"
-import { medianRatio, stepOptions, work } from "./pace.ts"
+import { middleRound, stepOptions, work } from "./pace.ts"
 
 const STEPS_A_ROUND = 100_000
 const HOUR_MILLIS = 3_600_000
@@ -43,13 +43,11 @@ const promiseSteps = (shield, operation) => (steps) =>
     for (let step = 0; step < steps; step++) await session.step(operation, stepOptions)
   })
 
-const compare = async (ours, theirs) => {
-  const [ratio, ...micros] = await medianRatio(
+const compare = (ours, theirs) =>
+  middleRound(
     () => microsEach(ours),
     () => microsEach(theirs)
   )
-  return `${ratio.toFixed(2)} times (${micros.map((each) => `${each.toFixed(2)} µs`).join(" against ")})`
-}
 
 export const measureSteps = async () => {
   const opossum = new CircuitBreaker(work, { timeout: HOUR_MILLIS })
@@ -59,24 +57,17 @@ export const measureSteps = async () => {
   )
   await using shield = createShield({ store: "memory" })
   // The Effect face goes first: once an AsyncLocalStorage is in use, Node 22 slows every promise.
-  const rows = [
-    {
-      measure: "Guard.step, against opossum and a limiter",
-      result: await compare(
-        (steps) => inEffectSession(effectSteps(steps)),
-        limited(() => opossum.fire())
-      ),
-      target: "at most 10 times"
-    },
-    {
-      measure: "session.step, against cockatiel and a limiter",
-      result: await compare(
-        promiseSteps(shield, (signal) => work(signal)),
-        limited(() => cockatiel.execute(({ signal }) => work(signal)))
-      ),
-      target: "for scale"
-    }
-  ]
+  const inEffect = await compare(
+    (steps) => inEffectSession(effectSteps(steps)),
+    limited(() => opossum.fire())
+  )
+  const withPromises = await compare(
+    promiseSteps(shield, (signal) => work(signal)),
+    limited(() => cockatiel.execute(({ signal }) => work(signal)))
+  )
   opossum.shutdown()
-  return rows
+  return [
+    { measure: "Guard.step", unit: "µs", ...inEffect, baseline: "opossum and a limiter", target: "≤ 10" },
+    { measure: "session.step", unit: "µs", ...withPromises, baseline: "cockatiel and a limiter" }
+  ]
 }

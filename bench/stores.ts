@@ -9,18 +9,18 @@ import { RateLimiterPostgres } from "rate-limiter-flexible"
 import { findPostgres, inSchema, NO_POSTGRES } from "../test/support/postgres.ts"
 import { measureHistory } from "./history.ts"
 import { measureKills } from "./kills.ts"
-import { IN_FLIGHT, medianRatio, stepOptions, stepsPerSecond, work } from "./pace.ts"
+import { IN_FLIGHT, middleRound, stepOptions, stepsPerSecond, work } from "./pace.ts"
 
 const compare = async (store, peerStep) => {
   await using shield = createShield({ store })
   await shield.register("hot", { usd: 1_000_000, per: "day" })
-  const [ratio, ours, theirs] = await shield.session({ agent: "hot" }, (session) =>
-    medianRatio(
+  const rates = await shield.session({ agent: "hot" }, (session) =>
+    middleRound(
       () => stepsPerSecond(() => session.step(work, stepOptions)),
       () => stepsPerSecond(peerStep)
     )
   )
-  return `${ratio.toFixed(1)} times (${Math.round(ours)} steps/s against ${Math.round(theirs)})`
+  return { unit: "/s", ...rates, target: "≥ 3" }
 }
 
 /** The least that a durable guard without batching must do: one transaction to hold, and one to settle. */
@@ -40,12 +40,16 @@ const bareSqlite = (database) => {
 const measureSqlite = async () => {
   const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
   const database = new DatabaseSync(join(folder, "bare.db"))
-  const result = await compare(join(folder, "hot.db"), bareSqlite(database))
+  const rates = await compare(join(folder, "hot.db"), bareSqlite(database))
   database.close()
   const history = await measureHistory("SQLite", join(folder, "new.db"), join(folder, "old.db"))
   const kills = await measureKills("SQLite", join(folder, "hot.db"))
   rmSync(folder, { recursive: true })
-  return [{ measure: `SQLite, ${IN_FLIGHT} in flight`, result, target: "at least 3 times" }, ...history, kills]
+  return [
+    { measure: `SQLite: steps, ${IN_FLIGHT} in flight`, ...rates, baseline: "two bare transactions" },
+    ...history,
+    kills
+  ]
 }
 
 export const limiterOn = async (pool) => {
@@ -62,21 +66,21 @@ export const limiterOn = async (pool) => {
 
 const measurePostgres = async () => {
   await using server = await findPostgres()
-  const measure = `PostgreSQL, ${IN_FLIGHT} in flight`
-  if (!server) return [{ measure, result: NO_POSTGRES }]
+  const measure = `PostgreSQL: steps, ${IN_FLIGHT} in flight`
+  if (!server) return [{ measure, skipped: NO_POSTGRES }]
 
   const schemas = ["hot", "new", "old"].map((name) => `bench_${name}_${process.pid}`)
   const [hot, fresh, old] = schemas.map((schema) => inSchema(server.url, schema))
   const admin = await new Client(server.url).connect()
   for (const schema of schemas) await admin.query(`CREATE SCHEMA ${schema}`)
   const pool = new Pool({ connectionString: hot })
-  const result = await compare(hot, await limiterOn(pool))
+  const rates = await compare(hot, await limiterOn(pool))
   await pool.end()
   const history = await measureHistory("PostgreSQL", fresh, old)
   const kills = await measureKills("PostgreSQL", hot)
   await admin.query(`DROP SCHEMA ${schemas} CASCADE`)
   await admin.end()
-  return [{ measure, result, target: "at least 3 times" }, ...history, kills]
+  return [{ measure, ...rates, baseline: "rate-limiter-flexible" }, ...history, kills]
 }
 
 export const measureStores = async () => [...(await measureSqlite()), ...(await measurePostgres())]

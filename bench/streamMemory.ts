@@ -22,6 +22,15 @@ export const measureStreamMemory = (shield, baseURL) =>
       read += chunk.length
       if (read >= (weights.length + 1) * 10 * MEGABYTE) weights.push(liveBytes() / MEGABYTE)
     }
-    const result = `${Math.min(...weights).toFixed(1)} to ${Math.max(...weights).toFixed(1)} MB alive over ${Math.floor(read / MEGABYTE)} MB read`
-    return [{ measure: "memory on a long stream", result, target: "flat" }]
+    const measure = `Most memory alive in a stream of ${Math.floor(read / MEGABYTE)} MB`
+    return [
+      {
+        measure,
+        unit: "MB",
+        ours: Math.max(...weights),
+        theirs: weights[0],
+        baseline: "after 10 MB",
+        target: "about 1"
+      }
+    ]
   })

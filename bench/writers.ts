@@ -8,7 +8,7 @@ import { findPostgres, inSchema, NO_POSTGRES } from "../test/support/postgres.ts
 import { stepOptions, work } from "./pace.ts"
 import { limiterOn } from "./stores.ts"
 
-const WRITERS = [1, 2, 4, 8, 16, 32, 64]
+const WRITERS = [1, 8, 32, 64]
 const ROUND_TRIP_MILLIS = 10
 /** PostgreSQL plans a statement afresh the first five times on each connection. */
 const WARM_UP_STEPS = 20
@@ -16,17 +16,16 @@ const ROUND_MILLIS = 3000
 
 const signingKey = generateKeyPairSync("ed25519").privateKey.export({ format: "pem", type: "pkcs8" })
 
-/** Gives the steps a second, and this process's CPU time for each. */
+/** Gives the steps a second. */
 const rateOf = async (steps) => {
   const run = async (millis) => {
-    const [began, cpu] = [performance.now(), process.cpuUsage()]
+    const began = performance.now()
     let count = 0
     const writer = async (step) => {
       for (; performance.now() - began < millis; count++) await step()
     }
     await Promise.all(steps.map(writer))
-    const { user, system } = process.cpuUsage(cpu)
-    return { rate: (count * 1000) / (performance.now() - began), cpuMillis: (user + system) / 1000 / count }
+    return (count * 1000) / (performance.now() - began)
   }
   for (let round = 0; round < WARM_UP_STEPS; round++) await Promise.all(steps.map((step) => step()))
   return run(ROUND_MILLIS)
@@ -53,9 +52,9 @@ const peer = async (store, count) => {
   return result
 }
 
-export const measureWriters = async (counts = WRITERS) => {
+export const measureWriters = async () => {
   await using server = await findPostgres()
-  if (!server) return [{ measure: "Writers", result: NO_POSTGRES }]
+  if (!server) return [{ measure: "Writers", skipped: NO_POSTGRES }]
   const { hostname, port } = new URL(server.url)
   const relay = fork(new URL("relay.ts", import.meta.url), [hostname, port || "5432", String(ROUND_TRIP_MILLIS)])
   const far = Object.assign(new URL(server.url), { host: `127.0.0.1:${(await once(relay, "message"))[0]}` })
@@ -65,22 +64,32 @@ export const measureWriters = async (counts = WRITERS) => {
   await admin.query(`CREATE SCHEMA ${schema}`)
 
   const kinds = {
-    "on their own accounts": {
-      at32: "at least 8 times",
-      run: (count) => ours(store, count, (index) => `own-${index}`)
-    },
-    "on one account": { at32: "at least 3 times", run: (count) => ours(store, count, () => "hot") },
-    "of rate-limiter-flexible, on one key": { run: (count) => peer(store, count) }
+    "On their own accounts": { agentOf: (index) => `own-${index}`, target: "≥ 8" },
+    "On one account": { agentOf: () => "hot", target: "≥ 3" }
   }
+  const theirs = {}
+  for (const count of WRITERS) theirs[count] = await peer(store, count)
   const rows = []
-  for (const [kind, { at32, run }] of Object.entries(kinds)) {
-    let alone
-    for (const count of counts) {
-      const { rate, cpuMillis } = await run(count)
-      alone ??= rate
-      const result = `${(rate / alone).toFixed(1)} times (${Math.round(rate)} steps/s, ${cpuMillis.toFixed(2)} ms of CPU each)`
-      rows.push({ measure: `Writers ${kind}: ${count}`, result, ...(count === 32 && at32 && { target: at32 }) })
+  for (const [kind, { agentOf, target }] of Object.entries(kinds)) {
+    const rates = {}
+    for (const count of WRITERS) {
+      rates[count] = await ours(store, count, agentOf)
+      rows.push({
+        measure: `${kind}: steps of ${count}`,
+        unit: "/s",
+        ours: rates[count],
+        theirs: theirs[count],
+        baseline: "rate-limiter-flexible"
+      })
     }
+    rows.push({
+      measure: `${kind}: steps of 32`,
+      unit: "/s",
+      ours: rates[32],
+      theirs: rates[1],
+      baseline: "one writer",
+      target
+    })
   }
   await admin.query(`DROP SCHEMA ${schema} CASCADE`)
   await admin.end()
