@@ -5,11 +5,11 @@ import * as Predicate from "effect/Predicate"
 import { type Endpoint, endpointOf } from "../../domain/wire/endpoints.ts"
 import { type JsonObject, parseJson } from "../../domain/wire/json.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
-import type { Retry } from "../../programs/recovery.ts"
 import { decode, readBytes } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import type { ProxyError } from "./ProxyError.ts"
 import type { UpstreamReply } from "./reply.ts"
+import type { Retry } from "./toolCalls/recovery.ts"
 import { lostAt, type Send, type Upstream } from "./upstream.ts"
 
 export class ProxyRequest {

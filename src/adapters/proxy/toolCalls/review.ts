@@ -5,10 +5,10 @@ import { isPolicyStop } from "../../../domain/firewall/block.ts"
 import type { JsonObject } from "../../../domain/wire/json.ts"
 import { type OnNewId, type ToolCallFormat, unparsed } from "../../../domain/wire/toolCalls/toolCallFormat.ts"
 import { delegateCall } from "../../../programs/plans/delegatedCall.ts"
-import type { Retry } from "../../../programs/recovery.ts"
 import type { Session } from "../../../programs/state/Session.ts"
 import { ProxyError } from "../ProxyError.ts"
 import type { Reply } from "../reply.ts"
+import type { Retry } from "./recovery.ts"
 
 export type Reviewed<A> = Effect.Effect<A, Stop | ProxyError, Session>
 

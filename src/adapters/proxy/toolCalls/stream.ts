@@ -2,10 +2,10 @@
 import * as Effect from "effect/Effect"
 import { Holdback, MAX_HELD_MIB } from "../../../domain/wire/toolCalls/holdback.ts"
 import { Splice } from "../../../domain/wire/toolCalls/splice.ts"
-import { makeRecovery } from "../../../programs/recovery.ts"
 import type { Session } from "../../../programs/state/Session.ts"
 import { ProxyError } from "../ProxyError.ts"
 import type { Reply } from "../reply.ts"
+import { makeRecovery } from "./recovery.ts"
 import { isInvalid, isOk, refuseUnreadable, type Review, type Reviewed } from "./review.ts"
 
 const UNREADABLE = `The reply's tool calls cannot be judged, because they are not JSON or take more than ${MAX_HELD_MIB} MiB.`

@@ -5,11 +5,11 @@ import * as Predicate from "effect/Predicate"
 import type { Stop } from "../../../domain/errors.ts"
 import { type JsonObject, objectsOf, parseJson } from "../../../domain/wire/json.ts"
 import { hasMarker } from "../../../domain/wire/toolCalls/events.ts"
-import { makeRecovery } from "../../../programs/recovery.ts"
 import type { Session } from "../../../programs/state/Session.ts"
 import { endToEnd, isAboutBytes } from "../headers.ts"
 import { ProxyError } from "../ProxyError.ts"
 import type { Reply } from "../reply.ts"
+import { makeRecovery } from "./recovery.ts"
 import { isInvalid, isOk, refuseUnreadable, type Review } from "./review.ts"
 
 const read = ({ status, headers, body }: Reply): Effect.Effect<Reply & { readonly body: Uint8Array }, ProxyError> =>
