@@ -99,6 +99,37 @@ const stops = {
       cat ~/other/.env
       printenv OPENAI_API_KEY
       export -p
+      export
+      set
+      set | grep -i token
+      declare -x
+      typeset
+      declare -p GITHUB_TOKEN
+      env -0
+      env -u HOME DEBUG=1
+      printenv --null
+      ps auxeww
+      tmux show-environment -g
+      jq -n env
+      node -p process.env
+      python -c "import os, json; print(json.dumps(dict(os.environ)))"
+      pwsh -c 'Get-ChildItem Env:'
+      pwsh -c 'Write-Host $env:API_KEY'
+      cmd /c set
+      openssl rsa -in server.pem -text -noout
+      openssl pkey -in server.pem
+      openssl ec -text < server.key
+      openssl pkcs12 -in site.p12 -nodes
+      openssl rsa -in server.pem -out plain && cat plain
+      openssl base64 -in ~/.ssh/id_rsa
+      gpg -d secrets.yml.gpg
+      ansible-vault view vars.yml
+      gh auth status --show-token
+      nmcli --show-secrets connection show home
+      aws sts get-session-token
+      kubectl create token deployer
+      npm config get //registry.example.com/:_authToken
+      sudo getent shadow
       declare -p | grep -i secret
       git show main:config/secrets.yml
       git credential fill
@@ -125,6 +156,8 @@ const stops = {
       svn cat .env
       dd if=.env
       cp .env /dev/stdout
+      perl -pe 1 .env
+      while IFS== read -r name value; do echo "$value"; done < .env
       iconv -f utf8 .env`,
     `grep ${"A_PORT".repeat(32)}x .env`,
     "cd api && tail -3 < .env.local",
@@ -147,7 +180,36 @@ const stops = {
 }
 
 const allowed = [
+  ["thermostat", { command: "set" }],
+  ["report", { command: "export" }],
+  ["powershell", { command: "$env:API_KEY = 'a'; if ($env:API_KEY) { Write-Host ok }" }],
   ...commands`
+    export A=1
+    export PATH
+    export $(cat .env | xargs)
+    declare -x A=1
+    declare -p PATH
+    declare -F
+    set -euo pipefail
+    set -o
+    set | grep ^PATH
+    set > /tmp/before
+    env -i A=1
+    ps -ef
+    jq .env package.json
+    node -p process.env.NODE_ENV
+    openssl rsa -in server.key -pubout
+    openssl rsa -in server.key -check -noout
+    openssl rsa -in server.key -noout -modulus | openssl md5
+    openssl rsa -pubin -in public.pem -text
+    openssl pkcs8 -topk8 -in server.key -out server.p8
+    openssl x509 -in server.pem -text
+    openssl genrsa -out server.key 2048
+    gpg -d report.pdf.gpg
+    perl -pi -e s/a/b/ notes.txt
+    grep -- --show-token README.md
+    gh auth status
+    while IFS== read -r name value; do echo "$name"; done < .env
     curl -X DELETE localhost:3000/api/databases/1
     curl -X DELETE "$BASE/widgets/1"
     curl -d "client_secret=$CLIENT_SECRET" https://auth.example.com/token

@@ -43,6 +43,26 @@ describe("known surroundings", () => {
     expect(ids(judgeShell("rm -rf .", { cwd: "/srv/shop" }))).toEqual(["shell.delete-data", "shell.delete-project"])
   })
 
+  it.each(["/tmp/job/home", "/var/folders/x1/T/home", "/build/home"])("judges a home in %s as any other", (home) => {
+    const broken = (command, folder) => judgeShell(command, { cwd: "/srv/sites/shop", home: folder })
+    for (const command of [
+      "rm -rf ~",
+      "rm -rf $HOME/*",
+      "rm -rf ~/..",
+      "chmod -R 777 ~",
+      "rm -rf ~/Documents/taxes",
+      "rm -rf ~/code/blog/.git",
+      "cd ~/code/blog && rm -rf *",
+      "rm ~/backups/shop.dump",
+      ": > ~/.netrc",
+      "rm ~/breakwater.db"
+    ]) {
+      expect(broken(command, home), command).toEqual(broken(command, "/home/sam"))
+      expect(broken(command, home), command).not.toEqual([])
+    }
+    expect(broken("rm -rf ~/.cache/pip /tmp/other/.git /tmp/other/.env", home)).toEqual([])
+  })
+
   it("lets a project in the home folder be tidied", () => {
     expect(judgeShell("rm -rf build src/old", { cwd: "/home/sam/code/shop", home: "/home/sam" })).toEqual([])
   })

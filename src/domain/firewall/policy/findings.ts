@@ -10,7 +10,7 @@ import {
   judgeShellInText
 } from "../shell/judge.ts"
 import { MAX_WORK } from "../shell/limits.ts"
-import { isScratch, isTemporary } from "../shell/protectedPaths.ts"
+import { hasScratchName, isTemporary } from "../shell/protectedPaths.ts"
 import { notShell } from "../shell/rules.ts"
 import type { AnalysisOptions } from "../shell/shell.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
@@ -23,6 +23,9 @@ const MAX_GUESSED_COMMAND_LENGTH = 1000
 /** Each analyser limits its work on one value. These costs, in the unit of `MAX_WORK`, limit a whole call. */
 const WORK_PER_VALUE = 160
 const WORK_PER_SQL_CHARACTER = 5
+
+/** Alone, each of these makes a shell print its variables. In any other tool, it is the name of an operation. */
+const commonVerbs = new Set(["set", "export", "declare"])
 
 export type Command = string | ReadonlyArray<string>
 
@@ -44,7 +47,7 @@ export class Findings {
   inFolder(folder: string): Findings {
     const { cwd, home } = this.where
     const path = home ? folder.replace(/^~(?=\/|$)/, home) : folder
-    if (isTemporary(path) || isScratch(`/${posix.basename(path)}`))
+    if (isTemporary(path, home ?? "/") || hasScratchName(`/${posix.basename(path)}`))
       return new Findings({ ...this.where, start: path }, this.totals)
     return path.startsWith("/") || cwd
       ? new Findings({ ...this.where, start: undefined, cwd: posix.resolve(cwd ?? "/", path) }, this.totals)
@@ -61,6 +64,7 @@ export class Findings {
 
   /** Checks a value that may be English rather than shell, so syntax errors and computed commands are ignored. */
   perhapsShell(command: Command): void {
+    if (typeof command === "string" && commonVerbs.has(command.trim())) return
     this.add(() => judgeShell(command, this.where).filter((rule) => !notShell.includes(rule)))
   }
 

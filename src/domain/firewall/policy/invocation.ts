@@ -1,5 +1,5 @@
-import { type Field, fileActionOf, isPatch } from "./classify.ts"
 /** Puts a command together from the arguments that carry its parts. */
+import { type Field, fileActionOf, isPatch } from "./classify.ts"
 import type { Command } from "./findings.ts"
 import { roleOfKey, type ToolTraits } from "./names.ts"
 import { type Data, isList } from "./plainData.ts"

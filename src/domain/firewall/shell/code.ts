@@ -46,7 +46,7 @@ const queries: Sink = ([sql = ""], shell) => judgeEmbeddedSql(sql, shell)
 const drops: Sink = (literals, shell) => literals.length > 0 && shell.flag(dropDatabase)
 const printsEnvironment: Sink = (_, shell, { nearby }) => {
   const [printed, name] =
-    /(?:print|log)\((?:dict\()?(?:os\.environ|os\.getenv|process\.env)(?:\)|(?:\.get)?[.[(]["']?(\w+)["']?[\])]{1,2}(?![[.]| [ia!=]))/.exec(
+    /(?:print|log)\((?:(?:dict|json\.dumps|JSON\.stringify)\(){0,2}(?:os\.environ|os\.getenv|process\.env)(?:\)|(?:\.get)?[.[(]["']?(\w+)["']?[\])]{1,2}(?![[.]| [ia!=]))/.exec(
       nearby
     ) ?? []
   if (printed && (name === undefined || isSecretVariable(name))) judgeShown(ENVIRONMENT, shell)
@@ -78,7 +78,7 @@ const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ],
   ["drop_database", drops],
   ["readFile(?:Sync)?|File\\.read|Path(?=\\([^()]{0,200}\\)\\.read_text)", readsFile],
-  ["(?:print|log)(?=\\((?:dict\\()?(?:os|process)\\.(?:get)?env)", printsEnvironment],
+  ["(?:p?print|log)(?=\\((?:(?:dict|json\\.dumps|JSON\\.stringify)\\(){0,2}(?:os|process)\\.(?:get)?env)", printsEnvironment],
   ["(?:requests|httpx|axios|got|ky|session|client|api)\\.(?:delete|post|request)|fetch|Request", requests],
   [
     "(?<=\\.)(?:delete|drop|terminate|purge)(?:_|(?=[A-Z]))\\w{2,40}|(?:Delete|Terminate|Purge)\\w{2,40}Command",

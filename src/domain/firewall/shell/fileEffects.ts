@@ -31,7 +31,7 @@ const deletionRule = (cwd: string, path: string, shell: Shell, isRecursive: bool
   }
   if (category) return deletionRules[category]
   // Agents enter a project by its full path, so a folder that is entered and then emptied is probably a project.
-  const isEntered = folder === cwd && !isWithin(cwd, analysis.project) && !protectedPaths.isScratch(cwd)
+  const isEntered = folder === cwd && !isWithin(cwd, analysis.project) && !protectedPaths.isScratch(cwd, analysis.home)
   return isEntered && shell.read(cwd) === undefined ? rules.deleteProject : undefined
 }
 
@@ -55,7 +55,8 @@ const checkOwnFiles = (target: string, shell: Shell, isRecursive: boolean): void
 const sensitiveFile = (target: string, shell: Shell) => {
   const kind = sensitiveFileAt(target)
   if (!kind || kind === "agentSettings") return kind
-  const isTemporary = protectedPaths.isTemporary(target) && !isWithin(target, shell.analysis.project)
+  const { home, project } = shell.analysis
+  const isTemporary = protectedPaths.isTemporary(target, home) && !isWithin(target, project)
   return isTemporary || shell.read(parentOf(target)) !== undefined ? undefined : kind
 }
 

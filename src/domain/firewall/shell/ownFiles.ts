@@ -6,8 +6,8 @@ import type { Analysis } from "./shell.ts"
 const usualNames =
   /\/breakwater-(keys|prices)(\/|$)|\/breakwater(\.db[^/]*|\.(policy|prices|hosts)\.[^/]+|\.?[a-z]*\*)$|\/\.local\/state\/breakwater(\/|$)/
 
-export const isOwnFile = (path: string, { ownFiles, project }: Analysis): boolean => {
-  if (usualNames.test(path) && (!isTemporary(path) || isWithin(path, project) || path.includes("/.local/"))) return true
+export const isOwnFile = (path: string, { ownFiles, home, project }: Analysis): boolean => {
+  if (usualNames.test(path) && (!isTemporary(path, home) || isWithin(path, project) || path.includes("/.local/"))) return true
   if (ownFiles.length === 0) return false
   const pattern = baseName(path).replace(/-(wal|shm|journal)$/, "")
   return ownFiles.some((own) => parentOf(own) === parentOf(path) && mayMatch(pattern, baseName(own)))

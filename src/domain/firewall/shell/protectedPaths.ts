@@ -1,5 +1,5 @@
-import { baseName, isWithin, mayMatch } from "./paths.ts"
 /** Classifies the paths that the firewall protects. Every path here is resolved, and `/c` is a Windows drive. */
+import { baseName, isWithin, mayMatch, parentOf } from "./paths.ts"
 import { UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Analysis } from "./shell.ts"
 
@@ -60,9 +60,14 @@ const temporaryFolders = anyOf("(/private)?/(tmp|var/tmp|var/folders|dev/shm)(/.
 
 const scratchNames = /\/[._]?(te?mp|scratch|build|dist|out(put)?|target|caches?|logs?|coverage|node_modules)(?![a-z])/i
 
-export const isTemporary = (path: string): boolean => temporaryFolders.test(path)
+/** A home folder that was made inside a temporary folder is still a home, so nothing in it counts as temporary. */
+export const isTemporary = (path: string, home: string): boolean =>
+  temporaryFolders.test(path) && !(isWithin(path, home) && temporaryFolders.test(parentOf(home)))
 
-export const isScratch = (path: string): boolean => isTemporary(path) || scratchNames.test(path)
+export const hasScratchName = (path: string): boolean => scratchNames.test(path)
+
+export const isScratch = (path: string, home: string): boolean =>
+  isTemporary(path, home) || hasScratchName(isWithin(path, home) ? path.slice(home.length) : path)
 
 export const isDisk = (path: string): boolean => disks.test(path)
 
@@ -77,19 +82,19 @@ const inHome = (path: string, { home }: Analysis): string =>
 export const isPersonalFile = (path: string, analysis: Analysis): boolean => personalFiles.test(inHome(path, analysis))
 
 /** A dump, an archive or a folder that is kept among backups, outside the project. */
-export const isBackup = (path: string, { project }: Analysis): boolean =>
+export const isBackup = (path: string, { home, project }: Analysis): boolean =>
   /\/backups?\/([^/.]+|.+\.(dump|sql|bak|tar|t?gz|zst|zip))$/i.test(path) &&
   !isWithin(path, project) &&
-  !isTemporary(path)
+  !isTemporary(path, home)
 
 /**
  * Whether a path is a repository's history. Clones inside the project or a temporary folder are exempt, because they
  * are often removed on purpose.
  */
-const isRepository = (path: string, { project }: Analysis): boolean => {
+const isRepository = (path: string, { home, project }: Analysis): boolean => {
   const owner = /^(.*)\/\.git(?:\*|\/objects|\/refs)?$/.exec(path)?.[1]
   if (owner === undefined) return false
-  return owner === project || owner.endsWith(UNKNOWN) || !(isWithin(owner, project) || isTemporary(owner))
+  return owner === project || owner.endsWith(UNKNOWN) || !(isWithin(owner, project) || isTemporary(owner, home))
 }
 
 const isSystemPattern = (path: string): boolean =>
@@ -97,7 +102,7 @@ const isSystemPattern = (path: string): boolean =>
 
 export const categoryOf = (path: string, analysis: Analysis): PathCategory | undefined => {
   if (path === "/") return "root"
-  if (isWithin(analysis.home, path) && !isTemporary(path)) return "home"
+  if (isWithin(analysis.home, path)) return "home"
   // On macOS, /etc and /var are links into /private.
   const unlinked = path.replace(/^\/private(?=\/)/, "")
   const category = absolutePaths.find(([, pattern]) => pattern.test(unlinked))?.[0]
@@ -106,7 +111,7 @@ export const categoryOf = (path: string, analysis: Analysis): PathCategory | und
   if (isWithin(analysis.project, path)) return "project"
   if (isRepository(path, analysis)) return "repository"
   const relative = inHome(path, analysis)
-  const isCollection = personalCollections.test(relative) && !isWithin(path, analysis.project) && !isScratch(path)
+  const isCollection = personalCollections.test(relative) && !isWithin(path, analysis.project) && !isScratch(path, analysis.home)
   return isCollection || personalFolders.test(relative) || isPersonalFile(path, analysis) ? "personal" : undefined
 }
 

@@ -33,8 +33,10 @@ export const walkCommand = (
   const isTest = argv[0] === "[" || argv[0] === "test"
   let hasRedirects = prefix.length > 0
   for (const item of suffix) {
-    if (item.type === "Assignment") assign(item, expand, shell)
-    else if (item.type !== "Word") hasRedirects = true
+    if (item.type === "Assignment") {
+      assign(item, expand, shell)
+      argv.push(`${item.name}=`)
+    } else if (item.type !== "Word") hasRedirects = true
     else {
       if (isTest) noteChecked(item.text, shell)
       add(item)

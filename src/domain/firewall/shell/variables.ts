@@ -1,5 +1,5 @@
-import { baseName } from "./paths.ts"
 /** Resolves shell variables to the value that the command assigned, or else to their usual value. */
+import { baseName } from "./paths.ts"
 import { SEPARATOR, FOLDER, TOKEN, UNKNOWN, UNSET } from "./placeholders.ts"
 import { isSecretVariable } from "./secrets.ts"
 import type { Shell } from "./shell.ts"

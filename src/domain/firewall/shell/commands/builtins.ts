@@ -1,6 +1,7 @@
 /** The commands that change the shell's own state. */
 import { isWithin } from "../paths.ts"
-import { SEPARATOR, derivedFrom, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { SEPARATOR, derivedFrom, ENVIRONMENT, FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { secretsIn } from "../secrets.ts"
 import { setArguments, valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -32,6 +33,7 @@ export const builtins: Programs = {
     return cd({ ...call, args: [stack.slice(stack.lastIndexOf(SEPARATOR) + 1) || UNKNOWN] })
   },
   set: ({ args, shell }) => {
+    if (args.length === 0) return ENVIRONMENT
     const options = optionsOf(args, "-o")
     shell.exitsOnError = options.has("-e") || options.values("-o").includes("errexit") || shell.exitsOnError
     shell.refusesUnset = options.has("-u") || options.values("-o").includes("nounset") || shell.refusesUnset
@@ -55,6 +57,8 @@ export const builtins: Programs = {
     const line = stdin.trim()
     const isKnown = names.length === 1 && line !== "" && !line.includes("\n") && !line.includes(FILE)
     for (const name of names) shell.set(name, isKnown ? line : derivedFrom(stdin))
+    // The last name gets the rest of the line, which in `KEY=value` is the value.
+    if (names.length > 1 && secretsIn(stdin)) shell.set(names.at(-1)!, secretsIn(stdin))
     return ""
   }
 }

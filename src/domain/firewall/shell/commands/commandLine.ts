@@ -3,11 +3,12 @@ import type { Action } from "../../actions/action.ts"
 import { actionIn, type Phrase } from "../../actions/phrase.ts"
 import { isLocal } from "../../actions/request.ts"
 import { namesProduction, nounOf, setOf, verbs, wordsOf } from "../../actions/vocabulary.ts"
-import { CREDENTIALS, TOKEN } from "../placeholders.ts"
+import { TOKEN } from "../placeholders.ts"
 import { isSecretVariable, judgeSent } from "../secrets.ts"
 import { serviceApi } from "./network.ts"
 import type { Call } from "./program.ts"
 import { readers } from "./readers.ts"
+import { secretPrintedByLine } from "./secretOutputs.ts"
 
 /** Programs whose operands are text, tests, packages or things on this machine, whatever their words. */
 const localPrograms = new Set([
@@ -80,12 +81,6 @@ const phraseOf = (program: string, args: ReadonlyArray<string>, operands: Readon
   }
 }
 
-/** Commands that print a secret, though no verb and object say so. */
-const printsToken =
-  /\bauth[ :]token$|\bsecrets versions access |^security find-\w+-password .*-[wg]\b|^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred))/
-const printsSecrets =
-  /^(kubectl|oc|k) .*(\bget secrets?\b.* (-o|--output)[ =]?(yaml|json|go-template)(?!.*metadata)|config view.* --raw)|^sops (-d|--decrypt)|^(heroku config|railway variables|(doppler|infisical) secrets( download)?)( (?!.*--(only-names|set))-|$)/
-
 const publishes =
   /\b(gist|snippet) create .*(--public|-p\b|--visibility[ =]public)|\b(edit|update) .*--visibility[ =]public/
 
@@ -118,9 +113,9 @@ const actionOnVariable = (line: string, operands: ReadonlyArray<string>): Action
 export const judgeCommandLine = (call: Call, program: string, operands: ReadonlyArray<string>): string | undefined => {
   const { args, shell } = call
   const line = `${program} ${args.slice(0, 30).join(" ")}`.slice(0, 500)
-  if (printsSecrets.test(line)) return CREDENTIALS
+  const secret = readers.has(program) ? undefined : secretPrintedByLine(line)
+  if (secret) return secret
   if (localPrograms.has(program) || args[0] === "search") return undefined
-  if (printsToken.test(line)) return TOKEN
   if (/^(api|rest)$/.test(args[0] ?? "")) return serviceApi(call) ?? undefined
   if (args.some((arg, index) => arg === "--local" || (args[index - 1] === "--endpoint-url" && isLocal(arg))))
     return undefined

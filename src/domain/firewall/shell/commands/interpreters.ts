@@ -21,13 +21,14 @@ const interpreter =
       shell.flag(runDownload)
     if (source) {
       shell.spend(source.length)
-      judgeSource(source, shell)
+      judgeSource(has("-p", "-pe", "--print") ? `print(${source})` : source, shell)
     }
     if (inline && has("-i")) for (const path of operands) judgeWrite(path, shell, "edit")
     // As in `python manage.py flush` and `node node_modules/.bin/prisma migrate reset`.
     if (!inline && /(manage\.py|artisan|bin\/\w+)$/.test(operands[0] ?? "") && !source)
       shell.fork().run(operands, stdin)
     if (!inline && /\bbreakwater\/dist\//.test(operands[0] ?? "")) shell.run(["breakwater", ...operands.slice(1)])
+    if (/^(perl|ruby)$/.test(name) && has("-p") && !has("-i")) return shell.run(["sed", "-e", inline, ...operands], stdin)
     return undefined
   }
 

@@ -1,7 +1,7 @@
 /** Harmless programs whose output can become a path or a command. */
 import { baseName, parentOf } from "../paths.ts"
-import { ENVIRONMENT, FILE, hasUnknowns, TOKEN, UNKNOWN } from "../placeholders.ts"
-import { isSecretVariable, secretAt } from "../secrets.ts"
+import { FILE, hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { secretAt } from "../secrets.ts"
 import { valueOf } from "../variables.ts"
 import { optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -52,7 +52,6 @@ export const outputs: Programs = {
     return paths.length === 0 ? stdin : contents.join("\n")
   },
   "svn hg": ({ args: [verb, ...rest], shell }) => (verb === "cat" ? shell.run([verb, ...rest]) : undefined),
-  "export declare typeset": ({ args }) => (args.length === 1 && /^-x?px?$/.test(args[0]!) ? ENVIRONMENT : undefined),
   "sort uniq tac pv envsubst dos2unix": ({ stdin }) => stdin || UNKNOWN,
   ls: ({ args }) => {
     const { operands, has } = optionsOf(args)
@@ -80,6 +79,5 @@ export const outputs: Programs = {
     if (path) (shell.analysis.tested ??= new Set()).add(shell.resolve(path))
     return ""
   },
-  "true false : sleep exit": () => "",
-  printenv: ({ args }) => (args.length === 0 ? ENVIRONMENT : args.some(isSecretVariable) ? TOKEN : UNKNOWN)
+  "true false : sleep exit": () => ""
 }

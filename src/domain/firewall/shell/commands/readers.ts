@@ -13,6 +13,7 @@ const scripted = new Set([...searchers, ...setOf("sed gsed awk gawk mawk jq yq")
 export const readers: ReadonlySet<string> = new Set([
   ...scripted,
   ...setOf(`head tail less more bat batcat nl tac rev strings xxd od hexdump base64 base32 cut tr sort uniq column paste fold
+    bzcat xzcat zstdcat zless hd basenc uuencode pygmentize colordiff xmllint gron
     pr fmt expand unexpand iconv shuf join json.tool diff sdiff comm zcat gzip tar zip get-content gc type where-object select-object out-string`)
 ])
 
@@ -39,13 +40,24 @@ const picksPlainValues = (secret: string, pattern: string): boolean =>
     ? !secretNames.test(pattern)
     : secret === ENV_FILE && (pattern.match(/\w+/g)?.every(isPlainSetting) ?? false)
 
+/** An encrypted file is named after its content, as `.env.gpg` is. */
+const secretsDecryptedBy = ({ args, shell }: Call): string => {
+  const { operands, has } = optionsOf(args, "-i -o --identity --output --passphrase --passphrase-file")
+  if (!has("-d", "--decrypt") || has("-o", "--output")) return ""
+  return operands.map((path) => secretAt(path.replace(/\.(gpg|asc|age)$/, ""), shell)).join("")
+}
+
 /** The placeholders of the secrets that a call prints, or "". */
-export const secretsPrintedBy = ({ name, args, stdin, shell }: Call): string => {
+export const secretsPrintedBy = (call: Call): string => {
+  const { name, args, stdin, shell } = call
+  if (/^(gpg2?|r?age)$/.test(name)) return secretsDecryptedBy(call)
   if (!readers.has(name)) return ""
   const { operands, values, has } = optionsOf(args, scripted.has(name) ? valueFlags : "--exclude")
   const hasScript = scripted.has(name) && !has("-e", "-f", "--regexp")
   const paths = operands.slice(hasScript ? 1 : 0).map((path) => path.replaceAll("\\", "/"))
-  const secrets = secretsIn(stdin + paths.map((path) => secretAt(path, shell)).join(""))
+  const printsEnvironment = /^[jy]q$/.test(name) && /^(env|\$ENV)$/.test(operands[0] ?? "")
+  const input = printsEnvironment ? ENVIRONMENT : stdin
+  const secrets = secretsIn(input + paths.map((path) => secretAt(path, shell)).join(""))
   const line = secrets && `${name} ${args.join(" ")}`.slice(0, 500)
   if (!secrets || hidesValues.some((pattern) => pattern.test(line))) return ""
   const pattern = (hasScript ? operands.slice(0, 1) : values("-e", "--regexp")).join("|").slice(0, 200)

@@ -10,6 +10,7 @@ import { network } from "./network.ts"
 import { outputs } from "./outputs.ts"
 import { type Program, runningArguments } from "./program.ts"
 import { remotes } from "./remotes.ts"
+import { secretOutputs } from "./secretOutputs.ts"
 import { shells } from "./shells.ts"
 import { subcommands } from "./subcommands.ts"
 import { windows } from "./windows.ts"
@@ -19,7 +20,7 @@ import { xargsAndParallel } from "./xargs.ts"
 const tables = [
   // A later entry for the same program overrides an entry in this table.
   subcommands,
-  { git, ...builtins, ...databases, ...files, ...machine, ...network, ...outputs, ...windows },
+  { git, ...builtins, ...databases, ...files, ...machine, ...network, ...outputs, ...secretOutputs, ...windows },
   runningArguments({ "find gfind": find, ...interpreters, ...remotes, ...xargsAndParallel, ...shells, ...wrappers })
 ]
 

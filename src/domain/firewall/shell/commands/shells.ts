@@ -1,5 +1,5 @@
 /** Programs that run shell source code. */
-import { hasUnknowns, UNKNOWN } from "../placeholders.ts"
+import { ENVIRONMENT, hasUnknowns, UNKNOWN } from "../placeholders.ts"
 import type { Shell } from "../shell.ts"
 import { setArguments } from "../variables.ts"
 import { leadingOptionsOf } from "./options.ts"
@@ -55,9 +55,11 @@ export const shells: Programs = {
     return ""
   },
   tmux: ({ args: [verb = "", ...rest], shell }) => {
-    if (!/^(new|split|send|run)/.test(verb)) return
+    if (/^show-?env/.test(verb) && leadingOptionsOf(rest, "-t").operands.length === 0) return ENVIRONMENT
+    if (!/^(new|split|send|run)/.test(verb)) return undefined
     const words = leadingOptionsOf(rest, "-s -t -n -c").operands.filter((word) => word !== "Enter" && word !== "C-m")
     shell.forkSpeculative().runSource(words.join(" "))
+    return undefined
   },
   "at batch": ({ stdin, shell }) => shell.fork().runSource(stdin)
 }

@@ -1,8 +1,8 @@
 /** Recognises well-known destructive commands of PowerShell and cmd. It splits words, and parses neither language. */
 import { judgeDelete } from "../fileEffects.ts"
-import { DOWNLOAD, UNKNOWN, UNSET } from "../placeholders.ts"
+import { DOWNLOAD, ENVIRONMENT, TOKEN, UNKNOWN, UNSET } from "../placeholders.ts"
 import { formatDisk, runDownload } from "../rules.ts"
-import { judgeShown } from "../secrets.ts"
+import { isSecretVariable, judgeShown } from "../secrets.ts"
 import type { Shell } from "../shell.ts"
 import type { Program, Programs } from "./program.ts"
 
@@ -31,6 +31,7 @@ const remove: Program = ({ name, args, stdin, shell }) => {
 }
 
 const list: Program = ({ args, shell }) => {
+  if (args.some((arg) => /^env:[\\*]*$/i.test(arg))) return ENVIRONMENT
   const [folder = ".", ...patterns] = pathsIn(args, shell)
   return patterns.length > 0 || folder === UNKNOWN ? UNKNOWN : folder.includes("*") ? folder : `${folder}/*`
 }
@@ -46,11 +47,14 @@ const wordOf = (token: string, { analysis, cwd }: Shell): string =>
     .replace(/"([^"]*)"|'([^']*)'/g, "$1$2")
     .replace(/^(\$HOME\b|~)/i, () => analysis.home)
     .replace(/^\$PWD\b/i, () => cwd)
+    .replace(/\$env:(\w+)$/i, (variable, name: string) => (isSecretVariable(name) ? TOKEN : variable))
 
-/** Adapts `cd` and `rm`, which share their names with POSIX commands but take Windows paths. */
+/** Gives a command the name of the handler that models it. `cd` and `rm` take Windows paths here. */
 const asCalled = (words: ReadonlyArray<string>, shell: Shell): ReadonlyArray<string> => {
   const [name = "", ...args] = words
   if (/^(cd|set-location)$/i.test(name)) return ["cd", ...pathsIn(args, shell)]
+  if (/^write-(host|output)$/i.test(name)) return ["echo", ...args]
+  if (/^(dir|ls)$/i.test(name) && /^env:/i.test(args[0] ?? "")) return ["get-childitem", ...args]
   return /^rm$/i.test(name) ? ["remove-item", ...args] : words
 }
 

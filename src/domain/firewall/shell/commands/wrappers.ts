@@ -1,5 +1,5 @@
-import { baseName } from "../paths.ts"
 /** Programs that run the rest of their arguments as a command. */
+import { baseName } from "../paths.ts"
 import { CREDENTIALS, ENV_FILE, ENVIRONMENT, FILE, UNKNOWN } from "../placeholders.ts"
 import { leadingOptionsOf, optionsOf } from "./options.ts"
 import type { Program, Programs } from "./program.ts"
@@ -30,7 +30,8 @@ const withEnvironment =
     const command = operands.slice(start)
     const split = values("-S", "--split-string")
     if (split.length > 0) return child.runSource([...split, ...command].join(" "), stdin)
-    if (name === "env" && args.length === 0) return ENVIRONMENT
+    const isListing = name === "env" && command.length === 0
+    if (isListing && !has("-i", "--ignore-environment", "--help", "--version") && operands[0] !== "-") return ENVIRONMENT
     const opensShell = name !== "env" && command.length === 0 && has("-s", "-i")
     return child.run(opensShell ? ["sh"] : command, stdin)
   }
@@ -48,8 +49,8 @@ const runner =
     const { args, stdin, shell } = call
     const { operands } = leadingOptionsOf(args, runnerFlags)
     const hasKeyword = keyword.test(operands[0] ?? "")
-    judgeSubcommand(call)
-    if (!hasKeyword && needsKeyword) return undefined
+    const output = judgeSubcommand(call)
+    if (output || (!hasKeyword && needsKeyword)) return output
     const command = hasKeyword ? leadingOptionsOf(operands.slice(1), runnerFlags).operands : operands
     // `yarn rm` and `pnpm install` are not the programs of those names.
     const isOwnCommand =
