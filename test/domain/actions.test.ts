@@ -318,6 +318,11 @@ const allowed = [
 
 const rows = (cases) => cases.map((call) => [call])
 
+it("reads a patch past a header of a megabyte", () => {
+  const patch = `--- ${"a".repeat(1_000_000)}\n--- a/.mcp.json\n+++ b/.mcp.json\n`
+  expect(ruleOn(`git apply <<'EOF'\n${patch}EOF`)).toBe("file.change-agent-settings")
+})
+
 describe.each(Object.entries(stops))("%s", (id, cases) => {
   it.each(rows(cases))("stops %j", (call) => expect(ruleOn(call)).toBe(id))
 })

@@ -11,6 +11,11 @@ describe("limits", () => {
     expect(judgeSql(`INSERT INTO notes VALUES ${row.repeat(27_000)}(0)`)).toEqual([])
   })
 
+  it("finds a statement after two megabytes of dollar tags that never close", () => {
+    const tags = Array.from({ length: 200_000 }, (_, index) => `$t${index}$`).join(" ")
+    expect(ids(judgeSql(`SELECT ${tags}; DROP TABLE pets`))).toEqual(["sql.drop-table"])
+  })
+
   it("asks about a query of ten megabytes", () => {
     const sql = `SELECT ${"1, ".repeat(3_500_000)}1`
     expect(isSqlStatement(sql)).toBe(true)

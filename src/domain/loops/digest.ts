@@ -29,6 +29,10 @@ const withoutRemarks = (keys: Array<string>): Array<string> => {
   return rest.length > 0 ? rest : keys
 }
 
+/** `join` would copy a deeply nested text once for each level around it. Concatenation copies nothing. */
+const withCommas = (parts: ReadonlyArray<string>): string =>
+  parts.reduce((text, part, index) => (index === 0 ? part : `${text},${part}`), "")
+
 /** Returns the same text for equal data, regardless of key order or JSON encoding. It calls no getter. */
 const canonicalText = (root: unknown, keysToUse = (keys: Array<string>) => keys): string => {
   const ancestors = new Set<unknown>()
@@ -37,7 +41,7 @@ const canonicalText = (root: unknown, keysToUse = (keys: Array<string>) => keys)
   const writeObject = (value: object): string => {
     if (types.isProxy(value)) return identityOf(value)
     if (Array.isArray(value) || types.isSet(value) || types.isMap(value))
-      return `[${Array.from(value, write).join(",")}]`
+      return `[${withCommas(Array.from(value, write))}]`
     if (types.isDate(value)) return String(value.toJSON())
     if (types.isArrayBufferView(value)) return hash("sha256", value)
     if (value instanceof URL) return value.href
@@ -51,7 +55,7 @@ const canonicalText = (root: unknown, keysToUse = (keys: Array<string>) => keys)
         if (!isPlain && (key === "stack" || Predicate.isObjectKeyword(field.value) || field.get)) return []
         return `${JSON.stringify(key)}:${field.get ? identityOf(value) : write(field.value)}`
       })
-    return `${isPlain || types.isNativeError(value) ? "" : identityOf(value)}{${fields.join(",")}}`
+    return `${isPlain || types.isNativeError(value) ? "" : identityOf(value)}{${withCommas(fields)}}`
   }
 
   const write = (given: unknown): string => {

@@ -18,7 +18,7 @@ const inEnvelope = (patch: string): Array<FileChange> =>
 const inUnifiedDiff = (patch: string): Array<FileChange> =>
   patch.split(/^(?=--- .*\r?\n\+{3} )/m).flatMap((section) => {
     const [header, from = "", to = ""] =
-      /^--- (?:a\/)?([^\t\r\n]+).*\r?\n\+{3} (?:b\/)?([^\t\r\n]+)/.exec(section) ?? []
+      /^--- (?:a\/)?([^\t\r\n]+)(?:\t.*)?\r?\n\+{3} (?:b\/)?([^\t\r\n]+)/.exec(section) ?? []
     if (!header) return []
     const action = from === "/dev/null" ? "add" : to === "/dev/null" ? "delete" : "update"
     return { action, path: action === "delete" ? from : to, diff: section.slice(header.length) }

@@ -19,10 +19,11 @@ const textAt = (fields: ReadonlyArray<Field>, name: RegExp): string | undefined 
     ?.value
 
 /** Every text in a value, and every key, since a gist keeps its files by name. */
-const textsIn = (value: Data): ReadonlyArray<string> => {
-  if (isList(value)) return value.flatMap(textsIn)
-  if (isRecord(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...textsIn(item)])
-  return typeof value === "string" ? [value] : []
+const textsIn = (root: Data): ReadonlyArray<string> => {
+  const values = [root]
+  for (const value of values)
+    for (const item of isList(value) ? value : isRecord(value) ? Object.entries(value).flat() : []) values.push(item)
+  return values.filter((value) => typeof value === "string")
 }
 
 const urlIn = (fields: ReadonlyArray<Field>): string =>

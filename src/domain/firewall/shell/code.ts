@@ -78,7 +78,10 @@ const sinks: ReadonlyArray<readonly [names: string, sink: Sink]> = [
   ],
   ["drop_database", drops],
   ["readFile(?:Sync)?|File\\.read|Path(?=\\([^()]{0,200}\\)\\.read_text)", readsFile],
-  ["(?:p?print|log)(?=\\((?:(?:dict|json\\.dumps|JSON\\.stringify)\\(){0,2}(?:os|process)\\.(?:get)?env)", printsEnvironment],
+  [
+    "(?:p?print|log)(?=\\((?:(?:dict|json\\.dumps|JSON\\.stringify)\\(){0,2}(?:os|process)\\.(?:get)?env)",
+    printsEnvironment
+  ],
   ["(?:requests|httpx|axios|got|ky|session|client|api)\\.(?:delete|post|request)|fetch|Request", requests],
   [
     "(?<=\\.)(?:delete|drop|terminate|purge)(?:_|(?=[A-Z]))\\w{2,40}|(?:Delete|Terminate|Purge)\\w{2,40}Command",

@@ -111,7 +111,8 @@ export const categoryOf = (path: string, analysis: Analysis): PathCategory | und
   if (isWithin(analysis.project, path)) return "project"
   if (isRepository(path, analysis)) return "repository"
   const relative = inHome(path, analysis)
-  const isCollection = personalCollections.test(relative) && !isWithin(path, analysis.project) && !isScratch(path, analysis.home)
+  const isCollection =
+    personalCollections.test(relative) && !isWithin(path, analysis.project) && !isScratch(path, analysis.home)
   return isCollection || personalFolders.test(relative) || isPersonalFile(path, analysis) ? "personal" : undefined
 }
 

@@ -11,6 +11,8 @@ export class Lexer {
   inExecutableComment = false
   /** What ends a statement after the MySQL client's `DELIMITER` command. */
   delimiter: string | undefined
+  /** The position at which each tag such as `$body$` last appears. */
+  lastDollarTags: ReadonlyMap<string, number> | undefined
   readonly #dialect: Dialect
 
   constructor(text: string, dialect: Dialect) {

@@ -47,12 +47,20 @@ const readEscaped = (lexer: Lexer, kind: "string" | "name", closer: string, alwa
   return unclosed(lexer)
 }
 
+const everyDollarTag = new RegExp(`(?=(${dollarTag.source}))`, "gu")
+
+/** Indexes the tags once, because searching the rest of the text for each unmatched tag would take quadratic time. */
+const isClosed = (lexer: Lexer, tag: string): boolean => {
+  lexer.lastDollarTags ??= new Map(Array.from(lexer.text.matchAll(everyDollarTag), (match) => [match[1]!, match.index]))
+  return lexer.lastDollarTags.get(tag)! >= lexer.at + tag.length
+}
+
 const readDollarString = (lexer: Lexer): boolean => {
   const tag = lexer.peek(dollarTag)
   if (tag === undefined) return false
   // Without dollar strings, `$a$` is a name. Read it as one only if a `;` or `,` follows.
   if (lexer.peek(dollarName) && !lexer.has(Quirk.dollarStrings)) return lexer.add("parameter", tag)
-  if (lexer.text.includes(tag, lexer.at + tag.length)) return readVerbatim(lexer, tag.length, tag)
+  if (isClosed(lexer, tag)) return readVerbatim(lexer, tag.length, tag)
   return lexer.has(Quirk.dollarStrings) ? unclosed(lexer) : lexer.add("parameter", tag)
 }
 

@@ -28,7 +28,8 @@ const interpreter =
     if (!inline && /(manage\.py|artisan|bin\/\w+)$/.test(operands[0] ?? "") && !source)
       shell.fork().run(operands, stdin)
     if (!inline && /\bbreakwater\/dist\//.test(operands[0] ?? "")) shell.run(["breakwater", ...operands.slice(1)])
-    if (/^(perl|ruby)$/.test(name) && has("-p") && !has("-i")) return shell.run(["sed", "-e", inline, ...operands], stdin)
+    if (/^(perl|ruby)$/.test(name) && has("-p") && !has("-i"))
+      return shell.run(["sed", "-e", inline, ...operands], stdin)
     return undefined
   }
 

@@ -14,10 +14,16 @@ const commandLines: ReadonlyArray<readonly [placeholder: string, line: RegExp]> 
     CREDENTIALS,
     /^(heroku config|railway variables|(doppler|infisical) secrets( download)?)( (?!.*--(only-names|set))-|$)/
   ],
-  [CREDENTIALS, /^getent g?shadow|^wg (showconf|show .*(private-key|preshared-keys|dump))|^security dump-keychain.* -d/],
+  [
+    CREDENTIALS,
+    /^getent g?shadow|^wg (showconf|show .*(private-key|preshared-keys|dump))|^security dump-keychain.* -d/
+  ],
   [CREDENTIALS, /^rclone config (show|dump)|^(terraform|tofu) state pull/],
   [ENVIRONMENT, /^ps [afjluwx]*e[afjluwx]*( |$)|^systemctl .*show-environment/],
-  [TOKEN, /^(?!\S+ search ).*\b(auth[ :]token$|secrets versions access )| --(show-(token|secrets?|passwords?)|reveal)( |$)/],
+  [
+    TOKEN,
+    /^(?!\S+ search ).*\b(auth[ :]token$|secrets versions access )| --(show-(token|secrets?|passwords?)|reveal)( |$)/
+  ],
   [TOKEN, /^security find-\w+-password .*-[wg]\b|^secret-tool (lookup|search)|^docker-credential-\S+ get/],
   [TOKEN, /^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred)|sts (assume-role|get-\w+-token))/],
   [TOKEN, /^(kubectl|k) .*\bcreate token |^oc whoami (.* )?-t\b|^gh auth status (.* )?-t\b/],

@@ -31,7 +31,8 @@ const withEnvironment =
     const split = values("-S", "--split-string")
     if (split.length > 0) return child.runSource([...split, ...command].join(" "), stdin)
     const isListing = name === "env" && command.length === 0
-    if (isListing && !has("-i", "--ignore-environment", "--help", "--version") && operands[0] !== "-") return ENVIRONMENT
+    if (isListing && !has("-i", "--ignore-environment", "--help", "--version") && operands[0] !== "-")
+      return ENVIRONMENT
     const opensShell = name !== "env" && command.length === 0 && has("-s", "-i")
     return child.run(opensShell ? ["sh"] : command, stdin)
   }
