@@ -102,6 +102,7 @@ const stops = {
       export
       set
       set | grep -i token
+      env | sed -n /SECRET/p
       declare -x
       typeset
       declare -p GITHUB_TOKEN
@@ -194,6 +195,7 @@ const allowed = [
     set -o
     set | grep ^PATH
     set > /tmp/before
+    env | sed -n /^LANG/p
     env -i A=1
     ps -ef
     jq .env package.json

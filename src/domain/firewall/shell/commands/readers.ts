@@ -61,5 +61,6 @@ export const secretsPrintedBy = (call: Call): string => {
   const line = secrets && `${name} ${args.join(" ")}`.slice(0, 500)
   if (!secrets || hidesValues.some((pattern) => pattern.test(line))) return ""
   const pattern = (hasScript ? operands.slice(0, 1) : values("-e", "--regexp")).join("|").slice(0, 200)
-  return searchers.has(name) && !has("-v") && picksPlainValues(secrets, pattern) ? "" : secrets
+  const isSearch = searchers.has(name) ? !has("-v") : /^g?sed$/.test(name) && has("-n") && /^\/.*\/ ?p$/.test(pattern)
+  return isSearch && picksPlainValues(secrets, pattern) ? "" : secrets
 }

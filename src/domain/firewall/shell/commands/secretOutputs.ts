@@ -19,13 +19,13 @@ const commandLines: ReadonlyArray<readonly [placeholder: string, line: RegExp]> 
     /^getent g?shadow|^wg (showconf|show .*(private-key|preshared-keys|dump))|^security dump-keychain.* -d/
   ],
   [CREDENTIALS, /^rclone config (show|dump)|^(terraform|tofu) state pull/],
-  [ENVIRONMENT, /^ps [afjluwx]*e[afjluwx]*( |$)|^systemctl .*show-environment/],
+  [ENVIRONMENT, /^ps [afjluwx]*e[afjluwx]*( |$)/],
   [
     TOKEN,
     /^(?!\S+ search ).*\b(auth[ :]token$|secrets versions access )| --(show-(token|secrets?|passwords?)|reveal)( |$)/
   ],
   [TOKEN, /^security find-\w+-password .*-[wg]\b|^secret-tool (lookup|search)|^docker-credential-\S+ get/],
-  [TOKEN, /^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred)|sts (assume-role|get-\w+-token))/],
+  [TOKEN, /^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred)|sts get-\w+-token)/],
   [TOKEN, /^(kubectl|k) .*\bcreate token |^oc whoami (.* )?-t\b|^gh auth status (.* )?-t\b/],
   [TOKEN, /^(npm|pnpm|yarn) (config )?get \S*(_auth|_password|AuthToken)/]
 ]
