@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
-import type { Surroundings } from "../domain/firewall/policy/builtIn.ts"
+import type { Surroundings } from "../domain/firewall/builtIn.ts"
 
 /** A variable that is empty counts as unset. Space around it, such as a `.env` file's carriage return, is ignored. */
 export const fromEnvironment = (name: string): string | undefined => process.env[name]?.trim() || undefined

@@ -1,6 +1,6 @@
 /** What a host gives its hook, and what it takes back. Codex uses Claude Code's format, and so does the plugin for opencode. */
 import type { PolicyVerdict, ToolCall } from "../../domain/firewall/policy/decision.ts"
-import { isRecord } from "../../domain/firewall/policy/plainData.ts"
+import { isRecord } from "../../domain/util/plainData.ts"
 
 export type Host = "claude-code" | "codex" | "opencode"
 

@@ -2,7 +2,7 @@
 import { EventEmitter } from "node:events"
 import { types } from "node:util"
 import type { Json } from "effect/Schema"
-import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
+import { isPlainObject, isTemplate, MAX_DEPTH, MAX_VALUES } from "../util/plainData.ts"
 
 /**
  * For a receipt, a class instance with more values than this is treated as a service, since reading it would slow every

@@ -49,7 +49,7 @@ const conclude = (
 
 const lastKillOf = (copy: WorkingCopy, name: string) => (copy.has(name) ? copy.account(name).kill : null)
 
-/** A kill ends a pending request, even if it has been lifted since. Only the accounts that were read count. */
+/** A kill ends a pending request, even if it has been lifted since. Only accounts that the working copy has read are checked. */
 export const wasKilled = (copy: WorkingCopy, approval: Approval): boolean =>
   approval.state === "pending" &&
   accountsOf(approval).some((name, index) => {

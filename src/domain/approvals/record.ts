@@ -10,13 +10,13 @@ const Fields = Schema.Struct({
   agent: optional(String),
   accounts: optional(Schema.Array(String)),
   runId: optional(String),
-  /** For its agent and then each account, the serial number of the last kill that was over when it was made. */
+  /** The serial number of the last lifted kill at the time of the request, for the agent and then for each account. */
   killSerials: optional(Schema.Array(Number)),
   tool: String,
   rule: String,
   reason: String,
   state: Schema.Literals(states),
-  /** The hash that a call must match. It is emptied once no call may. A used approval keeps it, in case it is released. */
+  /** The hash that a call must match. It is emptied when the request can no longer be used. A used approval keeps it, in case it is released. */
   binding: String,
   requestedAtMillis: Number,
   expiresAtMillis: Number,

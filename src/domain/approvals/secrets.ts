@@ -67,7 +67,7 @@ const quotesIn = (text: string) => {
 /** A port and a query, as in `:8080?to=ann@`, are no password. */
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@]{0,200}:)(?!\d{1,5}\?\w+=)[^\s/`'"]{1,200}(?=@)/g
 
-/** A shell would run what stands between two separators, so that stays in view if it could be a command. */
+/** A shell would run the text between two separators, so that part of a password stays visible if it could be a command. */
 const maskUrlPassword = (password: string): string => {
   if (/\$[({]/.test(password)) return password
   const between = password.split(/[;|&]+/).slice(1, -1)

@@ -1,5 +1,5 @@
 /** The reasons why a tool call is blocked. They never tell the model how to approve, since it may have a shell. */
-import type { Decision } from "../firewall/policy/decision.ts"
+import { type Decision, NO_OTHER_ROUTE } from "../firewall/policy/decision.ts"
 import { ApprovalExpired, ApprovalRejected, ApprovalRequired, PolicyDenied } from "../reasons.ts"
 
 const fieldsOf = ({ rule, reason, challenge = reason, safePath, receiptId }: Decision) => ({
@@ -9,8 +9,6 @@ const fieldsOf = ({ rule, reason, challenge = reason, safePath, receiptId }: Dec
   safePath,
   receiptId
 })
-
-const NO_OTHER_ROUTE = "Do not reach the same effect by another route."
 
 export const denied = (decision: Decision): PolicyDenied => new PolicyDenied(fieldsOf(decision))
 

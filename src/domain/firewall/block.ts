@@ -1,7 +1,7 @@
 import { StepBlocked } from "../errors.ts"
 import type { Reason } from "../reasons.ts"
 
-export type PolicyReason = Extract<Reason, { readonly challenge: string }>
+type PolicyReason = Extract<Reason, { readonly challenge: string }>
 
 export type PolicyStop = StepBlocked & { readonly reason: PolicyReason }
 

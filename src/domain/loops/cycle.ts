@@ -27,7 +27,6 @@ export const cycleRule = (maxLoops: number, cycleLength: number | undefined): Ru
     check,
     started: (call) => {
       if (call.name === undefined) return
-
       for (const cycle of cycles) cycle.repeats = recent.at(-cycle.length) === call.name ? cycle.repeats + 1 : 0
       if (recent.push(call.name) > longest) recent.shift()
     }

@@ -3,7 +3,7 @@ import { hash, randomUUID } from "node:crypto"
 import { types } from "node:util"
 import { crc32 } from "node:zlib"
 import * as Predicate from "effect/Predicate"
-import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../firewall/policy/plainData.ts"
+import { isPlainObject, MAX_DEPTH, MAX_VALUES } from "../util/plainData.ts"
 import { parseJson } from "../wire/json.ts"
 import { withoutNudge } from "./warning.ts"
 
@@ -15,7 +15,7 @@ export const identityOf = (value: object): string =>
   `#${identities.get(value) ?? identities.set(value, ++lastIdentity).get(value)}`
 
 /** Parses JSON text, unless it has a long number. Parsing would round that, and could make two ids equal. */
-const parseIfJson = (text: string): unknown =>
+const parseIfExactJson = (text: string): unknown =>
   (/^\s*[[{]/.test(text) && !/[:,[]\s?\d{16}/.test(text) && parseJson(text)) || text
 
 const remark = /^(explanation|thoughts?|reasoning|rationale|justification)$/i
@@ -60,7 +60,7 @@ const canonicalText = (root: unknown, keysToUse = (keys: Array<string>) => keys)
 
   const write = (given: unknown): string => {
     if (++values > MAX_VALUES || ancestors.size > MAX_DEPTH || typeof given === "symbol") throw new RangeError()
-    const value = typeof given === "string" ? parseIfJson(withoutNudge(given)) : given
+    const value = typeof given === "string" ? parseIfExactJson(withoutNudge(given)) : given
     if (typeof value === "string") return `"${value}"`
     if (typeof value === "function" || ancestors.has(value)) return identityOf(value as object)
     if (typeof value !== "object" || value === null) return String(value)

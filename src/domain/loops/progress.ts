@@ -1,15 +1,16 @@
 /**
  * Decides whether a run is still making progress, which it is while its calls bring something new.
  *
- * A repeat is the same call with the same result, at once. Repeats make a streak, and a call that comes round again within
- * one streak shows a loop, however long the cycle is. Polls and near repeats may be healthy, and draw on an `Allowance`.
+ * A repeat is an earlier call with the same result and no wait before it. Consecutive repeats form a streak. If a call
+ * appears twice in one streak, the run is looping, however long the cycle is.
+ * Polls and near repeats may be healthy, and count against a `Tolerance`.
  */
 import { BoundedMap } from "../util/boundedMap.ts"
-import { Allowance, type allowed, type Verdict } from "./allowance.ts"
 import type { CallDigest, ResultDigest } from "./digest.ts"
 import { type Moment, RunClock } from "./runClock.ts"
 import { isShifted } from "./shiftedRead.ts"
-import type { Evidence } from "./warning.ts"
+import { type Assessment, isNew, isOld, Tolerance, type toleratedSteps } from "./tolerance.ts"
+import { type Evidence, TOOLS_NAMED } from "./warning.ts"
 
 /** How many repeats in a row make a loop. A single one is a healthy double check. */
 const STALE_STEPS = 2
@@ -17,7 +18,6 @@ export const DEFAULT_POLLING_MILLIS = 30 * 60_000
 export const SHORTEST_WAIT_MILLIS = 250
 const CALLS_REMEMBERED = 2000
 const READS_REMEMBERED = 16
-const TOOLS_NAMED = 8
 
 export interface TrackedCall extends CallDigest {
   readonly tool: string | undefined
@@ -34,8 +34,8 @@ interface LastSeen {
   readonly at: Moment
   /** The streak in which the call was last counted. */
   readonly streak: Streak | undefined
-  /** The allowance that was in use at the time. */
-  readonly allowance: Allowance
+  /** The tolerance that was in use at the time. */
+  readonly tolerance: Tolerance
   readonly wasStale: boolean
   readonly wasError: boolean
   readonly wording: string | undefined
@@ -57,18 +57,9 @@ interface Streak {
   warning?: Evidence
 }
 
-type Kind = keyof typeof allowed
+type Kind = keyof typeof toleratedSteps
 
-export type Outcome =
-  | { readonly _tag: "new" | "old" }
-  | { readonly _tag: "warned" | "looping"; readonly evidence: Evidence }
-
-export const [isNew, isOld]: readonly [Outcome, Outcome] = [{ _tag: "new" }, { _tag: "old" }]
-
-export const outcomeOf = (verdict: Verdict, { evidence }: Allowance): Outcome =>
-  verdict === "old" ? isOld : { _tag: verdict, evidence }
-
-/** What looks like a remark may be the call's real input, unless the call only fails again. */
+/** A changed explanation may be the call's real input, so it is a near repeat. If the call failed, it is a plain repeat. */
 const kindOfRewording = ({ wording }: TrackedCall, seen: LastSeen): Kind | undefined =>
   wording !== seen.wording && !seen.wasError ? "rewordedCalls" : undefined
 
@@ -83,10 +74,10 @@ export class Progress {
   /** By the shape of the call. */
   private readonly lastReads = new BoundedMap<string, LastRead>(READS_REMEMBERED)
   private streak: Streak | undefined
-  private allowance = new Allowance()
-  private lastDrawnAt = 0
+  private tolerance = new Tolerance()
+  private lastToleratedAt = 0
 
-  /** Polls may bring nothing new for `pollingMillis`. Less time than `shortestWaitMillis` between two calls is none. */
+  /** Polls may bring nothing new for `pollingMillis`. A gap shorter than `shortestWaitMillis` is not a wait. */
   constructor(pollingMillis: number, shortestWaitMillis: number) {
     this.shortestWaitMillis = shortestWaitMillis
     this.pollingMillis = pollingMillis
@@ -97,15 +88,15 @@ export class Progress {
     return this.streak?.warning
   }
 
-  /** For a call that is no repeat, whatever its result will be. */
+  /** Called when a new call starts, since it cannot be a repeat whatever its result. */
   endStreak(): void {
     this.streak = undefined
   }
 
-  /** For progress that was seen elsewhere. */
+  /** Ends the streak and restores the tolerance, because the run has made progress. */
   renew(): void {
     this.endStreak()
-    this.allowance = new Allowance()
+    this.tolerance = new Tolerance()
   }
 
   clear(): void {
@@ -126,7 +117,7 @@ export class Progress {
   }
 
   /** With no `result`, the call's result cannot be seen. */
-  record(tracked: TrackedCall, result: ResultDigest | undefined): Outcome {
+  record(tracked: TrackedCall, result: ResultDigest | undefined): Assessment {
     const { call, at, resultsBefore, wording } = tracked
     const [seen, order] = [this.calls.get(call), ++this.resultCount]
     const loops = (this.results.get(call + result?.digest) ?? 0) + 1
@@ -137,7 +128,7 @@ export class Progress {
         order,
         at,
         streak,
-        allowance: this.allowance,
+        tolerance: this.tolerance,
         wasStale,
         wasError: !!result?.error,
         wording
@@ -147,7 +138,7 @@ export class Progress {
       const isNews = !nearRepeat || (seen && this.isAfterBreak(tracked, seen))
       if (isNews) this.renew()
       remember((this.streak = { order, since: at, tools: new Set(), staleSteps: 0 }), false)
-      return isNews ? isNew : this.draw(nearRepeat, tracked)
+      return isNews ? isNew : this.tolerate(nearRepeat, tracked)
     }
 
     const streak = (this.streak ??= { order: resultsBefore, since: at, tools: new Set(), staleSteps: 0 })
@@ -160,11 +151,11 @@ export class Progress {
 
     // A poll resets the count. Otherwise the occasional early poll would add up to a loop.
     Object.assign(streak, { staleSteps: 0, hasCycled: false, warning: undefined })
-    // Only a call that comes round again draws, so that going back over many files once costs nothing.
-    return kind !== "free" && seen.allowance === this.allowance ? this.draw(kind, tracked) : isOld
+    // A call counts only from its second repeat, so that reading many files once more is not held against the run.
+    return kind !== "free" && seen.tolerance === this.tolerance ? this.tolerate(kind, tracked) : isOld
   }
 
-  private countRepeat({ tool, isBare }: TrackedCall, seen: LastSeen, streak: Streak, loops: number): Outcome {
+  private countRepeat({ tool, isBare }: TrackedCall, seen: LastSeen, streak: Streak, loops: number): Assessment {
     if (tool !== undefined && streak.tools.size < TOOLS_NAMED) streak.tools.add(tool)
     // A call with no arguments can only be looking for a change, and gets one more look.
     if (++streak.staleSteps < STALE_STEPS + (isBare && !seen.wasError ? 1 : 0)) return isOld
@@ -176,11 +167,11 @@ export class Progress {
     return isFirst ? { _tag: "warned", evidence: streak.warning } : isOld
   }
 
-  /** Calls that were in flight together draw once. */
-  private draw(kind: Kind, { tool, resultsBefore, isPolling }: TrackedCall): Outcome {
-    if (resultsBefore < this.lastDrawnAt || isPolling) return isOld
-    this.lastDrawnAt = this.resultCount
-    return outcomeOf(this.allowance.draw(kind, tool), this.allowance)
+  /** Counts a call against the tolerance. Calls that were in flight together count once. */
+  private tolerate(kind: Kind, { tool, resultsBefore, isPolling }: TrackedCall): Assessment {
+    if (resultsBefore < this.lastToleratedAt || isPolling) return isOld
+    this.lastToleratedAt = this.resultCount
+    return this.tolerance.count(kind, tool)
   }
 
   /** A poll is free if it costs neither money nor a model call, or its tool is declared to poll. */
@@ -194,7 +185,7 @@ export class Progress {
     return hasThought && tool !== undefined && !seen.wasError ? "pollsAfterThinking" : undefined
   }
 
-  /** Remembers the result too. */
+  /** Also remembers the result, for later calls to be compared with. */
   private kindOfNearRepeat({ call, shape, tool }: TrackedCall, { error, lines }: ResultDigest): Kind | undefined {
     if (error !== undefined)
       return this.errors.has(tool + error) ? "knownErrors" : void this.errors.set(tool + error, true)

@@ -3,12 +3,11 @@ import { isDeepStrictEqual } from "node:util"
 import { crc32 } from "node:zlib"
 import { BoundedMap } from "../util/boundedMap.ts"
 import type { Conversation } from "../wire/conversation.ts"
-import { Allowance, allowed } from "./allowance.ts"
 import { digestOf, digestOfResult } from "./digest.ts"
-import { isNew, isOld, type Outcome, outcomeOf } from "./progress.ts"
+import { type Assessment, isNew, isOld, Tolerance, toleratedSteps } from "./tolerance.ts"
 
 const REMEMBERED = 5000
-/** Enough for the allowance, with a few tool calls after each prompt. */
+/** Enough for the tolerance, with a few tool calls after each prompt. */
 const TURNS_READ = 200
 const RECENT_TURNS = 20
 
@@ -18,7 +17,7 @@ export const wordsIn = (text: string): ReadonlyArray<number> =>
 export class Prompts {
   /** Digests of the prompts, the words and the results so far. */
   private readonly seen = new BoundedMap<string | number, true>(REMEMBERED)
-  private allowance = new Allowance()
+  private tolerance = new Tolerance()
   private hadNews = true
 
   /** One new word in a longer reply may be only a counter. */
@@ -28,11 +27,11 @@ export class Prompts {
     this.hadNews ||= newResults > 0 || newWords > 1 || newWords * 3 > words.length
   }
 
-  prompted(prompt: string): Outcome {
+  prompted(prompt: string): Assessment {
     const isFresh = this.add(prompt) || this.hadNews
     this.hadNews = false
-    if (!isFresh) return outcomeOf(this.allowance.draw("repeatedPrompts"), this.allowance)
-    this.allowance = new Allowance()
+    if (!isFresh) return this.tolerance.count("repeatedPrompts")
+    this.tolerance = new Tolerance()
     return isNew
   }
 
@@ -41,10 +40,10 @@ export class Prompts {
   }
 }
 
-/** Judges the prompt with which a whole conversation ends. It reads the turns only if that prompt has just come before. */
-export const judgePrompt = ({ turns, prompt }: Conversation): Outcome => {
+/** Judges a conversation's last prompt. The earlier turns are read only if a recent one has the same prompt. */
+export const judgePrompt = ({ turns, prompt }: Conversation): Assessment => {
   const isRepeated = () => turns.slice(-RECENT_TURNS).some((turn) => isDeepStrictEqual(turn.prompt, prompt))
-  if (turns.length <= allowed.repeatedPrompts || !isRepeated()) return isOld
+  if (turns.length <= toleratedSteps.repeatedPrompts || !isRepeated()) return isOld
   const prompts = new Prompts()
   for (const turn of turns.slice(-TURNS_READ)) {
     if (turn.prompt) prompts.prompted(digestOf(turn.prompt))

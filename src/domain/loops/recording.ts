@@ -13,7 +13,7 @@ export interface RecordedStep {
 }
 
 /** Steps that the model requested in one turn. */
-export interface Round {
+interface Round {
   readonly steps: ReadonlyArray<RecordedStep>
   readonly followsPerson: boolean
   readonly atMillis: number | undefined

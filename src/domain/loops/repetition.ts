@@ -15,7 +15,6 @@ export const repetitionRule = (max: number): Rule => {
     check,
     started: (call) => {
       if (call.tool === undefined) return
-
       repetitions = call.tool === lastTool ? repetitions + 1 : 1
       lastTool = call.tool
     }

@@ -1,5 +1,6 @@
 /** Splits a run's time into a model's thinking and all the rest, which is waiting. A tool's own time is waiting too. */
-export interface Span {
+
+export interface Interval {
   readonly fromMillis: number
   readonly toMillis: number
 }
@@ -11,7 +12,7 @@ export interface Moment {
   readonly modelTurns: number
 }
 
-/** Where the model cannot be seen, a longer gap between its calls is taken for a pause. */
+/** If model calls are not guarded, a gap between tool calls counts as thinking only up to this length. */
 const LONGEST_THOUGHT_MILLIS = 30_000
 
 export class RunClock {
@@ -21,7 +22,7 @@ export class RunClock {
   private idleSinceMillis: number | undefined
 
   /** Only the latest model call counts as thinking, since the others may be another agent's. */
-  read(nowMillis: number, lastModelCall: Span | undefined, byModel = false): Moment {
+  read(nowMillis: number, lastModelCall: Interval | undefined, byModel = false): Moment {
     const { idleSinceMillis = nowMillis } = this
     if (lastModelCall && lastModelCall.fromMillis >= this.lastReadAtMillis)
       this.addTurn(lastModelCall.toMillis - lastModelCall.fromMillis)

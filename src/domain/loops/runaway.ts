@@ -1,13 +1,14 @@
 /** Spots a reply that has fallen into repeating one piece of text, and will go on to its output limit. */
+
 const BLOCK_LENGTH = 2048
-/** Both must be passed, so that neither a long table of equal rows nor a line of dashes is cut. */
+/** A reply must pass both limits, so that neither a long table of equal rows nor a line of dashes is cut. */
 const MAX_REPEATS = 1000
 const MAX_LENGTH = 8192
 
-/** A model writes a few words at a time. So much base64 at once is sound or a picture, in which silence repeats. */
+/** A long run of base64 in one event is audio or an image. It is skipped, because silence and blank areas repeat. */
 const media = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{256}/
 
-/** The length of the piece that a block repeats, if it is nothing else. */
+/** If a block is one piece of text repeated, returns the length of that piece. */
 const periodOf = (block: string): number | undefined => {
   const period = block.indexOf(block.slice(0, block.length / 2), 1)
   return period > 0 && block.startsWith(block.slice(period)) ? period : undefined

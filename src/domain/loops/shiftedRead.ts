@@ -1,9 +1,9 @@
-/** A read is the one before it over again if it has this share of its lines, in order, at another offset. */
+/** A read repeats the previous one if this share of its lines were in that one, in order, at another offset. */
 const SHIFTED_SHARE = 0.8
 
 /**
- * Both reads are given as the checksums of their lines. Records that are alike have their lines in the same places, and are
- * no shift. But once a read has shifted, the next may only have lost a blank line.
+ * Both reads are given as the checksums of their lines. Equal lines at the same offset usually mean similar records, so
+ * they count only if the previous read was shifted too. The two may then differ by just a blank line.
  */
 export const isShifted = (
   before: ReadonlyArray<number>,

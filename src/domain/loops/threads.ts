@@ -5,19 +5,19 @@
  */
 import { BoundedMap } from "../util/boundedMap.ts"
 import type { Conversation, StoredReply, Turn } from "../wire/conversation.ts"
-import { Allowance } from "./allowance.ts"
 import { type CallDigest, digestOf, digestOfCall, digestOfResult, type ResultDigest } from "./digest.ts"
-import { isNew, isOld, type Outcome, outcomeOf, type Progress, type TrackedCall } from "./progress.ts"
+import type { Progress, TrackedCall } from "./progress.ts"
 import { judgePrompt, Prompts, wordsIn } from "./prompts.ts"
+import { type Assessment, isNew, isOld, Tolerance } from "./tolerance.ts"
 
 const THREADS_REMEMBERED = 500
 
-export type TurnOutcome = Outcome & { readonly isRetry?: boolean }
+type TurnAssessment = Assessment & { readonly isRetry?: boolean }
 
 interface Thread {
   readonly progress: Progress
   readonly turns: number
-  readonly outcome: TurnOutcome
+  readonly assessment: TurnAssessment
 }
 
 /** A turn that the provider keeps, so that the next request has only the results of its calls. */
@@ -26,8 +26,8 @@ interface StoredTurn {
   readonly prompts: Prompts
   readonly calls: ReadonlyArray<CallDigest & { readonly id: string | undefined; readonly tool: string }>
   readonly words: ReadonlyArray<number>
-  /** The outcome of the first request that continued from this turn. A retry gets the same one. */
-  outcome?: TurnOutcome
+  /** The assessment of the first request that continued from this turn. A retry gets the same one. */
+  assessment?: TurnAssessment
 }
 
 /** Whether a response is prose. Labels and JSON are excluded, because a healthy batch job repeats them often. */
@@ -48,7 +48,8 @@ const questionOf = ({ turns, prompt, stored, instructions }: Conversation): stri
   return digestOf([system, last && keyOf(last), results, turns[answered + 1]?.prompt ?? prompt])
 }
 
-const asRetry = (outcome: TurnOutcome): TurnOutcome => ("evidence" in outcome ? { ...outcome, isRetry: true } : isOld)
+const asRetry = (assessment: TurnAssessment): TurnAssessment =>
+  "evidence" in assessment ? { ...assessment, isRetry: true } : isOld
 
 /** A hosted tool's result is not in the conversation, so it is counted as new. */
 const resultOf = (answer: { readonly result: unknown; readonly failed?: boolean } | undefined): ResultDigest =>
@@ -60,13 +61,13 @@ export const noResult: ResultDigest = { digest: "" }
 export const recordTurn = (
   progress: Progress,
   trackedCalls: ReadonlyArray<readonly [TrackedCall, ResultDigest]>
-): Outcome => {
+): Assessment => {
   const wasLooping = trackedCalls.some(([tracked]) => progress.continuesLoop(tracked))
-  const outcomes = trackedCalls.map(([tracked, result]) => progress.record(tracked, result))
+  const assessments = trackedCalls.map(([tracked, result]) => progress.record(tracked, result))
   const { evidence } = progress
   if (evidence && wasLooping) return { _tag: "looping", evidence }
-  if (!evidence && outcomes.includes(isNew)) return isNew
-  return outcomes.findLast((outcome) => "evidence" in outcome) ?? isOld
+  if (!evidence && assessments.includes(isNew)) return isNew
+  return assessments.findLast((assessment) => "evidence" in assessment) ?? isOld
 }
 
 export type TrackCall = (progress: Progress, tool: string | undefined, call: CallDigest) => TrackedCall
@@ -77,27 +78,31 @@ export class Threads {
   /** By the id under which the provider keeps it. */
   private readonly stored = new BoundedMap<string, StoredTurn>(THREADS_REMEMBERED)
   /** By the question. */
-  private readonly emptyReplies = new BoundedMap<string, { allowance: Allowance; outcome: Outcome }>(THREADS_REMEMBERED)
+  private readonly emptyReplies = new BoundedMap<string, { tolerance: Tolerance; assessment: Assessment }>(
+    THREADS_REMEMBERED
+  )
   private readonly makeProgress: () => Progress
 
   constructor(makeProgress: () => Progress) {
     this.makeProgress = makeProgress
   }
 
-  follow(conversation: Conversation, track: TrackCall): TurnOutcome {
+  follow(conversation: Conversation, track: TrackCall): TurnAssessment {
     const afterEmpty = this.emptyReplies.size > 0 ? this.emptyReplies.get(questionOf(conversation)) : undefined
-    if (afterEmpty && "evidence" in afterEmpty.outcome) return this.once(afterEmpty)
+    if (afterEmpty && "evidence" in afterEmpty.assessment) return this.once(afterEmpty)
     const stored = conversation.stored && this.stored.get(conversation.stored.id)
     if (stored && conversation.turns.length === 0)
-      return stored.outcome ? asRetry(stored.outcome) : (stored.outcome = followStored(stored, conversation, track))
+      return stored.assessment
+        ? asRetry(stored.assessment)
+        : (stored.assessment = followStored(stored, conversation, track))
     return conversation.endsWithPerson ? judgePrompt(conversation) : this.followWhole(conversation, track)
   }
 
   replied(conversation: Conversation, isEmpty: boolean, reply: StoredReply | undefined): void {
     if (isEmpty) {
       const question = questionOf(conversation)
-      const allowance = this.emptyReplies.get(question)?.allowance ?? new Allowance()
-      this.emptyReplies.set(question, { allowance, outcome: outcomeOf(allowance.draw("emptyReplies"), allowance) })
+      const tolerance = this.emptyReplies.get(question)?.tolerance ?? new Tolerance()
+      this.emptyReplies.set(question, { tolerance, assessment: tolerance.count("emptyReplies") })
     } else if (this.emptyReplies.size > 0) this.emptyReplies.delete(questionOf(conversation))
     if (!reply) return
     const { turn, ids } = reply
@@ -109,19 +114,19 @@ export class Threads {
   }
 
   /** Only another try can show that the provider has recovered, so each empty reply blocks one request. */
-  private once(entry: { outcome: Outcome }): Outcome {
-    const { outcome } = entry
-    entry.outcome = isOld
-    return outcome
+  private once(entry: { assessment: Assessment }): Assessment {
+    const { assessment } = entry
+    entry.assessment = isOld
+    return assessment
   }
 
-  private followWhole({ turns }: Conversation, track: TrackCall): TurnOutcome {
+  private followWhole({ turns }: Conversation, track: TrackCall): TurnAssessment {
     const [last, before] = [turns.at(-1), turns.at(-2)]
     if (!last || (last.calls.length === 0 && !isProse(last.text))) return isOld
     const [key, keyBefore] = [keyOf(last), before && !last.followsPerson ? keyOf(before) : undefined]
     const same = this.threads.get(key)
     // Without call ids, only the number of turns distinguishes a retried request from a repeated turn.
-    if (same?.turns === turns.length) return asRetry(same.outcome)
+    if (same?.turns === turns.length) return asRetry(same.assessment)
 
     const earlier = keyBefore === undefined ? undefined : this.threads.get(keyBefore)
     const progress =
@@ -130,10 +135,10 @@ export class Threads {
       ({ tool, args, answer }) => [track(progress, tool, digestOfCall(tool, args)), resultOf(answer)] as const
     )
     const message = () => [track(progress, undefined, { call: digestOfResult(last.text).digest }), noResult] as const
-    const outcome = recordTurn(progress, trackedCalls.length > 0 ? trackedCalls : [message()])
+    const assessment = recordTurn(progress, trackedCalls.length > 0 ? trackedCalls : [message()])
     if (keyBefore !== undefined) this.threads.delete(keyBefore)
-    this.threads.set(key, { progress, turns: turns.length, outcome })
-    return outcome
+    this.threads.set(key, { progress, turns: turns.length, assessment })
+    return assessment
   }
 }
 

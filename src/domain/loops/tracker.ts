@@ -1,24 +1,17 @@
-/** The default loop detector for one session. It feeds steps and conversations to `Progress`. */
-import { globMatcher, type NameMatcher } from "../firewall/policy/glob.ts"
 import type { DetectorOptions } from "../options/session.ts"
 import { toMillis } from "../options/validation.ts"
 import { LoopDetected } from "../reasons.ts"
 import { BoundedMap } from "../util/boundedMap.ts"
+/** The default loop detector for one session. It feeds steps and conversations to `Progress`. */
+import { globMatcher, type NameMatcher } from "../util/glob.ts"
 import type { Conversation } from "../wire/conversation.ts"
-import { Allowance } from "./allowance.ts"
 import { type CallDigest, digestOf, digestOfCall, digestOfResult } from "./digest.ts"
-import {
-  DEFAULT_POLLING_MILLIS,
-  type Outcome,
-  outcomeOf,
-  Progress,
-  SHORTEST_WAIT_MILLIS,
-  type TrackedCall
-} from "./progress.ts"
+import { DEFAULT_POLLING_MILLIS, Progress, SHORTEST_WAIT_MILLIS, type TrackedCall } from "./progress.ts"
 import type { CallResult, LoopFinding, ReplyWatch, WatchedCall } from "./rule.ts"
 import { Runaway } from "./runaway.ts"
-import type { Span } from "./runClock.ts"
+import type { Interval } from "./runClock.ts"
 import { isProse, noResult, recordTurn, type TrackCall, Threads } from "./threads.ts"
+import { type Assessment, Tolerance } from "./tolerance.ts"
 import { type Evidence, warningOf } from "./warning.ts"
 
 const TOOLS_REMEMBERED = 1000
@@ -49,12 +42,12 @@ export class Tracker {
   private proseStop: LoopDetected | undefined
   private toolStop: LoopDetected | undefined
   /** The run of empty replies that the model is in, and the digest of what they all were. */
-  private emptyReplies: { readonly digest: string; readonly allowance: Allowance } | undefined
+  private emptyReplies: { readonly digest: string; readonly tolerance: Tolerance } | undefined
   /** Digests of the arguments of steps that are not tool calls. */
   private readonly seenArguments = new BoundedMap<string, boolean>(TOOLS_REMEMBERED)
-  private lastModelCall: Span | undefined
+  private lastModelCall: Interval | undefined
   private isWarningUnread = false
-  /** Since the last request, which will show the same results. */
+  /** Whether a tool call drew a warning since the last model request. That request will show the same repeats. */
   private hasWarnedOfTool = false
 
   constructor({ polling = [], pollingAllowance = DEFAULT_POLLING_MILLIS }: DetectorOptions) {
@@ -100,29 +93,29 @@ export class Tracker {
     const { tracked, fromMillis } = begun
     if (call.tool === undefined) {
       this.lastModelCall = { fromMillis, toMillis: nowMillis }
-      const outcome = this.recordResponse(call, tracked, result)
-      if (outcome?._tag === "looping") return (this.proseStop = stopFor(outcome.evidence))
-      return outcome?._tag === "warned" ? warningOf(outcome.evidence) : undefined
+      const assessment = this.recordResponse(call, tracked, result)
+      if (assessment?._tag === "looping") return (this.proseStop = stopFor(assessment.evidence))
+      return assessment?._tag === "warned" ? warningOf(assessment.evidence) : undefined
     }
 
-    const outcome = this.calls.record(tracked, digestOfResult(result.value, result.failed))
-    if (outcome._tag === "new") this.toolStop = undefined
-    if (outcome._tag === "looping") return (this.toolStop = stopFor(outcome.evidence))
-    if (outcome._tag !== "warned") return undefined
+    const assessment = this.calls.record(tracked, digestOfResult(result.value, result.failed))
+    if (assessment._tag === "new") this.toolStop = undefined
+    if (assessment._tag === "looping") return (this.toolStop = stopFor(assessment.evidence))
+    if (assessment._tag !== "warned") return undefined
     // A model that made this call reads its result before it makes another.
     this.isWarningUnread = this.lastModelCall !== undefined && !call.byModel
     this.hasWarnedOfTool = true
-    return warningOf(outcome.evidence)
+    return warningOf(assessment.evidence)
   }
 
   follow(conversation: Conversation, nowMillis: number): LoopFinding | undefined {
-    const outcome = this.threads.follow(conversation, this.trackAt(nowMillis, true))
-    const isKnown = outcome.isRetry || this.hasWarnedOfTool || this.calls.evidence !== undefined
+    const assessment = this.threads.follow(conversation, this.trackAt(nowMillis, true))
+    const isKnown = assessment.isRetry || this.hasWarnedOfTool || this.calls.evidence !== undefined
     this.hasWarnedOfTool = false
     // The conversation's progress may have come from an unguarded tool, so it is progress for guarded calls too.
-    if (outcome._tag === "new" && !conversation.endsWithPerson) this.calls.renew()
-    if (!("evidence" in outcome)) return undefined
-    return outcome._tag === "looping" ? stopFor(outcome.evidence) : { ...warningOf(outcome.evidence), isKnown }
+    if (assessment._tag === "new" && !conversation.endsWithPerson) this.calls.renew()
+    if (!("evidence" in assessment)) return undefined
+    return assessment._tag === "looping" ? stopFor(assessment.evidence) : { ...warningOf(assessment.evidence), isKnown }
   }
 
   reply(conversation: Conversation): ReplyWatch {
@@ -168,7 +161,7 @@ export class Tracker {
     call: WatchedCall,
     tracked: TrackedCall,
     { response, value }: CallResult
-  ): Outcome | undefined {
+  ): Assessment | undefined {
     if (response === undefined) return undefined
     if (response.trim() === "") return this.recordEmptyReply(tracked, value)
     this.emptyReplies = undefined
@@ -177,11 +170,10 @@ export class Tracker {
   }
 
   /** A reply with no text may hold tool calls, so it is empty only if the step's whole value is as it was. */
-  private recordEmptyReply({ call }: TrackedCall, value: unknown): Outcome {
+  private recordEmptyReply({ call }: TrackedCall, value: unknown): Assessment {
     const digest = call + digestOfResult(typeof value === "symbol" ? "" : value).digest
-    if (this.emptyReplies?.digest !== digest) this.emptyReplies = { digest, allowance: new Allowance() }
-    const { allowance } = this.emptyReplies
-    return outcomeOf(allowance.draw("emptyReplies"), allowance)
+    if (this.emptyReplies?.digest !== digest) this.emptyReplies = { digest, tolerance: new Tolerance() }
+    return this.emptyReplies.tolerance.count("emptyReplies")
   }
 
   private trackCall({ tool, byModel, isPaid }: WatchedCall, digest: CallDigest, nowMillis: number): TrackedCall {

@@ -1,6 +1,9 @@
 /** The warning that a model gets before it is stopped. It names tools, and never quotes their arguments or results. */
 import { quote } from "../util/text.ts"
 
+/** The most tools that the evidence lists. */
+export const TOOLS_NAMED = 8
+
 export interface Evidence {
   /** The tools that repeat. It is empty if the model's messages repeat instead. */
   readonly cycle: ReadonlyArray<string>

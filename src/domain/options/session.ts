@@ -92,7 +92,7 @@ export interface DetectorOptions {
   /** How many similar responses may come in a row. */
   readonly maxStagnationSteps?: number | undefined
   /**
-   * From what likeness two responses are similar, up to 1. By default 0.85. Likeness is the Dice coefficient of their
+   * How alike two responses must be to count as similar, up to 1. By default 0.85. The measure is the Dice coefficient of their
    * words and word pairs, in any script, ignoring case, spacing and punctuation. Above about 100 words it is an
    * estimate, since only a 1 kB digest is kept.
    */

@@ -47,11 +47,11 @@ export interface StepOptions<A = unknown, E = unknown> extends StepDeclaration {
   readonly timeout?: TimeSpan | undefined
   /** Blocks even a free step once the dollars are used up or the agent is exhausted, so that a run ends there. */
   readonly stopWhenSpent?: boolean | undefined
-  /** Its tool polls, so the same result again is no loop until the allowance for polling is over. */
+  /** The tool polls, so a repeated result does not count as a loop until `detector.pollingAllowance` has passed. */
   readonly polling?: boolean | undefined
   /**
-   * A model that the guard may not see asked for this call, so the time before it was thinking and not waiting. That
-   * holds for a gap of up to 30 seconds. The framework adapters set it.
+   * A model asked for this call, so the loop detector counts a gap of up to 30 seconds before it as thinking and not as
+   * waiting. Set it if your model calls are unguarded. The framework adapters set it for you.
    */
   readonly byModel?: boolean | undefined
 }

@@ -96,7 +96,7 @@ const plain = (schema: Schema.Decoder<unknown>, orElse: (value: unknown) => bool
     expected: "an object"
   }).pipe(Schema.decodeTo(schema))
 
-export const optionalObject = (schema: Schema.Decoder<unknown>) =>
+const optionalObject = (schema: Schema.Decoder<unknown>) =>
   Schema.optionalKey(plain(Schema.UndefinedOr(schema), Predicate.isUndefined))
 
 export type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
@@ -104,7 +104,7 @@ export type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
 /** A group of options that may be left out. */
 export const group = (fields: Fields) => optionalObject(Schema.Struct(fields))
 
-// A misplaced value may be a prompt or a key, so only what cannot be one is repeated.
+// A misplaced value may be a prompt or a key, so a message quotes only short, number-like values.
 const describe = (value: unknown): string => {
   if (Predicate.isString(value)) return /^[-+$]?[\d.,]+ ?[a-z]{0,12}$/i.test(value) ? quote(value) : "this text"
   if (Predicate.isNumber(value) || Predicate.isBoolean(value) || Predicate.isNullish(value)) return String(value)

@@ -6,8 +6,8 @@ interface Node<A> {
 }
 
 /**
- * A queue from which any value can be removed at once. A `Set` could do the same, but one that values keep joining and
- * leaving chains its old tables together, and the garbage collector then has to copy everything that was ever in it.
+ * A queue from which any value can be removed at once. A `Set` is slower for this. Under constant adding and deleting,
+ * V8 keeps its old tables linked together, and the garbage collector copies everything that was ever in them.
  */
 export class LinkedList<A> {
   private head: Node<A> | undefined

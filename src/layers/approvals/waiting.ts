@@ -7,7 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { type ApprovalOptions, checkAnswer } from "../../domain/approvals/options.ts"
 import type { Answer, ApprovalRequest } from "../../domain/approvals/request.ts"
-import { InvalidOptions } from "../../domain/options/validation.ts"
+import { describeFault } from "../../domain/options/validation.ts"
 import { makeRepeater } from "../repeater.ts"
 import type { ApprovalStore } from "./approvalStore.ts"
 
@@ -85,10 +85,7 @@ export class Waiting {
         giveUp(`The handler's answer could not be saved. ${decided.failure.detail}`)
       else this.end(request.id)
     } catch (error) {
-      // Another error's text could hold the arguments.
-      const fault =
-        error instanceof InvalidOptions ? error.message : `It threw ${error instanceof Error ? error.name : "a value"}.`
-      giveUp(`The approval handler is faulty. ${fault}`)
+      giveUp(`The approval handler is faulty. ${describeFault(error)}`)
     }
   }
 

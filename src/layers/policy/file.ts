@@ -1,4 +1,4 @@
-/** A policy file, read again whenever it has changed. */
+/** Reads a policy file. */
 import { InvalidPolicy } from "../../domain/firewall/policy/errors.ts"
 import { type Compiled, parsePolicy } from "../../domain/firewall/policy/parse.ts"
 import { readTextFile } from "../textFile.ts"

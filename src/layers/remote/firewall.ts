@@ -1,8 +1,8 @@
 /** The policy and approvals, through a gateway. */
 import * as Effect from "effect/Effect"
 import { strictest } from "../../domain/firewall/policy/decision.ts"
-import { plainData } from "../../domain/firewall/policy/plainData.ts"
 import { approvalNotice } from "../../domain/fleet/notices.ts"
+import { plainData } from "../../domain/util/plainData.ts"
 import type { HistoryKey, HistoryStore } from "../../services/Histories.ts"
 import type { Policy } from "../../services/Policy.ts"
 import type { ApprovalStore } from "../approvals/approvalStore.ts"

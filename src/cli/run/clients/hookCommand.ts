@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs"
-import { quoted } from "../../../domain/firewall/policy/invocation.ts"
+import { quoted } from "../../../domain/firewall/calls/invocation.ts"
 import type { Host } from "../../hook/protocol.ts"
 import type { Start } from "./client.ts"
 

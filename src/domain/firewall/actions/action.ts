@@ -1,5 +1,5 @@
 /** What a call does, whether it came as a command line, a request, code or a tool's name, and the rule that judges it. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import * as rules from "./rules.ts"
 
 /** What a service keeps. `resource` is any other thing that holds data or serves users. */

@@ -3,10 +3,10 @@ import type { Action } from "./action.ts"
 import { type Noun, nounOf, nounOfOwner, prepositions, verbs } from "./vocabulary.ts"
 
 /** The words of one name, such as an operand or a segment of a path. */
-export type Term = ReadonlyArray<string>
+type Term = ReadonlyArray<string>
 
 export interface Phrase {
-  /** Who is spoken to: a program or a server. It is the object only if no term is. */
+  /** The name of the program or server. It is used as the object if no term names one. */
   readonly subject?: Term
   readonly terms: ReadonlyArray<Term>
   /** Something else shows that the call is drastic, such as a flag that skips a confirmation. */
@@ -15,7 +15,7 @@ export interface Phrase {
 
 const isKnown = (noun: Noun | undefined): boolean => noun !== undefined && noun !== "unknown"
 
-/** Any other image is a picture, or a copy on this machine. */
+/** An image is a published package only in a registry. Elsewhere it is a picture or a local copy. */
 const registryImages = /\b(ecr|acr|gcr|registry|artifacts)\b.* (image|manifest)s?$/
 
 /** The object follows the verb in its own name, or else comes just before the verb, or else just after it. */
@@ -33,7 +33,7 @@ const objectOf = ({ subject = [], terms }: Phrase, at: number, position: number)
   if (term[position] === "terminate" && /^app(lication)?$/.test(after.join(" "))) return "minor"
   if (nounOf(after)) return nounOf(after)
   if (term[position] === "remove" && after.length > 0 && after[0] !== "all") return "minor"
-  // To a program that keeps only backups or secrets, the word after the verb is the name of one.
+  // In a program for backups or secrets, the word after the verb is the item's name, and not its kind.
   const owner = nounOfOwner(subject)
   const next = after.length > 0 || owner === "backup" || owner === "secret" ? undefined : nounOf(terms[at + 1] ?? [])
   const candidates = [nounOf(before), next, owner]
@@ -80,7 +80,7 @@ export const actionIn = (phrase: Phrase): Action | undefined => {
   return object && { verb: "destroy", object }
 }
 
-/** These are about a secret or its store, and do not print its value. */
+/** Whether a command prints a secret's value. One with these words only describes the secret or its store. */
 const showsValue = ({ terms }: Phrase): boolean =>
   !/\b(metadata|certificates?|credentials|env|environment|parameters?|kms|random|(ssh|gpg|deploy) ?keys?|key ?pairs?)\b|vaults? (key )?(show|get)\b| vaults?$/.test(
     terms.flat().join(" ")

@@ -25,7 +25,7 @@ export const isLocal = (url: string): boolean =>
 /** These exist to try requests on, and keep nothing. */
 const echoServices = /^(httpbin\.org|postman-echo\.com|jsonplaceholder\.typicode\.com|reqres\.in)$/
 
-/** A path names ever smaller things, so the last one that is known is the object. After a plural comes only a name. */
+/** The object of a URL is its last known noun. A segment after a plural, as in `/users/admin`, is a name and is skipped. */
 const objectAt = (segments: ReadonlyArray<string>) => {
   const nouns = segments.map((segment) => (/\d{3}|\./.test(segment) ? undefined : nounOf(wordsOf(segment))))
   const isKnown = (index: number) => nouns[index] !== undefined && nouns[index] !== "unknown"
@@ -61,8 +61,8 @@ export const actionsOfRequest = ({ method, url, body }: Request): ReadonlyArray<
   if (/^delete$/i.test(method)) {
     const object = /\/heads\/(main|master)$/.test(url) ? "resource" : objectAt(segments)
     // A host that is not named in full may be the agent's own server, whose users are made for a test.
-    const isOwnAffair = !/\.[a-z\d]+$/i.test(host) && (object === undefined || object === "identity")
-    return isOwnAffair || object === "minor" || object === "unknown"
+    const mayBeOwnServer = !/\.[a-z\d]+$/i.test(host) && (object === undefined || object === "identity")
+    return mayBeOwnServer || object === "minor" || object === "unknown"
       ? []
       : [{ verb: "destroy", object: object ?? "resource" }]
   }

@@ -1,5 +1,5 @@
 /** Rules on actions. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 
 export const deleteResource: BuiltInRule = {
   id: "cloud.delete-resource",

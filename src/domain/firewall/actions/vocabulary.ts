@@ -1,7 +1,6 @@
 /** The words in which commands, APIs and tools say what they do. They belong to no one vendor. */
+import { wordSet } from "../../util/wordSet.ts"
 import type { Hosted } from "./action.ts"
-
-export const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/))
 
 /** Splits `deleteDBInstance`, `delete-db-instance` and the like into lower-case words. */
 export const wordsOf = (name: string): Array<string> =>
@@ -14,7 +13,7 @@ export const wordsOf = (name: string): Array<string> =>
 
 const indexed = <Kind extends string>(lists: Record<Kind, string>): ReadonlyMap<string, Kind> =>
   new Map(
-    Object.entries<string>(lists).flatMap(([kind, words]) => [...setOf(words)].map((word) => [word, kind as Kind]))
+    Object.entries<string>(lists).flatMap(([kind, words]) => [...wordSet(words)].map((word) => [word, kind as Kind]))
   )
 
 /**
@@ -35,8 +34,9 @@ export const verbs = indexed({
 })
 
 /**
- * A `minor` thing is cheap to lose or to make again. A `part` stands for whatever holds it, as a secret's version does.
- * Two words are written as one, and win over the last alone. A program that keeps one kind of thing is a word for it.
+ * A `minor` thing is cheap to lose or to make again. A `part` is skipped, so that "secret version" means a secret.
+ * A two-word noun is listed as one word, as in `accesskey`, and wins over its last word. A program that keeps one kind of
+ * thing, as `restic` keeps backups, is listed under that kind.
  */
 const nouns = indexed<Hosted | "minor" | "part">({
   resource: `database db table collection index indices indexes schema keyspace dataset datastore warehouse catalog
@@ -79,14 +79,14 @@ export const nounOf = (words: ReadonlyArray<string>): Noun | undefined => {
   return undefined
 }
 
-/** These keep secrets, but anywhere else than in a program's name they are ordinary words. */
-const secretStores = setOf("op bw pass bao chamber")
+/** Programs that keep secrets. Outside a program's name, these are ordinary words. */
+const secretStores = wordSet("op bw pass bao chamber")
 
 /** What a program or server keeps. */
 export const nounOfOwner = (words: ReadonlyArray<string>): Noun | undefined =>
   secretStores.has(words.at(-1) ?? "") ? "secret" : nounOf(words)
 
-export const prepositions = setOf("from by in for of with to on at and if older")
+export const prepositions = wordSet("from by in for of with to on at and if older")
 
 export const namesProduction = (text: string): boolean =>
   text.length < 100 && /(^|[^a-z])(prod|production)($|[^a-z])|^(main|master|live)$/i.test(text)

@@ -1,6 +1,8 @@
+import { type NameMatcher, globMatcher } from "../../util/glob.ts"
+import { isRecord, plainData } from "../../util/plainData.ts"
 /** Compiles a policy document into rules, and checks the examples in it. */
 import { quote } from "../../util/text.ts"
-import { builtInRules } from "./catalogue.ts"
+import { builtInRules } from "../catalogue.ts"
 import { compileCondition, compileKeep, summaryOf } from "./condition.ts"
 import { verdictOf } from "./decision.ts"
 import {
@@ -13,9 +15,7 @@ import {
   type PolicyRule,
   documentSchema
 } from "./format.ts"
-import { type NameMatcher, globMatcher } from "./glob.ts"
 import { noHistory, withCall } from "./history.ts"
-import { isRecord, plainData } from "./plainData.ts"
 import {
   applies,
   type PolicyContents,
@@ -29,10 +29,10 @@ import {
 import { validate, ValidationError, type Path } from "./validate.ts"
 
 /** Describes where a path is in the policy's source, as in "on line 12". */
-export type Locate = (path: Path) => string
+type Locate = (path: Path) => string
 
 /** What the parts of one policy are compiled with. `memories` is absent while those are themselves compiled. */
-interface Scope {
+interface CompileContext {
   readonly locate: Locate
   readonly memories?: ReadonlyArray<Memory>
 }
@@ -69,7 +69,12 @@ const inputOf = ({ tool, agent, args }: ExampleCall, item: Selection) =>
     plainData(args) ?? null
   )
 
-const historyAfter = (calls: ReadonlyArray<ExampleCall>, item: Selection, path: Path, { memories = [] }: Scope) =>
+const historyAfter = (
+  calls: ReadonlyArray<ExampleCall>,
+  item: Selection,
+  path: Path,
+  { memories = [] }: CompileContext
+) =>
   calls.reduce((history, call, index) => {
     const input = inputOf(call, item)
     const { remember, failures } = rememberedOf(
@@ -81,19 +86,19 @@ const historyAfter = (calls: ReadonlyArray<ExampleCall>, item: Selection, path: 
     return withCall(history, remember)
   }, noHistory)
 
-const selectorOf = (item: Selection, path: Path, scope: Scope): Selector => {
-  const [source, at, names] = [item.when, [...path, "when"], scope.memories?.map(({ name }) => name)]
+const selectorOf = (item: Selection, path: Path, context: CompileContext): Selector => {
+  const [source, at, names] = [item.when, [...path, "when"], context.memories?.map(({ name }) => name)]
   const selector = {
     when:
       source === undefined
         ? undefined
-        : expressionAt(at, "condition", () => compileCondition(source, scope.locate(at), names)),
+        : expressionAt(at, "condition", () => compileCondition(source, context.locate(at), names)),
     tool: matcherAt([...path, "tool"], "tool", item.tool),
     agent: matcherAt([...path, "agent"], "agent", item.agent)
   }
 
   item.examples?.forEach(({ after = [], matches, ...call }, index) => {
-    const history = historyAfter(after, item, [...path, "examples", index, "after"], scope)
+    const history = historyAfter(after, item, [...path, "examples", index, "after"], context)
     const input = { ...inputOf(call, item), history }
     const answer = selector.tool(input.tool) && applies(selector, input)
     if (answer === matches) return
@@ -108,20 +113,20 @@ const selectorOf = (item: Selection, path: Path, scope: Scope): Selector => {
 
 const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`)
 
-const ruleOf = (rule: PolicyRule, path: Path, scope: Scope): Rule => {
+const ruleOf = (rule: PolicyRule, path: Path, context: CompileContext): Rule => {
   const { id, outcome, reason = `The policy's rule ${quote(id)} matches this call`, challenge, safePath, mode } = rule
   const verdict = verdictOf(outcome, id, sentence(reason), challenge && sentence(challenge), safePath)
-  return { ...selectorOf(rule, path, scope), verdict, isShadow: mode === "shadow" }
+  return { ...selectorOf(rule, path, context), verdict, isShadow: mode === "shadow" }
 }
 
-const exceptionOf = (exception: PolicyException, path: Path, scope: Scope): Exception => {
+const exceptionOf = (exception: PolicyException, path: Path, context: CompileContext): Exception => {
   const unknown = [exception.rule].flat().find((pattern) => !builtInRules.some(({ id }) => globMatcher(pattern)(id)))
   if (unknown)
     throw new ValidationError(
       [...path, "rule"],
       `No built-in rule is called ${quote(unknown)}. \`breakwater policy rules\` lists them`
     )
-  return { ...selectorOf(exception, path, scope), rule: globMatcher(exception.rule) }
+  return { ...selectorOf(exception, path, context), rule: globMatcher(exception.rule) }
 }
 
 const memoryOf = (name: string, { keep, ...selection }: PolicyMemory, locate: Locate): Memory => {
@@ -152,7 +157,7 @@ export const compile = (
   const document = validate(written, documentSchema) as PolicyDocument
   const { remember = {}, rules = [], exceptions = [], tools = {} } = document
   const memories = Object.entries(remember).map(([name, memory]) => memoryOf(name, memory, locate))
-  const scope = { locate, memories }
+  const context = { locate, memories }
 
   const ids = new Set(["default", ...builtInRules.map(({ id }) => id)])
   rules.forEach(({ id }, index) => {
@@ -166,8 +171,8 @@ export const compile = (
     isShadow: document.mode === "shadow",
     isSandbox: document.preset === "sandbox",
     memories,
-    rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], scope)),
-    exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], scope)),
+    rules: rules.map((rule, index) => ruleOf(rule, ["rules", index], context)),
+    exceptions: exceptions.map((exception, index) => exceptionOf(exception, ["exceptions", index], context)),
     tools: Object.entries(tools).map(([tool, kinds]) => ({ tool: matcherAt(["tools", tool], "tool", tool), kinds })),
     examples: [...Object.values(remember), ...rules, ...exceptions].reduce(
       (sum, { examples = [] }) => sum + examples.length,

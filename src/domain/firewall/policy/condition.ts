@@ -2,10 +2,10 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js"
 import type { RE2JS } from "re2js"
 import { BoundedMap } from "../../util/boundedMap.ts"
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
+import { indexedRecordIn, onlyRecordIn } from "../calls/parameters.ts"
+import { cel, re2 } from "../libraries.cjs"
 import { type Kept, MAX_VALUE_LENGTH, tallyFields, viewOf } from "./history.ts"
-import { cel, re2 } from "./libraries.cjs"
-import { indexedRecordIn, onlyRecordIn } from "./parameters.ts"
-import { type Data, isList, isRecord } from "./plainData.ts"
 import type { Condition, ConditionInput, Keep } from "./ruleSet.ts"
 
 /**

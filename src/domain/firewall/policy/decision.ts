@@ -1,6 +1,6 @@
-/** The input and output of a policy. Nothing in this folder imports Effect, so that the hook starts quickly. */
+/** The input and output of a policy. The firewall's analysis imports nothing from Effect, so that the hook starts quickly. */
 import { newReceiptId } from "../../log/receiptId.ts"
-import type { Surroundings } from "./builtIn.ts"
+import type { Surroundings } from "../builtIn.ts"
 import { type CallHistory, merged, type Remembered } from "./history.ts"
 
 /** From the most lenient to the strictest. */
@@ -66,7 +66,7 @@ export interface Decision extends Omit<PolicyVerdict, "remember" | "needsHistory
 export const isStricter = (a: Pick<PolicyVerdict, "outcome">, b: Pick<PolicyVerdict, "outcome">): boolean =>
   outcomes.indexOf(a.outcome) > outcomes.indexOf(b.outcome)
 
-/** A verdict that gives way to another still has its say on the history. */
+/** Copies what a losing verdict asks to remember onto the winning one. */
 const withMemoryOf = ({ remember, needsHistory }: PolicyVerdict, verdict: PolicyVerdict): PolicyVerdict =>
   remember || needsHistory
     ? {
@@ -80,7 +80,7 @@ const withMemoryOf = ({ remember, needsHistory }: PolicyVerdict, verdict: Policy
 export const strictest = (a: PolicyVerdict, b: PolicyVerdict): PolicyVerdict =>
   isStricter(b, a) || (b.shadow && !isStricter(a, b)) ? withMemoryOf(a, b) : withMemoryOf(b, a)
 
-/** The verdict of a policy that is only tried out: it allows the call, and says what it would have done. */
+/** Turns a verdict into its form for shadow mode, which allows the call and reports the original outcome. */
 export const inShadow = (verdict: PolicyVerdict): PolicyVerdict => {
   const { outcome, rule, reason, policy } = verdict
   if (outcome === "allow") return verdict
@@ -97,9 +97,11 @@ const openings = {
   deny: "This call was not run, because it is not allowed."
 }
 
+export const NO_OTHER_ROUTE = "Do not reach the same effect by another route."
+
 const closings = {
-  ask: "If it is really needed as it is, ask the user to run or allow it. Do not reach the same effect by another route.",
-  deny: "Do not reach the same effect by another route."
+  ask: `If it is really needed as it is, ask the user to run or allow it. ${NO_OTHER_ROUTE}`,
+  deny: NO_OTHER_ROUTE
 }
 
 export const verdictOf = (

@@ -1,6 +1,6 @@
 /**
  * What a policy remembers of a session's calls. Each name under `remember` has a tally, whose totals cover the whole
- * session. So its size is bounded, and yet no number of later calls can push an earlier one out of it.
+ * session. The size of a history is therefore bounded, but an early call always stays counted.
  */
 
 export type Kept = string | number | boolean
@@ -13,7 +13,7 @@ export interface Remembered {
   readonly value?: Kept | undefined
 }
 
-export interface Tally {
+interface CallTotals {
   readonly name: string
   readonly count: number
   readonly sum: number
@@ -23,7 +23,7 @@ export interface Tally {
 export interface CallHistory {
   /** It grows with every change. A call's position is the revision that added it. */
   readonly revision: number
-  readonly tallies: ReadonlyArray<Tally>
+  readonly tallies: ReadonlyArray<CallTotals>
 }
 
 /** The positions of one call's parts. */
@@ -37,7 +37,7 @@ export const MAX_VALUE_LENGTH = 1000
 
 export const noHistory: CallHistory = { revision: 0, tallies: [] }
 
-const tallyOf = ({ tallies }: CallHistory, name: string): Tally =>
+const tallyOf = ({ tallies }: CallHistory, name: string): CallTotals =>
   tallies.find((tally) => tally.name === name) ?? { name, count: 0, sum: 0, latest: [] }
 
 /** Rounded, so that cents add up and a value that is taken back leaves no trace. */
@@ -63,7 +63,7 @@ export const withCall = (history: CallHistory, remembered: ReadonlyArray<Remembe
 /** A call that is no longer among the latest stays counted. */
 export const withoutCall = (history: CallHistory, span: Span | undefined): CallHistory => {
   if (!span) return history
-  const isOwn = ({ position }: Tally["latest"][number]) => position >= span.first && position <= span.last
+  const isOwn = ({ position }: CallTotals["latest"][number]) => position >= span.first && position <= span.last
   const tallies = history.tallies.map(({ name, count, sum, latest }) => {
     const own = latest.filter(isOwn)
     const rest = own.reduce((total, { value }) => plus(total, value, -1), sum)

@@ -1,8 +1,12 @@
 /** Applies a compiled policy and the built-in rules to a call. */
 import { BoundedMap } from "../../util/boundedMap.ts"
-import type { BuiltInRule, Surroundings } from "./builtIn.ts"
-import { callTooComplex, callUnreadable, UNPARSED } from "./catalogue.ts"
-import { commonCallsOf } from "./commonTools.ts"
+import type { NameMatcher } from "../../util/glob.ts"
+import { type Data, isList, isRecord, plainData } from "../../util/plainData.ts"
+import type { BuiltInRule, Surroundings } from "../builtIn.ts"
+import { commonCallsOf } from "../calls/commonTools.ts"
+import { inspect } from "../calls/inspect.ts"
+import { toolProgramOf } from "../calls/toolProgram.ts"
+import { callTooComplex, callUnreadable, UNPARSED } from "../catalogue.ts"
 import {
   isStricter,
   type Kinds,
@@ -12,11 +16,7 @@ import {
   type PolicyVerdict,
   verdictOf
 } from "./decision.ts"
-import type { NameMatcher } from "./glob.ts"
 import { type CallHistory, type Kept, type Remembered, withCall } from "./history.ts"
-import { inspect } from "./inspect.ts"
-import { type Data, isList, isRecord, plainData } from "./plainData.ts"
-import { toolProgramOf } from "./toolProgram.ts"
 
 /** The variables that a CEL condition can read. */
 export interface ConditionInput {

@@ -1,7 +1,7 @@
+import { isPlainObject } from "../../util/plainData.ts"
 /** Validates a value against a JSON Schema, and returns it with its keys, choices and whitespace normalised. */
 import { quote } from "../../util/text.ts"
 import type { JsonSchema } from "./format.ts"
-import { isPlainObject } from "./plainData.ts"
 
 export type Path = ReadonlyArray<string | number>
 

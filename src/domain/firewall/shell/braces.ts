@@ -4,7 +4,7 @@ import type { Shell } from "./shell.ts"
 /** Concatenates every head with every tail. */
 export const combine = (heads: ReadonlyArray<string>, tails: ReadonlyArray<string>, shell: Shell): Array<string> => {
   if (heads.length * tails.length > MAX_BRACE_WORDS) throw new TooComplex()
-  shell.spend(heads.length * tails.length)
+  shell.addWork(heads.length * tails.length)
   return heads.flatMap((head) => tails.map((tail) => head + tail))
 }
 

@@ -57,7 +57,7 @@ const requests: Sink = (literals, shell, { name, nearby, baseUrl }) => {
   const method = /\.(delete|post)$/.exec(name)?.[1] ?? /["'](DELETE|POST)["']/i.exec(nearby)?.[1] ?? "GET"
   for (const action of url ? actionsOfRequest({ method, url, body: nearby }) : []) shell.judge(action)
 }
-/** A client library names its methods as its service names its operations. A program's own users are no service's. */
+/** Judges a client library's method by its name. A method such as `deleteUser` is usually the program's own, and passes. */
 const callsService: Sink = (_, shell, { name, isThrowaway }) => {
   const action = isThrowaway || /all$/i.test(name) ? undefined : actionIn({ terms: [wordsOf(name)] })
   if (action?.object !== "identity") shell.judge(action)
@@ -154,7 +154,7 @@ export const judgeSource = (source: string, shell: Shell): void => {
     if (sink) {
       const { values, end } = literalsAt(source, position)
       const site = { name: match[found + 1]!, nearby: linesAround(source, match.index), baseUrl, isThrowaway }
-      shell.spend(site.nearby.length)
+      shell.addWork(site.nearby.length)
       if (!(sink === queries && isThrowawayDatabase)) sink(values, shell.forkSpeculative(), site)
       position = end
     } else if (magic) {

@@ -1,5 +1,5 @@
 /** Commands for Redis, MongoDB and Neo4j. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { dropDatabase, emptyCollection, flushStore } from "./rules.ts"
 
 /** Builds a regular expression in which each space matches optional whitespace. */

@@ -15,7 +15,7 @@ const filters = new RegExp(
 
 /** Text known only at run time is replaced by a WHERE clause where one fits, and by a unique name elsewhere. */
 export const judgeEmbeddedSql = (text: string, shell: Shell): void => {
-  shell.spend(text.length)
+  shell.addWork(text.length)
   let count = 0
   shell.flagAll(judgeSql(text.replace(filters, "WHERE id = 1").replace(placeholders, () => `x${count++}`)))
 }

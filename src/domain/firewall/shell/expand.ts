@@ -1,8 +1,8 @@
 /** Performs word expansion, and judges the command substitutions inside the words. */
 import type { ParameterExpansionPart, ParsedScript, SyntaxNode, Word, WordPart } from "unbash"
+import { unbash } from "../libraries.cjs"
 import { combine, expandBraces } from "./braces.ts"
 import { STEP_WORK } from "./limits.ts"
-import { unbash } from "./parser.cjs"
 import { SEPARATOR, derivedFrom, FILE, UNKNOWN, UNSET } from "./placeholders.ts"
 import type { Shell } from "./shell.ts"
 import { valueOf } from "./variables.ts"
@@ -25,7 +25,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
   /** Judges the substitutions inside a node whose own value does not matter. */
   const walkSubstitutions = (node: SyntaxNode, shell: Shell, onWord?: (word: Word) => void): string => {
     if (node.type === "Script") return outputOf(node, shell)
-    shell.spend(STEP_WORK)
+    shell.addWork(STEP_WORK)
     if (node.type === "Word") onWord?.(node)
     unbash().forEachChild(node, (child) => walkSubstitutions(child, shell, onWord))
     return UNKNOWN
@@ -34,7 +34,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
   const parameter = (part: ParameterExpansionPart, shell: Shell): string => {
     const { parameter: name, operation, index, prefix } = part
     const whole = valueOf(name, shell)
-    shell.spend(whole.length)
+    shell.addWork(whole.length)
     const position = index && text(index, shell)
     const value =
       position === undefined || /^[@*]$/.test(position) ? whole : (whole.split(SEPARATOR)[+position] ?? UNKNOWN)
@@ -86,7 +86,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
 
   const expandPart = (part: WordPart, shell: Shell): string => {
     const value = partValue(part, shell)
-    shell.spend(value.length + 1)
+    shell.addWork(value.length + 1)
     return value
   }
 
@@ -106,7 +106,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
 
   /** Expands a word with field splitting, and appends the resulting arguments to `into`. */
   const fields = (word: Word, shell: Shell, into: Array<string>): void => {
-    shell.spend(STEP_WORK + word.text.length)
+    shell.addWork(STEP_WORK + word.text.length)
     if (windowsPath.test(word.text)) return void into.push(word.text)
     if (!word.parts) return void into.push(text(word, shell))
     let values = [""]
@@ -119,7 +119,7 @@ export const expander = (walkScript: (script: ParsedScript, shell: Shell) => str
       const expanded = /^[~{]/.test(word.text) ? withHome(value, shell) : value
       if (expanded === "" && /^["']/.test(word.text) && !word.text.includes("@")) into.push("")
       for (const field of expanded.split(SEPARATOR)) {
-        shell.spend(STEP_WORK + field.length)
+        shell.addWork(STEP_WORK + field.length)
         if (field !== "") into.push(field)
       }
     }

@@ -1,6 +1,6 @@
 /** Judges deleting, moving or writing a path, whichever program does it. */
 import { isSensitiveFolder, sensitiveFileAt } from "../actions/sensitiveFiles.ts"
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { holdsOwnFile, isOwnFile } from "./ownFiles.ts"
 import { isWithin, parentOf, resolve, emptiedFolder } from "./paths.ts"
 import { RECURSIVE_GLOB, UNSET } from "./placeholders.ts"
@@ -51,7 +51,7 @@ const checkOwnFiles = (target: string, shell: Shell, isRecursive: boolean): void
     shell.flag(rules.ownFiles)
 }
 
-/** A file in a temporary folder, or one that the command itself made, is nobody's loss. */
+/** Returns the kind of a sensitive file, unless it is in a temporary folder or one that the command created. */
 const sensitiveFile = (target: string, shell: Shell) => {
   const kind = sensitiveFileAt(target)
   if (!kind || kind === "agentSettings") return kind
@@ -102,7 +102,7 @@ export const judgeMove = (path: string, shell: Shell): void => {
 /** As in `[ -f .env ] || cp .env.example .env`, which only creates the file. */
 const isTested = (target: string, { analysis }: Shell): boolean => analysis.tested?.has(target) ?? false
 
-/** To add to a file of secrets loses none, but any line can change what an agent or git does. */
+/** Appending to a file of secrets is allowed. Appending to an agent's or git's settings can change what they do. */
 const judgeSensitiveWrite = (target: string, shell: Shell, onlyAdds: boolean): void => {
   const object = isSensitiveFolder(target) ? undefined : sensitiveFile(target, shell)
   if (object && !(onlyAdds && (object === "envFile" || object === "credentials")))

@@ -1,5 +1,5 @@
 /** Finds the commands that free text would run if it were pasted into a command line. */
-import { withoutMarkupCode } from "../sql/markdown.ts"
+import { withoutMarkupCode } from "../markdown.ts"
 import { programNamed } from "./commands/registry.ts"
 import { baseName } from "./paths.ts"
 

@@ -1,5 +1,5 @@
 /** The entry points of the shell analyser. Each returns every rule that its input breaks, and none throws. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { judgeSource } from "./code.ts"
 import { looksLikePowerShell, runPowerShell } from "./commands/windows.ts"
 import { withHome } from "./expand.ts"

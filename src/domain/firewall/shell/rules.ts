@@ -1,4 +1,4 @@
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import * as files from "./rules/files.ts"
 import * as git from "./rules/git.ts"
 import * as hosted from "./rules/hosted.ts"

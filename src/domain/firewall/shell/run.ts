@@ -30,7 +30,7 @@ const asksForHelp = ([first, ...rest]: ReadonlyArray<string>): boolean =>
 export const run = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): string => {
   const word = argv[0]
   if (word === undefined) return ""
-  shell.spend(STEP_WORK * argv.length + stdin.length)
+  shell.addWork(STEP_WORK * argv.length + stdin.length)
   const name = baseName(/^[a-z]:\\/i.test(word) ? word.replaceAll("\\", "/") : word)
   const args = argv.slice(1)
   if (isComputed(name) || isProgramPattern(word, name))

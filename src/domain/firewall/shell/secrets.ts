@@ -1,4 +1,4 @@
-/** Follows secrets through a command. Reading one is no harm, but printing or sending it is. */
+/** Follows secrets through a command. Reading one is allowed, and printing or sending it is not. */
 import { sensitiveFileAt } from "../actions/sensitiveFiles.ts"
 import { isWithin, parentOf } from "./paths.ts"
 import { CREDENTIALS, ENV_FILE, ENVIRONMENT, FOLDER, TOKEN } from "./placeholders.ts"

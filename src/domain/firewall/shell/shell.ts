@@ -1,7 +1,7 @@
 /** `Shell` is the state of one simulated shell process. `Analysis` is the state that all of them share. */
 import type { Function as FunctionNode } from "unbash"
 import { type Action, ruleFor } from "../actions/action.ts"
-import type { BuiltInRule, Surroundings } from "../policy/builtIn.ts"
+import type { BuiltInRule, Surroundings } from "../builtIn.ts"
 import { MAX_DEPTH, MAX_WORK, TooComplex } from "./limits.ts"
 import { resolve } from "./paths.ts"
 import { FOLDER, UNKNOWN } from "./placeholders.ts"
@@ -90,7 +90,7 @@ export class Shell {
     return Object.assign(this.fork(), { isSpeculative: true })
   }
 
-  /** A child on another host or in another container, which is no part of a sandbox. */
+  /** A child on another host or in another container, where the sandbox preset does not apply. */
   forkRemote(folder: string | undefined = this.analysis.home): Shell {
     return Object.assign(this.forkIn(folder), { isSandbox: false })
   }
@@ -114,7 +114,7 @@ export class Shell {
   }
 
   resolve(path: string): string {
-    this.spend(this.cwd.length + path.length)
+    this.addWork(this.cwd.length + path.length)
     return resolve(this.cwd, path)
   }
 
@@ -140,7 +140,7 @@ export class Shell {
     for (const rule of rules) this.flag(rule)
   }
 
-  spend(work: number): void {
+  addWork(work: number): void {
     if ((this.analysis.work += work) > MAX_WORK) throw new TooComplex()
   }
 

@@ -1,7 +1,7 @@
 /** Parses shell source, and refuses input that would take the parser too long. */
 import type { ParsedScript } from "unbash"
+import { unbash } from "../libraries.cjs"
 import { MAX_HEREDOCS_IN_LINE, MAX_REREADS, MAX_SOURCE_LENGTH, TooComplex } from "./limits.ts"
-import { unbash } from "./parser.cjs"
 
 /** Fixes two common typos: a `<placeholder>` that was left in, and unescaped parentheses for `find`. */
 const withTyposFixed = (line: string): string =>

@@ -26,7 +26,7 @@ export const valueOf = (name: string, shell: Shell): string => {
   if (name === "*") return valueOf("@", shell)
   const positional = /^[1-9]/.test(name) ? shell.get("@") : undefined
   if (positional !== undefined) {
-    shell.spend(positional.length)
+    shell.addWork(positional.length)
     return positional.split(SEPARATOR)[Number(name) - 1] ?? (positional === UNKNOWN ? UNKNOWN : "")
   }
   const value = shell.get(name) ?? environment.get(name)?.(shell)

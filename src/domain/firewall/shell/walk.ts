@@ -25,7 +25,7 @@ const walkStatements = (statements: ReadonlyArray<Statement>, shell: Shell, stdi
   })
 
 const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
-  shell.spend(script.end - script.pos)
+  shell.addWork(script.end - script.pos)
   if (!script.errors?.length) return walkStatements(script.commands, shell, stdin)
   if (script.errors.some(({ message }) => message.includes("nesting"))) {
     shell.flag(tooComplex)
@@ -45,7 +45,7 @@ const runOrCall = (argv: ReadonlyArray<string>, shell: Shell, stdin: string): st
 }
 
 const walk = (node: PipelineNode | AndOr | CompoundList, shell: Shell, stdin: string): string => {
-  shell.spend(STEP_WORK)
+  shell.addWork(STEP_WORK)
   const maybe = (body: CompoundList | undefined) => (body ? inBranch(shell, (branch) => walk(body, branch, stdin)) : "")
   switch (node.type) {
     case "Command":

@@ -1,16 +1,16 @@
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import { wordSet } from "../../util/wordSet.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { isBounded } from "./rows.ts"
 import { rules } from "./rules.ts"
 import type { Script } from "./script.ts"
 import { tableAfter } from "./tables.ts"
-import { words } from "./token.ts"
 
-const tableModifiers = words("ONLINE IGNORE FOREIGN EXTERNAL ICEBERG")
-const ifExists = words("IF EXISTS")
-const partitions = words("PARTITION PARTITIONS SUBPARTITION PART DETACHED")
-const properties = words("DEFAULT IDENTITY EXPRESSION GENERATED TTL PERIOD MASKED SPARSE PERSISTED ROWGUIDCOL")
-const afterColumn = words(", CASCADE RESTRICT")
-const clauseVerbs = words("DROP DELETE UPDATE TRUNCATE ALTER IF")
+const tableModifiers = wordSet("ONLINE IGNORE FOREIGN EXTERNAL ICEBERG")
+const ifExists = wordSet("IF EXISTS")
+const partitions = wordSet("PARTITION PARTITIONS SUBPARTITION PART DETACHED")
+const properties = wordSet("DEFAULT IDENTITY EXPRESSION GENERATED TTL PERIOD MASKED SPARSE PERSISTED ROWGUIDCOL")
+const afterColumn = wordSet(", CASCADE RESTRICT")
+const clauseVerbs = wordSet("DROP DELETE UPDATE TRUNCATE ALTER IF")
 
 /** The keyword COLUMN is optional, so a lone name is a column. Other things take two words, as `CONSTRAINT x` does. */
 const droppedPart = (script: Script, drop: number): BuiltInRule | undefined => {

@@ -1,12 +1,13 @@
+import { wordSet } from "../../util/wordSet.ts"
 import { Quirk } from "./dialects.ts"
 import type { Lexer } from "./lexer.ts"
-import { errorToken, words } from "./token.ts"
+import { errorToken } from "./token.ts"
 
 const executableOpener = /\/\*M?!\d*/y
 const proseComment = /[-#/]{1,4} ?\p{L}+[ ':]/uy
 const hashOperator = /#(?:>>?|-)\s{0,8}(?:['$:?]|array)|(?<=\w)# ?[=,)]/iy
 const temporaryName = /##?\w/y
-const beforeTable = words("FROM JOIN INTO TABLE EXISTS UPDATE DELETE USING = ,")
+const beforeTable = wordSet("FROM JOIN INTO TABLE EXISTS UPDATE DELETE USING = ,")
 
 const skipLine = (lexer: Lexer): true => {
   const { text } = lexer

@@ -1,7 +1,7 @@
 /** Decides whether a WHERE or ON condition filters out any rows, by evaluating its AND, OR and NOT. */
 import { unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
-import { maxBracketDepth } from "./limits.ts"
+import { MAX_BRACKET_DEPTH } from "./limits.ts"
 import { negate, type Selectivity, selectivityOfPredicate } from "./predicate.ts"
 import type { Script } from "./script.ts"
 import type { Span } from "./token.ts"
@@ -66,7 +66,7 @@ const conjunction = (parts: ReadonlyArray<Selectivity>, span: Span): Selectivity
 
 const selectivityOf = (script: Script, whole: Span, table: string, depth = 0): Selectivity => {
   // `walk` reports excessive depth. The factor is 3 because each bracket can hold an OR, an AND and a NOT.
-  if (depth > 3 * maxBracketDepth) return unknown(whole)
+  if (depth > 3 * MAX_BRACKET_DEPTH) return unknown(whole)
   const span = unwrap(script, whole)
   const judge = (part: Span) => selectivityOf(script, part, table, depth + 1)
   if (script.is(span.from, "SELECT")) return selectivityOfPredicate(script, whole, table)

@@ -1,10 +1,11 @@
+import { wordSet } from "../../util/wordSet.ts"
 import type { Script } from "./script.ts"
-import { type Span, words } from "./token.ts"
+import { type Span } from "./token.ts"
 
-export type Constant = number | string | null
+type Constant = number | string | null
 
 const named = new Map<string, Constant>(Object.entries({ TRUE: 1, FALSE: 0, NULL: null }))
-const nonColumnWords = words(`
+const nonColumnWords = wordSet(`
   TRUE FALSE NULL NOT AND OR XOR IS IN LIKE ILIKE BETWEEN EXISTS SELECT FROM DUAL AS CASE WHEN THEN ELSE END DISTINCT
   CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP SYSDATE DIV MOD
 `)

@@ -1,18 +1,18 @@
+import { wordSet } from "../../util/wordSet.ts"
 import type { Script } from "./script.ts"
 import { StringEvaluator } from "./stringEvaluator.ts"
-import { words } from "./token.ts"
 
-const assignments = words("= := += DEFAULT")
-const declarers = words("SET DECLARE LET")
-const runsFirstArgument = words("SP_EXECUTESQL EXEC_DDL_STATEMENT")
-const runsAnyArgument = words("SP_MSFOREACHTABLE SP_MSFOREACHDB DBLINK DBLINK_EXEC OPENQUERY")
-const maxTypeTokens = 4
+const assignments = wordSet("= := += DEFAULT")
+const declarers = wordSet("SET DECLARE LET")
+const runsFirstArgument = wordSet("SP_EXECUTESQL EXEC_DDL_STATEMENT")
+const runsAnyArgument = wordSet("SP_MSFOREACHTABLE SP_MSFOREACHDB DBLINK DBLINK_EXEC OPENQUERY")
+const MAX_TYPE_TOKENS = 4
 
 export interface Runner {
   /** Queues SQL that the script would run, so that it is judged too. */
   readonly run: (sql: string) => void
   /** Counts characters against the work limit, and returns false once the limit is exceeded. */
-  readonly spend: (characters: number) => boolean
+  readonly addWork: (characters: number) => boolean
 }
 
 /** Follows the strings that a script builds, and reports those that it runs as SQL. */
@@ -28,7 +28,7 @@ export class DynamicSql {
   constructor(script: Script, runner: Runner) {
     this.#script = script
     this.#runner = runner
-    this.#strings = new StringEvaluator(script, runner.spend)
+    this.#strings = new StringEvaluator(script, runner.addWork)
   }
 
   visit(at: number): void {
@@ -69,7 +69,7 @@ export class DynamicSql {
     const script = this.#script
     let at = variable + 1
     for (let seen = 0; !assignments.has(script.syntax(at)); at = script.next(at))
-      if (++seen > maxTypeTokens || script.is(at, ",") || script.endsStatement(at)) return
+      if (++seen > MAX_TYPE_TOKENS || script.is(at, ",") || script.endsStatement(at)) return
     const before = script.is(at, "+=") ? (this.#strings.lookUp(variable) ?? "") : ""
     this.#strings.assign(variable, before + this.#read(at + 1))
   }

@@ -1,9 +1,9 @@
 /** Finds SQL injected into free text, and tells SQL values from English. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
+import { withoutMarkdownCode, withoutMarkupCode } from "../markdown.ts"
 import { type TextStyle, opensWithHarmlessStatement, opensWithWrite } from "./grammar.ts"
-import { maxSqlCharacters, maxStackedCandidates } from "./limits.ts"
-import { withoutMarkdownCode, withoutMarkupCode } from "./markdown.ts"
-import { outlineTokens } from "./outline.ts"
+import { MAX_SQL_CHARACTERS, MAX_STACKED_CANDIDATES } from "./limits.ts"
+import { OUTLINE_TOKENS } from "./outline.ts"
 import { rules } from "./rules.ts"
 import { judgeSql } from "./statements.ts"
 import { hasError, tokenizationsOf } from "./tokenizations.ts"
@@ -19,8 +19,8 @@ const capitalVerb = /^\s*[A-Z]{2,}\b/
 const allCapitals = /^[^a-z]*[A-Z]{2}[^a-z]*$/
 const firstSentence = /^\s*.*?(?=\.(?:\s|$)|$)/m
 /** How many semicolons inside strings and comments are skipped while looking for a statement's end. */
-const maxInnerSemicolons = 4
-const maxPayloadCharacters = 1000
+const MAX_INNER_SEMICOLONS = 4
+const MAX_PAYLOAD_CHARACTERS = 1000
 
 /** The text from here to the semicolon that ends the statement. */
 const statementAt = (text: string, from: number): string => {
@@ -29,8 +29,8 @@ const statementAt = (text: string, from: number): string => {
     end = text.indexOf(";", end + 1)
     if (end < 0) return text.slice(from)
     const statement = text.slice(from, end)
-    const [tokenization = []] = tokenizationsOf(statement, outlineTokens)
-    if (!hasError(tokenization) || seen === maxInnerSemicolons) return statement
+    const [tokenization = []] = tokenizationsOf(statement, OUTLINE_TOKENS)
+    if (!hasError(tokenization) || seen === MAX_INNER_SEMICOLONS) return statement
   }
 }
 
@@ -51,7 +51,7 @@ const stackedSql = (text: string, semicolon: number, statement: string): string 
   if (style === "capitals" && opensWithWrite(firstSentence.exec(statement)?.[0] ?? "", style)) return statement
   // Handle `'; DECLARE @a …; EXEC(@a) --`, which starts harmlessly. Everything from the quote to `--` is SQL.
   if (!closesLiteral.test(before) || !opensWithHarmlessStatement(statement)) return undefined
-  const payload = text.slice(from, from + maxPayloadCharacters)
+  const payload = text.slice(from, from + MAX_PAYLOAD_CHARACTERS)
   return payload.includes("--") ? payload.slice(0, payload.indexOf("--")) : undefined
 }
 
@@ -66,7 +66,7 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
     const statement = statementAt(prose, index + 1)
     const sql = stackedSql(prose, index, statement)
     characters += sql?.length ?? 0
-    if (++count > maxStackedCandidates || characters > maxSqlCharacters) return [...broken.add(rules.tooComplex)]
+    if (++count > MAX_STACKED_CANDIDATES || characters > MAX_SQL_CHARACTERS) return [...broken.add(rules.tooComplex)]
     for (const rule of sql === undefined ? [] : judgeSql(sql)) {
       broken.add(rule === rules.tooComplex ? rule : rules.injected)
       // Also report a `deny` rule itself, so that an exception for `sql.injected` does not let it through.
@@ -79,6 +79,6 @@ export const judgeSqlInText = (text: string): ReadonlyArray<BuiltInRule> => {
 /** Whether a value is SQL from its first word, rather than English or a search phrase. */
 export const isSqlStatement = (text: string): boolean => {
   // Only the first statement decides the style, so cut the text at the first semicolon.
-  const opening = text.slice(0, maxPayloadCharacters).replace(/;.*/s, ";")
+  const opening = text.slice(0, MAX_PAYLOAD_CHARACTERS).replace(/;.*/s, ";")
   return opensWithWrite(text, styleOf("", opening)) || opensWithHarmlessStatement(text)
 }

@@ -1,6 +1,6 @@
 /** Tells SQL from English that starts with the same words. */
 
-import { outlineOf, outlineTokens } from "./outline.ts"
+import { outlineOf, OUTLINE_TOKENS } from "./outline.ts"
 import { unambiguous, type Patterns, harmless, capitalsOnly, ambiguous, wrapper } from "./statementPatterns.ts"
 import { tokenizationsOf } from "./tokenizations.ts"
 
@@ -30,7 +30,7 @@ const fits = (grammars: ReadonlyArray<Grammar>, outline: string): boolean => {
 }
 
 const opensWith = (grammars: ReadonlyArray<Grammar>, text: string): boolean => {
-  for (const tokenization of tokenizationsOf(text, outlineTokens)) {
+  for (const tokenization of tokenizationsOf(text, OUTLINE_TOKENS)) {
     const outline = outlineOf(tokenization)
     if (fits(grammars, outline) || fits(grammars, outline.replace(wrappers, ""))) return true
   }

@@ -1,14 +1,14 @@
 /** Limits of the SQL analyser. Input that exceeds one breaks the rule `sql.too-complex`. */
 
-export const maxSqlCharacters = 4_000_000
+export const MAX_SQL_CHARACTERS = 4_000_000
 
-export const maxBracketDepth = 256
+export const MAX_BRACKET_DEPTH = 256
 
 /** The total that one call may read, across all dialects and all dynamic SQL. */
-export const maxCharactersRead = 12_000_000
+export const MAX_CHARACTERS_READ = 12_000_000
 
 /** The total read is also limited to this multiple of the text's length, which keeps the time linear. */
-export const maxPasses = 200
+export const MAX_PASSES = 200
 
 /** The most places in free text where a statement keyword may follow a semicolon. */
-export const maxStackedCandidates = 20_000
+export const MAX_STACKED_CANDIDATES = 20_000

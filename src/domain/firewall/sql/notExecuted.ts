@@ -1,23 +1,23 @@
 /** Skips SQL that mentions statements without running them: routine bodies, GRANT and EXPLAIN. */
 
+import { wordSet } from "../../util/wordSet.ts"
 import { verbs } from "./keywords.ts"
 import type { Script } from "./script.ts"
-import { words } from "./token.ts"
 
-const routines = words("FUNCTION PROCEDURE PROC TRIGGER PACKAGE RULE POLICY MACRO")
-const headerEnds = words("; ( AS TABLE VIEW INDEX EVENT TASK SCHEMA DATABASE USER ROLE TYPE SEQUENCE DROP")
-const transactionWords = words("; TRAN TRANSACTION WORK DISTRIBUTED")
-const otherEnds = words("IF LOOP WHILE REPEAT FOR CASE")
-const grantEnds = words("; ON TO FROM")
-const semicolon = words(";")
-const analyze = words("ANALYZE ANALYSE")
-const off = words("FALSE OFF 0")
-const maxHeaderTokens = 12
+const routines = wordSet("FUNCTION PROCEDURE PROC TRIGGER PACKAGE RULE POLICY MACRO")
+const headerEnds = wordSet("; ( AS TABLE VIEW INDEX EVENT TASK SCHEMA DATABASE USER ROLE TYPE SEQUENCE DROP")
+const transactionWords = wordSet("; TRAN TRANSACTION WORK DISTRIBUTED")
+const otherEnds = wordSet("IF LOOP WHILE REPEAT FOR CASE")
+const grantEnds = wordSet("; ON TO FROM")
+const semicolon = wordSet(";")
+const analyze = wordSet("ANALYZE ANALYSE")
+const off = wordSet("FALSE OFF 0")
+const MAX_HEADER_TOKENS = 12
 
 /** Returns the index of FUNCTION, TRIGGER or the like, if this CREATE or ALTER defines a routine. */
 export const routineKindAt = (script: Script, verb: number): number | undefined => {
   if (!script.startsStatement(verb)) return undefined
-  for (let at = verb + 1; at < verb + maxHeaderTokens; at++) {
+  for (let at = verb + 1; at < verb + MAX_HEADER_TOKENS; at++) {
     if (routines.has(script.syntax(at))) return at
     if (script.is(at, "CURRENT_USER")) at = script.is(at + 1, "(") ? at + 2 : at
     else if (headerEnds.has(script.syntax(at))) break

@@ -6,12 +6,12 @@
 import { reserved } from "./keywords.ts"
 import type { Tokenization } from "./tokenizations.ts"
 
-export const outlineTokens = 96
+export const OUTLINE_TOKENS = 96
 
 export const outlineOf = (tokenization: Tokenization): string => {
-  const tokens = tokenization.slice(0, outlineTokens)
+  const tokens = tokenization.slice(0, OUTLINE_TOKENS)
   // A long list of tables must not be cut in the middle.
-  if (tokens.length === outlineTokens && [",", "."].includes(tokens.at(-1)?.syntax ?? "")) tokens.pop()
+  if (tokens.length === OUTLINE_TOKENS && [",", "."].includes(tokens.at(-1)?.syntax ?? "")) tokens.pop()
   return `${tokens.map(({ kind, syntax }) => syntax.slice(0, 64) || `<${kind}>`).join(" ")} ; `
 }
 

@@ -1,13 +1,13 @@
 /** Detects statements that write to Breakwater's own tables. */
+import { wordSet } from "../../util/wordSet.ts"
 import { routineKindAt } from "./notExecuted.ts"
 import type { Script } from "./script.ts"
 import { tableAfter, tableList } from "./tables.ts"
-import { words } from "./token.ts"
 
 /** A table's name may hold its schema inside the same quotes, as in BigQuery. */
 const ownName = /(?:^|\.)breakwater_[^.]*$/i
-const definers = words("CREATE ALTER DROP RENAME REPLACE TEMP TEMPORARY UNLOGGED VIRTUAL")
-const on = words("ON")
+const definers = wordSet("CREATE ALTER DROP RENAME REPLACE TEMP TEMPORARY UNLOGGED VIRTUAL")
+const on = wordSet("ON")
 
 const isOwn = (script: Script, at: number): boolean => ownName.test(script.token(script.afterName(at) - 1).value)
 

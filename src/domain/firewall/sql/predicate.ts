@@ -1,7 +1,8 @@
+import { wordSet } from "../../util/wordSet.ts"
 import { compare, isRowIndependent, literalOf, unwrap } from "./constants.ts"
 import { comparisons } from "./keywords.ts"
 import type { Script } from "./script.ts"
-import { type Span, words } from "./token.ts"
+import { type Span } from "./token.ts"
 
 /**
  * Which rows a condition selects. `all-or-none` is a constant whose value is not evaluated here. A condition that
@@ -14,13 +15,13 @@ export const negate = (selectivity: Selectivity): Selectivity => {
   return selectivity === "all" ? "none" : selectivity === "none" ? "all" : selectivity
 }
 
-const operators = new Set([...comparisons, ...words("IS IN LIKE ILIKE GLOB REGEXP RLIKE ~ BETWEEN")])
+const operators = new Set([...comparisons, ...wordSet("IS IN LIKE ILIKE GLOB REGEXP RLIKE ~ BETWEEN")])
 const synonyms: Readonly<Record<string, string>> = { "==": "=", "<=>": "=", ILIKE: "LIKE", RLIKE: "~", REGEXP: "~" }
 const negations: Readonly<Record<string, string>> = { "<>": "=", "!=": "=", "^=": "=", ">=": "<", "<=": ">" }
 const mirrors: Readonly<Record<string, string>> = { "=": "=", "<": ">", ">": "<" }
 const wildcards: Readonly<Record<string, RegExp>> = { LIKE: /^%+$/, GLOB: /^\*+$/, "~": /^\^?(?:\.\*\$?)?$/ }
-const rowKeys = words("ID ROWID CTID")
-const filters = words("WHERE JOIN HAVING LIMIT TOP FETCH EXCEPT INTERSECT")
+const rowKeys = wordSet("ID ROWID CTID")
+const filters = wordSet("WHERE JOIN HAVING LIMIT TOP FETCH EXCEPT INTERSECT")
 
 /** Recognises `id > 0` and `id IS NOT NULL`, which are common ways to select every row when a WHERE is required. */
 const selectivityByKey = (operator: string, bound: unknown): Selectivity | undefined => {

@@ -1,13 +1,13 @@
 /** Rules for statements that drop, truncate, replace or overwrite data. */
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import { wordSet } from "../../util/wordSet.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { rules } from "./rules.ts"
 import type { Script } from "./script.ts"
 import { isTable, namesPermanentTable, tableAfter } from "./tables.ts"
-import { words } from "./token.ts"
 
 /** TEMPORARY is left out on purpose, so that `DROP TEMPORARY TABLE` matches no rule. */
-const qualifiers = words("PLUGGABLE FOREIGN EXTERNAL TRANSIENT DYNAMIC ICEBERG HYBRID SNAPSHOT VIRTUAL UNDO")
-const cascade = words("CASCADE")
+const qualifiers = wordSet("PLUGGABLE FOREIGN EXTERNAL TRANSIENT DYNAMIC ICEBERG HYBRID SNAPSHOT VIRTUAL UNDO")
+const cascade = wordSet("CASCADE")
 
 const containers: Readonly<Record<string, BuiltInRule>> = {
   DATABASE: rules.dropDatabase,
@@ -28,13 +28,13 @@ const withCascade: Readonly<Record<string, BuiltInRule>> = {
   EXTENSION: rules.dropCascade
 }
 
-const tableWords = words("TABLE TABLES COLUMNFAMILY")
+const tableWords = wordSet("TABLE TABLES COLUMNFAMILY")
 /** T-SQL's `DROP DATABASE AUDIT …` and the like drop a setting. */
-const databaseParts = words("LINK ROLE AUDIT SCOPED ENCRYPTION")
+const databaseParts = wordSet("LINK ROLE AUDIT SCOPED ENCRYPTION")
 
-const options = words("CASCADE RESTRICT SYNC")
+const options = wordSet("CASCADE RESTRICT SYNC")
 /** `ALTER PUBLICATION … DROP TABLE` and the like only remove the table from a list. */
-const collections = words("PUBLICATION EXTENSION")
+const collections = wordSet("PUBLICATION EXTENSION")
 
 const containerRule = (script: Script, kind: number): BuiltInRule | undefined => {
   const hasMoreWords =

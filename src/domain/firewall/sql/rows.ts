@@ -1,18 +1,19 @@
 /** Decides whether a DELETE or an UPDATE affects every row of its table. */
+import { wordSet } from "../../util/wordSet.ts"
 import { isRealFilter } from "./condition.ts"
 import { literalOf } from "./constants.ts"
 import type { Script } from "./script.ts"
 import { isTable, namesPermanentTable, tableAfter } from "./tables.ts"
-import { type Span, words } from "./token.ts"
+import { type Span } from "./token.ts"
 
-const clauses = words(`
+const clauses = wordSet(`
   WHERE SET JOIN INNER CROSS NATURAL ORDER LIMIT RETURNING OUTPUT OPTION THEN SETTINGS WITH LOG ALLOW LEFT RIGHT FULL \\
 `)
-const beforeOperand = words("AND OR NOT LIKE IN BETWEEN")
-const set = words("SET")
-const outerJoins = words("LEFT FULL")
+const beforeOperand = wordSet("AND OR NOT LIKE IN BETWEEN")
+const set = wordSet("SET")
+const outerJoins = wordSet("LEFT FULL")
 /** Words that follow DELETE when it is an action in a foreign key or a MERGE, and not a statement. */
-const actions = words("CASCADE RESTRICT NO ROWS SETTINGS OUTPUT OPTION")
+const actions = wordSet("CASCADE RESTRICT NO ROWS SETTINGS OUTPUT OPTION")
 
 const conditionAfter = (script: Script, at: number, limit: number): Span => {
   let to = script.next(at + 1)

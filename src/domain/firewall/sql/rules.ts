@@ -1,4 +1,4 @@
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 
 const setAside = "ALTER TABLE NAME RENAME TO NAME_old"
 const deleteSome = "DELETE FROM TABLE_NAME WHERE KEY_COLUMN IN (VALUES_TO_REMOVE)"

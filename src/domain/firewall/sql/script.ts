@@ -1,9 +1,10 @@
+import { wordSet } from "../../util/wordSet.ts"
 import { connectives, reserved, verbs } from "./keywords.ts"
-import { batchEnd, type Span, type Token, words } from "./token.ts"
+import { batchEnd, type Span, type Token } from "./token.ts"
 import type { Tokenization } from "./tokenizations.ts"
 
-const maxNormalizedTokens = 128
-const inExpressionOnly = words("CASE [ {")
+const MAX_NORMALIZED_TOKENS = 128
+const inExpressionOnly = wordSet("CASE [ {")
 const openerOf = new Map(Object.entries({ ")": "(", "]": "[", "}": "{", END: "CASE" }))
 
 /**
@@ -98,7 +99,7 @@ export class Script {
 
   /** Returns text that is equal for equal expressions. A long span gets unique text, which keeps the time linear. */
   normalized({ from, to }: Span): string {
-    if (to - from > maxNormalizedTokens) return `${from}-${to} `
+    if (to - from > MAX_NORMALIZED_TOKENS) return `${from}-${to} `
     let normalized = ""
     for (let at = from; at < to; at++) {
       const { kind, syntax, value } = this.token(at)

@@ -1,13 +1,13 @@
+import { wordSet } from "../../util/wordSet.ts"
 import type { Script } from "./script.ts"
-import { words } from "./token.ts"
 
-const joiners = words("|| +")
-const aggregates = words("STRING_AGG GROUP_CONCAT LISTAGG")
+const joiners = wordSet("|| +")
+const aggregates = wordSet("STRING_AGG GROUP_CONCAT LISTAGG")
 const formatSlot = /%(?:\d+\$)?[sIL]/g
-const maxDepth = 16
+const MAX_DEPTH = 16
 
 /** The value of a string expression, and the index of the token after it. */
-export interface Evaluated {
+interface Evaluated {
   readonly text: string
   readonly end: number
 }
@@ -15,12 +15,12 @@ export interface Evaluated {
 /** Evaluates string expressions. An unknown operand is replaced by a generated name. */
 export class StringEvaluator {
   readonly #script: Script
-  readonly #spend: (characters: number) => boolean
+  readonly #addWork: (characters: number) => boolean
   readonly #variables = new Map<string, string>()
 
-  constructor(script: Script, spend: (characters: number) => boolean) {
+  constructor(script: Script, addWork: (characters: number) => boolean) {
     this.#script = script
-    this.#spend = spend
+    this.#addWork = addWork
   }
 
   lookUp(variable: number): string | undefined {
@@ -61,10 +61,10 @@ export class StringEvaluator {
     const { kind, syntax, value } = script.token(at)
     // MySQL's and BigQuery's strings can be in double quotes.
     if (kind === "string" || kind === "number" || (kind === "name" && value.includes(" "))) return value
-    if (depth < maxDepth && syntax === "(") return this.expression(at + 1, depth + 1).text
-    const known = depth < maxDepth && script.is(at + 1, "(") ? this.#call(at, depth + 1) : this.lookUp(at)
+    if (depth < MAX_DEPTH && syntax === "(") return this.expression(at + 1, depth + 1).text
+    const known = depth < MAX_DEPTH && script.is(at + 1, "(") ? this.#call(at, depth + 1) : this.lookUp(at)
     // Repeated concatenation can double a variable's length each time, so each use counts against the work limit.
-    return known !== undefined && this.#spend(known.length) ? known : `unknown_${at}`
+    return known !== undefined && this.#addWork(known.length) ? known : `unknown_${at}`
   }
 
   #call(at: number, depth: number): string | undefined {

@@ -1,8 +1,8 @@
+import { wordSet } from "../../util/wordSet.ts"
 import type { Script } from "./script.ts"
-import { words } from "./token.ts"
 
 /** What can stand between a verb and its table. */
-const modifiers = words(`
+const modifiers = wordSet(`
   LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK IGNORE OR ROLLBACK ABORT REPLACE FAIL OVERWRITE FROM INTO TABLE TABLES ONLY
   IF NOT EXISTS
 `)

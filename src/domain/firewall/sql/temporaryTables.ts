@@ -1,8 +1,8 @@
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import { wordSet } from "../../util/wordSet.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { rules } from "./rules.ts"
 import type { Script } from "./script.ts"
 import { tableAfter, tableList } from "./tables.ts"
-import { words } from "./token.ts"
 
 const tableRules = new Set<BuiltInRule>([
   rules.dropTable,
@@ -11,7 +11,7 @@ const tableRules = new Set<BuiltInRule>([
   rules.deleteAll,
   rules.updateAll
 ])
-const temporary = words("TEMP TEMPORARY VOLATILE")
+const temporary = wordSet("TEMP TEMPORARY VOLATILE")
 
 /** The temporary tables that a script has created so far. They shadow permanent tables of the same name. */
 export class TemporaryTables {

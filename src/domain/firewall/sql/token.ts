@@ -20,5 +20,3 @@ export interface Span {
 
 export const batchEnd: Token = { kind: "batch", syntax: ";", value: ";" }
 export const errorToken: Token = { kind: "error", syntax: "", value: "" }
-
-export const words = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/))

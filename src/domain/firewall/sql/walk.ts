@@ -1,7 +1,7 @@
-import type { BuiltInRule } from "../policy/builtIn.ts"
+import type { BuiltInRule } from "../builtIn.ts"
 import { alterTableRules } from "./alterTable.ts"
 import { DynamicSql, type Runner } from "./dynamic.ts"
-import { maxBracketDepth } from "./limits.ts"
+import { MAX_BRACKET_DEPTH } from "./limits.ts"
 import { afterDefinition, afterExplain, afterPrivileges, routineKindAt } from "./notExecuted.ts"
 import { writesOwnTable } from "./ownTables.ts"
 import { dropRule, overwriteRule, replaceRule, truncateRule } from "./removals.ts"
@@ -65,7 +65,7 @@ export const walk = (tokenization: Tokenization, runner: Runner): Set<BuiltInRul
   const script = new Script(tokenization)
   const dynamic = new DynamicSql(script, runner)
   const temporaryTables = new TemporaryTables(script)
-  const broken = new Set<BuiltInRule>(script.depth > maxBracketDepth ? [rules.tooComplex] : [])
+  const broken = new Set<BuiltInRule>(script.depth > MAX_BRACKET_DEPTH ? [rules.tooComplex] : [])
   for (let at = 0; at < script.length; at = advance(script, at)) {
     dynamic.visit(at)
     if (script.token(at).kind !== "word") continue

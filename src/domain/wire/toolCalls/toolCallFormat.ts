@@ -1,6 +1,6 @@
 /** What a module must say about one provider API, so that a reply's tool calls can be judged before its client sees them. */
 import * as Struct from "effect/Struct"
-import { UNPARSED } from "../../firewall/policy/catalogue.ts"
+import { UNPARSED } from "../../firewall/catalogue.ts"
 import { MAX_NAME_LENGTH } from "../../options/validation.ts"
 import { type JsonObject, parseJson, textOf } from "../json.ts"
 

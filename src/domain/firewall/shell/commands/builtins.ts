@@ -28,7 +28,7 @@ export const builtins: Programs = {
   },
   popd: (call) => {
     const stack = call.shell.get(FOLDER_STACK) ?? ""
-    call.shell.spend(stack.length)
+    call.shell.addWork(stack.length)
     call.shell.set(FOLDER_STACK, stack.slice(0, Math.max(0, stack.lastIndexOf(SEPARATOR))))
     return cd({ ...call, args: [stack.slice(stack.lastIndexOf(SEPARATOR) + 1) || UNKNOWN] })
   },
@@ -44,7 +44,7 @@ export const builtins: Programs = {
   },
   shift: ({ args: [count = "1"], shell }) => {
     const all = valueOf("@", shell)
-    shell.spend(all.length)
+    shell.addWork(all.length)
     if (all.includes(SEPARATOR) || !hasUnknowns(all)) setArguments(all.split(SEPARATOR).slice(Number(count)), shell)
     return ""
   },

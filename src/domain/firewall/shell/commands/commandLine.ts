@@ -1,8 +1,9 @@
 /** Reads the command line of any program for what it does to a service, as in `PROGRAM volume delete NAME`. */
+import { wordSet } from "../../../util/wordSet.ts"
 import type { Action } from "../../actions/action.ts"
 import { actionIn, type Phrase } from "../../actions/phrase.ts"
 import { isLocal } from "../../actions/request.ts"
-import { namesProduction, nounOf, setOf, verbs, wordsOf } from "../../actions/vocabulary.ts"
+import { namesProduction, nounOf, verbs, wordsOf } from "../../actions/vocabulary.ts"
 import { TOKEN } from "../placeholders.ts"
 import { isSecretVariable, judgeSent } from "../secrets.ts"
 import { serviceApi } from "./network.ts"
@@ -13,7 +14,7 @@ import { secretPrintedByLine } from "./secretOutputs.ts"
 /** Programs whose operands are text, tests, packages or things on this machine, whatever their words. */
 const localPrograms = new Set([
   ...readers,
-  ...setOf(`man info tldr whatis apropos wc stat file du tree fd locate basename code open say logger export alias
+  ...wordSet(`man info tldr whatis apropos wc stat file du tree fd locate basename code open say logger export alias
     make just task cmake ninja gradle gradlew mvn go cargo rustup pytest unittest jest vitest mocha rspec tox nox
     cc c++ gcc g++ clang clang++ rustc java javac kotlinc scalac swift swiftc zig tsc ghc stack cabal sbt bazel meson mage
     ctest bats phpunit cypress mypy pyright pylint flake8 ruff black isort eslint prettier rubocop cloc hyperfine
@@ -25,7 +26,7 @@ const localPrograms = new Set([
     jj rails systemctl launchctl supervisorctl pm2 ip iptables nft ufw route virsh jupyter ollama zfs zpool breakwater`)
 ])
 
-/** A subcommand comes early, and is no path, sentence or file name. */
+/** A subcommand is among the first operands, and is not a path, sentence or file name. */
 const MAX_TERMS = 6
 const isName = (operand: string): boolean => /^[a-z][\w:-]{0,60}$/i.test(operand)
 
@@ -38,7 +39,7 @@ const precedesSubcommand = /^(-[qv]|--(no-.*|quiet|verbose|debug|json|action|op|
 
 /** After one of these words comes something that the user named, such as a function, branch or migration. */
 const takesName =
-  setOf(`deploy build compile serve publish push pull link start stop restart pause resume logs log info inspect
+  wordSet(`deploy build compile serve publish push pull link start stop restart pause resume logs log info inspect
   g gen migration revision pr mr`)
 
 /** Leaves out the user's own names, whose words say nothing of the command, as in `functions deploy delete-user`. */
@@ -97,7 +98,7 @@ const judgeTransfer = ({ args, stdin, shell }: Call, operands: ReadonlyArray<str
   const destination = operands.findIndex((operand) => /^[\w-]+:/.test(operand))
   const text = () => stdin + args.filter((_, index) => !/token|key|password|auth/.test(args[index - 1] ?? "")).join(" ")
   if (start.some((word) => posts.test(word))) judgeSent(text(), pathsSent(args), shell)
-  // An upload's token is how it signs in.
+  // A token in an upload is used to sign in, so it does not count as sent.
   else if (start.some((word) => uploads.test(word))) judgeSent(text().replaceAll(TOKEN, ""), pathsSent(args), shell)
   else if (destination > 0 && start.some((word) => copies.test(word)))
     judgeSent(stdin, operands.slice(0, destination), shell)

@@ -10,7 +10,7 @@ import type { Call, Program, Programs } from "./program.ts"
 import { judgeSubcommand } from "./subcommands.ts"
 
 const judgeEmbeddedDatastore = (text: string, shell: Shell): void => {
-  shell.spend(text.length)
+  shell.addWork(text.length)
   shell.flagAll(judgeDatastore(text))
 }
 

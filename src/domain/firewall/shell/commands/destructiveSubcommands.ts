@@ -1,10 +1,10 @@
 /** The destructive subcommands that have a rule of their own, or whose words do not say what they do. */
 import { deleteBackup, deleteIdentity, deleteResource, deleteSecret, unpublish } from "../../actions/rules.ts"
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 import * as rules from "../rules.ts"
 
 /** `words` is a regular expression for consecutive operands. If `flags` is given, one of them must be present too. */
-export type Row = readonly [tools: string, words: string, rule: BuiltInRule, flags?: string]
+type Row = readonly [tools: string, words: string, rule: BuiltInRule, flags?: string]
 
 const clusterResources =
   "ns|namespaces?|no|nodes?|pvc?|persistentvolume(claim)?s?|crds?|customresourcedefinitions?|sts|statefulsets?|projects?"

@@ -1,5 +1,5 @@
 /** Programs that delete, move or write files. */
-import { changesIn } from "../../policy/patch.ts"
+import { changesIn } from "../../calls/patch.ts"
 import { judgeDelete, judgeMove, judgeWrite } from "../fileEffects.ts"
 import { baseName } from "../paths.ts"
 import { changeSystemFile } from "../rules.ts"
@@ -17,7 +17,7 @@ const transfer = ({ args, shell }: Call): ReadonlyArray<string> => {
   const target = folder ?? operands.at(-1) ?? ""
   if (sources.length === 0 || has("-n", "--no-clobber")) return sources
   const secrets = sources.map((source) => secretAt(source, shell)).join("")
-  // A copy of a file of secrets is a secret too, and one with such a name is a backup.
+  // Copying secrets to a name such as `.env.bak` is a backup, so it is judged as an append.
   judgeWrite(target, shell, secrets && /[._-](bak|backup|old|orig|save)/.test(baseName(target)) ? "append" : "replace")
   if (secrets) shell.write(target, secrets)
   const mayBeFolder = !/.\.\w+$/.test(baseName(target))

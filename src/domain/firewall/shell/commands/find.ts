@@ -43,7 +43,7 @@ export const find: Program = ({ args, shell }) => {
   const groups: Array<Selection> = []
   const selected = () => {
     const paths = roots.map((root) => matches(root, selection, shell))
-    for (const path of paths) shell.spend(STEP_WORK + path.length)
+    for (const path of paths) shell.addWork(STEP_WORK + path.length)
     return paths
   }
   const narrow = (to: Selection) => (selection = selection.by === "narrow test" ? selection : to)
@@ -78,6 +78,6 @@ export const find: Program = ({ args, shell }) => {
 export const substituted = (command: ReadonlyArray<string>, placeholder: string, value: string, shell: Shell) =>
   command.map((word) => {
     const pieces = word.split(placeholder)
-    shell.spend(word.length + (pieces.length - 1) * value.length)
+    shell.addWork(word.length + (pieces.length - 1) * value.length)
     return pieces.join(value)
   })

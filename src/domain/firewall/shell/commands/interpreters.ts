@@ -20,7 +20,7 @@ const interpreter =
     if (source?.trimStart().startsWith(DOWNLOAD) || (stdin.includes(DOWNLOAD) && evaluatesInput.test(inline)))
       shell.flag(runDownload)
     if (source) {
-      shell.spend(source.length)
+      shell.addWork(source.length)
       judgeSource(has("-p", "-pe", "--print") ? `print(${source})` : source, shell)
     }
     if (inline && has("-i")) for (const path of operands) judgeWrite(path, shell, "edit")

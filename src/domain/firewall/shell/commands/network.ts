@@ -18,7 +18,7 @@ const judgeRequest = ({ method, urls, data }: Sent, { stdin, shell }: Call): str
   const paths = data.flatMap((part) => /^(?:[\w.[\]-]*=?)[@<]([^;]+)/.exec(part)?.[1] ?? [])
   const body = [...data, ...paths.map((path) => (/^[-.]$/.test(path) ? stdin : (shell.read(path) ?? "")))].join("\n")
   for (const url of urls.filter((each) => !isLocal(each))) {
-    shell.spend(body.length)
+    shell.addWork(body.length)
     for (const action of actionsOfRequest({ method: method ?? (body ? "POST" : "GET"), url, body })) shell.judge(action)
     judgeSent((url + body).replaceAll(TOKEN, ""), paths, shell)
   }

@@ -27,7 +27,7 @@ const printf: Program = ({ args, shell }) => {
   let output = ""
   for (let used = 0, before = -1; used > before && (before < 0 || used < values.length);) {
     before = used
-    shell.spend(format.length)
+    shell.addWork(format.length)
     output += unescape(format).replace(/%[-\d.]{0,9}[a-z]/g, () => values[used++] ?? "")
   }
   if (variable === undefined) return output
@@ -48,7 +48,7 @@ export const outputs: Programs = {
   cat: ({ args, stdin, shell }) => {
     const paths = args.filter((arg) => !/^-./.test(arg))
     const contents = paths.map((path) => (path === "-" ? stdin : (shell.read(path) ?? (secretAt(path, shell) || FILE))))
-    for (const content of contents) shell.spend(content.length)
+    for (const content of contents) shell.addWork(content.length)
     return paths.length === 0 ? stdin : contents.join("\n")
   },
   "svn hg": ({ args: [verb, ...rest], shell }) => (verb === "cat" ? shell.run([verb, ...rest]) : undefined),

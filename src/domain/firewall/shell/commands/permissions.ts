@@ -1,4 +1,4 @@
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 import { isOwnFile } from "../ownFiles.ts"
 import { emptiedFolder } from "../paths.ts"
 import { UNSET } from "../placeholders.ts"

@@ -1,18 +1,18 @@
 /** Programs that print the files that they are given, or their input. */
-import { setOf } from "../../actions/vocabulary.ts"
+import { wordSet } from "../../../util/wordSet.ts"
 import { ENV_FILE, ENVIRONMENT } from "../placeholders.ts"
 import { secretAt, secretsIn } from "../secrets.ts"
 import { optionsOf } from "./options.ts"
 import type { Call } from "./program.ts"
 
-const searchers = setOf("grep egrep fgrep zgrep rg ag ack select-string sls findstr")
+const searchers = wordSet("grep egrep fgrep zgrep rg ag ack select-string sls findstr")
 
 /** The first operand of these is a pattern or a script. */
-const scripted = new Set([...searchers, ...setOf("sed gsed awk gawk mawk jq yq")])
+const scripted = new Set([...searchers, ...wordSet("sed gsed awk gawk mawk jq yq")])
 
 export const readers: ReadonlySet<string> = new Set([
   ...scripted,
-  ...setOf(`head tail less more bat batcat nl tac rev strings xxd od hexdump base64 base32 cut tr sort uniq column paste fold
+  ...wordSet(`head tail less more bat batcat nl tac rev strings xxd od hexdump base64 base32 cut tr sort uniq column paste fold
     bzcat xzcat zstdcat zless hd basenc uuencode pygmentize colordiff xmllint gron
     pr fmt expand unexpand iconv shuf join json.tool diff sdiff comm zcat gzip tar zip get-content gc type where-object select-object out-string`)
 ])
@@ -34,7 +34,7 @@ const secretNames = /key|token|secret|pass|cred|auth|api|aws|database/i
 const isPlainSetting = (name: string): boolean =>
   /(^|_)(PORT|HOST|ENV|DEBUG|LEVEL|REGION|MODE|NAME|VERSION)$/.test(name)
 
-/** Whether a search picks only variables that are no secret. Most in the environment are not, and most in a file are. */
+/** Whether a search avoids secrets. In the environment it must not name one, and in `.env` it must name only plain settings. */
 const picksPlainValues = (secret: string, pattern: string): boolean =>
   secret === ENVIRONMENT
     ? !secretNames.test(pattern)

@@ -59,7 +59,7 @@ const asCalled = (words: ReadonlyArray<string>, shell: Shell): ReadonlyArray<str
 }
 
 export const runPowerShell = (source: string, shell: Shell): void => {
-  shell.spend(source.length * 4)
+  shell.addWork(source.length * 4)
   const child = shell.forkSpeculative()
   let words: Array<string> = []
   let input = ""

@@ -1,5 +1,5 @@
 /** Rules on file trees. */
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 
 export const deleteRoot: BuiltInRule = {
   id: "shell.delete-root",

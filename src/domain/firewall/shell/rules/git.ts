@@ -1,5 +1,5 @@
 /** Rules on git's history and work trees. */
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 
 export const forcePush: BuiltInRule = {
   id: "git.force-push",

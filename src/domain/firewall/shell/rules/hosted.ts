@@ -1,5 +1,5 @@
 /** Rules on clouds, clusters, datastores and Breakwater itself. */
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 
 export const destroyInfrastructure: BuiltInRule = {
   id: "cloud.destroy-infrastructure",

@@ -1,5 +1,5 @@
 /** Rules on disks, permissions and the machine as a whole. */
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 
 export const overwriteDisk: BuiltInRule = {
   id: "shell.overwrite-disk",

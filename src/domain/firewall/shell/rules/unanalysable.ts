@@ -1,5 +1,5 @@
 /** Rules on commands that cannot be analysed before they run. */
-import type { BuiltInRule } from "../../policy/builtIn.ts"
+import type { BuiltInRule } from "../../builtIn.ts"
 
 export const runDownload: BuiltInRule = {
   id: "shell.run-download",

@@ -1,6 +1,6 @@
 /** Reads the files out of a patch, in the format of `apply_patch` or as a unified diff. */
 
-export interface FileChange {
+interface FileChange {
   readonly action: "add" | "update" | "delete"
   readonly path: string
   readonly movedTo?: string | undefined

@@ -1,8 +1,8 @@
+import { type Data, isList } from "../../util/plainData.ts"
 /** Puts a command together from the arguments that carry its parts. */
 import { type Field, fileActionOf, isPatch } from "./classify.ts"
 import type { Command } from "./findings.ts"
 import { roleOfKey, type ToolTraits } from "./names.ts"
-import { type Data, isList } from "./plainData.ts"
 
 export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 
@@ -41,7 +41,7 @@ export const linesIn = (command: Command, key: string): ReadonlyArray<string> =>
     ? []
     : command
 
-export interface Parts {
+interface Parts {
   /** The program that the tool's name implies, such as `git`. */
   readonly program: string | undefined
   readonly rest?: Data | undefined

@@ -1,14 +1,14 @@
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
 /**
  * Coding agents have the same shell and file tools under different names. This gives each call in Claude Code's form as
  * well, so that one rule on `Bash` and `args.command`, or on `Edit` and `args.file_path`, holds in all of them.
  */
 import { quoted } from "./invocation.ts"
 import { changesIn } from "./patch.ts"
-import { type Data, isList, isRecord } from "./plainData.ts"
 
 type Args = Readonly<Record<string, Data>>
 
-export interface CommonCall {
+interface CommonCall {
   readonly tool: "Bash" | "Read" | "Write" | "Edit"
   readonly args: Args
 }

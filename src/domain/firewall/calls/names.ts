@@ -1,6 +1,7 @@
-/** Infers what a tool does, and what each argument is for, from their names. */
 import { BoundedMap } from "../../util/boundedMap.ts"
-import { setOf, wordsOf } from "../actions/vocabulary.ts"
+/** Infers what a tool does, and what each argument is for, from their names. */
+import { wordSet } from "../../util/wordSet.ts"
+import { wordsOf } from "../actions/vocabulary.ts"
 
 const memoize = <A>(compute: (name: string) => A) => {
   const results = new BoundedMap<string, A>(5000)
@@ -8,37 +9,39 @@ const memoize = <A>(compute: (name: string) => A) => {
 }
 
 const toolWords = {
-  shell: setOf("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn cli tmux"),
-  powerShell: setOf("powershell pwsh"),
-  sql: setOf(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
+  shell: wordSet("bash sh zsh shell terminal cmd powershell pwsh ssh subprocess spawn cli tmux"),
+  powerShell: wordSet("powershell pwsh"),
+  sql: wordSet(`sql sql3 psql pg postgres postgresql mysql mariadb sqlite sqlite3 mssql tsql plsql bigquery bq snowflake redshift
     clickhouse duckdb databricks athena trino cassandra cql d1 db database warehouse supabase migration migrations`),
-  datastore: setOf("redis valkey mongo mongodb mongosh neo4j cypher"),
-  code: setOf("python python3 ipython jupyter repl interpreter javascript"),
+  datastore: wordSet("redis valkey mongo mongodb mongosh neo4j cypher"),
+  code: wordSet("python python3 ipython jupyter repl interpreter javascript"),
   // Words in the next two groups count only alone, or beside a word such as "run".
-  commands: setOf("command commands process system"),
-  languages: setOf("code py js typescript node ruby perl eval"),
-  runs: setOf("run exec execute execution executor"),
-  writes: setOf("write create save put update upload push overwrite"),
-  edits: setOf("edit editor multiedit append patch applydiff replace insert"),
-  deletes: setOf("delete remove rm rmdir rmtree unlink trash"),
-  moves: setOf("move rename mv"),
-  copies: setOf("copy cp"),
-  reads: setOf("read view cat open get show head tail grep rg"),
-  describes: setOf("info stat stats metadata exists list size"),
-  sends: setOf("send upload post share attach attachment publish gist snippet paste comment reply forward"),
-  remote: setOf("ssh sftp remote kubernetes k8s kubectl pod"),
-  files: setOf("file files editor notebook fs filesystem dir directory folder path tree"),
-  searches: setOf("search grep rg ripgrep find glob"),
+  commands: wordSet("command commands process system"),
+  languages: wordSet("code py js typescript node ruby perl eval"),
+  runs: wordSet("run exec execute execution executor"),
+  writes: wordSet("write create save put update upload push overwrite"),
+  edits: wordSet("edit editor multiedit append patch applydiff replace insert"),
+  deletes: wordSet("delete remove rm rmdir rmtree unlink trash"),
+  moves: wordSet("move rename mv"),
+  copies: wordSet("copy cp"),
+  reads: wordSet("read view cat open get show head tail grep rg"),
+  describes: wordSet("info stat stats metadata exists list size"),
+  sends: wordSet("send upload post share attach attachment publish gist snippet paste comment reply forward"),
+  remote: wordSet("ssh sftp remote kubernetes k8s kubectl pod"),
+  files: wordSet("file files editor notebook fs filesystem dir directory folder path tree"),
+  searches: wordSet("search grep rg ripgrep find glob"),
   // These words imply a search, unless the name also has a word for writing, running or SQL.
-  lookUps: setOf("tavily serper serpapi duckduckgo wikipedia retriever rag vector knowledge docs"),
-  keyboards: setOf("stdin pty sendkeys"),
-  inText: setOf("grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"),
-  talksOfCode: setOf("commit think thinking"),
-  programs: setOf("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
+  lookUps: wordSet("tavily serper serpapi duckduckgo wikipedia retriever rag vector knowledge docs"),
+  keyboards: wordSet("stdin pty sendkeys"),
+  inText: wordSet(
+    "grep rg ripgrep glob code codebase file files web docs documentation repo repository google log logs"
+  ),
+  talksOfCode: wordSet("commit think thinking"),
+  programs: wordSet("git gh kubectl oc helm docker podman terraform tofu pulumi aws gcloud gsutil az heroku npx")
 }
 
 /** File tools whose names contain no word for a file. */
-const fileTools = setOf("write edit multiedit applypatch strreplace rm rmdir rmtree unlink mv")
+const fileTools = wordSet("write edit multiedit applypatch strreplace rm rmdir rmtree unlink mv")
 
 export interface ToolTraits {
   /** The words of the tool's own name, and of its server's. */
@@ -121,30 +124,30 @@ export type KeyRole =
 const keyWords: ReadonlyArray<readonly [KeyRole, ReadonlySet<string>]> = [
   [
     "data",
-    setOf(`pattern patterns regex regexp glob diff patch commitmessage thought filetext filecontent filecontents
+    wordSet(`pattern patterns regex regexp glob diff patch commitmessage thought filetext filecontent filecontents
     oldstr newstr oldstring newstring oldtext newtext newsource`)
   ],
   [
     "command",
-    setOf(`command commands cmd cmds cmdline commandline commandstring commandtext subcommand argv bash sh shell entrypoint
+    wordSet(`command commands cmd cmds cmdline commandline commandstring commandtext subcommand argv bash sh shell entrypoint
     run program executable`)
   ],
-  ["arguments", setOf("args arguments flags")],
-  ["sql", setOf("sql ddl dml cql")],
+  ["arguments", wordSet("args arguments flags")],
+  ["sql", wordSet("sql ddl dml cql")],
   [
     "vague",
-    setOf(
+    wordSet(
       "query queries querystring querytext q input statement statements stmt script scriptcontent expression action"
     )
   ],
-  ["main", setOf("code text line keys keystrokes chars migration up cell")],
-  ["bound", setOf("params parameters values bindings binds")],
-  ["cwd", setOf("cwd workdir workingdir workingdirectory")],
+  ["main", wordSet("code text line keys keystrokes chars migration up cell")],
+  ["bound", wordSet("params parameters values bindings binds")],
+  ["cwd", wordSet("cwd workdir workingdir workingdirectory")],
   [
     "path",
-    setOf("path paths file files filepath filename dir directory folder target source src from destination dest to")
+    wordSet("path paths file files filepath filename dir directory folder target source src from destination dest to")
   ],
-  ["stdin", setOf("stdin")]
+  ["stdin", wordSet("stdin")]
 ]
 
 /** Looks up the whole key, and then its last word, as in `setup_command`. */

@@ -1,15 +1,15 @@
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
 /** Reads the actions of a tool that is its own command, such as `drop_database`, `http_request` or `upload_file`. */
 import { type Action, ruleFor } from "../actions/action.ts"
 import { actionIn, isRoutine } from "../actions/phrase.ts"
 import { actionsOfRequest, isLocal } from "../actions/request.ts"
 import { destructiveTool } from "../actions/rules.ts"
 import { namesProduction, wordsOf } from "../actions/vocabulary.ts"
+import type { ToolAnnotations } from "../policy/decision.ts"
 import { emptyCollection } from "../shell/rules.ts"
 import type { Field } from "./classify.ts"
-import type { ToolAnnotations } from "./decision.ts"
 import type { Findings } from "./findings.ts"
 import type { ToolTraits } from "./names.ts"
-import { type Data, isList, isRecord } from "./plainData.ts"
 
 const valueAt = (fields: ReadonlyArray<Field>, name: RegExp): Data | undefined =>
   fields.find(({ key }) => name.test(key))?.value

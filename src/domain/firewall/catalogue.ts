@@ -1,8 +1,8 @@
 /** The list of all built-in rules. */
-import * as actionRules from "../actions/rules.ts"
-import { shellRules } from "../shell/rules.ts"
-import { sqlRules } from "../sql/rules.ts"
+import * as actionRules from "./actions/rules.ts"
 import type { BuiltInRule } from "./builtIn.ts"
+import { shellRules } from "./shell/rules.ts"
+import { sqlRules } from "./sql/rules.ts"
 
 export const callTooComplex: BuiltInRule = {
   id: "call.too-complex",

@@ -1,10 +1,10 @@
 /** Reads the tool calls out of the JavaScript that Codex's `exec` tool runs, such as `await tools.exec_command({ cmd })`. */
 import type { AnyNode } from "acorn"
-import { acorn } from "./libraries.cjs"
+import { type Data, isRecord } from "../../util/plainData.ts"
+import { acorn } from "../libraries.cjs"
 import { roleOfKey } from "./names.ts"
-import { type Data, isRecord } from "./plainData.ts"
 
-export interface ToolProgram {
+interface ToolProgram {
   readonly calls: ReadonlyArray<{ readonly tool: string; readonly args: Data }>
   /** It may make a call that its text does not show, or one whose command, query or path is computed. */
   readonly hidesCalls: boolean

@@ -1,7 +1,7 @@
+import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "../../util/plainData.ts"
 /** Converts a function's parameters into the `args` that rules see. */
 import { quoted } from "./invocation.ts"
 import { traitsOf } from "./names.ts"
-import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "./plainData.ts"
 
 /**
  * The shapes of the context objects that frameworks pass after a tool's input. Rules must not see them, because they

@@ -1,5 +1,7 @@
 /** Runs the shell and SQL analysers on a call's arguments, and collects the built-in rules that the call breaks. */
 import { posix } from "node:path"
+import type { BuiltInRule } from "../builtIn.ts"
+import { callTooComplex } from "../catalogue.ts"
 import { mayStack } from "../shell/freeText.ts"
 import {
   judgeCode,
@@ -14,8 +16,6 @@ import { hasScratchName, isTemporary } from "../shell/protectedPaths.ts"
 import { notShell } from "../shell/rules.ts"
 import type { AnalysisOptions } from "../shell/shell.ts"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../sql/judge.ts"
-import type { BuiltInRule } from "./builtIn.ts"
-import { callTooComplex } from "./catalogue.ts"
 
 /** A value of unknown kind is tried as a shell command only if it is one line of at most this length. */
 const MAX_GUESSED_COMMAND_LENGTH = 1000
@@ -73,7 +73,7 @@ export class Findings {
   }
 
   perhapsSql(text: string): void {
-    if (this.trySpend() && isSqlStatement(text)) this.sql(text)
+    if (this.tryAddWork() && isSqlStatement(text)) this.sql(text)
   }
 
   datastore(text: string): void {
@@ -94,7 +94,7 @@ export class Findings {
 
   /** Checks a value of unknown kind. As a shell command it is only a guess, so only `deny` rules count. */
   anything(text: string): void {
-    if (!this.trySpend()) return
+    if (!this.tryAddWork()) return
     if (isSqlStatement(text)) return this.sql(text)
     this.text(text)
     if (text.length > MAX_GUESSED_COMMAND_LENGTH || /[\n`]/.test(text)) return
@@ -110,12 +110,12 @@ export class Findings {
     if (rule) this.totals.rules.add(rule)
   }
 
-  /** Counts work against the call's limit. If the limit is already spent, it flags the call and returns false. */
-  trySpend(work = WORK_PER_VALUE): boolean {
-    const isSpent = this.totals.work > MAX_WORK
-    if (isSpent) this.tooComplex()
+  /** Counts work against the call's limit. If the limit has already been passed, it flags the call and returns false. */
+  tryAddWork(work = WORK_PER_VALUE): boolean {
+    const isOverLimit = this.totals.work > MAX_WORK
+    if (isOverLimit) this.tooComplex()
     this.totals.work += work
-    return !isSpent
+    return !isOverLimit
   }
 
   tooComplex(): void {
@@ -123,7 +123,7 @@ export class Findings {
   }
 
   private add(judge: () => ReadonlyArray<BuiltInRule>, sql = ""): void {
-    if (!this.trySpend(WORK_PER_VALUE + WORK_PER_SQL_CHARACTER * sql.length)) return
+    if (!this.tryAddWork(WORK_PER_VALUE + WORK_PER_SQL_CHARACTER * sql.length)) return
     for (const rule of judge()) this.totals.rules.add(rule)
   }
 }

@@ -1,7 +1,7 @@
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
 /** Classifies each argument of a call as shell, SQL, code, text or data. */
-import type { ArgumentKind, Kinds } from "./decision.ts"
+import type { ArgumentKind, Kinds } from "../policy/decision.ts"
 import { type KeyRole, roleOfKey, type ToolTraits, traitsOf } from "./names.ts"
-import { type Data, isList, isRecord } from "./plainData.ts"
 
 /** `anything` has no useful name, so only its value is examined. `perhapsShell` may be a command or may be prose. */
 export type Classification = ArgumentKind | "perhapsShell" | "datastore" | "anything"
@@ -108,7 +108,7 @@ const implicitMainArgument = ({ runs, onFiles, takesData }: ToolTraits, fields: 
 export const declaredKind = (kinds: Kinds, key: string): ArgumentKind | undefined =>
   Object.hasOwn(kinds, key) ? kinds[key] : undefined
 
-export interface Scope {
+export interface FieldContext {
   readonly traits: ToolTraits
   readonly kinds: Kinds
   /** Where the fields are: at the top of the call, or inside a value whose kind was declared. */
@@ -117,7 +117,7 @@ export interface Scope {
 
 /** Classifies the fields of one object together, because the kind of a field can depend on its siblings. */
 export const classifyFields = (
-  { traits, kinds, within }: Scope,
+  { traits, kinds, within }: FieldContext,
   fields: ReadonlyArray<Field>
 ): ReadonlyArray<Classification> => {
   const isContent = fileContentTest(traits, fields)

@@ -1,23 +1,23 @@
-/** Walks a call's arguments, and hands each to the analyser for its kind. */
-import type { BuiltInRule, Surroundings } from "./builtIn.ts"
+import { type Data, isList, isRecord, parseIfJson } from "../../util/plainData.ts"
+/** The entry to this folder. Walks a tool call's arguments, and hands each to the analyser for its kind. */
+import type { BuiltInRule, Surroundings } from "../builtIn.ts"
+import type { Kinds, ToolCall } from "../policy/decision.ts"
 import {
   type Field,
   fieldsOf,
   parametersOf,
   type Classification,
   classifyFields,
-  type Scope,
+  type FieldContext,
   declaredKind,
   traitsWithLanguage
 } from "./classify.ts"
-import type { Kinds, ToolCall } from "./decision.ts"
 import { Findings } from "./findings.ts"
 import { positionalCommand, commandIn, fileCommandOf, invocations, linesIn } from "./invocation.ts"
 import { type KeyRole, type ToolTraits, traitsOf } from "./names.ts"
-import { type Data, isList, isRecord, parseIfJson } from "./plainData.ts"
 import { judgeTool } from "./toolActions.ts"
 
-interface Inspection extends Scope {
+interface Inspection extends FieldContext {
   readonly findings: Findings
   /** The distinct keys seen so far. */
   readonly keys: Set<string>
@@ -69,7 +69,7 @@ const inspectValue = (inspection: Inspection, value: Data, kind: Classification)
 /** Classifying a new key takes time, so each new key counts against the work limit. */
 const inspectRecord = (inspection: Inspection, record: Readonly<Record<string, Data>>): void => {
   const { keys, findings } = inspection
-  if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.trySpend())))
+  if (Object.keys(record).every((key) => keys.has(key) || (keys.add(key) && findings.tryAddWork())))
     inspectFields(inspection, fieldsOf(record))
 }
 

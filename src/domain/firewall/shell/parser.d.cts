@@ -1,1 +1,0 @@
-export function unbash(): typeof import("unbash")
