@@ -1,3 +1,4 @@
+import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib"
 import { type JsonObject, objectsOf } from "../json.ts"
 import { dataOf, eventsIn, hasMarker } from "./events.ts"
 import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
@@ -5,8 +6,13 @@ import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
 /** Room for a call of 128,000 tokens, at an event for each. */
 export const MAX_HELD_MIB = 64
 
-/** What has passed is needed only for a retry. It is kept unparsed up to this size, and then reduced to its content. */
-const MAX_UNFOLDED_BYTES = 256 * 2 ** 10
+/**
+ * What has passed is needed only for a retry, so it is kept unparsed, and compressed in blocks of this size. Events differ
+ * little, so that leaves about as many bytes as their content has, in far less time than parsing takes.
+ */
+const BLOCK_BYTES = 64 * 2 ** 10
+
+const fastest = { params: { [constants.ZSTD_c_compressionLevel]: 1 } }
 
 const NOTHING = new Uint8Array()
 
@@ -22,9 +28,10 @@ export class Holdback {
   private kind: EventKind = "content"
   private isLetThrough = false
   private fromFirstCall: JsonObject = {}
-  private folded: JsonObject = {}
-  private unfolded: Array<Uint8Array> = []
-  private unfoldedBytes = 0
+  /** Each is a string of bytes, since a small buffer would keep a larger one alive. */
+  private readonly passedBlocks: Array<string> = []
+  private passedChunks: Array<Uint8Array> = []
+  private passedChunkBytes = 0
   private held: Array<Uint8Array> = []
   private heldBytes = 0
 
@@ -44,8 +51,8 @@ export class Holdback {
 
   /** The part of the reply that has passed. */
   get passed(): JsonObject {
-    this.unfoldedBytes = 0
-    return (this.folded = this.unfolded.splice(0).reduce(this.fold, this.folded))
+    const blocks = this.passedBlocks.map((block) => zstdDecompressSync(Buffer.from(block, "latin1")))
+    return [...blocks, ...this.passedChunks].reduce(this.fold, {})
   }
 
   /** Takes whole events, and gives the bytes that can pass now. */
@@ -96,9 +103,12 @@ export class Holdback {
   }
 
   private pass(chunk: Uint8Array): Uint8Array {
-    this.unfolded.push(chunk)
-    this.unfoldedBytes += chunk.length
-    if (this.unfoldedBytes > MAX_UNFOLDED_BYTES) void this.passed
+    this.passedChunks.push(chunk)
+    this.passedChunkBytes += chunk.length
+    if (this.passedChunkBytes < BLOCK_BYTES) return chunk
+    this.passedBlocks.push(zstdCompressSync(Buffer.concat(this.passedChunks), fastest).toString("latin1"))
+    this.passedChunks = []
+    this.passedChunkBytes = 0
     return chunk
   }
 
