@@ -1,5 +1,6 @@
 /** Reads the turns of a message list: OpenAI's Chat Completions or Responses, Anthropic's, Gemini's, Bedrock's, or the AI SDK's. */
 import * as Predicate from "effect/Predicate"
+import * as Struct from "effect/Struct"
 import { hasNudge, withNudge } from "../loops/warning.ts"
 import { type JsonObject, objectOf, objectsOf, textOf, words } from "./json.ts"
 
@@ -61,28 +62,27 @@ const partsIn = (message: JsonObject): ReadonlyArray<JsonObject> => {
   return Predicate.isString(content) ? [{ text: content }] : objectsOf(content)
 }
 
-const callOf = (id: unknown, { name, ...rest }: JsonObject): TurnCall => ({
+const typeOf = (owner: JsonObject): string => textOf(owner["type"]) ?? ""
+
+const callOf = (id: unknown, call: JsonObject): TurnCall => ({
   id: textOf(id),
-  tool: textOf(name ?? rest["toolName"]) ?? textOf(rest["type"]) ?? "unnamed",
-  args: rest["arguments"] ?? rest["input"] ?? rest["args"] ?? rest["action"] ?? rest["operation"] ?? {}
+  tool: textOf(call["name"] ?? call["toolName"]) ?? textOf(call["type"]) ?? "unnamed",
+  args: call["arguments"] ?? call["input"] ?? call["args"] ?? call["action"] ?? call["operation"] ?? {}
 })
 
-const isPlainText = (message: JsonObject): boolean =>
-  Predicate.isString(message["content"]) && !message["tool_calls"] && !message["function_call"]
+const callInPart = (part: JsonObject): TurnCall | undefined => {
+  const isCall = typeOf(part).endsWith("tool_use") || part["type"] === "tool-call"
+  const call = isCall ? part : (part["functionCall"] ?? part["function_call"] ?? part["toolUse"])
+  return Predicate.isObject(call) ? callOf(call["id"] ?? call["toolCallId"] ?? call["toolUseId"], call) : undefined
+}
 
-const callsIn = (message: JsonObject): Array<TurnCall> => {
-  if (String(message["type"]).endsWith("_call")) return [callOf(message["call_id"], message)]
-  if (isPlainText(message)) return []
-  const inParts = partsIn(message).flatMap((part) => {
-    const call = /tool_use$|^tool-call$/.test(String(part["type"]))
-      ? part
-      : (part["functionCall"] ?? part["function_call"] ?? part["toolUse"])
-    return Predicate.isObject(call) ? callOf(call["id"] ?? call["toolCallId"] ?? call["toolUseId"], call) : []
-  })
-  const beside = objectsOf(message["tool_calls"]).map((call) =>
-    callOf(call["id"], objectOf(call["function"] ?? call["custom"]))
-  )
-  return [...inParts, ...beside, ...objectsOf([message["function_call"]]).map((call) => callOf(undefined, call))]
+const callsIn = (message: JsonObject, parts: ReadonlyArray<JsonObject>): Array<TurnCall> => {
+  if (typeOf(message).endsWith("_call")) return [callOf(message["call_id"], message)]
+  const calls = parts.map(callInPart).filter(Predicate.isNotUndefined)
+  for (const call of objectsOf(message["tool_calls"]))
+    calls.push(callOf(call["id"], objectOf(call["function"] ?? call["custom"])))
+  if (Predicate.isObject(message["function_call"])) calls.push(callOf(undefined, message["function_call"]))
+  return calls
 }
 
 /** The AI SDK's result is a text, JSON or a list of parts, under `value`. */
@@ -113,26 +113,26 @@ const answerAt = (holder: Record<string, unknown>, key: string, textType?: strin
 
 const isAiSdkResult = (part: JsonObject): boolean => part["type"] === "tool-result"
 
-const answersIn = (message: JsonObject): ReadonlyArray<readonly [id: unknown, Answer]> => {
-  const { role, type } = message
-  if (String(type).endsWith("_call_output"))
+type AnswerTo = readonly [id: unknown, Answer]
+
+const answerInPart = (part: JsonObject): AnswerTo | undefined => {
+  if (part["type"] === "tool_result") return [part["tool_use_id"], answerAt(part, "content", "text")]
+  if (isAiSdkResult(part)) return [part["toolCallId"], answerAt(part, "output")]
+  const result = part["toolResult"]
+  if (Predicate.isObject(result)) return [result["toolUseId"], answerAt(result, "content")]
+  const response = part["functionResponse"] ?? part["function_response"]
+  return Predicate.isObject(response) ? [response["id"], answerAt(response, "response")] : undefined
+}
+
+const answersIn = (message: JsonObject, parts: ReadonlyArray<JsonObject>): ReadonlyArray<AnswerTo> => {
+  const [role, type] = [message["role"], typeOf(message)]
+  if (type.endsWith("_call_output"))
     return [
-      [
-        message["call_id"],
-        answerAt(message, "output", /^(function|custom)/.test(String(type)) ? "input_text" : undefined)
-      ]
+      [message["call_id"], answerAt(message, "output", /^(function|custom)/.test(type) ? "input_text" : undefined)]
     ]
-  if ((role === "tool" || role === "function") && "content" in message && !partsIn(message).some(isAiSdkResult))
+  if ((role === "tool" || role === "function") && "content" in message && !parts.some(isAiSdkResult))
     return [[message["tool_call_id"], answerAt(message, "content", "text")]]
-  if (isPlainText(message)) return []
-  return partsIn(message).flatMap((part) => {
-    if (part["type"] === "tool_result") return [[part["tool_use_id"], answerAt(part, "content", "text")] as const]
-    if (isAiSdkResult(part)) return [[part["toolCallId"], answerAt(part, "output")] as const]
-    const result = part["toolResult"]
-    if (Predicate.isObject(result)) return [[result["toolUseId"], answerAt(result, "content")] as const]
-    const response = part["functionResponse"] ?? part["function_response"]
-    return Predicate.isObject(response) ? [[response["id"], answerAt(response, "response")] as const] : []
-  })
+  return parts.map(answerInPart).filter(Predicate.isNotUndefined)
 }
 
 /** Gemini may leave out the role of a person's message. An item of the Responses API has none. */
@@ -147,47 +147,51 @@ const isFromProgram = (part: JsonObject): boolean => {
   return text.startsWith("<system-reminder>") || hasNudge(text)
 }
 
-const isAnswer = (part: JsonObject): boolean => answersIn({ content: [part] }).length > 0
-
 /** A cache mark moves from message to message. */
-const contentOf = ({ text, cache_control: _mark, ...rest }: JsonObject): unknown => text ?? rest
+const contentOf = (part: JsonObject): unknown => part["text"] ?? Struct.omit(part, ["text", "cache_control"])
+
+/** A Set hashes each text in full, and most prompts have only one. */
+const promptOf = (said: Array<unknown>): Prompt | undefined => {
+  if (said.length === 0) return undefined
+  return said.length === 1 ? said : [...new Set(said)]
+}
 
 export const conversationOf = (messages: ReadonlyArray<JsonObject>, storedId?: string): Conversation => {
   const turns: Array<Turn> = []
   const unmatched: Array<readonly [string | undefined, Answer]> = []
   // Calls with no id, or all with one, are answered in order.
   const waiting = new Map<string | undefined, Array<TurnCall>>()
-  let prompt: Set<unknown> | undefined
+  let said: Array<unknown> = []
   let isOpen = false
 
   for (const message of messages) {
-    const [role, calls, answers] = [roleOf(message), callsIn(message), answersIn(message)]
+    const role = roleOf(message)
+    const parts = partsIn(message)
+    const calls = callsIn(message, parts)
+    const answers = answersIn(message, parts)
     for (const [id, answer] of answers) {
       const call = waiting.get(textOf(id))?.shift()
       if (call) call.answer = answer
       else unmatched.push([textOf(id), answer])
     }
-    if (role === "user" && partsIn(message).length > answers.length)
-      for (const part of partsIn(message))
-        if (!isAnswer(part) && !isFromProgram(part)) (prompt ??= new Set()).add(contentOf(part))
+    if (role === "user" && parts.length > answers.length)
+      for (const part of parts) if (!answerInPart(part) && !isFromProgram(part)) said.push(contentOf(part))
     if (role === "user" || answers.length > 0) isOpen = false
     if (role !== "assistant" && role !== "model" && calls.length === 0) continue
 
     // In the Responses API, the calls of one turn are items of their own.
     if (isOpen && role === undefined) turns.at(-1)!.calls.push(...calls)
     else {
-      const text = partsIn(message)
-        .map((part) => textOf(part["text"]) ?? "")
-        .join("")
-      turns.push({ message, text, calls, followsPerson: !!prompt, prompt: prompt && [...prompt] })
-      waiting.clear()
+      const text = parts.reduce((joined, part) => joined + (textOf(part["text"]) ?? ""), "")
+      turns.push({ message, text, calls, followsPerson: said.length > 0, prompt: promptOf(said) })
+      if (waiting.size > 0) waiting.clear()
     }
     for (const call of calls) (waiting.get(call.id) ?? waiting.set(call.id, []).get(call.id)!).push(call)
-    prompt = undefined
+    said = []
     isOpen = true
   }
   const stored = storedId === undefined ? undefined : { id: storedId, answers: unmatched }
-  return { turns, endsWithPerson: !!prompt, prompt: prompt && [...prompt], ...(stored && { stored }) }
+  return { turns, endsWithPerson: said.length > 0, prompt: promptOf(said), ...(stored && { stored }) }
 }
 
 /** The Responses API names a conversation by its id, or by an object that has it. */

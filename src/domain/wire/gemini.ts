@@ -10,9 +10,13 @@ import { countFields, withPath } from "./tokenCount.ts"
 import { vocabulary } from "./vocabulary.ts"
 import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
+/** Of the few names that this module asks for, in every part of every message. */
+const snakeCases: Record<string, string> = {}
+const inSnakeCase = (name: string): string => (snakeCases[name] ??= String.camelToSnake(name))
+
 /** A request may spell any field in snake case. This gives the spelling that it used. */
 const keyIn = (owner: JsonObject, name: string): string =>
-  name in owner ? name : ([String.camelToSnake(name), name].find((key) => key in owner) ?? name)
+  name in owner || !(inSnakeCase(name) in owner) ? name : inSnakeCase(name)
 const field = (owner: unknown, name: string): unknown => objectOf(owner)[keyIn(objectOf(owner), name)]
 
 const inCamelCase = (key: string): string => (key.includes("_") ? String.snakeToCamel(key) : key)

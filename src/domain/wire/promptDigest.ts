@@ -1,5 +1,5 @@
 /** Recognises a request that only adds messages to an earlier one, by digests and without keeping any content. */
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import { type JsonObject, objectOf } from "./json.ts"
@@ -28,43 +28,48 @@ const notInPrompt = new Set([
 const loadsTools = /"type":"tool_(reference|addition|search)/
 
 const withoutCacheMark = (part: unknown): unknown =>
-  objectOf(part)["cache_control"] ? { ...objectOf(part), cache_control: undefined } : part
+  objectOf(part)["cache_control"] !== undefined ? { ...objectOf(part), cache_control: undefined } : part
+
+/** The text of a part that has nothing else but a cache mark. */
+const textIn = (part: JsonObject): string | undefined => {
+  const { type, text, cache_control: mark } = part
+  const isPlain =
+    type === "text" && Predicate.isString(text) && Object.keys(part).length === (mark === undefined ? 2 : 3)
+  return isPlain ? text : undefined
+}
 
 /** Agents move their cache marks forward at each turn, and turn a text into a list of one part to carry a mark. */
 const canonical = (message: unknown): unknown => {
   const { content } = objectOf(message)
   if (!Array.isArray(content)) return withoutCacheMark(message)
-  const { type, text, cache_control: _, ...others } = objectOf(content[0])
-  const isOneText = content.length === 1 && type === "text" && Predicate.isString(text) && Record.isEmptyRecord(others)
-  return { ...objectOf(message), content: isOneText ? text : content.map(withoutCacheMark), cache_control: undefined }
+  const text = content.length === 1 ? textIn(objectOf(content[0])) : undefined
+  return { ...objectOf(withoutCacheMark(message)), content: text ?? content.map(withoutCacheMark) }
 }
 
-/** The request up to one of its messages. */
-export interface Prefix {
-  readonly digest: string
-  /** How many messages it has. */
-  readonly length: number
-  /** The size of the messages after it. */
-  readonly addedBytes: number
-}
+const messageText = (message: unknown): string => `${JSON.stringify(canonical(message))}\n`
 
-/** The whole request, then its shorter and shorter prefixes. `scope` names the provider and the model. */
-export const prefixesOf = (request: JsonObject, messagesField: string, scope: string): Array<Prefix> => {
+const messagesAt = (request: JsonObject, messagesField: string): ReadonlyArray<unknown> => {
   const given = request[messagesField]
-  const messages = Predicate.isString(given) ? [{ role: "user", content: given }] : [given].flat()
+  if (Array.isArray(given)) return given
+  return [Predicate.isString(given) ? { role: "user", content: given } : given]
+}
+
+/**
+ * The digest of the whole request, then of the same without its last message, and so on. `scope` names the provider and
+ * the model.
+ */
+export const prefixDigestsOf = (request: JsonObject, messagesField: string, scope: string): Array<string> => {
   const settings = Record.filter(request, (_value, field) => field !== messagesField && !notInPrompt.has(field))
-  const texts = messages.map((message) => `${JSON.stringify(canonical(message))}\n`)
-  const shortest = Math.max(1, texts.length - MAX_ADDED_MESSAGES)
+  let digest = hash("sha256", JSON.stringify([scope, settings]), "base64")
+  return messagesAt(request, messagesField)
+    .map((message) => (digest = hash("sha256", digest + messageText(message), "base64")))
+    .slice(-MAX_ADDED_MESSAGES - 1)
+    .toReversed()
+}
 
-  const hash = createHash("sha256").update(JSON.stringify([scope, settings]))
-  for (const text of texts.slice(0, shortest - 1)) hash.update(text)
-  const digests = texts.slice(shortest - 1).map((text) => hash.update(text).copy().digest("base64"))
-
-  const prefixes: Array<Prefix> = []
-  for (let length = texts.length, addedBytes = 0; length >= shortest; length--) {
-    prefixes.push({ digest: digests[length - shortest]!, length, addedBytes })
-    if (loadsTools.test(texts[length - 1]!)) break
-    addedBytes += Buffer.byteLength(texts[length - 1]!)
-  }
-  return prefixes
+/** A request's last `count` messages, and their size. It gives nothing if they add more to the prompt than that. */
+export const addedMessages = (request: JsonObject, messagesField: string, count: number) => {
+  const messages = count === 0 ? [] : messagesAt(request, messagesField).slice(-count)
+  const text = messages.map(messageText).join("")
+  return loadsTools.test(text) ? undefined : { messages, bytes: Buffer.byteLength(text) }
 }

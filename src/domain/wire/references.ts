@@ -14,8 +14,10 @@ const MAX_REMEMBERED_LENGTH = 40
 
 /** Servers take a field in snake case, in camel case, or in any case. */
 const normal = (field: string): string => {
-  const name = normalNames.get(field) ?? field.replaceAll("_", "").toLowerCase()
-  if (field.length <= MAX_REMEMBERED_LENGTH && !normalNames.has(field)) normalNames.set(field, name)
+  const known = normalNames.get(field)
+  if (known !== undefined) return known
+  const name = field.replaceAll("_", "").toLowerCase()
+  if (field.length <= MAX_REMEMBERED_LENGTH) normalNames.set(field, name)
   return name
 }
 
@@ -72,7 +74,8 @@ export const referencesIn = (request: JsonObject): Array<Reference> => {
       continue
     }
     for (const field in owner) {
-      const [name, value] = [normal(field), (owner as JsonObject)[field]]
+      const name = normal(field)
+      const value = (owner as JsonObject)[field]
       const reference = referenceAt(field, name, value)
       if (reference) references.push(reference)
       // At the top `input` is the prompt. Further down it is a tool call's arguments.

@@ -1,7 +1,7 @@
 /** Bounds a request's input more tightly than its bytes do: by earlier calls, or by the provider's own count. */
 import * as Effect from "effect/Effect"
 import { parseJson } from "../../../domain/wire/json.ts"
-import { prefixesOf } from "../../../domain/wire/promptDigest.ts"
+import { addedMessages, prefixDigestsOf } from "../../../domain/wire/promptDigest.ts"
 import { sizeFromCount } from "../../../domain/wire/tokenCount.ts"
 import type { InputSize } from "../../../domain/wire/wireFormat.ts"
 import type { Clock } from "../../../services/Clock.ts"
@@ -18,12 +18,12 @@ const COUNT_TIMEOUT_MILLIS = 5000
 export const tighter = (size: InputSize, other: InputSize | undefined): InputSize =>
   other && !other.opaque && (size.opaque || other.tokens < size.tokens) ? other : size
 
-const prefixesIn = ({ format, json, url, model, bytes, bound }: ModelRequest) =>
+const prefixDigestsIn = ({ format, json, url, model, bytes, bound }: ModelRequest) =>
   format.messagesField &&
   (!bound.unbounded || bound.searches) &&
   !bound.varies &&
   (bytes >= MIN_HASHED_BYTES || bound.input.opaque)
-    ? prefixesOf(json, format.messagesField, keyOf(url, model))
+    ? prefixDigestsOf(json, format.messagesField, keyOf(url, model))
     : []
 
 export interface RecalledInput {
@@ -37,23 +37,23 @@ export const recallInput = Effect.fnUntraced(function* (
   memory: ProviderMemory["Service"]
 ): Effect.fn.Return<RecalledInput> {
   const { format, json, url, storedIds, bound } = request
-  const prefixes = prefixesIn(request)
-  const digest = prefixes[0]?.digest
-  const keys = [...prefixes.map((prefix) => prefix.digest), ...storedIds.map((id) => keyOf(url, id))]
+  const prefixes = prefixDigestsIn(request)
+  const [digest] = prefixes
+  const keys = [...prefixes, ...storedIds.map((id) => keyOf(url, id))]
   if (keys.length === 0) return { size: bound.input, digest }
 
   const sizes = yield* memory.recall(keys)
-  const known = new Map(keys.map((key, index) => [key, sizes[index]]))
-  const context = { ...request, recall: (id: string) => known.get(keyOf(url, id)) }
+  const stored = new Map(storedIds.map((id, index) => [id, sizes[prefixes.length + index]]))
+  const context = { ...request, recall: (id: string) => stored.get(id) }
   const size = storedIds.length > 0 ? format.bound(json, context).input : bound.input
-  const prefix = prefixes.find((each) => known.get(each.digest))
-  if (!prefix) return { size, digest }
+  const field = format.messagesField!
+  const addedCount = prefixes.findIndex((_, index) => sizes[index])
+  const addition = addedCount < 0 ? undefined : addedMessages(json, field, addedCount)
+  if (!addition) return { size, digest }
 
   // The earlier call's input and output, and the added messages as if they were a request of their own.
-  const earlier = known.get(prefix.digest)!.tokens
-  const field = format.messagesField!
-  const messages = [json[field]].flat().slice(prefix.length)
-  const added = format.bound({ [field]: messages }, { ...context, bytes: prefix.addedBytes }).input
+  const earlier = sizes[addedCount]!.tokens
+  const added = format.bound({ [field]: addition.messages }, { ...context, bytes: addition.bytes }).input
   const extended = { ...added, tokens: earlier + added.tokens, measuredTokens: earlier + added.measuredTokens }
   return { size: tighter(size, extended), digest }
 })
