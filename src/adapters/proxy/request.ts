@@ -10,7 +10,7 @@ import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import type { ProxyError } from "./ProxyError.ts"
 import type { UpstreamReply } from "./reply.ts"
 import type { Retry } from "./toolCalls/recovery.ts"
-import { lostAt, type Send, type Upstream } from "./upstream.ts"
+import { lostAt, READ_AHEAD_BYTES, type Send, type Upstream } from "./upstream.ts"
 
 export class ProxyRequest {
   readonly incoming: IncomingMessage
@@ -65,9 +65,6 @@ const read = Effect.fnUntraced(function* (request: ProxyRequest) {
 
 /** How Claude Code, Codex and opencode mark the call of a sub-agent. Those are started several at a time. */
 const subAgentHeaders = ["x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"]
-
-/** The client's socket already takes in what the client has not read yet. */
-const READ_AHEAD_BYTES = 16 * 2 ** 10
 
 const hasBody = (headers: Headers): boolean => Boolean(headers["content-length"] ?? headers["transfer-encoding"])
 

@@ -77,7 +77,8 @@ export class Responder {
     const leave = () => void chunks.return?.().catch(constVoid)
     if (response.destroyed) return leave()
     response.on("close", leave)
-    if (isEvents) response.flushHeaders()
+    // This sends the headers, and unlike `flushHeaders` in one packet with any events that have come already.
+    if (isEvents) response.write("")
     for (let next = await chunks.next(); !next.done && !response.destroyed; next = await chunks.next()) {
       this.silence.refresh()
       this.silences = 0

@@ -4,11 +4,11 @@ import { Readable } from "node:stream"
 import * as Effect from "effect/Effect"
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici"
 import { isLoopback } from "../../layers/store/location.ts"
+import { ChunkQueue } from "../../programs/plans/modelCall/chunkQueue.ts"
 import { decoded, isEncoded } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
 import { ProxyError } from "./ProxyError.ts"
 import { chunksOf, type Reply, type UpstreamReply } from "./reply.ts"
-import { ReplyBody } from "./replyBody.ts"
 
 export interface Upstream {
   /** A request for `/NAME/v1/messages` goes to this URL with `/v1/messages` added. */
@@ -30,6 +30,9 @@ export interface Outgoing {
 
 export type Send = (request: Outgoing) => Effect.Effect<UpstreamReply, ProxyError>
 
+/** Past this, the provider waits. The client's socket already takes in what the client has not read yet. */
+export const READ_AHEAD_BYTES = 16 * 2 ** 10
+
 /** Servers differ in when they decode a path, and in what ends a segment, so every spelling of `..` counts. */
 const climbs = (path: string): boolean => /(^|[/\\])\.\.?([/\\;]|$)/.test(path.includes("%") ? unescape(path) : path)
 
@@ -49,7 +52,7 @@ export const lostAt = (url: URL, cause: unknown): ProxyError => {
 }
 
 /** A provider may compress a reply though it was asked not to. */
-const upstreamReply = (status: number, given: Headers, body: ReplyBody): UpstreamReply => {
+const upstreamReply = (status: number, given: Headers, body: ChunkQueue): UpstreamReply => {
   const encoding = given["content-encoding"]
   const plain = isEncoded(encoding) ? decoded(Readable.from(chunksOf(body)), encoding) : undefined
   const all = endToEnd(given, plain && isAboutBytes)
@@ -65,29 +68,35 @@ const upstreamReply = (status: number, given: Headers, body: ReplyBody): Upstrea
 /** Uses undici's lowest interface. Its `request` makes a stream and an abort signal, which cost more than the rest. */
 const sendBy = (dispatcher: Dispatcher, { method, url, headers, body }: Outgoing): ReturnType<Send> =>
   Effect.callback((resume) => {
-    let [controller, replyBody]: [Dispatcher.DispatchController?, ReplyBody?] = []
-    let isInterrupted = false
-    const hangUpIfInterrupted = () => isInterrupted && controller?.abort(new Error("The proxy hung up."))
+    let controller: Dispatcher.DispatchController | undefined
+    let replyBody: ChunkQueue | undefined
+    let hasHungUp = false
+    const hangUp = () => {
+      hasHungUp = true
+      controller?.abort(new Error("The proxy hung up."))
+    }
     const path = url.pathname + url.search
     dispatcher.dispatch(
       { origin: url.origin, path, method, headers: { ...headers, "accept-encoding": "identity" }, body },
       {
         onRequestStart: (started) => {
           controller = started
-          hangUpIfInterrupted()
+          if (hasHungUp) hangUp()
         },
         onResponseStart: (started, status, given) => {
-          if (status >= 200) resume(Effect.succeed(upstreamReply(status, given, (replyBody = new ReplyBody(started)))))
+          if (status < 200) return
+          replyBody = new ChunkQueue({ resume: () => started.resume(), cancel: hangUp }, READ_AHEAD_BYTES)
+          resume(Effect.succeed(upstreamReply(status, given, replyBody)))
         },
-        onResponseData: (_, chunk) => replyBody!.push(chunk),
+        onResponseData: (started, chunk) => {
+          replyBody!.push(chunk)
+          if (replyBody!.isFull) started.pause()
+        },
         onResponseEnd: () => replyBody!.end(),
-        onResponseError: (_, error) => (replyBody ? replyBody.end(error) : resume(Effect.fail(lostAt(url, error))))
+        onResponseError: (_, error) => (replyBody ? replyBody.fail(error) : resume(Effect.fail(lostAt(url, error))))
       }
     )
-    return Effect.sync(() => {
-      isInterrupted = true
-      hangUpIfInterrupted()
-    })
+    return Effect.sync(hangUp)
   })
 
 /** A model can think for many minutes. It is for the client, or the session's deadline, to give up. */

@@ -1,35 +1,58 @@
-import type { Dispatcher } from "undici"
-import type { BodyReader } from "../../programs/plans/modelCall/reply.ts"
+import type { BodyReader } from "./reply.ts"
 
-/** Past this, the provider waits until the reader has caught up. */
-const MAX_QUEUED_BYTES = 16 * 2 ** 10
+/** The most that one read joins. OpenAI's SDK copies the rest of a chunk for each event in it. */
+const MAX_JOINED_BYTES = 64 * 2 ** 10
+
+export interface ChunkSource {
+  /** The reader is waiting, so a source that has paused must go on. */
+  readonly resume: () => void
+  /** The reader has left. */
+  readonly cancel: () => void
+}
 
 /**
- * A reply's body as it arrives. A provider sends each event as an HTTP chunk of its own, and a read gives all that have
- * come, so a busy proxy handles them in bulk and an idle one adds no wait. A web stream would take them one by one.
+ * A body as it arrives. A provider sends each event as a chunk of its own, and a read joins those that have come, so a busy
+ * process handles them in bulk and an idle one adds no wait. A web stream is slow to make, and would give them one by one.
  */
-export class ReplyBody implements BodyReader {
-  private readonly controller: Dispatcher.DispatchController
-  private queued: Array<Uint8Array> = []
-  private queuedBytes = 0
-  private ending: { readonly error?: Error | undefined } | undefined
+export class ChunkQueue implements BodyReader {
+  private readonly source: ChunkSource
+  private readonly maxBytes: number
+  private chunks: Array<Uint8Array> = []
+  private bytes = 0
+  private ending: "whole" | { readonly error: unknown } | undefined
   private wake: (() => void) | undefined
 
-  constructor(controller: Dispatcher.DispatchController) {
-    this.controller = controller
+  constructor(source: ChunkSource, maxBytes: number) {
+    this.source = source
+    this.maxBytes = maxBytes
+  }
+
+  /** The source should pause. */
+  get isFull(): boolean {
+    return this.bytes >= this.maxBytes && !this.wake
   }
 
   push(chunk: Uint8Array): void {
-    if (chunk.length === 0) return
-    this.queued.push(chunk)
-    this.queuedBytes += chunk.length
-    if (this.wake) this.wake()
-    else if (this.queuedBytes > MAX_QUEUED_BYTES) this.controller.pause()
+    if (chunk.length === 0 || this.ending) return
+    this.chunks.push(chunk)
+    this.bytes += chunk.length
+    this.wake?.()
   }
 
-  end(error?: Error): void {
+  end(): void {
+    this.ending ??= "whole"
+    this.wake?.()
+  }
+
+  /** The reader gets what is queued, and then the error. */
+  fail(error: unknown): void {
     this.ending ??= { error }
     this.wake?.()
+  }
+
+  clear(): void {
+    this.chunks = []
+    this.bytes = 0
   }
 
   getReader(): BodyReader {
@@ -37,26 +60,31 @@ export class ReplyBody implements BodyReader {
   }
 
   async read(): ReturnType<BodyReader["read"]> {
-    if (this.queuedBytes === 0 && !this.ending) {
+    if (this.bytes === 0 && !this.ending) {
       await new Promise<void>((wake) => {
         this.wake = wake
-        this.controller.resume()
+        this.source.resume()
       })
       this.wake = undefined
     }
-    const { queued, queuedBytes } = this
-    if (queuedBytes === 0 && this.ending?.error) throw this.ending.error
-    if (queuedBytes === 0) return { done: true, value: undefined }
-    this.queued = []
-    this.queuedBytes = 0
-    return { done: false, value: queued.length === 1 ? queued[0]! : Buffer.concat(queued, queuedBytes) }
+    if (this.bytes > 0) return { done: false, value: this.take() }
+    if (typeof this.ending === "object") throw this.ending.error
+    return { done: true, value: undefined }
   }
 
   async cancel(): Promise<void> {
     const isOver = this.ending !== undefined
-    this.queued = []
-    this.queuedBytes = 0
+    this.clear()
     this.end()
-    if (!isOver) this.controller.abort(new Error("The proxy hung up."))
+    if (!isOver) this.source.cancel()
+  }
+
+  private take(): Uint8Array {
+    const { chunks } = this
+    let count = 1
+    let bytes = chunks[0]!.length
+    while (count < chunks.length && bytes + chunks[count]!.length <= MAX_JOINED_BYTES) bytes += chunks[count++]!.length
+    this.bytes -= bytes
+    return count === 1 ? chunks.shift()! : Buffer.concat(chunks.splice(0, count), bytes)
   }
 }

@@ -1,4 +1,5 @@
 import type { Meter } from "../../../domain/wire/meter.ts"
+import { ChunkQueue } from "./chunkQueue.ts"
 import type { Body, BodyReader } from "./reply.ts"
 
 /**
@@ -12,32 +13,22 @@ const USAGE_WAIT_MILLIS = 2000
 
 /** Passes a provider's stream on to the caller, through a meter, and lets the guard decide how it ends. */
 export class Relay {
-  readonly body: ReadableStream<Uint8Array>
+  readonly body: ChunkQueue
   /** The provider's connection has been closed from this side, or soon will be. */
   hasHungUp = false
   /** The caller has stopped reading, or has been given an error. */
   private isOver = false
-  private readonly readAheadBytes: number
   private readonly readsOn: () => boolean
   private readonly source: BodyReader
   private readonly meter: Meter | undefined
-  private controller!: ReadableStreamDefaultController<Uint8Array>
-  private onPull: (() => void) | undefined
+  private resume: (() => void) | undefined
 
   /** When the caller leaves, `readsOn` says whether to read the rest for the meter, or to hang up. */
   constructor(source: Body, meter: Meter | undefined, readsOn: () => boolean, readAheadBytes = READ_AHEAD_BYTES) {
-    this.readAheadBytes = readAheadBytes
     this.readsOn = readsOn
     this.source = source.getReader()
     this.meter = meter
-    this.body = new ReadableStream<Uint8Array>(
-      {
-        start: (controller) => void (this.controller = controller),
-        pull: () => this.onPull?.(),
-        cancel: () => this.leave()
-      },
-      { highWaterMark: readAheadBytes, size: (chunk) => chunk.length }
-    )
+    this.body = new ChunkQueue({ resume: () => this.resume?.(), cancel: () => this.leave() }, readAheadBytes)
   }
 
   /** Passes on everything before the event that ends the stream. It rejects if the connection is lost. */
@@ -56,7 +47,7 @@ export class Relay {
       if (this.isOver) return this.hangUp()
       if (this.meter) this.pass(this.meter.release())
       for (let chunk = await this.read(); chunk; chunk = await this.read()) this.pass(chunk)
-      if (!this.isOver) this.controller.close()
+      if (!this.isOver) this.body.end()
     } catch (error) {
       this.failWhenRead(error)
     }
@@ -64,37 +55,36 @@ export class Relay {
 
   abort(reason: unknown): void {
     this.leave()
-    this.controller.error(reason)
+    this.body.clear()
+    this.body.fail(reason)
   }
 
   failNow(error: unknown): void {
-    this.hangUp()
-    this.controller.error(error)
+    this.body.clear()
+    this.failWhenRead(error)
   }
 
-  /** An error would discard what is queued, which is paid for, so it waits until the caller has read that. */
+  /** What is queued is paid for, so the caller can read it first. */
   failWhenRead(error: unknown): void {
     this.hangUp()
-    this.onPull = () => this.controller.desiredSize === this.readAheadBytes && this.controller.error(error)
-    this.onPull()
+    this.body.fail(error)
   }
 
   private async read(): Promise<Uint8Array | undefined> {
-    while (!this.isOver && (this.controller.desiredSize ?? 0) <= 0)
-      await new Promise<void>((wake) => (this.onPull = wake))
+    if (!this.isOver && this.body.isFull) await new Promise<void>((resume) => (this.resume = resume))
     if (this.isOver && (this.meter?.final || (this.hasHungUp && !this.meter?.awaitsUsage))) return void this.hangUp()
     return (await this.source.read()).value
   }
 
   private pass(bytes: Uint8Array): void {
-    if (bytes.length > 0 && !this.isOver) this.controller.enqueue(bytes)
+    if (!this.isOver) this.body.push(bytes)
   }
 
   private leave(): void {
     const isUsageNext = this.meter?.awaitsUsage
     if (!isUsageNext && !this.readsOn()) return this.hangUp()
     this.isOver = true
-    this.onPull?.()
+    this.resume?.()
     if (!isUsageNext) return
     this.hasHungUp = true
     setTimeout(() => this.source.cancel().catch(() => {}), USAGE_WAIT_MILLIS).unref()
@@ -102,7 +92,7 @@ export class Relay {
 
   private hangUp(): void {
     this.isOver = this.hasHungUp = true
-    this.onPull?.()
+    this.resume?.()
     this.source.cancel().catch(() => {})
   }
 }

@@ -59,14 +59,27 @@ export const readWhole = <E>(body: Body, lost: (error: unknown) => E): Effect.Ef
     return Effect.sync(() => void reader.cancel().catch(() => {}))
   })
 
+const webStreamOf = (body: Body): ReadableStream<Uint8Array> => {
+  const reader = body.getReader()
+  const pull = async (controller: ReadableStreamDefaultController<Uint8Array>) => {
+    const { done, value } = await reader.read()
+    if (done) controller.close()
+    else controller.enqueue(value)
+  }
+  return new ReadableStream({ pull, cancel: () => reader.cancel() }, { highWaterMark: 0 })
+}
+
 /** The same response around a body that the guard has read, or is reading. */
-export const withBody = (response: HttpReply, body: Uint8Array | ReadableStream<Uint8Array>): HttpReply => {
+export const withBody = (response: HttpReply, body: Uint8Array | Body): HttpReply => {
   if ("whole" in response)
     return body instanceof Uint8Array ? { ...response, body: null, whole: body } : { ...response, body }
   const { url, redirected, type } = response as Response
-  return Object.defineProperties(new Response(body, response as Response), {
-    url: { value: url },
-    redirected: { value: redirected },
-    type: { value: type }
-  })
+  return Object.defineProperties(
+    new Response(body instanceof Uint8Array ? body : webStreamOf(body), response as Response),
+    {
+      url: { value: url },
+      redirected: { value: redirected },
+      type: { value: type }
+    }
+  )
 }
