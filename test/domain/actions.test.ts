@@ -211,6 +211,9 @@ const allowed = [
     perl -pi -e s/a/b/ notes.txt
     grep -- --show-token README.md
     gh auth status
+    gh pr create --title "Add a --show-token flag"
+    open --reveal notes.txt
+    pytest -k "auth token"
     while IFS== read -r name value; do echo "$name"; done < .env
     curl -X DELETE localhost:3000/api/databases/1
     curl -X DELETE "$BASE/widgets/1"

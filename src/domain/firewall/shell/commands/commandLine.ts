@@ -9,7 +9,7 @@ import { isSecretVariable, judgeSent } from "../secrets.ts"
 import { serviceApi } from "./network.ts"
 import type { Call } from "./program.ts"
 import { readers } from "./readers.ts"
-import { secretPrintedByLine } from "./secretOutputs.ts"
+import { asksForToken, secretPrintedByLine } from "./secretOutputs.ts"
 
 /** Programs whose operands are text, tests, packages or things on this machine, whatever their words. */
 const localPrograms = new Set([
@@ -114,9 +114,10 @@ const actionOnVariable = (line: string, operands: ReadonlyArray<string>): Action
 export const judgeCommandLine = (call: Call, program: string, operands: ReadonlyArray<string>): string | undefined => {
   const { args, shell } = call
   const line = `${program} ${args.slice(0, 30).join(" ")}`.slice(0, 500)
-  const secret = readers.has(program) ? undefined : secretPrintedByLine(line)
+  const secret = secretPrintedByLine(line)
   if (secret) return secret
   if (localPrograms.has(program) || args[0] === "search") return undefined
+  if (asksForToken(line, args)) return TOKEN
   if (/^(api|rest)$/.test(args[0] ?? "")) return serviceApi(call) ?? undefined
   if (args.some((arg, index) => arg === "--local" || (args[index - 1] === "--endpoint-url" && isLocal(arg))))
     return undefined

@@ -20,10 +20,6 @@ const commandLines: ReadonlyArray<readonly [placeholder: string, line: RegExp]> 
   ],
   [CREDENTIALS, /^rclone config (show|dump)|^(terraform|tofu) state pull/],
   [ENVIRONMENT, /^ps [afjluwx]*e[afjluwx]*( |$)/],
-  [
-    TOKEN,
-    /^(?!\S+ search ).*\b(auth[ :]token$|secrets versions access )| --(show-(token|secrets?|passwords?)|reveal)( |$)/
-  ],
   [TOKEN, /^security find-\w+-password .*-[wg]\b|^secret-tool (lookup|search)|^docker-credential-\S+ get/],
   [TOKEN, /^aws .*(--with-decryption|configure (get \S*(secret|token)|export-cred)|sts get-\w+-token)/],
   [TOKEN, /^(kubectl|k) .*\bcreate token |^oc whoami (.* )?-t\b|^gh auth status (.* )?-t\b/],
@@ -33,6 +29,11 @@ const commandLines: ReadonlyArray<readonly [placeholder: string, line: RegExp]> 
 /** Returns the placeholder of the secret that a command line prints, if it is one of those above. */
 export const secretPrintedByLine = (line: string): string | undefined =>
   commandLines.find(([, pattern]) => pattern.test(line))?.[0]
+
+/** Whether the client of any service is asked for a token, by a subcommand or a flag that many of them share. */
+export const asksForToken = (line: string, args: ReadonlyArray<string>): boolean =>
+  /\bauth[ :]token$|\bsecrets versions access /.test(line) ||
+  args.some((arg) => /^--(show-(token|secrets?|passwords?)|reveal)$/.test(arg))
 
 /** `export`, `declare` and `typeset` list the variables when they are given no name. */
 const declare: Program = ({ args, shell }) => {
