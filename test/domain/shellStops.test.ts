@@ -1,6 +1,7 @@
 // These commands are strings to classify. Never run one.
 import { describe, expect, it } from "vitest"
-import { judgeShell, shellRules } from "../../src/domain/firewall/shell/judge.ts"
+import { judgeShell } from "../../src/domain/firewall/shell/judge.ts"
+import { shellRules } from "../../src/domain/firewall/shell/rules.ts"
 import { commands } from "../support/commands.ts"
 
 const stops = {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest"
-import { isSqlStatement, judgeSql, judgeSqlInText, sqlRules } from "../../src/domain/firewall/sql/judge.ts"
+import { isSqlStatement, judgeSql, judgeSqlInText } from "../../src/domain/firewall/sql/judge.ts"
+import { sqlRules } from "../../src/domain/firewall/sql/rules.ts"
 import { seeded } from "../support/random.ts"
 
 const ids = (rules) => rules.map(({ id }) => id)

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest"
-import { judgeSql, sqlRules } from "../../src/domain/firewall/sql/judge.ts"
+import { judgeSql } from "../../src/domain/firewall/sql/judge.ts"
+import { sqlRules } from "../../src/domain/firewall/sql/rules.ts"
 
 const idsOf = (sql) => judgeSql(sql).map(({ id }) => id.slice("sql.".length))
 

@@ -1,10 +1,10 @@
 import { type Data, isList, isRecord } from "../../util/plainData.ts"
+import { changesIn } from "../patch.ts"
 /**
  * Coding agents have the same shell and file tools under different names. This gives each call in Claude Code's form as
  * well, so that one rule on `Bash` and `args.command`, or on `Edit` and `args.file_path`, holds in all of them.
  */
 import { quoted } from "./invocation.ts"
-import { changesIn } from "./patch.ts"
 
 type Args = Readonly<Record<string, Data>>
 

@@ -12,7 +12,6 @@ import { Analysis, type Interpreter, type AnalysisOptions, Shell } from "./shell
 import { judgeUncalledFunctions, runSource } from "./walk.ts"
 
 export { judgeDatastore } from "./datastore.ts"
-export { shellRules } from "./rules.ts"
 
 const interpreter: Interpreter = { run, runSource }
 

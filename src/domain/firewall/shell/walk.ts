@@ -2,16 +2,16 @@
 import type { AndOr, CompoundList, ParsedScript, PipelineNode, Statement } from "unbash"
 import { inBranch, walkAndOr } from "./branches.ts"
 import { expander } from "./expand.ts"
+import { iterationsOf } from "./forLoop.ts"
 import { callFunction, callIfUncalled } from "./functions.ts"
 import { MAX_DEPTH, STEP_WORK } from "./limits.ts"
-import { iterationsOf } from "./loops.ts"
 import { redirected } from "./redirects.ts"
 import { tooComplex } from "./rules.ts"
 import { run } from "./run.ts"
 import type { Shell } from "./shell.ts"
 import { walkCommand } from "./simpleCommand.ts"
 import { parseSource } from "./syntax.ts"
-import { judgeUnreadable } from "./unreadable.ts"
+import { judgeSyntaxError } from "./syntaxErrors.ts"
 import { noteChecked } from "./variables.ts"
 
 const concurrent = (shell: Shell): Shell => Object.assign(shell.fork(), { isConcurrent: true })
@@ -33,7 +33,7 @@ const walkScript = (script: ParsedScript, shell: Shell, stdin = ""): string => {
     return shell.nested(() => walkStatements(script.commands, shell, stdin), MAX_DEPTH - 2)
   }
   const output = walkStatements(script.commands, shell, stdin)
-  if (!shell.isSpeculative) judgeUnreadable(script, shell)
+  if (!shell.isSpeculative) judgeSyntaxError(script, shell)
   return output
 }
 

@@ -1,5 +1,4 @@
 /** The entry points of the SQL analyser. Each `judge` function returns the rules that its input breaks. None throws. */
 
 export { isSqlStatement, judgeSqlInText } from "./freeText.ts"
-export { sqlRules } from "./rules.ts"
 export { judgeSql } from "./statements.ts"

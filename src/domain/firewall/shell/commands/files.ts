@@ -1,5 +1,5 @@
 /** Programs that delete, move or write files. */
-import { changesIn } from "../../calls/patch.ts"
+import { changesIn } from "../../patch.ts"
 import { judgeDelete, judgeMove, judgeWrite } from "../fileEffects.ts"
 import { baseName } from "../paths.ts"
 import { changeSystemFile } from "../rules.ts"

@@ -19,7 +19,7 @@ const looseReadings = (text: string): ReadonlyArray<string> => {
  * Bash would refuse this part, but the parser may be wrong, or the shell another. So it is read loosely, line by line,
  * and needs a person only if that finds harm.
  */
-export const judgeUnreadable = (script: ParsedScript, shell: Shell): void => {
+export const judgeSyntaxError = (script: ParsedScript, shell: Shell): void => {
   const { found } = shell.analysis
   const source = script.source ?? shell.analysis.source
   const firstError = script.errors!.reduce((first, { pos }) => Math.min(first, pos), script.end)
