@@ -11,7 +11,7 @@ const prefix = fileURLToPath(new URL("../node_modules/.cache/node-24", import.me
 const link = fileURLToPath(new URL("../node_modules/.bin/node", import.meta.url))
 
 console.error(
-  `Breakwater needs Node 22.22.3, 24.15 or later, and this is ${process.version}. Trying micromamba for Node 24.`
+  `Breakwater needs Node 22.22.3+, 24.15+ or 25.9+, and this is ${process.version}. Trying micromamba for Node 24.`
 )
 const install = spawnSync(
   "micromamba",
@@ -30,7 +30,7 @@ const install = spawnSync(
 )
 if (install.status !== 0) {
   const cause = install.error ? "micromamba is not on PATH" : "micromamba could not install Node"
-  console.error(`${cause}. Install Node 24.15 or later (https://nodejs.org), or micromamba, and run this again.`)
+  console.error(`${cause}. Install one of those (https://nodejs.org), or micromamba, and run this again.`)
   process.exit(1)
 }
 
