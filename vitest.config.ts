@@ -1,5 +1,7 @@
 import { fileURLToPath } from "node:url"
 import { defineConfig } from "vitest/config"
+import { chromiumPath } from "./test/support/chromium.ts"
+import { hasPostgres } from "./test/support/postgres.ts"
 
 const source = fileURLToPath(new URL("src", import.meta.url))
 
@@ -13,6 +15,20 @@ export default defineConfig({
   test: {
     testTimeout: 60_000,
     setupFiles: ["test/support/loopbackOnly.ts", "test/support/ownEnvironment.ts"],
+    // Loading the source and the SDKs again for each file would take longer than most files' tests.
+    isolate: false,
+    unstubEnvs: true,
+    // The default leaves a core to the main process, which has little to do.
+    maxWorkers: "100%",
+    tags: [
+      { name: "process", description: "Tests the built command, or several processes." },
+      { name: "postgres", description: "Needs PostgreSQL.", skip: !hasPostgres },
+      { name: "browser", description: "Needs Chromium.", skip: !chromiumPath },
+      {
+        name: "smoke",
+        description: "Covers the main path of a command, so `npm test` runs it although it starts a process."
+      }
+    ],
     projects: [
       {
         extends: true,

@@ -35,7 +35,7 @@ beforeAll(async () => {
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true }))
 
-it.concurrent.for(examples)("example $name prints what it says", async ({ name, code }, { expect }) => {
+const checkExample = async ({ name, code }, { expect }) => {
   const expected = [...code.matchAll(/\/\/ => (.*)/g)].map(([, line]) => `${line}\n`).join("")
   await using provider = await startProvider()
   const env = {
@@ -51,7 +51,12 @@ it.concurrent.for(examples)("example $name prints what it says", async ({ name, 
     stdout: expected,
     stderr: code.includes('"shadow"') ? expect.stringMatching(/^$|shadow mode/i) : ""
   })
-})
+}
+
+for (const example of examples) {
+  const tags = example.name.startsWith("README") ? ["process", "smoke"] : ["process"]
+  it.concurrent(`example ${example.name} prints what it says`, { tags }, (context) => checkExample(example, context))
+}
 
 /** The anchors that GitHub gives a page's headings. */
 const anchorsOf = (file) =>
@@ -92,12 +97,16 @@ it("the API page has every name that the package exports", async () => {
   expect(names.filter((name) => !shown.includes(`\`${name}\``))).toEqual([])
 })
 
-it("the demo keeps a burst under its cap, stops its agent three ways, and exits 0", async () => {
-  const { stdout } = await run(process.execPath, [resolve(root, "examples/demo/main.ts")], { env: { NO_COLOR: "1" } })
-  expect(stdout.match(/billed \$[\d.]+/g)).toEqual(["billed $10.00", "billed $0.95"])
-  expect(stdout.match(/Step\w+: \w+/g)).toEqual([
-    "StepBlocked: BudgetExceeded",
-    "StepBlocked: ToolRepetitionDetected",
-    "StepInterrupted: DurationLimitExceeded"
-  ])
-})
+it(
+  "the demo keeps a burst under its cap, stops its agent three ways, and exits 0",
+  { tags: ["process", "smoke"] },
+  async () => {
+    const { stdout } = await run(process.execPath, [resolve(root, "examples/demo/main.ts")], { env: { NO_COLOR: "1" } })
+    expect(stdout.match(/billed \$[\d.]+/g)).toEqual(["billed $10.00", "billed $0.95"])
+    expect(stdout.match(/Step\w+: \w+/g)).toEqual([
+      "StepBlocked: BudgetExceeded",
+      "StepBlocked: ToolRepetitionDetected",
+      "StepInterrupted: DurationLimitExceeded"
+    ])
+  }
+)

@@ -1,4 +1,8 @@
-/** Follows the tutorial and the recipes, with the files and commands that their pages show. */
+/**
+ * Follows the tutorial and the recipes, with the files and commands that their pages show.
+ *
+ * @module-tag process
+ */
 import { exec } from "node:child_process"
 import { once } from "node:events"
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
@@ -38,7 +42,7 @@ const projectFor = (name, variables = {}) => {
   return { cwd, bin, write, sh, follow, programUnder }
 }
 
-it("the tutorial's agent is capped, killed and approved", { timeout: 120_000 }, async () => {
+it("the tutorial's agent is capped, killed and approved", { tags: "smoke", timeout: 120_000 }, async () => {
   const { sh, follow } = projectFor("tutorial")
   await follow("node agent.mjs")
   await follow("breakwater status")

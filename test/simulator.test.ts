@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { spawnSync } from "node:child_process"
 import { expect, it } from "vitest"
 import { mutations } from "./simulator/mutations.ts"

@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { createPublicKey } from "node:crypto"
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
@@ -39,8 +40,8 @@ const verifyWithSigstore = (proof, verifierKey) => {
   verifyMerkleInclusion(entry, verifyCheckpoint(entry, [{ logID: Buffer.from(id, "hex"), baseURL: name, publicKey }]))
 }
 
-for (const { name, empty, skip } of durableStores) {
-  describe.skipIf(skip)(name, () => {
+for (const { name, empty, tags } of durableStores) {
+  describe(name, { tags }, () => {
     it("proves receipts to another verifier, before and after pruning", async () => {
       const { store, open, setTime } = await empty()
       const { cli, key, exported } = auditOf(store)

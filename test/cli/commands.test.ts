@@ -1,4 +1,8 @@
-/** The built command, as an operator runs it. */
+/**
+ * The built command, as an operator runs it.
+ *
+ * @module-tag process
+ */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { existsSync, writeFileSync } from "node:fs"
@@ -21,8 +25,8 @@ const fleetOn = async (empty = emptySqlite) => {
   }
 }
 
-for (const { name, empty, skip } of durableStores) {
-  it.skipIf(skip)(`sets a budget, kills a running agent and revives it, on ${name}`, async () => {
+for (const { name, empty, tags } of durableStores) {
+  it(`sets a budget, kills a running agent and revives it, on ${name}`, { tags }, async () => {
     const { cli, json, shield } = await fleetOn(empty)
     expect((await cli("budget", "set", "writer", "--usd", "2")).stdout).toContain('Added "writer"')
     await shield.register("writer", { usd: 100 })
@@ -153,7 +157,7 @@ it("kills and revives all", async () => {
   expect((await cli("revive", "--all")).stdout).toContain('Still killed, by name: "rogue".')
 })
 
-it("reports as a table, JSON and CSV that a spreadsheet takes for text", async () => {
+it("reports as a table, JSON and CSV that a spreadsheet takes for text", { tags: "smoke" }, async () => {
   const { cli, json, shield, setTime } = await fleetOn()
   await setTime("2026-03-01T12:00Z")
   await shield.recordSpend("=cmd()", { model: 'a,"b"', usd: 0.1, tokens: 1500 })
@@ -176,7 +180,7 @@ Total       $0.10        $0.00   1,500      1
 `)
 })
 
-it("scans a folder", async () => {
+it("scans a folder", { tags: "smoke" }, async () => {
   const folder = temporaryFolder()
   writeFileSync(join(folder, "agent.ts"), 'import OpenAI from "openai"\nconst openai = new OpenAI()\n')
   const { code, stdout } = await run(["scan", folder, "--check"])

@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { readFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { describe, expect, it } from "vitest"
@@ -6,7 +7,7 @@ import { policyFile, RESET, WIPE } from "../support/firewall.ts"
 import { emptySqlite, temporaryFolder } from "../support/stores.ts"
 
 describe("check", () => {
-  it("explains a decision, and exits with 5 unless it is allow", async () => {
+  it("explains a decision, and exits with 5 unless it is allow", { tags: "smoke" }, async () => {
     expect(await run(["check", "bash", RESET])).toMatchObject({
       code: 5,
       stdout: expect.stringMatching(/^ask by git\..*\n +Why .*Policy +the built-in rules alone\n$/s)
@@ -110,7 +111,7 @@ describe("hook claude-code", () => {
     }
   })
 
-  it("denies, asks, and otherwise says nothing, even where a rule allows", async () => {
+  it("denies, asks, and otherwise says nothing, even where a rule allows", { tags: "smoke" }, async () => {
     expect(await answer(event(WIPE))).toEqual(deciding("deny"))
     expect(await answer(`\uFEFF${event(RESET)}\r\n`)).toEqual(deciding("ask"))
     expect(await answer(event(RESET, { permission_mode: "bypassPermissions" }))).toEqual(deciding("deny"))

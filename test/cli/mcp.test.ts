@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { resolve } from "node:path"
@@ -104,22 +105,26 @@ describe("the relay", () => {
     params: { name: "bash", arguments: { command } }
   })
 
-  it("passes other messages on unchanged, passes on no call that it has not judged, and ends as its server does", async () => {
-    const passed = ['{"jsonrpc":"2.0","id":12345678901234567890,"method":"ping"}', JSON.stringify(call("a", "ls"))]
-    const refused = [call(0, WIPE), [call(1, WIPE)], call(undefined, WIPE), { ...call(2, WIPE), params: {} }].map(
-      (message) => JSON.stringify(message)
-    )
-    const input = [...refused, `${JSON.stringify(call(3, WIPE))} // not JSON`, "", ...passed].join("\r\n")
-    const { code, stdout, stderr } = await run(["mcp", "--", ...echo], {}, { input })
-    expect([code, stderr.trim().split(/\r?\n/)]).toEqual([7, passed])
-    const answers = stdout
-      .trim()
-      .split("\n")
-      .map((line) => JSON.parse(line))
-    expect(answers.map(({ id, error }) => `${id} ${error?.code ?? "result"}`)).toEqual(
-      expect.arrayContaining(["0 result", "null -32600", "2 -32602", "null -32700"])
-    )
-  })
+  it(
+    "passes other messages on unchanged, passes on no call that it has not judged, and ends as its server does",
+    { tags: "smoke" },
+    async () => {
+      const passed = ['{"jsonrpc":"2.0","id":12345678901234567890,"method":"ping"}', JSON.stringify(call("a", "ls"))]
+      const refused = [call(0, WIPE), [call(1, WIPE)], call(undefined, WIPE), { ...call(2, WIPE), params: {} }].map(
+        (message) => JSON.stringify(message)
+      )
+      const input = [...refused, `${JSON.stringify(call(3, WIPE))} // not JSON`, "", ...passed].join("\r\n")
+      const { code, stdout, stderr } = await run(["mcp", "--", ...echo], {}, { input })
+      expect([code, stderr.trim().split(/\r?\n/)]).toEqual([7, passed])
+      const answers = stdout
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line))
+      expect(answers.map(({ id, error }) => `${id} ${error?.code ?? "result"}`)).toEqual(
+        expect.arrayContaining(["0 result", "null -32600", "2 -32602", "null -32700"])
+      )
+    }
+  )
 
   it("answers a call with an empty name, and one that its server ended on", async () => {
     const input = [{ ...call(1, "ls"), params: { name: "" } }, call(2, "ls")]

@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
@@ -7,7 +8,7 @@ import { calcPrice, waitForUpdate } from "@pydantic/genai-prices"
 import { Breakwater, Pricing } from "breakwater"
 import { createShield } from "breakwater/promise"
 import { Effect } from "effect"
-import { beforeEach, describe, expect, it, onTestFinished } from "vitest"
+import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest"
 import { gpt9, listed, newStateFolder, openAi, provider, serveCatalogues } from "../support/catalogues.ts"
 import { command, run } from "../support/command.ts"
 
@@ -75,26 +76,30 @@ describe("prices MODEL", () => {
 })
 
 describe("prices update", () => {
-  it("prices a new model for a program that is already running, and nothing else fetches", async () => {
-    await using catalogues = await serveCatalogues()
-    await using shield = createShield({ store: "memory" })
-    expect(await charge(shield, "gpt-9")).toBe("UnpricedModel")
+  it(
+    "prices a new model for a program that is already running, and nothing else fetches",
+    { tags: "smoke" },
+    async () => {
+      await using catalogues = await serveCatalogues()
+      await using shield = createShield({ store: "memory" })
+      expect(await charge(shield, "gpt-9")).toBe("UnpricedModel")
 
-    const { code, stdout } = await run(catalogues.update)
-    expect([code, stdout]).toEqual([0, expect.stringMatching(/prices of 1 model, .*\n.*output limits of 3 models/)])
-    expect(await charge(shield, "gpt-9")).toBe(12)
-    expect(await lookUp("gpt-9")).toMatchObject({
-      source: "downloaded",
-      longContext: [{ price: { inputPerMillion: 6 } }]
-    })
-    expect(await priceOf("gpt-9", { tier: "priority" })).toMatchObject({ outputPerMillion: 24 })
-    expect(await priceOf("gpt-9", { atMillis: 0 })).toMatchObject({ outputPerMillion: 90 })
-    // A model that the download lacks keeps its price, and the package's other users keep its table.
-    expect(await charge(shield, "gpt-4o")).toBe(10)
-    expect(calcPrice({}, "gpt-9")).toBeNull()
-    expect(catalogues.requests.toSorted()).toEqual(["/limits", "/prices"])
-    expect(readdirSync(saved()).toSorted()).toEqual(["list-prices.json", "output-limits.json"])
-  })
+      const { code, stdout } = await run(catalogues.update)
+      expect([code, stdout]).toEqual([0, expect.stringMatching(/prices of 1 model, .*\n.*output limits of 3 models/)])
+      expect(await charge(shield, "gpt-9")).toBe(12)
+      expect(await lookUp("gpt-9")).toMatchObject({
+        source: "downloaded",
+        longContext: [{ price: { inputPerMillion: 6 } }]
+      })
+      expect(await priceOf("gpt-9", { tier: "priority" })).toMatchObject({ outputPerMillion: 24 })
+      expect(await priceOf("gpt-9", { atMillis: 0 })).toMatchObject({ outputPerMillion: 90 })
+      // A model that the download lacks keeps its price, and the package's other users keep its table.
+      expect(await charge(shield, "gpt-4o")).toBe(10)
+      expect(calcPrice({}, "gpt-9")).toBeNull()
+      expect(catalogues.requests.toSorted()).toEqual(["/limits", "/prices"])
+      expect(readdirSync(saved()).toSorted()).toEqual(["list-prices.json", "output-limits.json"])
+    }
+  )
 
   it("gives the same prices from a download of the whole installed table", async () => {
     const table = await waitForUpdate()
@@ -275,8 +280,7 @@ describe("a prices file", () => {
     const BREAKWATER_PRICES = write("p.json", '{"GPT-4O": {"inputPerMillion": 1, "outputPerMillion": 4}}')
     expect((await run(["prices", "gpt-4o"], { BREAKWATER_PRICES })).stdout).toMatch(/Output +\$4.00/)
 
-    process.env.BREAKWATER_PRICES = BREAKWATER_PRICES
-    onTestFinished(() => void delete process.env.BREAKWATER_PRICES)
+    vi.stubEnv("BREAKWATER_PRICES", BREAKWATER_PRICES)
     expect((await priceOf("gpt-4o")).outputPerMillion).toBe(4)
   })
 

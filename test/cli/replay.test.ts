@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { expect, it } from "vitest"
 import { run } from "../support/command.ts"
 import { formats } from "../support/conversations.ts"
@@ -15,7 +16,7 @@ const replay = async (text, ...flags) => {
     .map(({ id, warnedAt, stoppedAt }) => `${id} ${warnedAt} ${stoppedAt}`)
 }
 
-it("replays runs with the detector alone, and lets time pass only by their timestamps", async () => {
+it("replays runs with the detector alone, and lets time pass only by their timestamps", { tags: "smoke" }, async () => {
   const runs = [
     { id: "loop", steps: steps() },
     { id: "polls", steps: steps((n) => ({ timestamp: new Date(n * 5000).toISOString() })) },

@@ -1,3 +1,4 @@
+/** @module-tag process */
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { describe, expect, it, vi } from "vitest"
 import { run as runCommand } from "../support/command.ts"
@@ -13,7 +14,7 @@ const burstOf = (count) => `Promise.all(Array.from({ length: ${count} }, () => c
 const isAlive = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"))
 
 describe("a cap", () => {
-  it("holds in a burst, and the report has the bill", async () => {
+  it("holds in a burst, and the report has the bill", { tags: "smoke" }, async () => {
     await using provider = await startProvider()
     using run = homeFor(provider).start(["--usd", "0.50"])
     const replies = await run.ask(burstOf(30))

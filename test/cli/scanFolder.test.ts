@@ -1,14 +1,12 @@
 import { execFileSync } from "node:child_process"
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
-import { readFile } from "node:fs/promises"
+import fs from "node:fs/promises"
+import { syncBuiltinESMExports } from "node:module"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { scanFolder } from "../../src/cli/scan/scanFolder.ts"
 import { seeded } from "../support/random.ts"
-
-// File modes do not stop root, so a refusal is staged.
-vi.mock("node:fs/promises", { spy: true })
 
 const client = 'import OpenAI from "openai"\nnew OpenAI()\n'
 const clients = (...files) => Object.fromEntries(files.map((file) => [file, client]))
@@ -127,7 +125,10 @@ it("lists what it could not read", async () => {
     { file: "big.js", why: "larger than 2 MiB" },
     { file: "wide.ts", why: "not UTF-8 text" }
   ])
-  vi.mocked(readFile).mockRejectedValueOnce({ code: "EACCES" })
+  // File modes do not stop root, so a refusal is staged.
+  const readFile = vi.spyOn(fs, "readFile").mockRejectedValue({ code: "EACCES" })
+  onTestFinished(() => (readFile.mockRestore(), syncBuiltinESMExports()))
+  syncBuiltinESMExports()
   expect((await scanFolder(join(root, "wide.ts"))).skipped).toEqual([
     { file: "wide.ts", why: "cannot be read (EACCES)" }
   ])

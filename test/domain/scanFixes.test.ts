@@ -9,20 +9,21 @@ import { embed, generateText } from "ai"
 import { createShield, stopOf } from "breakwater/promise"
 import { createAgent } from "langchain"
 import { AzureOpenAI, OpenAI } from "openai"
-import { afterAll, expect, it, vi } from "vitest"
+import { afterAll, beforeEach, expect, it, vi } from "vitest"
 import { scanSource } from "../../src/domain/scan/scanSource.ts"
 import { startProvider } from "../support/provider.ts"
 
 setTracingDisabled(true)
-for (const name of ["LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"]) vi.stubEnv(name, "false")
 
 const provider = await startProvider()
 afterAll(() => provider[Symbol.asyncDispose]())
 
-for (const name of ["OPENAI", "ANTHROPIC", "GEMINI", "AZURE_OPENAI"]) vi.stubEnv(`${name}_API_KEY`, "test")
-for (const name of ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "AZURE_OPENAI_BASE_PATH"]) vi.stubEnv(name, provider.url)
-for (const name of ["OPENAI_API_VERSION", "AZURE_OPENAI_API_VERSION"]) vi.stubEnv(name, "1")
-vi.stubEnv("AZURE_OPENAI_API_DEPLOYMENT_NAME", "gpt-4o")
+beforeEach(() => {
+  for (const name of ["OPENAI", "ANTHROPIC", "GEMINI", "AZURE_OPENAI"]) vi.stubEnv(`${name}_API_KEY`, "test")
+  for (const name of ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "AZURE_OPENAI_BASE_PATH"]) vi.stubEnv(name, provider.url)
+  for (const name of ["OPENAI_API_VERSION", "AZURE_OPENAI_API_VERSION"]) vi.stubEnv(name, "1")
+  vi.stubEnv("AZURE_OPENAI_API_DEPLOYMENT_NAME", "gpt-4o")
+})
 
 const model = "gpt-4o"
 const messages = [{ role: "user", content: "Hello" }]

@@ -12,7 +12,7 @@ import { seeded } from "../support/random.ts"
 import { sendJson, serve } from "../support/server.ts"
 import { outcome } from "../support/shield.ts"
 import { begin, costing, spend } from "../support/steps.ts"
-import { emptyPostgres, postgresUrl, temporaryFolder } from "../support/stores.ts"
+import { emptyPostgres, temporaryFolder } from "../support/stores.ts"
 
 const patiently = { timeout: 20_000 }
 
@@ -190,7 +190,7 @@ it("sends events every 5 seconds and at exit, within a bound, and again after an
   expect(await figure("breakwater_events_dropped_total")).toBe(2002)
 })
 
-it("serves with no set-up, and the commands work through it", async () => {
+it("serves with no set-up, and the commands work through it", { tags: "smoke" }, async () => {
   const XDG_STATE_HOME = temporaryFolder()
   const { child, ended, ...printed } = await startCommand(["serve", "--port", "0"], { XDG_STATE_HOME })
   expect(JSON.stringify(printed)).not.toContain("bw_")
@@ -240,8 +240,9 @@ it.skipIf(spawnSync("openssl", ["version"]).error)(
   }
 )
 
-it.skipIf(!postgresUrl).each([1, 2])(
+it.each([1, 2])(
   "keeps the cap, the spend and the receipts when one of two gateways is killed (seed %i)",
+  { tags: "postgres" },
   async (seed) => {
     const { store } = await emptyPostgres()
     const [env, random] = [{ BREAKWATER_SIGNING_KEY: newPem() }, seeded(seed)]

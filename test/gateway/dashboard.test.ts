@@ -1,4 +1,8 @@
-/** The dashboard's tests are in one run, so that they share one browser. */
+/**
+ * The dashboard's tests are in one run, so that they share one browser.
+ *
+ * @module-tag browser
+ */
 import { afterAll, describe } from "vitest"
 import { closeBrowser } from "../support/browser.ts"
 

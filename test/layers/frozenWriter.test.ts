@@ -1,4 +1,8 @@
-/** A real process that is stopped while it has SQLite's write lock. */
+/**
+ * A real process that is stopped while it has SQLite's write lock.
+ *
+ * @module-tag process
+ */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { readdirSync, readFileSync, writeFileSync } from "node:fs"

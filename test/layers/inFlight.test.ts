@@ -4,9 +4,8 @@ import { promisify } from "node:util"
 import { Breakwater, Fleet, Guard } from "breakwater"
 import { Deferred, Effect } from "effect"
 import { describe, expect, it } from "vitest"
-import { emptyGateway, startBalancer } from "../support/gateway.ts"
+import { sharedStores, emptyGateway, startBalancer } from "../support/gateway.ts"
 import { paid } from "../support/kernel.ts"
-import { emptyPostgres, emptySqlite, postgresUrl } from "../support/stores.ts"
 
 const begin = (effect) => Effect.forkDetach(effect, { startImmediately: true })
 
@@ -28,12 +27,8 @@ const writes = {
 
 const settled = { spentUsd: 1, heldUsd: 0 }
 
-for (const [name, empty, skip] of [
-  ["SQLite", emptySqlite, false],
-  ["PostgreSQL", emptyPostgres, !postgresUrl],
-  ["a gateway", emptyGateway, false]
-]) {
-  describe.skipIf(skip)(`on ${name}`, () => {
+for (const { name, empty, tags } of sharedStores) {
+  describe(`on ${name}`, { tags }, () => {
     it.each(Object.entries(writes))("closing waits for %s", async (_, write) => {
       const place = await empty()
       const fiber = await runOn(place, function* () {

@@ -2,8 +2,7 @@
 import { Breakwater, Fleet, Guard, KillSwitch } from "breakwater"
 import { Deferred, Effect } from "effect"
 import { describe, expect, it } from "vitest"
-import { emptyGateway, startBalancer } from "../support/gateway.ts"
-import { emptyPostgres, emptySqlite, postgresUrl } from "../support/stores.ts"
+import { sharedStores, emptyGateway, startBalancer } from "../support/gateway.ts"
 
 const runOn = (options, body) =>
   Effect.runPromise(Effect.provide(Effect.scoped(Effect.gen(body)), Breakwater.layerStore(options)))
@@ -16,18 +15,14 @@ const watch = Effect.gen(function* () {
 
 const isKilledAtOnce = Effect.scoped(Effect.flatMap(watch, Deferred.isDone))
 
-for (const [name, empty, skip] of [
-  ["SQLite", emptySqlite, false],
-  ["PostgreSQL", emptyPostgres, !postgresUrl],
-  ["a gateway", emptyGateway, false]
-]) {
+for (const { name, empty, tags } of sharedStores) {
   const test = (title, body) =>
     it(title, async () => {
       const { store, apiKey, open } = await empty()
       await runOn({ store, apiKey }, () => body(open()))
     })
 
-  describe.skipIf(skip)(`on ${name}`, () => {
+  describe(`on ${name}`, { tags }, () => {
     test("knows of a kill and of a revival from before the watch", function* (operator) {
       yield* Effect.promise(() => operator.kill("a"))
       expect(yield* isKilledAtOnce).toBe(true)

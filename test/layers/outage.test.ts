@@ -35,12 +35,12 @@ const locked = async () => {
   return { shield: open({ storeTimeout }), leave: () => other.exec("BEGIN IMMEDIATE"), back: () => other.close() }
 }
 
-for (const [name, setUp, skip] of [
-  ["SQLite is locked", locked, false],
-  ["PostgreSQL refuses connections", throughProxy("refusing"), !postgresUrl],
-  ["PostgreSQL says nothing", throughProxy("silent"), !postgresUrl]
+for (const [name, setUp, tags] of [
+  ["SQLite is locked", locked, []],
+  ["PostgreSQL refuses connections", throughProxy("refusing"), ["postgres"]],
+  ["PostgreSQL says nothing", throughProxy("silent"), ["postgres"]]
 ]) {
-  it.skipIf(skip)(`while ${name}, steps are blocked and no value or spend is lost, and then work resumes`, async () => {
+  it(`while ${name}, steps are blocked and no value or spend is lost, and then work resumes`, { tags }, async () => {
     const { shield, leave, back } = await setUp()
     await shield.register("a", { usd: 1 })
     await shield.session({ agent: "a" }, async (session) => {
@@ -61,7 +61,7 @@ for (const [name, setUp, skip] of [
   })
 }
 
-describe.skipIf(!postgresUrl)("PostgreSQL", () => {
+describe("PostgreSQL", { tags: "postgres" }, () => {
   it.each([1, 2, 3])(
     "books each cost and gives each alert once, whichever commits or replies are lost (seed %i)",
     async (seed) => {

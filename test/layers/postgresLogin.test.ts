@@ -5,15 +5,14 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createShield } from "breakwater/promise"
 import { Client } from "pg"
-import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from "vitest"
+import { afterAll, beforeAll, describe, expect, it, vi } from "vitest"
 import { serverFolder, startCluster } from "../support/postgres.ts"
 import { startProxy } from "../support/proxy.ts"
 import { begin, costing } from "../support/steps.ts"
-import { emptyPostgres, postgresUrl } from "../support/stores.ts"
+import { emptyPostgres } from "../support/stores.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "breakwater-tls-"))
 afterAll(() => rmSync(folder, { recursive: true }))
-afterEach(() => vi.unstubAllEnvs())
 
 const certificate = (name) => {
   const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)]
@@ -43,7 +42,7 @@ it.each([
   expect(connect(`postgres://127.0.0.1/fleet${query}`, variables)).rejects.toThrow(message)
 )
 
-describe.skipIf(!serverFolder)("a server with TLS", () => {
+describe.skipIf(!serverFolder)("a server with TLS", { tags: "postgres" }, () => {
   let cluster, port, server, client
   const at = (user, query = "", host = "127.0.0.1") => `postgres://${user}@${host}:${port}/postgres?${query}`
 
@@ -127,7 +126,7 @@ describe.skipIf(!serverFolder)("a server with TLS", () => {
   })
 })
 
-it.skipIf(!postgresUrl)("does not take a slow query for a dead connection", async () => {
+it("does not take a slow query for a dead connection", { tags: "postgres" }, async () => {
   const { open, store, query } = await emptyPostgres()
   const proxy = await startProxy(store)
   const shield = open({ store: proxy.store })

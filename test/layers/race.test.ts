@@ -1,4 +1,8 @@
-/** Real processes on one budget. They run the built package. */
+/**
+ * Real processes on one budget. They run the built package.
+ *
+ * @module-tag process
+ */
 import { fork } from "node:child_process"
 import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
@@ -61,14 +65,15 @@ const race = async (store, seed, midway = async () => {}) => {
   expect(receipts.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0)).toBeCloseTo(spentUsd, 9)
 }
 
-for (const { name, empty, skip } of durableStores) {
-  it.skipIf(skip).each([1, 2])(
+for (const { name, empty, tags } of durableStores) {
+  it.each([1, 2])(
     `8 processes on ${name}, 3 of them killed, keep to the cap and leave one valid log (seed %i)`,
+    { tags },
     async (seed) => race((await empty()).store, seed)
   )
 }
 
-it.skipIf(!serverFolder)("they keep to it across a crash and restart of PostgreSQL", async () => {
+it.skipIf(!serverFolder)("they keep to it across a crash and restart of PostgreSQL", { tags: "postgres" }, async () => {
   await using cluster = await startCluster()
   await race(cluster.url, 3, () => cluster.crash().then(cluster.start))
 })

@@ -9,13 +9,12 @@ import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
 import { itPasses, withAgents } from "../support/contracts.ts"
 import { emptyGateway, emptyPostgresGateway } from "../support/gateway.ts"
-import { postgresUrl } from "../support/stores.ts"
 
-for (const [name, empty, skip] of [
-  ["SQLite", emptyGateway, false],
-  ["PostgreSQL", emptyPostgresGateway, !postgresUrl]
+for (const [name, empty, tags] of [
+  ["SQLite", emptyGateway, []],
+  ["PostgreSQL", emptyPostgresGateway, ["postgres"]]
 ]) {
-  describe.skipIf(skip)(`a gateway on ${name}`, () => {
+  describe(`a gateway on ${name}`, { tags }, () => {
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))
     describe("customers", () => customersContract(empty))

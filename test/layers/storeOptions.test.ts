@@ -9,14 +9,12 @@ import { Breakwater, Fleet, Guard } from "breakwater"
 import { createShield } from "breakwater/promise"
 import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
-import { afterEach, describe, expect, it, vi } from "vitest"
+import { describe, expect, it, vi } from "vitest"
 import { locate } from "../../src/layers/store/location.ts"
 import { ending, paid, start } from "../support/kernel.ts"
 import { outcome } from "../support/shield.ts"
 import { spend } from "../support/steps.ts"
 import { durableStores, emptySqlite, temporaryFolder } from "../support/stores.ts"
-
-afterEach(() => void vi.unstubAllEnvs())
 
 describe("the store option", () => {
   it.each([
@@ -160,8 +158,8 @@ describe("a file that is not ours", () => {
   })
 })
 
-for (const { name, empty, skip } of durableStores) {
-  it.skipIf(skip)(`a program on ${name} that never closes its shield ends, with its spend written`, async () => {
+for (const { name, empty, tags } of durableStores) {
+  it(`a program on ${name} that never closes its shield ends, with its spend written`, { tags }, async () => {
     const { store, open } = await empty()
     const program = `
       import { createShield } from "breakwater/promise"

@@ -11,8 +11,8 @@ import { waitersContract } from "../services/waiters.contract.ts"
 import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
 import { durableStores } from "../support/stores.ts"
 
-for (const { name, empty, skip } of durableStores) {
-  describe.skipIf(skip)(name, () => {
+for (const { name, empty, tags } of durableStores) {
+  describe(name, { tags }, () => {
     describe("Store", () => itPasses(storeContract(builtInStore(empty))))
     describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
     describe("Accounts", () => accountsContract(empty))

@@ -9,7 +9,7 @@ import { auditOf, newPem } from "../support/log.ts"
 import { startProxy } from "../support/proxy.ts"
 import { outcome } from "../support/shield.ts"
 import { costing, spend } from "../support/steps.ts"
-import { emptyPostgres, postgresUrl } from "../support/stores.ts"
+import { emptyPostgres } from "../support/stores.ts"
 
 const patiently = { timeout: 20_000 }
 
@@ -37,7 +37,7 @@ const verdictOn = async (store) => {
   return JSON.parse((await run(["verify", await exported(), "--key", await key(), "--json"])).stdout)
 }
 
-describe.skipIf(!postgresUrl)("writers on PostgreSQL", () => {
+describe("writers on PostgreSQL", { tags: "postgres" }, () => {
   test("register 1,000 customers at once in a few commits, and make no process read again", async (place) => {
     const shield = place.open({ storeTimeout: "20 seconds" })
     await registerMany(shield, 1000)

@@ -141,8 +141,8 @@ describe("a history", () => {
   })
 })
 
-describe.each(durableStores)("a history in $name", ({ empty, skip }) => {
-  it.skipIf(skip)("is shared by an agent's sessions with one id, and by no others", async () => {
+describe.each(durableStores)("a history in $name", ({ empty, tags }) => {
+  it("is shared by an agent's sessions with one id, and by no others", { tags }, async () => {
     const { open } = await empty()
     const shields = [open({ policy: policy() }), open({ policy: policy() })]
     const inRun = (options, amount) =>

@@ -1,11 +1,9 @@
 /** Pages in one Chromium, which starts when the first is opened. */
 import { chromium } from "playwright-core"
-import { expect, onTestFinished, test } from "vitest"
+import { expect, onTestFinished } from "vitest"
 import { chromiumPath } from "./chromium.ts"
 
 let browser
-
-export const it = test.skipIf(!chromiumPath)
 
 export const closeBrowser = async () => (await browser)?.close()
 

@@ -1,13 +1,15 @@
 /** Made-up models in the formats of the two public catalogues, and a loopback server for them. */
 import { mkdtempSync } from "node:fs"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { vi } from "vitest"
 import { sendJson, serve } from "./server.ts"
 
 /** So that what one test saves does not reach the next. The folder is removed with the one around it. */
-export const newStateFolder = () => (process.env.XDG_STATE_HOME = mkdtempSync(join(stateRoot, "state-")))
-
-const stateRoot = process.env.XDG_STATE_HOME ?? tmpdir()
+export const newStateFolder = () => {
+  const folder = mkdtempSync(join(process.env.XDG_STATE_HOME, "state-"))
+  vi.stubEnv("XDG_STATE_HOME", folder)
+  return folder
+}
 
 export const listed = (id, prices, rest = {}) => ({ id, name: id, match: { equals: id }, prices, ...rest })
 

@@ -12,7 +12,7 @@ import { createKey } from "../../src/layers/fleet/keys.ts"
 import { layerOnStore } from "../../src/layers/sets.ts"
 import { storeSettings } from "../../src/layers/settings.ts"
 import { command, run } from "./command.ts"
-import { postgres, sqlite, withClock } from "./stores.ts"
+import { durableStores, postgres, sqlite, withClock } from "./stores.ts"
 
 const inFrontOf =
   (create) =>
@@ -38,6 +38,9 @@ const inFrontOf =
 
 export const emptyGateway = withClock(inFrontOf(sqlite))
 export const emptyPostgresGateway = withClock(inFrontOf(postgres))
+
+/** Every store that processes can share. */
+export const sharedStores = [...durableStores, { name: "a gateway", empty: emptyGateway, tags: [] }]
 
 /** Plain HTTP, as an agent in another language has it. A body makes it a POST. */
 export const clientOf =

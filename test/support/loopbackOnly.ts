@@ -1,4 +1,6 @@
 // Some SDKs reach out by themselves, for a tokenizer or to export traces. No test may leave this machine.
+process.env.LANGSMITH_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false"
+
 const { fetch } = globalThis
 
 globalThis.fetch = (input, init) => {

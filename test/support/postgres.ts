@@ -15,6 +15,8 @@ export const serverFolder = [
   ...process.env.PATH.split(delimiter)
 ].find((folder) => existsSync(join(folder, "initdb")) && existsSync(join(folder, "postgres")))
 
+export const hasPostgres = Boolean(process.env.BREAKWATER_TEST_POSTGRES || serverFolder)
+
 const idOfPostgres = (flag) => Number(execFileSync("id", [flag, "postgres"]))
 
 export const freePort = async () => {

@@ -83,6 +83,6 @@ export const emptySqlite = withClock(sqlite)
 export const emptyPostgres = withClock(postgres)
 
 export const durableStores = [
-  { name: "SQLite", empty: emptySqlite, skip: false },
-  { name: "PostgreSQL", empty: emptyPostgres, skip: !postgresUrl }
+  { name: "SQLite", empty: emptySqlite, tags: [] },
+  { name: "PostgreSQL", empty: emptyPostgres, tags: ["postgres"] }
 ]

@@ -9,8 +9,6 @@ import { ChatOpenAI } from "@langchain/openai"
 import { generateText, jsonSchema, streamText } from "ai"
 import OpenAI from "openai"
 
-process.env.LANGSMITH_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false"
-
 const [prompt, apiKey, maxRetries] = ["Ship it.", "sk-secret", 0]
 const messages = [{ role: "user", content: prompt }]
 const parameters = { type: "object", properties: { command: { type: "string" } } }

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest"
+import { expect, it, test } from "vitest"
 import { dollarsFrom, percentagesFrom, wholeNumberFrom } from "../../../src/gateway/dashboard/agents/figures.ts"
-import { eventually, it, signedIn } from "../../support/browser.ts"
+import { eventually, signedIn } from "../../support/browser.ts"
 import { emptyGateway } from "../../support/gateway.ts"
 
 test("reads a figure as people type it, or refuses it", () => {

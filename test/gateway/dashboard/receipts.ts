@@ -1,5 +1,5 @@
-import { expect } from "vitest"
-import { eventually, it, signedIn } from "../../support/browser.ts"
+import { expect, it } from "vitest"
+import { eventually, signedIn } from "../../support/browser.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { outcome } from "../../support/shield.ts"
 import { costing, spend } from "../../support/steps.ts"

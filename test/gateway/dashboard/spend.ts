@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
-import { expect } from "vitest"
-import { downloaded, eventually, it, signedIn } from "../../support/browser.ts"
+import { expect, it } from "vitest"
+import { downloaded, eventually, signedIn } from "../../support/browser.ts"
 import { run } from "../../support/command.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { gate } from "../../support/shield.ts"
