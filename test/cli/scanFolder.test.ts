@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
-import fs from "node:fs/promises"
+import fs, { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { syncBuiltinESMExports } from "node:module"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
@@ -126,7 +125,7 @@ it("lists what it could not read", async () => {
     { file: "wide.ts", why: "not UTF-8 text" }
   ])
   // File modes do not stop root, so a refusal is staged.
-  const readFile = vi.spyOn(fs, "readFile").mockRejectedValue({ code: "EACCES" })
+  const readFile = vi.spyOn(fs, "readFileSync").mockThrow({ code: "EACCES" })
   onTestFinished(() => (readFile.mockRestore(), syncBuiltinESMExports()))
   syncBuiltinESMExports()
   expect((await scanFolder(join(root, "wide.ts"))).skipped).toEqual([

@@ -12,6 +12,16 @@ it("tells the language by the file's name", () => {
   expect(languages).toEqual(["javascript", "javascript", "typescript", "typescript", "python", undefined, undefined])
 })
 
+it.each([
+  ['fetch("https://api.x.ai/v1/responses")', "typescript"],
+  ["fetch(`https://${region}-aiplatform.googleapis.com/v1`)", "typescript"],
+  ['fetch("http://localhost:11434/api/chat")', "typescript"],
+  ["from google import genai\ngenai.Client()", "python"],
+  ['import boto3\nboto3.client("bedrock-runtime")', "python"]
+])("finds %j, though the file names no package in full", (source, language) => {
+  expect(found(source, language)).toHaveLength(1)
+})
+
 it("describes a finding without its arguments, whatever the line endings", () => {
   const source = `${openai}\n/* a\nb */ const client = new OpenAI({\n  apiKey: "sk-secret"\n})\n`
   const finding = {

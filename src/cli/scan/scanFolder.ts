@@ -1,4 +1,5 @@
-import { readdir, readFile, realpath, stat } from "node:fs/promises"
+import { readFileSync, statSync } from "node:fs"
+import { readdir, realpath, stat } from "node:fs/promises"
 import { basename, join } from "node:path"
 import { type Finding, languageOf } from "../../domain/scan/finding.ts"
 import { scanSource } from "../../domain/scan/scanSource.ts"
@@ -32,14 +33,20 @@ export const scanFolder = async (path: string): Promise<Scan> => {
   const skip = (file: string, why: string) => void skipped.push({ file, why })
   const unreadable = (file: string) => (error: NodeJS.ErrnoException) => skip(file, `cannot be read (${error.code})`)
 
-  const scanFile = async (location: string, file: string) => {
+  // An asynchronous read would take longer than the scan of most files.
+  const bytesOf = (location: string, file: string) => {
+    try {
+      const isTooLarge = statSync(location).size > MAX_FILE_MIB * 2 ** 20
+      return isTooLarge ? skip(file, `larger than ${MAX_FILE_MIB} MiB`) : readFileSync(location)
+    } catch (error) {
+      return unreadable(file)(error as NodeJS.ErrnoException)
+    }
+  }
+
+  const scanFile = (location: string, file: string) => {
     const language = languageOf(file)
     if (!language) return
-    const bytes = await stat(location)
-      .then(async ({ size }) =>
-        size > MAX_FILE_MIB * 2 ** 20 ? skip(file, `larger than ${MAX_FILE_MIB} MiB`) : readFile(location)
-      )
-      .catch(unreadable(file))
+    const bytes = bytesOf(location, file)
     if (!bytes) return
     // Report a UTF-16 file as skipped. Otherwise it would appear to have no findings.
     if (bytes.subarray(0, 16).includes(0)) return skip(file, "not UTF-8 text")
@@ -55,12 +62,12 @@ export const scanFolder = async (path: string): Promise<Scan> => {
       const location = join(folder, entry.name)
       if (neverScanned.has(entry.name) || isIgnored(rules, location, entry.isDirectory())) continue
       if (entry.isDirectory()) await walk(location, rules)
-      else if (entry.isFile()) await scanFile(location, relativePath(root, location))
+      else if (entry.isFile()) scanFile(location, relativePath(root, location))
     }
   }
 
   if (stats.isDirectory()) await walk(root, await rulesAround(root))
-  else if (stats.isFile() && languageOf(path)) await scanFile(root, basename(path))
+  else if (stats.isFile() && languageOf(path)) scanFile(root, basename(path))
   else skip(basename(path), "not a JavaScript, TypeScript or Python source")
   return { findings: findings.toSorted(byFile), files, skipped: skipped.toSorted(byFile) }
 }

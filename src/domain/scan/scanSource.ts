@@ -6,11 +6,12 @@ import { optionReader } from "./options.ts"
 import { pythonGuards } from "./pythonGuards.ts"
 import { pythonNames } from "./pythonNames.ts"
 import { pythonTokens } from "./pythonTokens.ts"
-import { callSitesOf } from "./sites.ts"
+import { callSitesOf, mayHaveCallSites } from "./sites.ts"
 import { codeOf } from "./values.ts"
 
 /** Returns the findings in one file, in source order. */
 export const scanSource = (source: string, language: Language): Array<Omit<Finding, "file">> => {
+  if (!mayHaveCallSites(source, language)) return []
   const tokens = language === "python" ? pythonTokens(source) : javascriptTokens(source)
   const python = language === "python" ? pythonNames(tokens) : undefined
   const code = codeOf(tokens, python ?? javascriptNames(tokens))

@@ -26,6 +26,19 @@ const compile = (rows: ReadonlyArray<catalogue.Row>) =>
 const javascriptRows = compile(catalogue.javascript)
 const pythonRows = compile(catalogue.python)
 
+/** A word that a file must have, in an import or an address, to have any call site. Python can import `a.b` as `from a import b`. */
+const clueOf = (rows: ReadonlyArray<catalogue.Row>) => {
+  const packages = rows.map(([, names]) => names.replaceAll("\\.", "|"))
+  const addresses = catalogue.hosts.map(([library]) => library)
+  return new RegExp(`(?<![a-z])(?:${[...packages, ...addresses, "x\\.ai", "11434"].join("|")})`)
+}
+
+const [javascriptClue, pythonClue] = [clueOf(catalogue.javascript), clueOf(catalogue.python)]
+
+/** Most files of a repository have nothing to do with models, and this finds that out without parsing them. */
+export const mayHaveCallSites = (source: string, language: Language): boolean =>
+  (language === "python" ? pythonClue : javascriptClue).test(source)
+
 const httpFunction = /\b(fetch|post|request|Request|urlopen|stream|axios|got|ky|ofetch|(Async)?Client|ClientSession)$/
 const addressOptions = ["url", "baseURL", "base_url", "prefixUrl", "hostname", "host"]
 
