@@ -67,6 +67,22 @@ describe("prices MODEL", () => {
     expect((await lookUp(model, "--url", url)).price.inputPerMillion).toBeCloseTo(inputPerMillion, 9)
   })
 
+  it("follows the descriptions of hosts, as the guard does", async () => {
+    const hosts = {
+      "llm.example.com": { prices: { "gpt-4o": { inputPerMillion: 7, outputPerMillion: 9 } } },
+      "groq.example.com": { like: "groq" },
+      localhost: { free: true }
+    }
+    const env = { BREAKWATER_HOSTS: write("hosts.json", JSON.stringify(hosts)) }
+    const at = async (url, model) => JSON.parse((await run(["prices", model, "--url", url, "--json"], env)).stdout)
+    expect(await at("https://llm.example.com", "gpt-4o")).toMatchObject({
+      source: "host",
+      price: { inputPerMillion: 7 }
+    })
+    expect(await at("https://groq.example.com", "openai/gpt-oss-120b")).toMatchObject({ provider: "Groq" })
+    expect(await at("http://localhost:8000", "gpt-4o")).toMatchObject({ source: "host", price: { inputPerMillion: 0 } })
+  })
+
   it("gives the nearest names and the remedies for an unknown model", async () => {
     const { code, stdout, stderr } = await run(["prices", "claude-sonet-4-6", "--json"])
     expect([code, stdout]).toEqual([3, ""])

@@ -18,7 +18,7 @@ import { Failure, usage } from "../exit.ts"
 import { plural, time } from "../output/format.ts"
 import { priceInFull } from "../output/prices.ts"
 import { fields } from "../output/table.ts"
-import { lookUp, noPrice, queryFor } from "../prices/lookUp.ts"
+import { apiAt, lookUp, noPrice, queryFor } from "../prices/lookUp.ts"
 import { countModels, update } from "../prices/update.ts"
 import { numberFlag, optional, pricesFlag, print } from "../root.ts"
 
@@ -169,7 +169,8 @@ export const prices = Command.make(
   Effect.fnUntraced(function* ({ model, url, file }) {
     const sources = yield* openSources(file)
     if (model === undefined) return yield* showSources(sources)
-    const found = lookUp(sources, model, url) ?? (yield* noPrice(sources, model, url))
+    const api = url === undefined ? undefined : apiAt(url)
+    const found = lookUp(sources, model, api) ?? (yield* noPrice(sources, model, api))
     yield* print(found, () => priceInFull(found, sources))
   })
 ).pipe(

@@ -26,6 +26,7 @@ const rates: ReadonlyArray<readonly [label: string, field: keyof ModelPrice]> = 
 
 const sourceOf = ({ source, provider, like }: Found, { given, list }: PriceSources): string => {
   const likeness = like === undefined ? "" : `, priced like ${like}`
+  if (source === "host") return `the description of its host${likeness}`
   if (source === "file") return `${given.path}${likeness}`
   if (source === "set") return `\`breakwater prices set\`${likeness}`
   const when = source === "downloaded" ? `downloaded on ${time(list.value!.savedAt)}` : "as installed"

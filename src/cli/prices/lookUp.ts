@@ -7,6 +7,7 @@ import { type ModelPrice, scaled } from "../../domain/price.ts"
 import { quote, shellWord, visible } from "../../domain/util/text.ts"
 import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../domain/wire/modelLimits.ts"
 import { normalizeModel } from "../../domain/wire/modelName.ts"
+import { givenHosts } from "../../layers/givenHosts.ts"
 import { listingOf } from "../../layers/pricing/listPrices.ts"
 import { ownEntries, type PriceLookUp } from "../../layers/pricing/ownPrices.ts"
 import type { PriceSources } from "../../layers/pricing/pricing.ts"
@@ -17,7 +18,7 @@ import { Failure } from "../exit.ts"
 
 export interface Found {
   readonly model: string
-  readonly source: "file" | "set" | "downloaded" | "installed"
+  readonly source: "host" | "file" | "set" | "downloaded" | "installed"
   /** Whose list price it is. */
   readonly provider?: string | undefined
   readonly like?: string | undefined
@@ -26,49 +27,56 @@ export interface Found {
   readonly longContext: ReadonlyArray<{ readonly aboveTokens: number; readonly price: ModelPrice }>
 }
 
-const builtInAt = hostLookup()
+/** The API that serves a model, and what is known of its host. */
+interface Api {
+  readonly url: string
+  readonly host: Host
+}
 
-const hostAt = (url: string | undefined): Host => (url === undefined ? {} : builtInAt(new URL(url)))
+export const apiAt = (url: string): Api => ({ url, host: hostLookup(givenHosts().value)(new URL(url)) })
 
-const queryOf = (model: string, url?: string): PriceQuery => ({
+const queryOf = (model: string, api?: Api): PriceQuery => ({
   model,
-  url,
-  provider: hostAt(url).priceList,
+  url: api?.url,
+  provider: api?.host.priceList,
+  hostPrices: api?.host.prices,
   atMillis: Date.now(),
   inputTokens: 0
 })
 
 /** `name` may be `model:tier`. Some models have a colon in their own name, so the whole is tried unless the tier is a usual one. */
-export const queryFor = (priceOf: PriceLookUp, name: string, url?: string): PriceQuery => {
+export const queryFor = (priceOf: PriceLookUp, name: string, api?: Api): PriceQuery => {
   const [, model, tier = ""] = /^(.+?):([a-z:]+)$/.exec(normalizeModel(name)) ?? []
   const isTier = /^(priority|flex|fast|ultrafast|us)\b/.test(tier)
-  const isWhole = model === undefined || (!isTier && priceOf(queryOf(name, url)))
-  return isWhole ? queryOf(name, url) : { ...queryOf(model, url), tier }
+  const isWhole = model === undefined || (!isTier && priceOf(queryOf(name, api)))
+  return isWhole ? queryOf(name, api) : { ...queryOf(model, api), tier }
 }
 
-export const lookUp = (sources: PriceSources, name: string, url?: string): Found | undefined => {
-  const host = hostAt(url)
-  const asked = queryFor(sources.priceOf, name, url)
+export const lookUp = (sources: PriceSources, name: string, api?: Api): Found | undefined => {
+  const host = api?.host ?? {}
+  const asked = queryFor(sources.priceOf, name, api)
   const query = sources.priceOf(asked) ? asked : { ...asked, model: makersName(host, asked.model) ?? asked.model }
   const priceAt = (inputTokens: number) => {
     const listed = sources.priceOf({ ...query, inputTokens })
-    return listed && url ? scaled(listed, markupOf(host, query.model, new URL(url))) : listed
+    return listed && api ? scaled(listed, markupOf(host, query.model, new URL(api.url))) : listed
   }
   const price = priceAt(0)
+  if (host.free || (!price && host.freeModels?.test(query.model)))
+    return { model: name, source: "host", price: { inputPerMillion: 0, outputPerMillion: 0 }, longContext: [] }
   if (!price) return undefined
 
   const { model, tier } = query
-  const [given, set] = [sources.given.value, sources.set.value?.data ?? {}]
+  const [ofHost, given, set] = [host.prices ?? {}, sources.given.value, sources.set.value?.data ?? {}]
     .map(ownEntries)
     .map((entryOf) => entryOf(model, tier) ?? entryOf(model))
-  const own = given ?? set
+  const own = ofHost ?? given ?? set
   const like = own && "like" in own ? own.like : undefined
   const listing =
     own && !like ? undefined : listingOf({ ...query, model: like ?? model, tier: undefined }, sources.downloaded)
   const maxOutputTokens = price.maxOutputTokens ?? maxOutputTokensOf(model)
   return {
     model: name,
-    source: given ? "file" : set ? "set" : (listing?.catalogue.source ?? "installed"),
+    source: ofHost ? "host" : given ? "file" : set ? "set" : (listing?.catalogue.source ?? "installed"),
     provider: listing?.provider,
     like,
     price: {
@@ -87,7 +95,7 @@ export const lookUp = (sources: PriceSources, name: string, url?: string): Found
 
 const MAX_SUGGESTIONS = 3
 
-const nearNames = async (sources: PriceSources, name: string, url?: string): Promise<Array<string>> => {
+const nearNames = async (sources: PriceSources, name: string, api?: Api): Promise<Array<string>> => {
   const providers = [...((await priceTable().waitForUpdate()) ?? []), ...(sources.list.value?.data ?? [])]
   const names = [
     ...Object.keys({ ...sources.given.value, ...sources.set.value?.data }),
@@ -99,12 +107,12 @@ const nearNames = async (sources: PriceSources, name: string, url?: string): Pro
     .filter(({ each, edits }) => edits <= wanted.length / 3 || each.includes(wanted) || wanted.startsWith(`${each}:`))
     .toSorted((a, b) => a.edits - b.edits || b.each.localeCompare(a.each, "en", { numeric: true }))
     .map(({ each }) => each)
-    .filter((each) => sources.priceOf(queryOf(each, url)))
+    .filter((each) => sources.priceOf(queryOf(each, api)))
     .slice(0, MAX_SUGGESTIONS)
 }
 
-export const noPrice = Effect.fnUntraced(function* (sources: PriceSources, name: string, url?: string) {
-  const near = yield* Effect.promise(() => nearNames(sources, name, url))
+export const noPrice = Effect.fnUntraced(function* (sources: PriceSources, name: string, api?: Api) {
+  const near = yield* Effect.promise(() => nearNames(sources, name, api))
   const set = `breakwater prices set ${shellWord(name)}`
   const lines = [
     `${quote(name)} has no known price, so a dollar limit blocks its calls.`,
