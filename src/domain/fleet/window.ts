@@ -1,5 +1,6 @@
 /** The stretches of time that a budget is counted over. */
 import * as DateTime from "effect/DateTime"
+import { BoundedMap } from "../util/boundedMap.ts"
 
 export const periods = ["life", "hour", "day", "week", "month"] as const
 
@@ -58,19 +59,28 @@ const labels: Record<
 }
 
 /** Searches for where the label changes, since in some zones a midnight is skipped or comes twice. */
-export const windowAt = (millis: number, per: Period, { timeZone, billingDay = 1 }: Calendar): Window => {
-  if (per === "life") return { startMillis: 0, endMillis: null }
+const findWindow = (from: number, per: keyof typeof labels, timeZone: string, billingDay: number): Window => {
   const labelAt = (bucket: number) => {
     const offset = offsetAt(bucket, timeZone)
     return labels[per](bucket + offset, offset, billingDay)
   }
-  const label = labelAt(bucketOf(millis))
+  const label = labelAt(from)
   const lastBucket = (direction: 1 | -1) => {
-    let inside = bucketOf(millis)
+    let inside = from
     for (let stride = 2 ** 11 * BUCKET_MILLIS * direction; Math.abs(stride) >= BUCKET_MILLIS; stride /= 2) {
       if (labelAt(inside + stride) === label) inside += stride
     }
     return inside
   }
   return { startMillis: lastBucket(-1), endMillis: lastBucket(1) + BUCKET_MILLIS }
+}
+
+/** A search is slow, and every account with the same calendar needs the same one when its window ends. */
+const found = new BoundedMap<string, Window>(2000)
+
+export const windowAt = (millis: number, per: Period, { timeZone, billingDay = 1 }: Calendar): Window => {
+  if (per === "life") return { startMillis: 0, endMillis: null }
+  const key = `${bucketOf(millis)} ${per} ${timeZone} ${billingDay}`
+  if (!found.has(key)) found.set(key, findWindow(bucketOf(millis), per, timeZone, billingDay))
+  return found.get(key)!
 }
