@@ -8,7 +8,11 @@ export interface Column<Row> {
   readonly align?: "right"
 }
 
-const widthOf = (cell: string): number => displayWidth(stripVTControlCharacters(cell))
+/** Splitting text into graphemes is slow, and most cells have only characters that are one column wide. */
+const widthOf = (cell: string): number => {
+  const text = stripVTControlCharacters(cell)
+  return /^[ -~█▒·]*$/.test(text) ? text.length : displayWidth(text)
+}
 
 export const table = <Row>(
   columns: ReadonlyArray<Column<Row>>,
