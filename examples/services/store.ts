@@ -75,7 +75,7 @@ export const layerMapStore = Layer.sync(Store, (): Store => {
     prune: ({ from, to }) =>
       Effect.sync(() => void (receipts = receipts.filter(({ index }) => index < from || index >= to))),
     firstBucket: (query) => Effect.sync(() => spendOf(query).toSorted((a, b) => a.bucket - b.bucket)[0]?.bucket),
-    series: (query) => Effect.sync(() => spendOf(query)),
+    series: (query, toMillis) => Effect.sync(() => spendOf(query).filter(({ bucket }) => bucket < toMillis)),
     totals: (query, toMillis) => Effect.sync(() => spendOf(query).filter(({ bucket }) => bucket < toMillis))
   }
 })

@@ -3,13 +3,14 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import { Leaders, MAX_AGENT_PAGE, ranks } from "../domain/fleet/agentPage.ts"
-import { type AgentStatus, statusesIn } from "../domain/fleet/status.ts"
+import type { AgentStatus } from "../domain/fleet/status.ts"
 import type { GuardUnavailable } from "../domain/reasons.ts"
+import { scanStatuses } from "../layers/fleet/agentPages.ts"
 import type { Fleet } from "../layers/fleet/fleet.ts"
 import { inRealTime } from "../layers/repeater.ts"
 import type { Overview } from "../protocol/messages.ts"
 
-/** A count of a large fleet is used for this many times as long as it took, so that steps get most of the process. */
+/** A count of a large store is used for this many times as long as it took, so that steps get most of the process. */
 const REST_RATIO = 3
 
 /** Long enough for a request that is under way to be answered without waiting for the count again. */
@@ -24,9 +25,7 @@ export interface Count {
 /** Gives a current count, or the one before if that takes longer than `patienceMillis`. */
 export type Census = (patienceMillis: number) => Effect.Effect<Count | undefined, GuardUnavailable>
 
-export const makeCensus = Effect.fnUntraced(function* ({
-  reader
-}: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
+export const makeCensus = Effect.fnUntraced(function* (fleet: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
   const scope = yield* Effect.scope
   let latest: Count | undefined
   let usableUntil = 0
@@ -36,8 +35,8 @@ export const makeCensus = Effect.fnUntraced(function* ({
     const began = performance.now()
     const overview = { accounts: 0, running: 0, killed: 0, exhausted: 0 }
     const leaders = new Leaders(MAX_AGENT_PAGE, ranks.spent)
-    yield* reader.scan({ pause }, (copy) => {
-      for (const status of statusesIn(copy)) {
+    const read = yield* scanStatuses(fleet, { pause }, (statuses) => {
+      for (const status of statuses) {
         overview.accounts++
         if (status.running > 0) overview.running++
         if (status.state !== "alive") overview[status.state]++
@@ -46,7 +45,7 @@ export const makeCensus = Effect.fnUntraced(function* ({
     })
     latest = { overview, leaders: leaders.statuses }
     const ended = performance.now()
-    usableUntil = overview.accounts > MAX_AGENT_PAGE ? ended + REST_RATIO * (ended - began) : 0
+    usableUntil = read > MAX_AGENT_PAGE ? ended + REST_RATIO * (ended - began) : 0
   })
 
   return Effect.fnUntraced(function* (patienceMillis) {

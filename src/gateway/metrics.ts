@@ -4,14 +4,16 @@ import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
 import * as Record from "effect/Record"
-import * as Fleet from "../adapters/Fleet.ts"
 import type { GuardEvent } from "../domain/events.ts"
 import type { AgentStatus } from "../domain/fleet/status.ts"
 import { BoundedMap } from "../domain/util/boundedMap.ts"
+import { approvalStore } from "../layers/approvals/approvalStore.ts"
+import { Fleet } from "../layers/fleet/fleet.ts"
 import { updateMetrics } from "../layers/telemetry/metrics.ts"
 import { Audit } from "../services/Audit.ts"
 import type { Census, Count } from "./census.ts"
 import type { Handlers } from "./handlers/handler.ts"
+import { inSlices } from "./inSlices.ts"
 
 /** Limits cardinality. Label values come from clients, and each one is kept until the process exits. */
 const MAX_LABEL_VALUES = 500
@@ -54,19 +56,20 @@ const newRegistry = () => Context.make(Metric.MetricRegistry, new Map())
 
 const formatted = new WeakMap<Count, string>()
 
-const textOf = (count: Count): string => {
+const textOf = Effect.fnUntraced(function* (count: Count) {
   if (formatted.has(count)) return formatted.get(count)!
   const gauges = newRegistry()
   for (const [name, metric] of Record.toEntries(ofFleet)) metric.updateUnsafe(count.overview[name], gauges)
-  for (const status of count.leaders) {
+  const record = (status: AgentStatus) => {
     for (const [metric, valueOf] of ofAgents) {
       const value = valueOf(status)
       if (value !== null) Metric.withAttributes(metric, { agent: status.agent }).updateUnsafe(value, gauges)
     }
   }
+  yield* inSlices(count.leaders, (statuses) => statuses.forEach(record), 100)
   formatted.set(count, PrometheusMetrics.formatUnsafe(gauges))
   return formatted.get(count)!
-}
+})
 
 export const makeMetrics = (census: Census) => {
   const counts = newRegistry()
@@ -101,11 +104,11 @@ export const makeMetrics = (census: Census) => {
       }),
     metrics: Effect.fnUntraced(function* () {
       const gauges = newRegistry()
-      pending.updateUnsafe((yield* Fleet.approvals).length, gauges)
+      pending.updateUnsafe((yield* approvalStore(yield* Fleet).waiting).length, gauges)
       receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, gauges)
       const count = yield* census(PATIENCE_MILLIS)
       return (
-        (count ? textOf(count) : "") +
+        (count ? yield* textOf(count) : "") +
         [gauges, counts].map((registry) => PrometheusMetrics.formatUnsafe(registry)).join("")
       )
     })

@@ -70,6 +70,8 @@ const GroupedPeriod = Struct({
   by: M.Text.annotate({ description: "One or more of day,account,agent,model" })
 })
 
+const Rate = Struct({ status: M.AgentStatus, perHour: M.Cost, runsOutAt: NullOr(String) })
+
 /** A later release may add fields and types, so only those that every receipt has are checked. */
 const AnyReceipt = Schema.StructWithRest(Struct({ index: Finite, id: String, at: String, type: String }), [
   Schema.Record(String, Schema.Unknown)
@@ -215,7 +217,14 @@ export const routes = {
     people,
     "Who is spending now, fastest first, and when each budget runs out at that rate",
     Struct({ accounts: optional(M.listOf(M.Name, M.MAX_BATCH)), search: optional(M.Text), limit }),
-    Array(Struct({ status: M.AgentStatus, perHour: M.Cost, runsOutAt: NullOr(String) }))
+    Array(Rate)
+  ),
+  ratePage: get(
+    "/v1/spend/agents",
+    people,
+    "A page of agents, and the rates of those that are spending. The rates are null while they cannot be read",
+    M.AgentQuery,
+    Struct({ ...M.AgentPage.fields, rates: NullOr(Array(Rate)) })
   ),
   spend: get(
     "/v1/spend",

@@ -119,9 +119,10 @@ export interface Store {
   readonly prune: (span: Span) => Answer<void>
   /** The first bucket with any history. */
   readonly firstBucket: (query: SpendQuery) => Answer<number | undefined>
-  /** The dollars of each bucket and model. Several rows may share both. */
+  /** The dollars of each bucket and model, up to but not including `toMillis`. Several rows may share both. */
   readonly series: (
-    query: SpendQuery
+    query: SpendQuery,
+    toMillis: number
   ) => Answer<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd" | "unconfirmedNanoUsd">>>
   /** By account, agent and model, up to but not including `toMillis`. Several rows may share all three. */
   readonly totals: (query: SpendQuery, toMillis: number) => Answer<ReadonlyArray<Total>>

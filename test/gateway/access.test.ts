@@ -50,6 +50,7 @@ const everyRoute = (agent) => [
   [people, "/v1/report/summary?by=agent"],
   [people, "/v1/spend?hours=1"],
   [people, "/v1/spend/rates", {}],
+  [people, "/v1/spend/agents"],
   [people, "/v1/receipts/stops"],
   [people, "/v1/receipts/timeline?receipt=0"],
   [anyone, "/v1/approvals"],

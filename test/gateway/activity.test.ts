@@ -30,6 +30,37 @@ it("gives a shared account the rate of all that is charged to it, and lets a rat
   expect(await rates()).toEqual([])
 })
 
+it("gives a page of agents with the rates of those that are spending", async () => {
+  const { shield, call } = await start()
+  for (const agent of ["a", "c"]) await spend(shield, agent, 1)
+  await shield.register("b")
+  const { agents, rates, next } = (await call("/v1/spend/agents?limit=2")).body
+  expect(agents.map(({ agent }) => agent)).toEqual(["a", "b"])
+  expect(rates).toMatchObject([{ status: { agent: "a" }, perHour: { usd: 60 } }])
+  expect((await call(`/v1/spend/agents?after=${next}`)).body.rates).toMatchObject([{ status: { agent: "c" } }])
+})
+
+it("lists a run for an hour after it has ended, and for as long as it has a step in flight", async () => {
+  const { shield, call, setTime } = await start()
+  const listed = async () => (await call("/v1/agents")).body.map(({ agent }) => agent)
+  for (const agent of ["a", "run/old-0000000a"]) await spend(shield, agent, 1)
+  await setTime("2027-03-01T10:59:00Z")
+  expect(await listed()).toEqual(["a", "run/old-0000000a"])
+  await call("/v1/holds", { id: "step", agent: "run/busy-0000000b", maxUsd: 1, leaseSeconds: 86_400 })
+  await setTime("2027-03-01T13:00:00Z")
+  expect(await listed()).toEqual(["a", "run/busy-0000000b"])
+})
+
+it("has each hour's spend once in the series of a week", async () => {
+  const { call, setTime } = await start()
+  for (let hour = 10; hour < 24; hour++) {
+    await setTime(`2027-03-01T${hour}:00:00Z`)
+    await call("/v1/usage", { entries: [{ agent: "a", usage: { usd: hour } }] })
+  }
+  const series = (await call("/v1/spend?hours=168")).body
+  expect(series.map(({ usd }) => usd)).toEqual(Array.from({ length: 14 }, (_, n) => 10 + n))
+})
+
 it.each([
   [{ usd: 11 }, "2027-03-01T10:10:00.000Z"],
   [{ usd: 100, per: "hour" }, null],

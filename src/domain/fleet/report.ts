@@ -1,4 +1,5 @@
 /** Spend by day, agent and model. */
+import type { Mutable } from "effect/Types"
 import { toNanoUsd, toUsd } from "../money.ts"
 import * as Check from "../options/validation.ts"
 import { agentName, timeZone } from "./options.ts"
@@ -82,20 +83,44 @@ export const isCounted = (
 
 export type GroupedRow = Omit<ReportRow, Group> & Partial<Pick<ReportRow, Group>>
 
-/** Sums rows that agree in `by`, in the order of those columns. */
-export const regroup = (rows: ReadonlyArray<GroupedRow>, by: ReadonlyArray<Group>): Array<GroupedRow> => {
-  const sums = new Map<string, GroupedRow>()
-  const addUsd = (a = 0, b = 0) => toUsd(toNanoUsd(a) + toNanoUsd(b))
-  for (const row of rows) {
-    const key = keyOf(...by.map((group) => row[group] ?? ""))
-    const sum = sums.get(key)
-    sums.set(key, {
-      ...Object.fromEntries(by.map((group) => [group, row[group]])),
-      spentUsd: addUsd(sum?.spentUsd, row.spentUsd),
-      unconfirmedUsd: addUsd(sum?.unconfirmedUsd, row.unconfirmedUsd),
-      tokens: (sum?.tokens ?? 0) + row.tokens,
-      modelCalls: (sum?.modelCalls ?? 0) + row.modelCalls
-    })
+type Sum = Mutable<GroupedRow>
+
+const addUsd = (a: number, b: number) => toUsd(toNanoUsd(a) + toNanoUsd(b))
+
+/** Sums the rows that agree in `by`. */
+export class Grouping {
+  private readonly by: ReadonlyArray<Group>
+  private readonly sums = new Map<string, Sum>()
+
+  constructor(by: ReadonlyArray<Group>) {
+    this.by = by
   }
-  return [...sums.keys()].toSorted().map((key) => sums.get(key)!)
+
+  /** In the order of the columns in `by`. */
+  get rows(): Array<GroupedRow> {
+    return [...this.sums.keys()].toSorted().map((key) => this.sums.get(key)!)
+  }
+
+  add(rows: ReadonlyArray<GroupedRow>): this {
+    for (const row of rows) {
+      const sum = this.sumFor(row)
+      sum.spentUsd = addUsd(sum.spentUsd, row.spentUsd)
+      sum.unconfirmedUsd = addUsd(sum.unconfirmedUsd, row.unconfirmedUsd)
+      sum.tokens += row.tokens
+      sum.modelCalls += row.modelCalls
+    }
+    return this
+  }
+
+  private sumFor(row: GroupedRow): Sum {
+    const key = keyOf(...this.by.map((group) => row[group] ?? ""))
+    if (!this.sums.has(key)) {
+      const labels = Object.fromEntries(this.by.map((group) => [group, row[group]]))
+      this.sums.set(key, Object.assign(labels, { spentUsd: 0, unconfirmedUsd: 0, tokens: 0, modelCalls: 0 }))
+    }
+    return this.sums.get(key)!
+  }
 }
+
+export const regroup = (rows: ReadonlyArray<GroupedRow>, by: ReadonlyArray<Group>): Array<GroupedRow> =>
+  new Grouping(by).add(rows).rows

@@ -4,7 +4,7 @@ import { heldOn, isExhausted, isOverspent, usagesOf } from "./account.ts"
 import { versionOf } from "./budget.ts"
 import type { BudgetMode } from "./options.ts"
 import type { AccountRecord, FurtherLimit, Kill } from "./record.ts"
-import { isEndedRun } from "./runs.ts"
+import { isEndedRun, isRunName } from "./runs.ts"
 import type { Period } from "./window.ts"
 import type { WorkingCopy } from "./workingCopy.ts"
 
@@ -112,3 +112,13 @@ export const statusesIn = (copy: WorkingCopy, mayRead = (_agent: string) => true
     .map((name) => statusOf(copy.account(name)))
     .filter((status) => !isEndedRun(status) || (status.lastActiveAt ?? "") > since)
 }
+
+const TIMES_OF_WORK = /(?<="(?:active|expires)AtMillis":)\d+/g
+
+/**
+ * Tells from its stored text that `statusesIn` would leave an account out. Ended runs come to outnumber all else in a
+ * store, and decoding them would be most of the work of a list.
+ */
+export const isLongEnded = (name: string, record: string, nowMillis: number): boolean =>
+  isRunName(name) &&
+  (record.match(TIMES_OF_WORK) ?? []).every((millis) => Number(millis) <= nowMillis - ENDED_RUN_LISTED_MILLIS)

@@ -41,10 +41,11 @@ export class SpendRates implements LogReader {
     for (const account of accounts) this.charge(account, Date.parse(receipt.at), cost)
   }
 
-  /** What each account that is spending uses in an hour. Those that have stopped are forgotten. */
-  perHour(nowMillis: number): Map<string, Rate> {
+  /** What each of these accounts uses in an hour, if it is spending. Those that have stopped are forgotten. */
+  perHour(nowMillis: number, accounts: Iterable<string> = this.slots.keys()): Map<string, Rate> {
     const rates = new Map<string, Rate>()
-    for (const [account, slots] of this.slots) {
+    for (const account of accounts) {
+      const slots = this.slots.get(account) ?? []
       const average = (limit: keyof Rate, millis: number) =>
         slots.reduce((sum, slot) => sum + (slot.startMillis > nowMillis - millis ? slot[limit] : 0), 0) /
         Math.max(1000, Math.min(millis, nowMillis - (this.knownSinceMillis ?? 0)))

@@ -7,7 +7,7 @@ const KEY = "breakwater key"
 const paths = {
   me: "GET v1/me",
   live: "GET v1/live",
-  agentPage: "GET v1/agents/page",
+  ratePage: "GET v1/spend/agents",
   agent: "GET v1/agents/status",
   spend: "GET v1/spend",
   rates: "POST v1/spend/rates",

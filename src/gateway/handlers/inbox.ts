@@ -1,4 +1,5 @@
 /** The requests for approval, as a person finds and decides them. */
+import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import { type Key, labelOf, mayUse } from "../../domain/access/key.ts"
@@ -7,9 +8,13 @@ import { linesOf } from "../../domain/approvals/lines.ts"
 import { accountsOf, approvalIn, approvalName, requestOf, shownIn, shownName } from "../../domain/approvals/record.ts"
 import type { AnswerOptions, ApprovalRequest } from "../../domain/approvals/request.ts"
 import { quote } from "../../domain/util/text.ts"
+import { approvalStore } from "../../layers/approvals/approvalStore.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { refused } from "../../protocol/problems.ts"
 import type { Handlers } from "./handler.ts"
+
+/** Arguments can be megabytes, so a list reads no more of them than it needs. */
+const READ_AT_ONCE = 25
 
 const answerOf = ({ reason, by }: AnswerOptions, key: Key): AnswerOptions => ({
   reason,
@@ -23,14 +28,19 @@ const mentions = (request: ApprovalRequest, search: string): boolean => {
 }
 
 export const inboxHandlers: Handlers<"approvals" | "approval" | "approve" | "reject"> = {
-  approvals: ({ agent, search, limit }, key) =>
-    Effect.map(Fleet.approvals, (pending) =>
-      pending
-        .filter((request) => mayUse(key, request.agent ?? ""))
-        .filter((request) => agent === undefined || accountsOf(request).includes(agent))
-        .filter((request) => !search || mentions(request, search))
-        .slice(0, limit)
-    ),
+  approvals: Effect.fnUntraced(function* ({ agent, search, limit = Infinity }, key) {
+    const { waiting, withArguments } = approvalStore(yield* Parts)
+    const candidates = (yield* waiting)
+      .filter((approval) => mayUse(key, approval.agent ?? ""))
+      .filter((approval) => agent === undefined || accountsOf(approval).includes(agent))
+    const found: Array<ApprovalRequest> = []
+    for (const slice of chunksOf(candidates, READ_AT_ONCE)) {
+      if (found.length >= limit) break
+      const requests = yield* Effect.andThen(Effect.yieldNow, withArguments(slice))
+      found.push(...requests.filter((request) => !search || mentions(request, search)))
+    }
+    return found.slice(0, limit)
+  }),
   approval: Effect.fnUntraced(function* (input) {
     const [{ access }, id] = [yield* Parts, input.id.trim().toLowerCase()]
     const names = /^[\da-f]+$/.test(id) ? [approvalName(id), shownName(id)] : []

@@ -5,6 +5,7 @@ import * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
 import { wasKilled } from "../../domain/approvals/lifecycle.ts"
 import { accountsOf, openIn } from "../../domain/approvals/record.ts"
+import { killAllStatusOf } from "../../domain/fleet/agentPage.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusesIn } from "../../domain/fleet/status.ts"
 import { LOG } from "../../domain/log/appender.ts"
@@ -30,7 +31,12 @@ const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Sched
 const readActivity = Effect.fnUntraced(function* ({ access }: Fleet) {
   const { open, ...activity } = yield* access.read(
     [LOG],
-    ({ items, log, nowMillis }) => ({ open: openIn(items), receipts: log.head.size, nowMillis }),
+    ({ fleet, items, log, nowMillis }) => ({
+      open: openIn(items),
+      killAll: killAllStatusOf(fleet),
+      receipts: log.head.size,
+      nowMillis
+    }),
     { collections: "all" }
   )
   // An expiry or a kill ends a request before that is written.
@@ -54,12 +60,11 @@ export const liveHandlers = Effect.fnUntraced(function* (
   const { access } = fleet
   const shared = <A>(stream: Stream.Stream<A>) => Stream.share(stream, { capacity: 1, strategy: "sliding", replay: 1 })
 
-  const snapshot = Effect.all({
-    count: census(PATIENCE_MILLIS),
-    page: agentPage(fleet, {}),
-    activity: readActivity(fleet)
-  })
-  const snapshots = yield* shared(polling(snapshot, LIVE_POLL))
+  const snapshotWith = <E>(listed: Effect.Effect<ReadonlyArray<AgentStatus>, E>) =>
+    Effect.all({ count: census(PATIENCE_MILLIS), listed, activity: readActivity(fleet) })
+  const firstPage = Effect.map(agentPage(fleet, {}), ({ agents }) => agents)
+  const withAgents = yield* shared(polling(snapshotWith(firstPage), LIVE_POLL))
+  const withoutAgents = yield* shared(polling(snapshotWith(Effect.succeed([])), LIVE_POLL))
 
   let lastSent = { changes: -1, at: 0 }
   const shouldSend = (changes: number) =>
@@ -97,28 +102,25 @@ export const liveHandlers = Effect.fnUntraced(function* (
         const own = key.agent === undefined ? [] : [key.agent, ...key.accounts]
         let sent = new Map<string, string>()
         const eventOf = (
-          { count, page, activity }: Effect.Success<typeof snapshot>,
+          { count, listed, activity }: Stream.Success<typeof withAgents>,
           ownStatuses: Array<AgentStatus>
         ) => {
-          const followed = [
-            ...page.agents.filter(({ agent }) => mayUse(key, agent) && !own.includes(agent)),
-            ...ownStatuses
-          ].filter(() => agents)
+          const followed = [...listed.filter(({ agent }) => mayUse(key, agent) && !own.includes(agent)), ...ownStatuses]
           const before = sent
           sent = new Map(followed.map((status) => [status.agent, JSON.stringify(status)]))
           return {
             agents: followed.filter(({ agent }) => sent.get(agent) !== before.get(agent)),
             gone: [...before.keys()].filter((agent) => !sent.has(agent)),
             overview: key.role === "agent" ? null : (count?.overview ?? null),
-            killAll: page.killAll,
+            killAll: activity.killAll,
             approvals: activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
             receipts: activity.receipts,
             nowMillis: activity.nowMillis
           }
         }
-        const readOwn = own.length > 0 ? access.read(own, statusesIn) : Effect.succeed([])
+        const readOwn = agents && own.length > 0 ? access.read(own, statusesIn) : Effect.succeed([])
         return Stream.ignore(
-          Stream.mapEffect(whileValid(snapshots, key), (seen) =>
+          Stream.mapEffect(whileValid(agents ? withAgents : withoutAgents, key), (seen) =>
             Effect.map(readOwn, (statuses) => eventOf(seen, statuses))
           )
         )

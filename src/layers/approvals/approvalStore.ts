@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Rules from "../../domain/approvals/lifecycle.ts"
 import {
   accountsOf,
+  type Approval,
   approvalIn,
   approvalName,
   openIn,
@@ -11,7 +12,7 @@ import {
   shownIn,
   shownName
 } from "../../domain/approvals/record.ts"
-import { NotPending } from "../../domain/approvals/request.ts"
+import { type ApprovalRequest, NotPending } from "../../domain/approvals/request.ts"
 import { approvalNotice } from "../../domain/fleet/notices.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
@@ -30,23 +31,45 @@ export interface ApprovalStore extends Pick<
   ) => Effect.Effect<ReadonlyArray<string>, GuardUnavailable>
 }
 
+/** A store can list requests before it reads their arguments, which may be large. */
+interface LocalApprovalStore extends ApprovalStore {
+  /** Oldest first. */
+  readonly waiting: Effect.Effect<ReadonlyArray<Approval>, GuardUnavailable>
+  readonly withArguments: (
+    approvals: ReadonlyArray<Approval>
+  ) => Effect.Effect<Array<ApprovalRequest>, GuardUnavailable>
+}
+
 export const approvalStore = ({
   access,
   batch,
   notifier
-}: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): ApprovalStore => {
-  const open = Effect.gen(function* () {
+}: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): LocalApprovalStore => {
+  const waiting = Effect.gen(function* () {
     const all = yield* access.read([], ({ items }) => openIn(items), { collections: "all" })
-    const { killed, hasExpired } = yield* access.read([...new Set(all.flatMap(accountsOf))], (copy) => ({
+    const { killed, expired } = yield* access.read([...new Set(all.flatMap(accountsOf))], (copy) => ({
       killed: all.filter((approval) => Rules.wasKilled(copy, approval)),
-      hasExpired: all.some(({ expiresAtMillis }) => expiresAtMillis <= copy.nowMillis)
+      expired: all.filter(({ expiresAtMillis }) => expiresAtMillis <= copy.nowMillis)
     }))
-    if (hasExpired || killed.length > 0)
-      yield* batch.run({ collections: "all", accounts: killed.flatMap(accountsOf) }, Rules.sweep)
+    const ended = new Set([...killed, ...expired])
+    if (ended.size > 0) yield* batch.run({ collections: "all", accounts: killed.flatMap(accountsOf) }, Rules.sweep)
     return all
+      .filter((approval) => approval.state === "pending" && !ended.has(approval))
+      .toSorted((a, b) => a.requestedAtMillis - b.requestedAtMillis)
   })
 
+  const withArguments = (approvals: ReadonlyArray<Approval>) => {
+    const requests = ({ items }: WorkingCopy) =>
+      approvals.flatMap((approval) => {
+        const shown = shownIn(items, approval.id)
+        return shown ? requestOf(approval, shown) : []
+      })
+    return access.read([], requests, { names: approvals.map(({ id }) => shownName(id)) })
+  }
+
   return {
+    waiting,
+    withArguments,
     claim: Effect.fnUntraced(function* (claim) {
       const needs = {
         accounts: accountsOf(claim),
@@ -72,17 +95,7 @@ export const approvalStore = ({
           }),
         { names: ids.map(approvalName) }
       ),
-    pending: Effect.gen(function* () {
-      const waiting = (yield* open)
-        .filter(({ state }) => state === "pending")
-        .toSorted((a, b) => a.requestedAtMillis - b.requestedAtMillis)
-      const requests = ({ items }: WorkingCopy) =>
-        waiting.flatMap((approval) => {
-          const shown = shownIn(items, approval.id)
-          return shown ? requestOf(approval, shown) : []
-        })
-      return yield* access.read([], requests, { names: waiting.map(({ id }) => shownName(id)) })
-    }),
+    pending: Effect.flatMap(waiting, withArguments),
     decide: Effect.fnUntraced(function* (id, answer) {
       const names = [approvalName(id), shownName(id)]
       // A read comes first, so that a mistyped store path does not create a store.

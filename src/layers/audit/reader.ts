@@ -17,7 +17,7 @@ import { readLeaves } from "./prunedHashes.ts"
 const DEFAULT_PAGE = 50
 const MAX_CHAIN = 100
 /** SQLite blocks the event loop for as long as a query runs. */
-const SCANNED_AT_ONCE = 20_000
+const SCANNED_AT_ONCE = 10_000
 
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
@@ -93,6 +93,7 @@ export const makeReader = (
     const end = until === undefined ? span.to : yield* firstSince(Date.parse(until) + 1, span)
     const found: Array<Receipt> = []
     for (let to = end; to > first && found.length < limit; to -= SCANNED_AT_ONCE) {
+      if (to < end && !access.store.isLocal) yield* Effect.yieldNow
       const page = { leafHas, from: Math.max(first, to - SCANNED_AT_ONCE), to, limit, newestFirst: true }
       for (const each of new Set([agent, agent && EVERY_AGENT]))
         found.push(...(yield* receipts({ ...page, agent: each })))

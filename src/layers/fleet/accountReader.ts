@@ -1,3 +1,4 @@
+import { chunksOf } from "effect/Array"
 /** Reads accounts without a lock: one at a time, with those that are asked for together in one query, or all in pages. */
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -14,11 +15,13 @@ const MAX_READ_TOGETHER = 1000
 const PAGE = 400
 const SLICE = 25
 
-interface Scan extends Omit<AccountRange, "limit"> {
+export interface Scan extends Omit<AccountRange, "limit"> {
   /** How many accounts the visitor expects to need. */
   readonly firstPage?: number
   /** How it lets other work run. */
   readonly pause?: Effect.Effect<void>
+  /** Which accounts to pass over, before they are decoded. */
+  readonly skips?: (name: string, record: string, nowMillis: number) => boolean
 }
 
 interface Gathering {
@@ -50,24 +53,27 @@ export class AccountReader {
 
   /**
    * Shows `visit` a few accounts at a time, in the store's order of names, until it returns `false`. Memory does not
-   * grow with the number of accounts.
+   * grow with the number of accounts. Gives how many it has read.
    */
   scan(
-    { firstPage = PAGE, pause = Effect.yieldNow, ...range }: Scan,
+    { firstPage = PAGE, pause = Effect.yieldNow, skips, ...range }: Scan,
     visit: (copy: WorkingCopy) => boolean | void
-  ): Effect.Effect<void, GuardUnavailable> {
+  ): Effect.Effect<number, GuardUnavailable> {
     const { access } = this
     return Effect.gen(function* () {
       const fleet = (yield* access.run(access.store.read([FLEET]))).records.get(FLEET)
-      for (let [after, limit] = [range.after, Math.min(firstPage, PAGE)]; ; limit = PAGE) {
+      for (let [after, limit, read] = [range.after, Math.min(firstPage, PAGE), 0]; ; limit = PAGE) {
         const page = yield* access.run(access.store.list({ ...range, after, limit }))
         const names = [...page.records.keys()]
-        for (let from = 0; from < names.length; from += SLICE) {
-          if (names.length > SLICE && !access.store.isLocal) yield* pause
-          const slice = names.slice(from, from + SLICE)
-          if ((yield* access.decoding(() => visit(copyOf(page, slice, fleet)))) === false) return
+        read += names.length
+        const wanted = names.filter((name) => !skips?.(name, page.records.get(name)!, page.nowMillis))
+        const rest = names.length > SLICE && !access.store.isLocal ? pause : Effect.void
+        if (wanted.length === 0) yield* rest
+        for (const slice of chunksOf(wanted, SLICE)) {
+          yield* rest
+          if ((yield* access.decoding(() => visit(copyOf(page, slice, fleet)))) === false) return read
         }
-        if (names.length < limit) return
+        if (names.length < limit) return read
         after = names.at(-1)
       }
     })

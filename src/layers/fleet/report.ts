@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { isCounted, type ReportOptions, reportRow, type ReportRow, type Total } from "../../domain/fleet/report.ts"
-import { addSpend, isNoSpend, noSpend } from "../../domain/fleet/spend.ts"
+import { addSpend, isNoSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
 import { keyOf, type Posting, type WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { Fleet } from "./fleet.ts"
@@ -23,30 +23,43 @@ export const unwrittenSpend = Effect.fnUntraced(function* (
   return postings
 })
 
-/** Queries one day at a time, since the store does not know when a time zone's days begin. */
+const rowsOf = (day: string, totals: ReadonlyArray<Total>, byAccount: boolean): Array<ReportRow> => {
+  const sums = new Map<string, Total>()
+  for (const total of totals) {
+    const key = keyOf(total.account, total.agent, total.model)
+    const sum = sums.get(key)
+    sums.set(key, sum ? { ...total, ...addSpend(sum, total) } : total)
+  }
+  return [...sums.keys()]
+    .toSorted()
+    .map((key) => sums.get(key)!)
+    .filter((total) => !isNoSpend(total))
+    .map((total) => reportRow(day, total, byAccount))
+}
+
+/** Queries one day at a time, since the store does not know when a time zone's days begin. Other work runs in between. */
 export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, options: ReportOptions) {
   const { account, byAccount = false, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
   const { store } = access
-  const sums = new Map<string, { readonly day: string; readonly total: Total }>()
-  const count = (day: string, total: Total) => {
-    const key = keyOf(day, total.account, total.agent, total.model)
-    const sum = addSpend(sums.get(key)?.total ?? noSpend, total)
-    if (day >= since && day <= until) sums.set(key, { day, total: { ...total, ...sum } })
-  }
+  const pause = store.isLocal ? Effect.void : Effect.yieldNow
+  const days = new Map<string, Array<Total>>()
 
-  for (let fromMillis = Date.parse(since) - MAX_OFFSET_MILLIS; ;) {
+  for (let fromMillis = Date.parse(since) - MAX_OFFSET_MILLIS; ; yield* pause) {
     const bucket = yield* access.run(store.firstBucket({ account, byAccount, fromMillis }))
     if (bucket === undefined || dateAt(bucket, timeZone) > until) break
     fromMillis = windowAt(bucket, "day", { timeZone }).endMillis!
+    const totals = yield* access.run(store.totals({ account, byAccount, fromMillis: bucket }, fromMillis))
     const day = dateAt(bucket, timeZone)
-    for (const total of yield* access.run(store.totals({ account, byAccount, fromMillis: bucket }, fromMillis)))
-      count(day, total)
+    days.set(day, [...(days.get(day) ?? []), ...totals])
   }
 
-  for (const posting of yield* unwrittenSpend(reader, options)) count(dateAt(posting.bucket, timeZone), posting)
+  for (const posting of yield* unwrittenSpend(reader, options)) {
+    const day = dateAt(posting.bucket, timeZone)
+    if (!days.has(day)) days.set(day, [])
+    days.get(day)!.push(posting)
+  }
 
-  return [...sums]
-    .filter(([, { total }]) => !isNoSpend(total))
-    .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, { day, total }]): ReportRow => reportRow(day, total, byAccount))
+  const wanted = [...days.keys()].filter((day) => day >= since && day <= until).toSorted()
+  const rows = yield* Effect.forEach(wanted, (day) => Effect.map(pause, () => rowsOf(day, days.get(day)!, byAccount)))
+  return rows.flat()
 })

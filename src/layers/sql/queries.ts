@@ -222,6 +222,6 @@ export const totals = (dialect: Dialect, query: SpendQuery, toMillis: number) =>
   SELECT account, agent, model, ${dialect.sql.literal(SUMS)}
   FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY account, agent, model`
 
-export const series = (dialect: Dialect, query: SpendQuery) => dialect.sql<Omit<Entry, "agent">>`
+export const series = (dialect: Dialect, query: SpendQuery, toMillis: number) => dialect.sql<Omit<Entry, "agent">>`
   SELECT CAST(bucket AS DOUBLE PRECISION) AS bucket, model, ${dialect.sql.literal(SUMS)}
-  FROM ${matching(dialect, query)} GROUP BY bucket, model`
+  FROM ${matching(dialect, query)} AND bucket < CAST(${toMillis} AS BIGINT) GROUP BY bucket, model`

@@ -68,7 +68,7 @@ export const operationsOf = (
     receipts: (query) => reading(readReceipts(dialect, query), () => []),
     prune: (span) => Effect.andThen(ready(pruneReceipts(dialect, span)), Effect.asVoid(run(dialect.reclaim))),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
-    series: (query) => reading(queries.series(dialect, query), () => []),
+    series: (query, toMillis) => reading(queries.series(dialect, query, toMillis), () => []),
     totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])
   }
 }

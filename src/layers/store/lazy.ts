@@ -74,7 +74,7 @@ export const lazyStore = Effect.fnUntraced(function* (
     receipts: (query) => reading((store) => store.receipts(query)),
     prune: (span) => using((store) => store.prune(span)),
     firstBucket: (query) => reading((store) => store.firstBucket(query)),
-    series: (query) => reading((store) => store.series(query)),
+    series: (query, toMillis) => reading((store) => store.series(query, toMillis)),
     totals: (query, toMillis) => reading((store) => store.totals(query, toMillis))
   }
 })

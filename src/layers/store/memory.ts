@@ -77,7 +77,7 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
       Effect.sync(() =>
         matching(query).reduce<number | undefined>((first, { bucket }) => Math.min(first ?? bucket, bucket), undefined)
       ),
-    series: (query) => Effect.sync(() => matching(query)),
+    series: (query, toMillis) => Effect.sync(() => matching(query).filter(({ bucket }) => bucket < toMillis)),
     totals: (query, toMillis) =>
       Effect.sync(() => {
         const totals = new Map<string, Posting>()

@@ -42,10 +42,11 @@ export const queryCases: Bodies<Store> = {
     ]
     assert.deepEqual([yield* store.firstBucket(all), yield* store.firstBucket(ofTeam)], [before, bucket])
     assert.equal(yield* store.firstBucket({ ...all, fromMillis: bucket + 1 }), undefined)
-    assert.equal(dollarsIn(yield* store.series(all)), twice.nanoUsd - 5)
+    assert.equal(dollarsIn(yield* store.series(all, bucket + 1)), twice.nanoUsd - 5)
+    assert.equal(dollarsIn(yield* store.series(all, bucket)), -5)
     assert.equal(dollarsIn(yield* store.totals(all, bucket)), -5)
     assert.equal(
-      (yield* store.series(ofTeam)).reduce((sum, row) => sum + row.unconfirmedNanoUsd, 0),
+      (yield* store.series(ofTeam, bucket + 1)).reduce((sum, row) => sum + row.unconfirmedNanoUsd, 0),
       2
     )
     const ofEach = yield* store.totals({ ...all, byAccount: true }, bucket + 1)
@@ -60,7 +61,8 @@ export const queryCases: Bodies<Store> = {
     const postings = ["a", "team"].map((account) => postingOf({ account, nanoUsd: 1 }))
     yield* write(store, { records: [recordOf("a", "a"), recordOf("team", "team")], postings })
     yield* write(store, { records: [recordOf("", "fleet")], removed: ["a"] }, { names: ["", "a"], exclusive: true })
-    const spentOn = (account: string) => Effect.map(store.series({ account, fromMillis: 0 }), dollarsIn)
+    const spentOn = (account: string) =>
+      Effect.map(store.series({ account, fromMillis: 0 }, Number.MAX_SAFE_INTEGER), dollarsIn)
     assert.deepEqual([yield* spentOn("a"), yield* spentOn("team")], [0, 1])
     assert.deepEqual([...(yield* store.list({ limit: 10 })).records.keys()], ["team"])
     assert.equal((yield* store.read(["a"])).records.size, 0)

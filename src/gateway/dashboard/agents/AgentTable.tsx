@@ -1,5 +1,6 @@
 /** One page of agents. The gateway searches, sorts and pages them. */
-import type { AgentPage, AgentQuery } from "../../../domain/fleet/agentPage.ts"
+import type { AgentQuery } from "../../../domain/fleet/agentPage.ts"
+import type { OutputOf } from "../../../protocol/routes.ts"
 import { call } from "../api.ts"
 import { count, dollars } from "../format.ts"
 import { linkTo, type Route } from "../route.ts"
@@ -28,11 +29,12 @@ const states: Record<string, { readonly label: string; readonly only?: AgentQuer
   exhausted: { label: "Exhausted", only: "exhausted" }
 }
 
-const pageOf = async (params: Route["params"]): Promise<Pick<AgentPage, "agents" | "next">> => {
+const pageOf = async (params: Route["params"]): Promise<Omit<OutputOf<"ratePage">, "killAll">> => {
   const [{ sort }, { only }] = [chosen(orders, params["order"]), chosen(states, params["only"])]
   const search = params["search"]?.trim() || undefined
-  if (sort !== "fastest") return call("agentPage", { search, sort, only, after: params["after"], limit: PAGE })
-  return { agents: (await call("rates", { search, limit: PAGE })).map(({ status }) => status), next: null }
+  if (sort !== "fastest") return call("ratePage", { search, sort, only, after: params["after"], limit: PAGE })
+  const rates = await call("rates", { search, limit: PAGE })
+  return { agents: rates.map(({ status }) => status), rates, next: null }
 }
 
 export const AgentTable = ({
@@ -48,13 +50,7 @@ export const AgentTable = ({
   const isFiltered = Boolean(params["search"] || params["only"])
   const isSlow = (isFiltered || sort === "spent" || sort === "used") && (fleetSize ?? 0) > LARGE_FLEET
   const page = usePolling(() => pageOf(params), JSON.stringify(params), isSlow ? 5000 : 1000)
-  const { agents, next } = page.value ?? {}
-  const accounts = agents?.map(({ agent }) => agent) ?? []
-  const rates = usePolling(
-    async () => (agents?.length ? call("rates", { accounts }) : undefined),
-    accounts.toSorted().join("\n"),
-    2000
-  )
+  const { agents, rates, next } = page.value ?? {}
   const { openDialog, dialog } = useActionDialog()
 
   const tools = (
@@ -65,8 +61,8 @@ export const AgentTable = ({
     </div>
   )
   const rateOf = (agent: string) => {
-    const rate = rates.value?.find(({ status }) => status.agent === agent)
-    if (!rate) return <span class="quiet">{rates.error ? "unknown" : rates.value ? "–" : "…"}</span>
+    const rate = rates?.find(({ status }) => status.agent === agent)
+    if (!rate) return <span class="quiet">{rates ? "–" : "unknown"}</span>
     return (
       <>
         {hourly(rate)}
