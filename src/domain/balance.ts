@@ -42,8 +42,8 @@ export interface Balance {
 }
 
 /** A plain copy, which does not change when the account does. */
-export const balanceOf = (account: Balance): Balance => {
-  const { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, per, windows, holdsEnded } = account
+export const balanceOf = (account: Balance, tally = account.tally): Balance => {
+  const { id, name, limits, shadowLimits, refused, renewsAtMillis, per, windows, holdsEnded } = account
   return { id, name, limits, shadowLimits, tally, refused, renewsAtMillis, per, windows, holdsEnded }
 }
 

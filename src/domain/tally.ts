@@ -42,7 +42,8 @@ const merge = (a: Tally, b: Tally, amounts: typeof plus, confirmedNanoUsd: numbe
   confirmedNanoUsd
 })
 
-export const add = (a: Tally, b: Tally): Tally => merge(a, b, plus, a.confirmedNanoUsd + b.confirmedNanoUsd)
+export const add = (a: Tally, b: Tally): Tally =>
+  a === empty ? b : merge(a, b, plus, a.confirmedNanoUsd + b.confirmedNanoUsd)
 
 export const subtract = (a: Tally, b: Tally): Tally =>
   b === empty ? a : merge(a, b, minus, a.confirmedNanoUsd - b.confirmedNanoUsd)

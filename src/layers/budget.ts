@@ -64,11 +64,13 @@ export const makeBudget = <Named extends Ledger.NamedAccount>(named: NamedAccoun
   const checking = new WeakSet<Ledger.Account<Named>>()
 
   const lastSeen = (account: Named): Balance => {
-    const amount = unbooked.get(account) ?? nothing
-    const { committed, spent, confirmedNanoUsd } = add(account.tally, charged({ amount, confirmed: true }))
+    const amount = unbooked.get(account)
+    const { committed, spent, confirmedNanoUsd } = amount
+      ? add(account.tally, charged({ amount, confirmed: true }))
+      : account.tally
     // A store does not count steps.
     const tally = { committed: { ...committed, steps: 0 }, spent: { ...spent, steps: 0 }, confirmedNanoUsd }
-    return { ...balanceOf(account), tally }
+    return balanceOf(account, tally)
   }
 
   const lookUp = ({ account: id, inside }: Spender, worst = nothing, certain = nothing) => {

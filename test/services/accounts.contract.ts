@@ -28,6 +28,15 @@ export const accountsContract = (emptyStore) => {
     ])
   })
 
+  test("is not changed by a caller who edits a status", async ({ shield }) => {
+    await shield.register("ada", { usd: 1, alertAt: 0.5, also: [{ usd: 1, per: "hour" }] })
+    const [{ budget }] = await shield.status()
+    budget.alertAt.push(0.1)
+    budget.also[0].usd = 0
+    expect(await spend(shield, "ada", 0.2)).toBe("ok")
+    expect(await shield.status()).toMatchObject([{ budget: { alertAt: [0.5], also: [{ usd: 1 }] } }])
+  })
+
   test("holds a cap over a burst of sessions, and makes none wait in vain", async ({ shield }) => {
     await shield.register("dear", { usd: 1 })
     await shield.register("cheap", { usd: 1 })

@@ -15,7 +15,7 @@ import { isDeepStrictEqual } from "node:util"
 import { type Returnable, returnable } from "../amount.ts"
 import { book, heldOn, usagesOf } from "./account.ts"
 import { hasAlerts } from "./notices.ts"
-import { type AccountRecord, type Amendment, type Cost, decodeAccount, decodeAmendment } from "./record.ts"
+import { accountCodec, type AccountRecord, type Amendment, type Cost, decodeAmendment } from "./record.ts"
 
 /** What a store needs to merge a change into a record that others have changed since it was read. */
 export interface Merge {
@@ -37,9 +37,9 @@ const apply = (
 }
 
 /** A stored account is a line with its record, and then a line for each amendment. */
-export const decodeAmended = (text: string): AccountRecord => {
+export const decodeAmended = (text: string, name: string): AccountRecord => {
   const [record, ...lines] = text.split("\n")
-  const account = decodeAccount(record!)
+  const account = accountCodec.decode(record!, name)
   for (const line of lines) apply(account, decodeAmendment(line))
   account.revision += lines.length
   return account

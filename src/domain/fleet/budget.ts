@@ -37,6 +37,13 @@ export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudge
   also: options.also?.map(furtherFrom) ?? base.also
 })
 
+/** For a caller, who may change it. */
+export const copyOf = (budget: StoredBudget): StoredBudget => ({
+  ...budget,
+  alertAt: [...budget.alertAt],
+  also: budget.also.map((limit) => ({ ...limit }))
+})
+
 export const hasLimits = (budget: StoredBudget): boolean =>
   budget.also.length > 0 || limitOptions.some((limit) => budget[limit] !== null)
 

@@ -2,7 +2,7 @@
 import { invalid } from "../options/validation.ts"
 import { quote } from "../util/text.ts"
 import { noBudget } from "./account.ts"
-import { budgetFrom, hasLimits, versionOf } from "./budget.ts"
+import { budgetFrom, copyOf, hasLimits, versionOf } from "./budget.ts"
 import { checkVersion, receiptFieldsOf } from "./operations.ts"
 import type { BudgetOptions } from "./options.ts"
 import type { FleetRecord } from "./record.ts"
@@ -21,7 +21,7 @@ export interface DefaultBudget {
 }
 
 export const defaultsIn = ({ defaults }: FleetRecord): Array<DefaultBudget> =>
-  defaults.map((each) => ({ ...each, budgetVersion: versionOf(each.budget) }))
+  defaults.map(({ pattern, budget }) => ({ pattern, budget: copyOf(budget), budgetVersion: versionOf(budget) }))
 
 /** What `options` leaves out stays as it is. With `null`, the default is removed. */
 export const setDefault = (

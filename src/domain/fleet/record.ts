@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Mutable } from "effect/Types"
+import { recordCodec } from "../recordCodec.ts"
 import { budgetModes } from "./options.ts"
 import { periods } from "./window.ts"
 
@@ -192,6 +193,6 @@ const decoder = <A, I>(schema: Schema.Codec<A, I>): ((text: string) => A) =>
 
 export const decodeLease = decoder(Lease)
 export const decodeAmendment = decoder(Amendment)
-export const decodeAccount: (text: string) => AccountRecord = decoder(AccountFields)
-export const decodeFleet: (text: string) => FleetRecord = decoder(FleetFields)
-export const decodeApprovals: (text: string) => ApprovalsRecord = decoder(ApprovalsFields)
+export const accountCodec = recordCodec(AccountFields)
+export const decodeFleet: (text: string) => FleetRecord = recordCodec(FleetFields).decode
+export const decodeApprovals: (text: string) => ApprovalsRecord = recordCodec(ApprovalsFields).decode

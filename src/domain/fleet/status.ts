@@ -1,7 +1,7 @@
 /** The status of a named account, as it is shown to people and programs. */
 import { toUsd } from "../money.ts"
 import { heldOn, isExhausted, isOverspent, usagesOf } from "./account.ts"
-import { versionOf } from "./budget.ts"
+import { copyOf, versionOf } from "./budget.ts"
 import type { BudgetMode } from "./options.ts"
 import type { AccountRecord, FurtherLimit, Kill } from "./record.ts"
 import { isEndedRun, isRunName } from "./runs.ts"
@@ -83,7 +83,7 @@ export const statusOf = (account: AccountRecord): AgentStatus => {
     tokens: spent.tokens,
     modelCalls: spent.modelCalls,
     running,
-    budget: { ...account.budget, setBy: account.overridden.length > 0 ? "operator" : "program" },
+    budget: { ...copyOf(account.budget), setBy: account.overridden.length > 0 ? "operator" : "program" },
     budgetVersion: versionOf(account.budget),
     defaultPattern: account.defaultPattern,
     also: usagesOf(account)

@@ -13,6 +13,7 @@ import { followDefaults } from "./applyBudget.ts"
 import { type Item, Items } from "./items.ts"
 import { followKillAll } from "./killAll.ts"
 import {
+  accountCodec,
   type AccountRecord,
   APPROVALS,
   type ApprovalsRecord,
@@ -140,7 +141,7 @@ export class WorkingCopy {
     let account = this.accounts.get(name)
     if (account) return account
     const text = this.stored.get(name)
-    account = text === undefined ? this.create(name) : decodeAmended(text)
+    account = text === undefined ? this.create(name) : decodeAmended(text, name)
     if (text !== undefined && this.writing.isConcurrent) this.originals.set(name, { ...account })
     this.accounts.set(name, account)
     followKillAll(account, this.fleet)
@@ -206,7 +207,7 @@ export class WorkingCopy {
       const merge = this.writing.isConcurrent ? mergeOf(original, account, this.ownChanges.get(name)) : undefined
       account.revision++
       const isBusy = account.leases.length > 0 || account.silent.length > 0
-      records.push({ name, record: JSON.stringify(account), isBusy, merge })
+      records.push({ name, record: accountCodec.encode(account, name), isBusy, merge })
     }
     for (const [name, record] of this.others) {
       if (!isDeepStrictEqual(record, this.originals.get(name)))

@@ -7,7 +7,9 @@
  */
 
 import * as Schema from "effect/Schema"
+import type { Mutable } from "effect/Types"
 import { storable } from "../fleet/holdTotals.ts"
+import { recordCodec } from "../recordCodec.ts"
 import { type Signer, signCheckpoint } from "./checkpoint.ts"
 import { leafOf } from "./leaf.ts"
 import { type Hash, leafHash, CompactRange, rootOf } from "./merkle.ts"
@@ -34,14 +36,14 @@ const HeadFields = Schema.Struct({
   sweepAtMillis: NullOr(Number)
 })
 
-export type Head = { -readonly [Key in keyof typeof HeadFields.Type]: (typeof HeadFields.Type)[Key] }
+export type Head = Mutable<typeof HeadFields.Type>
 
 /** The name of the head's record. Account names cannot start with a space, so it cannot clash with one. */
 export const LOG = " log"
 
-const decode = Schema.decodeSync(Schema.fromJsonString(HeadFields))
+const headCodec = recordCodec(HeadFields)
 
-export const headFrom = (text: string | undefined): Head =>
+const headFrom = (text: string | undefined): Head =>
   text === undefined
     ? {
         key: null,
@@ -54,7 +56,7 @@ export const headFrom = (text: string | undefined): Head =>
         prunedSeal: null,
         sweepAtMillis: null
       }
-    : decode(text)
+    : headCodec.decode(text)
 
 /** A receipt as a store keeps it. One that 0.1.0 pruned has only `index` and `hash`. */
 export interface Row {
@@ -201,7 +203,7 @@ export class LogAppender {
       head.peaks = range.peaks
       head.checkpoint = signCheckpoint({ origin: signers[0].name, size: range.to, root: rootOf(range.peaks) }, signers)
     }
-    const text = JSON.stringify(head)
+    const text = headCodec.encode(head)
     return { head: text === this.stored ? undefined : text, receipts, subtrees, dequeued }
   }
 }

@@ -1,17 +1,18 @@
 /** Calls a store or a gateway, with retries and a time limit, and keeps track of the writes that are in flight. */
 import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import * as Schedule from "effect/Schedule"
+import * as References from "effect/References"
 import * as Schema from "effect/Schema"
 import { GuardUnavailable } from "../../domain/reasons.ts"
 import { formatMillis, visible } from "../../domain/util/text.ts"
 import { StoreError } from "../../services/Store.ts"
-import { makeRepeater } from "../repeater.ts"
 
 const TICK_MILLIS = 100
+const PAUSE_MILLIS = 100
 
-const whileTransient = { while: (error: StoreError) => error.transient, schedule: Schedule.spaced("100 millis") }
+const runUntraced = Effect.runForkWith(Context.make(References.TracerEnabled, false))
 
 const problemOf = (error: unknown): string => {
   if (error instanceof StoreError) return error.problem
@@ -41,33 +42,26 @@ export class StoreRetry {
   ): Effect.Effect<A, GuardUnavailable> {
     return Effect.callback((resume) => {
       let problem = `gave no answer in ${formatMillis(this.timeoutMillis)}`
-      const fiber = attempt.pipe(
-        Effect.tapError((error) =>
-          Effect.sync(() => {
-            problem = error.problem
-            onFailedTry?.(this.failure(problem))
-          })
-        ),
-        Effect.retry(whileTransient),
-        Effect.withTracerEnabled(false),
-        Effect.runFork
-      )
+      const tries: Effect.Effect<A, StoreError> = Effect.catch(attempt, (error) => {
+        problem = error.problem
+        onFailedTry?.(this.failure(problem))
+        return error.transient ? Effect.delay(tries, PAUSE_MILLIS) : error
+      })
+      const fiber = runUntraced(tries)
       // Counted in ticks, so that time in which this program blocked the event loop is not held against the store.
       let ticksLeft = this.timeoutMillis / TICK_MILLIS
-      const tick = Effect.sync(() => {
+      const countdown = setInterval(() => {
         if (--ticksLeft > 0) return
-        countdown.close()
+        clearInterval(countdown)
         stopObserving()
         // Not awaited, since closing a dead connection takes time as well.
         fiber.interruptUnsafe()
         resume(Effect.fail(this.failure(problem)))
-      })
-      const countdown = makeRepeater(tick, { everyMillis: TICK_MILLIS, keepsProcessAlive: () => true })
+      }, TICK_MILLIS)
       const stopObserving = fiber.addObserver((exit) => {
-        countdown.close()
+        clearInterval(countdown)
         resume(this.orUnavailable(exit))
       })
-      countdown.start()
     })
   }
 

@@ -24,23 +24,27 @@ const explain = (error: SqlError): StoreError => {
   return new StoreError({ problem: `failed: ${describe(error)}`, transient: false })
 }
 
-const whileBusy = {
-  while: (error: unknown) => isSqlError(error) && error.reason._tag === "LockTimeoutError",
-  schedule: Schedule.jittered(Schedule.spaced("2 millis"))
-}
+const isBusy = (error: unknown) => isSqlError(error) && error.reason._tag === "LockTimeoutError"
+
+/** Processes that paused for the same time would keep meeting. */
+const pause = Effect.suspend(() => Effect.sleep(1.5 + Math.random()))
 
 /**
  * The driver is synchronous, so waiting in it for another process's lock would block the event loop. A busy store is
  * retried instead. A query never yields, or the program's own code could run while the lock is held.
  */
-const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) =>
-  explained(Effect.retry(Effect.provideService(query, Scheduler.PreventSchedulerYield, true), whileBusy), explain)
+const run = <A, R>(query: Effect.Effect<A, SqlError | StoreError, R>) => {
+  const tries: typeof query = Effect.provideService(query, Scheduler.PreventSchedulerYield, true).pipe(
+    Effect.catchIf(isBusy, () => Effect.andThen(pause, tries))
+  )
+  return explained(tries, explain)
+}
 
 /** The write-ahead log keeps old pages, with erased data in them. It can be emptied only while nobody else is using it. */
 const emptyLog = (sql: SqlClient) =>
   sql<{ busy: number }>`PRAGMA wal_checkpoint(TRUNCATE)`.pipe(
     Effect.filterOrFail(([result]) => !result?.busy),
-    Effect.retry({ times: 20, schedule: whileBusy.schedule }),
+    Effect.retry({ times: 20, schedule: Schedule.spaced("2 millis") }),
     Effect.ignore
   )
 

@@ -25,17 +25,19 @@ export const reportLetThrough = (step: Step): Effect.Effect<void> =>
   step.shadowReason ? reportWouldStop(step.session, step.shadowReason, step) : Effect.void
 
 export const checkShadowBudgets = (step: Step): Effect.Effect<void, Reason> => {
-  const { lineage, named } = step.session
-  const mayBeInShadow = named.length > 0 || lineage.some(({ isShadow }) => isShadow)
-  return mayBeInShadow ? Effect.andThen(reloadShadowBudgets(step), checkShadowLimits(step)) : Effect.void
+  const { session } = step
+  if (session.named.length === 0 && !session.lineage.some(({ isShadow }) => isShadow)) return Effect.void
+  return Effect.flatMap(balancesOf(session), (balances) => {
+    const inShadow = balances.filter(({ shadowLimits }) => shadowLimits)
+    if (inShadow.length === 0) return Effect.void
+    // Other processes spend from a named account too. Asking for the room brings what is known of it up to date.
+    const isShared = inShadow.some(({ name }) => name !== undefined)
+    return Effect.andThen(
+      isShared ? session.budget.room({ account: session.id }) : Effect.void,
+      checkShadowLimits(step)
+    )
+  })
 }
-
-/** Other processes spend from a named account too. Asking for the room brings what is known of it up to date. */
-const reloadShadowBudgets = Effect.fnUntraced(function* ({ session }: Step) {
-  const balances = yield* balancesOf(session)
-  if (balances.some(({ name, shadowLimits }) => name !== undefined && shadowLimits))
-    yield* session.budget.room({ account: session.id })
-})
 
 /** Quotes the step as if the shadow limits were in force, since a model call would then have been sized to them. */
 export const checkShadowLimits = Effect.fnUntraced(

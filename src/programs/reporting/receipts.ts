@@ -67,15 +67,17 @@ export const decisionReceipt = (step: Step, reason?: Reason, holdUsd?: number): 
 export const withReceipt = (step: Step, receipt: DecisionDraft, reserve: Effect.Effect<Reserved | void, Refusal>) => {
   // The step may be blocked before the store has answered, and that block needs an id of its own.
   step.receiptId = undefined
-  return reserve.pipe(
-    Effect.tap((reserved) => Effect.sync(() => (step.allowedIn = reserved?.receiptId ?? receipt.id))),
-    Effect.tapError((refusal) => {
-      if (refusal._tag !== "GuardUnavailable") return Effect.sync(() => (step.receiptId ??= receipt.id))
-      // The store may have written it all the same. Then the log must go on to say that the step never started.
-      step.recordedReason = refusal
-      return step.session.audit.recordStop({ ...receipt, outcome: "block", reason: refusal._tag, holdUsd: undefined })
-    })
-  )
+  return Effect.matchEffect(reserve, {
+    onSuccess: (reserved) => Effect.succeed(void (step.allowedIn = reserved?.receiptId ?? receipt.id)),
+    onFailure: (refusal) => Effect.andThen(noteRefusal(step, receipt, refusal), Effect.fail(refusal))
+  })
+}
+
+const noteRefusal = (step: Step, receipt: DecisionDraft, refusal: Refusal) => {
+  if (refusal._tag !== "GuardUnavailable") return Effect.sync(() => (step.receiptId ??= receipt.id))
+  // The store may have written it all the same. Then the log must go on to say that the step never started.
+  step.recordedReason = refusal
+  return step.session.audit.recordStop({ ...receipt, outcome: "block", reason: refusal._tag, holdUsd: undefined })
 }
 
 /** The receipt of what a step cost. Spend that was recorded after the fact had no step. */
