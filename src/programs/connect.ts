@@ -42,8 +42,8 @@ export const connect = Effect.fnUntraced(function* (options: SessionOptions, hos
   yield* Effect.addFinalizer(release)
 
   let session = host.around?.session
-  return yield* cancellation.orAbandon(gather(options, host, cancellation)).pipe(
-    Effect.tap((gathered) => cancellation.orAbandon(watchForStops((session = gathered)))),
+  const connected = Effect.tap(gather(options, host, cancellation), (gathered) => watchForStops((session = gathered)))
+  return yield* cancellation.orAbandon(connected).pipe(
     Effect.tap(() => (cancellation.reason ? Effect.fail(cancellation.reason) : Effect.void)),
     Effect.tapError((reason) => cancellation.finish(recordBlockedSession(session, options.name, reason))),
     Effect.onError((cause) => release(Exit.failCause(cause))),

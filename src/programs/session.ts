@@ -78,8 +78,8 @@ const close = Effect.fnUntraced(function* (session: SessionState, exit: Exit.Exi
   const stoppedBy = cancellation.reason
   session.endedAtMillis = yield* clock.monotonicMillis
   session.closing.cancel(closed)
-  if (graceMillis > 0) yield* Effect.raceFirst(inFlight.idle, clock.sleep(graceMillis))
+  if (graceMillis > 0 && !inFlight.isEmpty) yield* Effect.raceFirst(inFlight.idle, clock.sleep(graceMillis))
   cancellation.cancel(session.closing.reason!)
   yield* inFlight.idle
-  yield* cancellation.finish(reportSessionEnd(session, exit, stoppedBy))
+  if (session.telemetry.enabled) yield* cancellation.finish(reportSessionEnd(session, exit, stoppedBy))
 })

@@ -101,8 +101,23 @@ const optionalObject = (schema: Schema.Decoder<unknown>) =>
 
 export type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
 
+/** The options of every session and step are checked, so plain ones that are right skip Schema. */
+const quickTest = (fields: Fields): ((input: unknown) => boolean) => {
+  const testOf = new Map(Object.entries(fields).map(([key, schema]) => [key, tests.get(schema)]))
+  // A field with no test may be one that is required.
+  if (![...testOf.values()].every(Predicate.isFunction)) return () => false
+  return (input) =>
+    Predicate.isObject(input) &&
+    Object.getPrototypeOf(input) === Object.prototype &&
+    Object.keys(input).every((key) => testOf.get(key)?.(input[key]))
+}
+
 /** A group of options that may be left out. */
-export const group = (fields: Fields) => optionalObject(Schema.Struct(fields))
+export const group = (fields: Fields) => {
+  const schema = optionalObject(Schema.Struct(fields))
+  tests.set(schema, Predicate.or(Predicate.isUndefined, quickTest(fields)))
+  return schema
+}
 
 // A misplaced value may be a prompt or a key, so a message quotes only short, number-like values.
 const describe = (value: unknown): string => {
@@ -151,16 +166,9 @@ export const problemFinder = (fields: Fields): ((input: unknown) => Problem | un
 /** Makes a function that throws `InvalidOptions` unless its input has these fields and no others. */
 export const validator = (subject: string, fields: Fields): ((input: unknown) => void) => {
   const problemIn = problemFinder(fields)
-  // Every step's options are checked, so plain ones skip Schema. It is needed for groups, and for the message.
-  const quickTests = new Map(Object.entries(fields).map(([key, schema]) => [key, tests.get(schema)]))
-  const isFlat = [...quickTests.values()].every(Predicate.isFunction)
-  const passesQuickly = (input: unknown): boolean =>
-    Predicate.isObject(input) &&
-    Object.getPrototypeOf(input) === Object.prototype &&
-    Object.keys(input).every((key) => quickTests.get(key)?.(input[key]))
-
+  const passesQuickly = quickTest(fields)
   return (input) => {
-    if (isFlat && passesQuickly(input)) return
+    if (passesQuickly(input)) return
     const problem = problemIn(input)
     if (problem) throw invalid(subject, explain(problem))
   }

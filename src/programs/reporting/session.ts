@@ -44,7 +44,6 @@ export const reportSessionEnd = Effect.fnUntraced(function* (
   exit: Exit.Exit<unknown, unknown>,
   stoppedBy: Reason | undefined
 ) {
-  if (!session.telemetry.enabled) return
   const summary = yield* summaryOf(session)
   const outcome = stoppedBy || Exit.hasInterrupts(exit) ? "interrupted" : Exit.isSuccess(exit) ? "completed" : "failed"
   yield* emit(session, () => ({

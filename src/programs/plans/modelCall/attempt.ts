@@ -131,7 +131,10 @@ export const perform = Effect.fnUntraced(function* <E, R>(
   if (response.body) {
     attempt.body = yield* Effect.mapError(readWhole(response.body, exchange.lost), (error): typeof failedReply => {
       // As without the guard, it is the body that fails. An SDK would pay for a failed fetch twice more.
-      attempt.response = withBody(response, new ReadableStream<Uint8Array>({ start: (controller) => controller.error(error) }))
+      attempt.response = withBody(
+        response,
+        new ReadableStream<Uint8Array>({ start: (controller) => controller.error(error) })
+      )
       return failedReply
     })
     attempt.response = withBody(response, attempt.body)
