@@ -9,6 +9,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { isStop, type Stop } from "../domain/errors.ts"
+import type { JsonText } from "../domain/wire/json.ts"
 import { modelCall } from "../programs/plans/modelCall/modelCall.ts"
 import { stopOf } from "./stopOf.ts"
 import { stopResponse } from "./stopResponse.ts"
@@ -37,32 +38,29 @@ const guardRequest = Effect.fnUntraced(function* <E, R>(client: HttpClient.HttpC
   let failsOnStatus = false
   const lost = (cause: unknown) => new HttpClientError({ reason: new TransportError({ request, cause }) })
 
-  const text = Effect.gen(function* () {
+  const readBody = Effect.gen(function* () {
     if (request.body._tag === "FormData") return ""
     const web = yield* Effect.mapError(HttpClientRequest.toWeb(request), lost)
     const bytes = new Uint8Array(yield* Effect.tryPromise({ try: () => web.arrayBuffer(), catch: lost }))
     // Reading uses a stream up, so from here on the request is sent with its bytes.
     if (request.body._tag !== "Uint8Array")
       request = HttpClientRequest.bodyUint8Array(request, bytes, request.headers["content-type"])
-    return new TextDecoder().decode(bytes)
+    return bytes
   })
 
-  const send = (body?: string) =>
-    client
-      .postprocess(
-        Effect.succeed(
-          body === undefined ? request : HttpClientRequest.bodyText(request, body, request.headers["content-type"])
-        )
-      )
-      .pipe(
-        // A client under `filterStatusOk` fails on a status, and the guard must still see that status.
-        Effect.catch((error) => {
-          const reply = statusErrorIn(error)?.response
-          failsOnStatus = reply !== undefined
-          return reply ? Effect.succeed(reply) : Effect.fail(error)
-        }),
-        Effect.map(toWeb)
-      )
+  const withBody = (body: JsonText) =>
+    HttpClientRequest.bodyUint8Array(request, Buffer.from(body), request.headers["content-type"])
+
+  const send = (body?: JsonText) =>
+    client.postprocess(Effect.succeed(body === undefined ? request : withBody(body))).pipe(
+      // A client under `filterStatusOk` fails on a status, and the guard must still see that status.
+      Effect.catch((error) => {
+        const reply = statusErrorIn(error)?.response
+        failsOnStatus = reply !== undefined
+        return reply ? Effect.succeed(reply) : Effect.fail(error)
+      }),
+      Effect.map(toWeb)
+    )
 
   const post = (to: URL, body: string) =>
     request.pipe(
@@ -85,7 +83,7 @@ const guardRequest = Effect.fnUntraced(function* <E, R>(client: HttpClient.HttpC
     method: request.method,
     url: url.value,
     header: (name) => request.headers[name],
-    text,
+    body: readBody,
     send,
     post,
     pass: Effect.suspend(send),

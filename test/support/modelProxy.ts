@@ -19,7 +19,7 @@ export const startModelProxy = async (
     const upstreams = new Map([["up", { url: new URL(upstreamUrl) }]])
     const sessionOf = (request) =>
       delayMillis
-        ? Effect.andThen(request.text, Effect.delay(Effect.succeed(current), delayMillis))
+        ? Effect.andThen(request.body, Effect.delay(Effect.succeed(current), delayMillis))
         : Effect.succeed(current)
     const made = makeProxy({ upstreams, sessionOf, ...options })
     return { current, services, proxy: yield* Effect.provide(made, services) }

@@ -1,7 +1,7 @@
 /** AWS's SDK sends through a request handler, and not through `fetch`. This puts a guarded fetch in front of that handler. */
 import { Readable } from "node:stream"
 import * as Record from "effect/Record"
-import { objectOf } from "../../domain/wire/json.ts"
+import { type JsonText, objectOf } from "../../domain/wire/json.ts"
 import type { Fetch } from "../promise/Session.ts"
 
 interface AwsRequest {
@@ -39,7 +39,7 @@ const withoutHeaders = ({ headers }: AwsRequest | AwsResponse, names: RegExp) =>
   Record.filter(headers, (_value, name) => !names.test(name))
 
 /** The request with the guard's body, signed anew if it was signed. */
-const withBody = async ({ config }: BedrockClient, request: AwsRequest, body: string): Promise<AwsRequest> => {
+const withBody = async ({ config }: BedrockClient, request: AwsRequest, body: JsonText): Promise<AwsRequest> => {
   const length = { "content-length": String(Buffer.byteLength(body)) }
   const headers = { ...withoutHeaders(request, /^(content-length|x-amz-content-sha256)$/i), ...length }
   const changed = { ...request, headers, body }
@@ -75,7 +75,7 @@ export const patchBedrock = (client: BedrockClient, guard: (base: Fetch) => Fetc
   const handle: RequestHandler["handle"] = async (request, options = {}) => {
     const { method, protocol, hostname, port, path, body } = request
     const send: Fetch = async (_url, init = {}) => {
-      const sent = init.body === body ? request : await withBody(client, request, init.body as string)
+      const sent = init.body === body ? request : await withBody(client, request, init.body as JsonText)
       return toWeb((await handler.handle(sent, { ...options, abortSignal: init.signal })).response)
     }
     const response = await guard(send)(`${protocol}//${hostname}${port ? `:${port}` : ""}${path}`, {

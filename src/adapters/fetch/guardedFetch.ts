@@ -4,6 +4,7 @@ import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import { isStop } from "../../domain/errors.ts"
 import { endpointOf } from "../../domain/wire/endpoints.ts"
+import type { JsonText } from "../../domain/wire/json.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
 import { modelCall } from "../../programs/plans/modelCall/modelCall.ts"
 import { Session } from "../../programs/state/Session.ts"
@@ -36,13 +37,13 @@ const exchangeOf = (
   const readBody = async () => {
     const body = init.body ?? request?.body
     if (body instanceof FormData || body instanceof URLSearchParams) return ""
-    const bytes = await new Response(body).arrayBuffer()
+    const bytes = new Uint8Array(await new Response(body).arrayBuffer())
     // Reading uses a stream up, so from here on the request is sent with its bytes.
     if (Predicate.hasProperty(body, Symbol.asyncIterator)) init = { ...init, body: bytes }
-    return new TextDecoder().decode(bytes)
+    return bytes
   }
 
-  const replacing = (body: string, ...dropped: ReadonlyArray<string>): RequestInit => {
+  const replacing = (body: JsonText, ...dropped: ReadonlyArray<string>): RequestInit => {
     const headers = new Headers(init.headers ?? request?.headers)
     for (const name of ["content-length", ...dropped]) headers.delete(name)
     return { ...init, headers, body }
@@ -58,7 +59,7 @@ const exchangeOf = (
     method: (init.method ?? request?.method ?? "GET").toUpperCase(),
     url: new URL(request?.url ?? (input as string | URL)),
     signal,
-    text: Predicate.isString(init.body)
+    body: Predicate.isString(init.body)
       ? Effect.succeed(init.body)
       : Effect.tryPromise({ try: readBody, catch: (error) => error }),
     pass: Effect.tryPromise({ try: () => base(input, init), catch: (error) => error }),

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { type Endpoint, endpointOf } from "../../domain/wire/endpoints.ts"
-import { type JsonObject, parseJson } from "../../domain/wire/json.ts"
+import { type JsonObject, type JsonText, parseJson } from "../../domain/wire/json.ts"
 import type { Exchange } from "../../programs/plans/modelCall/exchange.ts"
 import { decode, readBytes } from "./body.ts"
 import { endToEnd, type Headers, isAboutBytes } from "./headers.ts"
@@ -23,7 +23,7 @@ export class ProxyRequest {
   readonly method: string
   readonly endpoint: Endpoint
   /** Set once the body has been read. A body that nothing reads, such as an upload, is streamed through. */
-  body: { readonly bytes: Uint8Array; readonly text: string } | undefined
+  bytes: { readonly sent: Buffer; readonly plain: Buffer } | undefined
   /** The name of its step, for events and receipts. */
   stepName: string | undefined
   private parsed: JsonObject | undefined
@@ -43,24 +43,22 @@ export class ProxyRequest {
   }
 
   /** The body, decompressed. It is read once, however often this is run. */
-  get text(): Effect.Effect<string, ProxyError> {
-    return Effect.suspend(() => (this.body ? Effect.succeed(this.body.text) : read(this)))
+  get body(): Effect.Effect<Buffer, ProxyError> {
+    return Effect.suspend(() => (this.bytes ? Effect.succeed(this.bytes.plain) : read(this)))
   }
 
   /** The body, if it has been read and is a JSON object. */
   get json(): JsonObject | undefined {
-    const json = this.parsed ?? (this.body && parseJson(this.body.text))
+    const json = this.parsed ?? (this.bytes && parseJson(this.bytes.plain))
     return (this.parsed = Predicate.isObject(json) ? json : undefined)
   }
 }
 
-const decoder = new TextDecoder()
-
 const read = Effect.fnUntraced(function* (request: ProxyRequest) {
-  const bytes = yield* readBytes(request.incoming)
-  const text = decoder.decode(yield* decode(bytes, request.header("content-encoding")))
-  request.body = { bytes, text }
-  return text
+  const sent = yield* readBytes(request.incoming)
+  const plain = yield* decode(sent, request.header("content-encoding"))
+  request.bytes = { sent, plain }
+  return plain
 })
 
 /** How Claude Code, Codex and opencode mark the call of a sub-agent. Those are started several at a time. */
@@ -83,12 +81,12 @@ export const exchangeOf = (
     const headers = endToEnd(incoming.headers, isDropped)
     return upstream.headers?.(headers) ?? headers
   }
-  const post = (to: URL, body: string) =>
+  const post = (to: URL, body: JsonText) =>
     send({ method: "POST", url: to, headers: headersWithout(isAboutThisCall), body })
-  const forward = (body?: string) => {
+  const forward = (body?: JsonText) => {
     if (retry) return post(url, body ?? retry.body)
     if (body !== undefined) return send({ method, url, headers: headersWithout(isAboutBytes), body })
-    const given = request.body?.bytes ?? (hasBody(incoming.headers) ? incoming : null)
+    const given = request.bytes?.sent ?? (hasBody(incoming.headers) ? incoming : null)
     return send({ method, url, headers: headersWithout(), body: given })
   }
   return {
@@ -96,7 +94,7 @@ export const exchangeOf = (
     method,
     url,
     header: (name) => request.header(name),
-    text: retry ? Effect.succeed(retry.body) : request.text,
+    body: retry ? Effect.succeed(retry.body) : request.body,
     parsed: retry ? undefined : () => request.json,
     readAheadBytes: READ_AHEAD_BYTES,
     retryOf: retry?.retryOf,

@@ -3,9 +3,12 @@ import * as Predicate from "effect/Predicate"
 
 export type JsonObject = Readonly<Record<string, unknown>>
 
+/** JSON as it is sent: a text, or its bytes in UTF-8. */
+export type JsonText = string | Uint8Array
+
 const decoder = new TextDecoder()
 
-export const parseJson = (json: string | Uint8Array): unknown => {
+export const parseJson = (json: JsonText): unknown => {
   try {
     return JSON.parse(Predicate.isString(json) ? json : decoder.decode(json))
   } catch {

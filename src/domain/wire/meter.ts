@@ -84,11 +84,14 @@ export class Meter {
   /** Gives the bytes to pass on. The event that ends the stream is held back, so that a stop can take its place. */
   readChunk(chunk: Uint8Array): Uint8Array {
     if (this.blind) return chunk
-    const passing = this.splitter.push(chunk).filter((event) => this.readEvent(event))
+    const startsWithEvent = this.splitter.pendingBytes === 0
+    const events = this.splitter.push(chunk)
+    const passing = events.filter((event) => this.readEvent(event))
     if (!this.ended && this.splitter.pendingBytes > MAX_EVENT_BYTES) {
       this.blind = this.malformed = true
       passing.push(this.splitter.take())
-    }
+    } else if (startsWithEvent && passing.length === events.length)
+      return chunk.subarray(0, chunk.length - this.splitter.pendingBytes)
     return passing.length === 1 ? passing[0]! : Buffer.concat(passing)
   }
 

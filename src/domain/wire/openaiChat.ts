@@ -153,15 +153,19 @@ export const openaiChat: WireFormat = {
   outputIn: (event) =>
     objectsOf(event["choices"]).map((choice) => ({ ...objectOf(choice["delta"] ?? choice["message"]), role: null })),
 
-  fold: ({ reply, final }, event) => {
+  fold: (state, event) => {
+    const { reply, final } = state
     const usage = event["usage"] ?? objectOf(event["x_groq"])["usage"]
     const finished = objectsOf(event["choices"]).filter((choice) => choice["finish_reason"])
+    const model = textOf(event["model"]) ?? reply["model"]
+    const tier = event["service_tier"] ?? reply["service_tier"]
+    if (!usage && finished.length === 0 && model === reply["model"] && tier === reply["service_tier"]) return state
     return {
       reply: {
         // A host's cost comes in the same event as the usage.
         ...(usage ? event : reply),
-        model: textOf(event["model"]) ?? reply["model"],
-        service_tier: event["service_tier"] ?? reply["service_tier"],
+        model,
+        service_tier: tier,
         usage: usage ?? reply["usage"],
         choices: finished.length === 0 || objectsOf(reply["choices"]).some(wasCut) ? reply["choices"] : finished
       },

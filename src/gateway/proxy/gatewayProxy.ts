@@ -76,7 +76,7 @@ const namesIn = (request: ProxyRequest) => {
 const referencesOf = Effect.fnUntraced(function* (request: ProxyRequest, route: Route) {
   if (route._tag === "Listing") return []
   if (route._tag === "StoredResponse") return [{ field: "path", id: route.id }]
-  yield* request.text
+  yield* request.body
   return request.json ? referencesIn(request.json) : yield* refuse(400, "The body must be a JSON object.")
 })
 

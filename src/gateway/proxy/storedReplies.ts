@@ -9,9 +9,9 @@ import { isEventStream, type Reply } from "../../adapters/proxy/reply.ts"
 import type { ProxyRequest } from "../../adapters/proxy/request.ts"
 import { DAY_MILLIS } from "../../domain/fleet/window.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { EventSplitter } from "../../domain/wire/eventSplitter.ts"
 import { type JsonObject, objectOf, parseJson } from "../../domain/wire/json.ts"
 import { idsOf } from "../../domain/wire/references.ts"
+import { dataOf, eventsIn, hasMarker } from "../../domain/wire/toolCalls/events.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
 
 /** As long as OpenAI keeps a response. */
@@ -23,14 +23,11 @@ const nameOf = (agent: string, { upstream }: ProxyRequest, id: string): string =
 /** The events that hold a whole reply, or its beginning. */
 const holdsReply = /"type": ?"(response\.(created|completed|incomplete|failed)|message_start)"/
 
-const latin1 = ({ buffer, byteOffset, length }: Uint8Array): string =>
-  Buffer.from(buffer, byteOffset, length).toString("latin1")
-
 const repliesIn = (chunk: Uint8Array): Array<JsonObject> =>
-  (holdsReply.test(latin1(chunk)) ? new EventSplitter().push(chunk) : [])
-    .filter((event) => holdsReply.test(latin1(event)))
-    .map((event) => objectOf(parseJson(latin1(event).replace(/^[^{]*/, ""))))
-    .map((event) => objectOf(event["response"] ?? event["message"]))
+  (hasMarker(holdsReply, chunk) ? eventsIn(chunk) : [])
+    .filter((event) => hasMarker(holdsReply, event))
+    .map(dataOf)
+    .map((event) => objectOf(event?.["response"] ?? event?.["message"]))
 
 const beforeEachChunk = (body: AsyncIterable<Uint8Array>, look: (chunk: Uint8Array) => Promise<void> | undefined) => {
   const source = body[Symbol.asyncIterator]()

@@ -21,13 +21,13 @@ const mayRunAModel = (request: ProxyRequest): boolean =>
 export const judgeToolCalls = Effect.fnUntraced(function* (request: ProxyRequest, call: Call) {
   if (!mayRunAModel(request)) return yield* call()
   const { endpoint } = request
-  const text = yield* request.text
+  const given = yield* request.body
   const format = endpoint._tag === "Metered" ? toolCallFormats.get(endpoint.format) : undefined
-  if (hidesCalls(text, format)) return yield* Effect.andThen(refuseUnreadable(HIDDEN), call())
+  if (hidesCalls(given, format)) return yield* Effect.andThen(refuseUnreadable(HIDDEN), call())
   if (!format) return yield* call()
 
   const owner = `${(yield* Session).session.reportedAs} ${request.url.origin}`
-  const body = withStoredId(owner, text)
+  const body = withStoredId(owner, given)
   const reply = yield* call(body === undefined ? undefined : { body })
   if (!isOk(reply)) return reply
 
@@ -35,7 +35,7 @@ export const judgeToolCalls = Effect.fnUntraced(function* (request: ProxyRequest
   const review: Review = {
     format,
     call,
-    request: () => (json ??= objectOf(parseJson(body ?? text))),
+    request: () => (json ??= objectOf(parseJson(body ?? given))),
     onNewId: (shownId, storedId) => rememberId(owner, shownId, storedId)
   }
   if (!isStream(reply) || !(isEventStream(reply) || dialectOf(request))) return yield* reviewWhole(review, reply)

@@ -16,7 +16,7 @@ export const rememberId = (owner: string, shownId: string, storedId: string): vo
   void storedIds.set(`${owner} ${shownId}`, storedId)
 
 /** Gives nothing if the request can go as it is. */
-export const withStoredId = (owner: string, body: string): string | undefined => {
+export const withStoredId = (owner: string, body: Buffer): string | undefined => {
   if (storedIds.size === 0 || !body.includes(FIELD)) return undefined
   const request = objectOf(parseJson(body))
   const storedId = storedIds.get(`${owner} ${request[FIELD]}`)

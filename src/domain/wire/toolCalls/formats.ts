@@ -6,6 +6,7 @@ import { openaiResponses } from "../openaiResponses.ts"
 import type { WireFormat } from "../wireFormat.ts"
 import { anthropicCalls } from "./anthropicCalls.ts"
 import { chatCalls } from "./chatCalls.ts"
+import { hasMarker } from "./events.ts"
 import { geminiCalls } from "./geminiCalls.ts"
 import { responsesCalls } from "./responsesCalls.ts"
 import type { ToolCallFormat } from "./toolCallFormat.ts"
@@ -20,5 +21,6 @@ export const toolCallFormats: ReadonlyMap<WireFormat, ToolCallFormat> = new Map(
 ])
 
 /** Whether the model may answer this request with calls that cannot be read. `format` is its format, if it is one of those. */
-export const hidesCalls = (request: string, format: ToolCallFormat | undefined): boolean =>
-  (!format || format.unreadableRequest?.test(request) === true) && /"tools"\s*:\s*\[\s*\{/.test(request)
+export const hidesCalls = (request: Uint8Array, format: ToolCallFormat | undefined): boolean =>
+  (!format || (format.unreadableRequest !== undefined && hasMarker(format.unreadableRequest, request))) &&
+  hasMarker(/"tools"\s*:\s*\[\s*\{/, request)

@@ -1,4 +1,5 @@
 import type * as Effect from "effect/Effect"
+import type { JsonText } from "../../../domain/wire/json.ts"
 import type { Session } from "../../state/Session.ts"
 import type { HttpReply } from "./reply.ts"
 
@@ -11,16 +12,16 @@ export interface Exchange<E, R, Reply extends HttpReply = HttpReply> {
   readonly url: URL
   /** `name` is in lower case. */
   readonly header: (name: string) => string | undefined
-  /** The body as text. It is asked for only where the guard must read it, and a form counts as empty. */
-  readonly text: Effect.Effect<string, E>
-  /** The value of `text`, if the adapter has already parsed it. The guard may change it. */
+  /** It is asked for only where the guard must read it, and a form counts as empty. */
+  readonly body: Effect.Effect<JsonText, E>
+  /** The value of `body`, if the adapter has already parsed it. The guard may change it. */
   readonly parsed?: (() => unknown) | undefined
   /** How far the guard may read a stream ahead of the caller. */
   readonly readAheadBytes?: number | undefined
   /** Sends free traffic, just as it came. */
   readonly pass: Effect.Effect<Reply, E, R>
   /** Sends the request once inside its step, with `body` in place of its own if given. An interruption aborts it. */
-  readonly send: (body?: string) => Effect.Effect<Reply, E, R | Session>
+  readonly send: (body?: JsonText) => Effect.Effect<Reply, E, R | Session>
   /** Posts another body to a free endpoint of the same provider, with this request's credentials. */
   readonly post: (url: URL, body: string) => Effect.Effect<Reply, E, R>
   /** The adapter's error for a connection that was lost while the reply was being read. */

@@ -41,7 +41,7 @@ const passOrGuard = Effect.fnUntraced(function* <E, R>(
   exchange: Exchange<E, R>
 ): Effect.fn.Return<HttpReply, E | Stop, R> {
   const endpoint = endpointOf(exchange.method, exchange.url)
-  if (endpoint._tag === "Free" && !endpoint.unless?.(objectOf(parseJson(yield* exchange.text)))) {
+  if (endpoint._tag === "Free" && !endpoint.unless?.(objectOf(parseJson(yield* exchange.body)))) {
     return yield* passFree(exchange, endpoint.responseId)
   }
 
@@ -55,7 +55,7 @@ const passOrGuard = Effect.fnUntraced(function* <E, R>(
   const host = current.session.hostAt(url)
   const request =
     endpoint._tag === "Metered"
-      ? parseRequest({ url, header, host, format: endpoint.format }, yield* exchange.text, exchange.parsed?.())
+      ? parseRequest({ url, header, host, format: endpoint.format }, yield* exchange.body, exchange.parsed?.())
       : undefined
   return yield* guard(exchange, host, request, current)
 })

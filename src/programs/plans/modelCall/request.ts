@@ -1,7 +1,8 @@
+import { isUtf8 } from "node:buffer"
 import * as Predicate from "effect/Predicate"
 import type { Host } from "../../../domain/hosts/host.ts"
 import { MAX_NAME_LENGTH } from "../../../domain/options/validation.ts"
-import { type JsonObject, parseJson } from "../../../domain/wire/json.ts"
+import { type JsonObject, type JsonText, parseJson } from "../../../domain/wire/json.ts"
 import type { RequestBound, RequestContext, WireFormat } from "../../../domain/wire/wireFormat.ts"
 
 /** Where a request is going. */
@@ -14,7 +15,7 @@ export interface Destination extends Pick<RequestContext, "url" | "header"> {
 export interface ModelRequest extends Destination, RequestContext {
   readonly json: JsonObject
   /** The text of `json`. */
-  readonly body: string
+  readonly body: JsonText
   /** By the request alone, with nothing recalled of earlier calls. */
   readonly bound: RequestBound
   /** The stored responses and items that it names. */
@@ -25,11 +26,15 @@ export interface ModelRequest extends Destination, RequestContext {
   readonly isChanged?: boolean
 }
 
-const withBound = (to: Destination, json: JsonObject, model: string, body: string): ModelRequest => {
+/** A server may read a byte that is not UTF-8 as a character of three. */
+const bytesOf = (body: JsonText): number =>
+  Buffer.byteLength(Predicate.isString(body) || isUtf8(body) ? body : Buffer.from(body).toString())
+
+const withBound = (to: Destination, json: JsonObject, model: string, body: JsonText): ModelRequest => {
   const { url, header, host, format } = to
   const { harmless, agentModels, limitFields } = host
   const storedIds: Array<string> = []
-  const context = { url, header, harmless, agentModels, limitFields, model, bytes: Buffer.byteLength(body) }
+  const context = { url, header, harmless, agentModels, limitFields, model, bytes: bytesOf(body) }
   const bound = format.bound(json, { ...context, recall: (id) => void storedIds.push(id) })
   const isSigned = header("authorization")?.startsWith("AWS4-") === true
   return { ...context, recall: () => undefined, host, format, json, body, bound, storedIds, isSigned }
@@ -39,7 +44,7 @@ const withBound = (to: Destination, json: JsonObject, model: string, body: strin
 export const deploymentIn = (url: URL): string | undefined => /\/openai\/deployments\/([^/]+)\//.exec(url.pathname)?.[1]
 
 /** Gives nothing for a body that is not JSON, whose cost is then as unknown as any endpoint's. */
-export const parseRequest = (to: Destination, body: string, json = parseJson(body)): ModelRequest | undefined => {
+export const parseRequest = (to: Destination, body: JsonText, json = parseJson(body)): ModelRequest | undefined => {
   if (!Predicate.isObject(json)) return undefined
   // A stored prompt can choose the model. Then only the reply names it.
   const model = to.format.modelOf(json, to.url, to.header) ?? deploymentIn(to.url) ?? ""

@@ -1,7 +1,7 @@
 /** Sends a model call with what the guard must add to it. If the host refuses an addition, it is sent again without. */
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
-import type { JsonObject } from "../../../domain/wire/json.ts"
+import type { JsonObject, JsonText } from "../../../domain/wire/json.ts"
 import {
   type AcceptedLimit,
   limitAfterRefusal,
@@ -15,12 +15,18 @@ import type { ModelRequest } from "./request.ts"
 
 const MAX_RESENDS = 3
 
+const CLOSING_BRACE = 0x7d
+
 /** Fields that are only added go on the end of the text, which saves writing a long conversation anew. */
-const textOf = (changed: JsonObject, { json, body }: ModelRequest): string => {
+const textOf = (changed: JsonObject, { json, body }: ModelRequest): JsonText => {
   const fields = Object.keys(json)
   if (fields.length === 0 || fields.some((field) => changed[field] !== json[field])) return JSON.stringify(changed)
   const added = JSON.stringify(Struct.omit(changed, fields))
-  return added === "{}" ? body : `${body.slice(0, body.lastIndexOf("}"))},${added.slice(1)}`
+  if (added === "{}") return body
+  const ending = `,${added.slice(1)}`
+  return typeof body === "string"
+    ? body.slice(0, body.lastIndexOf("}")) + ending
+    : Buffer.concat([body.subarray(0, body.lastIndexOf(CLOSING_BRACE)), Buffer.from(ending)])
 }
 
 interface Additions {
