@@ -75,6 +75,9 @@ const BACKLOG = 4096
 /** HEAD is left out, so that the router answers it as it would a GET. */
 const ROUTED_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const
 
+/** What a reply may buffer for a slow client, beyond its socket. At Node's default, a thousand streams keep 64 MB. */
+const UNREAD_BYTES = 16 * 2 ** 10
+
 const PROXY_PATH = "/proxy"
 
 /** For browsers, which may be on a slow link. An event stream is left alone, so that no event waits in a buffer. */
@@ -186,7 +189,7 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
     hosts: allowedHosts.map((name) => name.toLowerCase()),
     certificate: tls && new X509Certificate(tls.cert)
   }
-  const limits = { keepAliveTimeout: KEEP_ALIVE_MILLIS, requestTimeout: REQUEST_MILLIS }
+  const limits = { keepAliveTimeout: KEEP_ALIVE_MILLIS, requestTimeout: REQUEST_MILLIS, highWaterMark: UNREAD_BYTES }
   const server = tls ? https.createServer({ ...limits, ...tls }) : http.createServer(limits)
   server.on("request", (request, response) => {
     const message = rejectionReason(request, allowed)
