@@ -1,11 +1,10 @@
 /** The worst case of a model call, and the output limit that makes it affordable. */
 import * as Effect from "effect/Effect"
-import type { Room } from "../../../domain/balance.ts"
 import { hasDeployments, type Host } from "../../../domain/hosts/host.ts"
 import type { Reason } from "../../../domain/reasons.ts"
 import { allowanceParts, oneCall, outputRoomOf, partsAt, worstAt } from "../../../domain/wire/callCost.ts"
 import { listedOutputTokensOf, maxOutputTokensOf } from "../../../domain/wire/modelLimits.ts"
-import { ampleLimit, outputLimitFor } from "../../../domain/wire/outputLimit.ts"
+import { ampleLimit, outputLimitFor, type OutputNeeds } from "../../../domain/wire/outputLimit.ts"
 import { bestCount } from "../../../domain/wire/tokenCount.ts"
 import type { InputSize } from "../../../domain/wire/wireFormat.ts"
 import type { QuoteContext } from "../../state/Plan.ts"
@@ -32,15 +31,14 @@ export const quoteUnknown = Effect.fnUntraced(function* (
   }
 })
 
-const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room: Room, alone: boolean) => {
+const needsOf = ({ session }: QuoteContext, call: MeteredCall, cost: Cost): OutputNeeds => {
   const { request, route } = call
   const { bound, host, isSigned } = request
   // Until a deployment has answered, its name only hints at the model behind it.
   const isHint = hasDeployments(host) && !route.prices
   const model = (isHint ? deploymentIn(request.url) : host.pricesVary && route.prices?.models.at(-1)) || request.model
   const familyMax = maxOutputTokensOf(model)
-  const outputRoom = outputRoomOf(cost, room)
-  const limit = outputLimitFor(outputRoom, {
+  return {
     callerLimit: bound.outputLimit,
     keep: isSigned || (session.keepOutputLimit && bound.outputLimit !== undefined),
     lowestValid: bound.lowestOutputLimit,
@@ -50,20 +48,23 @@ const limitFor = ({ session }: QuoteContext, call: MeteredCall, cost: Cost, room
     contextWindow: cost.contextWindow,
     inputBound: bound.input.tokens,
     answersSeen: call.history.answersSeen,
-    alone
-  })
-  return { ...limit, ...outputRoom }
+    alone: call.isRelayed || (call.history.isAlone && !call.expectsOthers)
+  }
 }
 
 /** Sizes the call to the room that the budget has now. */
 const fit = Effect.fnUntraced(function* (context: QuoteContext, call: MeteredCall, size: InputSize) {
   const room = yield* context.room
   const cost = yield* costOf(context, call, size, room)
-  const isAlone = call.isRelayed || (call.history.isAlone && !call.expectsOthers)
-  return { room, cost, limit: limitFor(context, call, cost, room, isAlone) }
+  const outputRoom = outputRoomOf(cost, room)
+  const needs = needsOf(context, call, cost)
+  return { room, cost, needs, limit: { ...outputRoom, ...outputLimitFor(outputRoom, needs) } }
 })
 
 type Fitted = Effect.Success<ReturnType<typeof fit>>
+
+const dependsOnOthers = ({ needs, limit }: Fitted): boolean =>
+  outputLimitFor(limit, { ...needs, alone: !needs.alone }).tokens !== limit.tokens
 
 /** Whether a loose bound on the input is why the call does not fit. */
 const needsCount = Effect.fnUntraced(function* (
@@ -99,8 +100,6 @@ export const quoteRequest = Effect.fnUntraced(function* (
   let fitted = yield* fit(context, call, call.input.size)
 
   // The first call of a burst looks alone. Before it takes the larger share, the rest of this tick's calls may arrive.
-  const dependsOnOthers = ({ cost, room }: Fitted) =>
-    limitFor(context, call, cost, room, true).tokens !== limitFor(context, call, cost, room, false).tokens
   if (isFirstTry && dependsOnOthers(fitted)) {
     yield* Effect.yieldNow
     fitted = yield* fit(context, call, call.input.size)
