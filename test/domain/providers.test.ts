@@ -20,7 +20,7 @@ const boundOf = (path, request, recall = () => undefined) => {
   const bytes = JSON.stringify(request).length
   const bound = format.bound(request, {
     url,
-    model: format.modelOf(request, url) ?? "gpt-4o",
+    model: format.modelIn?.(url) ?? request.model ?? "gpt-4o",
     bytes,
     recall,
     header: () => undefined

@@ -73,7 +73,7 @@ const fitBudget = (owner: JsonObject, limit: number): JsonObject =>
   budgets.reduce((fitted, [group, field]) => fitThinking(fitted, group, field, limit), owner)
 
 export const aiGatewayLanguage: WireFormat = {
-  modelOf: (_request, _url, header) => header("ai-language-model-id"),
+  modelIn: (_url, header) => header("ai-language-model-id"),
   omitsTier: true,
 
   bound: (request, context) => {
@@ -152,7 +152,7 @@ export const aiGatewayLanguage: WireFormat = {
 }
 
 export const aiGatewayEmbeddings: WireFormat = {
-  modelOf: (_request, _url, header) => textOf(header("ai-model-id")),
+  modelIn: (_url, header) => textOf(header("ai-model-id")),
 
   bound: (request, context) => {
     const input = new InputBound(context)

@@ -91,6 +91,12 @@ const usageOf = (usage: JsonObject, model: string | undefined): ModelUsage => {
   }
 }
 
+/** In a stream, later counts replace those of the start, and are never added to them. */
+export const latestUsage = (earlier: unknown, later: unknown): JsonObject => ({
+  ...objectOf(earlier),
+  ...Record.filter(objectOf(later), Predicate.isNotNullish)
+})
+
 const documentIn = (result: JsonObject): unknown =>
   objectsOf([objectOf(result["content"])["content"]]).filter(({ type }) => type === "document")
 
@@ -109,8 +115,6 @@ const countedFields = [
 const storedThread = (request: JsonObject) => firstSet(request, ["thread", "resumption"])
 
 export const anthropicMessages: WireFormat = {
-  modelOf: (request) => textOf(request["model"]),
-
   bound: (request, context) => {
     const { model } = context
     const input = new InputBound(context)
@@ -172,11 +176,7 @@ export const anthropicMessages: WireFormat = {
     if (event["type"] === "message_start") return { reply: objectOf(event["message"]), final: false }
     if (event["type"] === "message_stop") return { ...state, ended: true }
     if (event["type"] !== "message_delta") return state
-    // Counts replace those of the start, and are never added to them.
-    const usage = {
-      ...objectOf(state.reply["usage"]),
-      ...Record.filter(objectOf(event["usage"]), Predicate.isNotNullish)
-    }
+    const usage = latestUsage(state.reply["usage"], event["usage"])
     const reply = { ...state.reply, usage, stop_reason: objectOf(event["delta"])["stop_reason"] }
     return { reply, final: Boolean(event["usage"]) }
   },

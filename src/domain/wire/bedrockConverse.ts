@@ -9,7 +9,7 @@ import { vocabulary } from "./vocabulary.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 /** Only the URL has the region prefix that sets the price. The ARN of a model or a built-in profile ends in its id. */
-export const modelOf: WireFormat["modelOf"] = (_request, url) => {
+export const bedrockModelIn = (url: URL): string => {
   const id = /\/model\/(.+)\/[\w-]+\/?$/.exec(url.pathname)?.[1] ?? ""
   const decoded = Result.getOrElse(
     Result.try(() => decodeURIComponent(id)),
@@ -51,7 +51,7 @@ const tools = vocabulary("tool", "toolSpec cachePoint", "systemTool")
 const textFormats = new Set<unknown>(["txt", "md", "csv", "html"])
 
 export const bedrockConverse: WireFormat = {
-  modelOf,
+  modelIn: bedrockModelIn,
 
   bound: (request, context) => {
     const input = new InputBound(context)

@@ -1,6 +1,7 @@
 /** Anthropic Messages as Vertex AI and Bedrock's Invoke carry it, with the model in the URL. */
 import { anthropicMessages } from "./anthropicMessages.ts"
-import { modelOf, tierOf } from "./bedrockConverse.ts"
+import { bedrockModelIn, tierOf } from "./bedrockConverse.ts"
+import { googleModelIn } from "./gemini.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 /** The clouds count tokens at addresses of their own, and have no US-only tier. */
@@ -8,13 +9,13 @@ const { countRequest: _, ...cloudMessages } = anthropicMessages
 
 export const vertexMessages: WireFormat = {
   ...cloudMessages,
-  modelOf: (_request, url) => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]?.replace("%40", "@"),
+  modelIn: (url) => googleModelIn(url)?.replace("%40", "@"),
   bound: (request, context) => ({ ...anthropicMessages.bound(request, context), accountTier: undefined })
 }
 
 export const bedrockMessages: WireFormat = {
   ...cloudMessages,
-  modelOf,
+  modelIn: bedrockModelIn,
   omitsTier: true,
 
   bound: (request, context) => {

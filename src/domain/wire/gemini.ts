@@ -52,7 +52,7 @@ const embeddingFields = vocabulary(
   "documentOcr"
 )
 
-const modelOf = (_request: JsonObject, url: URL) => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]
+export const googleModelIn = (url: URL): string | undefined => /\/([^/:]+):\w+$/.exec(url.pathname)?.[1]
 
 const partsIn = (contents: unknown) => partsOf(contents, (owner) => [owner["parts"], field(owner, "functionResponse")])
 
@@ -146,7 +146,7 @@ const read: WireFormat["read"] = (reply) => {
 }
 
 export const geminiGenerate: WireFormat = {
-  modelOf,
+  modelIn: googleModelIn,
 
   bound: (request, context) => {
     const input = boundContents([field(request, "systemInstruction"), request["contents"]].flat(), context)
@@ -209,7 +209,7 @@ export const geminiGenerate: WireFormat = {
 }
 
 export const geminiEmbeddings: WireFormat = {
-  modelOf,
+  modelIn: googleModelIn,
   bound: (request, context) => {
     const requests = [request, ...objectsOf(request["requests"])]
     const input = boundContents(

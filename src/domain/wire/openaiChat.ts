@@ -74,8 +74,6 @@ const wasCut = (choice: JsonObject): boolean => choice["finish_reason"] === "len
 const isUsageChunk = (event: JsonObject): boolean => Boolean(event["usage"]) && objectsOf(event["choices"]).length === 0
 
 export const openaiChat: WireFormat = {
-  modelOf: (request) => textOf(request["model"]),
-
   bound: (request, context) => {
     const { model } = context
     const input = new InputBound(context)

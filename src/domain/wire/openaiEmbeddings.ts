@@ -10,8 +10,6 @@ const fields = vocabulary(
 )
 
 export const openaiEmbeddings: WireFormat = {
-  modelOf: (request) => textOf(request["model"]),
-
   bound: (request, context) => {
     const input = new InputBound(context)
     input.checkFields(request, fields)

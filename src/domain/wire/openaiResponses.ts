@@ -97,8 +97,6 @@ const feesNotShown = /^(image_generation|code_interpreter)_call$/
 const endEvents = new Set<unknown>(["response.completed", "response.incomplete", "response.failed"])
 
 export const openaiResponses: WireFormat = {
-  modelOf: (request) => textOf(request["model"]),
-
   bound: (request, context) => {
     const input = new InputBound(context)
     input.checkFields(request, fields)

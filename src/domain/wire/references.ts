@@ -43,7 +43,7 @@ const isPublic = (uri: unknown): boolean => {
 }
 
 /** Whether the provider looks an item of the Responses API up by its id, rather than take it as it is given. */
-export const isLookedUp = (item: JsonObject): boolean => {
+const isLookedUp = (item: JsonObject): boolean => {
   const type = textOf(item["type"]) ?? (item["role"] ? "message" : "item_reference")
   if (type === "message") return Predicate.isNullish(item["content"])
   if (type === "reasoning" || type === "compaction") return !item["encrypted_content"]

@@ -4,7 +4,7 @@ import type { CallCost } from "./callCost.ts"
 import type { SearchBound } from "./wireFormat.ts"
 
 /** What one search is taken to add to the prompt. No provider promises a size. Recorded calls need up to 33,000. */
-export const TOKENS_PER_SEARCH = 50_000
+const TOKENS_PER_SEARCH = 50_000
 
 /** The most searches that the guard allows a request with no limit of its own. */
 export const DEFAULT_SEARCHES = 10

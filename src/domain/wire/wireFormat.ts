@@ -103,7 +103,8 @@ export interface StreamState {
 }
 
 export interface WireFormat {
-  readonly modelOf: (request: JsonObject, url: URL, header: HeaderOf) => string | undefined
+  /** For a format that names the model elsewhere than in the field `model`. */
+  readonly modelIn?: (url: URL, header: HeaderOf) => string | undefined
   readonly bound: (request: JsonObject, context: RequestContext) => RequestBound
   readonly read: (reply: JsonObject) => Reading
   /** A reply does not say which tier served it, so it is taken to be the one that was asked for. */

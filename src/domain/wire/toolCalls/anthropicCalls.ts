@@ -1,6 +1,6 @@
 /** Tool calls in Anthropic Messages. */
 import * as Predicate from "effect/Predicate"
-import * as Record from "effect/Record"
+import { latestUsage } from "../anthropicMessages.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "../json.ts"
 import { parseArguments, replyCall, type ToolCallFormat, updateAt, without } from "./toolCallFormat.ts"
 
@@ -15,15 +15,12 @@ const blocksOf = (reply: JsonObject): Array<JsonObject> =>
     ...(textOf(block["partial_json"]) && { input: parseArguments(block["partial_json"]) })
   }))
 
-const withDelta = (block: JsonObject, delta: JsonObject): JsonObject =>
-  delta["citation"]
-    ? { ...block, citations: [...objectsOf(block["citations"]), delta["citation"]] }
-    : { ...block, ...Record.map(without(delta, "type"), (text, key) => `${block[key] ?? ""}${text ?? ""}`) }
-
-const withUsage = (earlier: unknown, later: unknown): JsonObject => ({
-  ...objectOf(earlier),
-  ...Record.filter(objectOf(later), Predicate.isNotNullish)
-})
+const withDelta = (block: JsonObject, delta: JsonObject): JsonObject => {
+  if (delta["citation"]) return { ...block, citations: [...objectsOf(block["citations"]), delta["citation"]] }
+  const grown: Record<string, unknown> = { ...block }
+  for (const key in delta) if (key !== "type") grown[key] = `${block[key] ?? ""}${delta[key] ?? ""}`
+  return grown
+}
 
 /**
  * A thinking block is signed together with the conversation before it. The client never has the turns that a retry adds,
@@ -51,7 +48,7 @@ export const anthropicCalls: ToolCallFormat = {
       case "content_block_delta":
         return update((block) => withDelta(block, objectOf(event["delta"])))
       case "message_delta":
-        return { ...reply, ...objectOf(event["delta"]), usage: withUsage(reply["usage"], event["usage"]) }
+        return { ...reply, ...objectOf(event["delta"]), usage: latestUsage(reply["usage"], event["usage"]) }
       default:
         return reply
     }
@@ -85,7 +82,7 @@ export const anthropicCalls: ToolCallFormat = {
         usageAtStart = objectOf(event["message"])["usage"]
         return sent["role"] ? [] : [event]
       }
-      if (type === "message_delta") return [{ ...event, usage: withUsage(usageAtStart, event["usage"]) }]
+      if (type === "message_delta") return [{ ...event, usage: latestUsage(usageAtStart, event["usage"]) }]
       if (index === undefined) return [event]
       if (type === "content_block_start" && !isThinking(objectOf(event["content_block"])))
         indexes.set(index, blocksSent + indexes.size)

@@ -7,17 +7,22 @@ import { PARAGRAPH_BREAK, parseArguments, replyCall, type ToolCallFormat, update
 /** Some servers repeat these in every delta. */
 const repeated = new Set(["role", "id", "type", "name"])
 
-/** Texts and lists grow, as they do in the SDKs. */
-const merged = (whole: JsonObject, delta: JsonObject): JsonObject => ({
-  ...whole,
-  ...Record.map(delta, (added, key) => {
-    const had = whole[key]
-    if (repeated.has(key) && had && (had === added || key !== "name")) return had
-    if (Predicate.isString(had) && Predicate.isString(added)) return had + added
-    if (Array.isArray(had) && Array.isArray(added)) return [...had, ...added]
-    return Predicate.isObject(had) && Predicate.isObject(added) ? merged(had, added) : (added ?? had)
-  })
-})
+/** Texts and lists grow, as they do in the SDKs. A list grows in place, since a router adds to one in every event. */
+const grown = (key: string, had: unknown, added: unknown): unknown => {
+  if (repeated.has(key) && had && (had === added || key !== "name")) return had
+  if (Predicate.isString(had) && Predicate.isString(added)) return had + added
+  if (Array.isArray(had) && Array.isArray(added)) {
+    for (const entry of added) had.push(entry)
+    return had
+  }
+  return Predicate.isObject(had) && Predicate.isObject(added) ? merged(had, added) : (added ?? had)
+}
+
+const merged = (whole: JsonObject, delta: JsonObject): JsonObject => {
+  const all: Record<string, unknown> = { ...whole, ...delta }
+  for (const key in delta) all[key] = grown(key, whole[key], delta[key])
+  return all
+}
 
 /** Some servers give every call the same index, or none. Then a name with a new id begins the next call. */
 const withCallDelta = (calls: Array<JsonObject>, delta: JsonObject): Array<JsonObject> => {

@@ -26,7 +26,7 @@ export interface ToolCallFormat {
   readonly unreadableRequest?: RegExp
   /** Nothing, for an event that goes on with what came before it. */
   readonly kindOf: (event: JsonObject, request: () => JsonObject) => EventKind | undefined
-  /** Builds the whole reply from its events, starting from `{}`. */
+  /** Builds the whole reply from its events, starting from `{}`. It may change `reply`, and take parts of `event` for it. */
   readonly fold: (reply: JsonObject, event: JsonObject) => JsonObject
   readonly callsIn: (reply: JsonObject) => ReadonlyArray<ReplyCall>
   /** The request that gives the model an error for each of its calls, in order. Nothing, if the format cannot say that. */

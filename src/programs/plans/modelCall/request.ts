@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer"
 import * as Predicate from "effect/Predicate"
 import type { Host } from "../../../domain/hosts/host.ts"
 import { MAX_NAME_LENGTH } from "../../../domain/options/validation.ts"
-import { type JsonObject, type JsonText, parseJson } from "../../../domain/wire/json.ts"
+import { type JsonObject, type JsonText, parseJson, textOf } from "../../../domain/wire/json.ts"
 import type { RequestBound, RequestContext, WireFormat } from "../../../domain/wire/wireFormat.ts"
 
 /** Where a request is going. */
@@ -47,7 +47,8 @@ export const deploymentIn = (url: URL): string | undefined => /\/openai\/deploym
 export const parseRequest = (to: Destination, body: JsonText, json = parseJson(body)): ModelRequest | undefined => {
   if (!Predicate.isObject(json)) return undefined
   // A stored prompt can choose the model. Then only the reply names it.
-  const model = to.format.modelOf(json, to.url, to.header) ?? deploymentIn(to.url) ?? ""
+  const named = to.format.modelIn ? to.format.modelIn(to.url, to.header) : textOf(json["model"])
+  const model = named ?? deploymentIn(to.url) ?? ""
   return model.length > MAX_NAME_LENGTH ? undefined : withBound(to, json, model, body)
 }
 
