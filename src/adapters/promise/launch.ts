@@ -74,22 +74,13 @@ const checkBody = (body: unknown): void => {
 
 const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore())
 
-const openIn = (
-  host: Host,
-  options: ShieldSessionOptions,
-  caller: Ambient | undefined,
-  timers?: Array<NodeJS.Timeout>
-) =>
-  host.inRequest(
-    openAround(host, options, caller?.current, timers),
-    caller?.shield === host.cancellation ? caller : undefined
-  )
+const openIn = (host: Host, options: ShieldSessionOptions, caller: Ambient | undefined) =>
+  host.inRequest(openAround(host, options, caller?.current), caller?.shield === host.cancellation ? caller : undefined)
 
 const openAround = Effect.fnUntraced(function* (
   host: Host,
   options: ShieldSessionOptions,
-  around: Current | undefined,
-  timers: Array<NodeJS.Timeout> | undefined
+  around: Current | undefined
 ) {
   checkOptions(options)
   const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
@@ -98,8 +89,10 @@ const openAround = Effect.fnUntraced(function* (
     { ...options, agent, onLimit: outside(options.onLimit) },
     { around, graceMillis, owner: host.cancellation }
   )
-  const current = yield* timers && options.limits?.duration ? collectTimers(opening, timers) : opening
-  return withHandle({ shield: host.cancellation, current, services: yield* Effect.context<never>() }, host.fetch)
+  const deadlineTimers: Array<NodeJS.Timeout> = []
+  const current = yield* options.limits?.duration ? collectTimers(opening, deadlineTimers) : opening
+  const services = yield* Effect.context<never>()
+  return { ambient: withHandle({ shield: host.cancellation, current, services }, host.fetch), deadlineTimers }
 })
 
 const runBody = <A>(ambient: Ambient, body: (session: Session) => A | PromiseLike<A>) =>
@@ -119,14 +112,13 @@ const launch = <A>(
   const session = Effect.fnUntraced(function* (scope: Scope.Closeable) {
     // A body in the place of the options is reported as bad options.
     if (!Predicate.isFunction(options)) checkBody(body)
-    const timers: Array<NodeJS.Timeout> = []
-    const ambient = yield* Scope.provide(openIn(host, options, caller, timers), scope)
+    const { ambient, deadlineTimers } = yield* Scope.provide(openIn(host, options, caller), scope)
     const value = yield* runBody(ambient, body)
     const mayBeWhole = value instanceof Response && !mustNotWait?.()
     if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
       return yield* Effect.as(Scope.close(scope, Exit.void), value)
 
-    const reading = new Reading(ambient, Check.toMillis(options.idleTimeout ?? DEFAULT_IDLE_MILLIS), timers)
+    const reading = new Reading(ambient, Check.toMillis(options.idleTimeout ?? DEFAULT_IDLE_MILLIS), deadlineTimers)
     const stream = readThrough(reading, value)
     yield* Effect.forkDetach(
       reading.keepOpen((exit) => Scope.close(scope, exit)),
@@ -146,7 +138,7 @@ const inOwnScope = <A, E, R>(host: Host, effect: (scope: Scope.Closeable) => Eff
 export const openSession = async (host: Host, options: ShieldSessionOptions): Promise<OpenSession> => {
   const caller = callerOf(options)
   const opening = inOwnScope(host, (scope) =>
-    Effect.map(Scope.provide(openIn(host, options, caller), scope), (own) => ({ own, scope }))
+    Effect.map(Scope.provide(openIn(host, options, caller), scope), ({ ambient }) => ({ own: ambient, scope }))
   )
   const { own, scope } = await toPromise(host.fork(opening))
   let closing: Promise<void> | undefined
