@@ -21,7 +21,6 @@ import { sendJson, serve } from "../support/server.ts"
 import { forever, outcome } from "../support/shield.ts"
 
 Agents.setTracingDisabled(true)
-process.env.LANGSMITH_TRACING = process.env.LANGCHAIN_TRACING_V2 = "false"
 
 const [apiKey, model, prompt, description] = ["unused", "gpt-4o", "Tidy up.", "Runs a command."]
 const parameters = z.object({ command: z.string() })
@@ -221,6 +220,12 @@ it("ai: ends a run that starts with an approved call, if the agent was killed me
   const messages = [{ role: "user", content: prompt }, ...responseMessages, approval]
   expect(await outcome(Vercel.generateText({ messages, ...settings }))).toBe("StepBlocked Killed")
   expect([execute.calls, llm.turns]).toEqual([[], 1])
+})
+
+it("LangChain: tells the model of an input that does not fit the tool's schema, and goes on", async () => {
+  await using llm = await startModel([42])
+  expect(await frameworks.LangChain(shieldWith(), llm.url, expect.unreachable)).toBe("Finished.")
+  expect(llm.results).toEqual([expect.stringContaining("did not match expected schema")])
 })
 
 it("refuses bad options, and options for no tool, when an adapter is built", () => {

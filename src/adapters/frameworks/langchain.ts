@@ -1,6 +1,6 @@
 /** The firewall for LangChain's agents. */
 import * as Predicate from "effect/Predicate"
-import { type AgentMiddleware, createMiddleware, ToolInvocationError, ToolMessage } from "langchain"
+import { type AgentMiddleware, createMiddleware, ToolMessage } from "langchain"
 import { isBlock } from "../../domain/firewall/block.ts"
 import { withNudge } from "../../domain/loops/warning.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
@@ -9,9 +9,8 @@ import { checkOptions, finalStopOf, type FrameworkCall, type FrameworkOptions, g
 
 const MAX_WAITING_STOPS = 10_000
 
-/** Interrupts and the like steer the graph, and the agent explains a bad input to the model by itself. */
-const isForTheAgent = (error: unknown): boolean =>
-  Predicate.hasProperty(error, "is_bubble_up") || ToolInvocationError.isInstance(error)
+/** An interrupt, or another error that LangGraph throws to change the course of a run. */
+const isControlFlow = (error: unknown): boolean => Predicate.hasProperty(error, "is_bubble_up")
 
 /**
  * Give it to `createAgent` in `middleware`. A kill or a spent budget ends the run with an error for `stopOf`.
@@ -61,7 +60,7 @@ export const guardMiddleware = (shield: Shield, options: FrameworkOptions = {}):
         }
         return answer
       } catch (error) {
-        if (isForTheAgent(error) || request.runtime.signal?.aborted) throw error
+        if (isControlFlow(error) || request.runtime.signal?.aborted) throw error
         if (finalStopOf(error)) stops.set(id, error)
         // With no middleware, an agent hands a tool's own error to the model. Through any, that error would end the run.
         return failure(String(error))
