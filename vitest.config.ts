@@ -14,6 +14,7 @@ export default defineConfig({
   },
   test: {
     testTimeout: 60_000,
+    expect: { poll: { timeout: 20_000, interval: 20 } },
     setupFiles: ["test/support/loopbackOnly.ts", "test/support/ownEnvironment.ts"],
     // Loading the source and the SDKs again for each file would take longer than most files' tests.
     isolate: false,
@@ -22,6 +23,7 @@ export default defineConfig({
     maxWorkers: "100%",
     tags: [
       { name: "process", description: "Tests the built command, or several processes." },
+      { name: "stress", description: "Tries hundreds of inputs, or very large ones.", timeout: 180_000 },
       { name: "postgres", description: "Needs PostgreSQL.", skip: !hasPostgres },
       { name: "browser", description: "Needs Chromium.", skip: !chromiumPath },
       {

@@ -3,7 +3,7 @@ import { brotliCompressSync, deflateSync, gzipSync, zstdCompressSync } from "nod
 import { createOpenAI } from "@ai-sdk/openai"
 import { streamText } from "ai"
 import { Effect, Layer } from "effect"
-import { describe, expect, it, vi } from "vitest"
+import { describe, expect, it } from "vitest"
 import { MAX_REQUEST_MIB } from "../../src/adapters/proxy/body.ts"
 import { layerMemory } from "../../src/layers/sets.ts"
 import { Background } from "../../src/services/Background.ts"
@@ -215,11 +215,9 @@ describe("forwarding", () => {
     await using proxy = await startModelProxy(provider.url, capped(1))
     const response = await post(`${proxy.url}/chat/completions`, { ...chat, stream: true })
     await response.body.cancel()
-    await vi.waitFor(() => expect(proxy.session.inFlight.isEmpty).toBe(true))
+    await expect.poll(() => proxy.session.inFlight.isEmpty).toBe(true)
     left.resolve()
-    await vi.waitFor(async () =>
-      expect(await proxy.summary()).toMatchObject({ spentUsd: provider.billedUsd(), heldUsd: 0 })
-    )
+    await expect.poll(() => proxy.summary()).toMatchObject({ spentUsd: provider.billedUsd(), heldUsd: 0 })
   })
 })
 

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { describe, expect, it, onTestFinished, vi } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
 import { MAX_HELD_MIB } from "../../src/domain/wire/toolCalls/holdback.ts"
 import { layerStore } from "../../src/layers/sets.ts"
 import { Approvals } from "../../src/services/Approvals.ts"
@@ -7,6 +7,7 @@ import { Audit } from "../../src/services/Audit.ts"
 import { startModelProxy } from "../support/modelProxy.ts"
 import { anthropic, chat, gemini, officialClients, responses, toolClients } from "../support/toolClients.ts"
 import { startToolProvider } from "../support/toolProvider.ts"
+import { until } from "../support/until.ts"
 import { data } from "../support/wire.ts"
 
 const WHY = "Deploys are frozen."
@@ -41,7 +42,7 @@ const start = async (turns, { session, settings, ...options } = {}) => {
     pending,
     decisions: async () => (await receipts()).filter(({ type, tool }) => type === "decision" && tool),
     answer: async (answer) => {
-      const { id } = await vi.waitUntil(async () => (await pending())[0], { interval: 5 })
+      const { id } = await until(async () => (await pending())[0])
       await proxy.run(Approvals.use((approvals) => approvals.decide(id, answer)))
     }
   }
@@ -141,7 +142,7 @@ describe.each(Object.entries(streams))("a stream on %s", (path, body) => {
     }
     const proxy = await start([{ ...revised, send }])
     const stream = await watch(proxy.url + path, body)
-    await vi.waitUntil(() => stream.seen().includes("instead."), { interval: 5 })
+    await until(() => stream.seen().includes("instead."))
     await Effect.runPromise(Effect.sleep(20))
     expect(stream.seen()).not.toContain("Bash")
     rest.resolve()
@@ -161,9 +162,9 @@ describe.each(Object.entries(streams))("a stream on %s", (path, body) => {
   it("is kept alive while a person is asked, and goes on once they approve", async () => {
     const proxy = await start([{ text: "Mailing.", calls: [run("mail boss")] }], { pingMillis: 5 })
     const stream = await watch(proxy.url + path, body)
-    await vi.waitUntil(async () => (await proxy.pending()).length > 0, { interval: 5 })
+    await until(async () => (await proxy.pending()).length > 0)
     const before = stream.seen().length
-    await vi.waitUntil(() => /ping|data: \{\}/.test(stream.seen().slice(before)), { interval: 5 })
+    await until(() => /ping|data: \{\}/.test(stream.seen().slice(before)))
     expect(stream.seen()).not.toContain("Bash")
     await proxy.answer({ approved: true })
     expect(await stream.ended).toContain("Bash")
@@ -224,9 +225,9 @@ describe("approval", () => {
     const proxy = await start([{ text: "Mailing.", calls: [run("mail boss")] }])
     const leaving = new AbortController()
     watch(`${proxy.url}/messages`, { ...streams["/messages"], stream }, { signal: leaving.signal }).catch(() => {})
-    await vi.waitUntil(async () => (await proxy.pending()).length > 0, { interval: 5 })
+    await until(async () => (await proxy.pending()).length > 0)
     leaving.abort()
-    await vi.waitUntil(async () => (await proxy.pending()).length === 0, { interval: 5 })
+    await until(async () => (await proxy.pending()).length === 0)
     expect(proxy.provider.requests).toHaveLength(1)
   })
 })
@@ -240,11 +241,11 @@ it("judges nothing more once the client has left a retry, and still books it", a
   const proxy = await start([denied, { ...denied, text: "Once more.", send }])
   const leaving = new AbortController()
   const stream = await watch(`${proxy.url}/messages`, streams["/messages"], { signal: leaving.signal })
-  await vi.waitUntil(() => stream.seen().includes("more."), { interval: 5 })
+  await until(() => stream.seen().includes("more."))
   leaving.abort()
   await Effect.runPromise(Effect.sleep(50))
   rest.resolve()
-  await vi.waitUntil(async () => (await proxy.summary()).spentUsd === proxy.provider.billedUsd(), { interval: 5 })
+  await until(async () => (await proxy.summary()).spentUsd === proxy.provider.billedUsd())
   expect([proxy.provider.requests.length, (await proxy.decisions()).length]).toEqual([2, 1])
 })
 

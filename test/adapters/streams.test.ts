@@ -255,18 +255,22 @@ describe("what a session returns", () => {
     expect((await Array.fromAsync(shield.wrap({}, chunks)(2))).join("")).toBe("01")
   })
 
-  it("lets the process exit if it is never read, and keeps it for the deadline of a read that hangs", async () => {
-    const program = `
+  it(
+    "lets the process exit if it is never read, and keeps it for the deadline of a read that hangs",
+    { tags: "process" },
+    async () => {
+      const program = `
       import { createShield } from ${JSON.stringify(new URL("../../src/promise.ts", import.meta.url).href)}
       const [shield, limits] = [createShield({ onEvent: () => {} }), { duration: "1 hour" }]
       await shield.session({ idleTimeout: "1 hour", limits }, () => new ReadableStream())
       const hanging = await shield.session({ limits: { duration: "200 millis" } }, () => new ReadableStream())
       console.log(await hanging.getReader().read().catch((stop) => stop.reason._tag))`
-    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program], {
-      timeout: 20_000
-    })
-    expect(stdout).toBe("DurationLimitExceeded\n")
-  })
+      const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", program], {
+        timeout: 20_000
+      })
+      expect(stdout).toBe("DurationLimitExceeded\n")
+    }
+  )
 })
 
 /** A model that calls a tool twice and then answers. Each reply costs $0.0035, and pauses after its first words. */

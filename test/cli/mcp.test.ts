@@ -59,7 +59,7 @@ describe.each([
     expect(await seen("echo \u2028")).toEqual(["echo \u2028"])
 
     const hanging = bash("hang").catch(({ message }) => message)
-    await expect.poll(async () => (await operator.statusOf("a")).running, { timeout: 10_000 }).toBe(1)
+    await expect.poll(async () => (await operator.statusOf("a")).running).toBe(1)
     await operator.kill("a", "enough")
     expect(await hanging).toMatch(/cut off.*"enough"/)
     await expect(bash("ls")).rejects.toThrow("was killed")
@@ -91,7 +91,7 @@ it("takes a call that is repeated with the input that its server asked for as on
 
   state.whileAsked = async () => {
     await operator.kill("a")
-    await expect.poll(async () => (await operator.statusOf("a")).running, { timeout: 10_000 }).toBe(0)
+    await expect.poll(async () => (await operator.statusOf("a")).running).toBe(0)
   }
   await expect(bash("ls")).rejects.toThrow("was killed")
 })

@@ -247,7 +247,7 @@ describe("prices set", () => {
     expect(await charge(shield, "Acme-Large")).toBe(8)
     expect(await priceOf("acme-large")).toMatchObject({ cacheWritePerMillion: 2.5, cacheWriteHourPerMillion: 4 })
     expect((await run(["prices", "unset", "ACME-large"])).stdout).toBe('"ACME-large" now has no price.\n')
-    await expect.poll(() => charge(shield, "Acme-Large"), { timeout: 10_000 }).toBe("UnpricedModel")
+    await expect.poll(() => charge(shield, "Acme-Large")).toBe("UnpricedModel")
   })
 
   it("prices a model like another, in each tier and at each length", async () => {
@@ -304,7 +304,7 @@ describe("a prices file", () => {
     const prices = write("p.yaml", yaml(3))
     await using shield = createShield({ store: "memory", prices })
     write("p.yaml", yaml(30))
-    await expect.poll(() => charge(shield, "mine"), { timeout: 10_000 }).toBe(30)
+    await expect.poll(() => charge(shield, "mine")).toBe(30)
     for (const spoil of [() => write("p.yaml", yaml("lots")), () => write("p.yaml", ""), () => rmSync(prices)]) {
       spoil()
       // A model with no price makes the guard look at its files at once.

@@ -1,13 +1,13 @@
 /** @module-tag process */
 import { existsSync, readdirSync, readFileSync } from "node:fs"
-import { describe, expect, it, vi } from "vitest"
+import { describe, expect, it } from "vitest"
 import { run as runCommand } from "../support/command.ts"
 import { startProvider } from "../support/provider.ts"
 import { makeHome } from "../support/run.ts"
 import { sendJson, serve } from "../support/server.ts"
+import { until } from "../support/until.ts"
 
 const homeFor = ({ url }) => makeHome({ OPENAI_BASE_URL: `${url}/v1`, ANTHROPIC_BASE_URL: url })
-const eventually = (check) => vi.waitUntil(check, { timeout: 30_000, interval: 50 })
 const burstOf = (count) => `Promise.all(Array.from({ length: ${count} }, () => chat()))`
 
 /** A process that nobody has waited for yet has ended all the same. */
@@ -42,7 +42,7 @@ describe("a cap", () => {
     const { start, breakwater } = homeFor(provider)
     using run = start(["--usd", "0", "--pause", "1m"])
     const reply = run.ask("chat()")
-    const [, raise] = await eventually(() => /waits 1m for `breakwater ([^`]+)`/.exec(run.stderr()))
+    const [, raise] = await until(() => /waits 1m for `breakwater ([^`]+)`/.exec(run.stderr()))
     expect(JSON.parse((await breakwater("status", "--json")).stdout)).toMatchObject([
       { state: "exhausted", running: 1 }
     ])
@@ -102,7 +102,7 @@ describe("a cap", () => {
     const { text } = await run.ask('chat("gpt-5.99")')
     const [, price] = /`breakwater (prices set gpt-5\.99 --like gpt-5\.\d)`/.exec(text)
     await breakwater(...price.split(" "))
-    await eventually(async () => (await run.ask('chat("gpt-5.99")')).status === 200)
+    await until(async () => (await run.ask('chat("gpt-5.99")')).status === 200)
   })
 
   it("makes a coding agent that hides a stop exit with 1", async () => {
@@ -156,7 +156,7 @@ describe("the child", () => {
     using run = homeFor(provider).start([])
     const url = await run.ask("env.OPENAI_BASE_URL")
     run.process.kill("SIGKILL")
-    await eventually(() => run.process.signalCode)
+    await until(() => run.process.signalCode)
     await expect(fetch(`${url}/chat/completions`, { method: "POST" })).rejects.toThrow("fetch failed")
     expect(provider.requests).toEqual([])
   })
@@ -210,7 +210,7 @@ describe("a hook", () => {
     expect((await callHook(run, { ...event(""), tool_input: 1 })).status).toBe(2)
 
     const asked = callHook(run, event("echo asked"))
-    const [, id] = await eventually(() => /breakwater approve (\w+)/.exec(run.stderr()))
+    const [, id] = await until(() => /breakwater approve (\w+)/.exec(run.stderr()))
     await breakwater("reject", id, "--reason", "Not today")
     expect((await asked).output.hookSpecificOutput.permissionDecisionReason).toContain("Not today")
     expect((await run.finish()).report).toMatchObject({

@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process"
-import fs, { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import fs, { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { syncBuiltinESMExports } from "node:module"
-import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { scanFolder } from "../../src/cli/scan/scanFolder.ts"
 import { seeded } from "../support/random.ts"
+import { temporaryFolder } from "../support/stores.ts"
 
 const client = 'import OpenAI from "openai"\nnew OpenAI()\n'
 const clients = (...files) => Object.fromEntries(files.map((file) => [file, client]))
@@ -18,11 +18,7 @@ const write = (root, files) => {
   return root
 }
 
-const folderWith = (files) => {
-  const root = mkdtempSync(join(tmpdir(), "breakwater-scan-"))
-  onTestFinished(() => rmSync(root, { recursive: true }))
-  return write(root, files)
-}
+const folderWith = (files) => write(temporaryFolder(), files)
 
 const settings = ["core.excludesFile=", "core.ignoreCase=false", "user.name=Test", "user.email=test@example.com"]
 const git = (cwd, ...args) =>
@@ -78,7 +74,7 @@ it("ignores what git ignores, from the root and from a folder inside", async () 
   }
 })
 
-it("agrees with git on random rules", async () => {
+it("agrees with git on random rules", { tags: "stress" }, async () => {
   const { pick } = seeded(1)
   const folders = ["", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/"]
   const patterns = ["a", "b/", "/a", "a/b", "*", "*/", "*.ts", "x.ts", "/y.ts", "a/*", "**/b", "a/**", "a/**/x.ts"]

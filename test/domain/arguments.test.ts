@@ -244,7 +244,7 @@ describe("a function of any signature", () => {
   })
 })
 
-it("gives a clear answer to arguments past its limits", async () => {
+it("gives a clear answer to arguments past its limits", { tags: "stress" }, async () => {
   const shield = shieldWith()
   let [deep, doubling] = [{}, {}]
   for (let level = 0; level < 5000; level++) deep = { deep }
@@ -261,7 +261,7 @@ it("gives a clear answer to arguments past its limits", async () => {
   expect(await verdict(shield, "update_record", { notes: `${huge}${STACKED}` })).toMatch(/^(deny|ask)/)
 })
 
-it("bounds the work for all of a call's values together", async () => {
+it("bounds the work for all of a call's values together", { tags: "stress" }, async () => {
   const shield = shieldWith()
   const many = (length, item) => Array.from({ length }, (_, index) => item(index))
   for (const args of [

@@ -182,7 +182,7 @@ describe("the bound of a request", () => {
     expect(bound.input.tokens).toBe(9000)
   })
 
-  it("and the reading of a reply take any JSON at all", () => {
+  it("and the reading of a reply take any JSON at all", { tags: "stress" }, () => {
     const random = seeded(7)
     const keys =
       "messages input contents content parts tools type role id source usage usageMetadata choices candidates output iterations response message generationConfig inlineData system".split(

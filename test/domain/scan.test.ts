@@ -264,10 +264,11 @@ const pieces = [
   "import(a)from'a',", "a=>a,", "{...a,", "OpenAI(a);", "def a(b):", "async "
 ]
 
-it.each(pieces)("takes linear time on a long run of %j", (piece) => {
-  const started = performance.now()
+it.each(pieces)("takes linear time on a long run of %j", { tags: "stress" }, (piece) => {
+  const before = process.cpuUsage()
   for (const language of ["typescript", "python"]) {
     scanSource(`${openai}from openai import OpenAI\nnew OpenAI();\n${piece.repeat(150_000 / piece.length)}`, language)
   }
-  expect(performance.now() - started).toBeLessThan(10_000)
+  // CPU time, which a busy machine does not stretch. Quadratic time would take minutes.
+  expect(process.cpuUsage(before).user / 1e6).toBeLessThan(10)
 })

@@ -183,7 +183,7 @@ describe("limits", () => {
   })
 })
 
-it("reads random input to its end", () => {
+it("reads random input to its end", { tags: "stress" }, () => {
   const pieces = [
     ..."rm -rf / ~ * .. sudo env xargs find -exec -delete {} sh -c eval cd git push ssh docker exec psql python".split(
       " "

@@ -1,3 +1,4 @@
+/** @module-tag stress */
 import { describe, expect, it } from "vitest"
 import { isSqlStatement, judgeSql, judgeSqlInText } from "../../src/domain/firewall/sql/judge.ts"
 import { sqlRules } from "../../src/domain/firewall/sql/rules.ts"

@@ -161,7 +161,7 @@ it("lets an agent's key tighten its budget, and never loosen it or answer for it
   expect(await spend(shield, { accounts: ["customer-2"] }, 0.75)).toBe("StepBlocked BudgetExceeded")
 })
 
-it("makes a key, keeps only its hash, lists it and revokes it", async () => {
+it("makes a key, keeps only its hash, lists it and revokes it", { tags: "process" }, async () => {
   const { store, behind } = await emptyGateway()
   const cli = (...args) => run(["keys", ...args, "--store", behind])
   const made = await cli("create", "--role", "approver", "--name", "kim")

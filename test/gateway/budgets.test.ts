@@ -52,7 +52,7 @@ it.each([
   expect((await set(edited)).status).toBe(200)
 })
 
-it("sets limits and defaults, and removes an account, from the command line", async () => {
+it("sets limits and defaults, and removes an account, from the command line", { tags: "process" }, async () => {
   const { store, open } = await emptySqlite()
   const cli = (line, ...rest) => run([...line.split(" "), ...rest], { BREAKWATER_STORE: store })
   const also = ["$5/day", "60 Calls per minute", "1 usd per 10 minutes"].flatMap((limit) => ["--also", limit])

@@ -3,6 +3,7 @@ import { execFile, execFileSync, spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { createShield, stopOf } from "breakwater/promise"
 import { expect, it, onTestFinished, vi } from "vitest"
+import { outliveLease } from "../services/durability.contract.ts"
 import { run } from "../support/command.ts"
 import { logging, policyFile, recorder, RESET, WIPE } from "../support/firewall.ts"
 import { clientOf, emptyGateway, keyOn, startBalancer, startCommand } from "../support/gateway.ts"
@@ -13,8 +14,6 @@ import { sendJson, serve } from "../support/server.ts"
 import { outcome } from "../support/shield.ts"
 import { begin, costing, spend } from "../support/steps.ts"
 import { emptyPostgres, temporaryFolder } from "../support/stores.ts"
-
-const patiently = { timeout: 20_000 }
 
 it("runs under the gateway's policy, which a program's own can only tighten", async () => {
   const policy = {
@@ -85,7 +84,7 @@ it("delivers a value and keeps its cost through an outage, and hears of a kill t
   balancer.isDown = false
   expect(await running.ended).toBe("StepInterrupted Killed")
   await running.finish()
-  await expect.poll(operator.status, patiently).toMatchObject([
+  await expect.poll(operator.status).toMatchObject([
     { spentUsd: 0.1, heldUsd: 0 },
     { spentUsd: 1, running: 0 }
   ])
@@ -124,33 +123,28 @@ it("gives back a hold whose answer never came", async () => {
   const balancer = await startBalancer(store)
   balancer.lose = (request) => request === "POST /v1/holds"
   expect(await spend(open({ store: balancer.url, storeTimeout: 300 }), "a", 1)).toBe("StepBlocked GuardUnavailable")
-  await expect
-    .poll(() => open().receipts(), patiently)
-    .toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }])
+  await expect.poll(() => open().receipts()).toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }])
   expect(await open().statusOf("a")).toMatchObject({ spentUsd: 0, heldUsd: 0 })
 })
 
 it("renews its holds, and has them charged once it is gone", async () => {
-  const { open, store, query } = await emptyGateway()
-  const balancer = await startBalancer(store)
-  const long = await begin(
-    open({ store: balancer.url, lease: "1 second", storeTimeout: 100, layer: logging([]) }),
-    "a",
-    0.5,
-    0.1
-  )
-  const expiry = async () =>
-    JSON.parse((await query("SELECT record FROM breakwater_accounts WHERE name = 'a'"))[0].record).leases[0]
-      .expiresAtMillis
-  await expect.poll(expiry, patiently).toBeGreaterThan((await expiry()) + 1000)
+  const { open, ...place } = await emptyGateway()
+  const balancer = await startBalancer(place.store)
+  const shield = open({ store: balancer.url, lease: "1 second", layer: logging([]) })
+  const long = await outliveLease(place, () => begin(shield, "a", 0.5, 0.1))
   const operator = open()
   expect(await operator.statusOf("a")).toMatchObject({ heldUsd: 0.5, unconfirmedUsd: 0 })
   balancer.isDown = true
   balancer.dropAll()
-  await expect.poll(() => operator.statusOf("a"), patiently).toMatchObject({ heldUsd: 0, unconfirmedUsd: 0.5 })
+  // A renewal may still be on its way, so time keeps passing.
+  let minutes = 0
+  const aMinuteLater = () => place.setTime(new Date(Date.UTC(2027, 0, 1, 0, ++minutes)).toISOString())
+  await expect
+    .poll(() => aMinuteLater().then(() => operator.statusOf("a")))
+    .toMatchObject({ heldUsd: 0, unconfirmedUsd: 0.5 })
   balancer.isDown = false
   await long.finish()
-  await expect.poll(() => operator.statusOf("a"), patiently).toMatchObject({ spentUsd: 0.1, unconfirmedUsd: 0 })
+  await expect.poll(() => operator.statusOf("a")).toMatchObject({ spentUsd: 0.1, unconfirmedUsd: 0 })
 })
 
 it("sends events every 5 seconds and at exit, within a bound, and again after an outage", async () => {
@@ -186,11 +180,11 @@ it("sends events every 5 seconds and at exit, within a bound, and again after an
   balancer.lose = () => ++lost === 1
   fiveSecondsPass()
   await expect.poll(() => lost).toBe(1)
-  await expect.poll(() => (fiveSecondsPass(), completed()), patiently).toBe(1 + 4999)
+  await expect.poll(() => (fiveSecondsPass(), completed())).toBe(1 + 4999)
   expect(await figure("breakwater_events_dropped_total")).toBe(2002)
 })
 
-it("serves with no set-up, and the commands work through it", { tags: "smoke" }, async () => {
+it("serves with no set-up, and the commands work through it", { tags: ["process", "smoke"] }, async () => {
   const XDG_STATE_HOME = temporaryFolder()
   const { child, ended, ...printed } = await startCommand(["serve", "--port", "0"], { XDG_STATE_HOME })
   expect(JSON.stringify(printed)).not.toContain("bw_")
@@ -221,6 +215,7 @@ it("serves with no set-up, and the commands work through it", { tags: "smoke" },
 
 it.skipIf(spawnSync("openssl", ["version"]).error)(
   "serves TLS, which a client verifies, and no plain HTTP beyond loopback",
+  { tags: "process" },
   async () => {
     const [cert, key, store] = ["cert.pem", "key.pem", "fleet.db"].map((name) => join(temporaryFolder(), name))
     const flags = "req -x509 -newkey ed25519 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(

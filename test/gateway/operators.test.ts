@@ -59,7 +59,7 @@ it(
 
     await ann("/v1/usage", { entries: [{ agent: "a", accounts: ["team"], usage: { usd: 1 } }] })
     await expect
-      .poll(async () => (await bob("/v1/spend/rates", {})).body.map(({ perHour }) => perHour.usd), { timeout: 10_000 })
+      .poll(async () => (await bob("/v1/spend/rates", {})).body.map(({ perHour }) => perHour.usd))
       .toEqual([60, 60])
     expect((await bob("/v1/report/summary?by=account")).body).toMatchObject({
       total: { spentUsd: 1 },

@@ -3,13 +3,14 @@ import { dirname, join } from "node:path"
 import Anthropic from "@anthropic-ai/sdk"
 import { GoogleGenAI } from "@google/genai"
 import OpenAI from "openai"
-import { describe, expect, it, onTestFinished, vi } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
 import { run } from "../support/command.ts"
 import { clientOf, emptyGateway, keyOn, startCommand } from "../support/gateway.ts"
 import { rawRequest } from "../support/modelProxy.ts"
 import { nickelOf, startProvider } from "../support/provider.ts"
 import { sendJson, serve } from "../support/server.ts"
 import { sqlite } from "../support/stores.ts"
+import { until } from "../support/until.ts"
 import { replyFor } from "../support/wire.ts"
 
 const SECRET = "sk-of-the-provider"
@@ -345,7 +346,7 @@ describe("what a key reaches", () => {
   })
 })
 
-describe("serve --proxy", () => {
+describe("serve --proxy", { tags: "process" }, () => {
   it("takes keys and URLs from the usual variables, and stores no key", async () => {
     const provider = await recording()
     const { store } = await sqlite()
@@ -386,7 +387,7 @@ describe("serve --proxy", () => {
     const reply = new OpenAI({ baseURL: `${url}/proxy/up`, apiKey }).chat.completions.create(chat)
 
     const admin = clientOf(url, await keyOn(store, "approver"))
-    const { id } = await vi.waitUntil(async () => (await admin("/v1/approvals")).body[0], 20_000)
+    const { id } = await until(async () => (await admin("/v1/approvals")).body[0])
     await run(["approve", id, "--store", store])
     expect((await reply).choices[0].message.tool_calls).toEqual([call])
   })

@@ -53,7 +53,7 @@ for (const { name, empty, tags } of sharedStores) {
       })
     )
 
-    it("a program that never closes writes its spend before it ends", async () => {
+    it("a program that never closes writes its spend before it ends", { tags: "process" }, async () => {
       const { store, apiKey, open } = await empty()
       const program = `
         import { createShield } from "breakwater/promise"

@@ -1,7 +1,6 @@
 import { describe } from "@effect/vitest"
 import { Breakwater } from "breakwater"
 import {
-  budgetContract,
   circuitContract,
   clockContract,
   detectorContract,
@@ -10,23 +9,12 @@ import {
   telemetryContract
 } from "breakwater/testing"
 import { Effect } from "effect"
-import { accountsContract } from "../services/accounts.contract.ts"
-import { approvalsContract } from "../services/approvals.contract.ts"
-import { auditContract } from "../services/audit.contract.ts"
-import { customersContract } from "../services/customers.contract.ts"
-import { killSwitchContract } from "../services/killSwitch.contract.ts"
-import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
-import { builtInStore, itPasses, withAgents } from "../support/contracts.ts"
+import { fleetContract } from "../services/fleet.contract.ts"
+import { builtInStore, itPasses } from "../support/contracts.ts"
 import { emptyMemory } from "../support/stores.ts"
 
-describe("Budget in memory", () => itPasses(budgetContract(withAgents(emptyMemory))))
-describe("Accounts in memory", () => accountsContract(emptyMemory))
-describe("customers in memory", () => customersContract(emptyMemory))
-describe("many accounts in memory", () => manyAccountsContract(emptyMemory))
+describe("in memory", () => fleetContract(emptyMemory))
 describe("Store in memory", () => itPasses(storeContract(builtInStore(emptyMemory))))
-describe("KillSwitch in memory", () => killSwitchContract(emptyMemory))
-describe("Approvals in memory", () => approvalsContract(emptyMemory))
-describe("Audit in memory", () => auditContract(emptyMemory))
 describe("Circuit in memory", () => itPasses(circuitContract(Breakwater.layerMemory)))
 describe("Clock", () => itPasses(clockContract(Breakwater.layerMemory)))
 

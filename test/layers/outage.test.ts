@@ -11,7 +11,6 @@ import { costing, spend } from "../support/steps.ts"
 import { emptyPostgres, emptySqlite, postgresUrl } from "../support/stores.ts"
 
 const storeTimeout = "300 millis"
-const patiently = { timeout: 20_000 }
 
 const throughProxy = (state) => async () => {
   const { open, store } = await emptyPostgres()
@@ -52,12 +51,10 @@ for (const [name, setUp, tags] of [
       expect(await spend(shield, { detached: true }, 0.5)).toBe("ok")
 
       back()
-      await expect.poll(() => outcome(session.step(() => {}, costing(0.5, 0))), patiently).toBe("ok")
+      await expect.poll(() => outcome(session.step(() => {}, costing(0.5, 0)))).toBe("ok")
       expect(await session.summary()).toMatchObject({ spentUsd: 0.1, heldUsd: 0 })
     })
-    await expect
-      .poll(shield.status, patiently)
-      .toMatchObject([{ spentUsd: 0.3, unconfirmedUsd: 0, heldUsd: 0, running: 0 }])
+    await expect.poll(shield.status).toMatchObject([{ spentUsd: 0.3, unconfirmedUsd: 0, heldUsd: 0, running: 0 }])
   })
 }
 
@@ -139,7 +136,7 @@ describe("PostgreSQL", { tags: "postgres" }, () => {
     })
     Object.assign(proxy, { state: "open", loseCommit: () => undefined })
     await expect
-      .poll(() => shield.receipts(), patiently)
+      .poll(() => shield.receipts())
       .toMatchObject([{ outcome: "not-started" }, { outcome: "allow" }, { type: "budget" }])
     expect(await shield.statusOf("a")).toMatchObject({ heldUsd: 0, spentUsd: 0 })
   })

@@ -51,7 +51,7 @@ const race = async (store, seed, midway = async () => {}) => {
   expect(servedUsd).toBeLessThanOrEqual(1)
   expect(servedUsd).toBeGreaterThanOrEqual(0.85)
   await using shield = createShield({ store })
-  await expect.poll(shield.status, { timeout: 10_000 }).toMatchObject([{ heldUsd: 0, running: 0, state: "exhausted" }])
+  await expect.poll(shield.status).toMatchObject([{ heldUsd: 0, running: 0, state: "exhausted" }])
   const [{ spentUsd, unconfirmedUsd }] = await shield.status()
   expect(spentUsd).toBeGreaterThanOrEqual(servedUsd)
   expect(spentUsd - unconfirmedUsd).toBeLessThanOrEqual(servedUsd + 1e-9)

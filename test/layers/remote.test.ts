@@ -1,13 +1,6 @@
 import { describe } from "@effect/vitest"
-import { budgetContract } from "breakwater/testing"
-import { accountsContract } from "../services/accounts.contract.ts"
-import { approvalsContract } from "../services/approvals.contract.ts"
-import { auditContract } from "../services/audit.contract.ts"
-import { customersContract } from "../services/customers.contract.ts"
-import { killSwitchContract } from "../services/killSwitch.contract.ts"
-import { manyAccountsContract } from "../services/manyAccounts.contract.ts"
+import { fleetContract } from "../services/fleet.contract.ts"
 import { waitersContract } from "../services/waiters.contract.ts"
-import { itPasses, withAgents } from "../support/contracts.ts"
 import { emptyGateway, emptyPostgresGateway } from "../support/gateway.ts"
 
 for (const [name, empty, tags] of [
@@ -15,13 +8,7 @@ for (const [name, empty, tags] of [
   ["PostgreSQL", emptyPostgresGateway, ["postgres"]]
 ]) {
   describe(`a gateway on ${name}`, { tags }, () => {
-    describe("Budget", () => itPasses(budgetContract(withAgents(empty))))
-    describe("Accounts", () => accountsContract(empty))
-    describe("customers", () => customersContract(empty))
-    describe("many accounts", () => manyAccountsContract(empty))
+    fleetContract(empty)
     describe("waiters", () => waitersContract(empty))
-    describe("KillSwitch", () => killSwitchContract(empty))
-    describe("Approvals", () => approvalsContract(empty))
-    describe("Audit", () => auditContract(empty))
   })
 }

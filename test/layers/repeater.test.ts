@@ -27,14 +27,18 @@ describe("a repeater", () => {
 it.each([
   [false, "0"],
   [true, "3"]
-])("with keepsProcessAlive %s, an idle process exits after %s runs", async (keepsProcessAlive, expected) => {
-  const program = `
+])(
+  "with keepsProcessAlive %s, an idle process exits after %s runs",
+  { tags: "process" },
+  async (keepsProcessAlive, expected) => {
+    const program = `
     import { Effect } from "effect"
     import { makeRepeater } from "./src/layers/repeater.ts"
     let runs = 0
     const options = { everyMillis: ${keepsProcessAlive ? 1 : 60_000}, isNeeded: () => runs < 3, keepsProcessAlive: () => ${keepsProcessAlive} }
     makeRepeater(Effect.sync(() => runs++), options).start()
     process.on("exit", () => process.stdout.write(String(runs)))`
-  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", program])
-  expect(stdout).toBe(expected)
-})
+    const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", program])
+    expect(stdout).toBe(expected)
+  }
+)

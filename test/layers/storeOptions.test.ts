@@ -159,15 +159,19 @@ describe("a file that is not ours", () => {
 })
 
 for (const { name, empty, tags } of durableStores) {
-  it(`a program on ${name} that never closes its shield ends, with its spend written`, { tags }, async () => {
-    const { store, open } = await empty()
-    const program = `
+  it(
+    `a program on ${name} that never closes its shield ends, with its spend written`,
+    { tags: [...tags, "process"] },
+    async () => {
+      const { store, open } = await empty()
+      const program = `
       import { createShield } from "breakwater/promise"
       await createShield().session({ agent: "a" }, (session) => session.step(() => {}, { maxUsd: 1, usage: () => ({ usd: 0.5 }) }))`
-    await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", program], {
-      env: { BREAKWATER_STORE: store },
-      timeout: 30_000
-    })
-    expect(await open().status()).toMatchObject([{ spentUsd: 0.5, heldUsd: 0 }])
-  })
+      await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", program], {
+        env: { BREAKWATER_STORE: store },
+        timeout: 30_000
+      })
+      expect(await open().status()).toMatchObject([{ spentUsd: 0.5, heldUsd: 0 }])
+    }
+  )
 }

@@ -11,8 +11,6 @@ import { outcome } from "../support/shield.ts"
 import { costing, spend } from "../support/steps.ts"
 import { emptyPostgres } from "../support/stores.ts"
 
-const patiently = { timeout: 20_000 }
-
 const WAITING_FOR_A_ROW = `pg_locks WHERE NOT granted AND locktype IN ('transactionid', 'tuple') AND pid IN (
     SELECT pid FROM pg_locks WHERE relation = 'breakwater_accounts'::regclass
   )`
@@ -53,7 +51,7 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
     expect(await spend(shield, "a", 1)).toBe("ok")
     expect([await count("breakwater_queue"), await count("breakwater_receipts")]).toEqual([2, 1])
     await unlock()
-    await expect.poll(() => count("breakwater_receipts"), patiently).toBe(3)
+    await expect.poll(() => count("breakwater_receipts")).toBe(3)
     expect(await count("breakwater_queue")).toBe(0)
   })
 
@@ -91,8 +89,7 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
       const [other, shield] = [open(), open()]
       await other.register("a", budget)
       await Promise.all([other.receipts(), shield.status()])
-      const untilWaiting = (writers) =>
-        expect.poll(() => count(WAITING_FOR_A_ROW), patiently).toBeGreaterThanOrEqual(writers)
+      const untilWaiting = (writers) => expect.poll(() => count(WAITING_FOR_A_ROW)).toBeGreaterThanOrEqual(writers)
       const unlock = await lock("a")
       const changed = change(other)
       await untilWaiting(1)
@@ -109,7 +106,7 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
     await Promise.all(shields.map((shield) => shield.receipts()))
     const unlock = await lock("a")
     const ended = shields.map((shield) => spend(shield, "a", 0.4))
-    await expect.poll(() => count(WAITING_FOR_A_ROW), patiently).toBeGreaterThanOrEqual(4)
+    await expect.poll(() => count(WAITING_FOR_A_ROW)).toBeGreaterThanOrEqual(4)
     await unlock()
     expect(tally(await Promise.all(ended))).toEqual({ ok: 2, "StepBlocked BudgetExceeded": 2 })
   })
@@ -121,11 +118,11 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
     await using session = await shield.open({ agent: "a" })
     const unlock = await place.lock("a")
     const before = outcome(session.step(() => {}, costing(1)))
-    await expect.poll(() => place.count(WAITING_FOR_A_ROW), patiently).toBeGreaterThan(0)
+    await expect.poll(() => place.count(WAITING_FOR_A_ROW)).toBeGreaterThan(0)
     const killed = operator.killAll()
-    await expect.poll(() => waiting("relation = 'breakwater_writers'::regclass"), patiently).toBe(1)
+    await expect.poll(() => waiting("relation = 'breakwater_writers'::regclass")).toBe(1)
     const after = spend(place.open(), "b", 1)
-    await expect.poll(() => waiting("relation = 'breakwater_writers'::regclass"), patiently).toBeGreaterThan(1)
+    await expect.poll(() => waiting("relation = 'breakwater_writers'::regclass")).toBeGreaterThan(1)
     await unlock()
     await Promise.all([before, killed])
     expect(await after).toBe("StepBlocked Killed")
@@ -141,12 +138,12 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
     const waiting = () => place.count(WAITING_FOR_A_ROW)
     const unlock = await place.lock("a")
     const recorded = outcome(shield.recordSpend("a", { usd: 1 }))
-    await expect.poll(waiting, patiently).toBeGreaterThan(0)
+    await expect.poll(waiting).toBeGreaterThan(0)
     proxy.dropAll()
-    await expect.poll(() => place.count("breakwater_writers WHERE fenced_before > 0"), patiently).toBe(1)
+    await expect.poll(() => place.count("breakwater_writers WHERE fenced_before > 0")).toBe(1)
     await unlock()
     await recorded
-    await expect.poll(shield.status, patiently).toMatchObject([{ spentUsd: 2 }])
+    await expect.poll(shield.status).toMatchObject([{ spentUsd: 2 }])
     expect(await shield.receipts({ outcome: "recorded" })).toHaveLength(2)
   })
 
@@ -169,7 +166,7 @@ describe("writers on PostgreSQL", { tags: "postgres" }, () => {
     proxy.dropAll()
     await unlock()
     await spend(other, "a", 1)
-    await expect.poll(() => count("breakwater_receipts"), patiently).toBe(5)
+    await expect.poll(() => count("breakwater_receipts")).toBe(5)
     expect(await verdictOn(store)).toMatchObject({ verified: true, signedLate: 0 })
   })
 

@@ -62,15 +62,19 @@ it("faces the policy again after a wait for a person, and after a wait for money
   ])
 })
 
-it("refuses to ask about more than a person can be shown, or for an agent with too many requests", async () => {
-  const shield = shieldWith(policyFile(rules("ask")), { agent: "a" })
-  const refund = shield.tool("refund", expect.unreachable)
-  expect((await refund("x".repeat(2 ** 20)).catch(stopOf)).message).toContain("too large to show")
-  const stops = await Promise.all(Array.from({ length: 1001 }, (_, usd) => refund(usd).catch(stopOf)))
-  expect(stops.filter(({ reason }) => !reason.approvalId).map(({ message }) => message)).toEqual([
-    expect.stringContaining("already has 1000 open requests")
-  ])
-})
+it(
+  "refuses to ask about more than a person can be shown, or for an agent with too many requests",
+  { tags: "stress" },
+  async () => {
+    const shield = shieldWith(policyFile(rules("ask")), { agent: "a" })
+    const refund = shield.tool("refund", expect.unreachable)
+    expect((await refund("x".repeat(2 ** 20)).catch(stopOf)).message).toContain("too large to show")
+    const stops = await Promise.all(Array.from({ length: 1001 }, (_, usd) => refund(usd).catch(stopOf)))
+    expect(stops.filter(({ reason }) => !reason.approvalId).map(({ message }) => message)).toEqual([
+      expect.stringContaining("already has 1000 open requests")
+    ])
+  }
+)
 
 it("shows all of a large object that a class made", async () => {
   class Batch {

@@ -200,7 +200,7 @@ describe("a gateway", () => {
   })
 })
 
-describe("the hook", () => {
+describe("the hook", { tags: "process" }, () => {
   const hookOn =
     (flags, env = {}) =>
     async (session_id, tool_name, tool_input) => {
@@ -232,7 +232,7 @@ describe("the hook", () => {
   })
 })
 
-it("holds in the MCP proxy, which also takes the server's hints", async () => {
+it("holds in the MCP proxy, which also takes the server's hints", { tags: "process" }, async () => {
   const file = policyFile(`
     remember: { commands: { tool: bash } }
     rules: [{ id: two, outcome: deny, tool: bash, when: history.commands.count >= 2 }]`)

@@ -1,15 +1,13 @@
 import { execFile } from "node:child_process"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { setImmediate as tick } from "node:timers/promises"
 import { promisify } from "node:util"
 import { createShield, stopOf } from "breakwater/promise"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { CHAT, geminiAt, MESSAGES, RESPONSES, withCalls } from "../support/calls.ts"
 import { sendEvents, startProvider } from "../support/provider.ts"
 import { sendJson } from "../support/server.ts"
-import { gate, testShield } from "../support/shield.ts"
+import { gate, testShield, settled } from "../support/shield.ts"
+import { temporaryFolder } from "../support/stores.ts"
 import { data, replyFor } from "../support/wire.ts"
 
 const capped = { limits: { usd: 5 }, grace: 0 }
@@ -17,11 +15,6 @@ const opus = { model: "claude-opus-4-8", max_tokens: 128_000, messages: [], stre
 const gpt = { model: "gpt-5.4", messages: [], stream: true }
 
 const post = (session, url, json, init) => session.fetch(url, { method: "POST", body: JSON.stringify(json), ...init })
-
-const settled = async (session) => {
-  while ((await session.summary()).heldUsd > 0) await tick()
-  return session.summary()
-}
 
 /** Reads the first event of a stream, and cancels the rest. */
 const glance = async (response) => {
@@ -118,11 +111,9 @@ describe("reading in the background ends, and the hold is charged,", () => {
     expect(await settled(session)).toMatchObject({ spentUsd: heldUsd, unconfirmedUsd: heldUsd, interrupted: 1 })
   })
 
-  it("when the process has nothing else to do, and its agent's budget shows that", async () => {
+  it("when the process has nothing else to do, and its agent's budget shows that", { tags: "process" }, async () => {
     await using provider = await slowProvider()
-    const folder = mkdtempSync(join(tmpdir(), "breakwater-"))
-    onTestFinished(() => rmSync(folder, { recursive: true }))
-    const store = join(folder, "state.db")
+    const store = join(temporaryFolder(), "state.db")
     const script = `
       import { createShield } from "breakwater/promise"
       const [, store, url, body] = process.argv

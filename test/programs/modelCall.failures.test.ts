@@ -8,7 +8,7 @@ import { describe, expect, it } from "vitest"
 import { CHAT, geminiAt, MESSAGES, stopIn, withCalls } from "../support/calls.ts"
 import { sendEvents } from "../support/provider.ts"
 import { sendJson, serve } from "../support/server.ts"
-import { gate, outcome } from "../support/shield.ts"
+import { gate, outcome, settled } from "../support/shield.ts"
 import { data, fillerOf, replyFor } from "../support/wire.ts"
 
 const request = { model: "gpt-4o", messages: [], max_tokens: 1000, service_tier: "default" }
@@ -19,10 +19,6 @@ const holdOf = (json) => ((JSON.stringify(json).length + 1000) * 2500 + 1000 * 1
 
 const expectHoldCharged = async (session, json) =>
   expect(await session.summary()).toMatchObject({ spentUsd: holdOf(json), unconfirmedUsd: holdOf(json), heldUsd: 0 })
-
-const settled = async (session) => {
-  while ((await session.summary()).heldUsd > 0) await tick()
-}
 
 describe("a request that fails", () => {
   it.each([400, 401, 402, 429, 500, 503, 529])("with status %d is free, and reaches the caller as it is", (status) =>

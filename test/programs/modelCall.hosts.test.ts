@@ -1,5 +1,4 @@
-import { mkdtempSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { createShield } from "breakwater/promise"
 import { describe, expect, it } from "vitest"
@@ -8,6 +7,7 @@ import { answer, limitIn, withHost } from "../support/hosts.ts"
 import { sendEvents } from "../support/provider.ts"
 import { sendJson } from "../support/server.ts"
 import { gate, testShield } from "../support/shield.ts"
+import { temporaryFolder } from "../support/stores.ts"
 import { data, replyFor } from "../support/wire.ts"
 
 const OPENAI = "https://api.openai.com/v1/responses"
@@ -149,7 +149,7 @@ describe("what is not known to be free", () => {
     }))
 
   it("is refused under a stored token limit that this process has not read yet", async () => {
-    const store = join(mkdtempSync(join(tmpdir(), "breakwater-")), "state.db")
+    const store = join(temporaryFolder(), "state.db")
     await testShield({ store }).shield.register("bot", { tokens: 1000 })
     await withHost({ shield: { store }, options: { agent: "bot" }, handle: plain }, async ({ post }) => {
       expect((await stopIn(post("https://llm.example.com/v1/interactions", {})))?.reason.limit).toBe("tokens")
@@ -409,7 +409,7 @@ describe("a host's prices", () => {
   })
 
   it("can be described in a file, which the firewall guards, and whose mistakes are given by line", async () => {
-    const hosts = join(mkdtempSync(join(tmpdir(), "breakwater-")), "mine.yaml")
+    const hosts = join(temporaryFolder(), "mine.yaml")
     writeFileSync(hosts, "\uFEFFLLM.example.com:\r\n  free: true\r\n")
     await withHost({ shield: { hosts }, handle: plain }, async ({ post, shield }) => {
       expect((await post(OWN, { model: "qwen3" })).status).toBe(200)

@@ -1,4 +1,8 @@
-/** Random trees of sessions and steps, with failures, timeouts, deadlines and interruptions, against the promises. */
+/**
+ * Random trees of sessions and steps, with failures, timeouts, deadlines and interruptions, against the promises.
+ *
+ * @module-tag stress
+ */
 import { expect, it } from "@effect/vitest"
 import { Breakwater, Budget, Fleet, Guard } from "breakwater"
 import { Cause, Effect, Exit, Layer } from "effect"

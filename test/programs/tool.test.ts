@@ -4,28 +4,31 @@ import { Effect, Fiber } from "effect"
 import { ending, inSession, start, tally } from "../support/kernel.ts"
 import { outcome, testShield } from "../support/shield.ts"
 
-it.effect("starts no tool once kill has returned, wherever each session had got to", () =>
-  Effect.gen(function* () {
-    const state = { isKilled: false, startedAfter: 0, calls: 0 }
-    const tool = Guard.tool("next", (page) => Effect.sync(() => (state.isKilled && state.startedAfter++, page)))
-    // Each does a different amount of work first, so that the scheduler pauses them at different points of a step.
-    const agent = (index) =>
-      Effect.replicateEffect(Effect.sync(Date.now), index).pipe(
-        Effect.andThen(
-          Effect.forever(
-            Effect.suspend(() => tool(state.calls++)),
-            { disableYield: true }
-          )
-        ),
-        Guard.session({ agent: "a" }),
-        ending
-      )
-    const fibers = yield* Effect.forEach(Array(201).keys(), (index) => start(agent(index)))
-    yield* Fleet.kill("a")
-    state.isKilled = true
-    const endings = yield* Fiber.joinAll(fibers)
-    expect([state.startedAfter, tally(endings.map((each) => each.split(" ")[1]))]).toEqual([0, { Killed: 201 }])
-  }).pipe(Effect.provide(Breakwater.layerMemory))
+it.effect(
+  "starts no tool once kill has returned, wherever each session had got to",
+  () =>
+    Effect.gen(function* () {
+      const state = { isKilled: false, startedAfter: 0, calls: 0 }
+      const tool = Guard.tool("next", (page) => Effect.sync(() => (state.isKilled && state.startedAfter++, page)))
+      // Each does a different amount of work first, so that the scheduler pauses them at different points of a step.
+      const agent = (index) =>
+        Effect.replicateEffect(Effect.sync(Date.now), index).pipe(
+          Effect.andThen(
+            Effect.forever(
+              Effect.suspend(() => tool(state.calls++)),
+              { disableYield: true }
+            )
+          ),
+          Guard.session({ agent: "a" }),
+          ending
+        )
+      const fibers = yield* Effect.forEach(Array(201).keys(), (index) => start(agent(index)))
+      yield* Fleet.kill("a")
+      state.isKilled = true
+      const endings = yield* Fiber.joinAll(fibers)
+      expect([state.startedAfter, tally(endings.map((each) => each.split(" ")[1]))]).toEqual([0, { Killed: 201 }])
+    }).pipe(Effect.provide(Breakwater.layerMemory)),
+  { tags: "stress" }
 )
 
 describe("running one tool Effect again after it failed", () => {

@@ -17,7 +17,11 @@ export const accountsContract = (emptyStore) => {
       const notices = []
       const hear = (notice) => notices.push(notice)
       await place.setTime(`${PRICE_DATE}T12:00Z`)
-      await body({ ...place, notices, shield: place.open({ onAlert: hear, onKill: hear, ...options }) })
+      await body({
+        ...place,
+        notices,
+        shield: place.open({ onAlert: hear, onKill: hear, storeTimeout: "1 minute", ...options })
+      })
     })
 
   test("runs an agent that nobody registered with no budget, and shows it", async ({ shield }) => {

@@ -214,7 +214,7 @@ export const approvalsContract = (emptyStore) => {
     const late = shield.session({ agent: "b", limits: { duration: 300 } }, () => refund(3))
     expect(await outcome(late)).toMatch(/DurationLimitExceeded$/)
     // A stopped session waits only briefly for its store, so the request may be withdrawn after it has ended.
-    await expect.poll(() => operator.approvals(), { timeout: 10_000 }).toEqual([])
+    await expect.poll(() => operator.approvals()).toEqual([])
     expect(ran.calls).toEqual([])
   })
 

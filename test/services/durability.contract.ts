@@ -8,6 +8,22 @@ import { auditOf } from "../support/log.ts"
 import { outcome } from "../support/shield.ts"
 import { begin, costing, spend } from "../support/steps.ts"
 
+/** Starts a step of agent "a" with a lease of one second, and moves the store's clock past that, waiting for each renewal. */
+export const outliveLease = async ({ query, setTime }, start) => {
+  const expiry = async () => {
+    const [{ record }] = await query("SELECT record FROM breakwater_accounts WHERE name = 'a'")
+    return JSON.parse(record).leases[0].expiresAtMillis
+  }
+  await setTime("2027-01-01T00:00:00Z")
+  const step = await start()
+  for (const seconds of ["00.600", "01.200"]) {
+    const before = await expiry()
+    await setTime(`2027-01-01T00:00:${seconds}Z`)
+    await expect.poll(expiry).toBeGreaterThan(before)
+  }
+  return step
+}
+
 /** What a store that outlasts its processes must do. Each shield stands for one process. */
 export const durabilityContract = (emptyStore) => {
   const test = (name, body) => it(name, async () => body(await emptyStore()))
@@ -156,14 +172,8 @@ export const durabilityContract = (emptyStore) => {
     expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.6, unconfirmedUsd: 0 })
   })
 
-  test("renews a lease while its step runs", async ({ open, query }) => {
-    const long = await begin(open({ lease: "1 second" }), "a", 0.5)
-    const expiry = async () => {
-      const [{ record }] = await query("SELECT record FROM breakwater_accounts WHERE name = 'a'")
-      return JSON.parse(record).leases[0].expiresAtMillis
-    }
-    const first = await expiry()
-    await expect.poll(expiry, { timeout: 10_000 }).toBeGreaterThan(first + 1000)
+  test("renews a lease while its step runs", async ({ open, ...place }) => {
+    const long = await outliveLease(place, () => begin(open({ lease: "1 second" }), "a", 0.5))
     expect(await open().statusOf("a")).toMatchObject({ heldUsd: 0.5, unconfirmedUsd: 0 })
     await long.finish()
   })

@@ -8,7 +8,7 @@ const CONTENDED = "StepBlocked BudgetContended"
 export const untilWaiting = async ({ query, setTime }) => {
   const waiters = async () =>
     JSON.parse((await query("SELECT record FROM breakwater_accounts WHERE name = 'a'"))[0].record).waiters
-  await expect.poll(waiters, { timeout: 10_000 }).toHaveLength(1)
+  await expect.poll(waiters).toHaveLength(1)
   await setTime(`${PRICE_DATE}T12:00:00.010Z`)
 }
 

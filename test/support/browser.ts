@@ -41,5 +41,3 @@ export const signedIn = async ({ store, apiKey }, route = "agents", options = {}
 /** Gives the path of the file that a button downloads. */
 export const downloaded = async (page, button) =>
   (await Promise.all([page.waitForEvent("download"), page.press(button)]))[0].path()
-
-export const eventually = (read) => expect.poll(read, { timeout: 15_000 })

@@ -51,7 +51,7 @@ const host = (id, limits, rest = {}) => ({
   ...rest
 })
 
-export const modelsDev = {
+const modelsDev = {
   openai: host("openai", { "gpt-9": [400_000, 200_000], "an-embedding": [8000, 1] }),
   groq: host("groq", { "Acme/Large": [131_072, 32_768] }),
   acme: host("acme", { "Acme/Large": [100_000, 100_000] }, { api: "https://api.acme.test/v1" })

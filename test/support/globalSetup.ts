@@ -3,8 +3,7 @@ import { findPostgres, NO_POSTGRES, serverFolder } from "./postgres.ts"
 
 export default async ({ provide }) => {
   if (process.env.npm_lifecycle_event === "test")
-    return () =>
-      console.log("The skipped tests need a process, PostgreSQL or a browser. `npm run test:long` runs them.")
+    return () => console.log("The skipped tests are the long ones. `npm run test:long` runs them.")
 
   if (process.env.BREAKWATER_TEST_NO_SKIP && !serverFolder) throw new Error("PostgreSQL's server is not installed.")
   if (process.env.BREAKWATER_TEST_NO_SKIP && !chromiumPath) throw new Error(NO_CHROMIUM)

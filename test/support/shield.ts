@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises"
 import { Clock } from "breakwater"
 import { createShield, stopOf } from "breakwater/promise"
 import { Duration, Effect, Layer, Scope } from "effect"
@@ -32,6 +33,12 @@ export const outcome = (promise) =>
     () => "ok",
     (error) => nameOf(stopOf(error) ?? error)
   )
+
+/** A session's summary, once it holds nothing. It uses no timer, since a test may have faked those. */
+export const settled = async (session) => {
+  while ((await session.summary()).heldUsd > 0) await setImmediate()
+  return session.summary()
+}
 
 export const thrownBy = (code) => {
   try {

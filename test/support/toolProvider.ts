@@ -165,7 +165,7 @@ const gemini = ({ n, model, thinking, text, calls, input, output }) => {
   }
 }
 
-export const toolReplyFor = (path, turn, request = {}) => {
+const toolReplyFor = (path, turn, request = {}) => {
   const format = Object.entries({ "/completions": chat, "/responses": responses, "/messages": messages })
   return (format.find(([ending]) => path.endsWith(ending))?.[1] ?? gemini)(turn, request)
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { eventually, signedIn } from "../../support/browser.ts"
+import { signedIn } from "../../support/browser.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { begin, spend } from "../../support/steps.ts"
 
@@ -40,13 +40,12 @@ it("ranks by the rate now and not by the total, and says when each budget runs o
   await spend(shield, "runaway", 2)
   await spend(shield, "slow", 0.1)
   const page = await signedIn(gateway)
-  await eventually(() => page.locator(".ranking li").allTextContents()).toEqual([
-    "runawayruns out in 10 min.$120.00 / h",
-    "slowno limit$6.00 / h"
-  ])
+  await expect
+    .poll(() => page.locator(".ranking li").allTextContents())
+    .toEqual(["runawayruns out in 10 min.$120.00 / h", "slowno limit$6.00 / h"])
   await page.getByRole("row", { name: /runaway.*\$120\.00 \/ h runs out in 10 min/ }).waitFor()
   await page.getByLabel("Order").selectOption("Fastest now")
-  await eventually(() => page.locator(".rows tbody th").allTextContents()).toEqual(["runaway", "slow"])
+  await expect.poll(() => page.locator(".rows tbody th").allTextContents()).toEqual(["runaway", "slow"])
 })
 
 it("pages, sorts and searches on the gateway, shows long names whole, and offers an approver no kill", async () => {
@@ -65,11 +64,11 @@ it("pages, sorts and searches on the gateway, shows long names whole, and offers
       .evaluate((cell) => cell.scrollWidth - cell.clientWidth)
   ).toBe(0)
   await page.follow("Next page")
-  await eventually(firstName).toBe(nameOf(50))
+  await expect.poll(firstName).toBe(nameOf(50))
   await page.getByLabel("Order").selectOption("Most spent")
-  await eventually(firstName).toBe(nameOf(299))
+  await expect.poll(firstName).toBe(nameOf(299))
   await page.getByLabel("Find an agent").fill("NT-177")
   await page.reload()
-  await eventually(() => page.locator(".rows tbody th").allTextContents()).toEqual([nameOf(177)])
+  await expect.poll(() => page.locator(".rows tbody th").allTextContents()).toEqual([nameOf(177)])
   expect(await page.getByRole("button", { name: /^Kill/ }).count()).toBe(0)
 })

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { eventually, signedIn } from "../../support/browser.ts"
+import { signedIn } from "../../support/browser.ts"
 import { RESET } from "../../support/firewall.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 
@@ -55,23 +55,23 @@ it("shows the loser of a race what happened and who did it, and says when a requ
   await second.getByText("It expired, and the call did not run.").waitFor()
   expect(await second.getByRole("button").count()).toBe(0)
   await page.press("Clear those that ended")
-  await eventually(() => page.getByRole("article").count()).toBe(0)
+  await expect.poll(() => page.getByRole("article").count()).toBe(0)
 })
 
 it("reaches every request: by paging, by search, by agent and by a link to its id", async () => {
   const gateway = await withRequests(resets(30), (n) => (n === 28 ? "rare" : "coder"))
   const page = await signedIn(gateway, "approvals")
   const cards = () => page.getByRole("article").allTextContents()
-  await eventually(cards).toHaveLength(25)
+  await expect.poll(cards).toHaveLength(25)
   await page.press("Show more")
-  await eventually(cards).toHaveLength(30)
+  await expect.poll(cards).toHaveLength(30)
   await page.getByLabel("Search by id or text").fill("COMMIT-29")
-  await eventually(cards).toEqual([expect.stringContaining(gateway.ids[29])])
+  await expect.poll(cards).toEqual([expect.stringContaining(gateway.ids[29])])
   await page.getByLabel("Search by id or text").fill(gateway.ids[27])
-  await eventually(cards).toEqual([expect.stringContaining("commit-27")])
+  await expect.poll(cards).toEqual([expect.stringContaining("commit-27")])
   await page.getByLabel("Search by id or text").fill("")
   await page.getByLabel("Agent's name").fill("rare")
-  await eventually(cards).toEqual([expect.stringContaining("commit-28")])
+  await expect.poll(cards).toEqual([expect.stringContaining("commit-28")])
 
   await page.follow(gateway.ids[28])
   await page.reload()

@@ -1,6 +1,6 @@
 import { expect, it, test } from "vitest"
 import { dollarsFrom, percentagesFrom, wholeNumberFrom } from "../../../src/gateway/dashboard/agents/figures.ts"
-import { eventually, signedIn } from "../../support/browser.ts"
+import { signedIn } from "../../support/browser.ts"
 import { emptyGateway } from "../../support/gateway.ts"
 
 test("reads a figure as people type it, or refuses it", () => {
@@ -49,7 +49,7 @@ it("tells the second of two editors what the first has changed", async () => {
 
   await page.getByLabel("Dollars").fill("20")
   await page.press("Save")
-  await eventually(async () => (await shield.statusOf("a")).budget.usd).toBe(20)
+  await expect.poll(async () => (await shield.statusOf("a")).budget.usd).toBe(20)
 })
 
 it("edits all that a budget has, and goes back to the program's", async () => {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { eventually, signedIn } from "../../support/browser.ts"
+import { signedIn } from "../../support/browser.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { outcome } from "../../support/shield.ts"
 import { costing, spend } from "../../support/steps.ts"
@@ -34,18 +34,18 @@ it("filters by date in the reader's zone, and keeps the filters through Back and
   const agents = () => page.locator(".rows tbody .name").allTextContents()
   await page.getByLabel("From").fill("2027-03-02")
   await page.getByLabel("To", { exact: true }).fill("2027-03-02")
-  await eventually(agents).toEqual(["last", "first"])
+  await expect.poll(agents).toEqual(["last", "first"])
   await page.sees("Mar 2, 2027, 23:59:59 GMT+9")
 
   await page.getByLabel("Agent's name").pressSequentially("first")
   await page.reload()
-  await eventually(agents).toEqual(["first"])
+  await expect.poll(agents).toEqual(["first"])
   await page.goBack()
-  await eventually(agents).toEqual(["last", "first"])
+  await expect.poll(agents).toEqual(["last", "first"])
   const boxes = () => page.locator("main input").evaluateAll((inputs) => inputs.map(({ value }) => value))
   expect(await boxes()).toEqual(["", "", "2027-03-02", "2027-03-02"])
   await page.follow("Receipts")
-  await eventually(boxes).toEqual(["", "", "", ""])
+  await expect.poll(boxes).toEqual(["", "", "", ""])
 })
 
 it("leads from a stop to its session's steps and costs, and to no other session's", async () => {
@@ -62,11 +62,13 @@ it("leads from a stop to its session's steps and costs, and to no other session'
   )
   const page = await signedIn(gateway)
   await page.follow(/Its budget had too little left/)
-  await eventually(() => page.locator(".timeline tbody tr").allTextContents()).toEqual([
-    expect.stringMatching(/completedplan\$0.25\$0.25$/),
-    expect.stringMatching(/completeddraft · gpt-4o\$0.50\$0.75$/),
-    expect.stringMatching(/blockpolishIts budget had too little left–\$0.75$/)
-  ])
+  await expect
+    .poll(() => page.locator(".timeline tbody tr").allTextContents())
+    .toEqual([
+      expect.stringMatching(/completedplan\$0.25\$0.25$/),
+      expect.stringMatching(/completeddraft · gpt-4o\$0.50\$0.75$/),
+      expect.stringMatching(/blockpolishIts budget had too little left–\$0.75$/)
+    ])
   await page.follow("Verify the receipt")
   await page.sees("Verified in this browser")
 })

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
 import { expect, it } from "vitest"
-import { downloaded, eventually, signedIn } from "../../support/browser.ts"
+import { downloaded, signedIn } from "../../support/browser.ts"
 import { run } from "../../support/command.ts"
 import { clientOf, emptyGateway } from "../../support/gateway.ts"
 import { gate } from "../../support/shield.ts"
@@ -53,12 +53,12 @@ it("reports a period in a named zone by agent, account and model, and gives the 
     page
       .locator(".rows tbody tr")
       .evaluateAll((all) => all.map(({ cells }) => `${cells[0].innerText} ${cells[1].innerText}`))
-  await eventually(rows).toEqual(['=cmd|"x",y $2.00'])
+  await expect.poll(rows).toEqual(['=cmd|"x",y $2.00'])
   await page.getByLabel("Time zone").fill("Asia/Tokyo")
-  await eventually(rows).toEqual(['=cmd|"x",y $2.00', "writer $1.00"])
+  await expect.poll(rows).toEqual(['=cmd|"x",y $2.00', "writer $1.00"])
   await page.getByRole("img", { name: "Spend on each day from 2027-03-01 to 2027-03-05, Asia/Tokyo" }).waitFor()
   await page.getByLabel("Grouping").selectOption("By account")
-  await eventually(rows).toEqual(["team $3.00", '=cmd|"x",y $2.00', "writer $1.00"])
+  await expect.poll(rows).toEqual(["team $3.00", '=cmd|"x",y $2.00', "writer $1.00"])
   expect(await page.locator(".stat dd").first().textContent()).toBe("$3.00")
 
   const csv = readFileSync(await downloaded(page, "Download CSV"), "utf8")
@@ -69,7 +69,7 @@ it("reports a period in a named zone by agent, account and model, and gives the 
   await page.getByLabel("Grouping").selectOption("By model")
   await page.press("Last month")
   await page.getByLabel("Agent or account").fill("team")
-  await eventually(rows).toEqual(["gpt-4o $100.00"])
+  await expect.poll(rows).toEqual(["gpt-4o $100.00"])
   await page.getByLabel("Time zone").fill("Nowhere")
   await page.sees("IANA time zone")
   expect(await rows()).toEqual([])
