@@ -398,6 +398,15 @@ it("still recovers after a long answer", async () => {
   expect(proxy.provider.requests[1].messages[1].content[1].text === text).toBe(true)
 })
 
+it("gives the model back a router's reasoning, which came as a list in many events", async () => {
+  const details = Array.from({ length: 5000 }, (_, n) => ({ type: "reasoning.text", text: `思考 ${n}` }))
+  const thoughts = details.map((each) => data({ choices: [{ index: 0, delta: { reasoning_details: [each] } }] }))
+  const send = (events, response) => response.end([events[0], ...thoughts, ...events.slice(1)].join(""))
+  const proxy = await start([{ ...denied, send }, revised])
+  expect((await chat(proxy.url, true)).calls).toEqual(ran("npm test"))
+  expect(proxy.provider.requests[1].messages[1].reasoning_details).toEqual(details)
+})
+
 describe("a call that cannot be read", () => {
   it.each([anthropic, chat, responses])("is denied, and not left for the client to repair", async (ask) => {
     const proxy = await start([{ calls: [{ name: "Bash", json: '{"command":"deploy","descr' }] }, revised])
