@@ -1,17 +1,13 @@
 import OpenAI from "openai"
+import { agentRunOf, chatOf } from "./requests.ts"
 
-const CALLS = 6000
+const CALLS = 3000
 
 const request = { model: "gpt-4o", messages: [{ role: "user", content: "Say hello." }] }
 const whole = (openai) => openai.chat.completions.create(request)
 const streamed = async (openai) => Array.fromAsync(await openai.chat.completions.create({ ...request, stream: true }))
 
-/** An agent's conversation of 200 messages and 400 kB, all of which the guard hashes. */
-const conversation = Array.from({ length: 200 }, (_, index) => ({
-  role: index % 2 === 0 ? "assistant" : "user",
-  content: `${index} ${"Some words, and a line.\n".repeat(80)}`
-}))
-const long = (openai) => openai.chat.completions.create({ ...request, messages: conversation })
+const asking = (fields) => (openai) => openai.chat.completions.create({ ...request, ...fields })
 
 /** The least that any guard must do: read the reply, and hand on a copy. */
 const copyingFetch = async (url, init) => {
@@ -38,12 +34,15 @@ const compare = async (baseURL, wrappedFetch, call, inFlight, calls = CALLS) => 
 
 export const measureOverhead = (shield, baseURL) =>
   shield.session({ limits: { usd: 1000, duration: "1 hour" } }, async (session) => {
+    const withPrompt = (fields, calls) => compare(baseURL, session.fetch, asking(fields), 1, calls)
     const target = "≤ 1.15"
     return [
       { measure: "An openai call", ...(await compare(baseURL, session.fetch, whole, 1)), target },
       { measure: "The same, streamed", ...(await compare(baseURL, session.fetch, streamed, 1)), target },
       { measure: "The same, with 50 in flight", ...(await compare(baseURL, session.fetch, whole, 50)), target },
-      { measure: "The same, with 400 kB of conversation", ...(await compare(baseURL, session.fetch, long, 1, 600)) },
+      { measure: "The same, with a chat of 400 kB", ...(await withPrompt(chatOf(400_000), 300)) },
+      { measure: "The same, with an agent's run of 1 MB", ...(await withPrompt(agentRunOf(1_000_000), 60)) },
+      { measure: "The same, with one of 10 MB", ...(await withPrompt(agentRunOf(10_000_000), 6)) },
       { measure: "A fetch that only copies the reply", ...(await compare(baseURL, copyingFetch, whole, 1)) }
     ]
   })

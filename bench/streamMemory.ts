@@ -1,3 +1,5 @@
+import { streamOf } from "./requests.ts"
+
 const MEGABYTE = 2 ** 20
 const STREAM_BYTES = 100 * MEGABYTE
 
@@ -13,8 +15,7 @@ export const measureStreamMemory = (shield, baseURL) =>
   shield.session({ limits: { usd: 1 } }, async (session) => {
     const response = await session.fetch(`${baseURL}/chat/completions`, {
       method: "POST",
-      headers: { "x-stream-bytes": String(STREAM_BYTES) },
-      body: JSON.stringify({ model: "gpt-4o", messages: [], stream: true })
+      body: JSON.stringify({ model: "gpt-4o", messages: [], ...streamOf(STREAM_BYTES) })
     })
     const weights = []
     let read = 0

@@ -1,25 +1,20 @@
 import { setTimeout } from "node:timers/promises"
 import { Agent } from "undici"
 import { keepInFlight } from "../pace.ts"
+import { streamOf } from "../requests.ts"
 
 const agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
 
-const sentence = "Please read the file, say what is wrong with it, and then run the tests again. "
 let calls = 0
 
-/** No two prompts are the same. The provider takes `user` for the size of its stream. */
-export const bodyOf = ({ promptBytes = 0, streamBytes = undefined }) => {
-  const earlier = Array.from({ length: promptBytes / 2000 }, (_, index) => ({
-    role: index % 2 ? "assistant" : "user",
-    content: sentence.repeat(25)
-  }))
-  const stream = streamBytes === undefined ? {} : { stream: true, user: String(streamBytes) }
+/** No two prompts are the same. */
+const bodyOf = ({ messages: earlier = [], ...fields }) => {
   const messages = [...earlier, { role: "user", content: "Say hello to number NUMBER." }]
-  const [before, after] = JSON.stringify({ model: "gpt-4o", max_tokens: 1000, messages, ...stream }).split("NUMBER")
+  const [before, after] = JSON.stringify({ model: "gpt-4o", max_tokens: 1000, messages, ...fields }).split("NUMBER")
   return () => before + calls++ + after
 }
 
-export const post = async ({ origin, path, headers }, body) => {
+const post = async ({ origin, path, headers }, body) => {
   const options = { origin, path, method: "POST", headers: { ...headers, "content-type": "application/json" }, body }
   const reply = await agent.request(options)
   if (reply.statusCode !== 200) throw new Error(`${origin}: ${reply.statusCode} ${await reply.body.text()}`)
@@ -32,7 +27,8 @@ export const callsPerCpuSecond = async (server, call, count) => {
   let begun = 0
   const callOnce = async () => {
     const text = await (await post(server, body())).text()
-    if (!text.includes("there.") || text.length < (call.streamBytes ?? 0)) throw new Error("A reply was not whole.")
+    if (!text.includes("there.") || text.length < Number(call.user?.split(" ")[1]))
+      throw new Error("A reply was not whole.")
   }
   await keepInFlight(callOnce, () => begun++ < count)
   return count / (server.cpuSeconds() - cpuBefore)
@@ -54,7 +50,7 @@ export const firstTokenMillis = async (servers, call) => {
 
 /** Opens streams that never end, and reads a little of each every second. Gives the server's memory over time. */
 export const memoryWithSlowReaders = async (server, streams, seconds) => {
-  const body = bodyOf({ streamBytes: Infinity })
+  const body = bodyOf(streamOf(Infinity))
   const weights = [server.residentMegabytes()]
   const replies = await Promise.all(Array.from({ length: streams }, () => post(server, body())))
   for (let second = 0; second < seconds; second++) {

@@ -3,17 +3,20 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { middleRound } from "../pace.ts"
+import { agentRunOf, chatOf, streamOf } from "../requests.ts"
 import { callsPerCpuSecond, firstTokenMillis, memoryWithSlowReaders } from "./load.ts"
 import { startBreakwater, startPortkey, startProvider } from "./servers.ts"
 
 const loads = {
-  "Short calls": { count: 8000, target: "≥ 2" },
-  "Streams of 200 kB": { count: 300, streamBytes: 200_000, target: "≥ 2" },
-  "Prompts of 100 kB": { count: 600, promptBytes: 100_000, streamBytes: 20_000 }
+  "Short calls": { count: 5000 },
+  "Streams of 200 kB": { count: 150, ...streamOf(200_000) },
+  "Streamed tool calls of 500 kB": { count: 64, ...streamOf(500_000, "call") },
+  "Prompts of 100 kB": { count: 500, ...chatOf(100_000), ...streamOf(20_000) },
+  "Agents' prompts of 1 MB": { count: 64, ...agentRunOf(1_000_000), ...streamOf(20_000) }
 }
 
 const OPEN_STREAMS = 1000
-const SLOW_SECONDS = 30
+const SLOW_SECONDS = 20
 
 const measure = async (home) => {
   await using provider = await startProvider()
@@ -21,13 +24,14 @@ const measure = async (home) => {
   await using theirs = await startPortkey(home, provider, process.argv[2])
   const rows = []
 
-  for (const [name, { count, target, ...call }] of Object.entries(loads)) {
+  for (const [name, { count, ...call }] of Object.entries(loads)) {
     const rates = await middleRound(...[ours, theirs].map((server) => () => callsPerCpuSecond(server, call, count)))
-    rows.push({ measure: `${name}, for each second of CPU`, unit: "/s", ...rates, baseline: "Portkey", target })
+    rows.push({ measure: `${name}, for each second of CPU`, unit: "/s", ...rates, baseline: "Portkey", target: "≥ 2" })
   }
 
   for (const promptBytes of [0, 100_000]) {
-    const [direct, ...through] = await firstTokenMillis([provider, ours, theirs], { promptBytes, streamBytes: 0 })
+    const call = { ...chatOf(promptBytes), ...streamOf(0) }
+    const [direct, ...through] = await firstTokenMillis([provider, ours, theirs], call)
     const [own, portkey] = through.map((waits) => waits[waits.length / 2] - direct[direct.length / 2])
     const measure = `Added to the first token${promptBytes ? ", 100 kB prompt" : ""}`
     rows.push({ measure, unit: "ms", ours: own, theirs: portkey, baseline: "Portkey", target: "< 5 ms" })

@@ -25,7 +25,7 @@ const start = async (args, env, ready = /http:\/\/127\.0\.0\.1:\d+/) => {
 }
 
 export const startProvider = async () => ({
-  ...(await start(["bench/proxy/provider.ts"], {})),
+  ...(await start(["bench/provider.ts"], {})),
   path: "/v1/chat/completions",
   headers: {}
 })
