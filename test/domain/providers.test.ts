@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest"
+import { outputLimitFor } from "../../src/domain/wire/bounds/outputLimit.ts"
 import { wasNeverSent } from "../../src/domain/wire/delivery.ts"
 import { describeEndpoint, endpointOf } from "../../src/domain/wire/endpoints.ts"
 import { Meter } from "../../src/domain/wire/meter.ts"
-import { outputLimitFor } from "../../src/domain/wire/outputLimit.ts"
 import { seeded, splitAtRandom } from "../support/random.ts"
 import { data, replyFor } from "../support/wire.ts"
 

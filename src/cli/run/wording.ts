@@ -2,7 +2,7 @@
 import * as Duration from "effect/Duration"
 import type { BudgetExceeded, Reason } from "../../domain/reasons.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
-import { adviceAsFlags } from "../../domain/wire/allowance.ts"
+import { adviceAsFlags } from "../../domain/wire/bounds/allowance.ts"
 import { formatRounded } from "../../domain/worstCase.ts"
 import { defaultStore } from "../../layers/environment.ts"
 import type { Location } from "../../layers/store/location.ts"

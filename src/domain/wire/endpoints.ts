@@ -1,13 +1,13 @@
 /** Tells requests apart by their path, so that a provider's API is known on any host. */
-import { aiGatewayEmbeddings, aiGatewayLanguage } from "./aiGateway.ts"
-import { anthropicMessages } from "./anthropicMessages.ts"
-import { bedrockConverse } from "./bedrockConverse.ts"
-import { bedrockMessages, vertexMessages } from "./cloudMessages.ts"
-import { geminiEmbeddings, geminiGenerate } from "./gemini.ts"
+import { aiGatewayEmbeddings, aiGatewayLanguage } from "./formats/aiGateway.ts"
+import { anthropicMessages } from "./formats/anthropicMessages.ts"
+import { bedrockConverse } from "./formats/bedrockConverse.ts"
+import { bedrockMessages, vertexMessages } from "./formats/cloudMessages.ts"
+import { geminiEmbeddings, geminiGenerate } from "./formats/gemini.ts"
+import { openaiChat } from "./formats/openaiChat.ts"
+import { openaiEmbeddings } from "./formats/openaiEmbeddings.ts"
+import { openaiResponses } from "./formats/openaiResponses.ts"
 import { firstSet, type JsonObject } from "./json.ts"
-import { openaiChat } from "./openaiChat.ts"
-import { openaiEmbeddings } from "./openaiEmbeddings.ts"
-import { openaiResponses } from "./openaiResponses.ts"
 import type { WireFormat } from "./wireFormat.ts"
 
 export type Endpoint =

@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
-import { EventSplitter, type Framing } from "./eventSplitter.ts"
 import { type JsonObject, parseJson, textBytesIn } from "./json.ts"
+import { EventSplitter, type Framing } from "./streams/eventSplitter.ts"
 import type { Reading, StreamState, WireFormat } from "./wireFormat.ts"
 
 /** Room for an event that holds several generated images. Past it, the rest of the stream passes unread. */

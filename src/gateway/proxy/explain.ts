@@ -1,6 +1,6 @@
 import type { Stop } from "../../domain/errors.ts"
 import type { Reason } from "../../domain/reasons.ts"
-import { adviceAsFlags } from "../../domain/wire/allowance.ts"
+import { adviceAsFlags } from "../../domain/wire/bounds/allowance.ts"
 
 /** An agent behind the proxy has no options to set, so advice that names one is replaced. */
 const reworded = (reason: Reason): string => {

@@ -11,7 +11,7 @@ import { DAY_MILLIS } from "../../domain/fleet/window.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { type JsonObject, objectOf, parseJson } from "../../domain/wire/json.ts"
 import { idsOf } from "../../domain/wire/references.ts"
-import { dataOf, eventsIn, hasMarker } from "../../domain/wire/toolCalls/events.ts"
+import { dataOf, eventsIn, hasMarker } from "../../domain/wire/streams/events.ts"
 import type { Fleet } from "../../layers/fleet/fleet.ts"
 
 /** As long as OpenAI keeps a response. */

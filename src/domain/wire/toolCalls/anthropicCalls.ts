@@ -1,6 +1,6 @@
 /** Tool calls in Anthropic Messages. */
 import * as Predicate from "effect/Predicate"
-import { latestUsage } from "../anthropicMessages.ts"
+import { latestUsage } from "../formats/anthropicMessages.ts"
 import { type JsonObject, objectOf, objectsOf, textOf } from "../json.ts"
 import { parseArguments, replyCall, type ToolCallFormat, updateAt, without } from "./toolCallFormat.ts"
 

@@ -1,6 +1,6 @@
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib"
 import { type JsonObject, objectsOf } from "../json.ts"
-import { dataOf, eventsIn, hasMarker } from "./events.ts"
+import { dataOf, eventsIn, hasMarker } from "../streams/events.ts"
 import type { EventKind, ReplyCall, ToolCallFormat } from "./toolCallFormat.ts"
 
 /** Room for a call of 128,000 tokens, at an event for each. */

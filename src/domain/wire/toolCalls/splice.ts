@@ -1,5 +1,5 @@
 import type { JsonObject } from "../json.ts"
-import { dataOf, eventOf, eventsIn } from "./events.ts"
+import { dataOf, eventOf, eventsIn } from "../streams/events.ts"
 import type { OnNewId, Rewrite, ToolCallFormat } from "./toolCallFormat.ts"
 
 /** Joins the streams of retries to the part of the first reply that the client has had, so that it reads one reply. */

@@ -1,8 +1,8 @@
 /** Bounds a request's input more tightly than its bytes do: by earlier calls, or by the provider's own count. */
 import * as Effect from "effect/Effect"
+import { addedMessages, prefixDigestsOf } from "../../../domain/wire/bounds/promptDigest.ts"
+import { sizeFromCount } from "../../../domain/wire/bounds/tokenCount.ts"
 import { parseJson } from "../../../domain/wire/json.ts"
-import { addedMessages, prefixDigestsOf } from "../../../domain/wire/promptDigest.ts"
-import { sizeFromCount } from "../../../domain/wire/tokenCount.ts"
 import type { InputSize } from "../../../domain/wire/wireFormat.ts"
 import type { Clock } from "../../../services/Clock.ts"
 import type { ProviderMemory } from "../../../services/ProviderMemory.ts"

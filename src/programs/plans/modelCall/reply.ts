@@ -1,7 +1,7 @@
 /** Reading and remaking a provider's reply. */
 import * as Effect from "effect/Effect"
-import { AwsFrames } from "../../../domain/wire/awsFrames.ts"
-import { EventSplitter, type Framing } from "../../../domain/wire/eventSplitter.ts"
+import { AwsFrames } from "../../../domain/wire/streams/awsFrames.ts"
+import { EventSplitter, type Framing } from "../../../domain/wire/streams/eventSplitter.ts"
 
 export interface BodyReader {
   read(): Promise<

@@ -1,13 +1,13 @@
 /** Sends a model call with what the guard must add to it. If the host refuses an addition, it is sent again without. */
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
-import type { JsonObject, JsonText } from "../../../domain/wire/json.ts"
 import {
   type AcceptedLimit,
   limitAfterRefusal,
   mayRefuseRequest,
   refusesLimitField
-} from "../../../domain/wire/refusedLimit.ts"
+} from "../../../domain/wire/bounds/refusedLimit.ts"
+import type { JsonObject, JsonText } from "../../../domain/wire/json.ts"
 import type { Exchange } from "./exchange.ts"
 import type { MeteredCall, ModelQuote } from "./meteredCall.ts"
 import { type HttpReply, readWhole, withBody } from "./reply.ts"
@@ -18,7 +18,7 @@ const MAX_RESENDS = 3
 const CLOSING_BRACE = 0x7d
 
 /** Fields that are only added go on the end of the text, which saves writing a long conversation anew. */
-const textOf = (changed: JsonObject, { json, body }: ModelRequest): JsonText => {
+const bodyOf = (changed: JsonObject, { json, body }: ModelRequest): JsonText => {
   const fields = Object.keys(json)
   if (fields.length === 0 || fields.some((field) => changed[field] !== json[field])) return JSON.stringify(changed)
   const added = JSON.stringify(Struct.omit(changed, fields))
@@ -44,7 +44,7 @@ const rewrite = (request: ModelRequest, { searches, tokens, otherField, asks }: 
   if (tokens !== undefined) json = format.limitOutput?.(json, tokens, request, otherField) ?? json
   const asking = asks ? format.usageOption?.add(json) : undefined
   const isChanged = asking || json !== request.json || request.isChanged
-  return { body: isChanged ? textOf(asking ?? json, request) : undefined, askedForUsage: asking !== undefined }
+  return { body: isChanged ? bodyOf(asking ?? json, request) : undefined, askedForUsage: asking !== undefined }
 }
 
 export interface Sent {

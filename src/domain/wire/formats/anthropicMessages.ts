@@ -1,8 +1,11 @@
 /** Anthropic Messages. */
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
-import type { ModelUsage } from "../usage.ts"
-import { BUILT_IN_TOOL_TOKENS, BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
+import type { ModelUsage } from "../../usage.ts"
+import { BUILT_IN_TOOL_TOKENS, BUILT_IN_TOOLSET_TOKENS, InputBound } from "../bounds/inputBound.ts"
+import { imageTokensOf } from "../bounds/modelLimits.ts"
+import { countFields, withPath } from "../bounds/tokenCount.ts"
+import { proxyFields, routerFields, vocabulary } from "../bounds/vocabulary.ts"
 import {
   countOf,
   firstSet,
@@ -13,12 +16,9 @@ import {
   positiveOf,
   requiredCount,
   textOf
-} from "./json.ts"
-import { imageTokensOf } from "./modelLimits.ts"
+} from "../json.ts"
+import type { WireFormat } from "../wireFormat.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
-import { countFields, withPath } from "./tokenCount.ts"
-import { proxyFields, routerFields, vocabulary } from "./vocabulary.ts"
-import type { WireFormat } from "./wireFormat.ts"
 
 /** With an unbounded one, a request is several model calls, and `max_tokens` limits only each of them. */
 const fields = vocabulary(

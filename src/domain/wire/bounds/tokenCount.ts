@@ -1,9 +1,9 @@
 /** Asking a provider's free endpoint how many input tokens a request has. */
 import * as Record from "effect/Record"
-import { isCount } from "../options/validation.ts"
+import { isCount } from "../../options/validation.ts"
+import { type JsonObject, objectOf } from "../json.ts"
+import type { CountRequest, InputSize } from "../wireFormat.ts"
 import { HIDDEN_PROMPT_TOKENS } from "./inputBound.ts"
-import { type JsonObject, objectOf } from "./json.ts"
-import type { CountRequest, InputSize } from "./wireFormat.ts"
 
 /** Anthropic calls its count an estimate, which "may differ by a small amount". */
 const MARGIN = 1.05

@@ -1,7 +1,7 @@
 /** A bound for a call whose only hosted tool is web search, by how many searches it may make. */
-import { toNanoUsd } from "../money.ts"
+import { toNanoUsd } from "../../money.ts"
+import type { SearchBound } from "../wireFormat.ts"
 import type { CallCost } from "./callCost.ts"
-import type { SearchBound } from "./wireFormat.ts"
 
 /** What one search is taken to add to the prompt. No provider promises a size. Recorded calls need up to 33,000. */
 const TOKENS_PER_SEARCH = 50_000

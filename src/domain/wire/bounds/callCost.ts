@@ -1,11 +1,11 @@
 /** The most that a model call can use, as a function of how long its answer may be. */
-import { type Amount, nothing } from "../amount.ts"
-import type { Room } from "../balance.ts"
-import { toUsd } from "../money.ts"
-import { worstNanoUsd, type WorstRates } from "../price.ts"
-import { inputPart, outputPart, type Part } from "../worstCase.ts"
+import { type Amount, nothing } from "../../amount.ts"
+import type { Room } from "../../balance.ts"
+import { toUsd } from "../../money.ts"
+import { worstNanoUsd, type WorstRates } from "../../price.ts"
+import { inputPart, outputPart, type Part } from "../../worstCase.ts"
+import type { InputSize, RequestBound } from "../wireFormat.ts"
 import type { OutputRoom } from "./outputLimit.ts"
-import type { InputSize, RequestBound } from "./wireFormat.ts"
 
 export const oneCall: Amount = { ...nothing, steps: 1, modelCalls: 1 }
 

@@ -1,8 +1,8 @@
 /** OpenAI embeddings, and the servers that copy it. */
-import { InputBound } from "./inputBound.ts"
-import { objectOf, requiredCount, textOf } from "./json.ts"
-import { vocabulary } from "./vocabulary.ts"
-import type { WireFormat } from "./wireFormat.ts"
+import { InputBound } from "../bounds/inputBound.ts"
+import { vocabulary } from "../bounds/vocabulary.ts"
+import { objectOf, requiredCount, textOf } from "../json.ts"
+import type { WireFormat } from "../wireFormat.ts"
 
 const fields = vocabulary(
   "field",

@@ -1,6 +1,6 @@
 /** What a refusal says of a call whose cost has no bound. */
-import type { WorstRates } from "../price.ts"
-import { quote } from "../util/text.ts"
+import type { WorstRates } from "../../price.ts"
+import { quote } from "../../util/text.ts"
 
 /** Most calls with a hosted tool stay within this much input and output, and these fees. */
 const USUAL = { inputTokens: 60_000, outputTokens: 10_000, feesUsd: 0.05 }

@@ -1,6 +1,7 @@
-/** OpenAI Chat Completions, and the servers that copy it. */
-import { compatibleFields } from "./compatibleFields.ts"
-import { HIDDEN_PROMPT_TOKENS, InputBound } from "./inputBound.ts"
+import { HIDDEN_PROMPT_TOKENS, InputBound } from "../bounds/inputBound.ts"
+import { imageTokensOf, isOpenAiModel } from "../bounds/modelLimits.ts"
+import { withPath } from "../bounds/tokenCount.ts"
+import { routerFields, type Vocabulary, vocabulary } from "../bounds/vocabulary.ts"
 import {
   countOf,
   type JsonObject,
@@ -11,8 +12,10 @@ import {
   requiredCount,
   textOf,
   words
-} from "./json.ts"
-import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
+} from "../json.ts"
+import type { RequestContext, WireFormat } from "../wireFormat.ts"
+/** OpenAI Chat Completions, and the servers that copy it. */
+import { compatibleFields } from "./compatibleFields.ts"
 import {
   boundCache,
   cacheUsage,
@@ -23,9 +26,6 @@ import {
   tierOf,
   wroteLongCache
 } from "./openaiCommon.ts"
-import { withPath } from "./tokenCount.ts"
-import { routerFields, type Vocabulary, vocabulary } from "./vocabulary.ts"
-import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 const fields = vocabulary(
   "field",

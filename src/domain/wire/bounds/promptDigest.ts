@@ -2,7 +2,7 @@
 import { hash } from "node:crypto"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
-import { type JsonObject, objectOf } from "./json.ts"
+import { type JsonObject, objectOf } from "../json.ts"
 
 /** How many messages a request may have added, and still be recognised. */
 const MAX_ADDED_MESSAGES = 32

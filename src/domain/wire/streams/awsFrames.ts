@@ -1,7 +1,7 @@
 /** AWS's binary event stream, in which Bedrock sends its answers. */
 import * as Result from "effect/Result"
+import { objectOf, parseJson, textOf } from "../json.ts"
 import type { Framing } from "./eventSplitter.ts"
-import { objectOf, parseJson, textOf } from "./json.ts"
 
 /** The part of AWS's `EventStreamCodec` that is used. */
 export interface FrameDecoder {

@@ -1,5 +1,5 @@
 /** A thinking budget is part of the output limit, so it comes down with it. */
-import { type JsonObject, objectOf, positiveOf } from "./json.ts"
+import { type JsonObject, objectOf, positiveOf } from "../json.ts"
 
 /** The least that Anthropic accepts. Every Gemini model accepts it too. */
 const MIN_BUDGET_TOKENS = 1024

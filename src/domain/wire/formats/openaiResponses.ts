@@ -1,7 +1,10 @@
 /** OpenAI Responses. */
-import { BUILT_IN_TOOL_TOKENS, InputBound } from "./inputBound.ts"
-import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
-import { imageTokensOf, isOpenAiModel } from "./modelLimits.ts"
+import { BUILT_IN_TOOL_TOKENS, InputBound } from "../bounds/inputBound.ts"
+import { imageTokensOf, isOpenAiModel } from "../bounds/modelLimits.ts"
+import { countFields, withPath } from "../bounds/tokenCount.ts"
+import { routerFields, vocabulary } from "../bounds/vocabulary.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "../json.ts"
+import type { KnownSize, RequestContext, WireFormat } from "../wireFormat.ts"
 import {
   boundCache,
   cacheUsage,
@@ -12,9 +15,6 @@ import {
   tierOf,
   wroteLongCache
 } from "./openaiCommon.ts"
-import { countFields, withPath } from "./tokenCount.ts"
-import { routerFields, vocabulary } from "./vocabulary.ts"
-import type { KnownSize, RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** A stored prompt can bring hosted tools, and the other unbounded ones make further calls. */
 const fields = vocabulary(

@@ -1,7 +1,7 @@
 /** Server-sent events, from bytes and back. */
 import * as Predicate from "effect/Predicate"
-import { EventSplitter } from "../eventSplitter.ts"
 import { type JsonObject, textOf } from "../json.ts"
+import { EventSplitter } from "./eventSplitter.ts"
 
 /** `chunk` holds whole events. Only a stream's last one may lack its blank line. */
 export const eventsIn = (chunk: Uint8Array): Array<Uint8Array> => {

@@ -1,4 +1,4 @@
-import { parseJson } from "./json.ts"
+import { parseJson } from "../json.ts"
 
 /** How a stream's bytes are cut into events. */
 export interface Framing {
@@ -79,7 +79,7 @@ export class EventSplitter implements Framing {
   }
 
   eventIn(bytes: Uint8Array): unknown {
-    const data = dataOf(bytes)
+    const data = dataTextOf(bytes)
     return data === "" || data === "[DONE]" ? data : parseJson(data)
   }
 }
@@ -87,7 +87,7 @@ export class EventSplitter implements Framing {
 const decoder = new TextDecoder()
 
 /** An event's data lines, joined. It is empty for a comment. */
-const dataOf = (event: Uint8Array): string => {
+const dataTextOf = (event: Uint8Array): string => {
   const text = decoder.decode(event).trimEnd()
   // Nearly every event has one line of data, which is its last.
   const start = text.indexOf("data:")

@@ -1,10 +1,10 @@
 import * as Predicate from "effect/Predicate"
-import type { TokenKind } from "../usage.ts"
-import { quote } from "../util/text.ts"
-import { type JsonObject, objectOf, textOf } from "./json.ts"
+import type { TokenKind } from "../../usage.ts"
+import { quote } from "../../util/text.ts"
+import { type JsonObject, objectOf, textOf } from "../json.ts"
+import type { KnownSize, RequestContext, SearchBound } from "../wireFormat.ts"
 import type { Vocabulary } from "./vocabulary.ts"
 import { MAX_SEARCHES } from "./webSearch.ts"
-import type { KnownSize, RequestContext, SearchBound } from "./wireFormat.ts"
 
 /** Providers add prompts of their own. The most that was seen in recorded traffic is 304 tokens over the bytes. */
 export const HIDDEN_PROMPT_TOKENS = 1000

@@ -1,14 +1,14 @@
 /** Gemini's `generateContent` and embeddings, on the Gemini API and on Vertex AI. */
 import * as Predicate from "effect/Predicate"
 import * as String from "effect/String"
-import type { ModelUsage } from "../usage.ts"
-import { BUILT_IN_TOOLSET_TOKENS, InputBound } from "./inputBound.ts"
-import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
-import { imageTokensOf } from "./modelLimits.ts"
+import type { ModelUsage } from "../../usage.ts"
+import { BUILT_IN_TOOLSET_TOKENS, InputBound } from "../bounds/inputBound.ts"
+import { imageTokensOf } from "../bounds/modelLimits.ts"
+import { countFields, withPath } from "../bounds/tokenCount.ts"
+import { vocabulary } from "../bounds/vocabulary.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "../json.ts"
+import type { RequestContext, WireFormat } from "../wireFormat.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
-import { countFields, withPath } from "./tokenCount.ts"
-import { vocabulary } from "./vocabulary.ts"
-import type { RequestContext, WireFormat } from "./wireFormat.ts"
 
 /** Of the few names that this module asks for, in every part of every message. */
 const snakeCases: Record<string, string> = {}

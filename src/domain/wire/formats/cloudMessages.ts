@@ -1,8 +1,8 @@
+import type { WireFormat } from "../wireFormat.ts"
 /** Anthropic Messages as Vertex AI and Bedrock's Invoke carry it, with the model in the URL. */
 import { anthropicMessages } from "./anthropicMessages.ts"
 import { bedrockModelIn, tierOf } from "./bedrockConverse.ts"
 import { googleModelIn } from "./gemini.ts"
-import type { WireFormat } from "./wireFormat.ts"
 
 /** The clouds count tokens at addresses of their own, and have no US-only tier. */
 const { countRequest: _, ...cloudMessages } = anthropicMessages

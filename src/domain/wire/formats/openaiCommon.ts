@@ -1,8 +1,8 @@
 /** What OpenAI's Chat Completions and Responses have in common. */
-import type { InputBound } from "./inputBound.ts"
-import { countOf, type JsonObject, objectOf, textOf } from "./json.ts"
+import type { InputBound } from "../bounds/inputBound.ts"
+import { proxyFields } from "../bounds/vocabulary.ts"
+import { countOf, type JsonObject, objectOf, textOf } from "../json.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
-import { proxyFields } from "./vocabulary.ts"
 
 /** The fields that both APIs have, and those that compatible servers add to either. */
 export const commonFields = `model metadata moderation parallel_tool_calls prompt_cache_key prompt_cache_options

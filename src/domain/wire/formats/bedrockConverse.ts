@@ -1,12 +1,12 @@
 /** Amazon Bedrock's Converse. */
 import * as Result from "effect/Result"
+import { InputBound } from "../bounds/inputBound.ts"
+import { imageTokensOf } from "../bounds/modelLimits.ts"
+import { vocabulary } from "../bounds/vocabulary.ts"
+import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "../json.ts"
+import type { WireFormat } from "../wireFormat.ts"
 import { boundContextEdits } from "./anthropicMessages.ts"
-import { InputBound } from "./inputBound.ts"
-import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "./json.ts"
-import { imageTokensOf } from "./modelLimits.ts"
 import { fitThinking, lowestLimitBeside } from "./thinkingBudget.ts"
-import { vocabulary } from "./vocabulary.ts"
-import type { WireFormat } from "./wireFormat.ts"
 
 /** Only the URL has the region prefix that sets the price. The ARN of a model or a built-in profile ends in its id. */
 export const bedrockModelIn = (url: URL): string => {

@@ -1,5 +1,5 @@
 /** The names that a wire format knows. Any other may cost anything. */
-import { words } from "./json.ts"
+import { words } from "../json.ts"
 
 export interface Vocabulary {
   /** What the names are, such as `field`. */

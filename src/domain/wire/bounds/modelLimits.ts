@@ -1,5 +1,5 @@
 /** Facts about model families that the price table lacks. The first pattern that matches a name applies. */
-import { normalizeModel } from "./modelName.ts"
+import { normalizeModel } from "../modelName.ts"
 
 type Table = ReadonlyArray<readonly [RegExp, number]>
 
