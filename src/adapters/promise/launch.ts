@@ -20,7 +20,7 @@ import { call, toPromise, unwrap } from "./bridge.ts"
 import { withHandle } from "./handle.ts"
 import type { Fetch, OpenSession, Session } from "./Session.ts"
 import { Reading } from "./streams/reading.ts"
-import { hasWholeBody, isUnreadStream, readThrough } from "./streams/sources.ts"
+import { hasWholeBody, isResponse, isUnreadStream, readThrough } from "./streams/sources.ts"
 import type { InRequest } from "./workerd.ts"
 
 /** A session's options, with those that only promises need. */
@@ -114,7 +114,7 @@ const launch = <A>(
     if (!Predicate.isFunction(options)) checkBody(body)
     const { ambient, deadlineTimers } = yield* Scope.provide(openIn(host, options, caller), scope)
     const value = yield* runBody(ambient, body)
-    const mayBeWhole = value instanceof Response && !mustNotWait?.()
+    const mayBeWhole = isResponse(value) && !mustNotWait?.()
     if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
       return yield* Effect.as(Scope.close(scope, Exit.void), value)
 

@@ -8,9 +8,13 @@ import { withBody } from "../../../programs/plans/modelCall/reply.ts"
 import { storage } from "../ambient.ts"
 import type { Reading } from "./reading.ts"
 
+/** Node loads all of its HTTP client when `Response` is first named, which takes longer than a short program. */
+export const isResponse = (value: unknown): value is Response =>
+  Predicate.hasProperty(value, "bodyUsed") && value instanceof Response
+
 /** A stream that is locked already has a reader, which the session cannot see. */
 export const isUnreadStream = (value: unknown): boolean => {
-  const source = value instanceof Response ? !value.bodyUsed && value.body : value
+  const source = isResponse(value) ? !value.bodyUsed && value.body : value
   if (source instanceof ReadableStream) return !source.locked
   if (!Predicate.hasProperty(source, Symbol.asyncIterator)) return false
   return Object.getOwnPropertyDescriptor(source, Symbol.asyncIterator)?.configurable ?? Object.isExtensible(source)
