@@ -1,19 +1,15 @@
 /** What must not grow with the number of accounts, or of receipts that have been pruned. */
 import { execFileSync } from "node:child_process"
-import { mkdtempSync, rmSync, statSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { statSync } from "node:fs"
 import { join } from "node:path"
 import { DatabaseSync } from "node:sqlite"
 import { setTimeout } from "node:timers/promises"
 import { createShield } from "breakwater/promise"
-import { start } from "./gateway.ts"
+import { breakwater, serve, temporaryFolder } from "./command.ts"
 import { keepInFlight, middleRound, stepOptions, work } from "./pace.ts"
 
 const ROUND_MILLIS = 1500
 const PRUNED_STEPS = 20_000
-
-const command = (store, ...args) => ["dist/cli/main.js", ...args, "--store", store]
-const run = (store, ...args) => String(execFileSync(process.execPath, command(store, ...args))).trim()
 
 /** Copies one real account, since registering a million would take a while. */
 const storeWith = async (folder, accounts) => {
@@ -34,9 +30,9 @@ const storeWith = async (folder, accounts) => {
 
 const killAllMillis = (store) => {
   const began = performance.now()
-  run(store, "kill", "--all")
+  breakwater(store, "kill", "--all")
   const millis = performance.now() - began
-  run(store, "revive", "--all")
+  breakwater(store, "revive", "--all")
   return millis
 }
 
@@ -52,9 +48,9 @@ const measureKillAll = async (store, accounts, small) => ({
 })
 
 const measureReaders = async (store, accounts) => {
-  const apiKey = run(store, "keys", "create", "--role", "admin")
-  await using gateway = await start(...command(store, "serve", "--port", "0"))
-  const url = `http://127.0.0.1:${gateway.port}`
+  const apiKey = breakwater(store, "keys", "create", "--role", "admin")
+  await using gateway = await serve(store)
+  const { url } = gateway
   await using shield = createShield({ store: url, apiKey })
   await using session = await shield.open({ agent: "customer:0" })
 
@@ -99,17 +95,17 @@ const measurePruning = async (store) => {
   }
   const bytesEach = () => Math.round(statSync(store).size / (2 * PRUNED_STEPS))
   const before = bytesEach()
-  run(store, "audit", "prune", "--older-than", "0d")
+  breakwater(store, "audit", "prune", "--older-than", "0d")
   return { measure: "A pruned receipt in SQLite", unit: "B", ours: bytesEach(), theirs: before, baseline: "not pruned" }
 }
 
 export const measureAccounts = async () => {
-  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
-  const small = await storeWith(folder, 200)
+  using folder = temporaryFolder()
+  const small = await storeWith(folder.path, 200)
   const rows = []
   const megabytes = []
   for (const accounts of [20_000, 1_000_000]) {
-    const store = await storeWith(folder, accounts)
+    const store = await storeWith(folder.path, accounts)
     const killAll = await measureKillAll(store, accounts, small)
     const readers = await measureReaders(store, accounts)
     rows.push(killAll, readers.row)
@@ -123,7 +119,6 @@ export const measureAccounts = async () => {
     theirs,
     baseline: "20,000 accounts"
   })
-  rows.push(await measurePruning(join(folder, "pruned.db")))
-  rmSync(folder, { recursive: true })
+  rows.push(await measurePruning(join(folder.path, "pruned.db")))
   return rows
 }

@@ -1,11 +1,10 @@
 import { execFileSync } from "node:child_process"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { fileURLToPath } from "node:url"
 import { createShield } from "breakwater/promise"
 import { checkCommand } from "cc-safety-net/api"
 import { readLines } from "../conformance/data.ts"
+import { COMMAND, temporaryFolder } from "./command.ts"
 import { middleRound } from "./pace.ts"
 
 const HOOK_RUNS = 5
@@ -50,13 +49,13 @@ const measureHook = async (folder, what, flags) => {
   const millisOf = (args) => async () =>
     (await medianOf(Array(HOOK_RUNS), () => execFileSync(process.execPath, args, { input: JSON.stringify(event) }))) /
     1000
-  const command = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url))
-  const millis = await middleRound(millisOf([command, "hook", "claude-code", ...flags]), millisOf(["-e", "0"]))
+  const millis = await middleRound(millisOf([COMMAND, "hook", "claude-code", ...flags]), millisOf(["-e", "0"]))
   return { measure: `The hook${what}`, unit: "ms", ...millis, baseline: "node -e 0", target: "≤ 4" }
 }
 
 export const measureFirewall = async () => {
-  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
+  using temporary = temporaryFolder()
+  const folder = temporary.path
   const policy = join(folder, "policy.yaml")
   writeFileSync(policy, "rules: [{ id: a, outcome: ask, tool: Bash, when: 'args.command.matches(\"^deploy\")' }]")
   const shield = createShield()
@@ -78,6 +77,5 @@ export const measureFirewall = async () => {
     await measureHook(folder, " with a policy file", ["--policy", policy]),
     await measureHook(folder, " with an agent", ["--agent", "a", "--store", join(folder, "fleet.db")])
   ]
-  rmSync(folder, { recursive: true })
   return rows
 }

@@ -1,28 +1,16 @@
 /** 200 clients reserve and settle on one budget, against a bare route. Each server is a process of its own. */
-import { execFileSync, spawn } from "node:child_process"
-import { once } from "node:events"
-import { mkdtempSync, rmSync } from "node:fs"
 import { Agent, request } from "node:http"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { breakwater, serve, start, temporaryFolder } from "./command.ts"
 import { middleRound } from "./pace.ts"
 
 const CLIENTS = 200
 const ROUND_MILLIS = 2500
 
-export const start = async (...args) => {
-  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] })
-  const [printed] = await once(child.stdout, "data")
-  return {
-    pid: child.pid,
-    port: /127\.0\.0\.1:(\d+)/.exec(printed)[1],
-    [Symbol.asyncDispose]: () => (child.kill(), once(child, "close"))
-  }
-}
-
 let steps = 0
 
-const load = ({ port }, key, waits) => {
+const load = ({ url }, key, waits) => {
+  const { port } = new URL(url)
   const agent = new Agent({ keepAlive: true })
   const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" }
   const post = (path, body) =>
@@ -56,22 +44,16 @@ const load = ({ port }, key, waits) => {
   }
 }
 
-export const measureGateway = async (flags = []) => {
-  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
-  const command = (...args) => ["dist/cli/main.js", ...args, "--store", join(folder, "hot.db")]
-  execFileSync(process.execPath, command("budget", "set", "hot", "--usd", "1000000"))
-  const key = String(
-    execFileSync(process.execPath, command("keys", "create", "--role", "agent", "--agent", "hot"))
-  ).trim()
+export const measureGateway = async () => {
+  using folder = temporaryFolder()
+  const store = join(folder.path, "hot.db")
+  breakwater(store, "budget", "set", "hot", "--usd", "1000000")
+  const key = breakwater(store, "keys", "create", "--role", "agent", "--agent", "hot")
 
   const [ourWaits, theirWaits] = [[], []]
-  const compare = async () => {
-    await using gateway = await start(...flags, ...command("serve", "--port", "0", "--rate-limit", "1000000"))
-    await using bare = await start("bench/bareRoute.ts")
-    return await middleRound(load(gateway, key, ourWaits), load(bare, key, theirWaits))
-  }
-  const rates = await compare()
-  rmSync(folder, { recursive: true })
+  await using gateway = await serve(store, "--rate-limit", "1000000")
+  await using bare = await start("bench/bareRoute.ts")
+  const rates = await middleRound(load(gateway, key, ourWaits), load(bare, key, theirWaits))
   const baseline = "a bare Effect route"
   const [ours, theirs] = [ourWaits, theirWaits].map(
     (waits) => waits.toSorted((a, b) => a - b)[Math.floor(waits.length * 0.99)]

@@ -36,7 +36,9 @@ const parts = {
   receipts: async () => (await import("./receipts.ts")).measureReceipts(),
   gateway: async () => (await import("./gateway.ts")).measureGateway(),
   proxy: async () => (await import("./proxy.ts")).measureProxy(),
-  run: async () => (await import("./run.ts")).measureRun(),
+  commands: async () => (await import("./commands.ts")).measureCommands(),
+  dashboard: async () => (await import("./dashboard.ts")).measureDashboard(),
+  mcp: async () => (await import("./mcp.ts")).measureMcp(),
   firewall: async () => (await import("./firewall.ts")).measureFirewall(),
   loops: async () => withShield((await import("./loops.ts")).measureLoops)
 }

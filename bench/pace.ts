@@ -22,8 +22,8 @@ export const stepsPerSecond = async (step) => {
 }
 
 /** The two sides take turns, after one round to warm up. Gives the two figures of the round with the middle ratio. */
-export const middleRound = async (ours, theirs) => {
+export const middleRound = async (ours, theirs, count = ROUNDS) => {
   const rounds = []
-  for (let round = 0; round <= ROUNDS; round++) rounds.push({ ours: await ours(), theirs: await theirs() })
-  return rounds.slice(1).toSorted((a, b) => a.ours / a.theirs - b.ours / b.theirs)[(ROUNDS - 1) / 2]
+  for (let round = 0; round <= count; round++) rounds.push({ ours: await ours(), theirs: await theirs() })
+  return rounds.slice(1).toSorted((a, b) => a.ours / a.theirs - b.ours / b.theirs)[(count - 1) / 2]
 }

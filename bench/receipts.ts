@@ -1,10 +1,9 @@
 /** The command on an export of 300,000 real receipts, against one Ed25519 signature for each. */
 import { execFileSync } from "node:child_process"
 import { generateKeyPairSync, sign, verify } from "node:crypto"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createShield } from "breakwater/promise"
+import { breakwater, COMMAND, temporaryFolder } from "./command.ts"
 import { keepInFlight, stepOptions, work } from "./pace.ts"
 
 const RECEIPTS = 300_000
@@ -22,10 +21,8 @@ const microsPerSignature = () => {
 }
 
 export const measureReceipts = async () => {
-  const folder = mkdtempSync(join(tmpdir(), "breakwater-bench-"))
-  const store = join(folder, "log.db")
-  const command = (args, flags = []) =>
-    execFileSync(process.execPath, [...flags, "dist/cli/main.js", ...args, "--store", store], { encoding: "utf8" })
+  using folder = temporaryFolder()
+  const store = join(folder.path, "log.db")
 
   let receipts = 0
   const verifyAt = async (size) => {
@@ -36,15 +33,15 @@ export const measureReceipts = async () => {
         () => receipts < size && (receipts += 2)
       )
     )
-    const exported = join(folder, String(size))
-    command(["audit", "export", exported])
-    const key = command(["audit", "key"])
+    const exported = join(folder.path, String(size))
+    breakwater(store, "audit", "export", exported)
+    const key = breakwater(store, "audit", "key")
+    const args = ["--import", REPORT_MEMORY, COMMAND, "verify", exported, "--key", key]
     const began = performance.now()
-    const kilobytes = command(["verify", exported, "--key", key], ["--import", REPORT_MEMORY]).trim().split("\n").at(-1)
+    const kilobytes = String(execFileSync(process.execPath, args)).trim().split("\n").at(-1)
     return { micros: ((performance.now() - began) * 1000) / size, megabytes: Math.round(kilobytes / 1000) }
   }
   const [tenth, whole] = [await verifyAt(RECEIPTS / 10), await verifyAt(RECEIPTS)]
-  rmSync(folder, { recursive: true })
   const micros = { unit: "µs", ours: whole.micros, theirs: microsPerSignature() }
   const megabytes = { unit: "MB", ours: whole.megabytes, theirs: tenth.megabytes }
   return [
