@@ -3,7 +3,7 @@ import { hash } from "node:crypto"
 import { Breakwater } from "breakwater"
 import { Effect } from "effect"
 import { expect, it } from "vitest"
-import { replay } from "../src/cli/replay.ts"
+import { replay } from "../src/cli/replay/replay.ts"
 import { recordingsIn } from "../src/domain/loops/recording.ts"
 import { readLines } from "./data.ts"
 

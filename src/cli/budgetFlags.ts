@@ -4,7 +4,7 @@ import * as Option from "effect/Option"
 import { budgetModes, type LimitOptions, MAX_FURTHER_LIMITS } from "../domain/fleet/options.ts"
 import { type Period, periods } from "../domain/fleet/window.ts"
 import type { TimeSpan } from "../domain/options/validation.ts"
-import { decimal, optional, timeZoneFlag } from "./root.ts"
+import { decimal, optional, timeZoneFlag } from "./flags.ts"
 
 const isNone = (text: string): boolean => text.toLowerCase() === "none"
 

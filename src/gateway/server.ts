@@ -24,25 +24,25 @@ import { Clock } from "../services/Clock.ts"
 import type { Services } from "../services/index.ts"
 import { Operator } from "../services/Operator.ts"
 import { Pricing } from "../services/Pricing.ts"
-import { ApiKeyCache } from "./apiKeyCache.ts"
-import { makeAuthenticate, makeAuthentication } from "./authentication.ts"
-import { type Census, makeCensus } from "./census.ts"
-import { GatewayBudget } from "./gatewayBudget.ts"
-import { releasingAbandoned } from "./handlers/abandoned.ts"
+import { type Census, makeCensus } from "./activity/census.ts"
 import { activityHandlers } from "./handlers/activity.ts"
 import { agentHandlers } from "./handlers/agents.ts"
+import { approvalHandlers } from "./handlers/approvals.ts"
 import { firewallHandlers } from "./handlers/firewall.ts"
 import type { Handlers } from "./handlers/handler.ts"
-import { inboxHandlers } from "./handlers/inbox.ts"
-import { leaseHandlers } from "./handlers/leases.ts"
 import { liveHandlers } from "./handlers/live.ts"
 import { logHandlers } from "./handlers/log.ts"
-import { reserveHandler } from "./handlers/reserve.ts"
-import { settleHandlers } from "./handlers/settle.ts"
+import { makeMetrics } from "./handlers/metrics.ts"
 import { spendHandlers } from "./handlers/spend.ts"
-import { makeMetrics } from "./metrics.ts"
+import { releasingAbandoned } from "./holds/abandoned.ts"
+import { GatewayBudget } from "./holds/gatewayBudget.ts"
+import { leaseHandlers } from "./holds/leases.ts"
+import { reserveHandler } from "./holds/reserve.ts"
+import { settleHandlers } from "./holds/settle.ts"
+import { ApiKeyCache } from "./middleware/apiKeyCache.ts"
+import { makeAuthenticate, makeAuthentication } from "./middleware/authentication.ts"
+import { rejectionReason, securityHeaders } from "./middleware/originCheck.ts"
 import { openApiDocument } from "./openApi.ts"
-import { rejectionReason, securityHeaders } from "./originCheck.ts"
 import type { GatewayProxyOptions } from "./proxy/gatewayProxy.ts"
 import { problemResponse, respondTo } from "./responses.ts"
 import { staticRoutes } from "./staticFiles.ts"
@@ -62,7 +62,7 @@ export interface GatewayOptions {
   readonly proxy?: GatewayProxyOptions | undefined
 }
 
-export const DEFAULT_REQUESTS_PER_SECOND = 10_000
+const DEFAULT_REQUESTS_PER_SECOND = 10_000
 
 /** Longer than a load balancer's idle timeout, so the gateway never closes a connection that is about to be reused. */
 const KEEP_ALIVE_MILLIS = 75_000
@@ -123,7 +123,7 @@ const makeRoutes = Effect.fnUntraced(function* (
     ...(yield* liveHandlers(fleet, census, apiKeys, closing)),
     ...holds,
     ...firewallHandlers(fleet),
-    ...inboxHandlers,
+    ...approvalHandlers,
     ...agentHandlers,
     ...spendHandlers,
     ...activityHandlers(),

@@ -222,7 +222,7 @@ export const ToolCall = Struct({
 
 const verdictFields = { outcome: Literals(outcomes), rule: String, reason: String }
 
-export const Verdict = Struct({
+const Verdict = Struct({
   ...verdictFields,
   challenge: Schema.optionalKey(String),
   safePath: Schema.optionalKey(String),

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterEach, beforeEach, expect, it, vi } from "vitest"
 import { watchForLoops } from "../../src/cli/hook/loops.ts"
-import { eventIn } from "../../src/cli/hook/protocol.ts"
+import { eventIn } from "../../src/cli/hook/messages.ts"
 import { run } from "../support/command.ts"
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ["Date"] }))

@@ -5,7 +5,7 @@ import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import { openCheckpoint, parseVerifier } from "../../domain/log/checkpoint.ts"
 import { usage } from "../exit.ts"
-import { optional } from "../root.ts"
+import { optional } from "../flags.ts"
 import { readSmall } from "./files.ts"
 
 export const trustFlags = {

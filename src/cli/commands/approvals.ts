@@ -5,9 +5,11 @@ import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { Failure } from "../exit.ts"
+import { optional, toggle } from "../flags.ts"
 import { requestInFull } from "../output/receipts.ts"
 import { printOnChange } from "../output/watch.ts"
-import { inStore, optional, print, storeLabel, toggle } from "../root.ts"
+import { print, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 export const approvals = Command.make(
   "approvals",

@@ -23,9 +23,11 @@ import { exportLog } from "../audit/export.ts"
 import { signedState } from "../audit/state.ts"
 import { trustFlags, readTrustFlags } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
+import { optional, toggle } from "../flags.ts"
 import { plural } from "../output/format.ts"
 import { receiptInFull, receiptsTable } from "../output/receipts.ts"
-import { inStore, optional, print, storeLabel, toggle } from "../root.ts"
+import { print, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 const receipt = Argument.String("receipt").pipe(Argument.withDescription("Its id, or its number in `audit list`"))
 

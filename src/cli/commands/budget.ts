@@ -8,8 +8,10 @@ import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { budgetFlags } from "../budgetFlags.ts"
 import { usage } from "../exit.ts"
+import { agentArgument as agent, decimal, optional, optionalAgent, toggle } from "../flags.ts"
 import { agentInFull, defaultsTable } from "../output/agents.ts"
-import { agentArgument as agent, decimal, inStore, optional, optionalAgent, print, toggle } from "../root.ts"
+import { print } from "../root.ts"
+import { inStore } from "../store.ts"
 import { showAgents } from "./status.ts"
 
 const amount = (name: string) => Flag.filterMap(Flag.String(name), decimal, () => "a number such as 2.50 or -0.75")

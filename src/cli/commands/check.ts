@@ -1,10 +1,8 @@
 import { once } from "node:events"
 import { styleText } from "node:util"
-import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { linesOf } from "../../adapters/lines.ts"
 import type { Shield } from "../../adapters/promise/shield.ts"
 import { BUILT_IN, type Decision } from "../../domain/firewall/policy/decision.ts"
@@ -15,10 +13,12 @@ import { visible } from "../../domain/util/text.ts"
 import { parseJson } from "../../domain/wire/json.ts"
 import { absolutePath, fromEnvironment } from "../../layers/environment.ts"
 import { Failure, usage } from "../exit.ts"
+import { firewallFlags, optional, optionalText, toggle } from "../flags.ts"
 import { plural } from "../output/format.ts"
-import { outcomeColours } from "../output/policy.ts"
+import { outcomeColours } from "../output/outcomes.ts"
 import { fields } from "../output/table.ts"
-import { firewallFlags, optional, openShield, print, toggle, toJson } from "../root.ts"
+import { print, toJson } from "../root.ts"
+import { openShield } from "../store.ts"
 
 const explain = (
   { outcome, rule, reason, challenge, safePath, shadow, policy: digest }: Decision,
@@ -62,13 +62,6 @@ const checkLines = async (shield: Shield, cwd: string | undefined): Promise<numb
   }
   return invalidLines
 }
-
-const optionalText = (name: string, description: string) =>
-  Argument.String(name).pipe(
-    Argument.withDescription(description),
-    Argument.optional,
-    Argument.map(Option.getOrUndefined)
-  )
 
 export const check = Command.make(
   "check",

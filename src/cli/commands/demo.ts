@@ -12,7 +12,8 @@ import { createKey } from "../../layers/fleet/keys.ts"
 import { demoAgents, policy, work } from "../demo/fleet.ts"
 import { ScriptedProvider } from "../demo/provider.ts"
 import { scenarios } from "../demo/scenarios.ts"
-import { print, root, toggle } from "../root.ts"
+import { toggle } from "../flags.ts"
+import { print, root } from "../root.ts"
 import { portFlag, startGateway } from "./serve.ts"
 
 const temporaryFolder = Effect.acquireRelease(

@@ -13,9 +13,11 @@ import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey, listKeys, revokeKey } from "../../layers/fleet/keys.ts"
 import { storedWebhookSecret } from "../../layers/fleet/webhookSecret.ts"
 import { Failure, usage } from "../exit.ts"
+import { optional } from "../flags.ts"
 import { count, time } from "../output/format.ts"
 import { table } from "../output/table.ts"
-import { inStore, optional, print, storeLabel } from "../root.ts"
+import { print, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 const onStore = <A, E, R>(command: (fleet: Fleet) => Effect.Effect<A, E, R>) =>
   inStore(

@@ -6,9 +6,11 @@ import { DEFAULT_AGENT_PAGE } from "../../domain/fleet/agentPage.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { quote } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
+import { optional, optionalAgent, toggle } from "../flags.ts"
 import { stopOf } from "../output/agents.ts"
 import { plural } from "../output/format.ts"
-import { inStore, optional, optionalAgent, print, storeLabel, toggle } from "../root.ts"
+import { print, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 const DEFAULT_WAIT_SECONDS = 1
 

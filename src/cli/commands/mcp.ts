@@ -5,7 +5,8 @@ import { proxy } from "../../adapters/mcp/proxy.ts"
 import { visible } from "../../domain/util/text.ts"
 import { layerOneWatch } from "../../layers/memory/detector.ts"
 import { usage } from "../exit.ts"
-import { firewallFlags, openShield, pollingFlag } from "../root.ts"
+import { firewallFlags, pollingFlag } from "../flags.ts"
+import { openShield } from "../store.ts"
 
 const command = Argument.String("command").pipe(
   Argument.withDescription("The server's command, after --"),

@@ -1,11 +1,9 @@
 import { writeFileSync } from "node:fs"
 import { dirname, relative, resolve } from "node:path"
 import { styleText } from "node:util"
-import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { parse } from "yaml"
 import type { BuiltInRule } from "../../domain/firewall/builtIn.ts"
 import { builtInRules } from "../../domain/firewall/catalogue.ts"
@@ -14,8 +12,9 @@ import { visible } from "../../domain/util/text.ts"
 import { absolutePath, fromEnvironment } from "../../layers/environment.ts"
 import { loadPolicy } from "../../layers/policy/file.ts"
 import { usage } from "../exit.ts"
+import { optionalText } from "../flags.ts"
 import { plural } from "../output/format.ts"
-import { outcomeColours } from "../output/policy.ts"
+import { outcomeColours } from "../output/outcomes.ts"
 import { table } from "../output/table.ts"
 import { print, toJson } from "../root.ts"
 
@@ -46,13 +45,6 @@ exceptions:
   #   agent: test-runner
 `
 
-const fileArgument = (description: string) =>
-  Argument.String("file").pipe(
-    Argument.withDescription(description),
-    Argument.optional,
-    Argument.map(Option.getOrUndefined)
-  )
-
 const starterFor = (path: string): string => {
   const $schema = relative(dirname(path), resolve(import.meta.dirname, "../policy.schema.json")).replaceAll("\\", "/")
   return /\.json$/i.test(path)
@@ -62,7 +54,7 @@ const starterFor = (path: string): string => {
 
 const init = Command.make(
   "init",
-  { file: fileArgument(`YAML, or JSON if it ends in .json. By default ${DEFAULT_FILE}`) },
+  { file: optionalText("file", `YAML, or JSON if it ends in .json. By default ${DEFAULT_FILE}`) },
   Effect.fnUntraced(function* ({ file = DEFAULT_FILE }) {
     const path = absolutePath(file)
     yield* Effect.try({
@@ -83,7 +75,7 @@ const init = Command.make(
 
 const test = Command.make(
   "test",
-  { file: fileArgument(`By default BREAKWATER_POLICY, or ${DEFAULT_FILE}`) },
+  { file: optionalText("file", `By default BREAKWATER_POLICY, or ${DEFAULT_FILE}`) },
   Effect.fnUntraced(function* ({ file = fromEnvironment("BREAKWATER_POLICY") ?? DEFAULT_FILE }) {
     const { rules, exceptions, examples, isShadow } = loadPolicy(absolutePath(file))
     const counts = `${plural(rules.length, "rule")}, ${plural(exceptions.length, "exception")} and ${plural(examples, "example")}`

@@ -3,7 +3,6 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import { MAX_STEP_USD } from "../../domain/money.ts"
 import { isCount, isName } from "../../domain/options/validation.ts"
 import type { Prices } from "../../domain/price.ts"
@@ -15,12 +14,13 @@ import { withOwnPrices } from "../../layers/pricing/ownPrices.ts"
 import { PriceSources } from "../../layers/pricing/pricing.ts"
 import { save, type SavedFile } from "../../layers/pricing/savedFiles.ts"
 import { Failure, usage } from "../exit.ts"
+import { numberFlag, optional, optionalArgument, pricesFlag } from "../flags.ts"
 import { plural, time } from "../output/format.ts"
 import { priceInFull } from "../output/prices.ts"
 import { fields } from "../output/table.ts"
 import { apiAt, lookUp, noPrice, queryFor } from "../prices/lookUp.ts"
 import { countModels, update } from "../prices/update.ts"
-import { numberFlag, optional, pricesFlag, print } from "../root.ts"
+import { print } from "../root.ts"
 
 const openSources = Effect.fnUntraced(function* (file?: string) {
   const sources = new PriceSources(givenPrices(file))
@@ -154,7 +154,7 @@ const showSources = (sources: PriceSources) => {
 export const prices = Command.make(
   "prices",
   {
-    model: modelArgument.pipe(Argument.optional, Argument.map(Option.getOrUndefined)),
+    model: optionalArgument(modelArgument),
     url: optional(
       Flag.filter(
         Flag.String("url"),

@@ -4,7 +4,9 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import { formatUsd } from "../../domain/money.ts"
 import { quote } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
-import { agentArgument as agent, inStore, print, toggle } from "../root.ts"
+import { agentArgument as agent, toggle } from "../flags.ts"
+import { print } from "../root.ts"
+import { inStore } from "../store.ts"
 
 export const remove = Command.make(
   "remove",

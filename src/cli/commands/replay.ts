@@ -12,9 +12,10 @@ import { layerMemoryWith } from "../../layers/sets.ts"
 import { readTextFile } from "../../layers/textFile.ts"
 import { Policy } from "../../services/Policy.ts"
 import { usage } from "../exit.ts"
+import { optional, pollingFlag, toggle } from "../flags.ts"
 import { plural } from "../output/format.ts"
-import { replay as replayRun, type Replayed } from "../replay.ts"
-import { optional, pollingFlag, print, toggle, toJson } from "../root.ts"
+import { replay as replayRun, type Replayed } from "../replay/replay.ts"
+import { print, toJson } from "../root.ts"
 
 const MAX_FILE_MIB = 256
 

@@ -9,9 +9,11 @@ import { type Group, type GroupedRow, groups, groupsIn, regroup } from "../../do
 import { visible } from "../../domain/util/text.ts"
 import { reportCsv } from "../../gateway/reportCsv.ts"
 import { usage } from "../exit.ts"
+import { optional, timeZoneFlag, toggle } from "../flags.ts"
 import { count, dollarsFor } from "../output/format.ts"
 import { table } from "../output/table.ts"
-import { inStore, optional, print, root, storeLabel, timeZoneFlag, toggle } from "../root.ts"
+import { print, root, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 const groupsFlag = Flag.filterMap(
   Flag.String("by"),

@@ -4,7 +4,9 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import { DEFAULT_AGENT_PAGE } from "../../domain/fleet/agentPage.ts"
 import { quote, shellWord } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
-import { inStore, optionalAgent, print, toggle } from "../root.ts"
+import { optionalAgent, toggle } from "../flags.ts"
+import { print } from "../root.ts"
+import { inStore } from "../store.ts"
 
 const reviveOne = Effect.fnUntraced(function* (agent: string) {
   const before = yield* Fleet.statusOf(agent)

@@ -6,7 +6,8 @@ import * as Option from "effect/Option"
 import { isCount } from "../../domain/options/validation.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
 import { usage } from "../exit.ts"
-import { allowanceFlags, firewallFlags, numberFlag, optional, pollingFlag, pricesFlag, root, toggle } from "../root.ts"
+import { allowanceFlags, firewallFlags, numberFlag, optional, pollingFlag, pricesFlag, toggle } from "../flags.ts"
+import { root } from "../root.ts"
 
 const DEFAULT_ASK_MILLIS = 3_600_000
 

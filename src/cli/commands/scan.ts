@@ -6,9 +6,10 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { visible } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
+import { toggle } from "../flags.ts"
 import { plural } from "../output/format.ts"
 import { table } from "../output/table.ts"
-import { print, toggle } from "../root.ts"
+import { print } from "../root.ts"
 import { type Finding, type Scan, scanFolder } from "../scan/scanFolder.ts"
 
 const render = ({ findings, files, skipped }: Scan, pathOf: (file: string) => string): string => {

@@ -12,9 +12,11 @@ import {
 import { isEndedRun } from "../../domain/fleet/runs.ts"
 import { quote, visible } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
+import { optional, optionalAgent, toggle } from "../flags.ts"
 import { agentsTable } from "../output/agents.ts"
 import { printOnChange } from "../output/watch.ts"
-import { inStore, optional, optionalAgent, print, root, storeLabel, toggle } from "../root.ts"
+import { print, root, storeLabel } from "../root.ts"
+import { inStore } from "../store.ts"
 
 /** With no query, it is every agent or the one that is named. */
 const pageOf = Effect.fnUntraced(function* (agent: string | undefined, query: AgentQuery | undefined) {

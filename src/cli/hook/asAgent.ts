@@ -8,24 +8,24 @@ import { Block, isPolicyStop } from "../../domain/firewall/block.ts"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { delegateCall } from "../../programs/plans/delegatedCall.ts"
 import { Approvals } from "../../services/Approvals.ts"
-import type { Answer, HookEvent } from "./protocol.ts"
+import type { Answer, HookEvent } from "./messages.ts"
 
-const leftToHost = Layer.mock(Approvals, {
+const leftToCodingAgent = Layer.mock(Approvals, {
   waits: false,
   claim: () => Effect.succeed({ _tag: "Unasked", why: "" }),
   directions: () => ""
 })
 
 /**
- * The call is a step of the agent. Where the host asks a person, no request is made as well.
+ * The call is a step of the agent. Where the coding agent asks a person, no request is made as well.
  */
 export const decideAsAgent = async (
   { tool, args, cwd }: ToolCall,
   options: Pick<ShieldOptions, "agent" | "policy" | "store">,
-  { hostAsks, conversation = "" }: HookEvent
+  { asksItsUser, conversation = "" }: HookEvent
 ): Promise<Answer> => {
-  await using shield = createShield({ ...options, layer: hostAsks ? leftToHost : undefined })
-  const delegated = delegateCall({ tool, args, cwd, stopWhenSpent: true }, { hostAsks }).pipe(
+  await using shield = createShield({ ...options, layer: asksItsUser ? leftToCodingAgent : undefined })
+  const delegated = delegateCall({ tool, args, cwd, stopWhenSpent: true }, { asksItsUser }).pipe(
     Effect.map((decision): Answer => ({ ...decision, outcome: "allow" })),
     Effect.catchIf(isPolicyStop, (stop) => Effect.succeed(new Block(stop)))
   )

@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import type { IncomingMessage } from "node:http"
 import { text } from "node:stream/consumers"
-import type { HookOutput } from "./protocol.ts"
+import type { HookOutput } from "./messages.ts"
 
 // An import would also load all that the module exports lazily, which takes longer than the rest of the hook.
 const { request } = process.getBuiltinModule("node:http")

@@ -1,8 +1,8 @@
 import { writeSync } from "node:fs"
 
-/** The only exit code that blocks the call. After any other failure, the host runs the tool. */
+/** The only exit code that blocks the call. After any other failure, the coding agent runs the tool. */
 const BLOCK = 2
-/** Shorter than the host's own timeout, because the host runs the tool if a hook times out. */
+/** Shorter than the coding agent's own timeout, because the coding agent runs the tool if a hook times out. */
 const TIME_LIMIT_SECONDS = 20
 
 const block = (error: unknown): never => {

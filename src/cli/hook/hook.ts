@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers"
 import type { ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { absolutePath, defaultStore, fromEnvironment, surroundingsOf } from "../../layers/environment.ts"
 import { watchForLoops } from "./loops.ts"
-import { type Answer, eventIn, type HookEvent, type HookOutput, type Host, outputOf } from "./protocol.ts"
+import { type Answer, eventIn, type HookEvent, type HookOutput, type CodingAgent, outputOf } from "./messages.ts"
 
 export interface HookOptions {
   readonly agent?: string | undefined
@@ -32,18 +32,18 @@ const decide = async (call: ToolCall, options: HookOptions, event: HookEvent): P
   return verdict.remember || verdict.needsHistory ? onStore() : verdict
 }
 
-const answerHere = async (input: string, host: Host, options: HookOptions): Promise<HookOutput> => {
-  const event = eventIn(input, host)
-  const { call, hostAsks } = event
+const answerHere = async (input: string, codingAgent: CodingAgent, options: HookOptions): Promise<HookOutput> => {
+  const event = eventIn(input, codingAgent)
+  const { call, asksItsUser } = event
   const { nudge, stop } = watchForLoops(event)
   if (!call || event.result) return {}
-  if (stop) return outputOf({ outcome: "deny", endsRun: stop }, host, hostAsks)
+  if (stop) return outputOf({ outcome: "deny", endsRun: stop }, codingAgent, asksItsUser)
   const answer = await decide(call, options, event)
   const { shadow } = answer
   const report = shadow && {
     systemMessage: `Breakwater, in shadow mode: ${shadow.rule} would ${shadow.outcome}. ${shadow.reason}`
   }
-  const output = { ...report, ...outputOf(answer, host, hostAsks) }
+  const output = { ...report, ...outputOf(answer, codingAgent, asksItsUser) }
   if (!nudge) return output
   return {
     ...output,
@@ -51,11 +51,15 @@ const answerHere = async (input: string, host: Host, options: HookOptions): Prom
   }
 }
 
-export const runHook = async (host: Host, options: HookOptions, stillWaiting: () => void): Promise<void> => {
+export const runHook = async (
+  codingAgent: CodingAgent,
+  options: HookOptions,
+  stillWaiting: () => void
+): Promise<void> => {
   const input = await text(process.stdin)
   const output =
     options.run === undefined
-      ? await answerHere(input, host, options)
+      ? await answerHere(input, codingAgent, options)
       : await (await import("./askRun.ts")).askRun(options.run, input, stillWaiting)
   if (Object.keys(output).length > 0) console.log(JSON.stringify(output))
 }

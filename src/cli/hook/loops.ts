@@ -9,14 +9,14 @@ import { type CallDigest, digestOfCall, digestOfResult, type ResultDigest } from
 import { DEFAULT_POLLING_MILLIS, Progress, SHORTEST_WAIT_MILLIS } from "../../domain/loops/progress.ts"
 import { describe, warningOf } from "../../domain/loops/warning.ts"
 import { inStateFolder } from "../../layers/environment.ts"
-import type { HookEvent } from "./protocol.ts"
+import type { HookEvent } from "./messages.ts"
 
 type Entry = { readonly atMillis: number; readonly id: string } & (
   | { readonly tool: string; readonly call: CallDigest }
   | { readonly result: ResultDigest }
 )
 
-export interface Finding {
+interface LoopVerdict {
   readonly nudge?: string
   readonly stop?: string
 }
@@ -46,7 +46,7 @@ const read = (file: string): Array<Entry> => {
 const linesOf = (entries: ReadonlyArray<Entry>) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join("")
 
 /** Judges the next call by those before it. Where results are reported, a call without one is still running, or was refused. */
-const judge = (entries: ReadonlyArray<Entry>, tool: string, call: CallDigest, nowMillis: number): Finding => {
+const judge = (entries: ReadonlyArray<Entry>, tool: string, call: CallDigest, nowMillis: number): LoopVerdict => {
   const progress = new Progress(DEFAULT_POLLING_MILLIS, SHORTEST_WAIT_MILLIS)
   const track = (name: string, digest: CallDigest, atMillis: number) => ({
     ...digest,
@@ -74,25 +74,25 @@ const judge = (entries: ReadonlyArray<Entry>, tool: string, call: CallDigest, no
   return goesOn ? { stop: `The agent is in a loop. ${describe(evidence!)}` } : {}
 }
 
-const watch = (event: HookEvent, file: string, atMillis: number): Finding => {
+const watch = (event: HookEvent, file: string, atMillis: number): LoopVerdict => {
   const { call, callId = "", result } = event
   if (!call) return (rmSync(file, { force: true }), {})
   const entries = read(file)
   const digest = digestOfCall(call.tool, call.args)
   const id = callId || digest.call
-  const finding = result ? {} : judge(entries.slice(-ENTRIES_KEPT), call.tool, digest, atMillis)
+  const verdict = result ? {} : judge(entries.slice(-ENTRIES_KEPT), call.tool, digest, atMillis)
   // A stop ends the agent's turn, so the next call follows a new prompt and the count starts again.
-  if (finding.stop) return (rmSync(file, { force: true }), finding)
+  if (verdict.stop) return (rmSync(file, { force: true }), verdict)
   const entry = result
     ? { atMillis, id, result: digestOfResult(result.value, result.failed) }
     : { atMillis, id, tool: call.tool, call: digest }
   if (entries.length < 2 * ENTRIES_KEPT) appendFileSync(file, linesOf([entry]), { mode: 0o600 })
   else writeFileSync(file, linesOf([...entries.slice(-ENTRIES_KEPT), entry]))
-  return finding
+  return verdict
 }
 
 /** Records a call, its result or a person's prompt. A state folder that cannot be used costs detection, and blocks nothing. */
-export const watchForLoops = (event: HookEvent): Finding => {
+export const watchForLoops = (event: HookEvent): LoopVerdict => {
   if (event.conversation === undefined) return {}
   const file = fileOf(event)
   try {

@@ -32,7 +32,7 @@ export const makeGuard = Effect.fnUntraced(function* (run: Run, { hook, isAttend
   const showPause = (reason: BudgetExceeded) =>
     notices.show(`${wording.cap(reason)} It waits ${formatDuration(options.pauseMillis)} for ${wording.raise(reason)}.`)
   const pauseAtCap = makePause(options.pauseMillis, showPause)
-  const hooks = hook && (yield* makeHooks({ host: hook, isAttended, notices, onStop }))
+  const hooks = hook && (yield* makeHooks({ codingAgent: hook, isAttended, notices, onStop }))
 
   const proxy = yield* makeProxy<Accounts>({
     upstreams: routes.upstreams,

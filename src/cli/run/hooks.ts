@@ -12,28 +12,30 @@ import { delegateCall } from "../../programs/plans/delegatedCall.ts"
 import type { Session } from "../../programs/state/Session.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import { HEARTBEAT_MILLIS } from "../hook/askRun.ts"
-import { type Answer, eventIn, type HookOutput, type Host, outputOf } from "../hook/protocol.ts"
+import { type Answer, eventIn, type HookOutput, type CodingAgent, outputOf } from "../hook/messages.ts"
 import type { Notices } from "./notices.ts"
 import { CONVERSATION_HEADER } from "./routes.ts"
 
-/** Where each host's model calls name the conversation that its hook calls `session_id`. */
+/** Where each coding agent's model calls name the conversation that its hook calls `session_id`. */
 const conversationHeaders = {
   "claude-code": "x-claude-code-session-id",
   codex: "session-id",
   opencode: CONVERSATION_HEADER
 }
 
-const HostAsks = Context.Reference("breakwater/HostAsks", { defaultValue: () => false })
+const AsksItsUser = Context.Reference("breakwater/AsksItsUser", { defaultValue: () => false })
 
-/** A call that the host will put to its user gets no request in the inbox as well. */
-export const unlessHostAsks = (approvals: Approvals["Service"]): Approvals["Service"] => ({
+/** A call that the coding agent will put to its user gets no request in the inbox as well. */
+export const unlessAgentAsks = (approvals: Approvals["Service"]): Approvals["Service"] => ({
   ...approvals,
   claim: (claim) =>
-    HostAsks.use((hostAsks) => (hostAsks ? Effect.succeed({ _tag: "Unasked", why: "" }) : approvals.claim(claim)))
+    AsksItsUser.use((asksItsUser) =>
+      asksItsUser ? Effect.succeed({ _tag: "Unasked", why: "" }) : approvals.claim(claim)
+    )
 })
 
 export interface HookSetting {
-  readonly host: Host
+  readonly codingAgent: CodingAgent
   /** A person is at the agent's prompt. */
   readonly isAttended: boolean
   readonly notices: Notices
@@ -41,7 +43,7 @@ export interface HookSetting {
   readonly onStop: (reason: Reason) => string
 }
 
-export const makeHooks = Effect.fnUntraced(function* ({ host, isAttended, notices, onStop }: HookSetting) {
+export const makeHooks = Effect.fnUntraced(function* ({ codingAgent, isAttended, notices, onStop }: HookSetting) {
   const runFork = Effect.runForkWith(yield* Effect.context<Session>())
   const hooked = new Set<string>()
 
@@ -51,16 +53,19 @@ export const makeHooks = Effect.fnUntraced(function* ({ host, isAttended, notice
     return { outcome, rule: reason.rule, reason: reason.reason, challenge: reason.challenge }
   }
 
-  const judge = (call: ToolCall, hostAsks: boolean) =>
-    delegateCall(call, { hostAsks }).pipe(
-      Effect.provideService(HostAsks, hostAsks),
-      Effect.match({ onSuccess: () => ({}), onFailure: ({ reason }) => outputOf(answerTo(reason), host, hostAsks) })
+  const judge = (call: ToolCall, asksItsUser: boolean) =>
+    delegateCall(call, { asksItsUser }).pipe(
+      Effect.provideService(AsksItsUser, asksItsUser),
+      Effect.match({
+        onSuccess: () => ({}),
+        onFailure: ({ reason }) => outputOf(answerTo(reason), codingAgent, asksItsUser)
+      })
     )
 
   const answer = Effect.fnUntraced(function* (incoming: IncomingMessage) {
-    const { conversation, call, hostAsks } = eventIn(String(yield* readBytes(incoming)), host)
+    const { conversation, call, asksItsUser } = eventIn(String(yield* readBytes(incoming)), codingAgent)
     if (conversation !== undefined) hooked.add(conversation)
-    const output: HookOutput = call ? yield* judge(call, hostAsks && isAttended) : {}
+    const output: HookOutput = call ? yield* judge(call, asksItsUser && isAttended) : {}
     const systemMessage = notices
       .take()
       .map((text) => `Breakwater: ${text}`)
@@ -73,7 +78,7 @@ export const makeHooks = Effect.fnUntraced(function* ({ host, isAttended, notice
      * Whether the hook will see the tool calls that answer this request. That is believed only of a conversation that
      * it has been called for, since settings can turn a hook off, and a script that the agent starts has none.
      */
-    covers: (request: ProxyRequest): boolean => hooked.has(request.header(conversationHeaders[host]) ?? ""),
+    covers: (request: ProxyRequest): boolean => hooked.has(request.header(conversationHeaders[codingAgent]) ?? ""),
 
     handle: (incoming: IncomingMessage, response: ServerResponse): void => {
       const heartbeat = setInterval(() => response.write(" "), HEARTBEAT_MILLIS)

@@ -15,7 +15,7 @@ import { Approvals } from "../../services/Approvals.ts"
 import { Pricing } from "../../services/Pricing.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
 import { recognise } from "./clients/index.ts"
-import { unlessHostAsks } from "./hooks.ts"
+import { unlessAgentAsks } from "./hooks.ts"
 import { Notices } from "./notices.ts"
 import type { RunOptions } from "./options.ts"
 import type { Run } from "./state.ts"
@@ -70,5 +70,5 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
   const { location } = settings
   const wording: Wording = new Wording(name, location, hasPrice)
   const run: Run = { name, options, location, notices, tally, wording }
-  return { run, services: Context.add(built, Approvals, unlessHostAsks(Context.get(built, Approvals))) }
+  return { run, services: Context.add(built, Approvals, unlessAgentAsks(Context.get(built, Approvals))) }
 })

@@ -53,6 +53,7 @@ export const saveKey = (copy: WorkingCopy, key: Key, by: string | undefined): vo
   const { id: keyId, role, agent, name, revokedAt } = key
   copy.items.put(`key ${keyId}`, JSON.stringify(key), { collection: KEYS })
   copy.fleet.changes++
+  copy.fleet.keyChanges++
   copy.log.note({ type: "access", change: revokedAt ? "revoke" : "create", keyId, role, agent, name, by })
 }
 

@@ -149,6 +149,8 @@ const KillAll = Schema.NullOr(Schema.Struct({ reason: String, atMillis: Number, 
 const FleetFields = Schema.Struct({
   /** Grows with each kill and change of budget. It is all that running processes need to poll. */
   changes: Number,
+  /** Grows with each API key that is made or revoked, so that gateways reload their keys only then. */
+  keyChanges: added(Number, 0),
   /** The one in force. */
   killAll: KillAll,
   /** The latest, even if it has been lifted, and how many there have been. */

@@ -16,9 +16,9 @@ import { toUsd } from "../../domain/money.ts"
 import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { unwrittenSpend } from "../../layers/fleet/report.ts"
 import { refused } from "../../protocol/problems.ts"
-import { inSlices } from "../inSlices.ts"
 import { reportCsv } from "../reportCsv.ts"
 import { authorize, type Handlers } from "./handler.ts"
+import { inSlices } from "./inSlices.ts"
 
 const HOUR_MILLIS = 3_600_000
 /** SQLite blocks the event loop for as long as a query runs. */

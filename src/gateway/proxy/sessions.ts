@@ -16,7 +16,7 @@ import type { Current } from "../../programs/state/Step.ts"
 import { Circuit } from "../../services/Circuit.ts"
 import type { Services } from "../../services/index.ts"
 import { ProviderMemory } from "../../services/ProviderMemory.ts"
-import type { ApiKeyCache } from "../apiKeyCache.ts"
+import type { ApiKeyCache } from "../middleware/apiKeyCache.ts"
 
 /** Longer than an agent's tools take between two calls. */
 const IDLE_MILLIS = 30 * 60_000

@@ -33,7 +33,7 @@ const verdictOn = ({ session, call, remembered }: Step, earlier: CallHistory | u
 }
 
 const mayRun = (step: Step, decision: Decision): boolean =>
-  decision.outcome === "allow" || (decision.outcome === "ask" && (step.plan.hostAsks || isApproved(step, decision)))
+  decision.outcome === "allow" || (decision.outcome === "ask" && (step.plan.asksItsUser || isApproved(step, decision)))
 
 /** Gives false if the history has changed since it was read. */
 const remember = Effect.fnUntraced(function* (step: Step, latest: CallHistory, entries: ReadonlyArray<Remembered>) {
@@ -47,6 +47,6 @@ const remember = Effect.fnUntraced(function* (step: Step, latest: CallHistory, e
 }, Effect.uninterruptible)
 
 const forgetIfBlocked = ({ phase, plan, reason, session, remembered }: Step) =>
-  phase === "blocked" && !(plan.hostAsks && reason?._tag === "ApprovalRequired")
+  phase === "blocked" && !(plan.asksItsUser && reason?._tag === "ApprovalRequired")
     ? session.history.forget(remembered)
     : Effect.void

@@ -15,6 +15,6 @@ const allowed = Session.useSync(({ step }) => ({ ...step!.decision!, remembered:
 /** Passes the call through every gate, and gives the decision that allowed it. Its receipt does not say that it ran. */
 export const delegateCall = (
   call: Pick<CheckedCall, "tool" | "args" | "cwd" | "retryOf"> & { readonly stopWhenSpent?: boolean },
-  options?: Pick<Plan, "waitsForApproval" | "hostAsks">
+  options?: Pick<Plan, "waitsForApproval" | "asksItsUser">
 ): Effect.Effect<Decision & { readonly remembered: Span | undefined }, Stop, Session> =>
   Effect.suspend(() => step(allowed, { ...declaredPlan(call), ...options, isDelegated: true }))

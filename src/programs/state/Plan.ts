@@ -34,7 +34,7 @@ export interface Plan<A = unknown, E = unknown> {
   /** It waits for a person, even where other steps are blocked until one has answered. */
   readonly waitsForApproval?: boolean
   /** The host puts an `ask` to its own user and does not tell the answer, so the call may run all the same. */
-  readonly hostAsks?: boolean
+  readonly asksItsUser?: boolean
   readonly retries?: Retries | undefined
   /** Replaces the arguments with a copy, so that what a person is shown is what runs. */
   readonly pin?: () => Described

@@ -1,5 +1,5 @@
 import { type Failure, usage } from "../../exit.ts"
-import type { Host } from "../../hook/protocol.ts"
+import type { CodingAgent } from "../../hook/messages.ts"
 import type { Routes } from "../routes.ts"
 
 export type Variables = Readonly<Record<string, string | undefined>>
@@ -25,7 +25,7 @@ export interface Launch {
   /** Added to the child's variables. */
   readonly env: Variables
   /** The kind of hook that it was given. */
-  readonly hook?: Host
+  readonly hook?: CodingAgent
   /** It is a coding agent that would take over a terminal and read prompts from it. */
   readonly isInteractive?: boolean
   /** What the user should know before it starts. */

@@ -1,8 +1,8 @@
-/** What a host gives its hook, and what it takes back. Codex uses Claude Code's format, and so does the plugin for opencode. */
+/** What a coding agent gives its hook, and what it takes back. Codex uses Claude Code's format, and so does the plugin for opencode. */
 import type { PolicyVerdict, ToolCall } from "../../domain/firewall/policy/decision.ts"
 import { isRecord } from "../../domain/util/plainData.ts"
 
-export type Host = "claude-code" | "codex" | "opencode"
+export type CodingAgent = "claude-code" | "codex" | "opencode"
 
 export interface HookEvent {
   readonly conversation: string | undefined
@@ -12,8 +12,8 @@ export interface HookEvent {
   readonly result?: { readonly value: unknown; readonly failed: boolean } | undefined
   /** Absent when a prompt is submitted. */
   readonly call: ToolCall | undefined
-  /** Whether the hook can have the host put a question to its user. */
-  readonly hostAsks: boolean
+  /** Whether the hook can have the coding agent put a question to its user. */
+  readonly asksItsUser: boolean
 }
 
 /** The hook's decision. `endsRun` is set for a stop that does not come from the policy, such as a kill. */
@@ -51,12 +51,12 @@ const textOf = (value: unknown) => (typeof value === "string" ? value : undefine
 
 const toolEvents = ["PreToolUse", "PostToolUse", "PostToolUseFailure"]
 
-export const eventIn = (input: string, host: Host): HookEvent => {
+export const eventIn = (input: string, codingAgent: CodingAgent): HookEvent => {
   const event = objectIn(input)
   const { hook_event_name: name, session_id, tool_name: tool, tool_input: args, cwd, permission_mode } = event
   const conversation = textOf(session_id)
-  const hostAsks = host === "claude-code" && !unattended.includes(String(permission_mode))
-  if (name === "UserPromptSubmit") return { conversation, hostAsks, call: undefined }
+  const asksItsUser = codingAgent === "claude-code" && !unattended.includes(String(permission_mode))
+  if (name === "UserPromptSubmit") return { conversation, asksItsUser, call: undefined }
   if (!toolEvents.includes(String(name)))
     throw new Error(
       `It is a hook for ${toolEvents.join(", ")} and UserPromptSubmit, and was called for something else.`
@@ -65,7 +65,7 @@ export const eventIn = (input: string, host: Host): HookEvent => {
   const failed = name === "PostToolUseFailure"
   return {
     conversation,
-    hostAsks,
+    asksItsUser,
     call: { tool, args, cwd: textOf(cwd) },
     subagent: textOf(event["agent_id"]),
     callId: textOf(event["tool_use_id"]),
@@ -74,17 +74,17 @@ export const eventIn = (input: string, host: Host): HookEvent => {
 }
 
 /**
- * It never says "allow", which would skip the host's own permission checks. Codex runs the tool if it is told to ask or to
+ * It never says "allow", which would skip the coding agent's own permission checks. Codex runs the tool if it is told to ask or to
  * end the run, so only Claude Code is told either.
  */
-export const outputOf = (answer: Answer, host: Host, hostAsks: boolean): HookOutput => {
+export const outputOf = (answer: Answer, codingAgent: CodingAgent, asksItsUser: boolean): HookOutput => {
   const { outcome, rule, reason, challenge, endsRun } = answer
   if (outcome === "allow") return {}
-  const permissionDecision = hostAsks ? outcome : "deny"
-  // The host shows the reason for asking to a person, and the reason for denying to the model.
+  const permissionDecision = asksItsUser ? outcome : "deny"
+  // The coding agent shows the reason for asking to a person, and the reason for denying to the model.
   const why = permissionDecision === "ask" ? `${reason} (${rule})` : (endsRun ?? challenge)
   return {
-    ...(endsRun && host === "claude-code" && { continue: false, stopReason: `Breakwater: ${endsRun}` }),
+    ...(endsRun && codingAgent === "claude-code" && { continue: false, stopReason: `Breakwater: ${endsRun}` }),
     hookSpecificOutput: {
       hookEventName: "PreToolUse",
       permissionDecision,

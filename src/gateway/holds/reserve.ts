@@ -19,14 +19,14 @@ import type { AccountUpdates, ErrorBody } from "../../protocol/messages.ts"
 import { errorBodyOf, Refused, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
 import { Clock } from "../../services/Clock.ts"
-import type { GatewayBudget } from "../gatewayBudget.ts"
-import type { Handlers } from "./handler.ts"
+import type { Handlers } from "../handlers/handler.ts"
+import type { GatewayBudget } from "./gatewayBudget.ts"
 
 const DEFAULT_WAIT_SECONDS = 30
 /** Each one is in its account's record, which every commit on that account reads. */
 const MAX_LEASES = 5000
 
-interface Request {
+interface Reservation {
   readonly id: string
   readonly key: Key
   readonly client: Client
@@ -53,7 +53,7 @@ export const killIn = ({ all }: ClientAccounts): Failure | undefined => {
   return killed && errorBodyOf(killed)
 }
 
-const repeatOf = ({ ended, legs, receiptId, shadow }: HoldRecord, { id, client, input }: Request): Decided =>
+const repeatOf = ({ ended, legs, receiptId, shadow }: HoldRecord, { id, client, input }: Reservation): Decided =>
   !ended &&
   legs.map(({ account }) => account).join("\n") === client.accounts.join("\n") &&
   tallyFrom(legs[0]!.own).committed.nanoUsd === toNanoUsd(input.maxUsd)
@@ -64,7 +64,10 @@ const repeatOf = ({ ended, legs, receiptId, shadow }: HoldRecord, { id, client, 
       }
 
 /** A client may describe its step, but the gateway fills in the agent, the accounts and the hold. */
-const receiptOf = ({ client: { agent, accounts }, input: { name, model, maxUsd, terms } }: Request): DecisionDraft => {
+const receiptOf = ({
+  client: { agent, accounts },
+  input: { name, model, maxUsd, terms }
+}: Reservation): DecisionDraft => {
   const others = accounts.length > 1 ? accounts.filter((each) => each !== agent) : undefined
   const own = { type: "decision", outcome: "allow", agent, accounts: others, holdUsd: maxUsd, by: undefined } as const
   return Object.assign({ id: newReceiptId(), name, model }, terms?.receipt, own)
@@ -72,7 +75,7 @@ const receiptOf = ({ client: { agent, accounts }, input: { name, model, maxUsd, 
 
 /** `judge` gives why the hold cannot be placed, if it cannot. A refusal that will be waited out leaves no trace. */
 const decide = <Waiting extends Contended>(
-  request: Request,
+  request: Reservation,
   accounts: ClientAccounts,
   copy: WorkingCopy,
   judge: () => Failure | Waiting | undefined
@@ -106,7 +109,7 @@ const decide = <Waiting extends Contended>(
 }
 
 /** Breakwater's own client runs the interpreter, and so has done its queueing itself. */
-const reserveOnce = (budget: GatewayBudget, request: Request, terms: NonNullable<Request["input"]["terms"]>) =>
+const reserveOnce = (budget: GatewayBudget, request: Reservation, terms: NonNullable<Reservation["input"]["terms"]>) =>
   budget.run(request.key, request.client, [request.id], true, (accounts, copy) =>
     decide<never>(request, accounts, copy, () => {
       const refusal = accounts.refusal(request.worst, terms, !terms.checkOnly)
@@ -115,7 +118,7 @@ const reserveOnce = (budget: GatewayBudget, request: Request, terms: NonNullable
   )
 
 /** Any other client waits here, in the same kind of queue as a step. */
-const reserveQueued = Effect.fnUntraced(function* (budget: GatewayBudget, request: Request) {
+const reserveQueued = Effect.fnUntraced(function* (budget: GatewayBudget, request: Reservation) {
   const { id, key, client, worst, input } = request
   const run = <A>(work: (accounts: ClientAccounts, copy: WorkingCopy) => A) =>
     budget.run(key, client, [id], false, work)

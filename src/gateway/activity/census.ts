@@ -2,13 +2,13 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
-import { Leaders, MAX_AGENT_PAGE, ranks } from "../domain/fleet/agentPage.ts"
-import type { AgentStatus } from "../domain/fleet/status.ts"
-import type { GuardUnavailable } from "../domain/reasons.ts"
-import { scanStatuses } from "../layers/fleet/agentPages.ts"
-import type { Fleet } from "../layers/fleet/fleet.ts"
-import { inRealTime } from "../layers/repeater.ts"
-import type { Overview } from "../protocol/messages.ts"
+import { Leaders, MAX_AGENT_PAGE, ranks } from "../../domain/fleet/agentPage.ts"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { scanStatuses } from "../../layers/fleet/agentPages.ts"
+import type { Fleet } from "../../layers/fleet/fleet.ts"
+import { inRealTime } from "../../layers/repeater.ts"
+import type { Overview } from "../../protocol/messages.ts"
 
 /** A count of a large store is used for this many times as long as it took, so that steps get most of the process. */
 const REST_RATIO = 3
@@ -16,18 +16,18 @@ const REST_RATIO = 3
 /** Long enough for a request that is under way to be answered without waiting for the count again. */
 const pause = inRealTime(Effect.sleep(1))
 
-export interface Count {
+export interface FleetCount {
   readonly overview: Overview
   /** The accounts that have spent the most. */
   readonly leaders: ReadonlyArray<AgentStatus>
 }
 
 /** Gives a current count, or the one before if that takes longer than `patienceMillis`. */
-export type Census = (patienceMillis: number) => Effect.Effect<Count | undefined, GuardUnavailable>
+export type Census = (patienceMillis: number) => Effect.Effect<FleetCount | undefined, GuardUnavailable>
 
 export const makeCensus = Effect.fnUntraced(function* (fleet: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
   const scope = yield* Effect.scope
-  let latest: Count | undefined
+  let latest: FleetCount | undefined
   let usableUntil = 0
   let counting: Fiber.Fiber<void, GuardUnavailable> | undefined
 

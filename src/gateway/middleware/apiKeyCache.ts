@@ -1,11 +1,11 @@
-/** Looks up API keys in a cache, which is reloaded whenever the fleet's change counter moves. */
+/** Looks up API keys in a cache, which is reloaded whenever a key has been made or revoked. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
-import { hashOf, type Key, KEYS, keysIn } from "../domain/access/key.ts"
-import { FLEET } from "../domain/fleet/record.ts"
-import type { GuardUnavailable } from "../domain/reasons.ts"
-import { KEY_CACHE_MILLIS } from "../layers/fleet/keys.ts"
-import type { StoreAccess } from "../layers/fleet/storeAccess.ts"
+import { hashOf, type Key, KEYS, keysIn } from "../../domain/access/key.ts"
+import { FLEET } from "../../domain/fleet/record.ts"
+import type { GuardUnavailable } from "../../domain/reasons.ts"
+import { KEY_CACHE_MILLIS } from "../../layers/fleet/keys.ts"
+import type { StoreAccess } from "../../layers/fleet/storeAccess.ts"
 
 export class ApiKeyCache {
   private readonly access: StoreAccess
@@ -64,7 +64,7 @@ export class ApiKeyCache {
       }
     )
     return this.access
-      .read([FLEET], ({ fleet }) => fleet.changes)
+      .read([FLEET], ({ fleet }) => fleet.keyChanges)
       .pipe(
         Effect.tap((changes) => (changes === this.changes ? Effect.void : load)),
         Effect.map((changes) => {

@@ -1,14 +1,14 @@
 /** Runs a recording through the interpreter, on a clock of its own. Its steps only give back what was recorded. */
 import * as Effect from "effect/Effect"
-import type { Stop } from "../domain/errors.ts"
-import { declaredWaitMillis, type RecordedStep, type Recording } from "../domain/loops/recording.ts"
-import type { SessionOptions } from "../domain/options/session.ts"
-import type { Reason } from "../domain/reasons.ts"
-import { personSpoke, takeNudge } from "../programs/gates/detector.ts"
-import { declaredStep } from "../programs/plans/declared.ts"
-import { session } from "../programs/session.ts"
-import { Session } from "../programs/state/Session.ts"
-import { Clock } from "../services/Clock.ts"
+import type { Stop } from "../../domain/errors.ts"
+import { declaredWaitMillis, type RecordedStep, type Recording } from "../../domain/loops/recording.ts"
+import type { SessionOptions } from "../../domain/options/session.ts"
+import type { Reason } from "../../domain/reasons.ts"
+import { personSpoke, takeNudge } from "../../programs/gates/detector.ts"
+import { declaredStep } from "../../programs/plans/declared.ts"
+import { session } from "../../programs/session.ts"
+import { Session } from "../../programs/state/Session.ts"
+import { Clock } from "../../services/Clock.ts"
 
 export interface Replayed {
   readonly id: Recording["id"]

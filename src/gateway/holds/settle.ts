@@ -15,8 +15,8 @@ import { costOf, type Pricer } from "../../programs/budget/bill.ts"
 import { fromCost } from "../../protocol/amounts.ts"
 import { errorBodyOf, refused } from "../../protocol/problems.ts"
 import type { InputOf } from "../../protocol/routes.ts"
-import { bareClient, noSuchHold, type GatewayBudget } from "../gatewayBudget.ts"
-import type { Handlers } from "./handler.ts"
+import type { Handlers } from "../handlers/handler.ts"
+import { bareClient, noSuchHold, type GatewayBudget } from "./gatewayBudget.ts"
 
 type Report = Pick<InputOf<"settle">, "usage" | "charge">
 

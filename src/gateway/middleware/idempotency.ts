@@ -3,10 +3,10 @@ import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as HttpServerResponse from "effect/http/HttpServerResponse"
 import * as Schedule from "effect/Schedule"
-import type { Key } from "../domain/access/key.ts"
-import { DAY_MILLIS } from "../domain/fleet/window.ts"
-import type { Batch } from "../layers/fleet/batch.ts"
-import { refused } from "../protocol/problems.ts"
+import type { Key } from "../../domain/access/key.ts"
+import { DAY_MILLIS } from "../../domain/fleet/window.ts"
+import type { Batch } from "../../layers/fleet/batch.ts"
+import { refused } from "../../protocol/problems.ts"
 
 interface StoredResponse {
   readonly request: string

@@ -4,15 +4,15 @@ import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
 import * as Record from "effect/Record"
-import type { GuardEvent } from "../domain/events.ts"
-import type { AgentStatus } from "../domain/fleet/status.ts"
-import { BoundedMap } from "../domain/util/boundedMap.ts"
-import { approvalStore } from "../layers/approvals/approvalStore.ts"
-import { Fleet } from "../layers/fleet/fleet.ts"
-import { updateMetrics } from "../layers/telemetry/metrics.ts"
-import { Audit } from "../services/Audit.ts"
-import type { Census, Count } from "./census.ts"
-import type { Handlers } from "./handlers/handler.ts"
+import type { GuardEvent } from "../../domain/events.ts"
+import type { AgentStatus } from "../../domain/fleet/status.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
+import { approvalStore } from "../../layers/approvals/approvalStore.ts"
+import { Fleet } from "../../layers/fleet/fleet.ts"
+import { updateMetrics } from "../../layers/telemetry/metrics.ts"
+import { Audit } from "../../services/Audit.ts"
+import type { Census, FleetCount } from "../activity/census.ts"
+import type { Handlers } from "./handler.ts"
 import { inSlices } from "./inSlices.ts"
 
 /** Limits cardinality. Label values come from clients, and each one is kept until the process exits. */
@@ -54,9 +54,9 @@ const dropped = Metric.counter("breakwater_events_dropped_total", {
 
 const newRegistry = () => Context.make(Metric.MetricRegistry, new Map())
 
-const formatted = new WeakMap<Count, string>()
+const formatted = new WeakMap<FleetCount, string>()
 
-const textOf = Effect.fnUntraced(function* (count: Count) {
+const textOf = Effect.fnUntraced(function* (count: FleetCount) {
   if (formatted.has(count)) return formatted.get(count)!
   const gauges = newRegistry()
   for (const [name, metric] of Record.toEntries(ofFleet)) metric.updateUnsafe(count.overview[name], gauges)

@@ -1,4 +1,4 @@
-import { BoundedMap } from "../domain/util/boundedMap.ts"
+import { BoundedMap } from "../../domain/util/boundedMap.ts"
 
 const MAX_BUCKETS = 50_000
 

@@ -1,8 +1,8 @@
 /** Rejects cross-site requests and DNS rebinding, before any route runs. */
 import type { X509Certificate } from "node:crypto"
 import type { IncomingMessage } from "node:http"
-import { quote } from "../domain/util/text.ts"
-import { isLoopback } from "../layers/store/location.ts"
+import { quote } from "../../domain/util/text.ts"
+import { isLoopback } from "../../layers/store/location.ts"
 
 export interface AllowedHosts {
   /** The gateway's host names, in addition to loopback, its own address and the names in its certificate. */

@@ -2,8 +2,8 @@
 import * as Effect from "effect/Effect"
 import { toLimits } from "../../protocol/amounts.ts"
 import { Refused, refused } from "../../protocol/problems.ts"
-import { bareClient, leaseMillisOf, noSuchHold, type GatewayBudget } from "../gatewayBudget.ts"
-import { type Handlers, authorize } from "./handler.ts"
+import { type Handlers, authorize } from "../handlers/handler.ts"
+import { bareClient, leaseMillisOf, noSuchHold, type GatewayBudget } from "./gatewayBudget.ts"
 import { killIn } from "./reserve.ts"
 
 const hasEnded = { error: "Conflict", message: "That hold has ended." }

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Option from "effect/Option"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
-import type { Handlers } from "./handler.ts"
+import type { Handlers } from "../handlers/handler.ts"
 
 /** A request with an Idempotency-Key is not interrupted when its caller leaves, so that has to be looked for. */
 const interruptIfGone = Effect.flatMap(Effect.serviceOption(HttpServerRequest), (request) =>

@@ -27,7 +27,7 @@ const mentions = (request: ApprovalRequest, search: string): boolean => {
   return texts.some((text) => text?.toLowerCase().includes(search.toLowerCase()))
 }
 
-export const inboxHandlers: Handlers<"approvals" | "approval" | "approve" | "reject"> = {
+export const approvalHandlers: Handlers<"approvals" | "approval" | "approve" | "reject"> = {
   approvals: Effect.fnUntraced(function* ({ agent, search, limit = Infinity }, key) {
     const { waiting, withArguments } = approvalStore(yield* Parts)
     const candidates = (yield* waiting)
