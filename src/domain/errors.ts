@@ -50,7 +50,15 @@ export class StepOverran extends Schema.TaggedError<StepOverran>()("StepOverran"
 export type Stop = StepBlocked | StepInterrupted | StepOverran
 
 const stops = [StepBlocked, StepInterrupted, StepOverran]
-stops.forEach(showMessage)
+for (const stop of stops) {
+  showMessage(stop)
+  // Libraries add context by assigning to an error's message. With only a getter that throws, and the stop is lost.
+  Object.defineProperty(stop.prototype, "message", {
+    set(this: Stop, value: string) {
+      Object.defineProperty(this, "message", { value, writable: true, configurable: true })
+    }
+  })
+}
 
 export const isStop = (error: unknown): error is Stop =>
   Predicate.isObject(error) && stops.some((stop) => error instanceof stop)

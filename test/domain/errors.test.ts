@@ -18,3 +18,10 @@ it("does not let a name from a model steer the terminal", () => {
   expect(message).not.toMatch(/[\p{Cc}\p{Cf}]/u)
   expect(message.length).toBeLessThan(500)
 })
+
+it("lets a library add to a stop's message, as LangChain 1.0 does", () => {
+  const reason = new ToolRepetitionDetected({ tool: "search", repetitions: 2 })
+  const [changed, other] = [new StepBlocked({ reason }), new StepBlocked({ reason })]
+  changed.message = `In middleware: ${changed.message}`
+  expect(changed.message).toBe(`In middleware: ${other.message}`)
+})
