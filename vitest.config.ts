@@ -40,7 +40,13 @@ export default defineConfig({
       { extends: true, test: { name: "runtimes", include: ["runtimes/*.test.ts"] } },
       {
         extends: true,
-        test: { name: "agents", include: ["agents/*.test.ts"], testTimeout: 180_000, maxConcurrency: 2 }
+        test: {
+          name: "agents",
+          include: ["agents/*.test.ts"],
+          testTimeout: 180_000,
+          maxConcurrency: 2,
+          fileParallelism: false
+        }
       }
     ]
   }
