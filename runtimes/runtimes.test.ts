@@ -8,7 +8,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { policyFile } from "../test/support/firewall.ts"
 import { keyOn, startCommand } from "../test/support/gateway.ts"
 import { startProvider } from "../test/support/provider.ts"
-import { serve } from "../test/support/server.ts"
+import { freePort } from "../test/support/server.ts"
 import { emptySqlite, temporaryFolder } from "../test/support/stores.ts"
 
 const bin = (name) => resolve("runtimes/node_modules/.bin", name)
@@ -44,11 +44,6 @@ const runtimes = {
     `import app from "./app.js"; Deno.serve({ port: ${port}, hostname: "127.0.0.1", onListen() {} }, app.fetch)`
   ],
   workerd: (port) => [[bin("workerd"), "serve", "main.capnp"], onWorkerd(port)]
-}
-
-const freePort = async () => {
-  await using server = await serve(() => {})
-  return new URL(server.url).port
 }
 
 const start = async (runtime) => {

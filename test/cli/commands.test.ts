@@ -10,7 +10,7 @@ import { join } from "node:path"
 import { createInterface } from "node:readline"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { command, manifest, run } from "../support/command.ts"
-import { freePort } from "../support/postgres.ts"
+import { freePort } from "../support/server.ts"
 import { begin, spend } from "../support/steps.ts"
 import { durableStores, emptySqlite, temporaryFolder } from "../support/stores.ts"
 

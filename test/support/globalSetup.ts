@@ -7,7 +7,8 @@ export default async ({ provide }) => {
 
   if (process.env.BREAKWATER_TEST_NO_SKIP && !serverFolder) throw new Error("PostgreSQL's server is not installed.")
   if (process.env.BREAKWATER_TEST_NO_SKIP && !chromiumPath) throw new Error(NO_CHROMIUM)
-  const server = await findPostgres()
+  // No test cuts the power, and each new schema would wait for the disk many times.
+  const server = await findPostgres({ "postgresql.auto.conf": "fsync = off\n" })
   provide("postgres", server?.url)
   return async () => {
     if (!chromiumPath) console.warn(`\n${NO_CHROMIUM}`)

@@ -1,11 +1,10 @@
 /** A throwaway PostgreSQL cluster on loopback, from the server binaries on the machine. */
 import { execFile, execFileSync } from "node:child_process"
-import { once } from "node:events"
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
-import { createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { delimiter, join } from "node:path"
 import { promisify } from "node:util"
+import { freePort } from "./server.ts"
 
 const debian = "/usr/lib/postgresql"
 const debianFolders = (existsSync(debian) ? readdirSync(debian) : []).toSorted((a, b) => b - a)
@@ -18,14 +17,6 @@ export const serverFolder = [
 export const hasPostgres = Boolean(process.env.BREAKWATER_TEST_POSTGRES || serverFolder)
 
 const idOfPostgres = (flag) => Number(execFileSync("id", [flag, "postgres"]))
-
-export const freePort = async () => {
-  const server = createServer()
-  await once(server.listen(0, "127.0.0.1"), "listening")
-  const { port } = server.address()
-  await once(server.close(), "close")
-  return port
-}
 
 /** `files` go into its data folder, by name. */
 export const startCluster = async (files = {}) => {
@@ -60,10 +51,10 @@ export const startCluster = async (files = {}) => {
 }
 
 /** The server that the environment names, or else a throwaway one, or else nothing. */
-export const findPostgres = async () => {
+export const findPostgres = async (files = {}) => {
   const url = process.env.BREAKWATER_TEST_POSTGRES
   if (url) return { url, [Symbol.asyncDispose]: async () => {} }
-  return serverFolder && (await startCluster())
+  return serverFolder && (await startCluster(files))
 }
 
 export const NO_POSTGRES =

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto"
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { text } from "node:stream/consumers"
@@ -18,6 +19,19 @@ export const serve = async (handle, create = createServer) => {
       await once(server, "close")
     }
   }
+}
+
+/** A port for another program. It is below those that the system gives out, which any connection could take first. */
+export const freePort = async () => {
+  const [server, port] = [createServer(), randomInt(20_000, 32_768)]
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening")
+  } catch (error) {
+    if (error.code === "EADDRINUSE") return freePort()
+    throw error
+  }
+  await once(server.close(), "close")
+  return port
 }
 
 export const sendJson = (response, body, status = 200) =>
