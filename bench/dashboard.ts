@@ -19,7 +19,7 @@ const routes = {
   "The same, as CSV": "/v1/report/csv?by=day,agent,model",
   "A page of 1,000 approvals": "/v1/approvals?limit=21",
   "The same, searched in vain": "/v1/approvals?limit=21&search=nowhere",
-  "A page of 150,000 receipts": "/v1/receipts",
+  "A page of 100,000 receipts": "/v1/receipts",
   "The same, with no match": "/v1/receipts?tool=none",
   "The latest stops": "/v1/receipts/stops",
   "A session's timeline": "/v1/receipts/timeline?receipt=10000",
@@ -65,7 +65,7 @@ const hasEveryFigure = () => {
   return lists.every(Boolean) && !figures.some((figure) => /…|unknown/i.test(figure))
 }
 
-/** With an empty cache. */
+/** With an empty cache. The chart of those figures is drawn a round trip later. */
 const millisToLoad = async (browser, { url, key }, { latency, bytesPerSecond }) => {
   await using context = await browser.newContext()
   const page = await context.newPage()

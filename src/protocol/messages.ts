@@ -383,6 +383,9 @@ export const Update = Struct({
   overview: NullOr(Overview).annotate({ description: "Null until the fleet has been counted, and for an agent's key" }),
   killAll: KillAll,
   approvals: Array(String),
+  waiting: Struct({ count: Finite, version: String }).annotate({
+    description: "How many calls wait for a person. The version changes whenever one is added or ends"
+  }),
   receipts: Finite,
   nowMillis: optionalField(Finite, "By the store's clock")
 })

@@ -84,8 +84,8 @@ export const routes = {
   live: events(
     "/v1/live",
     anyone,
-    "Follow agents, approvals and the log. With agents=false, it lists no agents",
-    Struct({ agents: optional(Boolean) }),
+    "Follow agents, approvals and the log. With agents=false or approvals=false, that list is empty",
+    Struct({ agents: optional(Boolean), approvals: optional(Boolean) }),
     M.Update
   ),
   kills: events("/v1/kills", anyone, "Hear of each kill at once", M.Empty, M.Kills),

@@ -22,12 +22,14 @@ export interface FleetCount {
   readonly leaders: ReadonlyArray<AgentStatus>
 }
 
-/** Gives a current count, or the one before if that takes longer than `patienceMillis`. */
+/** Gives a current count, or the one before if a count takes longer than `patienceMillis`. */
 export type Census = (patienceMillis: number) => Effect.Effect<FleetCount | undefined, GuardUnavailable>
 
 export const makeCensus = Effect.fnUntraced(function* (fleet: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
   const scope = yield* Effect.scope
   let latest: FleetCount | undefined
+  /** Zero for a small store, which is counted afresh each time. */
+  let tookMillis = 0
   let usableUntil = 0
   let counting: Fiber.Fiber<void, GuardUnavailable> | undefined
 
@@ -44,14 +46,14 @@ export const makeCensus = Effect.fnUntraced(function* (fleet: Fleet): Effect.fn.
       }
     })
     latest = { overview, leaders: leaders.statuses }
-    const ended = performance.now()
-    usableUntil = read > MAX_AGENT_PAGE ? ended + REST_RATIO * (ended - began) : 0
+    tookMillis = read > MAX_AGENT_PAGE ? performance.now() - began : 0
+    usableUntil = performance.now() + REST_RATIO * tookMillis
   })
 
   return Effect.fnUntraced(function* (patienceMillis) {
     if (performance.now() < usableUntil) return latest
     if (!counting || counting.pollUnsafe()) counting = yield* Effect.forkIn(count, scope)
-    yield* inRealTime(Effect.timeoutOption(Fiber.join(counting), patienceMillis))
+    if (tookMillis < patienceMillis) yield* inRealTime(Effect.timeoutOption(Fiber.join(counting), patienceMillis))
     return latest
   })
 })

@@ -51,7 +51,7 @@ const Page = ({
 /** The pages start to load before it is known whose key it is. */
 export const Shell = ({ me }: { readonly me: Me | undefined }) => {
   const [route, live, main] = [useRoute(), useLive(), useRef<HTMLElement>(null)]
-  const [waiting, isAdmin] = [live.approvals?.length ?? 0, me?.role === "admin"]
+  const [waiting, isAdmin] = [live.waiting?.count ?? 0, me?.role === "admin"]
   const title = `${waiting > 0 ? `(${waiting}) ` : ""}${live.killAll ? "All killed · " : ""}Breakwater`
   useEffect(() => void (document.title = title), [title])
   const firstPage = useRef(route.page)

@@ -9,7 +9,7 @@ const NAME = `breakwater feed ${location.pathname}`
 
 /** Reads server-sent events with `fetch`, because `EventSource` cannot send an Authorization header. */
 const relay = async (signal: AbortSignal): Promise<void> => {
-  const response = await request("live", { agents: false }, signal)
+  const response = await request("live", { agents: false, approvals: false }, signal)
   const [reader, channel] = [
     response.body!.pipeThrough(new TextDecoderStream()).getReader(),
     new BroadcastChannel(NAME)

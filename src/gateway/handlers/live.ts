@@ -1,4 +1,5 @@
 /** The server-sent event streams. All listeners share one poll of the store. */
+import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
@@ -97,7 +98,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
     )
 
   return {
-    live: ({ agents = true }, key) =>
+    live: ({ agents = true, approvals = true }, key) =>
       Effect.sync(() => {
         const own = key.agent === undefined ? [] : [key.agent, ...key.accounts]
         let sent = new Map<string, string>()
@@ -106,6 +107,7 @@ export const liveHandlers = Effect.fnUntraced(function* (
           ownStatuses: Array<AgentStatus>
         ) => {
           const followed = [...listed.filter(({ agent }) => mayUse(key, agent) && !own.includes(agent)), ...ownStatuses]
+          const ids = activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id)
           const before = sent
           sent = new Map(followed.map((status) => [status.agent, JSON.stringify(status)]))
           return {
@@ -113,7 +115,8 @@ export const liveHandlers = Effect.fnUntraced(function* (
             gone: [...before.keys()].filter((agent) => !sent.has(agent)),
             overview: key.role === "agent" ? null : (count?.overview ?? null),
             killAll: activity.killAll,
-            approvals: activity.approvals.filter(({ agent = "" }) => mayUse(key, agent)).map(({ id }) => id),
+            approvals: approvals ? ids : [],
+            waiting: { count: ids.length, version: hash("sha256", ids.join()).slice(0, 16) },
             receipts: activity.receipts,
             nowMillis: activity.nowMillis
           }

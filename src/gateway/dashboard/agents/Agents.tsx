@@ -34,7 +34,7 @@ const Fastest = () => {
 }
 
 export const Agents = ({
-  live: { overview, approvals },
+  live: { overview, waiting },
   params,
   me
 }: {
@@ -61,10 +61,8 @@ export const Agents = ({
         />
         <Stat
           label="Waiting for a person"
-          value={approvals && count(approvals.length)}
-          note={
-            approvals && (approvals.length > 0 ? <a href={linkTo("approvals")}>Review now</a> : "Nothing to decide")
-          }
+          value={waiting && count(waiting.count)}
+          note={waiting && (waiting.count > 0 ? <a href={linkTo("approvals")}>Review now</a> : "Nothing to decide")}
         />
       </dl>
       <RecentSpend today={today} />

@@ -23,7 +23,7 @@ const Inbox = ({ live, agent, search }: { readonly live: Live; readonly agent: s
   const query = useQuery(
     () => call("approvals", { agent: agent || undefined, search: search || undefined, limit: limit + 1 }),
     filters,
-    `${limit} ${live.approvals?.join()}`,
+    `${limit} ${live.waiting?.version}`,
     250
   )
   const shown = useMemo(() => new Map<string, ApprovalRequest>(), [filters])
@@ -70,7 +70,7 @@ export const Approvals = ({ live, params }: { readonly live: Live; readonly para
     <div class="narrow">
       <header class="title">
         <h1>Approvals</h1>
-        {live.approvals && <span class="quiet">{count(live.approvals.length)} waiting</span>}
+        {live.waiting && <span class="quiet">{count(live.waiting.count)} waiting</span>}
         <div class="tools push">
           <SearchFilter params={params} name="search" label="Search by id or text" placeholder="Id or text" />
           <SearchFilter params={params} name="agent" label="Agent's name" />
@@ -83,7 +83,7 @@ export const Approvals = ({ live, params }: { readonly live: Live; readonly para
 
 /** The page that a link to one request opens. */
 export const ApprovalPage = ({ live, id }: { readonly live: Live; readonly id: string }) => {
-  const query = useQuery(() => call("approval", { id }), id, live.approvals?.includes(id.toLowerCase()), 250)
+  const query = useQuery(() => call("approval", { id }), id, live.waiting?.version, 250)
   // The arguments stay on the page after the gateway has erased them.
   const first = useRef<ApprovalRequest | undefined>(undefined)
   first.current ??= query.value?.request
