@@ -51,6 +51,18 @@ it("lists a run for an hour after it has ended, and for as long as it has a step
   expect(await listed()).toEqual(["a", "run/busy-0000000b"])
 })
 
+it("finds an agent's receipts on both sides of a long stretch of others'", async () => {
+  const { call } = await start()
+  const report = (agent, length) => {
+    const stop = () => ({ type: "decision", id: crypto.randomUUID(), agent, outcome: "deny", reason: "PolicyDenied" })
+    return call("/v1/decisions", { receipts: Array.from({ length }, stop) })
+  }
+  await report("quiet", 1)
+  for (let batch = 0; batch < 11; batch++) await report("noisy", 1000)
+  await report("quiet", 1)
+  expect((await call("/v1/receipts?agent=quiet")).body.map(({ index }) => index)).toEqual([11_001, 0])
+})
+
 it("has each hour's spend once in the series of a week", async () => {
   const { call, setTime } = await start()
   for (let hour = 10; hour < 24; hour++) {

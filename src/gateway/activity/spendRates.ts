@@ -43,6 +43,8 @@ export class SpendRates implements LogReader {
 
   /** What each of these accounts uses in an hour, if it is spending. Those that have stopped are forgotten. */
   perHour(nowMillis: number, accounts: Iterable<string> = this.slots.keys()): Map<string, Rate> {
+    for (const [account, slots] of this.slots)
+      if (slots.at(-1)!.startMillis <= nowMillis - LONG_MILLIS) this.slots.delete(account)
     const rates = new Map<string, Rate>()
     for (const account of accounts) {
       const slots = this.slots.get(account) ?? []
@@ -53,7 +55,6 @@ export class SpendRates implements LogReader {
         HOUR_MILLIS * Math.max(average(limit, SHORT_MILLIS), average(limit, LONG_MILLIS))
       const rate = { usd: rateOf("usd"), tokens: rateOf("tokens"), modelCalls: rateOf("modelCalls") }
       if (limitOptions.some((limit) => rate[limit] > 0)) rates.set(account, rate)
-      else this.slots.delete(account)
     }
     return rates
   }

@@ -75,6 +75,7 @@ export const makeMaintenance = (fleet: Fleet): Maintenance => {
         from++
       }
       if (page.length === 0) return yield* changedAt(from)
+      if (!store.isLocal) yield* Effect.yieldNow
     }
     return from
   })

@@ -78,6 +78,20 @@ export const makeReader = (
     return from
   })
 
+  /** Goes back through the log a stretch at a time, and skips the stretches in which the agent has no receipt. */
+  const search = Effect.fnUntraced(function* (query: RowQuery, { from, to }: Span) {
+    const found: Array<Receipt> = []
+    while (true) {
+      const start = Math.max(from, to - SCANNED_AT_ONCE)
+      found.push(...(yield* receipts({ ...query, from: start, to, newestFirst: true })))
+      if (found.length >= query.limit || start === from) return found
+      if (!access.store.isLocal) yield* Effect.yieldNow
+      const [earlier] = yield* rows({ agent: query.agent, from, to: start, limit: 1, newestFirst: true })
+      if (!earlier) return found
+      to = earlier.index + 1
+    }
+  })
+
   const list = Effect.fnUntraced(function* (query: ReceiptQuery) {
     const { agent, type, outcome, tool, session, stopped, shadow, since, until, limit = DEFAULT_PAGE } = query
     yield* catchUp
@@ -91,14 +105,13 @@ export const makeReader = (
     const span = { from: Math.max(pruned, (query.after ?? -1) + 1), to: Math.min(size, query.before ?? size) }
     const first = since === undefined ? span.from : yield* firstSince(Date.parse(since), span)
     const end = until === undefined ? span.to : yield* firstSince(Date.parse(until) + 1, span)
-    const found: Array<Receipt> = []
-    for (let to = end; to > first && found.length < limit; to -= SCANNED_AT_ONCE) {
-      if (to < end && !access.store.isLocal) yield* Effect.yieldNow
-      const page = { leafHas, from: Math.max(first, to - SCANNED_AT_ONCE), to, limit, newestFirst: true }
-      for (const each of new Set([agent, agent && EVERY_AGENT]))
-        found.push(...(yield* receipts({ ...page, agent: each })))
-    }
-    return found.toSorted((a, b) => b.index - a.index).slice(0, limit)
+    const found = yield* Effect.forEach(new Set([agent, agent && EVERY_AGENT]), (each) =>
+      search({ agent: each, leafHas, limit }, { from: first, to: end })
+    )
+    return found
+      .flat()
+      .toSorted((a, b) => b.index - a.index)
+      .slice(0, limit)
   })
 
   const hashesOf = Effect.fnUntraced(function* (path: ReadonlyArray<Span>) {
