@@ -25,7 +25,7 @@ export const waitersContract = (emptyStore) => {
       const large = spend(patient, { agent: "a", ...waiting }, 0.6)
       await untilWaiting(place)
       const atOnce = (...cost) => spend(busy, { agent: "a", queueTimeout: 0 }, ...cost)
-      await body({ busy, patient, first, large, atOnce })
+      await body({ busy, patient, first, large, atOnce, setTime: place.setTime })
     })
 
   it("judges a step under a shadow budget by what other processes have spent", async () => {
@@ -56,6 +56,12 @@ export const waitersContract = (emptyStore) => {
     expect(await atOnce(0.01)).toBe(CONTENDED)
     expect([await first.finish(), await large]).toEqual(["ok", "ok"])
     await Promise.all(passed.map(({ finish }) => finish()))
+  })
+
+  test("puts a step behind those that already wait, though its clock says that it came first", async (world) => {
+    await world.setTime(`${PRICE_DATE}T11:59:59.900Z`)
+    expect(await world.atOnce(0.45)).toBe(CONTENDED)
+    expect([await world.first.finish(), await world.large]).toEqual(["ok", "ok"])
   })
 
   test("lets nothing more pass once only those that passed are in its way", async ({ busy, first, large, atOnce }) => {

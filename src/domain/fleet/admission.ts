@@ -33,6 +33,12 @@ interface NamedRequest {
   readonly ownShortfall?: Shortfall | undefined
 }
 
+/** One time for all of a request's accounts, so that two processes agree on which of them is first. */
+const waitingSince = (accounts: ReadonlyArray<LocalAccount>): number => {
+  const arrivalMillis = Math.max(...accounts.map((account) => account.arrivalMillis))
+  return Math.min(...accounts.map((account) => account.waitingSinceMillis ?? arrivalMillis))
+}
+
 export const refusalOf = (
   request: NamedRequest,
   options: ReserveOptions,
@@ -43,8 +49,7 @@ export const refusalOf = (
   if (killed) return killed
   if (!options.capped && hasMoneyCap(accounts)) return outdated
 
-  // One time for all its accounts, so that two processes agree on which of them is first.
-  const sinceMillis = options.patient ? Math.min(...accounts.map((account) => account.waitingSinceMillis)) : undefined
+  const sinceMillis = options.patient ? waitingSince(accounts) : undefined
   const shortfalls = accounts.map((account) => account.shortfall(worst, request.enclosingOn(account), sinceMillis))
   const refusal = shortfalls.reduce<Shortfall | undefined>(graver, request.ownShortfall)
   if (refusal?._tag === "Exceeded" && options.provisional) return outdated

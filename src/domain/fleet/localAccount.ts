@@ -127,9 +127,14 @@ export class LocalAccount implements NamedAccount {
     return netOfEnclosing(enclosing, change, Math.max(0, ...this.balances.map(({ startMillis }) => startMillis)))
   }
 
-  /** When this process began to wait for the account, or now if it is not waiting. */
-  get waitingSinceMillis(): number {
-    return this.waiter?.sinceMillis ?? this.nowMillis
+  /** When this process began to wait for the account, if it is waiting. */
+  get waitingSinceMillis(): number | undefined {
+    return this.waiter?.sinceMillis
+  }
+
+  /** The time of a request that arrives now. It is after every waiter's, though processes' clocks do not quite agree. */
+  get arrivalMillis(): number {
+    return this.record.waiters.reduce((latest, { sinceMillis }) => Math.max(latest, sinceMillis + 1), this.nowMillis)
   }
 
   /** A request that can wait leaves room for the processes that have waited longer. */
