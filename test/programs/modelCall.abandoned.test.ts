@@ -1,7 +1,9 @@
 import { execFile } from "node:child_process"
 import { join } from "node:path"
 import { promisify } from "node:util"
+import { Breakwater, Budget } from "breakwater"
 import { createShield, stopOf } from "breakwater/promise"
+import { Effect, Layer } from "effect"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { CHAT, geminiAt, MESSAGES, RESPONSES, withCalls } from "../support/calls.ts"
 import { sendEvents, startProvider } from "../support/provider.ts"
@@ -29,6 +31,31 @@ const slowProvider = async () => {
   const provider = await startProvider({ outputTokens: () => 300, pause: () => finished.promise })
   return { ...provider, finish: finished.resolve }
 }
+
+it("hangs up on a stream at its deadline, without waiting for the store to take the charge", async () => {
+  await using provider = await slowProvider()
+  const store = gate()
+  const slowly = (budget) => ({
+    ...budget,
+    settle: (...given) =>
+      Effect.andThen(
+        Effect.promise(() => store.promise),
+        budget.settle(...given)
+      )
+  })
+  const layer = Layer.provide(Layer.effect(Budget, Budget.useSync(slowly)), Breakwater.layerMemory)
+  const { shield, advance } = testShield({ layer })
+  const session = shield.session({ limits: { usd: 5, duration: 100 } }, async (session) => {
+    const response = await post(session, provider.url + CHAT, gpt)
+    void advance(100)
+    await response.text()
+  })
+  const stop = session.catch(stopOf)
+  await provider.nextRequest()
+  await provider.allHungUp()
+  store.resolve()
+  expect((await stop).reason._tag).toBe("DurationLimitExceeded")
+})
 
 describe("where the host goes on generating, the real usage is booked after the session has ended", () => {
   const abort = async (session, url, json, provider) => {

@@ -103,6 +103,12 @@ export const planOf = <E, R>(attempt: Attempt<E, R>): Plan<void, unknown> & { re
   }
 }
 
+/** Nothing is reading the reply yet, so nothing else would hang up on it if this wait were interrupted. */
+const beforeReading = <A, E, R>({ body }: HttpReply, wait: Effect.Effect<A, E, R>) => {
+  const hangUp = async () => body?.getReader().cancel()
+  return Effect.onInterrupt(wait, () => Effect.sync(() => void hangUp().catch(() => {})))
+}
+
 export const perform = Effect.fnUntraced(function* <E, R>(
   attempt: Attempt<E, R>
 ): Effect.fn.Return<void, E | typeof failedReply, R | Session> {
@@ -120,11 +126,12 @@ export const perform = Effect.fnUntraced(function* <E, R>(
   attempt.response = response
   attempt.loweredLimit = lowered
   if (!response.ok) attempt.wasFree = !mayBeBilled(response.status) && !host.billedStatuses?.includes(response.status)
-  else if (request) attempt.meter = new Meter(request.format, hidesUsage, yield* framingOf(response))
+  else if (request)
+    attempt.meter = new Meter(request.format, hidesUsage, yield* beforeReading(response, framingOf(response)))
 
   const isStream = response.ok && (!request || isEventStream(response, Boolean(request.json["stream"])))
   if (attempt.meter && attempt.conversation && !metered?.isRelayed)
-    yield* watchReply(step!, attempt.conversation, attempt.meter, isStream)
+    yield* beforeReading(response, watchReply(step!, attempt.conversation, attempt.meter, isStream))
   if (response.body && isStream) return yield* relayStream(attempt, response, response.body)
 
   // Read here, so that a stop can still take the place of the response. Frameworks retry a body that fails.
@@ -151,7 +158,9 @@ const relayStream = Effect.fnUntraced(function* <E, R>(attempt: Attempt<E, R>, r
   const relay = (attempt.relay = new Relay(body, attempt.meter, attempt.readOn, attempt.exchange.readAheadBytes))
   if (attempt.step?.isInBackground && attempt.readOn()) relay.abort(undefined)
   else attempt.handOver(withBody(response, relay.body))
-  yield* Effect.tryPromise({ try: () => relay.pump(), catch: attempt.exchange.lost })
+  const pump = Effect.tryPromise({ try: () => relay.pump(), catch: attempt.exchange.lost })
+  // The caller hears of a stop once the step is settled, which can take seconds. The provider must not go on until then.
+  yield* Effect.onInterrupt(pump, () => Effect.sync(() => relay.hangUp()))
   if (relay.hasHungUp && !attempt.meter?.final) return yield* Effect.interrupt
 })
 

@@ -70,6 +70,12 @@ export class Relay {
     this.body.fail(error)
   }
 
+  hangUp(): void {
+    this.isOver = this.hasHungUp = true
+    this.resume?.()
+    this.source.cancel().catch(() => {})
+  }
+
   private async read(): Promise<Uint8Array | undefined> {
     if (!this.isOver && this.body.isFull) await new Promise<void>((resume) => (this.resume = resume))
     if (this.isOver && (this.meter?.final || (this.hasHungUp && !this.meter?.awaitsUsage))) return void this.hangUp()
@@ -88,11 +94,5 @@ export class Relay {
     if (!isUsageNext) return
     this.hasHungUp = true
     setTimeout(() => this.source.cancel().catch(() => {}), USAGE_WAIT_MILLIS).unref()
-  }
-
-  private hangUp(): void {
-    this.isOver = this.hasHungUp = true
-    this.resume?.()
-    this.source.cancel().catch(() => {})
   }
 }
