@@ -49,6 +49,26 @@ describe.each([
   )
 })
 
+it.effect("tries a nested step again when the holds in its way ended while the store was answering", () => {
+  let reserves = 0
+  const outOfDate = wrapping(Budget, (budget) => ({
+    reserve: (request, options) =>
+      ++reserves === 2
+        ? Effect.flatMap(budget.balances(request.account), ([account]) =>
+            Effect.fail({ _tag: "Contended", account, dimension: "nanoUsd", needed: request.worst })
+          )
+        : budget.reserve(request, options)
+  }))
+  return inSession(
+    { limits: { usd: 1 } },
+    function* () {
+      expect(yield* ending(paid(0.1, 0, paid(0.5)))).toBe("ok")
+      expect(reserves).toBe(3)
+    },
+    outOfDate
+  )
+})
+
 it.effect("charges the worst case of a step whose price never comes", () =>
   inSession(
     {},

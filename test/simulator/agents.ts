@@ -1,10 +1,12 @@
-/** What the simulated agents do: random sessions and steps, inside each other, each told to the oracle. */
+/** What the agents do: random sessions and steps, inside each other, each told to the oracle. */
 import { Effect } from "effect"
 import { Guard } from "../../src/index.ts"
-import { nowMillis } from "./machine.ts"
-import { CONTENT } from "./oracle.ts"
+import { endingOf } from "./ending.ts"
+import { runModelCall } from "./modelCalls.ts"
+import { CONTENT } from "./oracle/oracle.ts"
 
 const MAX_DEPTH = 3
+const CENT = 1e7
 
 export const policy = {
   version: 1,
@@ -23,9 +25,10 @@ const workIn = (world, process, session, outer, depth) => {
   const { random } = world
   const one = () =>
     Effect.suspend(() => {
-      if (process.link.hasCrashed) return Effect.void
+      if (process.link.hasCrashed || world.isOver()) return Effect.void
       const nests = depth < MAX_DEPTH && random.chance(0.08)
-      const work = (nests ? runSession : runStep)(world, process, session, outer, depth + 1)
+      const run = nests ? runSession : random.chance(world.modelShare) ? runModelCall : runStep
+      const work = run(world, process, session, outer, depth + 1)
       return Effect.exit(random.chance(0.05) ? Effect.timeout(work, tens(random, 300)) : work)
     })
   const length = outer ? random.int(1, 3) : random.int(1, depth === 0 ? 40 : 6)
@@ -38,12 +41,13 @@ const declare = (world, step) => {
   const { session, name } = step
   if (random.chance(world.toolShare)) {
     const tool = random.pick(["read", "read", "pay", "fax"])
+    step.kind = "tool"
     if (tool === "pay") step.order = random.int(1, 3)
     if (tool === "fax") step.mustBlock = "the policy denies it"
     return { tool, args: { text: CONTENT, order: step.order ?? name } }
   }
   if (!session.isCapped || !random.chance(0.02)) return {}
-  Object.assign(step, { mustBlock: "its model has no price", maxCents: 0, cents: 0 })
+  Object.assign(step, { mustBlock: "its model has no price", max: 0, cost: 0 })
   return { maxUsd: undefined, model: "unheard-of", maxInputTokens: 10, maxOutputTokens: 10 }
 }
 
@@ -53,30 +57,35 @@ const runStep = (world, process, session, outer, depth) => {
   const nests = depth < MAX_DEPTH && random.chance(0.1)
   const cents = nests ? 0 : random.int(0, world.hasLiars && random.chance(0.05) ? 40 : maxCents)
   const timeout = sometimes(random, 0.1, () => tens(random, 200) + 5)
-  const step = { name: `step ${oracle.steps.length}`, process, session, outer, maxCents, cents, timeout, inner: [] }
+  const name = world.newName("step")
+  const [max, cost] = [maxCents * CENT, cents * CENT]
+  const step = { name, label: name, kind: "declared", process, session, outer, max, cost, timeout }
   const declared = declare(world, step)
-  outer?.inner.push(step)
-  for (const each of session.lineage) each.all.push(step)
   oracle.submitted(step)
 
+  let given
   const operation = Effect.gen(function* () {
     if (process.link.hasCrashed) return yield* Effect.never
     oracle.served(step)
+    oracle.billed(step, step.cost)
     yield* nests
       ? workIn(world, process, session, step, depth)
       : Effect.sleep(tens(random, random.chance(0.01) ? 5000 : world.maxCallMillis))
     if (!process.link.hasCrashed) oracle.answered(step)
-    if (random.chance(0.1)) return yield* Effect.fail((step.error = new Error(CONTENT)))
-    return (step.result = `${CONTENT} of ${step.name}`)
+    if (random.chance(0.1)) return yield* Effect.fail((given = new Error(CONTENT)))
+    return (given = `${CONTENT} of ${name}`)
   })
-  const usage = () => ({ usd: (step.reportedCents = step.cents) / 100 })
-  const options = { name: step.name, maxUsd: maxCents / 100, usage, timeout, ...declared }
-  return Effect.onExit(Guard.step(operation, options), (exit) =>
-    Effect.sync(() => process.link.hasCrashed || oracle.ended(step, exit))
+  const usage = () => ({ usd: (step.reported = step.cost) / 1e9 })
+  const endings = {
+    onSuccess: (value) => ({ ending: "completed", isIntact: value === given }),
+    onFailure: (error) => ({ ending: "failed", isIntact: error === given })
+  }
+  return Effect.onExit(Guard.step(operation, { name, maxUsd: maxCents / 100, usage, timeout, ...declared }), (exit) =>
+    Effect.sync(() => process.link.hasCrashed || oracle.ended(step, endingOf(exit, endings)))
   )
 }
 
-export const runSession = (world, process, parent, outer, depth) => {
+const runSession = (world, process, parent, outer, depth) => {
   const { random, oracle } = world
   const limits = {
     usd: sometimes(random, 0.6, () => random.int(0, 300) / 100),
@@ -92,32 +101,41 @@ export const runSession = (world, process, parent, outer, depth) => {
   }))
   const accounts = [...new Set([...(parent?.accounts ?? []), ...(agent ? [agent] : []), ...(shared ?? [])])]
   const session = {
-    name: `session ${world.sessions++}`,
+    name: world.newName("session"),
     agent: agent ?? parent?.agent,
     isCapped: parent?.isCapped || accounts.length > 0 || limits.usd !== undefined,
-    openedAtMillis: nowMillis(),
     parent,
     accounts,
     limits,
-    circuit,
-    billedCents: 0,
-    all: [],
-    outermost: []
+    circuit
   }
-  session.lineage = [session, ...(parent?.lineage ?? [])]
+  oracle.opening(session)
 
   const body = Effect.gen(function* () {
-    session.deadlineMillis = nowMillis() + (limits.duration ?? Infinity)
+    oracle.opened(session)
     yield* workIn(world, process, session, outer, depth)
-    const summary = yield* Guard.summary
-    if (!process.link.hasCrashed) oracle.summarised(session, summary)
+    const { spentUsd, heldUsd } = yield* Guard.summary
+    if (!process.link.hasCrashed) oracle.summarised(session, { spentUsd, heldUsd })
   })
   const options = { agent, accounts: shared, limits, circuit, queueTimeout: random.pick([500, 10_000]) }
   return Guard.session(
     Effect.ensuring(
       body,
-      Effect.sync(() => (session.hasEnded = true))
+      Effect.sync(() => oracle.closed(session))
     ),
     options
   )
+}
+
+/** A process's workers run one session after another until the world is over. */
+export const work = (world, process) => {
+  const worker = Effect.gen(function* () {
+    while (!world.isOver() && !process.link.hasCrashed) {
+      const hasOpened = yield* Effect.isSuccess(runSession(world, process, undefined, undefined, 0))
+      yield* Effect.sleep(hasOpened ? 10 : 200)
+    }
+  })
+  return Effect.all(Array(world.random.int(world.maxWorkers / 4, world.maxWorkers)).fill(worker), {
+    concurrency: "unbounded"
+  })
 }

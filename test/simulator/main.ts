@@ -1,36 +1,49 @@
 /** Runs seed after seed until it has made enough steps, or a promise is broken. */
+import { enableCompileCache } from "node:module"
 import { parseArgs } from "node:util"
-import { realMillis, takeOver } from "./machine.ts"
 import { mutate, mutations } from "./mutations.ts"
-import { takeOverHttp } from "./wire.ts"
+import { makeReport } from "./report.ts"
 
 const { values } = parseArgs({
   options: {
     seed: { type: "string" },
     steps: { type: "string", default: "1" },
+    store: { type: "string" },
+    small: { type: "boolean" },
     mutation: { type: "string" },
-    steer: { type: "boolean" }
+    steer: { type: "boolean" },
+    "keep-going": { type: "boolean" }
   }
 })
+const { store, small, mutation, steer } = values
 const firstSeed = Number(values.seed ?? Math.floor(Math.random() * 1e9))
 
-if (values.mutation) mutate(values.mutation)
-const { simulate } = await import("./world.ts")
-takeOver()
+// The kernel is loaded only after this.
+enableCompileCache()
+if (mutation) mutate(mutation)
+const { realMillis, takeOver } = await import("./machine.ts")
+const { takeOverHttp } = await import("./network.ts")
+const { simulate, stores } = await import("./world.ts")
+if (store && !stores.includes(store)) throw new Error(`--store must be one of: ${stores.join(", ")}.`)
 takeOverHttp()
+takeOver()
 
-const fixed = values.steer ? mutations[values.mutation].showsIn : undefined
-const began = realMillis()
-const report = { firstSeed, seeds: 0, steps: 0, places: {}, endings: {}, lastDigest: "", faults: [] }
-while (report.steps < Number(values.steps) && report.faults.length === 0) {
-  const { place, steps, endings, digest, faults } = await simulate(firstSeed + report.seeds++, fixed)
-  Object.assign(report, { steps: report.steps + steps, lastDigest: digest, faults: faults.slice(0, 5) })
-  report.places[place] = (report.places[place] ?? 0) + steps
-  for (const [ending, count] of endings) report.endings[ending] = (report.endings[ending] ?? 0) + count
+const fixed = {
+  ...(small && { steps: 200, maxWorkers: 4 }),
+  ...(steer && mutations[mutation].showsIn),
+  ...(store && { store })
+}
+const { report, add } = makeReport(firstSeed, realMillis)
+const stepsSoFar = () => (store ? (report.stores[store]?.steps ?? 0) : report.steps)
+for (let seed = firstSeed; stepsSoFar() < Number(values.steps); seed++) {
+  add(seed, await simulate(seed, fixed))
+  if (report.faults.length > 0 && !values["keep-going"]) break
 }
 
-const mutation = values.mutation ? ` --mutation ${values.mutation}${values.steer ? " --steer" : ""}` : ""
-const replay =
-  report.faults.length > 0 ? `npm run simulate -- --seed ${firstSeed + report.seeds - 1}${mutation}` : undefined
-console.log(JSON.stringify({ ...report, seconds: Math.round((realMillis() - began) / 1000), replay }, undefined, 2))
-process.exitCode = replay ? 1 : 0
+const flags = Object.entries({ store, small, mutation, steer })
+  .filter(([, value]) => value)
+  .map(([name, value]) => (value === true ? `--${name}` : `--${name} ${value}`))
+const [fault] = report.faults
+const replay = fault && ["npm run simulate -- --seed", fault.seed, ...flags].join(" ")
+console.info(JSON.stringify({ ...report, replay }, undefined, 2))
+process.exitCode = fault ? 1 : 0

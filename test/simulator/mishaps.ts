@@ -5,8 +5,7 @@ import { Fleet } from "../../src/index.ts"
 const MINUTE_MILLIS = 60_000
 
 /** A gateway promises to know a repeat for ten minutes, so a request must not be made to arrive later than that. */
-const jumpIn = ({ random, place }) =>
-  random.pick(place === "gateway" ? [0.02, 0.1] : [0.02, 0.1, 5, 60]) * MINUTE_MILLIS
+const jumpIn = ({ random, gateway }) => random.pick(gateway ? [0.02, 0.1] : [0.02, 0.1, 5, 60]) * MINUTE_MILLIS
 
 const kill = ({ random, agents, oracle }) =>
   Effect.gen(function* () {
@@ -28,6 +27,13 @@ const outage = ({ random, links }) => {
   set(true)
   setTimeout(() => set(false), random.pick([50, 500, 5000]))
 }
+
+export const every = ({ random }, maxMillis, act) =>
+  Effect.forever(
+    Effect.suspend(() => Effect.andThen(Effect.sleep(random.int(1, maxMillis / 10) * 10), () => Effect.ignore(act())))
+  )
+
+export const persistently = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
 
 export const mishaps = {
   kill,

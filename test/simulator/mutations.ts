@@ -1,12 +1,13 @@
 /** Ways to break the kernel, to show that the simulator can fail. Each changes a source file as it is loaded. */
 import { registerHooks } from "node:module"
 
-const onAStore = { place: "memory", steps: 1000, namedShare: 1, faultShare: 0, hasLiars: false, mishaps: [] }
+const onAStore = { store: "memory", namedShare: 1, faultShare: 0, hasLiars: false, mishaps: [] }
+const withModelCalls = { ...onAStore, modelShare: 0.8, mishapShare: 0.4, maxCallMillis: 200 }
 
 /** `showsIn` is the kind of world in which the fault can matter. `--steer` keeps to those, to find it sooner. */
 export const mutations = {
   "skip-the-reserve": {
-    showsIn: { hasLiars: false },
+    showsIn: { ...onAStore, namedShare: 0 },
     promise: "cap",
     file: "layers/budget.ts",
     from: "refusal ? Effect.fail(refusal) : take(request!)",
@@ -20,13 +21,14 @@ export const mutations = {
     to: "tallyOf(spent)"
   },
   "ignore-a-conflict": {
-    showsIn: { ...onAStore, place: "postgres", maxLagMillis: 0, slackMillis: 0, toolShare: 0 },
+    showsIn: { ...onAStore, store: "postgres-model", maxLagMillis: 0, toolShare: 0 },
     promise: "cap",
     file: "layers/store/optimistic.ts",
     from: "if (!written) return false",
     to: "if (!written) return true"
   },
   "refund-a-timeout": {
+    showsIn: onAStore,
     promise: "books",
     file: "programs/gates/budget.ts",
     from: "settle(hold.id, charge,",
@@ -55,13 +57,14 @@ export const mutations = {
     to: "ticket"
   },
   "call-an-interruption-a-block": {
+    showsIn: onAStore,
     promise: "truth",
     file: "programs/step.ts",
     from: "new StepInterrupted({",
     to: '({ _tag: "StepBlocked",'
   },
   "stop-watching-for-kills": {
-    showsIn: { ...onAStore, maxCallMillis: 5000, slackMillis: 0, maxLagMillis: 0, mishaps: ["kill"] },
+    showsIn: { ...onAStore, maxCallMillis: 5000, maxLagMillis: 0, mishaps: ["kill"] },
     promise: "kill",
     file: "layers/fleet/killWatch.ts",
     from: "for (const account of accounts) localAccounts.update(account)",
@@ -73,6 +76,69 @@ export const mutations = {
     file: "programs/reporting/events.ts",
     from: "stepId: id,",
     to: "stepId: id, ...call,"
+  },
+  "keep-the-callers-output-limit": {
+    showsIn: withModelCalls,
+    promise: "cap",
+    file: "programs/plans/modelCall/send.ts",
+    from: "if (tokens !== undefined) json =",
+    to: "if (false) json ="
+  },
+  "take-a-504-to-be-free": {
+    showsIn: withModelCalls,
+    promise: "books",
+    file: "domain/wire/delivery.ts",
+    from: "status === 504",
+    to: "false"
+  },
+  "take-a-reset-to-be-free": {
+    showsIn: withModelCalls,
+    promise: "books",
+    file: "domain/wire/delivery.ts",
+    from: "ECONNREFUSED|",
+    to: "ECONNREFUSED|ECONNRESET|"
+  },
+  "trust-every-host-to-stop": {
+    showsIn: withModelCalls,
+    promise: "books",
+    file: "domain/wire/hangUp.ts",
+    from: "host.stopsOnHangUp === true &&",
+    to: ""
+  },
+  "end-a-cut-stream-quietly": {
+    showsIn: withModelCalls,
+    promise: "truth",
+    file: "programs/plans/modelCall/relay.ts",
+    from: "failWhenRead(error: unknown): void {",
+    to: "failWhenRead(error: unknown): void { return this.controller.close();"
+  },
+  "hang-up-only-once-settled": {
+    showsIn: { ...withModelCalls, maxLagMillis: 40, maxCallMillis: 2000 },
+    promise: "deadline",
+    file: "programs/plans/modelCall/attempt.ts",
+    from: "relay.hangUp()",
+    to: "{}"
+  },
+  "put-prompts-in-receipts": {
+    showsIn: withModelCalls,
+    promise: "privacy",
+    file: "programs/plans/modelCall/attempt.ts",
+    from: "name: exchange.name",
+    to: "name: metered?.request.body"
+  },
+  "pass-an-agents-key-on": {
+    showsIn: { ...withModelCalls, store: "gateway" },
+    promise: "privacy",
+    file: "gateway/proxy/providers.ts",
+    from: "if (key !== undefined)",
+    to: 'sent["api-key"] = given["authorization"]; if (key !== undefined)'
+  },
+  "forget-holds-at-a-restart": {
+    showsIn: { ...onAStore, store: "crashing-gateway", maxCallMillis: 2000, toolShare: 0 },
+    promise: "books",
+    file: "gateway/gatewayBudget.ts",
+    from: "if (known) return Effect.succeed(known)",
+    to: "return Effect.succeed(known)"
   }
 }
 

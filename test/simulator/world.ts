@@ -1,68 +1,53 @@
 /** One seed's run: a few processes on one store or behind one gateway, an operator, and the oracle. */
-import { generateKeyPairSync } from "node:crypto"
-import { mkdtempSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
-import { Cause, Clock as EffectClock, Context, Effect, Exit, Fiber, Layer, Logger, Scope } from "effect"
-import { newKey } from "../../src/domain/access/key.ts"
-import { serve } from "../../src/gateway/server.ts"
-import { Clock, Fleet, Telemetry } from "../../src/index.ts"
-import { effectClock } from "../../src/layers/clock.ts"
-import { layerOf, layerOnStore } from "../../src/layers/sets.ts"
-import { storeSettings } from "../../src/layers/settings.ts"
-import { openSqlite } from "../../src/layers/sql/sqlite.ts"
-import { memoryStore } from "../../src/layers/store/memory.ts"
+import { Cause, Context, Effect, Exit, Fiber, Scope } from "effect"
+import { Fleet } from "../../src/index.ts"
 import { seeded } from "../support/random.ts"
-import { policy, runSession } from "./agents.ts"
-import { makeLink, storeOver, watched } from "./link.ts"
+import { work } from "./agents.ts"
+import { openFleet } from "./fleet.ts"
 import { boot, runUntil } from "./machine.ts"
-import { answerRequests, mishaps } from "./mishaps.ts"
-import { Oracle } from "./oracle.ts"
-import { likePostgres } from "./postgres.ts"
-import { addressOver } from "./wire.ts"
-
-// Loaded now, since how long a load takes is not the seed's to say.
-await import("../../src/layers/remote/layer.ts")
+import { answerRequests, every, mishaps, persistently } from "./mishaps.ts"
+import { forgetAddresses } from "./network.ts"
+import { Oracle } from "./oracle/oracle.ts"
+import { imagineWork, LEASE_MILLIS } from "./settings.ts"
 
 const HOUR_MILLIS = 3_600_000
-const LEASE_MILLIS = 3000
-const APPROVAL_MILLIS = 1500
-const { privateKey } = generateKeyPairSync("ed25519")
 
-/** Each seed turns on its own mix of troubles, so that no one of them drowns the others. */
-const imagine = (random) => {
-  const agents = ["ada", "bo", "cy"].slice(0, random.int(1, 3))
-  const budgetOf = () => ({ usd: random.pick([1, 5, 20, 1000]), per: random.pick(["life", "hour", "hour"]) })
-  const place = random.pick([...Array(13).fill("memory"), ...Array(4).fill("postgres"), "sqlite", "gateway", "gateway"])
-  const namedShare = random.pick(place === "memory" ? [0, 0.1, 0.5, 1] : [0.5, 1])
-  const maxLagMillis = random.pick([0, 0, 10, 40])
+export const stores = ["memory", "sqlite", "postgres-model", "gateway", "crashing-gateway"]
+
+const imagine = (random, fixedStore) => {
+  const drawn = random.pick(["memory", ...stores])
+  const store = fixedStore ?? drawn
   return {
+    ...imagineWork(random),
     random,
-    agents,
-    place,
-    maxLagMillis,
-    sessions: 0,
-    links: [],
-    processes: [],
-    steps: namedShare === 0 ? 20_000 : place === "memory" ? 2000 : place === "postgres" ? 1000 : 400,
-    budgets: new Map([...agents, "team"].map((name) => [name, budgetOf()])),
+    store,
+    namedShare: random.pick(store === "memory" ? [0, 0.1, 0.5, 1] : [0.8, 1]),
     faultShare: random.pick([0, 0, 0.02, 0.2]),
-    slackMillis: maxLagMillis * 10,
-    mishaps: Object.keys(mishaps).filter(() => random.chance(0.5)),
-    namedShare,
-    toolShare: random.pick([0, 0.05, 0.3]),
-    maxCallMillis: random.pick([200, 200, 2000]),
-    hasLiars: random.chance(0.15),
-    waitsForApproval: random.chance(0.5)
+    mishaps: Object.keys(mishaps).filter(() => random.chance(0.5))
   }
 }
 
-/** The wall clock is the TestClock's time, plus its jumps. */
+const withState = (world) => {
+  const made = { step: 0, session: 0, "proxied session": 0 }
+  const events = {}
+  return Object.assign(world, {
+    links: [],
+    proxied: new Map(),
+    events,
+    count: (event) => (events[event] = (events[event] ?? 0) + 1),
+    newName: (noun) => `${noun} ${made[noun]++}`,
+    isOver: () => made.step >= world.steps || made.session >= world.steps,
+    nowMillis: () => Date.now(),
+    timerSlackMillis: 0
+  })
+}
+
+/** The wall clock is the machine's time, plus its jumps. */
 const withWallClock = (world) => {
   let offsetMillis = Date.parse("2027-01-01T00:59:57Z")
   let latestMillis = 0
   const wallMillis = () => Date.now() + offsetMillis
-  const hourOf = (millis) => millis - (millis % HOUR_MILLIS)
+  const hourOf = (millis) => Math.floor(millis / HOUR_MILLIS)
   return Object.assign(world, {
     wall: Effect.sync(wallMillis),
     jump: (millis) => {
@@ -75,144 +60,74 @@ const withWallClock = (world) => {
   })
 }
 
-const openStore = Effect.fnUntraced(function* ({ place, wall, oracle }) {
-  const onCommit = (changes) => oracle.committed(changes)
-  if (place === "postgres") return likePostgres(watched(memoryStore(wall), onCommit))
-  if (place !== "sqlite") return watched(memoryStore(wall), onCommit)
-  const folder = mkdtempSync(join(tmpdir(), "breakwater-simulator-"))
-  yield* Effect.addFinalizer(() => Effect.sync(() => rmSync(folder, { recursive: true })))
-  return watched({ label: "SQLite", ...(yield* openSqlite(join(folder, "fleet.db"), wall)) }, onCommit)
-})
-
-/** Gives a function that starts one more process, on a link of its own. */
-const openFleet = Effect.fnUntraced(function* (world) {
-  const { random, oracle, wall } = world
-  const store = yield* openStore(world)
-  const approvals = { wait: world.waitsForApproval, expiresIn: APPROVAL_MILLIS }
-  const settingsOf = (options) => ({
-    ...storeSettings({ policy, approvals, storeTimeout: 1000, ...options }, privateKey),
-    leaseMillis: LEASE_MILLIS
-  })
-  const newLink = () => world.links[world.links.push(makeLink(random, world)) - 1]
-  const onStore = (link) => layerOnStore(settingsOf({ store: "memory" }), () => Effect.succeed(storeOver(link, store)))
-  const build = (layer) =>
-    Layer.build(
-      Layer.provide(Layer.fresh(layer), [
-        Layer.succeed(Clock, { ...effectClock, wallMillis: wall }),
-        Layer.succeed(Telemetry, {
-          enabled: random.chance(0.2),
-          emit: (event) => oracle.heard(JSON.stringify(event), "an event")
-        })
-      ])
-    )
-
-  const admin = newKey({ role: "admin", accounts: [] }, 0)
-  const gatewayLink = world.place === "gateway" ? newLink() : undefined
-  if (gatewayLink)
-    yield* Effect.provide(
-      serve({ host: "127.0.0.1", port: 0, ownKeys: [admin.key] }),
-      yield* build(onStore(gatewayLink))
-    )
-
-  return Effect.fnUntraced(function* () {
-    const link = newLink()
-    const layer = gatewayLink ? layerOf(settingsOf({ store: addressOver(link), apiKey: admin.secret })) : onStore(link)
-    return { link, services: yield* build(layer), isTroubled: () => link.wasFaulty || gatewayLink?.wasFaulty }
-  })
-})
-
-const every = (world, maxMillis, act) =>
-  Effect.forever(
-    Effect.suspend(() =>
-      Effect.andThen(Effect.sleep(world.random.int(1, maxMillis / 10) * 10), () => Effect.ignore(act()))
-    )
-  )
-
-/** A process's workers go on until the world has made its steps. */
-const work = (world, process) => {
-  const isOver = () => world.oracle.steps.length >= world.steps || process.link.hasCrashed
-  const worker = Effect.gen(function* () {
-    while (!isOver() && world.sessions < world.steps) {
-      yield* Effect.ignore(runSession(world, process, undefined, undefined, 0))
-      yield* Effect.sleep(10)
-    }
-  })
-  const workers = Effect.all(Array(world.random.int(1, 4)).fill(worker), { concurrency: "unbounded" })
-  return Effect.provide(workers, process.services)
-}
-
-const persistently = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
-
 const live = Effect.fnUntraced(function* (world) {
-  const { random, oracle, processes } = world
+  const { random, oracle } = world
   const start = yield* openFleet(world)
   const operator = yield* start()
-  const asOperator = Effect.provide(operator.services)
-  for (const [name, budget] of world.budgets) yield* persistently(asOperator(Fleet.register(name, budget)))
+  for (const [name, budget] of world.budgets) yield* persistently(operator.run(Fleet.register(name, budget)))
 
+  const processes = []
   const hire = Effect.gen(function* () {
     const process = yield* start()
-    processes.push(Object.assign(process, { fiber: yield* Effect.forkDetach(work(world, process)) }))
+    processes.push(Object.assign(process, { fiber: yield* Effect.forkDetach(process.run(work(world, process))) }))
   })
-  const running = () => processes.filter(({ link, fiber }) => !link.hasCrashed && !fiber.pollUnsafe())
+  const alive = () => processes.filter(({ link }) => !link.hasCrashed)
+  const running = () => alive().filter(({ fiber }) => !fiber.pollUnsafe())
   const fork = Effect.runForkWith(yield* Effect.context())
   world.crash = () => {
     if (running().length === 0) return
-    const { link, fiber } = random.pick(running())
-    link.hasCrashed = true
+    const { crash, fiber } = random.pick(running())
+    world.count("process crashes")
+    crash()
     fiber.interruptUnsafe()
     fork(hire)
   }
   for (let count = random.int(1, 3); count > 0; count--) yield* hire
 
-  const troubles = world.mishaps.map((name) => every(world, 2000, () => mishaps[name](world)))
-  const background = yield* Effect.forkChild(
-    asOperator(Effect.all([every(world, 600, () => answerRequests(world)), ...troubles], { concurrency: "unbounded" }))
-  )
-  while (oracle.steps.length < world.steps && world.sessions < world.steps) yield* Effect.sleep(100)
+  const troubles = world.mishaps.map((name) => operator.run(every(world, 2000, () => mishaps[name](world))))
+  troubles.push(operator.run(every(world, 600, () => answerRequests(world))))
+  if (world.store === "crashing-gateway") troubles.push(every(world, 2000, () => world.gateway.crash))
+  const background = yield* Effect.forkChild(Effect.all(troubles, { concurrency: "unbounded" }))
+  while (!world.isOver() && running().length > 0) yield* Effect.sleep(100)
+  // The last steps to be made get their share of trouble too.
+  yield* Effect.sleep(1000)
   yield* Fiber.interrupt(background)
   for (const link of world.links) link.faultShare = 0
   world.faultShare = 0
   world.passLatest(0)
-  while (running().length > 0) yield* Effect.sleep(100)
-  for (const { link, fiber } of processes) if (!link.hasCrashed) yield* Fiber.join(fiber)
+  while (running().length > 0 || world.callsInFlight.size > 0) yield* Effect.sleep(100)
+  for (const { fiber } of alive()) yield* Fiber.join(fiber)
 
   // With the links healed, every process that lives writes what it owes. The others' leases run out.
-  for (const { link, services } of processes)
-    if (!link.hasCrashed) yield* persistently(Effect.provide(Fleet.status, services))
+  yield* Effect.sleep(100)
+  for (const { run } of [...alive(), ...(world.gateway ? [world.gateway.process] : [])])
+    yield* persistently(run(Fleet.status))
   yield* Effect.sleep(LEASE_MILLIS)
   world.passLatest(HOUR_MILLIS)
-  yield* persistently(asOperator(Fleet.approvals))
-  yield* persistently(asOperator(Fleet.receipts({ limit: 1 })))
-  oracle.audited(yield* persistently(asOperator(Fleet.status)))
+  yield* persistently(operator.run(Fleet.approvals))
+  yield* persistently(operator.run(Fleet.receipts({ limit: 1 })))
+  oracle.audited(yield* persistently(operator.run(Fleet.status)))
 })
 
 export const simulate = async (seed, fixed = {}) => {
-  const clock = await boot(seeded(~seed))
-  const world = withWallClock({ ...imagine(seeded(seed)), ...fixed })
+  await boot(seeded(~seed))
+  forgetAddresses()
+  const world = withWallClock(withState({ ...imagine(seeded(seed), fixed.store), ...fixed }))
   const oracle = (world.oracle = new Oracle(world))
-  const logger = Logger.make(({ message }) => oracle.heard(String(message), "a log"))
+  // Some of the guard's fibers have no context, so a logger would not hear them.
+  console.log = (...parts) => oracle.heard(parts.join(" "), "a log")
   const scope = Scope.makeUnsafe()
-  const context = Context.make(EffectClock.Clock, clock).pipe(
-    Context.add(Logger.CurrentLoggers, new Set([logger])),
-    Context.add(Scope.Scope, scope)
-  )
+  const context = Context.make(Scope.Scope, scope)
   const finish = async (effect, what) => {
     const fiber = Effect.runForkWith(context)(effect)
-    if (
-      !(await runUntil(() => fiber.pollUnsafe() || (what === "the run" && oracle.faults.length > 0), 2 * HOUR_MILLIS))
-    )
-      oracle.stalled(what)
+    const isDone = () => fiber.pollUnsafe() || (what === "the run" && oracle.faults.length > 0)
+    if (!(await runUntil(isDone, HOUR_MILLIS / 4))) oracle.stalled(what)
     const exit = fiber.pollUnsafe()
     if (exit && Exit.isFailure(exit)) oracle.faults.push({ promise: "no defect", message: Cause.pretty(exit.cause) })
+    return fiber
   }
-  await finish(live(world), "the run")
-  await finish(Scope.close(scope, Exit.void), "closing")
-  return {
-    place: world.namedShare === 0 ? "no store" : world.place,
-    steps: oracle.steps.length,
-    faults: oracle.faults,
-    endings: oracle.endings,
-    digest: oracle.digest
-  }
+  const run = await finish(live(world), "the run")
+  const faults = [...oracle.faults]
+  await finish(Effect.andThen(Fiber.interrupt(run), Scope.close(scope, Exit.void)), "closing")
+  return { ...world, faults: faults.length > 0 ? faults : oracle.faults }
 }

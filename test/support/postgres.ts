@@ -30,8 +30,9 @@ export const startCluster = async (files = {}) => {
   const port = await freePort()
   const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c max_connections=200 -c unix_socket_directories=`
   const start = () => run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
+  const stop = (mode) => run("pg_ctl", "stop", "--wait", `--mode=${mode}`)
   /** With no checkpoint, so that the next start has to recover. */
-  const crash = () => run("pg_ctl", "stop", "--wait", "--mode=immediate")
+  const crash = () => stop("immediate")
 
   await run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
   for (const [name, text] of Object.entries(files)) {
@@ -42,6 +43,7 @@ export const startCluster = async (files = {}) => {
   return {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     start,
+    stop,
     crash,
     [Symbol.asyncDispose]: async () => {
       await crash().catch(() => {})
