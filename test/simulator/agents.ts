@@ -71,7 +71,7 @@ const runStep = (world, process, session, outer, depth) => {
     yield* nests
       ? workIn(world, process, session, step, depth)
       : Effect.sleep(tens(random, random.chance(0.01) ? 5000 : world.maxCallMillis))
-    if (!process.link.hasCrashed) oracle.answered(step)
+    if (!process.link.hasCrashed) oracle.worked(step)
     if (random.chance(0.1)) return yield* Effect.fail((given = new Error(CONTENT)))
     return (given = `${CONTENT} of ${name}`)
   })

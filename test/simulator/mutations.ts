@@ -1,4 +1,5 @@
 /** Ways to break the kernel, to show that the simulator can fail. Each changes a source file as it is loaded. */
+import { readFileSync } from "node:fs"
 import { registerHooks } from "node:module"
 
 const onAStore = { store: "memory", namedShare: 1, faultShare: 0, hasLiars: false, mishaps: [] }
@@ -110,7 +111,7 @@ export const mutations = {
     promise: "truth",
     file: "programs/plans/modelCall/relay.ts",
     from: "failWhenRead(error: unknown): void {",
-    to: "failWhenRead(error: unknown): void { return this.controller.close();"
+    to: "failWhenRead(error: unknown): void { return this.body.end();"
   },
   "hang-up-only-once-settled": {
     showsIn: { ...withModelCalls, maxLagMillis: 40, maxCallMillis: 2000 },
@@ -136,7 +137,7 @@ export const mutations = {
   "forget-holds-at-a-restart": {
     showsIn: { ...onAStore, store: "crashing-gateway", maxCallMillis: 2000, toolShare: 0 },
     promise: "books",
-    file: "gateway/gatewayBudget.ts",
+    file: "gateway/holds/gatewayBudget.ts",
     from: "if (known) return Effect.succeed(known)",
     to: "return Effect.succeed(known)"
   }
@@ -144,13 +145,13 @@ export const mutations = {
 
 export const mutate = (name) => {
   const { file, from, to } = mutations[name]
+  const target = new URL(`../../src/${file}`, import.meta.url)
+  const source = readFileSync(target, "utf8")
+  if (!source.includes(from)) throw new Error(`The mutation ${name} no longer fits ${file}.`)
   registerHooks({
     load: (url, context, next) => {
       const loaded = next(url, context)
-      if (!url.endsWith(`/src/${file}`)) return loaded
-      const source = String(loaded.source)
-      if (!source.includes(from)) throw new Error(`The mutation ${name} no longer fits ${file}.`)
-      return { ...loaded, source: source.replace(from, to) }
+      return url === target.href ? { ...loaded, source: source.replace(from, to) } : loaded
     }
   })
 }

@@ -91,7 +91,7 @@ const serveCall = (world, step, { path, body }, connection) => {
   const finishGenerating = () => {
     isGenerating = false
     billUpTo(output)
-    oracle.answered(step)
+    oracle.worked(step)
   }
   const end = () => {
     world.callsInFlight.delete(step)
@@ -118,7 +118,9 @@ const serveCall = (world, step, { path, body }, connection) => {
   const hangUp = () => {
     if (!world.callsInFlight.delete(step)) return
     clearTimeout(timer)
-    if (stopsOnHangUp && isGenerating) billUpTo(Math.min(output, generatedIn(performance.now() - beganMillis)))
+    if (!isGenerating) return
+    if (stopsOnHangUp) billUpTo(Math.min(output, generatedIn(performance.now() - beganMillis)))
+    if (!step.process.link.hasCrashed) oracle.worked(step)
   }
   world.callsInFlight.add(step)
   scheduleNext()

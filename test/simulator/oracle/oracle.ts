@@ -160,10 +160,10 @@ export class Oracle {
     }
   }
 
-  /** The provider has finished, and nobody had hung up on it. */
-  answered(step) {
+  /** The provider has worked until now, when it finished or was hung up on. */
+  worked(step) {
     const { name, session, process } = step
-    step.wasAnswered = true
+    step.hasWorked = true
     if (!wasLeft(step) || !step.ending) this.#expectInTime(step, "ran on past")
     for (const account of process.isTroubled() ? [] : session.accounts) {
       const kill = this.#kills.get(account)

@@ -12,7 +12,7 @@ export const isTrue = (world, step, { ending, isIntact, chargedUsd }) => {
     case "StepInterrupted":
       return kind === "proxy" || (started && nanoOf(chargedUsd) >= (model ? step.billed : step.max))
     case "StepOverran":
-      return model ? step.wasCutByGuard : step.wasAnswered && world.hasLiars
+      return model ? step.wasCutByGuard : step.hasWorked && world.hasLiars
     case "broken":
       // The proxy does not pass on half an event, which might be a tool call.
       if (kind === "proxy" && step.fate === "truncate") return true

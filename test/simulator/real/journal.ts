@@ -5,7 +5,7 @@
 import { openSync, readFileSync, writeSync } from "node:fs"
 import { CONTENT } from "../oracle/oracle.ts"
 
-const ofSteps = ["submitted", "served", "billed", "answered", "ended"]
+const ofSteps = ["submitted", "served", "billed", "worked", "ended"]
 const ofSessions = ["opening", "opened", "summarised", "closed"]
 const links = ["process", "session", "outer", "parent"]
 const unneeded = ["path", "request", "body", "expected"]

@@ -25,6 +25,9 @@ if (mutation) mutate(mutation)
 const { runRound } = await import("./round.ts")
 
 const cluster = await startCluster()
+// The server would outlive this process.
+for (const signal of ["SIGINT", "SIGTERM"])
+  process.once(signal, () => cluster[Symbol.asyncDispose]().finally(() => process.exit(1)))
 const { report, add } = makeReport(firstSeed, () => performance.now())
 try {
   for (let seed = firstSeed; report.seconds < seconds; seed++) {
