@@ -135,11 +135,11 @@ export const mutations = {
     to: 'sent["api-key"] = given["authorization"]; if (key !== undefined)'
   },
   "forget-holds-at-a-restart": {
-    showsIn: { ...onAStore, store: "crashing-gateway", maxCallMillis: 2000, toolShare: 0 },
+    showsIn: { ...onAStore, store: "crashing-gateway", maxCallMillis: 2000, toolShare: 0, modelShare: 0 },
     promise: "books",
-    file: "gateway/holds/gatewayBudget.ts",
-    from: "if (known) return Effect.succeed(known)",
-    to: "return Effect.succeed(known)"
+    file: "gateway/holds/settle.ts",
+    from: "if (!client) return",
+    to: "if (!isUnstarted && ![...budget.clients.values()].includes(client)) return"
   }
 }
 
