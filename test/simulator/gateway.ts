@@ -71,6 +71,7 @@ export const openGateway = Effect.fnUntraced(function* (world, startProcess) {
   const post = (step, signal) =>
     Effect.callback((resume) => {
       step.label = idleSessions.pop() ?? world.newName("proxied session")
+      step.process = gateway.process
       world.proxied.set(step.name, step)
       const headers = {
         authorization: `Bearer ${admin.secret}`,

@@ -7,6 +7,8 @@ const MINUTE_MILLIS = 60_000
 /** A gateway promises to know a repeat for ten minutes, so a request must not be made to arrive later than that. */
 const jumpIn = ({ random, gateway }) => random.pick(gateway ? [0.02, 0.1] : [0.02, 0.1, 5, 60]) * MINUTE_MILLIS
 
+export const persistently = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
+
 const kill = ({ random, agents, oracle }) =>
   Effect.gen(function* () {
     const isOfAll = random.chance(0.3)
@@ -17,7 +19,7 @@ const kill = ({ random, agents, oracle }) =>
     switched("killed")
     yield* Effect.sleep(random.pick([0, 100, 1000]))
     switched("reviving")
-    yield* isOfAll ? Fleet.reviveAll : Fleet.revive(names[0])
+    yield* persistently(isOfAll ? Fleet.reviveAll : Fleet.revive(names[0]))
     switched("alive")
   })
 
@@ -32,8 +34,6 @@ export const every = ({ random }, maxMillis, act) =>
   Effect.forever(
     Effect.suspend(() => Effect.andThen(Effect.sleep(random.int(1, maxMillis / 10) * 10), () => Effect.ignore(act())))
   )
-
-export const persistently = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
 
 export const mishaps = {
   kill,

@@ -20,6 +20,11 @@ class Socket extends Duplex {
     this._write(null, undefined, done)
   }
 
+  /** A socket closes in a later turn, so a request that has just taken it still hears of that. */
+  _destroy(error, done) {
+    setImmediate(done, error)
+  }
+
   receive(bytes) {
     if (!this.hasHeardEnd && !this.destroyed) this.push(bytes)
     this.hasHeardEnd ||= bytes === null
