@@ -1,5 +1,5 @@
-import { chunksOf } from "effect/Array"
 /** Reads accounts without a lock: one at a time, with those that are asked for together in one query, or all in pages. */
+import { chunksOf } from "effect/Array"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"

@@ -63,7 +63,7 @@ const MAX_ROWS_AT_ONCE = 64
 
 /**
  * Uses statements of only a few sizes, so that they stay prepared. They need no condition, since SQLite writes under
- * its lock.
+ * its lock. A failure rolls the whole transaction back, so `OR FAIL` spares SQLite a journal for each statement.
  */
 const insertRows = (
   sql: SqlClient,
@@ -75,7 +75,9 @@ const insertRows = (
   for (let start = 0, size = MAX_ROWS_AT_ONCE; start < rows.length; start += size) {
     while (start + size > rows.length) size /= 2
     const values = ([] as Array<unknown>).concat(...rows.slice(start, start + size))
-    writes.push(sql.unsafe(`INSERT INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)} ${onConflict}`, values))
+    writes.push(
+      sql.unsafe(`INSERT OR FAIL INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)} ${onConflict}`, values)
+    )
   }
   return writes
 }
