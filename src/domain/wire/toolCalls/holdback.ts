@@ -10,7 +10,7 @@ export const MAX_HELD_MIB = 64
  * What has passed is needed only for a retry, so it is kept unparsed, and compressed in blocks of this size. Events differ
  * little, so that leaves about as many bytes as their content has, in far less time than parsing takes.
  */
-const BLOCK_BYTES = 64 * 2 ** 10
+const BLOCK_BYTES = 16 * 2 ** 10
 
 const fastest = { params: { [constants.ZSTD_c_compressionLevel]: 1 } }
 
