@@ -2,7 +2,10 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { afterAll } from "vitest"
+import { afterAll, vi } from "vitest"
+
+// Otherwise the last stubs of the file before would be undone later, over what is set here.
+vi.unstubAllEnvs()
 
 for (const name of [
   "STORE",
