@@ -63,7 +63,7 @@ const MAX_ROWS_AT_ONCE = 64
 
 /**
  * Uses statements of only a few sizes, so that they stay prepared. They need no condition, since SQLite writes under
- * its lock. A failure rolls the whole transaction back, so `OR FAIL` spares SQLite a journal for each statement.
+ * its lock.
  */
 const insertRows = (
   sql: SqlClient,
@@ -75,9 +75,7 @@ const insertRows = (
   for (let start = 0, size = MAX_ROWS_AT_ONCE; start < rows.length; start += size) {
     while (start + size > rows.length) size /= 2
     const values = ([] as Array<unknown>).concat(...rows.slice(start, start + size))
-    writes.push(
-      sql.unsafe(`INSERT OR FAIL INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)} ${onConflict}`, values)
-    )
+    writes.push(sql.unsafe(`INSERT INTO ${table} VALUES ${row}${`,${row}`.repeat(size - 1)} ${onConflict}`, values))
   }
   return writes
 }
@@ -130,6 +128,8 @@ export const openSqlite = Effect.fnUntraced(function* (
     run(dialect.sql`PRAGMA journal_mode = WAL`),
     run(dialect.sql`PRAGMA synchronous = FULL`),
     run(dialect.sql`PRAGMA secure_delete = ON`),
+    // Or each large insert would copy pages of the store to a temporary file.
+    run(dialect.sql`PRAGMA temp_store = MEMORY`),
     makePrivate(path)
   ])
   // A file that was deleted can still be written, but nobody else would see it, and no kill would arrive.
