@@ -7,7 +7,7 @@ import * as Fleet from "../adapters/Fleet.ts"
 import { createShield, type ShieldOptions } from "../adapters/promise/shield.ts"
 import { MAX_AGENT_PAGE } from "../domain/fleet/agentPage.ts"
 import { UnknownAgent } from "../domain/fleet/errors.ts"
-import { quote } from "../domain/util/text.ts"
+import { inQuotes } from "../domain/util/text.ts"
 import { suppliedKey } from "../layers/audit/keyFiles.ts"
 import { checkStoreOptions, layerOf } from "../layers/sets.ts"
 import { storeSettings } from "../layers/settings.ts"
@@ -26,13 +26,13 @@ const suggest = Effect.fnUntraced(function* ({ agent }: UnknownAgent) {
   const names = (yield* Fleet.agents({ limit: MAX_AGENT_PAGE })).agents.map((status) => status.agent)
   const near = names.length > 0 ? nearest(agent, names) : undefined
   const hint = near
-    ? `Did you mean ${quote(near)}?`
+    ? `Did you mean ${inQuotes(near)}?`
     : names.length > 0
       ? "`breakwater status` lists them."
       : "It has none yet."
   return yield* new Failure({
     exit: "unknown",
-    message: `There is no agent named ${quote(agent)} in ${yield* storeLabel}. ${hint}`
+    message: `There is no agent named ${inQuotes(agent)} in ${yield* storeLabel}. ${hint}`
   })
 })
 

@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { formatUsd } from "./money.ts"
 import { Reason } from "./reasons.ts"
-import { quote, showMessage } from "./util/text.ts"
+import { inQuotes, showMessage } from "./util/text.ts"
 
 const fields = {
   /** The step's name, or else its tool's. */
@@ -11,7 +11,7 @@ const fields = {
   reason: Reason
 }
 
-const subject = (step: string | undefined): string => (step === undefined ? "The work" : `Step ${quote(step)}`)
+const subject = (step: string | undefined): string => (step === undefined ? "The work" : `Step ${inQuotes(step)}`)
 
 /** The step never started. Nothing was sent and nothing was charged. */
 export class StepBlocked extends Schema.TaggedError<StepBlocked>()("StepBlocked", {

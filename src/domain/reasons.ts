@@ -1,7 +1,7 @@
 /** Why a step was stopped. Each reason has the figures behind it, and a message that says what to do next. */
 import * as Schema from "effect/Schema"
 import { describe } from "./loops/warning.ts"
-import { formatFigure, formatMillis, quote, shellWord, showMessage } from "./util/text.ts"
+import { formatFigure, formatMillis, inQuotes, shellWord, showMessage } from "./util/text.ts"
 import { explainWorstCase, formatRounded, WorstCase } from "./worstCase.ts"
 
 const BudgetLimit = Schema.Literals(["usd", "tokens", "modelCalls"])
@@ -24,7 +24,7 @@ interface OfLimit {
 }
 
 const theLimit = ({ limit, max, account, per }: OfLimit): string =>
-  `${account === undefined ? "limit" : `${quote(account)} budget`} of ${formatFigure(limit, max)}${per ? ` per ${per}` : ""}`
+  `${account === undefined ? "limit" : `${inQuotes(account)} budget`} of ${formatFigure(limit, max)}${per ? ` per ${per}` : ""}`
 
 const flags = { usd: "--usd", tokens: "--tokens", modelCalls: "--model-calls" }
 
@@ -102,8 +102,8 @@ export class BudgetContended extends Schema.TaggedError<BudgetContended>()("Budg
 export class UnpricedModel extends Schema.TaggedError<UnpricedModel>()("UnpricedModel", { model: Schema.String }) {
   override get message(): string {
     const set = `\`breakwater prices set ${shellWord(this.model)} --input N --output N\``
-    const option = `prices: { ${quote(this.model)}: { inputPerMillion, outputPerMillion } }`
-    return `The model ${quote(this.model)} has no known price, so the dollar limit cannot be kept. Run \`breakwater prices update\` to fetch the latest list, or give its dollars per million tokens: with ${set}, or in code with the option ${option}. For a local model, give its address { free: true } in the option hosts.`
+    const option = `prices: { ${inQuotes(this.model)}: { inputPerMillion, outputPerMillion } }`
+    return `The model ${inQuotes(this.model)} has no known price, so the dollar limit cannot be kept. Run \`breakwater prices update\` to fetch the latest list, or give its dollars per million tokens: with ${set}, or in code with the option ${option}. For a local model, give its address { free: true } in the option hosts.`
   }
 }
 
@@ -153,7 +153,7 @@ export class LoopDetected extends Schema.TaggedError<LoopDetected>()("LoopDetect
       return `The reply repeated one piece of text ${loops} times, so it was cut off. Try the call again.`
     if (staleSteps !== undefined)
       return `${describe({ cycle, loops, staleSteps })} Try another approach${cycle.length > 0 ? ", or list a tool that polls in detector.polling" : ""}.`
-    return `The cycle ${this.cycle.map(quote).join(" → ")} has already run ${this.loops} times in a row. Try another approach, or raise detector.maxLoops.`
+    return `The cycle ${this.cycle.map(inQuotes).join(" → ")} has already run ${this.loops} times in a row. Try another approach, or raise detector.maxLoops.`
   }
 }
 
@@ -163,7 +163,7 @@ export class ToolRepetitionDetected extends Schema.TaggedError<ToolRepetitionDet
   repetitions: Schema.Number
 }) {
   override get message(): string {
-    return `The tool ${quote(this.tool)} has already been called ${this.repetitions} times in a row. Try another tool, or raise detector.maxToolRepetitions.`
+    return `The tool ${inQuotes(this.tool)} has already been called ${this.repetitions} times in a row. Try another tool, or raise detector.maxToolRepetitions.`
   }
 }
 
@@ -200,7 +200,7 @@ export class Killed extends Schema.TaggedError<Killed>()("Killed", {
   receiptId: Schema.optional(Schema.String)
 }) {
   override get message(): string {
-    return `${quote(this.agent)} was killed${this.note && `: ${quote(this.note)}`}. To let it work again, run \`breakwater revive ${shellWord(this.agent)}\`.`
+    return `${inQuotes(this.agent)} was killed${this.note && `: ${inQuotes(this.note)}`}. To let it work again, run \`breakwater revive ${shellWord(this.agent)}\`.`
   }
 }
 
@@ -219,7 +219,7 @@ const saferWay = (safePath: string | undefined): string => (safePath ? ` A safer
 /** The policy does not allow this tool call. */
 export class PolicyDenied extends Schema.TaggedError<PolicyDenied>()("PolicyDenied", decided) {
   override get message(): string {
-    return `The rule ${quote(this.rule)} denies it. ${this.reason}${saferWay(this.safePath)} Revise the call.`
+    return `The rule ${inQuotes(this.rule)} denies it. ${this.reason}${saferWay(this.safePath)} Revise the call.`
   }
 }
 
@@ -232,7 +232,7 @@ export class ApprovalRequired extends Schema.TaggedError<ApprovalRequired>()("Ap
   next: Schema.String
 }) {
   override get message(): string {
-    return `The rule ${quote(this.rule)} wants a person's approval. ${this.reason}${saferWay(this.safePath)} ${this.next}`
+    return `The rule ${inQuotes(this.rule)} wants a person's approval. ${this.reason}${saferWay(this.safePath)} ${this.next}`
   }
 }
 
@@ -244,7 +244,7 @@ export class ApprovalRejected extends Schema.TaggedError<ApprovalRejected>()("Ap
   note: Schema.String
 }) {
   override get message(): string {
-    return `A person rejected it${this.note && `: ${quote(this.note)}`}. Revise the call.`
+    return `A person rejected it${this.note && `: ${inQuotes(this.note)}`}. Revise the call.`
   }
 }
 

@@ -17,7 +17,7 @@ import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
 import { type Key, labelOf } from "../domain/access/key.ts"
-import { Fleet } from "../layers/fleet/fleet.ts"
+import { FleetParts } from "../layers/fleet/parts.ts"
 import { Authentication, ErrorHandling, api, Caller } from "../protocol/api.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../protocol/routes.ts"
 import { Clock } from "../services/Clock.ts"
@@ -87,7 +87,7 @@ const compressed = HttpMiddleware.compression({
 })
 
 /** What the routes and the proxy share. */
-const sharedParts = ({ access }: Fleet, census: Census, options: GatewayOptions) => {
+const sharedParts = ({ access }: FleetParts, census: Census, options: GatewayOptions) => {
   const apiKeys = new ApiKeyCache(access, options.ownKeys ?? [])
   const authenticate = makeAuthenticate(apiKeys, options.requestsPerSecond ?? DEFAULT_REQUESTS_PER_SECOND)
   return { apiKeys, authenticate, census, metrics: makeMetrics(census), keysCommand: options.keysCommand }
@@ -105,7 +105,7 @@ const makeRoutes = Effect.fnUntraced(function* (
   { apiKeys, authenticate, census, metrics, keysCommand }: Shared,
   closing: Effect.Effect<void>
 ) {
-  const fleet = yield* Fleet
+  const fleet = yield* FleetParts
   const document = yield* Effect.cached(Effect.sync(openApiDocument))
 
   const budget = new GatewayBudget(fleet)
@@ -136,7 +136,10 @@ const makeRoutes = Effect.fnUntraced(function* (
     const isOperatorAction = routes[name].method === "POST" && !Object.hasOwn(holds, name)
     return ({ payload, query }: { readonly payload?: unknown; readonly query?: unknown }) =>
       Caller.use((key) => {
-        const answer: Effect.Effect<unknown, unknown, Services | Fleet> = handle((payload ?? query ?? {}) as never, key)
+        const answer: Effect.Effect<unknown, unknown, Services | FleetParts> = handle(
+          (payload ?? query ?? {}) as never,
+          key
+        )
         return Effect.map(isOperatorAction ? Effect.provideService(answer, Operator, labelOf(key)) : answer, (output) =>
           encode(output)
         )
@@ -172,7 +175,7 @@ export const serve = Effect.fnUntraced(function* (options: GatewayOptions) {
   const { host, port, tls, allowedHosts = [] } = options
   const closing = Latch.makeUnsafe()
   const scope = yield* Effect.scope
-  const shared = sharedParts(yield* Fleet, yield* Fleet.use(makeCensus), options)
+  const shared = sharedParts(yield* FleetParts, yield* FleetParts.use(makeCensus), options)
   const proxy = options.proxy && (yield* loadProxy(options.proxy, shared))
   const layer = yield* makeRoutes(shared, closing.await)
   const app = yield* Effect.provide(HttpRouter.toHttpEffect(layer), NodeHttpServer.layerHttpServices)

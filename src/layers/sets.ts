@@ -23,10 +23,10 @@ import { layerBackground } from "./background/background.ts"
 import { makeBudget } from "./budget.ts"
 import { effectClock } from "./clock.ts"
 import { makeAccounts } from "./fleet/accounts.ts"
-import { Fleet, makeFleet } from "./fleet/fleet.ts"
 import { storedHistory } from "./fleet/histories.ts"
 import { makeKillSwitch } from "./fleet/killSwitch.ts"
 import { storedAccounts } from "./fleet/namedAccounts.ts"
+import { FleetParts, makeFleetParts } from "./fleet/parts.ts"
 import { layerCircuit } from "./memory/circuit.ts"
 import { layerDetector } from "./memory/detector.ts"
 import { layerProviderMemory } from "./memory/providerMemory.ts"
@@ -43,8 +43,8 @@ const layerFleet = (settings: Settings.Settings<StoreLocation>, openStore?: type
   Layer.effectContext(
     Effect.gen(function* () {
       const clock = yield* makeStoreClock
-      const fleet = yield* makeFleet(settings, clock, openStore)
-      return Context.make(Fleet, fleet).pipe(
+      const fleet = yield* makeFleetParts(settings, clock, openStore)
+      return Context.make(FleetParts, fleet).pipe(
         Context.add(Budget, makeBudget(storedAccounts(fleet))),
         Context.add(Policy, settings.policy),
         Context.add(Histories, (key) => storedHistory(fleet, key)),
@@ -70,7 +70,7 @@ const withTheRest = <Stateful>(stateful: Layer.Layer<Stateful, never, Clock>, { 
     layerPricing(prices)
   )
 
-/** Also provides `Fleet`, with which a gateway works on the store directly. */
+/** Also provides `FleetParts`, with which a gateway works on the store directly. */
 export const layerOnStore = (settings: Settings.Settings<StoreLocation>, openStore?: typeof lazyStore) =>
   withTheRest(layerFleet(settings, openStore), settings)
 

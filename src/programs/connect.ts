@@ -22,7 +22,7 @@ import { cancellationAt, type Current, depthInside } from "./state/Step.ts"
 import { WaitGroup } from "./state/WaitGroup.ts"
 
 /** What an adapter decides about a session. */
-export interface Host {
+export interface Opener {
   /** The session and step around the new one, if any. */
   readonly around: Current | undefined
   /** How long steps that have started may go on once the session is closed. By default they are cancelled at once. */
@@ -35,14 +35,14 @@ const DEFAULT_ALERT_SHARE = 0.8
 const DEFAULT_COOLDOWN_MILLIS = 30_000
 
 /** What the services hand out is kept in a scope of its own, so that a failure here frees it at once. */
-export const connect = Effect.fnUntraced(function* (options: SessionOptions, host: Host) {
-  const cancellation = new Cancellation(host.around && cancellationAt(host.around))
+export const connect = Effect.fnUntraced(function* (options: SessionOptions, opener: Opener) {
+  const cancellation = new Cancellation(opener.around && cancellationAt(opener.around))
   const resources = Scope.makeUnsafe()
   const release = (exit: Exit.Exit<unknown, unknown>) => cancellation.finish(Scope.close(resources, exit))
   yield* Effect.addFinalizer(release)
 
-  let session = host.around?.session
-  const connected = Effect.tap(gather(options, host, cancellation), (gathered) => watchForStops((session = gathered)))
+  let session = opener.around?.session
+  const connected = Effect.tap(gather(options, opener, cancellation), (gathered) => watchForStops((session = gathered)))
   return yield* cancellation.orAbandon(connected).pipe(
     Effect.tap(() => (cancellation.reason ? Effect.fail(cancellation.reason) : Effect.void)),
     Effect.tapError((reason) => cancellation.finish(recordBlockedSession(session, options.name, reason))),
@@ -59,7 +59,7 @@ const watchForStops = Effect.fnUntraced(function* (session: SessionState) {
 
 const gather = Effect.fnUntraced(function* (
   options: SessionOptions,
-  { around, owner }: Host,
+  { around, owner }: Opener,
   cancellation: Cancellation
 ) {
   const parent = around?.session

@@ -14,7 +14,7 @@ import type { CallHistory } from "../domain/firewall/policy/history.ts"
 import { salted } from "../domain/log/digest.ts"
 import { describeFault } from "../domain/options/validation.ts"
 import { GuardUnavailable } from "../domain/reasons.ts"
-import { quote } from "../domain/util/text.ts"
+import { inQuotes } from "../domain/util/text.ts"
 import { Audit } from "../services/Audit.ts"
 import { Policy } from "../services/Policy.ts"
 import { emit, warnOnce } from "./reporting/events.ts"
@@ -87,7 +87,7 @@ export const reportDecision = (session: SessionState, tool: string, decision: De
     ...shadowFields
   }))
   if (!shadow) return event
-  const would = `${quote(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${quote(tool)}`
+  const would = `${inQuotes(shadow.rule)} would ${shadow.outcome === "ask" ? "ask about" : "deny"} a call of ${inQuotes(tool)}`
   return Effect.andThen(event, warnOnce(session, `In shadow mode, ${would}. ${shadow.reason}`))
 }
 

@@ -8,7 +8,7 @@ import { toUsd } from "../domain/money.ts"
 import type { SessionOptions } from "../domain/options/session.ts"
 import { type Reason, SessionEnded } from "../domain/reasons.ts"
 import { beginLastStep } from "./budget/account.ts"
-import { connect, type Host } from "./connect.ts"
+import { connect, type Opener } from "./connect.ts"
 import { reportSessionEnd, reportSessionStart } from "./reporting/session.ts"
 import { Session } from "./state/Session.ts"
 import type { SessionState } from "./state/SessionState.ts"
@@ -16,12 +16,12 @@ import type { Current } from "./state/Step.ts"
 import { WaitGroup } from "./state/WaitGroup.ts"
 
 /** The session lasts as long as the Scope that opened it. */
-export const open = Effect.fnUntraced(function* (options: SessionOptions, host: Host) {
-  const session = yield* Effect.mapError(connect(options, host), (reason) => new StepBlocked({ reason }))
-  yield* Effect.acquireRelease(reportSessionStart(session, host.around), (_, exit) =>
-    close(session, exit, host.graceMillis)
+export const open = Effect.fnUntraced(function* (options: SessionOptions, opener: Opener) {
+  const session = yield* Effect.mapError(connect(options, opener), (reason) => new StepBlocked({ reason }))
+  yield* Effect.acquireRelease(reportSessionStart(session, opener.around), (_, exit) =>
+    close(session, exit, opener.graceMillis)
   )
-  return { session, step: host.around?.step, lastStepOf: host.around?.lastStepOf } satisfies Current
+  return { session, step: opener.around?.step, lastStepOf: opener.around?.lastStepOf } satisfies Current
 })
 
 /** Runs a body in an open session, on its own fiber and in its own Scope. */
@@ -31,13 +31,13 @@ export const within = Effect.fnUntraced(function* <A, E, R>(current: Current, bo
   return yield* untilStopped(current.session, Effect.provideService(Effect.scoped(body), Session, current))
 })
 
-export const session = <A, E, R>(body: Effect.Effect<A, E, R>, options: SessionOptions, host: Host) =>
-  Effect.scoped(Effect.flatMap(open(options, host), (current) => within(current, body)))
+export const session = <A, E, R>(body: Effect.Effect<A, E, R>, options: SessionOptions, opener: Opener) =>
+  Effect.scoped(Effect.flatMap(open(options, opener), (current) => within(current, body)))
 
 /** The session lasts until the stream has been read, or its reader has left. */
-export const sessionStream = <A, E, R>(body: Stream.Stream<A, E, R>, options: SessionOptions, host: Host) =>
+export const sessionStream = <A, E, R>(body: Stream.Stream<A, E, R>, options: SessionOptions, opener: Opener) =>
   Stream.unwrap(
-    Effect.map(open(options, host), (current) =>
+    Effect.map(open(options, opener), (current) =>
       Stream.transformPull(Stream.provideService(body, Session, current), (pull) =>
         Effect.succeed(untilStopped(current.session, pull))
       )

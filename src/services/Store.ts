@@ -7,7 +7,7 @@ import type { Total } from "../domain/fleet/report.ts"
 import type { Changes, History, Snapshot } from "../domain/fleet/workingCopy.ts"
 import type { Row } from "../domain/log/appender.ts"
 import type { QueuedBatch } from "../domain/log/queue.ts"
-import type { Span } from "../domain/log/spans.ts"
+import type { LeafRange } from "../domain/log/treeShape.ts"
 
 /** How a store's operation fails. */
 export class StoreError extends Data.TaggedError("StoreError")<{
@@ -92,7 +92,7 @@ export interface QueueEnds {
   readonly writer: string
 }
 
-type Answer<A> = Effect.Effect<A, StoreError>
+type StoreEffect<A> = Effect.Effect<A, StoreError>
 
 /** Keeps accounts, their history, approvals and receipts. A store applies no rules: it only makes changes atomic. */
 export interface Store {
@@ -104,28 +104,28 @@ export interface Store {
    * Locks some records, and durably writes the changes that `decide` returns, with the stamp. `decide` may be called
    * again, and then what it returned before was not written. If it throws, nothing is written.
    */
-  readonly transact: (transaction: Transaction, decide: (locked: Locked) => Changes | undefined) => Answer<void>
+  readonly transact: (transaction: Transaction, decide: (locked: Locked) => Changes | undefined) => StoreEffect<void>
   /** Reads with no lock. The records are as they all were at one moment. */
-  readonly read: (names: ReadonlyArray<string>, items?: ItemQuery) => Answer<Snapshot>
+  readonly read: (names: ReadonlyArray<string>, items?: ItemQuery) => StoreEffect<Snapshot>
   /** Reads accounts in the store's own order of names, which must not change. */
-  readonly list: (range: AccountRange) => Answer<Snapshot>
+  readonly list: (range: AccountRange) => StoreEffect<Snapshot>
   /**
    * Only for a store whose transactions can run side by side. They then put their receipts in its queue, and do not
    * lock the head of the log. Gives `undefined` while the queue is empty.
    */
-  readonly queueEnds?: Answer<QueueEnds | undefined> | undefined
-  readonly receipts: (query: RowQuery) => Answer<ReadonlyArray<Row>>
+  readonly queueEnds?: StoreEffect<QueueEnds | undefined> | undefined
+  readonly receipts: (query: RowQuery) => StoreEffect<ReadonlyArray<Row>>
   /** Deletes these receipts. */
-  readonly prune: (span: Span) => Answer<void>
+  readonly prune: (leaves: LeafRange) => StoreEffect<void>
   /** The first bucket with any history. */
-  readonly firstBucket: (query: SpendQuery) => Answer<number | undefined>
+  readonly firstBucket: (query: SpendQuery) => StoreEffect<number | undefined>
   /** The dollars of each bucket and model, up to but not including `toMillis`. Several rows may share both. */
   readonly series: (
     query: SpendQuery,
     toMillis: number
-  ) => Answer<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd" | "unconfirmedNanoUsd">>>
+  ) => StoreEffect<ReadonlyArray<Pick<Entry, "bucket" | "model" | "nanoUsd" | "unconfirmedNanoUsd">>>
   /** By account, agent and model, up to but not including `toMillis`. Several rows may share all three. */
-  readonly totals: (query: SpendQuery, toMillis: number) => Answer<ReadonlyArray<Total>>
+  readonly totals: (query: SpendQuery, toMillis: number) => StoreEffect<ReadonlyArray<Total>>
 }
 
 /** Provide one under `Breakwater.layerStore()` to keep a fleet in a database of your own. */

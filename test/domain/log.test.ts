@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest"
 import { LogAppender } from "../../src/domain/log/appender.ts"
 import { openCheckpoint, parseVerifier, signCheckpoint, signerOf } from "../../src/domain/log/checkpoint.ts"
 import * as Merkle from "../../src/domain/log/merkle.ts"
-import { consistencyPath, inclusionPath } from "../../src/domain/log/spans.ts"
+import { consistencyPath, inclusionPath } from "../../src/domain/log/treeShape.ts"
 import { verifyLog } from "../../src/domain/log/verify.ts"
 import { seeded } from "../support/random.ts"
 

@@ -7,8 +7,8 @@ import { Context, Effect, Exit, Layer, Logger, Scope } from "effect"
 import { onTestFinished } from "vitest"
 import { newKey } from "../../src/domain/access/key.ts"
 import { serve } from "../../src/gateway/server.ts"
-import { Fleet } from "../../src/layers/fleet/fleet.ts"
 import { createKey } from "../../src/layers/fleet/keys.ts"
+import { FleetParts } from "../../src/layers/fleet/parts.ts"
 import { layerOnStore } from "../../src/layers/sets.ts"
 import { storeSettings } from "../../src/layers/settings.ts"
 import { command, run } from "./command.ts"
@@ -31,7 +31,7 @@ const inFrontOf =
     )
     const store = `http://127.0.0.1:${port}`
     const keyFor = async (role, grant = {}) =>
-      (await inScope(createKey(Context.get(services, Fleet), { role, accounts: [], ...grant }))).secret
+      (await inScope(createKey(Context.get(services, FleetParts), { role, accounts: [], ...grant }))).secret
 
     return { ...place, store, behind, keyFor, apiKey: admin.secret }
   }

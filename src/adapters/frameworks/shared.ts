@@ -4,7 +4,7 @@ import { type Block, isPolicyReason } from "../../domain/firewall/block.ts"
 import { checkStepOptions } from "../../domain/options/step.ts"
 import type { ToolOptions } from "../../domain/options/tool.ts"
 import { invalid } from "../../domain/options/validation.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import type { Step } from "../../programs/state/Step.ts"
 import { storage } from "../promise/ambient.ts"
 import type { Shield } from "../promise/shield.ts"
@@ -19,7 +19,7 @@ export interface FrameworkOptions {
 /** When the adapter is built, since a framework would hand a later error to the model. */
 export const checkOptions = ({ tools = {} }: FrameworkOptions, names?: ReadonlyArray<string>): void => {
   for (const [name, options] of Object.entries(tools)) {
-    if (names && !names.includes(name)) throw invalid("options", `there is no tool called ${quote(name)}`)
+    if (names && !names.includes(name)) throw invalid("options", `there is no tool called ${inQuotes(name)}`)
     checkStepOptions(options)
   }
 }

@@ -9,7 +9,7 @@ import { StepBlocked } from "../../domain/errors.ts"
 import { type SessionOptions, sessionValidator } from "../../domain/options/session.ts"
 import * as Check from "../../domain/options/validation.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
-import { collectTimers } from "../../layers/repeater.ts"
+import { collectTimers } from "../../layers/realTime.ts"
 import type { Cancellation } from "../../programs/cancellation.ts"
 import { open, within } from "../../programs/session.ts"
 import type { SessionHistory } from "../../programs/state/SessionHistory.ts"
@@ -38,7 +38,7 @@ export interface ShieldSessionOptions extends SessionOptions {
 }
 
 /** What sessions need of their shield. */
-export interface Host {
+export interface ShieldCore {
   readonly cancellation: Cancellation
   /** Holds the sessions that were opened and not yet closed. */
   readonly scope: Scope.Scope
@@ -74,25 +74,25 @@ const checkBody = (body: unknown): void => {
 
 const callerOf = (options: ShieldSessionOptions) => (options?.detached ? undefined : storage.getStore())
 
-const openIn = (host: Host, options: ShieldSessionOptions, caller: Ambient | undefined) =>
-  host.inRequest(openAround(host, options, caller?.current), caller?.shield === host.cancellation ? caller : undefined)
+const openIn = (core: ShieldCore, options: ShieldSessionOptions, caller: Ambient | undefined) =>
+  core.inRequest(openAround(core, options, caller?.current), caller?.shield === core.cancellation ? caller : undefined)
 
 const openAround = Effect.fnUntraced(function* (
-  host: Host,
+  core: ShieldCore,
   options: ShieldSessionOptions,
   around: Current | undefined
 ) {
   checkOptions(options)
   const graceMillis = Check.toMillis(options.grace ?? DEFAULT_GRACE_MILLIS)
-  const agent = options.agent ?? (around?.session.agent === undefined ? host.agent : undefined)
+  const agent = options.agent ?? (around?.session.agent === undefined ? core.agent : undefined)
   const opening = open(
     { ...options, agent, onLimit: outside(options.onLimit) },
-    { around, graceMillis, owner: host.cancellation }
+    { around, graceMillis, owner: core.cancellation }
   )
   const deadlineTimers: Array<NodeJS.Timeout> = []
   const current = yield* options.limits?.duration ? collectTimers(opening, deadlineTimers) : opening
   const services = yield* Effect.context<never>()
-  return { ambient: withHandle({ shield: host.cancellation, current, services }, host.fetch), deadlineTimers }
+  return { ambient: withHandle({ shield: core.cancellation, current, services }, core.fetch), deadlineTimers }
 })
 
 const runBody = <A>(ambient: Ambient, body: (session: Session) => A | PromiseLike<A>) =>
@@ -103,7 +103,7 @@ const runBody = <A>(ambient: Ambient, body: (session: Session) => A | PromiseLik
 
 /** Gives the body's value at once. If that is a stream, the session is closed later, when the stream has been read. */
 const launch = <A>(
-  host: Host,
+  core: ShieldCore,
   options: ShieldSessionOptions,
   body: (session: Session) => A | PromiseLike<A>,
   mustNotWait?: () => boolean
@@ -112,7 +112,7 @@ const launch = <A>(
   const session = Effect.fnUntraced(function* (scope: Scope.Closeable) {
     // A body in the place of the options is reported as bad options.
     if (!Predicate.isFunction(options)) checkBody(body)
-    const { ambient, deadlineTimers } = yield* Scope.provide(openIn(host, options, caller), scope)
+    const { ambient, deadlineTimers } = yield* Scope.provide(openIn(core, options, caller), scope)
     const value = yield* runBody(ambient, body)
     const mayBeWhole = isResponse(value) && !mustNotWait?.()
     if (!isUnreadStream(value) || (mayBeWhole && (yield* runBody(ambient, () => hasWholeBody(value)))))
@@ -126,43 +126,43 @@ const launch = <A>(
     )
     return stream
   })
-  return { fiber: host.fork(inOwnScope(host, session)), around: caller?.current }
+  return { fiber: core.fork(inOwnScope(core, session)), around: caller?.current }
 }
 
 /** The scope is closed if the effect fails, and otherwise stays open, at most until the shield closes. */
-const inOwnScope = <A, E, R>(host: Host, effect: (scope: Scope.Closeable) => Effect.Effect<A, E, R>) =>
-  Effect.flatMap(Scope.fork(host.scope), (scope) =>
+const inOwnScope = <A, E, R>(core: ShieldCore, effect: (scope: Scope.Closeable) => Effect.Effect<A, E, R>) =>
+  Effect.flatMap(Scope.fork(core.scope), (scope) =>
     Effect.onError(effect(scope), (cause) => Scope.close(scope, Exit.failCause(cause)))
   )
 
-export const openSession = async (host: Host, options: ShieldSessionOptions): Promise<OpenSession> => {
+export const openSession = async (core: ShieldCore, options: ShieldSessionOptions): Promise<OpenSession> => {
   const caller = callerOf(options)
-  const opening = inOwnScope(host, (scope) =>
-    Effect.map(Scope.provide(openIn(host, options, caller), scope), ({ ambient }) => ({ own: ambient, scope }))
+  const opening = inOwnScope(core, (scope) =>
+    Effect.map(Scope.provide(openIn(core, options, caller), scope), ({ ambient }) => ({ own: ambient, scope }))
   )
-  const { own, scope } = await toPromise(host.fork(opening))
+  const { own, scope } = await toPromise(core.fork(opening))
   let closing: Promise<void> | undefined
   // Once the shield has begun to close, it closes the session itself.
-  const close = () => (closing ??= toPromise(host.fork(Scope.close(scope, Exit.void))).catch(() => {}))
+  const close = () => (closing ??= toPromise(core.fork(Scope.close(scope, Exit.void))).catch(() => {}))
   const run: OpenSession["run"] = async (body) => {
     checkBody(body)
-    return toPromise(host.fork(runBody(ambientFor(own), body)), own.current)
+    return toPromise(core.fork(runBody(ambientFor(own), body)), own.current)
   }
   return Object.assign(own.handle, { run, close, [Symbol.asyncDispose]: close })
 }
 
 export const runSession = <A>(
-  host: Host,
+  core: ShieldCore,
   options: ShieldSessionOptions,
   body: (session: Session) => A | PromiseLike<A>
 ): Promise<A> => {
-  const { fiber, around } = launch(host, options, body)
+  const { fiber, around } = launch(core, options, body)
   return toPromise(fiber, around)
 }
 
 /** Gives one request a session of its own, which lasts until its stream has ended. */
 export const aloneIn =
-  (host: Host): Fetch =>
+  (core: ShieldCore): Fetch =>
   (input, init) =>
     new Promise((resolve, reject) => {
       let hasBegun = false
@@ -170,24 +170,24 @@ export const aloneIn =
         hasBegun = true
         return alone.fetch(input, init).then(resolve, reject)
       }
-      runSession(host, { grace: Infinity }, send).catch((error) => hasBegun || reject(error))
+      runSession(core, { grace: Infinity }, send).catch((error) => hasBegun || reject(error))
     })
 
 export type AnyFunction = (this: never, ...args: Array<never>) => unknown
 
 /** A synchronous function stays synchronous: it returns its value, or throws, with no promise in between. */
-export const wrap = <Fn extends AnyFunction>(host: Host, options: ShieldSessionOptions, fn: Fn): Fn => {
+export const wrap = <Fn extends AnyFunction>(core: ShieldCore, options: ShieldSessionOptions, fn: Fn): Fn => {
   checkOptions(options)
   checkBody(fn)
 
   async function* guardedGenerator(this: never, ...args: Array<never>) {
-    return yield* await runSession(host, options, () => fn.apply(this, args) as AsyncGenerator)
+    return yield* await runSession(core, options, () => fn.apply(this, args) as AsyncGenerator)
   }
 
   function guarded(this: never, ...args: Array<never>): unknown {
     let called = undefined as Exit.Exit<unknown, unknown> | undefined
     const { fiber, around } = launch(
-      host,
+      core,
       options,
       () => {
         called = Effect.runSyncExit(Effect.sync(() => fn.apply(this, args)))

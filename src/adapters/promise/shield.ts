@@ -26,7 +26,7 @@ import { type FleetControls, fleetControls } from "./fleet.ts"
 import {
   aloneIn,
   type AnyFunction,
-  type Host,
+  type ShieldCore,
   openSession,
   runSession,
   type ShieldSessionOptions,
@@ -125,7 +125,7 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   const layer = layerFor(settings, options)
   const runtime = ManagedRuntime.make(layer)
   const [cancellation, running, scope] = [new Cancellation(), new WaitGroup(), Scope.makeUnsafe("parallel")]
-  const host: Host = {
+  const core: ShieldCore = {
     cancellation,
     scope,
     agent,
@@ -149,19 +149,19 @@ export const createShield = (options: ShieldOptions = {}): Shield => {
   }
 
   return {
-    ...fleetControls((effect) => toPromise(host.fork(Effect.scoped(host.inRequest(effect))))),
-    session: (sessionOptions, body) => runSession(host, sessionOptions, body),
-    open: (sessionOptions = {}) => openSession(host, sessionOptions),
-    fetch: guardedFetch(host.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(host)),
+    ...fleetControls((effect) => toPromise(core.fork(Effect.scoped(core.inRequest(effect))))),
+    session: (sessionOptions, body) => runSession(core, sessionOptions, body),
+    open: (sessionOptions = {}) => openSession(core, sessionOptions),
+    fetch: guardedFetch(core.fetch, () => storage.getStore(), agent === undefined ? undefined : aloneIn(core)),
     patch,
-    tool: toolMaker(host),
-    check: checker(host),
-    wrap: (sessionOptions, fn) => wrap(host, sessionOptions, fn),
+    tool: toolMaker(core),
+    check: checker(core),
+    wrap: (sessionOptions, fn) => wrap(core, sessionOptions, fn),
     guarded: (sessionOptions) =>
       ((method: AnyFunction, _context: unknown, descriptor?: PropertyDescriptor) =>
         descriptor
-          ? { ...descriptor, value: wrap(host, sessionOptions, descriptor.value) }
-          : wrap(host, sessionOptions, method)) as MethodDecorator,
+          ? { ...descriptor, value: wrap(core, sessionOptions, descriptor.value) }
+          : wrap(core, sessionOptions, method)) as MethodDecorator,
     close,
     [Symbol.asyncDispose]: close
   }

@@ -19,7 +19,7 @@ import { makeRegistry, withoutIteration } from "../guardedTools.ts"
 import { type Ambient, storage } from "./ambient.ts"
 import { fork, toPromise, unwrap } from "./bridge.ts"
 import { operationAt } from "./handle.ts"
-import { type Host, runSession } from "./launch.ts"
+import { type ShieldCore, runSession } from "./launch.ts"
 
 type Fn<Args extends ReadonlyArray<unknown>, Result> = (...args: Args) => Result
 
@@ -44,17 +44,17 @@ export interface ToolMaker {
 const registry = makeRegistry<Promise<Tool.Tried<unknown>>, unknown>("shield.tool")
 
 /** The calls that are made outside any session share one history, or no rule with a memory would hold for them. */
-const outsideSessions = (host: Host): Host => ({
-  ...host,
-  fork: (effect) => host.fork(Effect.provideService(effect, OutsideSessions, host.history))
+const outsideSessions = (core: ShieldCore): ShieldCore => ({
+  ...core,
+  fork: (effect) => core.fork(Effect.provideService(effect, OutsideSessions, core.history))
 })
 
 /** Outside the shield's own sessions, the call gets one to itself, so that the shield's policy and agent apply. */
-const inSessionOf = <A>(host: Host, work: (ambient: Ambient) => Promise<A>): Promise<A> => {
+const inSessionOf = <A>(core: ShieldCore, work: (ambient: Ambient) => Promise<A>): Promise<A> => {
   const ambient = storage.getStore()
-  if (ambient?.shield === host.cancellation) return work(ambient)
+  if (ambient?.shield === core.cancellation) return work(ambient)
   // In an array, since a stream that the tool returns has no reason to keep this session open.
-  return runSession(outsideSessions(host), {}, async () => [await work(storage.getStore()!)]).then(([value]) => value!)
+  return runSession(outsideSessions(core), {}, async () => [await work(storage.getStore()!)]).then(([value]) => value!)
 }
 
 /** Fails if the signal aborts while the call is still waiting. Once the tool has started, the signal is its own affair. */
@@ -64,7 +64,7 @@ const abortedBefore = (signal: AbortSignal, hasStarted: () => boolean) =>
     return Effect.sync(() => listener[Symbol.dispose]())
   })
 
-export const toolMaker = (host: Host): ToolMaker =>
+export const toolMaker = (core: ShieldCore): ToolMaker =>
   ((name: string, fn: Fn<never, unknown>, options: ToolOptions = {}) => {
     checkTool(name, fn, options)
     const run = <A>(
@@ -74,7 +74,7 @@ export const toolMaker = (host: Host): ToolMaker =>
       then: (tried: Tool.Tried<unknown>) => Effect.Effect<A, unknown>,
       signal?: AbortSignal
     ) =>
-      inSessionOf(host, (ambient) => {
+      inSessionOf(core, (ambient) => {
         let hasStarted = false
         const operation = (given: ReadonlyArray<unknown>) => {
           hasStarted = true
@@ -142,11 +142,11 @@ export const recover = <Args extends ReadonlyArray<unknown>, A>(
 }
 
 export const checker =
-  (host: Host) =>
+  (core: ShieldCore) =>
   (tool: string, args?: unknown, options: CheckOptions = {}): Promise<Decision> => {
     const ambient = storage.getStore()
-    if (ambient?.shield === host.cancellation)
+    if (ambient?.shield === core.cancellation)
       return toPromise(fork(ambient, checkEffect(tool, args, options) as Effect.Effect<Decision, unknown>))
-    const checked = checkEffect(tool, args, { ...options, agent: options.agent ?? host.agent })
-    return toPromise(outsideSessions(host).fork(Effect.scoped(host.inRequest(checked))))
+    const checked = checkEffect(tool, args, { ...options, agent: options.agent ?? core.agent })
+    return toPromise(outsideSessions(core).fork(Effect.scoped(core.inRequest(checked))))
   }

@@ -3,7 +3,7 @@ import { pipeline, Readable, type Transform } from "node:stream"
 import { createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib"
 import * as Effect from "effect/Effect"
 import { constVoid } from "effect/Function"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { ProxyError } from "./ProxyError.ts"
 
 /** No provider takes a larger call. The limit holds both before and after decompression. */
@@ -43,6 +43,6 @@ export const readBytes = (body: Readable): Effect.Effect<Buffer, ProxyError> =>
 export const decode = (bytes: Buffer, encoding: unknown): Effect.Effect<Buffer, ProxyError> => {
   if (!isEncoded(encoding)) return Effect.succeed(bytes)
   const body = decoded(Readable.from([bytes]), encoding)
-  const message = `A body can be plain, gzip, deflate, br or zstd, and this one is ${quote(encoding)}.`
+  const message = `A body can be plain, gzip, deflate, br or zstd, and this one is ${inQuotes(encoding)}.`
   return body ? readBytes(body) : Effect.fail(new ProxyError({ status: 415, message }))
 }

@@ -4,10 +4,10 @@ import { buffer } from "node:stream/consumers"
 import { constVoid } from "effect/Function"
 import * as Struct from "effect/Struct"
 import { objectOf, parseJson, textOf } from "../../domain/wire/json.ts"
-import { type Dialect, dialectOf, errorBody, errorBodyFor, type Failure } from "./dialects.ts"
 import type { Headers } from "./headers.ts"
 import { isEventStream, type Reply } from "./reply.ts"
 import type { ProxyRequest } from "./request.ts"
+import { type StreamEvents, streamEventsOf, errorBody, errorBodyFor, type Failure } from "./streamEvents.ts"
 
 /** The silence after which a stream gets a ping. */
 export const PING_MILLIS = 15_000
@@ -54,7 +54,7 @@ export class Responder {
   private readonly silence: NodeJS.Timeout
   private silences = 0
   private isInEventStream = false
-  private found: Dialect | undefined
+  private found: StreamEvents | undefined
 
   constructor(request: ProxyRequest, response: ServerResponse, pingMillis: number) {
     this.request = request
@@ -88,19 +88,19 @@ export class Responder {
   }
 
   fail(failure: Failure): void {
-    const { response, dialect } = this
+    const { response, streamEvents } = this
     if (response.destroyed || response.writableEnded) return
-    if (!response.headersSent && failure.status === 402 && dialect?.stopsInStream) this.beginEventStream()
+    if (!response.headersSent && failure.status === 402 && streamEvents?.stopsInStream) this.beginEventStream()
     if (!response.headersSent) return respondWithFailure(response, failure, errorBodyFor(this.request, failure))
     // With no way to say so, a cut connection is what tells a client that the reply is not whole.
-    if (!this.isInEventStream || !dialect) response.socket?.destroySoon()
-    else if (dialect.cutsConnection) response.write(dialect.failure(failure), () => response.destroy())
-    else response.end(dialect.failure(failure))
+    if (!this.isInEventStream || !streamEvents) response.socket?.destroySoon()
+    else if (streamEvents.cutsConnection) response.write(streamEvents.failure(failure), () => response.destroy())
+    else response.end(streamEvents.failure(failure))
   }
 
   /** Most replies never need it, so it is looked for late. */
-  private get dialect(): Dialect | undefined {
-    return (this.found ??= dialectOf(this.request))
+  private get streamEvents(): StreamEvents | undefined {
+    return (this.found ??= streamEventsOf(this.request))
   }
 
   private ping(): void {
@@ -108,8 +108,8 @@ export class Responder {
     this.silences++
     if (response.writableNeedDrain && this.silences >= PINGS_BEFORE_GIVING_UP) response.destroy()
     if (response.writableEnded || response.writableNeedDrain) return
-    if (!response.headersSent && this.silences >= PINGS_BEFORE_HEADERS && this.dialect) this.beginEventStream()
-    if (this.isInEventStream && this.dialect) response.write(this.dialect.ping)
+    if (!response.headersSent && this.silences >= PINGS_BEFORE_HEADERS && this.streamEvents) this.beginEventStream()
+    if (this.isInEventStream && this.streamEvents) response.write(this.streamEvents.ping)
   }
 
   private beginEventStream(): void {

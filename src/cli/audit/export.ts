@@ -4,7 +4,7 @@ import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
 import { CHECKPOINT, HASHES, LEFT_OUT, leftOutFile, linesFor, RECEIPTS } from "../../domain/log/exportFiles.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { Audit } from "../../services/Audit.ts"
 import { usage } from "../exit.ts"
 import { plural } from "../output/format.ts"
@@ -25,7 +25,7 @@ export const exportLog = Effect.fnUntraced(function* (folder: string) {
   yield* onDisk(() => {
     // Never overwrite an earlier export: its checkpoint is needed to detect a rollback.
     if (existsSync(folder) && readdirSync(folder).length > 0)
-      throw new Error(`${quote(folder)} is not empty. Name a new folder`)
+      throw new Error(`${inQuotes(folder)} is not empty. Name a new folder`)
     mkdirSync(folder, { recursive: true })
     for (const file of [RECEIPTS, HASHES]) writeFileSync(join(folder, file), "")
   })

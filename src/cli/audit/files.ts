@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs"
 import * as Effect from "effect/Effect"
 import { failed } from "../../domain/log/errors.ts"
 import type { Lines } from "../../domain/log/verify.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { readTextFile } from "../../layers/textFile.ts"
 import { type Failure, usage } from "../exit.ts"
 
@@ -17,7 +17,7 @@ const isNotText = (error: unknown) => (error as NodeJS.ErrnoException).code === 
 export const readSmall = (path: string): Effect.Effect<string, Failure> =>
   Effect.try({
     try: () => readTextFile(path, MAX_FILE_MIB, { orPipe: true }),
-    catch: (error) => usage(`${quote(path)} cannot be read: ${(error as Error).message}.`)
+    catch: (error) => usage(`${inQuotes(path)} cannot be read: ${(error as Error).message}.`)
   })
 
 /**
@@ -35,12 +35,14 @@ export const linesIn = (path: string, onBytes: (bytes: number) => void = () => {
         rest = lines.pop()!
         count += lines.length
         if (rest.length > MAX_LINE_MIB * 2 ** 20)
-          throw failed(`Line ${count + 1} of ${quote(path)} is over ${MAX_LINE_MIB} MiB, as no receipt is.`)
+          throw failed(`Line ${count + 1} of ${inQuotes(path)} is over ${MAX_LINE_MIB} MiB, as no receipt is.`)
         onBytes(chunk.length)
         yield tidy(lines)
       }
       yield tidy([rest + decoder.decode()])
     } catch (error) {
-      throw isNotText(error) ? failed(`${quote(path)} was changed: after line ${count}, it is not UTF-8 text.`) : error
+      throw isNotText(error)
+        ? failed(`${inQuotes(path)} was changed: after line ${count}, it is not UTF-8 text.`)
+        : error
     }
   }

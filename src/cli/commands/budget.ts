@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import type { DefaultBudget } from "../../domain/fleet/defaults.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { budgetFlags } from "../budgetFlags.ts"
 import { usage } from "../exit.ts"
 import { agentArgument as agent, decimal, optional, optionalAgent, toggle } from "../flags.ts"
@@ -33,7 +33,7 @@ const set = Command.make("set", { agent, ...budgetFlags }, ({ agent, ...options 
           "That looks like a pattern. To give each name that matches it a budget, use `budget default`."
         )
       const isAdded = yield* isNew(agent)
-      yield* shown(Fleet.setBudget(agent, options), isAdded ? `Added ${quote(agent)}, which is a new name.\n` : "")
+      yield* shown(Fleet.setBudget(agent, options), isAdded ? `Added ${inQuotes(agent)}, which is a new name.\n` : "")
     })
   )
 ).pipe(

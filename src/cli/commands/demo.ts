@@ -7,8 +7,8 @@ import * as Console from "effect/Console"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { createShield } from "../../adapters/promise/shield.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey } from "../../layers/fleet/keys.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { demoAgents, policy, work } from "../demo/fleet.ts"
 import { ScriptedProvider } from "../demo/provider.ts"
 import { scenarios } from "../demo/scenarios.ts"
@@ -45,7 +45,11 @@ const showDashboard = Effect.fnUntraced(function* (port: number | undefined) {
   const store = join(yield* temporaryFolder, "demo.db")
   const { url, signIn, services } = yield* startGateway({ store, policy }, { host: "127.0.0.1", port: port ?? 0 }, true)
   for (const agent of Object.keys(demoAgents)) {
-    const { secret: apiKey } = yield* createKey(Context.get(services, Fleet), { role: "agent", agent, accounts: [] })
+    const { secret: apiKey } = yield* createKey(Context.get(services, FleetParts), {
+      role: "agent",
+      agent,
+      accounts: []
+    })
     const shield = yield* Effect.acquireRelease(
       Effect.sync(() =>
         createShield({ store: url, apiKey, fetch: new ScriptedProvider().fetch, approvals: { wait: true } })

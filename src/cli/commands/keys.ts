@@ -7,11 +7,11 @@ import * as Option from "effect/Option"
 import { roles } from "../../domain/access/key.ts"
 import { checkAgent } from "../../domain/fleet/options.ts"
 import { periods } from "../../domain/fleet/window.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
 import { createKey, listKeys, revokeKey } from "../../layers/fleet/keys.ts"
-import { storedWebhookSecret } from "../../layers/fleet/webhookSecret.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
+import { storedWebhookSecret } from "../../layers/notices/webhookSecret.ts"
 import { Failure, usage } from "../exit.ts"
 import { optional } from "../flags.ts"
 import { count, time } from "../output/format.ts"
@@ -19,9 +19,9 @@ import { table } from "../output/table.ts"
 import { print, storeLabel } from "../root.ts"
 import { inStore } from "../store.ts"
 
-const onStore = <A, E, R>(command: (fleet: Fleet) => Effect.Effect<A, E, R>) =>
+const onStore = <A, E, R>(command: (fleet: FleetParts) => Effect.Effect<A, E, R>) =>
   inStore(
-    Effect.flatMap(Effect.serviceOption(Fleet), (fleet): Effect.Effect<A, E | Failure, R> =>
+    Effect.flatMap(Effect.serviceOption(FleetParts), (fleet): Effect.Effect<A, E | Failure, R> =>
       Option.isSome(fleet)
         ? command(fleet.value)
         : usage("Keys are kept on the gateway's own store. Name that with --store.")
@@ -116,7 +116,7 @@ const revoke = Command.make(
     if (!key)
       return yield* new Failure({
         exit: "unknown",
-        message: `There is no key ${quote(id.slice(0, 8))} in ${yield* storeLabel}.`
+        message: `There is no key ${inQuotes(id.slice(0, 8))} in ${yield* storeLabel}.`
       })
     yield* print({ id, revoked: true }, () =>
       key.revokedAt ? `The key ${id} was already revoked.` : `Revoked the key ${id}. No gateway takes it now.`

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import { DEFAULT_AGENT_PAGE } from "../../domain/fleet/agentPage.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { optional, optionalAgent, toggle } from "../flags.ts"
 import { stopOf } from "../output/agents.ts"
@@ -39,7 +39,7 @@ const killOne = Effect.fnUntraced(function* (agent: string, reason: string | und
   const [status] = yield* awaitStop([yield* Fleet.kill(agent, reason)], Effect.all([Fleet.statusOf(agent)]), seconds)
   yield* print(
     status,
-    () => `${before.kill ? `${quote(agent)} was already killed` : `Killed ${quote(agent)}`}. ${stopLine(status!)}`
+    () => `${before.kill ? `${inQuotes(agent)} was already killed` : `Killed ${inQuotes(agent)}`}. ${stopLine(status!)}`
   )
 })
 
@@ -47,7 +47,7 @@ const stopLines = (open: ReadonlyArray<AgentStatus> | undefined): Array<string> 
   if (!open) return ["The store did not say whether they have stopped."]
   if (open.length === 0) return ["Confirmed stopped."]
   const more = open.length < DEFAULT_AGENT_PAGE ? [] : ["For the rest: breakwater status --only running"]
-  return [...open.map((status) => `${quote(status.agent)}: ${stopLine(status)}`), ...more]
+  return [...open.map((status) => `${inQuotes(status.agent)}: ${stopLine(status)}`), ...more]
 }
 
 const killEvery = Effect.fnUntraced(function* (reason: string | undefined, seconds: number) {

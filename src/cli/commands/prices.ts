@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { MAX_STEP_USD } from "../../domain/money.ts"
 import { isCount, isName } from "../../domain/options/validation.ts"
 import type { Prices } from "../../domain/price.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { normalizeModel } from "../../domain/wire/modelName.ts"
 import { givenPrices } from "../../layers/pricing/givenPrices.ts"
 import { makeListPrices } from "../../layers/pricing/listPrices.ts"
@@ -87,7 +87,7 @@ const set = Command.make(
     const query = queryFor(priceOf, model)
     if (like !== undefined && !priceOf(query)) {
       const inTier = query.tier === undefined ? "" : ` in the ${query.tier} tier`
-      return yield* usage(`--like needs another model that has a price${inTier}, and ${quote(like)} is not one.`)
+      return yield* usage(`--like needs another model that has a price${inTier}, and ${inQuotes(like)} is not one.`)
     }
     yield* saveOwn(sources, prices)
 
@@ -115,12 +115,12 @@ const unset = Command.make(
     const entries = Object.entries(sources.set.value?.data ?? {})
     const kept = entries.filter(([name]) => name !== normalizeModel(model))
     if (kept.length === entries.length) {
-      const message = `No price was set for ${quote(model)}. \`breakwater prices\` lists those that were.`
+      const message = `No price was set for ${inQuotes(model)}. \`breakwater prices\` lists those that were.`
       return yield* new Failure({ exit: "unknown", message })
     }
     yield* saveOwn(sources, Object.fromEntries(kept))
     const found = lookUp(sources, model)
-    yield* print(found ?? null, () => (found ? priceInFull(found, sources) : `${quote(model)} now has no price.`))
+    yield* print(found ?? null, () => (found ? priceInFull(found, sources) : `${inQuotes(model)} now has no price.`))
   })
 ).pipe(Command.withDescription("Take back a price that was set"))
 

@@ -2,7 +2,7 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Fleet from "../../adapters/Fleet.ts"
 import { formatUsd } from "../../domain/money.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { usage } from "../exit.ts"
 import { agentArgument as agent, toggle } from "../flags.ts"
 import { print } from "../root.ts"
@@ -15,7 +15,7 @@ export const remove = Command.make(
     inStore(
       Effect.gen(function* () {
         const { lifetimeUsd } = yield* Fleet.statusOf(agent)
-        const what = `${quote(agent)}, with its budget, any kill and the history of its ${formatUsd(lifetimeUsd)}`
+        const what = `${inQuotes(agent)}, with its budget, any kill and the history of its ${formatUsd(lifetimeUsd)}`
         if (!yes) return yield* usage(`This would remove ${what}, for good. Add --yes to do it.`)
         yield* print(yield* Fleet.remove(agent), () => `Removed ${what}. Its receipts stay until they are pruned.`)
       })

@@ -10,7 +10,7 @@ import {
   MAX_AGENT_PAGE
 } from "../../domain/fleet/agentPage.ts"
 import { isEndedRun } from "../../domain/fleet/runs.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { Failure, usage } from "../exit.ts"
 import { optional, optionalAgent, toggle } from "../flags.ts"
 import { agentsTable } from "../output/agents.ts"
@@ -81,7 +81,7 @@ export const status = Command.make(
         return yield* new Failure({ exit: "unknown", message: "There is no agent to check." })
       const stopped = statuses.find((each) => each.state !== "alive" && (agent !== undefined || !isEndedRun(each)))
       if (check && stopped)
-        return yield* new Failure({ exit: "check", message: `${quote(stopped.agent)} is ${stopped.state}.` })
+        return yield* new Failure({ exit: "check", message: `${inQuotes(stopped.agent)} is ${stopped.state}.` })
     },
     (command) => inStore(command)
   )

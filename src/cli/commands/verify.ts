@@ -10,7 +10,7 @@ import { AuditFailed, failed } from "../../domain/log/errors.ts"
 import { CHECKPOINT, HASHES, LEFT_OUT, RECEIPTS } from "../../domain/log/exportFiles.ts"
 import { verifyProof } from "../../domain/log/proof.ts"
 import { type Verified, verifyLog } from "../../domain/log/verify.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { linesIn, readSmall } from "../audit/files.ts"
 import { trustFlags, readTrustFlags } from "../audit/trust.ts"
 import { usage } from "../exit.ts"
@@ -63,7 +63,7 @@ const verifyFolder = Effect.fnUntraced(function* (
 ) {
   const [checkpoint, receipts, hashes] = [join(folder, CHECKPOINT), join(folder, RECEIPTS), join(folder, HASHES)]
   const missing = [checkpoint, receipts].find((path) => !existsSync(path))
-  if (missing) return yield* failed(`${quote(folder)} has no file called ${basename(missing)}.`)
+  if (missing) return yield* failed(`${inQuotes(folder)} has no file called ${basename(missing)}.`)
   const note = yield* Effect.mapError(readSmall(checkpoint), ({ message }) => failed(message))
 
   const result = yield* Effect.tryPromise({
@@ -106,8 +106,9 @@ export const verify = Command.make(
   },
   Effect.fnUntraced(
     function* ({ path: given, ...trust }) {
-      if (!existsSync(given)) return yield* usage(`There is no ${quote(given)}.`)
-      if (/\.zip$/i.test(given)) return yield* usage(`Unzip ${quote(given)} first, and give the folder that it makes.`)
+      if (!existsSync(given)) return yield* usage(`There is no ${inQuotes(given)}.`)
+      if (/\.zip$/i.test(given))
+        return yield* usage(`Unzip ${inQuotes(given)} first, and give the folder that it makes.`)
       const path = [RECEIPTS, CHECKPOINT].includes(basename(given)) && statSync(given).isFile() ? dirname(given) : given
       const isFolder = statSync(path).isDirectory()
       const { trusted, earlier } = yield* readTrustFlags(trust, isFolder ? path : undefined)

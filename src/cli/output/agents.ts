@@ -5,7 +5,7 @@ import { describeLimits, nearestLimitOf } from "../../domain/fleet/limitsInUse.t
 import { shownState } from "../../domain/fleet/runs.ts"
 import type { AgentStatus, KillStatus } from "../../domain/fleet/status.ts"
 import { formatUsd } from "../../domain/money.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { count, dollarsFor, plural, time } from "./format.ts"
 import { fields, table } from "./table.ts"
 
@@ -68,7 +68,7 @@ export const stopOf = ({ stop }: KillStatus, running: number): string =>
   })[stop]
 
 const killOf = (kill: KillStatus, running: number): string =>
-  `${time(kill.at)}${kill.reason && `: ${quote(kill.reason)}`}. ${stopOf(kill, running)}`
+  `${time(kill.at)}${kill.reason && `: ${inQuotes(kill.reason)}`}. ${stopOf(kill, running)}`
 
 const exhaustionOf = (status: AgentStatus): string =>
   (nearestLimitOf(status)?.spent ?? 0) >= 1 ? "its budget is used up" : "a step needed more than is left"
@@ -108,7 +108,7 @@ export const agentInFull = (status: AgentStatus): string => {
     ["Killed", kill && killOf(kill, running)],
     ["Because", state === "exhausted" ? exhaustionOf(status) : null],
     ["Budget", `${budgetOf(status)}${budget.setBy === "operator" ? ", set by an operator" : ""}`],
-    ["Default", status.defaultPattern && `from ${quote(status.defaultPattern)}`],
+    ["Default", status.defaultPattern && `from ${inQuotes(status.defaultPattern)}`],
     [
       "Shadow",
       budget.mode === "shadow"

@@ -3,7 +3,7 @@ import { linesOf } from "../../domain/approvals/lines.ts"
 import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import { describe, headlineOf } from "../../domain/log/describe.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { time } from "./format.ts"
 import { fields, table } from "./table.ts"
 
@@ -42,13 +42,13 @@ export const requestInFull = (
   )
   const pairs = [
     ["Why", visible(`${reason} (${rule})`)],
-    ...(accounts ? [["For", accounts.map((name) => quote(name)).join(", ")] as const] : []),
+    ...(accounts ? [["For", accounts.map((name) => inQuotes(name)).join(", ")] as const] : []),
     ...(runId ? [["Run", visible(runId)] as const] : []),
     ...(cwd ? [["In", visible(cwd)] as const] : []),
     ...(isOpen ? [["Expires", time(expiresAt)] as const] : [])
   ] as const
   return [
-    `${styleText("bold", id)}  ${quote(agent)} asks to call ${quote(tool)}`,
+    `${styleText("bold", id)}  ${inQuotes(agent)} asks to call ${inQuotes(tool)}`,
     ...argumentLines,
     fields(pairs)
   ].join("\n")

@@ -4,7 +4,7 @@ import { distance } from "fastest-levenshtein"
 import { type Host, makersName, markupOf } from "../../domain/hosts/host.ts"
 import { hostLookup } from "../../domain/hosts/lookup.ts"
 import { type ModelPrice, scaled } from "../../domain/price.ts"
-import { quote, shellWord, visible } from "../../domain/util/text.ts"
+import { inQuotes, shellWord, visible } from "../../domain/util/text.ts"
 import { contextWindowOf, listedOutputTokensOf, maxOutputTokensOf } from "../../domain/wire/bounds/modelLimits.ts"
 import { normalizeModel } from "../../domain/wire/modelName.ts"
 import { givenHosts } from "../../layers/givenHosts.ts"
@@ -115,7 +115,7 @@ export const noPrice = Effect.fnUntraced(function* (sources: PriceSources, name:
   const near = yield* Effect.promise(() => nearNames(sources, name, api))
   const set = `breakwater prices set ${shellWord(name)}`
   const lines = [
-    `${quote(name)} has no known price, so a dollar limit blocks its calls.`,
+    `${inQuotes(name)} has no known price, so a dollar limit blocks its calls.`,
     ...(near.length > 0 ? [`The nearest names that have one: ${visible(near.join(", "))}.`] : []),
     "",
     "To fetch the latest list prices:",

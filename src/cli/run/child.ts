@@ -3,7 +3,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
 import * as Effect from "effect/Effect"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { Failure } from "../exit.ts"
 import type { Variables } from "./clients/client.ts"
 import { endTree, isInForeground } from "./processTree.ts"
@@ -22,8 +22,8 @@ const takeSignal = (signal: NodeJS.Signals, handle: () => void): void => {
 
 const cannotStart = (program: string, { code }: NodeJS.ErrnoException): Failure =>
   code === "ENOENT"
-    ? new Failure({ exit: "notFound", message: `There is no program named ${quote(program)}.` })
-    : new Failure({ exit: "cannotRun", message: `${quote(program)} cannot be run (${code}).` })
+    ? new Failure({ exit: "notFound", message: `There is no program named ${inQuotes(program)}.` })
+    : new Failure({ exit: "cannotRun", message: `${inQuotes(program)} cannot be run (${code}).` })
 
 export const startChild = Effect.fnUntraced(function* (
   [program, ...args]: ReadonlyArray<string>,

@@ -25,10 +25,10 @@ const codexHookSees = ({ tool, args }: ReplyCall): boolean =>
   tool !== "write_stdin" && !(tool === "exec" && JSON.stringify(args).includes("write_stdin"))
 
 export const makeGuard = Effect.fnUntraced(function* (run: Run, { hook, isAttended }: Planned, routes: Routes) {
-  const { options, notices, tally, wording } = run
+  const { options, notices, totals, wording } = run
   const current = yield* Session
 
-  const onStop = (reason: Reason) => (tally.addStop(reason), wording.explain(reason))
+  const onStop = (reason: Reason) => (totals.addStop(reason), wording.explain(reason))
   const showPause = (reason: BudgetExceeded) =>
     notices.show(`${wording.cap(reason)} It waits ${formatDuration(options.pauseMillis)} for ${wording.raise(reason)}.`)
   const pauseAtCap = makePause(options.pauseMillis, showPause)

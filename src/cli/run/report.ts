@@ -2,11 +2,11 @@
 import { styleText } from "node:util"
 import { toUsd } from "../../domain/money.ts"
 import type { Summary } from "../../domain/summary.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { count, dollarsFor, plural } from "../output/format.ts"
 import { table } from "../output/table.ts"
 import type { RunOptions } from "./options.ts"
-import type { Stopped, Tally } from "./tally.ts"
+import type { Stopped, RunTotals } from "./totals.ts"
 import { AT_LIST_PRICES, formatDuration, formatLimit, type Wording } from "./wording.ts"
 
 export interface Ending {
@@ -38,12 +38,12 @@ const causes: Readonly<Record<string, string>> = {
 const messageOf = ({ reason, tool, rule, shadow, latest }: Stopped, wording: Wording): string => {
   if (latest) return wording.explain(latest, { hasEnded: true })
   if (tool === undefined) return `Let through in spite of ${causes[reason] ?? reason}.`
-  return `A call of ${quote(tool)} ${shadow ? "would have been" : "was"} ${outcomes[reason]}, under the rule ${quote(rule ?? "")}.`
+  return `A call of ${inQuotes(tool)} ${shadow ? "would have been" : "was"} ${outcomes[reason]}, under the rule ${inQuotes(rule ?? "")}.`
 }
 
 export const reportOf = (
   { name, agent, exitCode, limits, shadow, summary }: Ending,
-  tally: Tally,
+  totals: RunTotals,
   wording: Wording
 ) => ({
   run: name,
@@ -64,11 +64,11 @@ export const reportOf = (
   unpricedCalls: summary.unpriced,
   tokens: summary.tokens,
   modelCalls: summary.modelCalls,
-  toolCalls: tally.toolCalls,
-  models: [...tally.models]
+  toolCalls: totals.toolCalls,
+  models: [...totals.models]
     .map(([model = null, { calls, tokens, nanoUsd }]) => ({ model, calls, tokens, spentUsd: toUsd(nanoUsd) }))
     .toSorted((a, b) => b.spentUsd - a.spentUsd),
-  stops: [...tally.stops.values()].map((stopped) => {
+  stops: [...totals.stops.values()].map((stopped) => {
     const { latest: _, ...fields } = stopped
     return { ...fields, message: messageOf(stopped, wording) }
   })

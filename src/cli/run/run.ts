@@ -49,7 +49,7 @@ const showAsRunning = ({ named, killSwitch }: SessionState) =>
 
 /** Gives the exit code, once the child has exited or the session's end has ended it. */
 const supervise = Effect.fnUntraced(function* (run: Run, planned: Planned, session: SessionState) {
-  const { name, notices, tally, wording } = run
+  const { name, notices, totals, wording } = run
   yield* showAsRunning(session)
   announce(run, planned)
   wording.staysOpen = planned.isAttended
@@ -62,11 +62,11 @@ const supervise = Effect.fnUntraced(function* (run: Run, planned: Planned, sessi
   if (reason) {
     yield* child.end
     if (planned.isAttended) restoreTerminal()
-    tally.endWith(reason)
+    totals.endWith(reason)
     return exitCodeAfter(reason)
   }
   // Some agents exit with 0 after a stop, and a script would take the task for done.
-  return exitCode || (planned.isCodingAgent && !planned.isAttended && tally.endsInStop ? 1 : 0)
+  return exitCode || (planned.isCodingAgent && !planned.isAttended && totals.endsInStop ? 1 : 0)
 }, Effect.scoped)
 
 /** An operator may have changed the caps meanwhile. */
@@ -105,10 +105,10 @@ export const runCommand = Effect.fnUntraced(function* (options: RunOptions, asJs
       Effect.map(Effect.provideContext(guarded(run), services), (ended) => ({ run, ...ended }))
     )
   )
-  const { name, tally, wording } = run
+  const { name, totals, wording } = run
   const summary = yield* summaryOf(session)
   const ending = { name, agent: session.agent, exitCode, limits, shadow: options.shadow, summary }
-  const report = reportOf(ending, tally, wording)
+  const report = reportOf(ending, totals, wording)
   process.exitCode = exitCode
   if (asJson) console.error(toJson(report, 2))
   else say(render(report, wording))

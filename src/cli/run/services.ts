@@ -1,4 +1,4 @@
-/** The services of a run, which tell its tally and its user what happens. */
+/** The services of a run, which tell its totals and its user what happens. */
 import { randomBytes } from "node:crypto"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -8,7 +8,7 @@ import type { ApprovalRequest } from "../../domain/approvals/request.ts"
 import type { GuardEvent } from "../../domain/events.ts"
 import type { AlertNotice } from "../../domain/fleet/notices.ts"
 import { runName } from "../../domain/fleet/runs.ts"
-import { quote, visible } from "../../domain/util/text.ts"
+import { inQuotes, visible } from "../../domain/util/text.ts"
 import { checkStoreOptions, layerOf } from "../../layers/sets.ts"
 import { storeSettings } from "../../layers/settings.ts"
 import { Approvals } from "../../services/Approvals.ts"
@@ -19,7 +19,7 @@ import { unlessAgentAsks } from "./hooks.ts"
 import { Notices } from "./notices.ts"
 import type { RunOptions } from "./options.ts"
 import type { Run } from "./state.ts"
-import { Tally } from "./tally.ts"
+import { RunTotals } from "./totals.ts"
 import { formatLimit, Wording } from "./wording.ts"
 
 /** A name that can be pasted into a shell. */
@@ -30,7 +30,7 @@ const nameFor = ({ agent, command }: RunOptions): string => {
 
 export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
   const { store, policy, prices, askMillis } = options
-  const [name, notices, tally] = [nameFor(options), new Notices(), new Tally()]
+  const [name, notices, totals] = [nameFor(options), new Notices(), new RunTotals()]
 
   const onAlert = ({ agent, limit, used, max, message }: AlertNotice) => {
     const figures = `This run has used ${formatLimit(limit, used)} of its cap of ${formatLimit(limit, max)}.`
@@ -40,11 +40,11 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
     const commands = `See it with ${wording.command("approvals")}, then run ${wording.command(`approve ${id}`)} or reject it.`
     answered.addEventListener(
       "abort",
-      notices.show(`A call of ${quote(tool)} waits for approval. ${visible(reason)} ${commands}`)
+      notices.show(`A call of ${inQuotes(tool)} waits for approval. ${visible(reason)} ${commands}`)
     )
   }
   const emit = (event: GuardEvent) => {
-    tally.addEvent(event)
+    totals.addEvent(event)
     if (event._tag === "LimitAlert")
       notices.tell(
         `This run has used ${formatLimit(event.limit, event.used)} of its limit of ${formatLimit(event.limit, event.max)}.`
@@ -69,6 +69,6 @@ export const startServices = Effect.fnUntraced(function* (options: RunOptions) {
   const hasPrice = (model: string) => Boolean(Effect.runSync(priceOf({ model, atMillis: Date.now(), inputTokens: 0 })))
   const { location } = settings
   const wording: Wording = new Wording(name, location, hasPrice)
-  const run: Run = { name, options, location, notices, tally, wording }
+  const run: Run = { name, options, location, notices, totals, wording }
   return { run, services: Context.add(built, Approvals, unlessAgentAsks(Context.get(built, Approvals))) }
 })

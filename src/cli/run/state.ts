@@ -1,7 +1,7 @@
 import type { Location } from "../../layers/store/location.ts"
 import type { Notices } from "./notices.ts"
 import type { RunOptions } from "./options.ts"
-import type { Tally } from "./tally.ts"
+import type { RunTotals } from "./totals.ts"
 import type { Wording } from "./wording.ts"
 
 /** What the parts of one run share. */
@@ -11,6 +11,6 @@ export interface Run {
   readonly options: RunOptions
   readonly location: Location
   readonly notices: Notices
-  readonly tally: Tally
+  readonly totals: RunTotals
   readonly wording: Wording
 }

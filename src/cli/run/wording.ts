@@ -1,7 +1,7 @@
 /** Says why something was stopped, with the flags and commands that a user of `breakwater run` has. */
 import * as Duration from "effect/Duration"
 import type { BudgetExceeded, Reason } from "../../domain/reasons.ts"
-import { quote, shellWord } from "../../domain/util/text.ts"
+import { inQuotes, shellWord } from "../../domain/util/text.ts"
 import { adviceAsFlags } from "../../domain/wire/bounds/allowance.ts"
 import { formatRounded } from "../../domain/worstCase.ts"
 import { defaultStore } from "../../layers/environment.ts"
@@ -62,7 +62,7 @@ export class Wording {
   }
 
   cap({ limit, max, spent, needed, account, cutAtTokens }: BudgetExceeded): string {
-    const whose = account === undefined || account === this.name ? "This run" : quote(account)
+    const whose = account === undefined || account === this.name ? "This run" : inQuotes(account)
     const used = cutAtTokens === undefined ? spent : spent + needed
     const figures = `${whose} has used ${formatLimit(limit, used)} of its cap of ${formatLimit(limit, max)}`
     if (cutAtTokens !== undefined)
@@ -87,7 +87,7 @@ export class Wording {
       case "BudgetContended":
         return `Calls in flight hold all that is left of the cap. Try again once they have ended.`
       case "UnpricedModel":
-        return `The model ${quote(reason.model)} has no known price, so the cap cannot be kept. ${this.price(reason.model)}`
+        return `The model ${inQuotes(reason.model)} has no known price, so the cap cannot be kept. ${this.price(reason.model)}`
       case "UnboundedCost":
         return `This call's cost has no upper bound, so the cap cannot be kept. ${adviceAsFlags(reason.detail, "the run")}`
       case "DurationLimitExceeded":
@@ -100,7 +100,7 @@ export class Wording {
         return `The agent was going round in circles. It can go on in ${formatDuration(reason.retryAfterMillis)}.`
       case "Killed":
         return reason.agent === this.name
-          ? `This run was killed${reason.note && `: ${quote(reason.note)}`}.`
+          ? `This run was killed${reason.note && `: ${inQuotes(reason.note)}`}.`
           : reason.message
       case "SessionEnded":
         return "This run has ended."

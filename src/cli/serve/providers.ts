@@ -1,6 +1,6 @@
 /** Reads `--proxy NAME` and `--proxy NAME=URL`, with each provider's key from its usual variable. */
 import * as Effect from "effect/Effect"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import type { Provider } from "../../gateway/proxy/providers.ts"
 import { fromEnvironment } from "../../layers/environment.ts"
 import { isLoopback } from "../../layers/store/location.ts"
@@ -57,7 +57,7 @@ const providerOf = Effect.fnUntraced(function* (flag: string) {
     return yield* usage(`--proxy takes ${[...makers.keys()].join(", ")}, or NAME=URL for any other host.`)
 
   const url = URL.parse(givenUrl ?? fromEnvironment(maker!.urlVariable) ?? maker!.url)
-  const source = givenUrl === undefined ? maker!.urlVariable : `The URL of ${quote(name)}`
+  const source = givenUrl === undefined ? maker!.urlVariable : `The URL of ${inQuotes(name)}`
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
     return yield* usage(`${source} must begin with https:// or http://, and have no user or password.`)
 
@@ -82,5 +82,5 @@ const providerOf = Effect.fnUntraced(function* (flag: string) {
 export const providersOf = Effect.fnUntraced(function* (flags: ReadonlyArray<string>) {
   const providers: Array<Provider> = yield* Effect.forEach(flags, providerOf)
   const twice = providers.find(({ name }, index) => providers.findIndex((each) => each.name === name) < index)
-  return twice ? yield* usage(`--proxy names ${quote(twice.name)} twice.`) : providers
+  return twice ? yield* usage(`--proxy names ${inQuotes(twice.name)} twice.`) : providers
 })

@@ -3,7 +3,7 @@ import { hash } from "node:crypto"
 import canonicalize from "canonicalize"
 import * as Schema from "effect/Schema"
 import { DecisionDraft } from "../log/receipt.ts"
-import { quote, showMessage, visible } from "../util/text.ts"
+import { inQuotes, showMessage, visible } from "../util/text.ts"
 
 const { Literals, String, Struct, TaggedStruct, optional } = Schema
 
@@ -112,9 +112,9 @@ export class NotPending extends Schema.TaggedError<NotPending>()("NotPending", {
   by: optional(String)
 }) {
   override get message(): string {
-    if (this.state === "unknown") return `There is no request ${quote(this.id)}.`
+    if (this.state === "unknown") return `There is no request ${inQuotes(this.id)}.`
     const who = this.by === undefined ? "" : ` It was decided by ${visible(this.by)}.`
-    return `The request ${quote(this.id)} ${endings[this.state]}.${who}`
+    return `The request ${inQuotes(this.id)} ${endings[this.state]}.${who}`
   }
 }
 

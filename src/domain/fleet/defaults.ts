@@ -1,6 +1,6 @@
 /** Default budgets, for the names that match a pattern and have no limits of their own. */
 import { invalid } from "../options/validation.ts"
-import { quote } from "../util/text.ts"
+import { inQuotes } from "../util/text.ts"
 import { noBudget } from "./account.ts"
 import { budgetFrom, copyOf, hasLimits, versionOf } from "./budget.ts"
 import { checkVersion, receiptFieldsOf } from "./operations.ts"
@@ -34,7 +34,7 @@ export const setDefault = (
   const others = fleet.defaults.filter((each) => each.pattern !== pattern)
   const budget = options ? budgetFrom(options, before) : noBudget
   checkVersion(before ?? noBudget, ifVersion)
-  if (!options && !before) throw invalid("pattern", `there is no default budget for ${quote(pattern)}`)
+  if (!options && !before) throw invalid("pattern", `there is no default budget for ${inQuotes(pattern)}`)
   if (options && !before && !hasLimits(budget) && Object.values(options).every((value) => value !== Infinity))
     throw invalid("budget", "a new default needs a limit")
   if (others.length >= MAX_DEFAULTS)

@@ -2,7 +2,7 @@
 import { figureOf, limitName, type Returnable, returnable } from "../amount.ts"
 import type { ApprovalRequest } from "../approvals/request.ts"
 import { EVERY_AGENT } from "../log/receipt.ts"
-import { formatFigure, quote } from "../util/text.ts"
+import { formatFigure, inQuotes } from "../util/text.ts"
 import { EXHAUSTED, fullnessOf, hasNearlySpentLimit, isExhausted, markOf, type Usage, usagesOf } from "./account.ts"
 import type { AccountRecord, Kill } from "./record.ts"
 import { amountOfCost } from "./spend.ts"
@@ -50,7 +50,7 @@ export const approvalNotice = ({ id, agent = "", tool, rule, reason, requestedAt
   reason,
   at: requestedAt,
   expiresAt,
-  message: `${quote(agent)} asks to call ${quote(tool)}. ${reason} See the call with \`breakwater approvals\`, then run \`breakwater approve ${id}\`.`
+  message: `${inQuotes(agent)} asks to call ${inQuotes(tool)}. ${reason} See the call with \`breakwater approvals\`, then run \`breakwater approve ${id}\`.`
 })
 
 export type Posted = Notice | ReturnType<typeof approvalNotice>
@@ -61,12 +61,12 @@ export const killNotice = (agent: string, { reason, atMillis }: Pick<Kill, "reas
   by: "hand",
   reason,
   at: new Date(atMillis).toISOString(),
-  message: `${quote(agent)} was killed${reason && `: ${quote(reason)}`}.`
+  message: `${inQuotes(agent)} was killed${reason && `: ${inQuotes(reason)}`}.`
 })
 
 export const killAllNotice = (kill: Pick<Kill, "reason" | "atMillis">): KillNotice => ({
   ...killNotice(EVERY_AGENT, kill),
-  message: `Every agent was killed${kill.reason && `: ${quote(kill.reason)}`}.`
+  message: `Every agent was killed${kill.reason && `: ${inQuotes(kill.reason)}`}.`
 })
 
 /** Spend in a rolling window rises and falls all the time, so it raises no alert. */
@@ -90,7 +90,7 @@ export const takeNotices = (account: AccountRecord, nowMillis: number): Array<No
   const about = (what: string, { per = budget.per }: Pick<Usage, "per"> = {}) => ({
     agent,
     at: new Date(nowMillis).toISOString(),
-    message: `${quote(agent)} has ${what} its budget${per === "life" ? "" : ` for ${/^\d/.test(per) ? "any" : "the"} ${per}`}.${inShadow}`
+    message: `${inQuotes(agent)} has ${what} its budget${per === "life" ? "" : ` for ${/^\d/.test(per) ? "any" : "the"} ${per}`}.${inShadow}`
   })
 
   const due = new Map<string, () => Notice>()

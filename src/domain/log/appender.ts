@@ -16,7 +16,7 @@ import { type Hash, leafHash, CompactRange, rootOf } from "./merkle.ts"
 import { decodeBatch, encodeBatch, type QueuedBatch } from "./queue.ts"
 import type { Draft } from "./receipt.ts"
 import { isReceiptId, newReceiptId } from "./receiptId.ts"
-import { type Span, subtreesOf } from "./spans.ts"
+import { type LeafRange, subtreesOf } from "./treeShape.ts"
 
 const { NullOr, Number, String } = Schema
 
@@ -72,7 +72,7 @@ export interface Row {
 /** Subtrees of this many leaves or more are stored. Smaller ones are hashed again for each proof. */
 export const STORED_SUBTREE = 256
 
-export const subtreeName = ({ from, to }: Span): string => `subtree ${from} ${to}`
+export const subtreeName = ({ from, to }: LeafRange): string => `subtree ${from} ${to}`
 
 /** Whether `name` is a stored subtree whose parent ends by `index`. No proof for a leaf from `index` on needs it. */
 export const isSubtreeBefore = (name: string, index: number): boolean => {
@@ -158,7 +158,7 @@ export class LogAppender {
     const receipts: Array<Row> = []
     const dequeued: Array<number> = []
     const subtrees: Array<readonly [name: string, hash: Hash]> = []
-    const keep = (subtree: Span, hash: Hash) =>
+    const keep = (subtree: LeafRange, hash: Hash) =>
       subtree.to - subtree.from >= STORED_SUBTREE && subtrees.push([subtreeName(subtree), hash])
 
     const signers = drafts.length > 0 || queued.length > 0 || this.mustSign ? this.logSigner(head) : []

@@ -1,6 +1,6 @@
 /** Checkpoints and their keys, as in c2sp.org/tlog-checkpoint and c2sp.org/signed-note. */
 import { createPublicKey, hash, type KeyObject, sign, verify } from "node:crypto"
-import { quote } from "../util/text.ts"
+import { inQuotes } from "../util/text.ts"
 import { failed } from "./errors.ts"
 import { isHash, type TreeHead } from "./merkle.ts"
 
@@ -57,7 +57,7 @@ export const signCheckpoint = ({ origin, size, root }: Checkpoint, signers: Read
  */
 export const normalizeNote = (saved: string): string => `${saved.trim().replace(/[ \t]*\r?\n|\r/g, "\n")}\n`
 
-const labelOf = ({ name, id }: Pick<Verifier, "name" | "id">): string => quote(`${name}+${id.toString("hex")}`)
+const labelOf = ({ name, id }: Pick<Verifier, "name" | "id">): string => inQuotes(`${name}+${id.toString("hex")}`)
 
 /**
  * Verifies and parses a checkpoint. Throws `AuditFailed` unless a trusted key signed it. `what` names it in messages.
@@ -94,6 +94,6 @@ export const openCheckpoint = (
 
   const [origin = "", size = "", root = ""] = text.split("\n")
   if (!/^(0|[1-9]\d{0,14})$/.test(size) || !isHash(root)) throw failed(`${what} does not give a size and a root hash.`)
-  if (!known.some(({ key }) => key.name === origin)) throw failed(`${what} is of another log, ${quote(origin)}.`)
+  if (!known.some(({ key }) => key.name === origin)) throw failed(`${what} is of another log, ${inQuotes(origin)}.`)
   return { origin, size: Number(size), root }
 }

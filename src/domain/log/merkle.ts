@@ -1,6 +1,6 @@
 /** The Merkle tree of RFC 6962, section 2.1. */
 import { hash } from "node:crypto"
-import { consistencyPath, inclusionPath, type Span } from "./spans.ts"
+import { consistencyPath, inclusionPath, type LeafRange } from "./treeShape.ts"
 
 /** SHA-256, in base64. */
 export type Hash = string
@@ -22,20 +22,20 @@ const nodeHash = (left: Hash, right: Hash): Hash => {
 export const rootOf = (peaks: ReadonlyArray<Hash>): Hash =>
   peaks.length === 0 ? hash("sha256", "", "base64") : peaks.reduceRight((right, left) => nodeHash(left, right))
 
-/** A compact range: a growing span of leaves, stored as the hashes of its perfect subtrees. */
-export class CompactRange implements Span {
+/** A compact range: a growing run of leaves, stored as the hashes of its perfect subtrees. */
+export class CompactRange implements LeafRange {
   readonly from: number
   to: number
   readonly peaks: Array<Hash>
 
-  constructor({ from, to }: Span = { from: 0, to: 0 }, peaks: ReadonlyArray<Hash> = []) {
+  constructor({ from, to }: LeafRange = { from: 0, to: 0 }, peaks: ReadonlyArray<Hash> = []) {
     this.from = from
     this.to = to
     this.peaks = [...peaks]
   }
 
   /** Appends a leaf, or a perfect subtree of `size` leaves. Calls `onSubtree` for each larger subtree it completes. */
-  append(peak: Hash, size = 1, onSubtree?: (subtree: Span, hash: Hash) => void): void {
+  append(peak: Hash, size = 1, onSubtree?: (subtree: LeafRange, hash: Hash) => void): void {
     this.to += size
     for (size *= 2; this.to % size === 0 && this.to - size >= this.from; size *= 2) {
       peak = nodeHash(this.peaks.pop()!, peak)
@@ -55,7 +55,7 @@ const isSize = (size: number): boolean => Number.isSafeInteger(size) && size >= 
 export const provesInclusion = (leaf: Hash, index: number, tree: TreeHead, proof: ReadonlyArray<Hash>): boolean => {
   if (!(isSize(index) && isSize(tree.size) && index < tree.size && [leaf, ...proof].every(isHash))) return false
   const path = inclusionPath(index, tree.size)
-  const climb = (below: Hash, { from }: Span, step: number) =>
+  const climb = (below: Hash, { from }: LeafRange, step: number) =>
     from > index ? nodeHash(below, proof[step]!) : nodeHash(proof[step]!, below)
   return path.length === proof.length && path.reduce(climb, leaf) === tree.root
 }

@@ -1,8 +1,8 @@
+/** The default loop detector for one session. It feeds steps and conversations to `Progress`. */
 import type { DetectorOptions } from "../options/session.ts"
 import { toMillis } from "../options/validation.ts"
 import { LoopDetected } from "../reasons.ts"
 import { BoundedMap } from "../util/boundedMap.ts"
-/** The default loop detector for one session. It feeds steps and conversations to `Progress`. */
 import { globMatcher, type NameMatcher } from "../util/glob.ts"
 import type { Conversation } from "../wire/conversation.ts"
 import { type CallDigest, digestOf, digestOfCall, digestOfResult } from "./digest.ts"

@@ -1,5 +1,5 @@
 /** The warning that a model gets before it is stopped. It names tools, and never quotes their arguments or results. */
-import { quote } from "../util/text.ts"
+import { inQuotes } from "../util/text.ts"
 
 /** The most tools that the evidence lists. */
 export const TOOLS_NAMED = 8
@@ -28,7 +28,7 @@ const CLOSING = "If you are waiting for something, pause between checks."
 export const describe = ({ cycle, loops, staleSteps }: Evidence): string =>
   cycle.length === 0
     ? `The same message has come ${loops} times, with nothing done in between.`
-    : `The last ${staleSteps} calls, of ${cycle.map(quote).join(" and ")}, only gave results that had come before, the latest ${loops} times now.`
+    : `The last ${staleSteps} calls, of ${cycle.map(inQuotes).join(" and ")}, only gave results that had come before, the latest ${loops} times now.`
 
 export const warningOf = (evidence: Evidence): LoopWarning => ({
   _tag: "LoopWarning",

@@ -8,7 +8,7 @@ import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
 import * as SchemaParser from "effect/SchemaParser"
 import { MAX_STEP_USD } from "../money.ts"
-import { quote } from "../util/text.ts"
+import { inQuotes } from "../util/text.ts"
 
 /** A mistake in the program rather than a stop: it is thrown, and is a defect in Effect. */
 export class InvalidOptions extends Data.TaggedError("InvalidOptions")<{ readonly message: string }> {}
@@ -121,7 +121,7 @@ export const group = (fields: Fields) => {
 
 // A misplaced value may be a prompt or a key, so a message quotes only short, number-like values.
 const describe = (value: unknown): string => {
-  if (Predicate.isString(value)) return /^[-+$]?[\d.,]+ ?[a-z]{0,12}$/i.test(value) ? quote(value) : "this text"
+  if (Predicate.isString(value)) return /^[-+$]?[\d.,]+ ?[a-z]{0,12}$/i.test(value) ? inQuotes(value) : "this text"
   if (Predicate.isNumber(value) || Predicate.isBoolean(value) || Predicate.isNullish(value)) return String(value)
   return `this ${kindOf(value)}`
 }

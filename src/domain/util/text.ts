@@ -12,7 +12,7 @@ export const visible = (text: string): string =>
   )
 
 /** Quotes and escapes a name. It also truncates it, because names can come from a model. */
-export const quote = (name: string): string =>
+export const inQuotes = (name: string): string =>
   visible(JSON.stringify(name.length > MAX_QUOTED_LENGTH ? `${name.slice(0, MAX_QUOTED_LENGTH)}…` : name))
 
 /** Returns a name for a command that people will paste. Shells differ in quoting, so an unsafe name becomes NAME. */

@@ -6,8 +6,8 @@ import { Leaders, MAX_AGENT_PAGE, ranks } from "../../domain/fleet/agentPage.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { scanStatuses } from "../../layers/fleet/agentPages.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
-import { inRealTime } from "../../layers/repeater.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
+import { inRealTime } from "../../layers/realTime.ts"
 import type { Overview } from "../../protocol/messages.ts"
 
 /** A count of a large store is used for this many times as long as it took, so that steps get most of the process. */
@@ -25,7 +25,9 @@ export interface FleetCount {
 /** Gives a current count, or the one before if a count takes longer than `patienceMillis`. */
 export type Census = (patienceMillis: number) => Effect.Effect<FleetCount | undefined, GuardUnavailable>
 
-export const makeCensus = Effect.fnUntraced(function* (fleet: Fleet): Effect.fn.Return<Census, never, Scope.Scope> {
+export const makeCensus = Effect.fnUntraced(function* (
+  fleet: FleetParts
+): Effect.fn.Return<Census, never, Scope.Scope> {
   const scope = yield* Effect.scope
   let latest: FleetCount | undefined
   /** Zero for a small store, which is counted afresh each time. */

@@ -3,7 +3,7 @@ import * as Semaphore from "effect/Semaphore"
 import { LOG } from "../../domain/log/appender.ts"
 import type { ReceiptQuery } from "../../domain/log/query.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { Audit } from "../../services/Audit.ts"
 
 const PAGE = 1000
@@ -22,7 +22,7 @@ export interface LogReader {
 export const logTail = (query: ReceiptQuery, lookBack: number, reader: LogReader) => {
   let next = 0
   const catchUp = Effect.gen(function* () {
-    const [{ access }, audit] = [yield* Fleet, yield* Audit]
+    const [{ access }, audit] = [yield* FleetParts, yield* Audit]
     const { size, pruned, nowMillis } = yield* access.read([LOG], ({ log, nowMillis }) => ({ ...log.head, nowMillis }))
     if (next < size - lookBack) reader.onGap?.()
     for (next = Math.max(next, size - lookBack, pruned); next < size; yield* Effect.yieldNow) {

@@ -5,8 +5,8 @@ import { type AgentStatus, statusOf } from "../../domain/fleet/status.ts"
 import type { Receipt } from "../../domain/log/receipt.ts"
 import { isReceiptId } from "../../domain/log/receiptId.ts"
 import { agentPage } from "../../layers/fleet/agentPages.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
-import { inRealTime } from "../../layers/repeater.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
+import { inRealTime } from "../../layers/realTime.ts"
 import { Audit } from "../../services/Audit.ts"
 import type { RowQuery } from "../../services/Store.ts"
 import { logTail } from "../activity/logTail.ts"
@@ -21,7 +21,7 @@ const TIMELINE_STEPS = 200
 const PATIENCE_MILLIS = 1000
 
 const receiptsWhere = Effect.fnUntraced(function* (query: Omit<RowQuery, "limit">) {
-  const { access } = yield* Fleet
+  const { access } = yield* FleetParts
   const rows = yield* access.run(access.store.receipts({ ...query, limit: 10 }))
   return rows.flatMap(({ leaf }) => (leaf === null ? [] : (JSON.parse(leaf) as Receipt)))
 })
@@ -67,7 +67,7 @@ export const activityHandlers = (): Handlers<"rates" | "ratePage" | "stops" | "t
   return {
     timeline,
     rates: Effect.fnUntraced(function* ({ accounts, search = "", limit = accounts?.length ?? DEFAULT_LIMIT }) {
-      const [{ access }, { nowMillis }] = [yield* Fleet, yield* readRates]
+      const [{ access }, { nowMillis }] = [yield* FleetParts, yield* readRates]
       const fastest = [...rates.perHour(nowMillis, accounts)]
         .filter(([name]) => name.toLowerCase().includes(search.toLowerCase()))
         .toSorted(([, a], [, b]) => b.usd - a.usd || b.tokens - a.tokens)
@@ -82,7 +82,7 @@ export const activityHandlers = (): Handlers<"rates" | "ratePage" | "stops" | "t
     }),
     ratePage: Effect.fnUntraced(function* (query) {
       checkAgentQuery(query)
-      const page = yield* agentPage(yield* Fleet, query)
+      const page = yield* agentPage(yield* FleetParts, query)
       // The page is where an agent is killed, so a log that is slow or damaged must not keep it back.
       const inTime = inRealTime(Effect.timeout(ratesOf(page.agents), PATIENCE_MILLIS))
       return { ...page, rates: yield* Effect.orElseSucceed(inTime, () => null) }

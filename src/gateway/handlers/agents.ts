@@ -7,7 +7,7 @@ import { Loosened, StaleVersion } from "../../domain/fleet/operations.ts"
 import { checkBudget, checkPattern } from "../../domain/fleet/options.ts"
 import { isRunName } from "../../domain/fleet/runs.ts"
 import { agentPage, everyStatus } from "../../layers/fleet/agentPages.ts"
-import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { fromBudget } from "../../protocol/amounts.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Accounts } from "../../services/Accounts.ts"
@@ -52,10 +52,10 @@ export const agentHandlers: Handlers<
   | "resetSpend"
   | "adjust"
 > = {
-  agents: (_, key) => Parts.use((parts) => everyStatus(parts, (agent) => mayUse(key, agent))),
+  agents: (_, key) => FleetParts.use((parts) => everyStatus(parts, (agent) => mayUse(key, agent))),
   agentPage: Effect.fnUntraced(function* (query, key) {
     checkAgentQuery(query)
-    return yield* agentPage(yield* Parts, query, (agent) => mayUse(key, agent))
+    return yield* agentPage(yield* FleetParts, query, (agent) => mayUse(key, agent))
   }),
   agent: ({ agent }, key) => Effect.andThen(authorize(key, agent), Fleet.statusOf(agent)),
   isAlive: ({ agent }, key) =>

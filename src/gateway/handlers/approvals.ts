@@ -7,9 +7,9 @@ import { wasKilled } from "../../domain/approvals/lifecycle.ts"
 import { linesOf } from "../../domain/approvals/lines.ts"
 import { accountsOf, approvalIn, approvalName, requestOf, shownIn, shownName } from "../../domain/approvals/record.ts"
 import type { AnswerOptions, ApprovalRequest } from "../../domain/approvals/request.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { approvalStore } from "../../layers/approvals/approvalStore.ts"
-import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { refused } from "../../protocol/problems.ts"
 import type { Handlers } from "./handler.ts"
 
@@ -29,7 +29,7 @@ const mentions = (request: ApprovalRequest, search: string): boolean => {
 
 export const approvalHandlers: Handlers<"approvals" | "approval" | "approve" | "reject"> = {
   approvals: Effect.fnUntraced(function* ({ agent, search, limit = Infinity }, key) {
-    const { waiting, withArguments } = approvalStore(yield* Parts)
+    const { waiting, withArguments } = approvalStore(yield* FleetParts)
     const candidates = (yield* waiting)
       .filter((approval) => mayUse(key, approval.agent ?? ""))
       .filter((approval) => agent === undefined || accountsOf(approval).includes(agent))
@@ -42,7 +42,7 @@ export const approvalHandlers: Handlers<"approvals" | "approval" | "approve" | "
     return found.slice(0, limit)
   }),
   approval: Effect.fnUntraced(function* (input) {
-    const [{ access }, id] = [yield* Parts, input.id.trim().toLowerCase()]
+    const [{ access }, id] = [yield* FleetParts, input.id.trim().toLowerCase()]
     const names = /^[\da-f]+$/.test(id) ? [approvalName(id), shownName(id)] : []
     const [approval, shown] = yield* access.read(
       [],
@@ -54,7 +54,7 @@ export const approvalHandlers: Handlers<"approvals" | "approval" | "approve" | "
     if (!approval)
       return yield* refused(
         "NotFound",
-        `There is no request ${quote(input.id)}. One that has ended is kept for a week.`
+        `There is no request ${inQuotes(input.id)}. One that has ended is kept for a week.`
       )
     // A kill or an expiry is written only when the request is next touched.
     const state = yield* access.read(accountsOf(approval), (copy) => {

@@ -10,8 +10,8 @@ import { MAX_SHOWN_MIB, shown } from "../../domain/approvals/shown.ts"
 import { Block } from "../../domain/firewall/block.ts"
 import { strictest } from "../../domain/firewall/policy/decision.ts"
 import { approvalStore } from "../../layers/approvals/approvalStore.ts"
-import type { Fleet as Parts } from "../../layers/fleet/fleet.ts"
 import { storedHistory } from "../../layers/fleet/histories.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 import { tryTool } from "../../programs/plans/tool.ts"
 import { Session } from "../../programs/state/Session.ts"
 import { OutsideSessions, SessionHistory } from "../../programs/state/SessionHistory.ts"
@@ -31,7 +31,7 @@ const forKey = (policy: Policy["Service"], { agent }: Key): Policy["Service"] =>
       : Effect.zipWith(policy.decide(call), policy.decide({ ...call, agent }), strictest)
 })
 
-export const firewallHandlers = (parts: Parts): Handlers<Names> => {
+export const firewallHandlers = (parts: FleetParts): Handlers<Names> => {
   const count = (key: Key, kind: Decided) =>
     key.quota
       ? Effect.flatMap(

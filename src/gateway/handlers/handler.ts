@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
 import { type Key, mayUse } from "../../domain/access/key.ts"
 import { isName } from "../../domain/fleet/options.ts"
-import { quote } from "../../domain/util/text.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
+import { inQuotes } from "../../domain/util/text.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 import { type Refused, refused } from "../../protocol/problems.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
 import type { Services } from "../../services/index.ts"
@@ -16,7 +16,7 @@ export type Handlers<Names extends RouteName> = {
   readonly [Name in Names]: (
     input: InputOf<Name>,
     key: Key
-  ) => Effect.Effect<Answer<Name>, { readonly _tag: string }, Services | Fleet>
+  ) => Effect.Effect<Answer<Name>, { readonly _tag: string }, Services | FleetParts>
 }
 
 /** Fails unless the key may act on all of these accounts. An `undefined` name means the whole fleet. */
@@ -25,9 +25,9 @@ export const authorize = (key: Key, ...names: ReadonlyArray<string | undefined>)
     return Effect.fail(refused("InvalidOptions", "That is not a name that an agent can have."))
   const foreign = names.findIndex((name) => (name === undefined ? key.role === "agent" : !mayUse(key, name)))
   if (foreign < 0) return Effect.void
-  const what = names[foreign] === undefined ? "the whole fleet" : quote(names[foreign])
+  const what = names[foreign] === undefined ? "the whole fleet" : inQuotes(names[foreign])
   return Effect.fail(
-    refused("Forbidden", `This key is for the agent ${quote(key.agent!)}, and does not cover ${what}.`)
+    refused("Forbidden", `This key is for the agent ${inQuotes(key.agent!)}, and does not cover ${what}.`)
   )
 }
 

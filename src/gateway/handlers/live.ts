@@ -11,7 +11,7 @@ import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, statusesIn } from "../../domain/fleet/status.ts"
 import { LOG } from "../../domain/log/appender.ts"
 import { agentPage } from "../../layers/fleet/agentPages.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 import type { Census } from "../activity/census.ts"
 import type { ApiKeyCache } from "../middleware/apiKeyCache.ts"
 import type { Handlers } from "./handler.ts"
@@ -29,7 +29,7 @@ const polling = <A, E>(look: Effect.Effect<A, E>, every: Parameters<typeof Sched
     Stream.map(({ value }) => value)
   )
 
-const readActivity = Effect.fnUntraced(function* ({ access }: Fleet) {
+const readActivity = Effect.fnUntraced(function* ({ access }: FleetParts) {
   const { open, ...activity } = yield* access.read(
     [LOG],
     ({ fleet, items, log, nowMillis }) => ({
@@ -53,7 +53,7 @@ const readActivity = Effect.fnUntraced(function* ({ access }: Fleet) {
 })
 
 export const liveHandlers = Effect.fnUntraced(function* (
-  fleet: Fleet,
+  fleet: FleetParts,
   census: Census,
   apiKeys: ApiKeyCache,
   closing: Effect.Effect<void>

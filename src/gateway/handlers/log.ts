@@ -4,7 +4,7 @@ import * as Fleet from "../../adapters/Fleet.ts"
 import { type Key, mayUse } from "../../domain/access/key.ts"
 import { failed } from "../../domain/log/errors.ts"
 import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
-import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { refused } from "../../protocol/problems.ts"
 import { Audit } from "../../services/Audit.ts"
 import { type Handlers, authorize } from "./handler.ts"
@@ -30,7 +30,7 @@ export const logHandlers: Handlers<
       )
     yield* authorize(key, ...receipts.map(({ agent }) => agent))
     const nameOf = ({ id }: { readonly id: string }) => `written ${id}`
-    yield* (yield* Parts).batch.run({ names: receipts.map(nameOf) }, ({ items, log, nowMillis }) => {
+    yield* (yield* FleetParts).batch.run({ names: receipts.map(nameOf) }, ({ items, log, nowMillis }) => {
       for (const receipt of receipts) {
         if (items.get(nameOf(receipt)) !== undefined) continue
         items.put(nameOf(receipt), "", { forgetAtMillis: nowMillis + REMEMBERED_MILLIS })

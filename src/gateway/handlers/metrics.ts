@@ -8,7 +8,7 @@ import type { GuardEvent } from "../../domain/events.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import { approvalStore } from "../../layers/approvals/approvalStore.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { updateMetrics } from "../../layers/telemetry/metrics.ts"
 import { Audit } from "../../services/Audit.ts"
 import type { Census, FleetCount } from "../activity/census.ts"
@@ -104,7 +104,7 @@ export const makeMetrics = (census: Census) => {
       }),
     metrics: Effect.fnUntraced(function* () {
       const gauges = newRegistry()
-      pending.updateUnsafe((yield* approvalStore(yield* Fleet).waiting).length, gauges)
+      pending.updateUnsafe((yield* approvalStore(yield* FleetParts).waiting).length, gauges)
       receipts.updateUnsafe((yield* Audit.use((audit) => audit.state())).size, gauges)
       const count = yield* census(PATIENCE_MILLIS)
       return (

@@ -13,7 +13,7 @@ import {
 } from "../../domain/fleet/report.ts"
 import { bucketOf } from "../../domain/fleet/window.ts"
 import { toUsd } from "../../domain/money.ts"
-import { Fleet as Parts } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { unwrittenSpend } from "../../layers/fleet/report.ts"
 import { refused } from "../../protocol/problems.ts"
 import { reportCsv } from "../reportCsv.ts"
@@ -61,7 +61,7 @@ export const spendHandlers: Handlers<"report" | "reportCsv" | "reportSummary" | 
     return { total: regroup(days, [])[0] ?? null, days, rows: ordered.slice(0, SUMMARY_ROWS), count: grouped.length }
   }),
   spend: Effect.fnUntraced(function* ({ account, hours }) {
-    const { access, reader } = yield* Parts
+    const { access, reader } = yield* FleetParts
     const fromMillis = yield* access.read([], ({ nowMillis }) => bucketOf(nowMillis - hours * HOUR_MILLIS))
     const starts = makeBy(Math.ceil(hours / HOURS_AT_ONCE), (part) => fromMillis + part * HOURS_AT_ONCE * HOUR_MILLIS)
     const series = yield* Effect.forEach(starts, (start, part) => {

@@ -12,8 +12,8 @@ import { toUsd } from "../../domain/money.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { heldOf } from "../../domain/tally.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
-import { quote } from "../../domain/util/text.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
+import { inQuotes } from "../../domain/util/text.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 import { WaitQueue } from "../../programs/budget/waitQueue.ts"
 import { toCost, toLimits } from "../../protocol/amounts.ts"
 import type { AccountView, AccountUpdates } from "../../protocol/messages.ts"
@@ -27,7 +27,7 @@ const MAX_DEPTH = 200
 
 export const leaseMillisOf = (seconds = DEFAULT_LEASE_SECONDS): number => Math.ceil(seconds * 1000)
 
-export const noSuchHold = (id: string): Refused => refused("NotFound", `This key has no hold ${quote(id)}.`)
+export const noSuchHold = (id: string): Refused => refused("NotFound", `This key has no hold ${inQuotes(id)}.`)
 
 /** For a request that places no hold. */
 export const bareClient = (key: Key, lease: string, accounts: ReadonlyArray<string>): Client => ({
@@ -86,11 +86,11 @@ const viewOf = ({
 })
 
 export class GatewayBudget {
-  private readonly fleet: Fleet
+  private readonly fleet: FleetParts
   /** A transaction must know a hold's accounts before it locks them. For a hold that was placed here, that saves a read. */
   private readonly clients = new BoundedMap<string, Client>(REMEMBERED_HOLDS)
 
-  constructor(fleet: Fleet) {
+  constructor(fleet: FleetParts) {
     this.fleet = fleet
   }
 

@@ -12,7 +12,7 @@ import { defaultReserveOptions } from "../../domain/hold.ts"
 import type { DecisionDraft } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { toNanoUsd } from "../../domain/money.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { reserveInTurn } from "../../programs/budget/reserveInTurn.ts"
 import { WaitQueue } from "../../programs/budget/waitQueue.ts"
 import type { AccountUpdates, ErrorBody } from "../../protocol/messages.ts"
@@ -60,7 +60,7 @@ const repeatOf = ({ ended, legs, receiptId, shadow }: HoldRecord, { id, client, 
     ? { receiptId, shadow }
     : {
         error: "Conflict",
-        message: `The hold ${quote(id)} has ended, or was for another step. Give each step an id of its own.`
+        message: `The hold ${inQuotes(id)} has ended, or was for another step. Give each step an id of its own.`
       }
 
 /** A client may describe its step, but the gateway fills in the agent, the accounts and the hold. */
@@ -173,7 +173,7 @@ export const reserveHandler = (budget: GatewayBudget): Handlers<"reserve">["rese
     const client = yield* budget.clientFor(key, id, input)
     // Breakwater's own client sizes a step to the accounts that it knows of.
     if (terms && key.agent !== undefined && !input.accounts?.includes(key.agent))
-      return yield* refused("Forbidden", `This key spends only inside a session of ${quote(key.agent)}.`)
+      return yield* refused("Forbidden", `This key spends only inside a session of ${inQuotes(key.agent)}.`)
 
     const request = {
       id,

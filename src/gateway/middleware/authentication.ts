@@ -5,7 +5,7 @@ import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import type { Key, Role } from "../../domain/access/key.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 import { type Authentication, Caller } from "../../protocol/api.ts"
 import { type Refused, refused } from "../../protocol/problems.ts"
 import { MAX_BODY_MIB, type RouteName, routes } from "../../protocol/routes.ts"
@@ -51,7 +51,7 @@ export const makeAuthenticate = (apiKeys: ApiKeyCache, perSecond: number): Authe
 }
 
 export const makeAuthentication = (
-  { batch }: Fleet,
+  { batch }: FleetParts,
   authenticate: Authenticate,
   onResponse: (route: string, status: number) => void
 ): Authentication["Service"] => {

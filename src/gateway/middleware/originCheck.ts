@@ -1,7 +1,7 @@
 /** Rejects cross-site requests and DNS rebinding, before any route runs. */
 import type { X509Certificate } from "node:crypto"
 import type { IncomingMessage } from "node:http"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { isLoopback } from "../../layers/store/location.ts"
 
 export interface AllowedHosts {
@@ -39,7 +39,8 @@ export const rejectionReason = (
     name === address ||
     name === `[${address}]` ||
     (name !== "" && Boolean(certificate?.checkHost(name)))
-  if (!isOurs) return `This gateway does not go by the name ${quote(host)}. If it should, start it with --allow-host.`
+  if (!isOurs)
+    return `This gateway does not go by the name ${inQuotes(host)}. If it should, start it with --allow-host.`
 
   const from = origin?.replace(/^https?:\/\//, "").toLowerCase()
   // A proxy may have replaced the Host header that the browser sent.

@@ -11,9 +11,9 @@ import { countDecision, quotaNames } from "../../domain/access/quota.ts"
 import { StepBlocked } from "../../domain/errors.ts"
 import { isName, MAX_SHARED_ACCOUNTS, MAX_STORED_NAME_LENGTH } from "../../domain/fleet/options.ts"
 import type { SessionOptions } from "../../domain/options/session.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { type Reference, referencesIn } from "../../domain/wire/references.ts"
-import { Fleet } from "../../layers/fleet/fleet.ts"
+import { FleetParts } from "../../layers/fleet/parts.ts"
 import { recordBlockedSession } from "../../programs/reporting/receipts.ts"
 import type { SessionState } from "../../programs/state/SessionState.ts"
 import { type Refused, statuses } from "../../protocol/problems.ts"
@@ -61,7 +61,7 @@ const namesIn = (request: ProxyRequest) => {
   if (unknown)
     return refuse(
       400,
-      `There is no header ${quote(unknown)}. Use Breakwater-Session, Breakwater-Account or Breakwater-Agent.`
+      `There is no header ${inQuotes(unknown)}. Use Breakwater-Session, Breakwater-Account or Breakwater-Agent.`
     )
   if (name !== undefined && !isName(name))
     return refuse(
@@ -87,7 +87,7 @@ export const makeGatewayProxy = Effect.fnUntraced(function* (
   apiKeys: ApiKeyCache,
   authenticate: Authenticate
 ) {
-  const fleet = yield* Fleet
+  const fleet = yield* FleetParts
   const sessionFor = yield* makeSessions(apiKeys)
   const storedReplies = new StoredReplies(fleet)
   /** The agent whose stored replies and remembered sizes a request may use. */
@@ -96,7 +96,7 @@ export const makeGatewayProxy = Effect.fnUntraced(function* (
   const checkReferences = Effect.fnUntraced(function* (tenant: string, request: ProxyRequest, all: Array<Reference>) {
     const shared = all.find(({ id }) => id === undefined)
     if (shared) {
-      const message = `${quote(shared.field)} names something in the provider's account, which all agents share. Put the content itself in the request.`
+      const message = `${inQuotes(shared.field)} names something in the provider's account, which all agents share. Put the content itself in the request.`
       return yield* refuse(403, message)
     }
     const foreign = yield* Effect.mapError(
@@ -108,7 +108,7 @@ export const makeGatewayProxy = Effect.fnUntraced(function* (
       () => refuse(503, "The gateway cannot reach its store.")
     )
     if (foreign)
-      return yield* refuse(404, `The agent ${quote(tenant)} has no stored response or item ${quote(foreign)}.`)
+      return yield* refuse(404, `The agent ${inQuotes(tenant)} has no stored response or item ${inQuotes(foreign)}.`)
   })
 
   const countAgainstQuota = (key: Key, session: SessionState) =>

@@ -12,7 +12,7 @@ import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { type JsonObject, objectOf, parseJson } from "../../domain/wire/json.ts"
 import { idsOf } from "../../domain/wire/references.ts"
 import { dataOf, eventsIn, hasMarker } from "../../domain/wire/streams/events.ts"
-import type { Fleet } from "../../layers/fleet/fleet.ts"
+import type { FleetParts } from "../../layers/fleet/parts.ts"
 
 /** As long as OpenAI keeps a response. */
 const KEPT_MILLIS = 30 * DAY_MILLIS
@@ -39,9 +39,9 @@ const beforeEachChunk = (body: AsyncIterable<Uint8Array>, look: (chunk: Uint8Arr
 }
 
 export class StoredReplies {
-  private readonly fleet: Fleet
+  private readonly fleet: FleetParts
 
-  constructor(fleet: Fleet) {
+  constructor(fleet: FleetParts) {
     this.fleet = fleet
   }
 

@@ -17,7 +17,7 @@ import { approvalNotice } from "../../domain/fleet/notices.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Approvals } from "../../services/Approvals.ts"
-import type { Fleet } from "../fleet/fleet.ts"
+import type { FleetParts } from "../fleet/parts.ts"
 
 /** Where requests are kept: a store or a gateway. Waiting for an answer works the same on both. */
 export interface ApprovalStore extends Pick<
@@ -44,7 +44,7 @@ export const approvalStore = ({
   access,
   batch,
   notifier
-}: Pick<Fleet, "access" | "batch"> & { readonly notifier?: Fleet["notifier"] }): LocalApprovalStore => {
+}: Pick<FleetParts, "access" | "batch"> & { readonly notifier?: FleetParts["notifier"] }): LocalApprovalStore => {
   const waiting = Effect.gen(function* () {
     const all = yield* access.read([], ({ items }) => openIn(items), { collections: "all" })
     const { killed, expired } = yield* access.read([...new Set(all.flatMap(accountsOf))], (copy) => ({

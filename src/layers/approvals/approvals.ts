@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { ApprovalRequest, ApprovalStatus } from "../../domain/approvals/request.ts"
 import { toMillis } from "../../domain/options/validation.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import type { Approvals } from "../../services/Approvals.ts"
 import { Operator } from "../../services/Operator.ts"
 import { defaultStore } from "../environment.ts"
@@ -28,7 +28,7 @@ const commandFor = (id: string, location: Location): string => {
   const canPaste = location.kind === "sqlite" && /^[\w./-]+$/.test(location.path)
   return canPaste
     ? `\`${command} --store ${location.path}\``
-    : `\`${command}\` on the store at ${quote(location.label)}`
+    : `\`${command}\` on the store at ${inQuotes(location.label)}`
 }
 
 export const makeApprovals = (shared: ApprovalStore, settings: Settings, clock: StoreClock): Approvals["Service"] => {

@@ -1,14 +1,14 @@
 import * as Effect from "effect/Effect"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { Audit } from "../../services/Audit.ts"
-import type { Fleet } from "../fleet/fleet.ts"
+import type { FleetParts } from "../fleet/parts.ts"
 import { makeMaintenance } from "./maintenance.ts"
 import { makeReader } from "./reader.ts"
 
 /** An agent that retries a blocked step in a loop must not fill the heap during an outage. */
 export const MAX_UNWRITTEN_STOPS = 10_000
 
-export const makeAudit = (fleet: Fleet): Audit["Service"] => {
+export const makeAudit = (fleet: FleetParts): Audit["Service"] => {
   const { commitLoop } = fleet
   const { catchUp, ...maintenance } = makeMaintenance(fleet)
   const unwritten = new Set<string>()

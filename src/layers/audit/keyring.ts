@@ -6,7 +6,7 @@ import { generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto"
 import type { Head } from "../../domain/log/appender.ts"
 import { openCheckpoint, type Signer, signerOf } from "../../domain/log/checkpoint.ts"
 import { isHash, rootOf } from "../../domain/log/merkle.ts"
-import { subtreesOf } from "../../domain/log/spans.ts"
+import { subtreesOf } from "../../domain/log/treeShape.ts"
 import { visible } from "../../domain/util/text.ts"
 import { keyPath, type KeySources, readKey, removeKey, saveKey } from "./keyFiles.ts"
 

@@ -9,8 +9,8 @@ import type { LogState } from "../../domain/log/query.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { objectOf, parseJson } from "../../domain/wire/json.ts"
 import type { Audit } from "../../services/Audit.ts"
-import type { Fleet } from "../fleet/fleet.ts"
 import { operate } from "../fleet/operate.ts"
+import type { FleetParts } from "../fleet/parts.ts"
 import { PACK, pack, packName } from "./prunedHashes.ts"
 
 /** Small enough not to hold up the fleet's commits. */
@@ -33,7 +33,7 @@ interface Maintenance extends Pick<Audit["Service"], "state" | "prune" | "rotate
   readonly catchUp: Effect.Effect<void, GuardUnavailable>
 }
 
-export const makeMaintenance = (fleet: Fleet): Maintenance => {
+export const makeMaintenance = (fleet: FleetParts): Maintenance => {
   const { access, keyring, sequencer, otherChanges } = fleet
   const { store } = access
   const readHead = access.read([LOG], (copy) => copy.log.head)

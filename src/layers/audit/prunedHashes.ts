@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { Items } from "../../domain/fleet/items.ts"
 import type { Leaf } from "../../domain/log/query.ts"
-import type { Span } from "../../domain/log/spans.ts"
+import type { LeafRange } from "../../domain/log/treeShape.ts"
 import type { StoreAccess } from "../fleet/storeAccess.ts"
 
 /** How many hashes an item holds, and how many characters each has in base64. */
@@ -23,8 +23,8 @@ export const pack = (items: Items, leaves: ReadonlyArray<Leaf>): boolean => {
   return true
 }
 
-/** The first `limit` leaves of a span, whether they have been pruned or not. */
-export const readLeaves = Effect.fnUntraced(function* (access: StoreAccess, { from, to }: Span, limit: number) {
+/** The first `limit` leaves of a range, whether they have been pruned or not. */
+export const readLeaves = Effect.fnUntraced(function* (access: StoreAccess, { from, to }: LeafRange, limit: number) {
   // Rows are deleted only once they are packed, so the packs are read second.
   const rows = yield* access.run(access.store.receipts({ from, to, limit }))
   const end = Math.min(rows[0]?.index ?? to, from + limit)

@@ -6,12 +6,12 @@ import { type Hash, leafHash, provesInclusion, CompactRange, rootOf } from "../.
 import { type LogState, MAX_PAGE, type ReceiptQuery } from "../../domain/log/query.ts"
 import { EVERY_AGENT, type Receipt } from "../../domain/log/receipt.ts"
 import { isReceiptId } from "../../domain/log/receiptId.ts"
-import { consistencyPath, inclusionPath, type Span, subtreesOf } from "../../domain/log/spans.ts"
+import { consistencyPath, inclusionPath, type LeafRange, subtreesOf } from "../../domain/log/treeShape.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import type { Audit } from "../../services/Audit.ts"
 import type { RowQuery } from "../../services/Store.ts"
-import type { Fleet } from "../fleet/fleet.ts"
+import type { FleetParts } from "../fleet/parts.ts"
 import { readLeaves } from "./prunedHashes.ts"
 
 const DEFAULT_PAGE = 50
@@ -22,7 +22,7 @@ const SCANNED_AT_ONCE = 10_000
 type Reader = Pick<Audit["Service"], "list" | "chain" | "leaves" | "prove" | "proveConsistency">
 
 export const makeReader = (
-  { access }: Fleet,
+  { access }: FleetParts,
   catchUp: Effect.Effect<void, GuardUnavailable>,
   state: Effect.Effect<LogState, GuardUnavailable>
 ): Reader => {
@@ -44,7 +44,7 @@ export const makeReader = (
     if (row?.leaf) return row
     const pruned = yield* access.read([LOG], ({ log }) => log.head.pruned)
     return yield* notFound(
-      (index ?? Infinity) < pruned ? `Receipt ${index} has been pruned.` : `There is no receipt ${quote(given)}.`
+      (index ?? Infinity) < pruned ? `Receipt ${index} has been pruned.` : `There is no receipt ${inQuotes(given)}.`
     )
   })
 
@@ -68,7 +68,7 @@ export const makeReader = (
   })
 
   /** The index of the first receipt that is not older than this. The log is in the order of time. */
-  const firstSince = Effect.fnUntraced(function* (millis: number, { from, to }: Span) {
+  const firstSince = Effect.fnUntraced(function* (millis: number, { from, to }: LeafRange) {
     while (from < to) {
       const middle = Math.floor((from + to) / 2)
       const [receipt] = yield* receipts({ from: middle, to: middle + 1, limit: 1 })
@@ -79,7 +79,7 @@ export const makeReader = (
   })
 
   /** Goes back through the log a stretch at a time, and skips the stretches in which the agent has no receipt. */
-  const search = Effect.fnUntraced(function* (query: RowQuery, { from, to }: Span) {
+  const search = Effect.fnUntraced(function* (query: RowQuery, { from, to }: LeafRange) {
     const found: Array<Receipt> = []
     while (true) {
       const start = Math.max(from, to - SCANNED_AT_ONCE)
@@ -102,9 +102,9 @@ export const makeReader = (
     )
     if (stopped) leafHas.push('"reason":"')
     if (shadow) leafHas.push('"shadow":"')
-    const span = { from: Math.max(pruned, (query.after ?? -1) + 1), to: Math.min(size, query.before ?? size) }
-    const first = since === undefined ? span.from : yield* firstSince(Date.parse(since), span)
-    const end = until === undefined ? span.to : yield* firstSince(Date.parse(until) + 1, span)
+    const range = { from: Math.max(pruned, (query.after ?? -1) + 1), to: Math.min(size, query.before ?? size) }
+    const first = since === undefined ? range.from : yield* firstSince(Date.parse(since), range)
+    const end = until === undefined ? range.to : yield* firstSince(Date.parse(until) + 1, range)
     const found = yield* Effect.forEach(new Set([agent, agent && EVERY_AGENT]), (each) =>
       search({ agent: each, leafHas, limit }, { from: first, to: end })
     )
@@ -114,10 +114,10 @@ export const makeReader = (
       .slice(0, limit)
   })
 
-  const hashesOf = Effect.fnUntraced(function* (path: ReadonlyArray<Span>) {
+  const hashesOf = Effect.fnUntraced(function* (path: ReadonlyArray<LeafRange>) {
     const names = path.flatMap(subtreesOf).map(subtreeName)
     const stored = yield* access.read([], ({ items }) => items, { names })
-    const hashOf = Effect.fnUntraced(function* (subtree: Span) {
+    const hashOf = Effect.fnUntraced(function* (subtree: LeafRange) {
       const size = subtree.to - subtree.from
       const range = new CompactRange({ ...subtree, to: subtree.from })
       if (size < STORED_SUBTREE) for (const { hash } of yield* readLeaves(access, subtree, size)) range.append(hash)
@@ -126,13 +126,13 @@ export const makeReader = (
         hash ?? (yield* failed(`The store has lost hashes of the receipts from ${subtree.from} to ${subtree.to - 1}.`))
       )
     })
-    return yield* Effect.forEach(path, (span) => Effect.map(Effect.forEach(subtreesOf(span), hashOf), rootOf))
+    return yield* Effect.forEach(path, (range) => Effect.map(Effect.forEach(subtreesOf(range), hashOf), rootOf))
   })
 
   return {
     chain,
     list,
-    leaves: (span) => readLeaves(access, span, MAX_PAGE),
+    leaves: (range) => readLeaves(access, range, MAX_PAGE),
     prove: Effect.fnUntraced(function* (reference) {
       const { index, leaf, salt } = yield* find(reference)
       const { checkpoint, signedSize, problem } = yield* state

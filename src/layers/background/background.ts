@@ -3,7 +3,7 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import { Background } from "../../services/Background.ts"
 import { beforeExit } from "../atExit.ts"
-import { inRealTime } from "../repeater.ts"
+import { inRealTime } from "../realTime.ts"
 import { releaseSocket, watchSockets } from "./sockets.ts"
 
 /** The official SDKs wait as long for a reply. */

@@ -5,7 +5,7 @@ import { killNotice } from "../../domain/fleet/notices.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { BoundedMap } from "../../domain/util/boundedMap.ts"
 import type { Halt, KillSwitch } from "../../services/KillSwitch.ts"
-import type { Notifier } from "./notifier.ts"
+import type { Notifier } from "../notices/notifier.ts"
 
 const MAX_REMEMBERED_KILLS = 100_000
 

@@ -14,12 +14,12 @@ import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { withCost } from "../../domain/log/receipt.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import { GuardUnavailable } from "../../domain/reasons.ts"
-import { quote, shellWord } from "../../domain/util/text.ts"
+import { inQuotes, shellWord } from "../../domain/util/text.ts"
 import type { Accounts } from "../../services/Accounts.ts"
 import { agentPage, everyStatus } from "./agentPages.ts"
-import type { Fleet } from "./fleet.ts"
 import { reloadWatched } from "./killWatch.ts"
 import { existing, operate } from "./operate.ts"
+import type { FleetParts } from "./parts.ts"
 import { report } from "./report.ts"
 
 type Change = (copy: WorkingCopy, account: AccountRecord) => void
@@ -33,10 +33,10 @@ export const warnIfKept = ({ agent, budget: inForce, defaultPattern }: AgentStat
   defaultPattern !== null || isDeepStrictEqual(inForce, { ...budget, setBy: inForce.setBy })
     ? Effect.void
     : Effect.logWarning(
-        `Breakwater: ${quote(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
+        `Breakwater: ${inQuotes(agent)} keeps what an operator has set of its budget. To use this program's: breakwater budget restore ${shellWord(agent)}`
       )
 
-export const makeAccounts = (fleet: Fleet): Accounts["Service"] => {
+export const makeAccounts = (fleet: FleetParts): Accounts["Service"] => {
   const { access, reader, budgetChanges, commitLoop, localAccounts, awaitWrites } = fleet
 
   const changing =

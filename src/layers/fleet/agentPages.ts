@@ -15,18 +15,18 @@ import { FLEET } from "../../domain/fleet/record.ts"
 import { type AgentStatus, isLongEnded, statusesIn } from "../../domain/fleet/status.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import type { Scan } from "./accountReader.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 /** Shows `visit` the statuses that belong in a list, a few at a time, until it returns `false`. */
 export const scanStatuses = (
-  { reader }: Fleet,
+  { reader }: FleetParts,
   { mayRead, ...scan }: Scan & { readonly mayRead?: ((agent: string) => boolean) | undefined },
   visit: (statuses: Array<AgentStatus>) => boolean | void
 ) => reader.scan({ ...scan, skips: isLongEnded }, (copy) => visit(statusesIn(copy, mayRead)))
 
 /** A page by name reads only as far as it needs. Any other order reads every account that the search finds. */
 export const agentPage = Effect.fnUntraced(function* (
-  fleet: Fleet,
+  fleet: FleetParts,
   { search, only, sort = "name", after, limit = DEFAULT_AGENT_PAGE }: AgentQuery,
   mayRead?: (agent: string) => boolean
 ): Effect.fn.Return<AgentPage, GuardUnavailable> {
@@ -57,7 +57,7 @@ export const agentPage = Effect.fnUntraced(function* (
   }
 })
 
-export const everyStatus = Effect.fnUntraced(function* (fleet: Fleet, mayRead?: (agent: string) => boolean) {
+export const everyStatus = Effect.fnUntraced(function* (fleet: FleetParts, mayRead?: (agent: string) => boolean) {
   const all: Array<AgentStatus> = []
   yield* scanStatuses(fleet, { mayRead }, (statuses) => void all.push(...statuses))
   return all.toSorted((a, b) => (a.agent < b.agent ? -1 : 1))

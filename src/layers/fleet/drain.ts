@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { beforeExit } from "../atExit.ts"
-import { inRealTime } from "../repeater.ts"
+import { inRealTime } from "../realTime.ts"
 import { keepingStoreClock } from "../store/clock.ts"
 import type { StoreRetry } from "./storeRetry.ts"
 

@@ -4,12 +4,12 @@ import { type CallHistory, noHistory } from "../../domain/firewall/policy/histor
 import { DAY_MILLIS } from "../../domain/fleet/window.ts"
 import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { HistoryKey, HistoryStore } from "../../services/Histories.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 /** Counted from the last change. A coding agent's session can be resumed for about as long. */
 const KEPT_MILLIS = 30 * DAY_MILLIS
 
-export const storedHistory = ({ access, batch }: Fleet, { agent, id }: HistoryKey): HistoryStore => {
+export const storedHistory = ({ access, batch }: FleetParts, { agent, id }: HistoryKey): HistoryStore => {
   const name = `history ${hash("sha256", JSON.stringify([agent, id]), "base64url")}`
   const historyIn = ({ items }: WorkingCopy): CallHistory => JSON.parse(items.get(name) ?? "null") ?? noHistory
   return {

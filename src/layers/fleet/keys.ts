@@ -6,12 +6,12 @@ import { type Grant, KEYS, keysIn, newKey, saveKey } from "../../domain/access/k
 import { decisionsUsed, quotaNames } from "../../domain/access/quota.ts"
 import { FLEET } from "../../domain/fleet/record.ts"
 import { Operator } from "../../services/Operator.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 /** How long a gateway caches a key. */
 export const KEY_CACHE_MILLIS = 200
 
-export const createKey = ({ batch }: Fleet, grant: Grant) =>
+export const createKey = ({ batch }: FleetParts, grant: Grant) =>
   Operator.use((by) =>
     batch.run({ accounts: [FLEET] }, (copy) => {
       const made = newKey(grant, copy.nowMillis)
@@ -20,7 +20,7 @@ export const createKey = ({ batch }: Fleet, grant: Grant) =>
     })
   )
 
-export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
+export const listKeys = Effect.fnUntraced(function* ({ access }: FleetParts) {
   const keys = yield* access.read([], ({ items }) => keysIn(items), { collections: [KEYS] })
   return yield* access.read(
     [],
@@ -30,7 +30,7 @@ export const listKeys = Effect.fnUntraced(function* ({ access }: Fleet) {
 })
 
 /** Waits until no gateway can still have the key cached. Returns `undefined` for an unknown id. */
-export const revokeKey = Effect.fnUntraced(function* ({ batch }: Fleet, id: string) {
+export const revokeKey = Effect.fnUntraced(function* ({ batch }: FleetParts, id: string) {
   const by = yield* Operator
   const key = yield* batch.run({ accounts: [FLEET], collections: [KEYS] }, (copy) => {
     const key = keysIn(copy.items).find((each) => each.id === id)

@@ -9,12 +9,12 @@ import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { Operator } from "../../services/Operator.ts"
-import type { Fleet } from "./fleet.ts"
 import { makeWatch, reloadWatched } from "./killWatch.ts"
 import { existing, operate } from "./operate.ts"
+import type { FleetParts } from "./parts.ts"
 
 /** Only the process that makes a kill posts it, so the webhook gets it once. */
-export const makeKillSwitch = (fleet: Fleet): KillSwitch["Service"] => {
+export const makeKillSwitch = (fleet: FleetParts): KillSwitch["Service"] => {
   const { access, reader, commitLoop, notifier, localAccounts, waitingKills } = fleet
 
   /** Makes a kill, and gives what `look` finds before and after. If the store stays locked, the kill waits in a file. */

@@ -5,7 +5,7 @@ import { FLEET } from "../../domain/fleet/record.ts"
 import type { KillSwitch } from "../../services/KillSwitch.ts"
 import { makeRepeater } from "../repeater.ts"
 import { KILL_POLL_MILLIS } from "./accountCache.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 import { StoreAccess } from "./storeAccess.ts"
 
 /** Short, so that a dead connection does not delay a kill for long. It doubles, since a new one may be slow to open. */
@@ -14,7 +14,7 @@ const LAST_TIMEOUT_MILLIS = 8000
 
 export const reloadWatched = Effect.fnUntraced(function* (
   access: StoreAccess,
-  localAccounts: Fleet["localAccounts"],
+  localAccounts: FleetParts["localAccounts"],
   watched: ReadonlyArray<{ readonly name: string }>
 ) {
   const names = watched.map(({ name }) => name)
@@ -22,7 +22,7 @@ export const reloadWatched = Effect.fnUntraced(function* (
   for (const account of accounts) localAccounts.update(account)
 })
 
-export const makeWatch = ({ access, commitLoop, localAccounts }: Fleet): KillSwitch["Service"]["watch"] => {
+export const makeWatch = ({ access, commitLoop, localAccounts }: FleetParts): KillSwitch["Service"]["watch"] => {
   const { store, clock } = access
   const { watches } = localAccounts
   let timeoutMillis = FIRST_TIMEOUT_MILLIS

@@ -11,7 +11,7 @@ import { withCost } from "../../domain/log/receipt.ts"
 import { noCharge } from "../../domain/tally.ts"
 import type { Refusal } from "../../services/Budget.ts"
 import type { NamedAccounts } from "../budget.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 const FRESH_MILLIS = 20
 
@@ -41,7 +41,7 @@ const refusalFor = (request: Request, options: ReserveOptions, willPlace: boolea
     willPlace
   )
 
-export const storedAccounts = ({ access, commitLoop, localAccounts }: Fleet): NamedAccounts<LocalAccount> => {
+export const storedAccounts = ({ access, commitLoop, localAccounts }: FleetParts): NamedAccounts<LocalAccount> => {
   const refresh = (accounts: ReadonlyArray<LocalAccount>) => commitLoop.request(accounts, () => {})
   /** A busy account is loaded by every commit. Its room only sizes a request, which the store then decides. */
   const isFresh = (account: LocalAccount) =>

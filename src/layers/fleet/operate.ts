@@ -6,7 +6,7 @@ import type { WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Operator } from "../../services/Operator.ts"
 import type { Needs } from "./batch.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 export const existing = (copy: WorkingCopy, agent: string): Effect.Effect<AccountRecord, UnknownAgent> =>
   copy.has(agent) ? Effect.succeed(copy.account(agent)) : Effect.fail(new UnknownAgent({ agent }))
@@ -23,7 +23,7 @@ interface Target extends Omit<Needs, "accounts" | "historyOf"> {
  * it at its next poll. If `change` fails or throws, nothing is written.
  */
 export const operate = <A, E>(
-  { budgetChanges, otherChanges, localAccounts }: Fleet,
+  { budgetChanges, otherChanges, localAccounts }: FleetParts,
   { agent, withHistory, ...target }: Target,
   change: (copy: WorkingCopy) => Effect.Effect<A, E>
 ): Effect.Effect<A, E | GuardUnavailable> =>

@@ -3,14 +3,14 @@ import { isCounted, type ReportOptions, reportRow, type ReportRow, type Total } 
 import { addSpend, isNoSpend } from "../../domain/fleet/spend.ts"
 import { dateAt, windowAt } from "../../domain/fleet/window.ts"
 import { keyOf, type Posting, type WorkingCopy } from "../../domain/fleet/workingCopy.ts"
-import type { Fleet } from "./fleet.ts"
+import type { FleetParts } from "./parts.ts"
 
 /** No zone is further ahead of UTC. */
 const MAX_OFFSET_MILLIS = 15 * 3_600_000
 
 /** A lease that has run out reaches the stored history only at its account's next write. This is what it adds. */
 export const unwrittenSpend = Effect.fnUntraced(function* (
-  reader: Fleet["reader"],
+  reader: FleetParts["reader"],
   query: Pick<ReportOptions, "account" | "byAccount">
 ) {
   const { account } = query
@@ -38,7 +38,7 @@ const rowsOf = (day: string, totals: ReadonlyArray<Total>, byAccount: boolean): 
 }
 
 /** Queries one day at a time, since the store does not know when a time zone's days begin. Other work runs in between. */
-export const report = Effect.fnUntraced(function* ({ access, reader }: Fleet, options: ReportOptions) {
+export const report = Effect.fnUntraced(function* ({ access, reader }: FleetParts, options: ReportOptions) {
   const { account, byAccount = false, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
   const { store } = access
   const pause = store.isLocal ? Effect.void : Effect.yieldNow

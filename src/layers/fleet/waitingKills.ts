@@ -12,7 +12,7 @@ import { APPROVALS, FLEET } from "../../domain/fleet/record.ts"
 import { type Snapshot, WorkingCopy } from "../../domain/fleet/workingCopy.ts"
 import { LOG, type LogSigner } from "../../domain/log/appender.ts"
 import type { Store, StoreError, Transaction } from "../../services/Store.ts"
-import { inRealTime } from "../repeater.ts"
+import { inRealTime } from "../realTime.ts"
 import type { KillFiles, WaitingKill } from "../store/killFiles.ts"
 
 /** A commit keeps the lock for a few milliseconds. */

@@ -10,7 +10,7 @@ import type { AccountView, AccountUpdates, Problem } from "../../protocol/messag
 import { errorFrom, type TypedError } from "../../protocol/problems.ts"
 import type { InputOf, OutputOf, RouteName } from "../../protocol/routes.ts"
 import { AccountCache } from "../fleet/accountCache.ts"
-import type { Notifier } from "../fleet/notifier.ts"
+import type { Notifier } from "../notices/notifier.ts"
 import type { Connection } from "./connection.ts"
 import { RemoteAccount } from "./remoteAccount.ts"
 import { RetryQueue } from "./retryQueue.ts"

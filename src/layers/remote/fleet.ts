@@ -8,7 +8,7 @@ import { killAllNotice, killNotice } from "../../domain/fleet/notices.ts"
 import type { AgentStatus } from "../../domain/fleet/status.ts"
 import { newReceiptId } from "../../domain/log/receiptId.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
-import { quote, shellWord } from "../../domain/util/text.ts"
+import { inQuotes, shellWord } from "../../domain/util/text.ts"
 import { toBudget } from "../../protocol/amounts.ts"
 import { MAX_BATCH } from "../../protocol/messages.ts"
 import type { Accounts } from "../../services/Accounts.ts"
@@ -40,7 +40,7 @@ export const remoteAccounts = (
       // A program that asks for more than its key allows still starts, with the budget that it has.
       const status = yield* Effect.mapError(gateway.call("agent", { agent }), () => gateway.errorOf(reply.failure, []))
       yield* Effect.logWarning(
-        `Breakwater: ${quote(agent)} keeps its budget. ${reply.failure.message} An operator can run: breakwater budget set ${shellWord(agent)}`
+        `Breakwater: ${inQuotes(agent)} keeps its budget. ${reply.failure.message} An operator can run: breakwater budget set ${shellWord(agent)}`
       )
       return status
     }, thenReload),

@@ -1,6 +1,6 @@
 /** Brings a store to the current format. One that is newer, or is not ours, is refused before anything is written. */
 import * as Effect from "effect/Effect"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { StoreError } from "../../services/Store.ts"
 import type { Dialect } from "./Dialect.ts"
 
@@ -62,7 +62,7 @@ export const checkFormat = (version: number | undefined): Effect.Effect<number, 
 export const formatOf = Effect.fnUntraced(function* ({ sql, tables }: Dialect) {
   const names = (yield* tables).map(({ name }) => name)
   if (names.length === 0) return 0
-  if (!names.includes("breakwater_format")) return yield* notOurs(`it has another program's ${quote(names[0]!)}`)
+  if (!names.includes("breakwater_format")) return yield* notOurs(`it has another program's ${inQuotes(names[0]!)}`)
   const [row] = yield* sql<{ version: number }>`SELECT version FROM breakwater_format`
   return yield* checkFormat(row?.version)
 })

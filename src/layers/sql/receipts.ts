@@ -4,7 +4,7 @@ import type { Fragment } from "effect/sql/Statement"
 import type { Changes } from "../../domain/fleet/workingCopy.ts"
 import type { Row } from "../../domain/log/appender.ts"
 import type { QueuedBatch } from "../../domain/log/queue.ts"
-import type { Span } from "../../domain/log/spans.ts"
+import type { LeafRange } from "../../domain/log/treeShape.ts"
 import type { QueueEnds, RowQuery } from "../../services/Store.ts"
 import type { Dialect, Writes } from "./Dialect.ts"
 
@@ -31,7 +31,7 @@ export const readReceipts = ({ sql, leafHas }: Dialect, query: RowQuery) => {
     ORDER BY place ${sql.literal(query.newestFirst ? "DESC" : "ASC")} LIMIT CAST(${query.limit} AS INTEGER)`
 }
 
-export const pruneReceipts = ({ sql }: Dialect, { from, to }: Span) =>
+export const pruneReceipts = ({ sql }: Dialect, { from, to }: LeafRange) =>
   Effect.asVoid(
     sql`DELETE FROM breakwater_receipts WHERE place >= CAST(${from} AS BIGINT) AND place < CAST(${to} AS BIGINT)`
   )

@@ -66,7 +66,7 @@ export const operationsOf = (
     list: (range) => reading(queries.list(dialect, range), blank, queries.list(dialect, { ...range, onlyBusy: false })),
     queueEnds: dialect.locks && reading(queueEnds(dialect), () => undefined, Effect.undefined),
     receipts: (query) => reading(readReceipts(dialect, query), () => []),
-    prune: (span) => Effect.andThen(ready(pruneReceipts(dialect, span)), Effect.asVoid(run(dialect.reclaim))),
+    prune: (range) => Effect.andThen(ready(pruneReceipts(dialect, range)), Effect.asVoid(run(dialect.reclaim))),
     firstBucket: (query) => reading(queries.firstBucket(dialect, query), () => undefined),
     series: (query, toMillis) => reading(queries.series(dialect, query, toMillis), () => []),
     totals: (query, toMillis) => reading(queries.totals(dialect, query, toMillis), () => [])

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as RcRef from "effect/RcRef"
 import type * as Scope from "effect/Scope"
 import { type Store, StoreError } from "../../services/Store.ts"
-import { inRealTime } from "../repeater.ts"
+import { inRealTime } from "../realTime.ts"
 import type { Operations } from "../sql/store.ts"
 import type { StoreLocation } from "./location.ts"
 import { memoryStore } from "./memory.ts"
@@ -72,7 +72,7 @@ export const lazyStore = Effect.fnUntraced(function* (
     list: (range) => reading((store) => store.list(range)),
     queueEnds: location.kind === "postgres" ? reading((store) => store.queueEnds!) : undefined,
     receipts: (query) => reading((store) => store.receipts(query)),
-    prune: (span) => using((store) => store.prune(span)),
+    prune: (range) => using((store) => store.prune(range)),
     firstBucket: (query) => reading((store) => store.firstBucket(query)),
     series: (query, toMillis) => reading((store) => store.series(query, toMillis)),
     totals: (query, toMillis) => reading((store) => store.totals(query, toMillis))

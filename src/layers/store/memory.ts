@@ -72,7 +72,7 @@ export const memoryStore = (now: Effect.Effect<number>): Store => {
       Effect.map(now, (nowMillis) => ({ nowMillis, records: select(names), items: log.items(items) })),
     list: (range) => Effect.map(now, (nowMillis) => ({ nowMillis, records: select(namesIn(range)) })),
     receipts: (query) => Effect.sync(() => log.receipts(query)),
-    prune: (span) => Effect.sync(() => log.prune(span)),
+    prune: (range) => Effect.sync(() => log.prune(range)),
     firstBucket: (query) =>
       Effect.sync(() =>
         matching(query).reduce<number | undefined>((first, { bucket }) => Math.min(first ?? bucket, bucket), undefined)

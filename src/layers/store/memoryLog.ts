@@ -2,7 +2,7 @@
 import type { Item, ItemQuery } from "../../domain/fleet/items.ts"
 import type { Changes } from "../../domain/fleet/workingCopy.ts"
 import { isSubtreeBefore, type Row } from "../../domain/log/appender.ts"
-import type { Span } from "../../domain/log/spans.ts"
+import type { LeafRange } from "../../domain/log/treeShape.ts"
 import type { RowQuery } from "../../services/Store.ts"
 
 /** A process that runs for months must not fill its heap. */
@@ -46,7 +46,7 @@ export class MemoryLog {
     if ((this.writes += receipts.length + items.length) > KEPT_RECEIPTS / 4) this.forget(nowMillis)
   }
 
-  prune({ from, to }: Span): void {
+  prune({ from, to }: LeafRange): void {
     this.rows = this.rows.filter(({ index }) => index < from || index >= to)
   }
 

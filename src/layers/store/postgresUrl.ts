@@ -1,6 +1,6 @@
 /** Reads a PostgreSQL URL and the PG* variables as libpq does. What cannot be honoured is refused, never ignored. */
 import { invalid } from "../../domain/options/validation.ts"
-import { quote } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 
 interface Keyword {
   readonly variable?: string
@@ -97,7 +97,7 @@ const parameterOf = (pair: string): [name: string, value: string] => {
   const [, name, value] = /^(\w+)=(.*)$/s.exec(pair) ?? []
   if (name === undefined || value === undefined) throw malformed()
   if (!Object.hasOwn(keywords, name))
-    throw invalid("store", `its URL has the parameter ${quote(name)}, which Breakwater does not understand`)
+    throw invalid("store", `its URL has the parameter ${inQuotes(name)}, which Breakwater does not understand`)
   // `URLSearchParams` writes the space in "-c name=value" as a plus sign.
   return [name, decode(name === "options" ? value.replaceAll("+", " ") : value)]
 }
@@ -123,7 +123,7 @@ export const postgresParameters = (url: string, variables = process.env): Postgr
     const value = given[name] || (variable && variables[variable]?.replace(/\r$/, ""))
     if (!value) continue
     if (values && !values.test(value))
-      throw invalid("store", `${given[name] ? name : variable}=${quote(value)} is not supported. ${advice}`)
+      throw invalid("store", `${given[name] ? name : variable}=${inQuotes(value)} is not supported. ${advice}`)
     parameters[name] = value
   }
   if (variables.PGREQUIRESSL?.startsWith("1")) parameters.sslmode ??= "require"

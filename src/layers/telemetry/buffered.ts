@@ -9,7 +9,7 @@ import * as Scheduler from "effect/Scheduler"
 import type { GuardEvent } from "../../domain/events.ts"
 import * as Check from "../../domain/options/validation.ts"
 import { Telemetry } from "../../services/Telemetry.ts"
-import { inBackground, inRealTime } from "../repeater.ts"
+import { inBackground, inRealTime } from "../realTime.ts"
 import { alongside } from "./alongside.ts"
 
 export interface TelemetryOptions<R = never> {

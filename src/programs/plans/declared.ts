@@ -13,7 +13,7 @@ import { dearest, worstNanoUsd } from "../../domain/price.ts"
 import type { Bill, Quote } from "../../domain/quote.ts"
 import { type Reason, UnboundedCost, UnpricedModel } from "../../domain/reasons.ts"
 import { checkUsage, type Usage } from "../../domain/usage.ts"
-import { quote as quoted } from "../../domain/util/text.ts"
+import { inQuotes } from "../../domain/util/text.ts"
 import { billFor, priceOf } from "../budget/bill.ts"
 import { warnOfFault, warnOnce } from "../reporting/events.ts"
 import type { Plan, QuoteContext, Retries } from "../state/Plan.ts"
@@ -69,7 +69,7 @@ const billOf = <A, E>(
 
 const warnUnpriced = Effect.fnUntraced(function* (session: SessionState, { model = "" }: Bill) {
   if (hasMoneyCap(yield* balancesOf(session)))
-    yield* warnOnce(session, `The model ${quoted(model)} has no known price, so its step's worst case was charged.`)
+    yield* warnOnce(session, `The model ${inQuotes(model)} has no known price, so its step's worst case was charged.`)
 })
 
 const responseOf = <A, E>({ response, tool }: StepOptions<A, E>, value: A, session: SessionState) => {

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { Stop } from "../../domain/errors.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
-import type { Span } from "../../domain/firewall/policy/history.ts"
+import type { Positions } from "../../domain/firewall/policy/history.ts"
 import type { CheckedCall } from "../decide.ts"
 import type { Plan } from "../state/Plan.ts"
 import { Session } from "../state/Session.ts"
@@ -16,5 +16,5 @@ const allowed = Session.useSync(({ step }) => ({ ...step!.decision!, remembered:
 export const delegateCall = (
   call: Pick<CheckedCall, "tool" | "args" | "cwd" | "retryOf"> & { readonly stopWhenSpent?: boolean },
   options?: Pick<Plan, "waitsForApproval" | "asksItsUser">
-): Effect.Effect<Decision & { readonly remembered: Span | undefined }, Stop, Session> =>
+): Effect.Effect<Decision & { readonly remembered: Positions | undefined }, Stop, Session> =>
   Effect.suspend(() => step(allowed, { ...declaredPlan(call), ...options, isDelegated: true }))

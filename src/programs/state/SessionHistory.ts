@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
-import { type Span, withoutCall } from "../../domain/firewall/policy/history.ts"
+import { type Positions, withoutCall } from "../../domain/firewall/policy/history.ts"
 import { historyInMemory, type HistoryStore } from "../../services/Histories.ts"
 
 /** What the policy remembers of a session's tool calls. A nested session shares its parent's, so nesting forgets nothing. */
@@ -15,10 +15,10 @@ export class SessionHistory {
   }
 
   /** Takes back a call that did not run. If the store is out of reach, the call stays counted. */
-  forget(span: Span | undefined): Effect.Effect<void> {
-    if (!span) return Effect.void
+  forget(positions: Positions | undefined): Effect.Effect<void> {
+    if (!positions) return Effect.void
     const { read, replace } = this.store
-    const attempt = Effect.flatMap(read, (history) => replace(history.revision, withoutCall(history, span)))
+    const attempt = Effect.flatMap(read, (history) => replace(history.revision, withoutCall(history, positions)))
     return Effect.ignore(Effect.repeat(attempt, { until: (isWritten) => isWritten }))
   }
 }

@@ -5,7 +5,7 @@ import type { ApprovalStatus } from "../../domain/approvals/request.ts"
 import type { Balance } from "../../domain/balance.ts"
 import type { CircuitPass } from "../../domain/circuit.ts"
 import type { Decision } from "../../domain/firewall/policy/decision.ts"
-import type { Span } from "../../domain/firewall/policy/history.ts"
+import type { Positions } from "../../domain/firewall/policy/history.ts"
 import type { Settlement } from "../../domain/hold.ts"
 import { invalid } from "../../domain/options/validation.ts"
 import type { Bill, Described, Quote } from "../../domain/quote.ts"
@@ -58,7 +58,7 @@ export class Step<A = unknown, E = unknown> {
 
   decision: Decision | undefined
   /** Where it stands in the session's history, if the policy remembers it. */
-  remembered: Span | undefined
+  remembered: Positions | undefined
   /** What a person said of the call. */
   answer: (Extract<ApprovalStatus, { id: string }> & { readonly binding: string }) | undefined
   hold: Hold | undefined

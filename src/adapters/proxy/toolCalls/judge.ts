@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import { type JsonObject, objectOf, parseJson } from "../../../domain/wire/json.ts"
 import { hidesCalls, toolCallFormats } from "../../../domain/wire/toolCalls/formats.ts"
 import { Session } from "../../../programs/state/Session.ts"
-import { dialectOf } from "../dialects.ts"
 import { isEventStream } from "../reply.ts"
 import type { ProxyRequest } from "../request.ts"
+import { streamEventsOf } from "../streamEvents.ts"
 import { rememberId, withStoredId } from "./responseIds.ts"
 import { type Call, isOk, refuseUnreadable, type Review } from "./review.ts"
 import { isStream, reviewStream } from "./stream.ts"
@@ -38,7 +38,7 @@ export const judgeToolCalls = Effect.fnUntraced(function* (request: ProxyRequest
     request: () => (json ??= objectOf(parseJson(body ?? given))),
     onNewId: (shownId, storedId) => rememberId(owner, shownId, storedId)
   }
-  if (!isStream(reply) || !(isEventStream(reply) || dialectOf(request))) return yield* reviewWhole(review, reply)
+  if (!isStream(reply) || !(isEventStream(reply) || streamEventsOf(request))) return yield* reviewWhole(review, reply)
   const headers = isEventStream(reply) ? reply.headers : { ...reply.headers, "content-type": "text/event-stream" }
   return { ...reply, headers, body: yield* reviewStream(review, reply.body) }
 })

@@ -5,8 +5,8 @@ import * as Effect from "effect/Effect"
 import type { Stop } from "../../../domain/errors.ts"
 import { Block, isPolicyStop } from "../../../domain/firewall/block.ts"
 import { outcomes } from "../../../domain/firewall/policy/decision.ts"
-import type { Span } from "../../../domain/firewall/policy/history.ts"
-import { quote } from "../../../domain/util/text.ts"
+import type { Positions } from "../../../domain/firewall/policy/history.ts"
+import { inQuotes } from "../../../domain/util/text.ts"
 import type { JsonObject } from "../../../domain/wire/json.ts"
 import type { ReplyCall, ToolCallFormat } from "../../../domain/wire/toolCalls/toolCallFormat.ts"
 import { decideIn } from "../../../programs/decide.ts"
@@ -70,7 +70,7 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
   const blocksIn = Effect.fnUntraced(function* (calls: ReadonlyArray<ReplyCall>) {
     const blocked: Array<Blocked> = []
     const approved: Array<ReplyCall> = []
-    const allowed: Array<Span | undefined> = []
+    const allowed: Array<Positions | undefined> = []
     for (const { call, outcome } of yield* strictestFirst(calls)) {
       if (blocked.length > 0 && outcome !== "deny") break
       const earlier = approvedEarlier.findIndex((each) => isDeepStrictEqual(each, call))
@@ -87,7 +87,7 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
     approvedEarlier.push(...approved)
     // The calls of a turn that is taken back never run, so the policy must not remember them.
     const { history } = (yield* Session).session
-    if (blocked.length > 0) yield* Effect.forEach(allowed, (span) => history.forget(span))
+    if (blocked.length > 0) yield* Effect.forEach(allowed, (positions) => history.forget(positions))
     return blocked
   })
 
@@ -104,7 +104,7 @@ export const makeRecovery = (format: ToolCallFormat, firstRequest: () => JsonObj
     request = ++retries <= MAX_RETRIES ? format.retry(request ?? firstRequest(), reply(), errors) : undefined
     if (request && retries === MAX_RETRIES) request = format.lastRetry?.(request) ?? request
     return {
-      note: `Breakwater stopped a call of ${quote(call.tool)}. ${block.challenge}`,
+      note: `Breakwater stopped a call of ${inQuotes(call.tool)}. ${block.challenge}`,
       retry: request && { body: JSON.stringify(request), retryOf: block.receiptId }
     }
   })

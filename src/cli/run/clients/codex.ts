@@ -2,7 +2,7 @@
 import { hash } from "node:crypto"
 import { join } from "node:path"
 import { parse, TomlError } from "smol-toml"
-import { quote } from "../../../domain/util/text.ts"
+import { inQuotes } from "../../../domain/util/text.ts"
 import { type JsonObject, objectOf } from "../../../domain/wire/json.ts"
 import { type Client, goesAround, type Start } from "./client.ts"
 import { hookedEvents, hookFor } from "./hookCommand.ts"
@@ -70,12 +70,12 @@ const providerOverrides = (config: JsonObject, { env, routes }: Start): JsonObje
     const url = textAt(provider, "base_url")
     // A flag cannot name a key with a dot in it.
     if (name.includes(".") || url === undefined) return []
-    return [[`model_providers.${name}.base_url`, routes.add(url, `The base_url of Codex's provider ${quote(name)}`)]]
+    return [[`model_providers.${name}.base_url`, routes.add(url, `The base_url of Codex's provider ${inQuotes(name)}`)]]
   })
   const overrides: JsonObject = { openai_base_url: openai, ...Object.fromEntries(others) }
   const chosen = textAt(config, "model_provider") ?? "openai"
   if (chosen === "openai" || `model_providers.${chosen}.base_url` in overrides) return overrides
-  throw goesAround(`Codex uses the provider ${quote(chosen)}`, "Give it a base_url, and a name with no dot.")
+  throw goesAround(`Codex uses the provider ${inQuotes(chosen)}`, "Give it a base_url, and a name with no dot.")
 }
 
 export const codex: Client = (start) => {

@@ -1,7 +1,7 @@
 /** gemini-cli. It takes a hook only from its settings files, so the proxy judges its tool calls. */
 import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { quote } from "../../../domain/util/text.ts"
+import { inQuotes } from "../../../domain/util/text.ts"
 import { type Client, goesAround, type Variables } from "./client.ts"
 import { dotenvAt, refuseUrlsIn, sdkVariables } from "./sdks.ts"
 import { flagsIn, foldersDownTo, homeIn, isOn, merged, readSettings, textAt } from "./settings.ts"
@@ -36,7 +36,7 @@ export const gemini: Client = ({ args, env, cwd, routes }) => {
     textAt(settings, "security", "auth", "selectedType") ?? signInFrom({ ...(dotenv && dotenvAt(dotenv)), ...env })
   if (signIn !== WITH_KEY && signIn !== "gateway")
     throw goesAround(
-      `gemini-cli signs in with ${quote(signIn)}`,
+      `gemini-cli signs in with ${inQuotes(signIn)}`,
       `To use an API key for this run, set GEMINI_API_KEY and GEMINI_CLI_AUTH_OVERRIDE=${WITH_KEY}.`
     )
 

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs"
-import { quoted } from "../../../domain/firewall/calls/invocation.ts"
+import { shellQuoted } from "../../../domain/firewall/calls/invocation.ts"
 import type { CodingAgent } from "../../hook/messages.ts"
 import type { Start } from "./client.ts"
 
@@ -14,7 +14,7 @@ export const ownPath = (): string => realpathSync(process.argv[1]!)
 /** A hook that hands each event to this run. */
 export const hookFor = (codingAgent: CodingAgent, { hookUrl, waitMillis }: Start) => ({
   command: ["/bin/sh", "-c", FAIL_CLOSED, "sh", process.execPath, ownPath(), "hook", codingAgent, "--run", hookUrl]
-    .map(quoted)
+    .map(shellQuoted)
     .join(" "),
   timeout: Math.ceil(waitMillis / 1000) + SPARE_SECONDS,
   type: "command"

@@ -1,7 +1,7 @@
 /** opencode. A plugin judges its tool calls, and sends the calls of every provider through the proxy. */
 import { dirname, extname, join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { quote } from "../../../domain/util/text.ts"
+import { inQuotes } from "../../../domain/util/text.ts"
 import { type JsonObject, objectOf } from "../../../domain/wire/json.ts"
 import type { PluginOptions } from "../../hook/opencode.ts"
 import { CONVERSATION_HEADER } from "../routes.ts"
@@ -42,7 +42,7 @@ const addProvidersIn = (settings: JsonObject, { env, routes }: Start): void => {
   for (const [name, provider] of Object.entries(objectOf(settings["provider"]))) {
     const given = textAt(provider, "options", "baseURL") ?? textAt(provider, "api") ?? ""
     const url = given.replace(/\{env:([^}]+)\}/g, (_, variable: string) => env[variable] ?? "")
-    if (URL.canParse(url)) routes.add(url, `The baseURL of opencode's provider ${quote(name)}`)
+    if (URL.canParse(url)) routes.add(url, `The baseURL of opencode's provider ${inQuotes(name)}`)
   }
 }
 

@@ -1,5 +1,5 @@
-import { type Data, isList, isRecord } from "../../util/plainData.ts"
 /** Classifies each argument of a call as shell, SQL, code, text or data. */
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
 import type { ArgumentKind, Kinds } from "../policy/decision.ts"
 import { type KeyRole, roleOfKey, type ToolTraits, traitsOf } from "./names.ts"
 

@@ -1,10 +1,10 @@
-import { type Data, isList, isRecord } from "../../util/plainData.ts"
-import { changesIn } from "../patch.ts"
 /**
  * Coding agents have the same shell and file tools under different names. This gives each call in Claude Code's form as
  * well, so that one rule on `Bash` and `args.command`, or on `Edit` and `args.file_path`, holds in all of them.
  */
-import { quoted } from "./invocation.ts"
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
+import { changesIn } from "../patch.ts"
+import { shellQuoted } from "./invocation.ts"
 
 type Args = Readonly<Record<string, Data>>
 
@@ -30,7 +30,7 @@ const edit = (path: Optional, before: Optional, after: Optional) =>
 const sourceOfArgv = (argv: ReadonlyArray<string>): string =>
   argv.length === 3 && /^(.*\/)?(ba|z)?sh -l?c$/.test(`${argv[0]} ${argv[1]}`)
     ? argv[2]!
-    : argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quoted(word))).join(" ")
+    : argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word))).join(" ")
 
 const linesMarked = (mark: "+" | "-", diff: string): string =>
   diff

@@ -1,5 +1,5 @@
-import { type Data, isList, isRecord, parseIfJson } from "../../util/plainData.ts"
 /** The entry to this folder. Walks a tool call's arguments, and hands each to the analyser for its kind. */
+import { type Data, isList, isRecord, parseIfJson } from "../../util/plainData.ts"
 import type { BuiltInRule, Surroundings } from "../builtIn.ts"
 import type { Kinds, ToolCall } from "../policy/decision.ts"
 import {

@@ -1,17 +1,18 @@
-import { type Data, isList } from "../../util/plainData.ts"
 /** Puts a command together from the arguments that carry its parts. */
+import { type Data, isList } from "../../util/plainData.ts"
 import { type Field, fileActionOf, isPatch } from "./classify.ts"
 import type { Command } from "./findings.ts"
 import { roleOfKey, type ToolTraits } from "./names.ts"
 
-export const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
+export const shellQuoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 
 const wordsIn = (data: Data | undefined): ReadonlyArray<string> | undefined =>
   isList(data) && data.length > 0 && data.every((word) => typeof word === "string" || typeof word === "number")
     ? data.map(String)
     : undefined
 
-const sourceOf = (command: Command): string => (typeof command === "string" ? command : command.map(quoted).join(" "))
+const sourceOf = (command: Command): string =>
+  typeof command === "string" ? command : command.map(shellQuoted).join(" ")
 
 /** Reads a value as a command. A list is an argv, unless its key is `commands` or its first item contains a space. */
 export const commandIn = (data: Data | undefined, key: string): Command | undefined => {
@@ -54,7 +55,7 @@ export const invocations = (command: Command, { program, rest, stdin }: Parts): 
   const whole = more ? `${sourceOf(command)} ${sourceOf(more)}` : command
   const variants = program ? [whole, `${program} ${sourceOf(whole)}`] : [whole]
   return typeof stdin === "string"
-    ? variants.map((variant) => `echo ${quoted(stdin)} | ${sourceOf(variant)}`)
+    ? variants.map((variant) => `echo ${shellQuoted(stdin)} | ${sourceOf(variant)}`)
     : variants
 }
 

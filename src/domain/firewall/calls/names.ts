@@ -1,5 +1,5 @@
-import { BoundedMap } from "../../util/boundedMap.ts"
 /** Infers what a tool does, and what each argument is for, from their names. */
+import { BoundedMap } from "../../util/boundedMap.ts"
 import { wordSet } from "../../util/wordSet.ts"
 import { wordsOf } from "../actions/vocabulary.ts"
 

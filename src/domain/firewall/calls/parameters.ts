@@ -1,6 +1,6 @@
-import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "../../util/plainData.ts"
 /** Converts a function's parameters into the `args` that rules see. */
-import { quoted } from "./invocation.ts"
+import { type Data, isPlainObject, isRecord, isTemplate, plainData, parseIfJson } from "../../util/plainData.ts"
+import { shellQuoted } from "./invocation.ts"
 import { traitsOf } from "./names.ts"
 
 /**
@@ -31,7 +31,7 @@ const isData = (value: unknown): boolean =>
 
 /** Rebuilds the command of a tagged template. Shell libraries quote each value, and each item of a list. */
 const commandOf = (parts: TemplateStringsArray, values: ReadonlyArray<unknown>): string => {
-  const wordOf = (item: unknown) => quoted(typeof item === "string" ? item : "?")
+  const wordOf = (item: unknown) => shellQuoted(typeof item === "string" ? item : "?")
   return String.raw({ raw: parts }, ...values.map((value) => [plainData(value)].flat().map(wordOf).join(" ")))
 }
 

@@ -1,5 +1,5 @@
-import { type Data, isList, isRecord } from "../../util/plainData.ts"
 /** Reads the actions of a tool that is its own command, such as `drop_database`, `http_request` or `upload_file`. */
+import { type Data, isList, isRecord } from "../../util/plainData.ts"
 import { type Action, ruleFor } from "../actions/action.ts"
 import { actionIn, isRoutine } from "../actions/phrase.ts"
 import { actionsOfRequest, isLocal } from "../actions/request.ts"

@@ -1,7 +1,7 @@
+/** Compiles a policy document into rules, and checks the examples in it. */
 import { type NameMatcher, globMatcher } from "../../util/glob.ts"
 import { isRecord, plainData } from "../../util/plainData.ts"
-/** Compiles a policy document into rules, and checks the examples in it. */
-import { quote } from "../../util/text.ts"
+import { inQuotes } from "../../util/text.ts"
 import { builtInRules } from "../catalogue.ts"
 import { compileCondition, compileKeep, summaryOf } from "./condition.ts"
 import { verdictOf } from "./decision.ts"
@@ -114,7 +114,14 @@ const selectorOf = (item: Selection, path: Path, context: CompileContext): Selec
 const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`)
 
 const ruleOf = (rule: PolicyRule, path: Path, context: CompileContext): Rule => {
-  const { id, outcome, reason = `The policy's rule ${quote(id)} matches this call`, challenge, safePath, mode } = rule
+  const {
+    id,
+    outcome,
+    reason = `The policy's rule ${inQuotes(id)} matches this call`,
+    challenge,
+    safePath,
+    mode
+  } = rule
   const verdict = verdictOf(outcome, id, sentence(reason), challenge && sentence(challenge), safePath)
   return { ...selectorOf(rule, path, context), verdict, isShadow: mode === "shadow" }
 }
@@ -124,7 +131,7 @@ const exceptionOf = (exception: PolicyException, path: Path, context: CompileCon
   if (unknown)
     throw new ValidationError(
       [...path, "rule"],
-      `No built-in rule is called ${quote(unknown)}. \`breakwater policy rules\` lists them`
+      `No built-in rule is called ${inQuotes(unknown)}. \`breakwater policy rules\` lists them`
     )
   return { ...selectorOf(exception, path, context), rule: globMatcher(exception.rule) }
 }
@@ -161,7 +168,7 @@ export const compile = (
 
   const ids = new Set(["default", ...builtInRules.map(({ id }) => id)])
   rules.forEach(({ id }, index) => {
-    if (ids.has(id)) throw new ValidationError(["rules", index, "id"], `The id ${quote(id)} is taken`)
+    if (ids.has(id)) throw new ValidationError(["rules", index, "id"], `The id ${inQuotes(id)} is taken`)
     ids.add(id)
   })
 

@@ -27,7 +27,7 @@ export interface CallHistory {
 }
 
 /** The positions of one call's parts. */
-export interface Span {
+export interface Positions {
   readonly first: number
   readonly last: number
 }
@@ -61,9 +61,10 @@ export const withCall = (history: CallHistory, remembered: ReadonlyArray<Remembe
   }, history)
 
 /** A call that is no longer among the latest stays counted. */
-export const withoutCall = (history: CallHistory, span: Span | undefined): CallHistory => {
-  if (!span) return history
-  const isOwn = ({ position }: CallTotals["latest"][number]) => position >= span.first && position <= span.last
+export const withoutCall = (history: CallHistory, positions: Positions | undefined): CallHistory => {
+  if (!positions) return history
+  const isOwn = ({ position }: CallTotals["latest"][number]) =>
+    position >= positions.first && position <= positions.last
   const tallies = history.tallies.map(({ name, count, sum, latest }) => {
     const own = latest.filter(isOwn)
     const rest = own.reduce((total, { value }) => plus(total, value, -1), sum)

@@ -1,6 +1,6 @@
-import { isPlainObject } from "../../util/plainData.ts"
 /** Validates a value against a JSON Schema, and returns it with its keys, choices and whitespace normalised. */
-import { quote } from "../../util/text.ts"
+import { isPlainObject } from "../../util/plainData.ts"
+import { inQuotes } from "../../util/text.ts"
 import type { JsonSchema } from "./format.ts"
 
 export type Path = ReadonlyArray<string | number>
@@ -27,7 +27,11 @@ const sameWord = (a: unknown, b: unknown): boolean => {
 
 const nameOf = (path: Path): string => {
   const key = path.findLast((part) => typeof part === "string")
-  return key === undefined ? "The policy" : typeof path.at(-1) === "number" ? `An item of ${quote(key)}` : quote(key)
+  return key === undefined
+    ? "The policy"
+    : typeof path.at(-1) === "number"
+      ? `An item of ${inQuotes(key)}`
+      : inQuotes(key)
 }
 
 const expected = { string: "a text", boolean: "true or false", array: "a list", object: "a mapping of keys to values" }
@@ -39,14 +43,15 @@ const validateObject = (value: Readonly<Record<string, unknown>>, schema: JsonSc
     const key = known.find((each) => sameWord(each, written)) ?? written
     const inner = known.includes(key) ? schema.properties![key] : schema.additionalProperties
     const here = [...path, written]
-    if (!inner) throw new ValidationError(here, `${quote(written)} is not a key here. The keys are ${known.join(", ")}`)
-    if (result.has(key)) throw new ValidationError(here, `${quote(key)} is given twice`)
+    if (!inner)
+      throw new ValidationError(here, `${inQuotes(written)} is not a key here. The keys are ${known.join(", ")}`)
+    if (result.has(key)) throw new ValidationError(here, `${inQuotes(key)} is given twice`)
     // YAML gives null for a section whose items are all commented out, which is fine. Any other null is a mistake.
     const isEmptySection = item === null && (inner.type === "array" || inner.type === "object")
     if (item !== undefined && !isEmptySection) result.set(key, validate(item, inner, here))
   }
   const missing = schema.required?.find((key) => !result.has(key))
-  if (missing) throw new ValidationError(path, `${nameOf(path)} has no ${quote(missing)}`)
+  if (missing) throw new ValidationError(path, `${nameOf(path)} has no ${inQuotes(missing)}`)
   return Object.fromEntries(result)
 }
 

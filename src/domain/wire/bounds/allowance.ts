@@ -1,6 +1,6 @@
 /** What a refusal says of a call whose cost has no bound. */
 import type { WorstRates } from "../../price.ts"
-import { quote } from "../../util/text.ts"
+import { inQuotes } from "../../util/text.ts"
 
 /** Most calls with a hosted tool stay within this much input and output, and these fees. */
 const USUAL = { inputTokens: 60_000, outputTokens: 10_000, feesUsd: 0.05 }
@@ -31,7 +31,7 @@ export const unboundedDetail = ({ what, limits, rates, unknown }: Unbounded): st
   )
   const allow = `give the session what to reserve for each, such as ${options.join(" and ")}`
   if (!unknown?.names.length) return `It uses ${what}. To let such calls through, ${allow}.`
-  const harmless = `hosts: { ${quote(unknown.address)}: { harmless: [${unknown.names.map((name) => quote(name)).join(", ")}] } }`
+  const harmless = `hosts: { ${inQuotes(unknown.address)}: { harmless: [${unknown.names.map((name) => inQuotes(name)).join(", ")}] } }`
   return `It uses ${what}, which the guard does not know to be free. If it is, say so with ${harmless}, in the options of createShield or the layer, or in the file that BREAKWATER_HOSTS names. Otherwise, ${allow}.`
 }
 

@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import type { TokenKind } from "../../usage.ts"
-import { quote } from "../../util/text.ts"
+import { inQuotes } from "../../util/text.ts"
 import { type JsonObject, objectOf, textOf } from "../json.ts"
 import type { KnownSize, RequestContext, SearchBound } from "../wireFormat.ts"
 import type { Vocabulary } from "./vocabulary.ts"
@@ -87,7 +87,7 @@ export class InputBound {
   addHostedTool(type: unknown, searches?: SearchBound): void {
     const name = textOf(type) ?? ""
     const isFirst = this.unbounded.length === 0
-    if (!this.addUnbounded(`the hosted tool ${quote(name)}`, name)) this.searches = undefined
+    if (!this.addUnbounded(`the hosted tool ${inQuotes(name)}`, name)) this.searches = undefined
     else if (isFirst && (searches?.limit ?? 0) <= MAX_SEARCHES) this.searches = searches
   }
 
@@ -98,7 +98,7 @@ export class InputBound {
     if (known) return
     // A key that is not a plain name may be content.
     const shown = /^[\w.:-]{0,64}$/.test(name) ? name : "…"
-    if (this.addUnbounded(`the ${noun} ${quote(shown)}`, name) && known === undefined) this.unknown.push(shown)
+    if (this.addUnbounded(`the ${noun} ${inQuotes(shown)}`, name) && known === undefined) this.unknown.push(shown)
   }
 
   /** Checks each field that is set. `spell` gives the vocabulary's spelling of a key. */

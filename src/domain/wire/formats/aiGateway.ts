@@ -1,9 +1,9 @@
+/** The AI SDK's own call options and results, which is what it sends to the Vercel AI Gateway. */
 import { BUILT_IN_TOOL_TOKENS, InputBound } from "../bounds/inputBound.ts"
 import { imageTokensOf } from "../bounds/modelLimits.ts"
 import { vocabulary } from "../bounds/vocabulary.ts"
 import { countOf, type JsonObject, objectOf, objectsOf, partsOf, positiveOf, requiredCount, textOf } from "../json.ts"
 import type { WireFormat } from "../wireFormat.ts"
-/** The AI SDK's own call options and results, which is what it sends to the Vercel AI Gateway. */
 import { boundContextEdits, clientToolTokens } from "./anthropicMessages.ts"
 import { boundCacheSettings, tierOf } from "./openaiCommon.ts"
 import { runsOnClient } from "./openaiResponses.ts"

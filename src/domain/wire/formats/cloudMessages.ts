@@ -1,5 +1,5 @@
-import type { WireFormat } from "../wireFormat.ts"
 /** Anthropic Messages as Vertex AI and Bedrock's Invoke carry it, with the model in the URL. */
+import type { WireFormat } from "../wireFormat.ts"
 import { anthropicMessages } from "./anthropicMessages.ts"
 import { bedrockModelIn, tierOf } from "./bedrockConverse.ts"
 import { googleModelIn } from "./gemini.ts"

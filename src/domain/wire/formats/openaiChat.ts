@@ -1,3 +1,4 @@
+/** OpenAI Chat Completions, and the servers that copy it. */
 import { HIDDEN_PROMPT_TOKENS, InputBound } from "../bounds/inputBound.ts"
 import { imageTokensOf, isOpenAiModel } from "../bounds/modelLimits.ts"
 import { withPath } from "../bounds/tokenCount.ts"
@@ -14,7 +15,6 @@ import {
   words
 } from "../json.ts"
 import type { RequestContext, WireFormat } from "../wireFormat.ts"
-/** OpenAI Chat Completions, and the servers that copy it. */
 import { compatibleFields } from "./compatibleFields.ts"
 import {
   boundCache,

@@ -1,6 +1,6 @@
-import type { Proof } from "../../../domain/log/query.ts"
 /** Verifies a receipt's proof in the browser, with Web Crypto. */
-import { inclusionPath } from "../../../domain/log/spans.ts"
+import type { Proof } from "../../../domain/log/query.ts"
+import { inclusionPath } from "../../../domain/log/treeShape.ts"
 
 type Bytes = Uint8Array<ArrayBuffer>
 

@@ -8,7 +8,7 @@ export interface Failure {
   readonly message: string
 }
 
-export interface Dialect {
+export interface StreamEvents {
   /** Keeps a client waiting, and adds nothing to the reply. */
   readonly ping: string
   readonly failure: (failure: Failure) => string
@@ -36,23 +36,23 @@ export const errorBodyFor = ({ url }: ProxyRequest, failure: Failure): object =>
 
 const COMMENT = ": ping\n\n"
 
-const messages: Dialect = { ping: event({ type: "ping" }), failure: (failure) => event(errorBody(failure)) }
+const messages: StreamEvents = { ping: event({ type: "ping" }), failure: (failure) => event(errorBody(failure)) }
 
-const chat: Dialect = {
+const chat: StreamEvents = {
   ping: COMMENT,
   failure: (failure) => `data: ${JSON.stringify({ error: errorBody(failure).error })}\n\n`
 }
 
 /** OpenAI's SDKs refuse any event that comes before `response.created`, so the ping is a comment. */
-const responses: Dialect = {
+const responses: StreamEvents = {
   ping: COMMENT,
   failure: (failure) => event({ ...errorBody(failure), code: failure.code, param: null, sequence_number: 0 })
 }
 
 /** Codex, opencode and the AI SDK retry an error event whose code they do not know. At this one they show it and end. */
-const withFinalStops = (dialect: Dialect): Dialect => ({
-  ...dialect,
-  failure: (failure) => dialect.failure(failure.status === 402 ? { ...failure, code: "invalid_prompt" } : failure)
+const withFinalStops = (streamEvents: StreamEvents): StreamEvents => ({
+  ...streamEvents,
+  failure: (failure) => streamEvents.failure(failure.status === 402 ? { ...failure, code: "invalid_prompt" } : failure)
 })
 
 /** Codex does not count a comment as a sign of life. */
@@ -64,7 +64,7 @@ const codex = withFinalStops({
 })
 
 /** Google ends a stream that fails with bare JSON, which is no event. */
-const gemini: Dialect = {
+const gemini: StreamEvents = {
   ping: "data: {}\n\n",
   failure: (failure) => JSON.stringify(googleErrorBody(failure)),
   cutsConnection: true
@@ -75,8 +75,8 @@ const isCodex = (request: ProxyRequest): boolean =>
 
 const usesAiSdk = (request: ProxyRequest): boolean => /\b(ai-sdk|opencode)\b/.test(request.header("user-agent") ?? "")
 
-/** The dialect of the event stream that a request asks for, if it asks for one. */
-export const dialectOf = (request: ProxyRequest): Dialect | undefined => {
+/** Gives nothing if the request does not ask for an event stream. */
+export const streamEventsOf = (request: ProxyRequest): StreamEvents | undefined => {
   const { pathname, searchParams } = request.url
   if (request.endpoint._tag !== "Metered") return undefined
   if (pathname.endsWith(":streamGenerateContent")) return searchParams.get("alt") === "sse" ? gemini : undefined

@@ -18,7 +18,7 @@ export interface Stopped {
 
 type Cause = Omit<Stopped, "count" | "latest">
 
-export class Tally {
+export class RunTotals {
   readonly models = new Map<string | undefined, { calls: number; tokens: number; nanoUsd: number }>()
   readonly stops = new Map<string, Stopped>()
   toolCalls = 0

@@ -4,7 +4,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import type { Notice, Posted } from "../../domain/fleet/notices.ts"
-import { inRealTime } from "../repeater.ts"
+import { inRealTime } from "../realTime.ts"
 import type { Settings } from "../settings.ts"
 import { isWebhookSecret, SECRET_FORM, signatureHeaders } from "./webhookSecret.ts"
 

@@ -8,6 +8,8 @@ import type { LogSigner } from "../../domain/log/appender.ts"
 import type { GuardUnavailable } from "../../domain/reasons.ts"
 import { Keyring } from "../audit/keyring.ts"
 import { makeSequencer, type Sequencer } from "../audit/sequencer.ts"
+import { makeNotifier, type Notifier } from "../notices/notifier.ts"
+import { storedWebhookSecret } from "../notices/webhookSecret.ts"
 import type { Settings } from "../settings.ts"
 import type { StoreClock } from "../store/clock.ts"
 import { KillFiles } from "../store/killFiles.ts"
@@ -19,12 +21,10 @@ import { Batch } from "./batch.ts"
 import { CommitLoop } from "./commitLoop.ts"
 import { drainOnClose } from "./drain.ts"
 import { makeLeaseRenewal } from "./leaseRenewal.ts"
-import { makeNotifier, type Notifier } from "./notifier.ts"
 import { StoreAccess } from "./storeAccess.ts"
 import { type WaitingKills, withWaitingKills } from "./waitingKills.ts"
-import { storedWebhookSecret } from "./webhookSecret.ts"
 
-export interface Fleet {
+export interface FleetParts {
   readonly access: StoreAccess
   readonly reader: AccountReader
   /** For approvals and a gateway's requests, for changes of budgets, and for an operator's other changes. */
@@ -43,13 +43,13 @@ export interface Fleet {
 }
 
 /** For a gateway, which also uses the store directly. */
-export const Fleet = Context.Service<Fleet>("breakwater/internal/Fleet")
+export const FleetParts = Context.Service<FleetParts>("breakwater/internal/FleetParts")
 
-export const makeFleet = Effect.fnUntraced(function* (
+export const makeFleetParts = Effect.fnUntraced(function* (
   settings: Settings<StoreLocation>,
   clock: StoreClock,
   openStore = lazyStore
-): Effect.fn.Return<Fleet, never, Scope.Scope> {
+): Effect.fn.Return<FleetParts, never, Scope.Scope> {
   const { location, leaseMillis, timeoutMillis } = settings
   // A PostgreSQL server keeps real time, whatever the caller's clock.
   const now = location.kind === "postgres" ? Effect.sync(Date.now) : clock.now

@@ -1,8 +1,8 @@
 /** Signs a webhook as https://www.standardwebhooks.com describes. */
 import { createHmac, randomBytes } from "node:crypto"
 import * as Effect from "effect/Effect"
-import type { Batch } from "./batch.ts"
-import type { StoreAccess } from "./storeAccess.ts"
+import type { Batch } from "../fleet/batch.ts"
+import type { StoreAccess } from "../fleet/storeAccess.ts"
 
 const PREFIX = "whsec_"
 const ITEM = "webhook secret"
