@@ -10,7 +10,7 @@ export const APPROVAL_MILLIS = 1500
  * many workers share commits, and take longer to reach a limit.
  */
 const sizes = [
-  { steps: 300, maxWorkers: 4, usd: [1, 1, 5, 20], lags: [0, 0, 10, 40] },
+  { steps: 300, maxWorkers: 4, usd: [1, 1, 5, 20], lags: [0, 0, 10, 40], namedShare: 0.8 },
   { steps: 300, maxWorkers: 16, usd: [1, 5, 20, 1000], lags: [0, 0, 10, 40] },
   { steps: 6000, maxWorkers: 64, usd: [100, 300, 1000, 1000], lags: [10, 40] }
 ]
@@ -18,7 +18,7 @@ const sizes = [
 /** Each seed turns on its own mix of work, so that no one kind drowns the others. */
 export const imagineWork = (random) => {
   const agents = ["ada", "bo", "cy"].slice(0, random.int(1, 3))
-  const { steps, maxWorkers, usd, lags } = random.pick(sizes)
+  const { steps, maxWorkers, usd, lags, namedShare = 1 } = random.pick(sizes)
   const budgetOf = () => ({ usd: random.pick(usd), per: random.pick(["life", "hour", "hour"]) })
   return {
     agents,
@@ -26,7 +26,7 @@ export const imagineWork = (random) => {
     steps,
     maxWorkers,
     maxLagMillis: random.pick(lags),
-    namedShare: 1,
+    namedShare,
     toolShare: random.pick([0, 0.05, 0.3]),
     modelShare: random.pick([0, 0.1, 0.3, 0.8]),
     mishapShare: random.pick([0, 0.1, 0.4]),

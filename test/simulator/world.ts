@@ -17,11 +17,12 @@ export const stores = ["memory", "sqlite", "postgres-model", "gateway", "crashin
 const imagine = (random, fixedStore) => {
   const drawn = random.pick(["memory", ...stores])
   const store = fixedStore ?? drawn
+  const work = imagineWork(random)
   return {
-    ...imagineWork(random),
+    ...work,
     random,
     store,
-    namedShare: random.pick(store === "memory" ? [0, 0.1, 0.5, 1] : [0.8, 1]),
+    namedShare: random.pick(store === "memory" ? [0, 0.1, 0.5, 1] : [work.namedShare]),
     faultShare: random.pick([0, 0, 0.02, 0.2]),
     mishaps: Object.keys(mishaps).filter(() => random.chance(0.5))
   }
