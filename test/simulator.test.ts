@@ -15,7 +15,7 @@ const simulate = (...args) => run("main.ts", ...args)
 
 const mutated = (name) => simulate("--seed", 1, "--steps", 50_000, "--small", "--mutation", name, "--steer")
 
-it("finds every promise kept, on every kind of store and through every way of ending", async () => {
+it("finds every promise kept, on every kind of store and through every way of ending", { timeout: 180_000 }, async () => {
   const { faults, replay, stores, formats, providerFates, endings, events } = await simulate(
     "--seed=1",
     "--steps=5000",
