@@ -15,36 +15,42 @@ const simulate = (...args) => run("main.ts", ...args)
 
 const mutated = (name) => simulate("--seed", 1, "--steps", 50_000, "--small", "--mutation", name, "--steer")
 
-it("finds every promise kept, on every kind of store and through every way of ending", { timeout: 180_000 }, async () => {
-  const { faults, replay, stores, formats, providerFates, endings, events } = await simulate(
-    "--seed=1",
-    "--steps=5000",
-    "--small"
-  )
-  expect(faults, replay).toEqual([])
-  expect(Object.keys(stores).toSorted().join()).toBe("crashing-gateway,gateway,memory,no account,postgres-model,sqlite")
-  expect(Object.keys(stores["crashing-gateway"])).toEqual(expect.arrayContaining(["fetch", "HttpClient", "proxy"]))
-  expect(Object.keys(events)).toEqual(
-    expect.arrayContaining(["clients' holds open at those crashes", "proxied holds open at those crashes"])
-  )
-  expect([Object.keys(formats).length, Object.keys(providerFates).length]).toEqual([8, 7])
-  expect(Object.keys(endings)).toEqual(
-    expect.arrayContaining([
-      "completed",
-      "failed",
-      "cancelled",
-      "aborted",
-      "unread",
-      "broken",
-      "error status",
-      "StepBlocked BudgetExceeded",
-      "StepBlocked GuardUnavailable",
-      "StepBlocked ApprovalRejected",
-      "StepInterrupted Killed",
-      "StepInterrupted DurationLimitExceeded"
-    ])
-  )
-})
+it(
+  "finds every promise kept, on every kind of store and through every way of ending",
+  { timeout: 180_000 },
+  async () => {
+    const { faults, replay, stores, formats, providerFates, endings, events } = await simulate(
+      "--seed=1",
+      "--steps=5000",
+      "--small"
+    )
+    expect(faults, replay).toEqual([])
+    expect(Object.keys(stores).toSorted().join()).toBe(
+      "crashing-gateway,gateway,memory,no account,postgres-model,sqlite"
+    )
+    expect(Object.keys(stores["crashing-gateway"])).toEqual(expect.arrayContaining(["fetch", "HttpClient", "proxy"]))
+    expect(Object.keys(events)).toEqual(
+      expect.arrayContaining(["clients' holds open at those crashes", "proxied holds open at those crashes"])
+    )
+    expect([Object.keys(formats).length, Object.keys(providerFates).length]).toEqual([8, 7])
+    expect(Object.keys(endings)).toEqual(
+      expect.arrayContaining([
+        "completed",
+        "failed",
+        "cancelled",
+        "aborted",
+        "unread",
+        "broken",
+        "error status",
+        "StepBlocked BudgetExceeded",
+        "StepBlocked GuardUnavailable",
+        "StepBlocked ApprovalRejected",
+        "StepInterrupted Killed",
+        "StepInterrupted DurationLimitExceeded"
+      ])
+    )
+  }
+)
 
 describe("the simulator's checks", { tags: ["process"] }, () => {
   it.each(Object.entries(mutations))("catch a kernel that is made to %s", async (name, { promise }) => {
