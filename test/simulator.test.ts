@@ -17,7 +17,7 @@ const mutated = (name) => simulate("--seed", 1, "--steps", 50_000, "--small", "-
 
 it(
   "finds every promise kept, on every kind of store and through every way of ending",
-  { timeout: 180_000 },
+  { tags: ["process", "smoke"], timeout: 180_000 },
   async () => {
     const { faults, replay, stores, formats, providerFates, endings, events } = await simulate(
       "--seed=1",
