@@ -40,6 +40,18 @@ test("holds a cap over a burst, and has a step wait for money that is only held"
   expect(await operator.receipts({ outcome: "block", limit: 1000 })).toHaveLength(82)
 })
 
+test("counts once a hold that outlasts the one around it, in receipts as in the account", async ({
+  call,
+  operator
+}) => {
+  const outer = (await call("/v1/holds", { maxUsd: 0.5 })).body.id
+  const inner = (await call("/v1/holds", { maxUsd: 0.4, enclosing: outer })).body.id
+  await call("/v1/holds/settle", { id: outer, usage: { usd: 0.3 } })
+  expect((await call("/v1/holds/settle", { id: inner, usage: { usd: 0.4 } })).body.costUsd).toBe(0.1)
+  expect((await operator.receipts({ type: "outcome" })).map(({ costUsd }) => costUsd)).toEqual([0.1, 0.3])
+  expect((await operator.statusOf("a")).spentUsd).toBe(0.4)
+})
+
 test("gives a large hold its turn among many small ones", async ({ call }) => {
   const state = { isBusy: true }
   const take = async () => (await call("/v1/holds", { maxUsd: 0.02 })).body.id

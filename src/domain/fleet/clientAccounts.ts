@@ -2,15 +2,15 @@
  * A client's accounts within one of a gateway's transactions. It loads them from the store, applies the same budget rules
  * as a local process, and saves them. The gateway remembers nothing in between.
  */
-import { type Amount, nothing } from "../amount.ts"
+import { type Amount, minus, most, nothing } from "../amount.ts"
 import { boundless, narrow, probe, type Room, type ChargeVerdict, withinLimits } from "../balance.ts"
 import type { ReserveOptions } from "../hold.ts"
 import { withCost, type OutcomeDraft } from "../log/receipt.ts"
 import { BudgetExceeded } from "../reasons.ts"
-import { empty, type Charge } from "../tally.ts"
+import { type Charge, empty, holding } from "../tally.ts"
 import { type NamedRefusal, refusalOf } from "./admission.ts"
 import { holdIn, holdName, type HoldRecord, storedAccountHold, tallyFrom } from "./holdRecord.ts"
-import { type AccountHold, storable } from "./holdTotals.ts"
+import { type AccountHold, netOfEnclosing, storable } from "./holdTotals.ts"
 import { LocalAccount } from "./localAccount.ts"
 import { type Notice, takeNotices } from "./notices.ts"
 import { clientWriter, lapsedName } from "./record.ts"
@@ -57,6 +57,12 @@ interface LoadedHold {
   readonly record: HoldRecord
   readonly parts: Map<string, AccountHold>
   ended: HoldRecord["ended"]
+}
+
+/** The part of a charge that neither the holds inside this one nor those around it have already been charged. */
+const addedBy = ({ amount }: Charge, hold: AccountHold | undefined): Amount => {
+  const beyondInner = most(nothing, minus(amount, hold?.inner.spent ?? nothing))
+  return netOfEnclosing(hold?.enclosing, holding(beyondInner, beyondInner), 0).spent
 }
 
 export class ClientAccounts {
@@ -127,14 +133,12 @@ export class ClientAccounts {
     if (ended)
       return { ...ended, overrun: ended.overrun ? new BudgetExceeded(ended.overrun as BudgetExceeded) : undefined }
 
+    const added = addedBy(charge, hold.parts.get(hold.record.agent))
     const model = charge.model && storable(charge.model)
     const verdict = this.all.reduce(
       (verdict, account) => account.settle(hold.parts.get(account.name)!, charge, model, verdict),
       withinLimits
     )
-    const inner = hold.parts.get(hold.record.agent)?.inner.spent ?? nothing
-    const net = (figure: "nanoUsd" | "tokens") => Math.max(0, charge.amount[figure] - inner[figure])
-    const added = { steps: 0, nanoUsd: net("nanoUsd"), tokens: net("tokens"), modelCalls: 0 }
     this.copy.log.add(withCost(receipt, charge, added))
     return (hold.ended = { overrun: verdict.overrun, atFault: verdict.atFault, nanoUsd: added.nanoUsd })
   }

@@ -8,7 +8,7 @@ import type { Reply } from "../reply.ts"
 import { makeRecovery } from "./recovery.ts"
 import { isInvalid, isOk, refuseUnreadable, type Review, type Reviewed } from "./review.ts"
 
-const UNREADABLE = `The reply's tool calls cannot be judged, because they are not JSON or take more than ${MAX_HELD_MIB} MiB.`
+const UNREADABLE = `The reply's tool calls cannot be judged, because they were cut short, are not JSON or take more than ${MAX_HELD_MIB} MiB.`
 
 const failedRetry = ({ status }: Reply) =>
   new ProxyError({
