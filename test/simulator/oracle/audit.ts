@@ -41,10 +41,13 @@ export const audit = (oracle, statuses) => {
   oracle.expect(log.queued.size === 0, "truth", () => `${log.queued.size} receipts never reached the log`)
   for (const step of oracle.steps) auditStep(oracle, step, decisionOf(step))
 
-  /** A hold that never ended is charged in full. */
+  /**
+   * A hold that never ended is charged in full. But a step that had not started may have given its hold back, after a commit
+   * whose reply was lost, and crashed before it could say so in the log.
+   */
   const logged = (step) => {
-    const decision = decisionOf(step)
-    return exactly(decision?.outcome?.cost ?? decision?.hold ?? 0)
+    const { outcome, hold = 0 } = decisionOf(step) ?? {}
+    return outcome ? exactly(outcome.cost) : [step.started ? hold : 0, hold]
   }
   const isLogged = (step) => step.label && step.inner.length === 0 && !wasCovered(step, decisionOf(step)?.outcome)
   const chargeOf = (step) => (step.model && isLogged(step) ? logged(step) : ownCharge(step))
