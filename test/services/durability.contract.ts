@@ -172,6 +172,21 @@ export const durabilityContract = (emptyStore) => {
     expect(await other.statusOf("a")).toMatchObject({ spentUsd: 0.6, unconfirmedUsd: 0 })
   })
 
+  test("refunds exactly the lapsed hold of a step that outlasted the one around it", async ({ open, setTime }) => {
+    await setTime("2027-01-01T00:00:00Z")
+    const [silent, other] = [open({ asleep: true }), open()]
+    await silent.session({ agent: "a" }, async (session) => {
+      const beginInner = () => begin(silent, "a", 0.2, 0.04, { model: "inner" })
+      const inner = await session.step(beginInner, costing(0.03, 0.03, { model: "outer" }))
+      await setTime("2027-01-01T00:01:00Z")
+      await spend(other, "a", 1, 1, { usage: undefined })
+      expect(await other.statusOf("a")).toMatchObject({ spentUsd: 1.2, heldUsd: 0 })
+      silent.wake()
+      await inner.finish()
+    })
+    expect(await other.statusOf("a")).toMatchObject({ spentUsd: 1.04, lifetimeUsd: 1.04, unconfirmedUsd: 1 })
+  })
+
   test("renews a lease while its step runs", async ({ open, ...place }) => {
     const long = await outliveLease(place, () => begin(open({ lease: "1 second" }), "a", 0.5))
     expect(await open().statusOf("a")).toMatchObject({ heldUsd: 0.5, unconfirmedUsd: 0 })

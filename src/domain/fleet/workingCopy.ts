@@ -188,12 +188,15 @@ export class WorkingCopy {
   /** Refunds what a lease was charged when it ran out, since its process turns out to be alive. */
   refundLease(account: AccountRecord, lease: Lease): void {
     // What an operator has already corrected is no longer unconfirmed, and is not refunded twice.
-    let unconfirmed = account.lifetime.unconfirmedNanoUsd
-    const holds = lease.holds.map((hold) => {
-      const nanoUsd = Math.max(0, Math.min(hold.nanoUsd, unconfirmed))
-      unconfirmed -= nanoUsd
-      return { ...hold, nanoUsd, unconfirmedNanoUsd: nanoUsd }
-    })
+    let unconfirmed = Math.max(0, account.lifetime.unconfirmedNanoUsd)
+    // A charged step holds a negative sum while a step inside it is open. That is reversed in full, and first.
+    const holds = lease.holds
+      .toSorted((a, b) => a.nanoUsd - b.nanoUsd)
+      .map((hold) => {
+        const nanoUsd = Math.min(hold.nanoUsd, unconfirmed)
+        unconfirmed -= nanoUsd
+        return { ...hold, nanoUsd, unconfirmedNanoUsd: nanoUsd }
+      })
     this.chargeLease(account, { ...lease, holds }, -1)
     if (lease.holds.length > 0) account.refused = false
   }
