@@ -175,11 +175,11 @@ export const durabilityContract = (emptyStore) => {
   test("refunds exactly the lapsed hold of a step that outlasted the one around it", async ({ open, setTime }) => {
     await setTime("2027-01-01T00:00:00Z")
     const [silent, other] = [open({ asleep: true }), open()]
+    await spend(other, "a", 1, 1, { usage: undefined })
     await silent.session({ agent: "a" }, async (session) => {
       const beginInner = () => begin(silent, "a", 0.2, 0.04, { model: "inner" })
       const inner = await session.step(beginInner, costing(0.03, 0.03, { model: "outer" }))
       await setTime("2027-01-01T00:01:00Z")
-      await spend(other, "a", 1, 1, { usage: undefined })
       expect(await other.statusOf("a")).toMatchObject({ spentUsd: 1.2, heldUsd: 0 })
       silent.wake()
       await inner.finish()
