@@ -75,7 +75,7 @@ export const makeMaintenance = (fleet: FleetParts): Maintenance => {
         from++
       }
       if (page.length === 0) return yield* changedAt(from)
-      if (!store.isLocal) yield* Effect.yieldNow
+      yield* access.pause
     }
     return from
   })

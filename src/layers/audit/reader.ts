@@ -85,7 +85,7 @@ export const makeReader = (
       const start = Math.max(from, to - SCANNED_AT_ONCE)
       found.push(...(yield* receipts({ ...query, from: start, to, newestFirst: true })))
       if (found.length >= query.limit || start === from) return found
-      if (!access.store.isLocal) yield* Effect.yieldNow
+      yield* access.pause
       const [earlier] = yield* rows({ agent: query.agent, from, to: start, limit: 1, newestFirst: true })
       if (!earlier) return found
       to = earlier.index + 1

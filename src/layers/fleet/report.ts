@@ -40,8 +40,7 @@ const rowsOf = (day: string, totals: ReadonlyArray<Total>, byAccount: boolean): 
 /** Queries one day at a time, since the store does not know when a time zone's days begin. Other work runs in between. */
 export const report = Effect.fnUntraced(function* ({ access, reader }: FleetParts, options: ReportOptions) {
   const { account, byAccount = false, since = "1970-01-01", until = "9999-12-31", timeZone = "UTC" } = options
-  const { store } = access
-  const pause = store.isLocal ? Effect.void : Effect.yieldNow
+  const { store, pause } = access
   const days = new Map<string, Array<Total>>()
 
   for (let fromMillis = Date.parse(since) - MAX_OFFSET_MILLIS; ; yield* pause) {

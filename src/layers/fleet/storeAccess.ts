@@ -52,6 +52,11 @@ export class StoreAccess extends StoreRetry {
     return this.store.isLocal ? this.orUnavailable(attempt) : this.clock.followCaller(this.retry(attempt, onFailedTry))
   }
 
+  /** Lets other work run during a long read. The memory store must answer synchronously, so it never pauses. */
+  get pause(): Effect.Effect<void> {
+    return this.store.isLocal ? Effect.void : Effect.yieldNow
+  }
+
   /** Starts a commit one turn later, so that all the steps which are ready now share it. In memory it runs at once. */
   startCommit(commit: Effect.Effect<void>): void {
     this.fork(this.store.isLocal ? withoutYielding(commit) : Effect.andThen(Effect.yieldNow, commit))
