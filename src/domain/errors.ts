@@ -52,7 +52,7 @@ export type Stop = StepBlocked | StepInterrupted | StepOverran
 const stops = [StepBlocked, StepInterrupted, StepOverran]
 for (const stop of stops) {
   showMessage(stop)
-  // Libraries add context by assigning to an error's message. With only a getter that throws, and the stop is lost.
+  // Libraries add context by assigning to an error's message. Without a setter, the assignment would throw in place of the stop.
   Object.defineProperty(stop.prototype, "message", {
     set(this: Stop, value: string) {
       Object.defineProperty(this, "message", { value, writable: true, configurable: true })

@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Schedule from "effect/Schedule"
-import { clockThat } from "./realTime.ts"
+import { backgroundClock } from "./realTime.ts"
 
 interface Options {
   /** The pause before each run. */
@@ -31,7 +31,7 @@ export const makeRepeater = (task: Effect.Effect<unknown, unknown>, options: Opt
   /** Returns whether this call started it. */
   const start = (): boolean => {
     if (fiber || isClosed || !isNeeded()) return false
-    fiber = Effect.runFork(Effect.provideService(loop, Clock.Clock, clockThat(keepsProcessAlive)))
+    fiber = Effect.runFork(Effect.provideService(loop, Clock.Clock, backgroundClock(keepsProcessAlive)))
     return true
   }
   return {

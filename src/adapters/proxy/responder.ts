@@ -54,7 +54,7 @@ export class Responder {
   private readonly silence: NodeJS.Timeout
   private silences = 0
   private isInEventStream = false
-  private found: StreamEvents | undefined
+  private knownStreamEvents: StreamEvents | undefined
 
   constructor(request: ProxyRequest, response: ServerResponse, pingMillis: number) {
     this.request = request
@@ -77,7 +77,7 @@ export class Responder {
     const leave = () => void chunks.return?.().catch(constVoid)
     if (response.destroyed) return leave()
     response.on("close", leave)
-    // This sends the headers, and unlike `flushHeaders` in one packet with any events that have come already.
+    // An empty write sends the headers. Unlike `flushHeaders`, it lets them share a packet with events that have already come.
     if (isEvents) response.write("")
     for (let next = await chunks.next(); !next.done && !response.destroyed; next = await chunks.next()) {
       this.silence.refresh()
@@ -100,7 +100,7 @@ export class Responder {
 
   /** Most replies never need it, so it is looked for late. */
   private get streamEvents(): StreamEvents | undefined {
-    return (this.found ??= streamEventsOf(this.request))
+    return (this.knownStreamEvents ??= streamEventsOf(this.request))
   }
 
   private ping(): void {

@@ -37,7 +37,7 @@ export const budgetFrom = (options: BudgetOptions, base = noBudget): StoredBudge
   also: options.also?.map(furtherFrom) ?? base.also
 })
 
-/** For a caller, who may change it. */
+/** A copy that a caller can change without changing the cached record. */
 export const copyOf = (budget: StoredBudget): StoredBudget => ({
   ...budget,
   alertAt: [...budget.alertAt],

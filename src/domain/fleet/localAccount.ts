@@ -132,7 +132,7 @@ export class LocalAccount implements NamedAccount {
     return this.waiter?.sinceMillis
   }
 
-  /** The time of a request that arrives now. It is after every waiter's, though processes' clocks do not quite agree. */
+  /** The time of a request that arrives now. It is later than every waiter's, even if their processes' clocks are ahead. */
   get arrivalMillis(): number {
     return this.record.waiters.reduce((latest, { sinceMillis }) => Math.max(latest, sinceMillis + 1), this.nowMillis)
   }

@@ -189,7 +189,7 @@ export class WorkingCopy {
   refundLease(account: AccountRecord, lease: Lease): void {
     // What an operator has already corrected is no longer unconfirmed, and is not refunded twice.
     let unconfirmed = Math.max(0, account.lifetime.unconfirmedNanoUsd)
-    // A charged step holds a negative sum while a step inside it is open. That is reversed in full, and first.
+    // A step that was charged while a step inside it is still open has a negative hold. Negative holds go first, and are reversed in full.
     const holds = lease.holds
       .toSorted((a, b) => a.nanoUsd - b.nanoUsd)
       .map((hold) => {

@@ -36,11 +36,11 @@ const descend = (edge: number, size: number, isGoal: (leaves: LeafRange) => bool
   return { leaves, siblings }
 }
 
-/** The spans whose roots prove that a leaf is in a tree. */
+/** The ranges whose roots prove that a leaf is in a tree. */
 export const inclusionPath = (index: number, size: number): Array<LeafRange> =>
   descend(index + 1, size, ({ from, to }) => to - from === 1).siblings
 
-/** The spans whose roots prove that a tree extends an earlier, non-empty tree. */
+/** The ranges whose roots prove that a tree extends an earlier, non-empty tree. */
 export const consistencyPath = (earlier: number, size: number): Array<LeafRange> => {
   const { leaves, siblings } = descend(earlier, size, ({ to }) => to === earlier)
   return leaves.from === 0 ? siblings : [leaves, ...siblings]

@@ -26,7 +26,7 @@ const explain = (error: SqlError): StoreError => {
 
 const isBusy = (error: unknown) => isSqlError(error) && error.reason._tag === "LockTimeoutError"
 
-/** Processes that paused for the same time would keep meeting. */
+/** Its length is random, so that processes which wait for the lock do not retry in step. */
 const pause = Effect.suspend(() => Effect.sleep(1.5 + Math.random()))
 
 /**
@@ -128,7 +128,7 @@ export const openSqlite = Effect.fnUntraced(function* (
     run(dialect.sql`PRAGMA journal_mode = WAL`),
     run(dialect.sql`PRAGMA synchronous = FULL`),
     run(dialect.sql`PRAGMA secure_delete = ON`),
-    // Or each large insert would copy pages of the store to a temporary file.
+    // Otherwise each large insert would copy pages of the store to a temporary file.
     run(dialect.sql`PRAGMA temp_store = MEMORY`),
     makePrivate(path)
   ])

@@ -37,7 +37,7 @@ export const MAX_VALUE_LENGTH = 1000
 
 export const noHistory: CallHistory = { revision: 0, tallies: [] }
 
-const tallyOf = ({ tallies }: CallHistory, name: string): CallTotals =>
+const totalsOf = ({ tallies }: CallHistory, name: string): CallTotals =>
   tallies.find((tally) => tally.name === name) ?? { name, count: 0, sum: 0, latest: [] }
 
 /** Rounded, so that cents add up and a value that is taken back leaves no trace. */
@@ -46,7 +46,7 @@ const plus = (sum: number, value: Kept | undefined, sign = 1): number =>
 
 export const withCall = (history: CallHistory, remembered: ReadonlyArray<Remembered>): CallHistory =>
   remembered.reduce((before, { name, part, value }) => {
-    const { count, sum, latest } = tallyOf(before, name)
+    const { count, sum, latest } = totalsOf(before, name)
     const position = history.revision + 1 + part
     const tally = {
       name,
@@ -77,7 +77,7 @@ export const tallyFields = ["count", "sum", "last", "values"]
 
 /** What a condition sees as `history.NAME`. CEL's integers are bigints. */
 export const viewOf = (history: CallHistory, name: string): ReadonlyMap<string, unknown> => {
-  const { count, sum, latest } = tallyOf(history, name)
+  const { count, sum, latest } = totalsOf(history, name)
   return new Map<string, unknown>([
     ["count", BigInt(count)],
     ["sum", sum],
